@@ -1,0 +1,11 @@
+std = "lua54"
+max_line_length = 100
+
+-- What weft adds; help() lists it.
+read_globals = {
+  "bars", "gallery", "heatmap", "histogram", "plot", "scatter",
+  "config", "data", "derived", "dist", "dot", "factor", "help", "infer", "joint", "json", "plan",
+  "runs", "sample", "scan", "show", "tensor", "train", "video", "watch", "where",
+  "compare", "delete_runs", "gc", "new_run", "sweep",
+  "weft",
+}

@@ -1,0 +1,89 @@
+#include "src/base/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/base/memory.h"
+#include "src/base/text.h"
+
+static char *draft_name(const char *target, int attempt, wf_error *err)
+{
+    const char *slash = strrchr(target, '/');
+    const int folder_length = slash ? (int)(slash - target) + 1 : 0;
+    wf_text name = {0};
+    wf_text_add(&name, "%.*s.weft-%d-%d.part", folder_length, target, (int)getpid(), attempt);
+    return wf_text_take(&name, err);
+}
+
+/* Unlike mkstemp, this gives the permissions of any other new file. */
+bool wf_draft_begin(wf_draft *draft, const char *target, wf_error *err)
+{
+    draft->target = wf_copy_string(target, err);
+    for (int attempt = 0; draft->target; attempt++) {
+        char *path = draft_name(target, attempt, err);
+        if (!path)
+            return false;
+        const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file >= 0) {
+            close(file);
+            draft->path = path;
+            return true;
+        }
+        const int cause = errno;
+        free(path);
+        if (cause != EEXIST)
+            return wf_fail(err, "%s; choose a folder that exists and can be written",
+                           strerror(cause));
+    }
+    return false;
+}
+
+bool wf_draft_publish(wf_draft *draft, wf_error *err)
+{
+    if (rename(draft->path, draft->target) != 0)
+        return wf_fail(err, "%s", strerror(errno));
+    free(draft->path);
+    draft->path = NULL;
+    return true;
+}
+
+void wf_draft_clear(wf_draft *draft)
+{
+    if (draft->path)
+        unlink(draft->path);
+    free(draft->path);
+    free(draft->target);
+    *draft = (wf_draft){0};
+}
+
+static bool fill(const char *path, const wf_span *spans, int64_t count, wf_error *err)
+{
+    FILE *file = fopen(path, "we");
+    bool written = file != NULL;
+    for (int64_t i = 0; written && i < count; i++)
+        written = fwrite(spans[i].bytes, 1, spans[i].count, file) == spans[i].count;
+    written = written && fflush(file) == 0;
+    const int cause = errno;
+    const bool closed = file && fclose(file) == 0;
+    return (written && closed) || wf_fail(err, "%s", strerror(written ? errno : cause));
+}
+
+bool wf_write_spans(const char *path, const wf_span *spans, int64_t count, wf_error *err)
+{
+    wf_draft draft = {0};
+    const bool ok = wf_draft_begin(&draft, path, err) && fill(draft.path, spans, count, err) &&
+                    wf_draft_publish(&draft, err);
+    wf_draft_clear(&draft);
+    if (!ok)
+        wf_error_prefix(err, "cannot write '%s'", path);
+    return ok;
+}
+
+bool wf_write_file(const char *path, const void *bytes, size_t count, wf_error *err)
+{
+    return wf_write_spans(path, &(wf_span){bytes, count}, 1, err);
+}

@@ -1,0 +1,19 @@
+# Each folder adds to these. A folder may include only from itself and those before it.
+core_sources = []
+core_libraries = []
+core_dependencies = [
+  dependency('threads'),
+  dependency('jansson', include_type: 'system'),
+  dependency('libxxhash', include_type: 'system'),
+  cc.find_library('csv', has_headers: 'csv.h'),
+  cc.find_library('m'),
+  cc.find_library('dl', required: false),
+]
+
+subdir('base')
+
+core = declare_dependency(
+  link_with: static_library('core', core_sources,
+    include_directories: root, link_with: core_libraries, dependencies: core_dependencies),
+  include_directories: root,
+  dependencies: core_dependencies)
