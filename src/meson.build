@@ -11,6 +11,7 @@ core_dependencies = [
 ]
 
 subdir('base')
+subdir('kernels')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

@@ -1,0 +1,181 @@
+/* Arithmetic on plain arrays. There is one table of kernels for each instruction set and real
+ * type; every `void *` below is an array of that type. Strides count elements. Any size may be 0.
+ * Kernels allocate nothing and start no threads, and equal arguments give equal bits wherever the
+ * arrays lie in memory. */
+#ifndef WF_KERNELS_KERNELS_H
+#define WF_KERNELS_KERNELS_H
+
+#include <stdint.h>
+
+#include "src/base/dtype.h"
+
+/* Functions applied to each element, of inputs a, b and c. Comparisons give 0 or 1. */
+typedef enum {
+    WF_MAP_NEG,
+    WF_MAP_ABS,
+    WF_MAP_SIGN,
+    WF_MAP_FLOOR,
+    WF_MAP_SQRT,
+    WF_MAP_EXP,
+    WF_MAP_EXPM1,
+    WF_MAP_LOG,
+    WF_MAP_LOG1P,
+    WF_MAP_SIN,
+    WF_MAP_COS,
+    WF_MAP_TANH,
+    WF_MAP_SIGMOID,
+    WF_MAP_SOFTPLUS,
+    WF_MAP_ERF,
+    WF_MAP_LGAMMA,
+    WF_MAP_DIGAMMA,
+    WF_MAP_RELU,
+    WF_MAP_GELU, /* the tanh form */
+    WF_MAP_ADD,
+    WF_MAP_SUB,
+    WF_MAP_MUL,
+    WF_MAP_DIV,
+    WF_MAP_POW,
+    WF_MAP_MAXIMUM, /* NaN if either is */
+    WF_MAP_MINIMUM,
+    WF_MAP_GT,
+    WF_MAP_GE,
+    WF_MAP_EQ,
+    WF_MAP_XLOGY,     /* a log b, and 0 where a is 0 */
+    WF_MAP_RELU_GRAD, /* b where a > 0, else 0 */
+    WF_MAP_GELU_GRAD, /* b gelu'(a) */
+    WF_MAP_WHERE,     /* b where a is not 0, else c */
+    WF_MAP_COUNT,
+} wf_map_id;
+
+/* out[i] = f(in[0][i * stride[0]], ...). Strides of 0 and 1 are the fast ones. `out` may be one of
+ * the inputs whose stride is 1. */
+typedef void wf_map_kernel(int64_t count, void *out, const void *const *in, const int64_t *stride);
+
+/* Element (i, j) is data[i * row + j * column]. */
+typedef struct {
+    const void *data;
+    int64_t row;
+    int64_t column;
+} wf_matrix;
+
+/* c[m, n] = a[m, k] b[k, n] + addend[m, n], with any strides. An addend without data is zero. It
+ * may be a bias (a row stride of 0), or `c` itself. */
+typedef struct {
+    int64_t m;
+    int64_t n;
+    int64_t k;
+    wf_matrix a;
+    wf_matrix b;
+    wf_matrix addend;
+    void *c;
+    int64_t c_row;
+    int64_t c_column;
+    /* A hint: memory that the caller reads next, to be fetched into the cache meanwhile. */
+    const void *upcoming;
+    int64_t upcoming_bytes;
+} wf_gemm;
+
+/* y = softmax(scale x) in each row of x[rows, width]; y may be x. Row i takes only its first
+ * `seen + i` elements into account, and gives zero for any others. */
+typedef struct {
+    int64_t rows;
+    int64_t width;
+    int64_t stride; /* between the rows of x, and of y */
+    int64_t seen;
+    double scale;
+    const void *x;
+    double *log_totals; /* optional: receives log sum exp(scale x) of each row */
+} wf_softmax_rows;
+
+/* Layer norm of each row of x[rows, width], with scale[width] and bias[width]. */
+typedef struct {
+    int64_t rows;
+    int64_t width;
+    double epsilon;
+    const void *x;
+    const void *scale;
+    const void *bias; /* the gradient does not read it */
+} wf_norm;
+
+/* Turns the pairs (x[i], x[half + i]) in each row of x[rows, 2 half]. Row r finds its `half`
+ * cosines and sines at r * table_row. */
+typedef struct {
+    int64_t rows;
+    int64_t half;
+    const void *x;
+    const void *cosines;
+    const void *sines;
+    int64_t table_row;
+} wf_rotation;
+
+/* With g = grad * grad_scale:
+ *     mean' = beta1 mean + (1 - beta1) g       square' = beta2 square + (1 - beta2) g^2
+ *     weight' = weight (1 - decay) - rate mean' / (sqrt(square') + epsilon)
+ * Each new array may be the old one. */
+typedef struct {
+    int64_t count;
+    const void *weight;
+    const void *mean;
+    const void *square;
+    const void *grad;
+    void *new_weight;
+    void *new_mean;
+    void *new_square;
+    double grad_scale;
+    double rate;
+    double beta1;
+    double beta2;
+    double epsilon;
+    double decay;
+} wf_adam_step;
+
+typedef struct {
+    wf_map_kernel *map[WF_MAP_COUNT];
+
+    /* Reductions of `count` neighbours. Sums accumulate in float64. The maximum of nothing is
+     * -inf, and of anything with a NaN is NaN. */
+    double (*sum)(int64_t count, const void *x);
+    double (*dot)(int64_t count, const void *x, const void *y);
+    double (*max)(int64_t count, const void *x);
+    /* y += scale * x */
+    void (*axpy)(int64_t count, double scale, const void *x, void *y);
+    /* to[i * to_row + j] = from(i, j) for i < m and j < n; so it also transposes. */
+    void (*copy)(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row);
+
+    /* Bytes of aligned scratch that serve any product no larger than this in each size. */
+    int64_t (*gemm_scratch)(int64_t m, int64_t n, int64_t k);
+    void (*gemm)(const wf_gemm *gemm, void *scratch);
+
+    void (*softmax)(const wf_softmax_rows *rows, void *y);
+    /* Turns `grad` from the gradient of one row of that y into the gradient of x. */
+    void (*softmax_grad)(int64_t count, double scale, const void *y, void *grad);
+    void (*layer_norm)(const wf_norm *norm, void *y);
+    void (*layer_norm_grad)(const wf_norm *norm, const void *dy, void *dx, void *dscale,
+                            void *dbias);
+    void (*rotate)(const wf_rotation *rotation, void *y);
+    void (*adam)(const wf_adam_step *step);
+} wf_kernels;
+
+typedef struct {
+    const char *name; /* "avx512", "avx2", "portable" or "plain" */
+    const wf_kernels *float32;
+    const wf_kernels *float64;
+} wf_kernel_set;
+
+/* The sets that this CPU can run, fastest first, then NULL. The last, "plain", is simple loops:
+ * the others are tested against it. */
+const wf_kernel_set *const *wf_kernel_sets(void);
+/* The set that programs loaded from now on use: the fastest, unless another was selected. */
+const wf_kernel_set *wf_kernel_set_active(void);
+/* Fails if the name is unknown, or this CPU cannot run the set. */
+bool wf_kernel_set_select(const char *name, wf_error *err);
+/* Selects the set that $WEFT_KERNELS names, if it names any. A program's main calls this first. */
+bool wf_kernel_set_from_environment(wf_error *err);
+
+/* The table for a real type. */
+static inline const wf_kernels *wf_kernels_for(const wf_kernel_set *set, wf_dtype dtype)
+{
+    return dtype == WF_FLOAT64 ? set->float64 : set->float32;
+}
+
+#endif

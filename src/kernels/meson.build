@@ -1,0 +1,54 @@
+# Only its header: openblas.c loads the library on first use.
+openblas_header = dependency('openblas', include_type: 'system').partial_dependency(
+  compile_args: true, includes: true)
+
+core_sources += files('probability.c', 'sets.c', 'special.c')
+core_libraries += static_library('openblas_loader', 'openblas.c',
+  include_directories: root, dependencies: openblas_header)
+
+# Each set's sources are compiled once for each real type; see variant.h.
+vector_sources = files(
+  'vector/basics.c',
+  'vector/gemm.c',
+  'vector/gemm_thin.c',
+  'vector/gemm_tile.c',
+  'vector/layers.c',
+  'vector/maps.c',
+)
+kernel_sets = {
+  'plain': {
+    'sources': files('plain/basics.c', 'plain/layers.c', 'plain/maps.c'),
+    'flags': [],
+  },
+  'portable': {
+    'sources': vector_sources + files('vector/gemm_blas.c'),
+    'flags': ['-DWF_VECTOR_BITS=128', '-DWF_WITH_BLAS', '-fno-math-errno'],
+  },
+}
+if host_machine.cpu_family() == 'x86_64'
+  kernel_sets += {
+    'avx2': {
+      'sources': vector_sources,
+      'flags': ['-DWF_VECTOR_BITS=256', '-mavx2', '-mfma'],
+    },
+    'avx512': {
+      'sources': vector_sources,
+      'flags': ['-DWF_VECTOR_BITS=512', '-mavx512f', '-mavx512dq', '-mfma'],
+    },
+  }
+endif
+
+# These checks keep a tile's sums out of the registers, which makes products nine times slower.
+# AddressSanitizer still checks each access to an array.
+quick_checks = get_option('b_sanitize').contains('undefined') ? [
+  '-fno-sanitize=pointer-overflow,object-size,alignment,null',
+  '-fno-sanitize-address-use-after-scope',
+] : []
+
+foreach name, set : kernel_sets
+  foreach bits : ['32', '64']
+    core_libraries += static_library(name + '_f' + bits, set['sources'],
+      c_args: ['-DWF_SET=' + name, '-DWF_REAL_BITS=' + bits] + set['flags'] + quick_checks,
+      include_directories: root, dependencies: openblas_header)
+  endforeach
+endforeach

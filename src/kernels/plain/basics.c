@@ -1,0 +1,80 @@
+/* The plain set: the simplest loops that meet each contract, accumulating in float64. */
+#include <math.h>
+
+#include "src/kernels/tables.h"
+#include "src/kernels/variant.h"
+
+static double sum(int64_t count, const void *x)
+{
+    double total = 0;
+    for (int64_t i = 0; i < count; i++)
+        total += ((const real *)x)[i];
+    return total;
+}
+
+static double dot(int64_t count, const void *x, const void *y)
+{
+    double total = 0;
+    for (int64_t i = 0; i < count; i++)
+        total += (double)((const real *)x)[i] * ((const real *)y)[i];
+    return total;
+}
+
+static double max(int64_t count, const void *x)
+{
+    double largest = -INFINITY;
+    for (int64_t i = 0; i < count; i++) {
+        double value = ((const real *)x)[i];
+        if (value > largest || isnan(value))
+            largest = value;
+    }
+    return largest;
+}
+
+static void axpy(int64_t count, double scale, const void *x, void *y)
+{
+    real *to = y;
+    for (int64_t i = 0; i < count; i++)
+        to[i] = (real)(to[i] + scale * ((const real *)x)[i]);
+}
+
+static void copy(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row)
+{
+    for (int64_t i = 0; i < m; i++)
+        for (int64_t j = 0; j < n; j++)
+            ((real *)to)[i * to_row + j] = matrix_at(from, i, j);
+}
+
+static int64_t gemm_scratch(int64_t m, int64_t n, int64_t k)
+{
+    (void)m;
+    (void)n;
+    (void)k;
+    return 0;
+}
+
+static void gemm(const wf_gemm *p, void *scratch)
+{
+    (void)scratch;
+    for (int64_t i = 0; i < p->m; i++) {
+        for (int64_t j = 0; j < p->n; j++) {
+            double total = p->addend.data ? matrix_at(&p->addend, i, j) : 0;
+            for (int64_t l = 0; l < p->k; l++)
+                total += (double)matrix_at(&p->a, i, l) * matrix_at(&p->b, l, j);
+            ((real *)p->c)[i * p->c_row + j * p->c_column] = (real)total;
+        }
+    }
+}
+
+void WF_VARIANT(fill)(wf_kernels *table)
+{
+    WF_VARIANT(fill_maps)(table);
+    WF_VARIANT(fill_layers)(table);
+    table->sum = sum;
+    table->dot = dot;
+    table->max = max;
+    table->axpy = axpy;
+    table->copy = copy;
+    table->gemm_scratch = gemm_scratch;
+    table->gemm = gemm;
+}

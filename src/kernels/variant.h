@@ -1,0 +1,41 @@
+/* For the sources that are compiled once for each kernel set and real type. The build defines
+ * WF_SET as the set's name and WF_REAL_BITS as 32 or 64. */
+#ifndef WF_KERNELS_VARIANT_H
+#define WF_KERNELS_VARIANT_H
+
+#include "src/kernels/kernels.h"
+
+#if WF_REAL_BITS == 64
+typedef double real;
+#else
+typedef float real;
+#endif
+
+#define WF_JOIN_NAME(set, bits, name) wf_##set##_f##bits##_##name
+#define WF_NAME_IN(set, bits, name) WF_JOIN_NAME(set, bits, name)
+/* WF_VARIANT(fill) is wf_avx2_f32_fill, for one. */
+#define WF_VARIANT(name) WF_NAME_IN(WF_SET, WF_REAL_BITS, name)
+
+/* gelu(x) = x sigmoid(linear x + cubic x^3) */
+#define WF_GELU_LINEAR 1.5957691216057308
+#define WF_GELU_CUBIC (WF_GELU_LINEAR * 0.044715)
+
+/* Each source of a set puts its kernels into the table. */
+void WF_VARIANT(fill_maps)(wf_kernels *table);
+void WF_VARIANT(fill_layers)(wf_kernels *table);
+
+static inline real matrix_at(const wf_matrix *matrix, int64_t i, int64_t j)
+{
+    return ((const real *)matrix->data)[i * matrix->row + j * matrix->column];
+}
+
+/* The part of a matrix that starts at (i, j). One without data stays so. */
+static inline wf_matrix matrix_from(const wf_matrix *matrix, int64_t i, int64_t j)
+{
+    wf_matrix part = *matrix;
+    if (part.data)
+        part.data = (const real *)part.data + i * part.row + j * part.column;
+    return part;
+}
+
+#endif

@@ -1,0 +1,270 @@
+/* Matrix products: the loops around the register tile.
+ *
+ * A block of b is copied into panels one tile wide, and stays in the second-level cache while
+ * every row of a passes over it. The tile reads a one element at a time, so a is copied only where
+ * its columns lie far apart. Operands that are small, or used once, are read where they are. While
+ * one block is multiplied, the next is fetched from memory. */
+#include "src/kernels/vector/matrices.h"
+
+enum {
+    BLOCK_DEPTH = 256,
+    BLOCK_BYTES = 256 * 1024, /* of b */
+    BLOCK_WIDTH = BLOCK_BYTES / BLOCK_DEPTH / sizeof(real),
+    BLOCK_ROWS = 96,
+    AHEAD = 8, /* how many rows or columns before its use packing asks for each */
+    NEAR_ELEMENTS = 32 * 1024 / sizeof(real), /* the span that the first-level cache holds */
+    FAR_ELEMENTS = 4096 / sizeof(real),       /* a stride at which each step is to another page */
+};
+
+static int64_t round_up(int64_t size, int64_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+/* The scratch holds the panels of b, then those of a. */
+static int64_t b_panel_elements(int64_t n, int64_t k)
+{
+    return round_up(wf_min_i64(n, BLOCK_WIDTH), TILE_WIDTH) * wf_min_i64(k, BLOCK_DEPTH);
+}
+
+int64_t WF_VARIANT(gemm_scratch)(int64_t m, int64_t n, int64_t k)
+{
+    int64_t side = wf_max_i64(m, n); /* the product may be transposed */
+    int64_t a_panels =
+        round_up(wf_min_i64(side, BLOCK_ROWS), TILE_ROWS) * wf_min_i64(k, BLOCK_DEPTH);
+    return wf_align((b_panel_elements(side, k) + a_panels) * (int64_t)sizeof(real));
+}
+
+/* The part of a product that gives c[i.., j..], at most m by n. */
+INLINE wf_gemm part_of(const wf_gemm *p, int64_t i, int64_t j, int64_t m, int64_t n)
+{
+    return (wf_gemm){
+        .m = wf_min_i64(m, p->m - i),
+        .n = wf_min_i64(n, p->n - j),
+        .k = p->k,
+        .a = matrix_from(&p->a, i, 0),
+        .b = matrix_from(&p->b, 0, j),
+        .addend = matrix_from(&p->addend, i, j),
+        .c = (real *)p->c + i * p->c_row + j * p->c_column,
+        .c_row = p->c_row,
+        .c_column = p->c_column,
+    };
+}
+
+/* Copies the columns of b from `first` into panels [k, TILE_WIDTH], padding the last vector. */
+static void pack_b(const wf_gemm *p, int64_t first, real *panels)
+{
+    int64_t j = first;
+    if (p->b.column == 1) { /* Whole panels, in the order of memory. */
+        int64_t whole = p->n / TILE_WIDTH * TILE_WIDTH;
+        for (int64_t l = 0; l < p->k; l++) {
+            const real *row = (const real *)p->b.data + l * p->b.row;
+            prefetch(row + AHEAD * p->b.row + first, whole - first);
+            for (j = first; j < whole; j += TILE_WIDTH)
+                memcpy(panels + j * p->k + l * TILE_WIDTH, row + j, TILE_WIDTH * sizeof(real));
+        }
+    }
+    for (; j < p->n; j += TILE_WIDTH) {
+        int64_t width = wf_min_i64(TILE_WIDTH, p->n - j);
+        real *panel = panels + j * p->k;
+        for (int64_t l = 0; width % LANES && l < p->k; l++)
+            vec_store(panel + l * TILE_WIDTH + width / LANES * LANES, vec_of(0), LANES);
+        wf_matrix columns = matrix_from(&p->b, 0, j);
+        WF_VARIANT(copy)(p->k, width, &columns, panel, TILE_WIDTH);
+    }
+}
+
+/* Copies a, whose columns are dense, into panels [k, TILE_ROWS]. */
+static void pack_a(const wf_gemm *p, real *panels)
+{
+    int64_t m = p->m;
+    int64_t k = p->k;
+    for (int64_t l = 0; l < k; l++) {
+        const real *column = (const real *)p->a.data + l * p->a.column;
+        prefetch(column + AHEAD * p->a.column, m);
+        int64_t i = 0;
+        for (; i + TILE_ROWS <= m; i += TILE_ROWS)
+            memcpy(panels + i * k + l * TILE_ROWS, column + i, TILE_ROWS * sizeof(real));
+        for (int64_t rest = 0; i + rest < m; rest++)
+            panels[i * k + l * TILE_ROWS + rest] = column[i + rest];
+    }
+}
+
+/* The first column of b that has to be packed. */
+static int64_t first_packed_column(const wf_gemm *p)
+{
+    bool used_once = p->m <= TILE_ROWS;
+    bool near = p->m <= 4 * TILE_ROWS && p->k * p->b.row <= NEAR_ELEMENTS;
+    if (p->b.column != 1 || !(used_once || near))
+        return 0;
+    return p->n % LANES ? p->n / TILE_WIDTH * TILE_WIDTH : p->n;
+}
+
+/* Columns of a that lie apart compete for a few sets of the cache. The further apart, the fewer
+ * tiles it takes to repay a copy. */
+static bool a_needs_packing(const wf_gemm *p)
+{
+    if (p->a.row != 1 || p->k * p->a.column <= NEAR_ELEMENTS)
+        return false;
+    return p->n > (p->a.column >= FAR_ELEMENTS ? 1 : 4) * TILE_WIDTH;
+}
+
+typedef struct {
+    real *a; /* NULL if a is read where it is */
+    real *b;
+    int64_t b_first; /* the columns of b before this one are read where they are */
+    lookahead ahead;
+} packed;
+
+/* The tiles from row `first_row` to `end_row`, and from column `first_column` on, one by one. */
+static void multiply_each_tile(const wf_gemm *p, const packed *panels, int64_t first_row,
+                               int64_t end_row, int64_t first_column)
+{
+    for (int64_t i = first_row; first_column < p->n && i < end_row; i += TILE_ROWS) {
+        for (int64_t j = first_column; j < p->n; j += TILE_WIDTH) {
+            wf_gemm tile = part_of(p, i, j, TILE_ROWS, TILE_WIDTH);
+            if (panels->a)
+                tile.a = (wf_matrix){panels->a + i * p->k, 1, TILE_ROWS};
+            if (j >= panels->b_first)
+                tile.b = (wf_matrix){panels->b + j * p->k, TILE_WIDTH, 1};
+            WF_VARIANT(gemm_tile)(&tile);
+        }
+    }
+}
+
+/* Strips of whole tiles where the strides allow them, then the right and bottom edges. */
+static void multiply_tiles(const wf_gemm *p, packed *panels)
+{
+    wf_gemm whole = *p;
+    whole.m = 0;
+    if (panels->b_first == 0 && gemm_has_dense_rows(p) && (p->a.column == 1 || p->a.row == 1)) {
+        whole.m = p->m / TILE_ROWS * TILE_ROWS;
+        whole.n = p->n / TILE_WIDTH * TILE_WIDTH;
+        whole.a = panels->a ? (wf_matrix){panels->a, 1, TILE_ROWS} : p->a;
+        whole.b.data = panels->b;
+        WF_VARIANT(gemm_strips)(&whole, TILE_ROWS * (panels->a ? p->k : p->a.row), &panels->ahead);
+    }
+    multiply_each_tile(p, panels, 0, whole.m, whole.n);
+    multiply_each_tile(p, panels, whole.m, p->m, 0);
+}
+
+/* A product of at most BLOCK_DEPTH by BLOCK_WIDTH. */
+static void multiply_block(const wf_gemm *p, lookahead ahead, real *scratch)
+{
+    packed panels = {.b = scratch, .b_first = first_packed_column(p), .ahead = ahead};
+    if (panels.b_first < p->n)
+        pack_b(p, panels.b_first, panels.b);
+    if (!a_needs_packing(p)) {
+        multiply_tiles(p, &panels);
+        return;
+    }
+    panels.a = scratch + b_panel_elements(p->n, p->k);
+    for (int64_t i = 0; i < p->m; i += BLOCK_ROWS) {
+        wf_gemm rows = part_of(p, i, 0, BLOCK_ROWS, p->n);
+        pack_a(&rows, panels.a);
+        multiply_tiles(&rows, &panels);
+    }
+}
+
+/* The blocks are numbered along k first. Each after the first of its columns adds to c. */
+static wf_gemm block_at(const wf_gemm *p, int64_t index, int64_t depth_blocks)
+{
+    const int64_t l = index % depth_blocks * BLOCK_DEPTH;
+    wf_gemm block = part_of(p, 0, index / depth_blocks * BLOCK_WIDTH, p->m, BLOCK_WIDTH);
+    block.k = wf_min_i64(BLOCK_DEPTH, p->k - l);
+    block.a = matrix_from(&block.a, 0, l);
+    block.b = matrix_from(&block.b, l, 0);
+    if (l > 0)
+        block.addend = (wf_matrix){block.c, block.c_row, block.c_column};
+    return block;
+}
+
+static lookahead memory_of_b(const wf_gemm *p)
+{
+    const int64_t size = sizeof(real);
+    const bool by_rows = p->b.column == 1;
+    const int64_t run = by_rows ? p->n : p->k;
+    const int64_t stride = by_rows ? p->b.row : p->b.column;
+    if (!by_rows && p->b.row != 1)
+        return (lookahead){0};
+    if (stride == run)
+        return (lookahead){p->b.data, 1, p->n * p->k * size};
+    return (lookahead){p->b.data, by_rows ? p->k : p->n, run * size, stride * size};
+}
+
+static void multiply_blocks(const wf_gemm *p, real *scratch)
+{
+    const int64_t depth_blocks = (p->k + BLOCK_DEPTH - 1) / BLOCK_DEPTH;
+    const int64_t blocks = (p->n + BLOCK_WIDTH - 1) / BLOCK_WIDTH * depth_blocks;
+    wf_gemm block = block_at(p, 0, depth_blocks);
+    for (int64_t i = 1; i < blocks; i++) {
+        const wf_gemm next = block_at(p, i, depth_blocks);
+        multiply_block(&block, memory_of_b(&next), scratch);
+        block = next;
+    }
+    const int64_t upcoming_bytes = wf_min_i64(p->upcoming_bytes, BLOCK_BYTES);
+    multiply_block(&block, (lookahead){p->upcoming, upcoming_bytes > 0, upcoming_bytes}, scratch);
+}
+
+/* Dot products fill their vectors where a tile would leave most of its lanes empty. */
+static bool suits_dots(const wf_gemm *p)
+{
+    return p->a.column == 1 && (p->n == 1 || p->n * 4 <= LANES) && p->k >= p->n * LANES / 2 &&
+           (p->b.row == 1 || p->k <= BLOCK_DEPTH * TILE_WIDTH / p->n);
+}
+
+static void multiply_dots(const wf_gemm *p, real *scratch)
+{
+    wf_gemm dense = *p;
+    if (p->b.row != 1) {
+        wf_matrix columns = matrix_transposed(&p->b);
+        WF_VARIANT(copy)(p->n, p->k, &columns, scratch, p->k);
+        dense.b = (wf_matrix){scratch, 1, p->k};
+    }
+    WF_VARIANT(gemm_dots)(&dense);
+}
+
+static void multiply_scalars(const wf_gemm *p)
+{
+    for (int64_t i = 0; i < p->m; i++) {
+        for (int64_t j = 0; j < p->n; j++) {
+            real total = 0;
+            for (int64_t l = 0; l < p->k; l++)
+                total += matrix_at(&p->a, i, l) * matrix_at(&p->b, l, j);
+            gemm_finish(p, i, j, total);
+        }
+    }
+}
+
+/* Tiles run their vectors along the rows of c. Those should be dense, or at least not short. */
+static bool better_transposed(const wf_gemm *p)
+{
+    if (p->n * 2 <= LANES && p->m > p->n && p->a.row == 1 && (p->k > LANES || p->c_row == 1))
+        return true;
+    return p->c_column != 1 && p->c_row == 1 && p->m > 1;
+}
+
+/* With one short row, a tile would have too few sums to keep the CPU busy. */
+static bool suits_row(const wf_gemm *p)
+{
+    return p->m == 1 && p->b.column == 1 && p->n < TILE_WIDTH;
+}
+
+void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
+{
+    if (gemm->m * gemm->n * gemm->k <= 32) {
+        multiply_scalars(gemm);
+        return;
+    }
+    wf_gemm transposed = gemm_transposed(gemm);
+    if (suits_dots(gemm))
+        multiply_dots(gemm, scratch);
+    else if (suits_dots(&transposed))
+        multiply_dots(&transposed, scratch);
+    else if (suits_row(gemm))
+        WF_VARIANT(gemm_row)(gemm);
+    else if (suits_row(&transposed))
+        WF_VARIANT(gemm_row)(&transposed);
+    else
+        multiply_blocks(better_transposed(gemm) ? &transposed : gemm, scratch);
+}

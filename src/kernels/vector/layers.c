@@ -1,0 +1,221 @@
+/* The vector kernels of the coarse ops. Each passes a few times over a row that stays in cache. */
+#include "src/kernels/vector/functions.h"
+
+/* Some rows of a softmax. A row is mostly waiting for its own results, so several go together. */
+typedef struct {
+    int rows;
+    int64_t first;
+    int64_t reach; /* the elements that any of them sees, up to the end of a vector */
+    int64_t stride;
+    real *y;
+    vec largest[CHAINS];
+    vec total[CHAINS];
+} softmax_group;
+
+/* y = scale x, and -inf where the row does not see. */
+INLINE void scale_rows(const wf_softmax_rows *s, softmax_group *g)
+{
+    const real *x = (const real *)s->x + g->first * g->stride;
+    const vec factor = vec_of((real)s->scale);
+    const int64_t seen = s->seen + g->first;
+    EACH_VECTOR(i, n, g->reach, {
+        const vec lanes_seen = vec_of((real)(seen - i));
+        UNROLL
+        for (int r = 0; r < g->rows; r++) {
+            const vec scaled = factor * vec_load(x + r * g->stride + i, n);
+            const vec_mask sees = vec_less(vec_lane_numbers() - (real)r, lanes_seen);
+            const vec v = vec_first(vec_select(sees, scaled, vec_of(-INFINITY)), n, -INFINITY);
+            g->largest[r] = vec_max(v, g->largest[r]);
+            vec_store(g->y + r * g->stride + i, v, n);
+        }
+    });
+}
+
+INLINE void exponentiate_rows(softmax_group *g)
+{
+    EACH_VECTOR(i, n, g->reach, {
+        vec e[CHAINS];
+        UNROLL
+        for (int r = 0; r < g->rows; r++) {
+            const vec v = vec_load(g->y + r * g->stride + i, n) - g->largest[r];
+            e[r] = vec_exp_bounded(vec_first(v, n, -INFINITY));
+        }
+        UNROLL
+        for (int r = 0; r < g->rows; r++) {
+            g->total[r] += e[r];
+            vec_store(g->y + r * g->stride + i, e[r], n);
+        }
+    });
+}
+
+INLINE void normalise_rows(const wf_softmax_rows *s, const softmax_group *g)
+{
+    UNROLL
+    for (int r = 0; r < g->rows; r++) {
+        real *y = g->y + r * g->stride;
+        const vec total = vec_total(g->total[r]);
+        const vec inverse = 1 / total;
+        EACH_VECTOR(i, n, g->reach, vec_store(y + i, vec_load(y + i, n) * inverse, n));
+        EACH_VECTOR(i, n, s->width - g->reach, vec_store(y + g->reach + i, vec_of(0), n));
+        if (s->log_totals)
+            s->log_totals[g->first + r] = g->largest[r][0] + log(total[0]);
+    }
+}
+
+INLINE void softmax_rows(const wf_softmax_rows *s, int64_t first, int rows, real *y)
+{
+    const int64_t vectors = (s->seen + first + rows - 1 + LANES - 1) / LANES;
+    softmax_group g = {rows, first, wf_min_i64(s->width, vectors * LANES), s->stride,
+                       y + first * s->stride};
+    UNROLL
+    for (int r = 0; r < rows; r++)
+        g.largest[r] = vec_of(-INFINITY);
+    scale_rows(s, &g);
+    UNROLL
+    for (int r = 0; r < rows; r++)
+        g.largest[r] = vec_largest(g.largest[r]);
+    exponentiate_rows(&g);
+    normalise_rows(s, &g);
+}
+
+static void softmax(const wf_softmax_rows *s, void *y)
+{
+    int64_t row = 0;
+    for (; row + CHAINS <= s->rows; row += CHAINS)
+        softmax_rows(s, row, CHAINS, y);
+    for (; row < s->rows; row++)
+        softmax_rows(s, row, 1, y);
+}
+
+static void softmax_grad(int64_t count, double scale, const void *y, void *grad)
+{
+    const real *p = y;
+    real *d = grad;
+    vec expected = vec_of(0);
+    EACH_VECTOR(i, n, count, expected = vec_fma(vec_load(p + i, n), vec_load(d + i, n), expected));
+    expected = vec_total(expected);
+    EACH_VECTOR(i, n, count, {
+        vec centred = vec_load(d + i, n) - expected;
+        vec_store(d + i, (real)scale * vec_load(p + i, n) * centred, n);
+    });
+}
+
+/* Of one row, in every lane. */
+typedef struct {
+    vec mean;
+    vec inverse_sd;
+} moments;
+
+INLINE moments moments_of(const real *x, int64_t width, real epsilon)
+{
+    vec total = vec_of(0);
+    EACH_VECTOR(i, n, width, total += vec_load(x + i, n));
+    vec mean = vec_total(total) / (real)width;
+    vec squares = vec_of(0);
+    EACH_VECTOR(i, n, width, {
+        vec centred = vec_first(vec_load(x + i, n) - mean, n, 0);
+        squares = vec_fma(centred, centred, squares);
+    });
+    return (moments){mean, 1 / vec_sqrt(vec_total(squares) / (real)width + epsilon)};
+}
+
+INLINE vec standardised(const real *x, int64_t count, moments m)
+{
+    return (vec_load(x, count) - m.mean) * m.inverse_sd;
+}
+
+static void layer_norm(const wf_norm *norm, void *y)
+{
+    int64_t width = norm->width;
+    const real *scale = norm->scale;
+    const real *bias = norm->bias;
+    for (int64_t row = 0; row < norm->rows; row++) {
+        const real *x = (const real *)norm->x + row * width;
+        real *out = (real *)y + row * width;
+        moments m = moments_of(x, width, (real)norm->epsilon);
+        EACH_VECTOR(i, n, width, {
+            vec z = standardised(x + i, n, m);
+            vec_store(out + i, vec_fma(z, vec_load(scale + i, n), vec_load(bias + i, n)), n);
+        });
+    }
+}
+
+/* With z the standardised x and dz = dy scale, dx = (dz - mean dz - z mean(dz z)) / sd. */
+static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void *dscale,
+                            void *dbias)
+{
+    int64_t width = norm->width;
+    const real *scale = norm->scale;
+    real *scale_sums = dscale;
+    real *bias_sums = dbias;
+    for (int64_t i = 0; i < width; i++)
+        scale_sums[i] = bias_sums[i] = 0;
+    for (int64_t row = 0; row < norm->rows; row++) {
+        const real *x = (const real *)norm->x + row * width;
+        const real *grad = (const real *)dy + row * width;
+        real *out = (real *)dx + row * width;
+        moments m = moments_of(x, width, (real)norm->epsilon);
+        vec shift = vec_of(0);
+        vec stretch = vec_of(0);
+        EACH_VECTOR(i, n, width, {
+            vec z = standardised(x + i, n, m);
+            vec d = vec_load(grad + i, n);
+            vec dz = d * vec_load(scale + i, n);
+            shift += dz;
+            stretch = vec_fma(dz, z, stretch);
+            vec_store(scale_sums + i, vec_fma(d, z, vec_load(scale_sums + i, n)), n);
+            vec_store(bias_sums + i, d + vec_load(bias_sums + i, n), n);
+        });
+        shift = vec_total(shift) / (real)width;
+        stretch = vec_total(stretch) / (real)width;
+        EACH_VECTOR(i, n, width, {
+            vec dz = vec_load(grad + i, n) * vec_load(scale + i, n);
+            vec explained = vec_fma(standardised(x + i, n, m), stretch, shift);
+            vec_store(out + i, (dz - explained) * m.inverse_sd, n);
+        });
+    }
+}
+
+static void rotate(const wf_rotation *rotation, void *y)
+{
+    wf_rotation r = *rotation;
+    for (int64_t row = 0; row < r.rows; row++) {
+        const real *x = (const real *)r.x + row * 2 * r.half;
+        real *out = (real *)y + row * 2 * r.half;
+        EACH_VECTOR(i, n, r.half, {
+            vec cosine = vec_load((const real *)r.cosines + row * r.table_row + i, n);
+            vec sine = vec_load((const real *)r.sines + row * r.table_row + i, n);
+            vec low = vec_load(x + i, n);
+            vec high = vec_load(x + r.half + i, n);
+            vec_store(out + i, vec_fma(low, cosine, -high * sine), n);
+            vec_store(out + r.half + i, vec_fma(low, sine, high * cosine), n);
+        });
+    }
+}
+
+static void adam(const wf_adam_step *step)
+{
+    wf_adam_step s = *step;
+    EACH_VECTOR(i, n, s.count, {
+        vec g = vec_load((const real *)s.grad + i, n) * (real)s.grad_scale;
+        vec mean = vec_load((const real *)s.mean + i, n) * (real)s.beta1;
+        vec square = vec_load((const real *)s.square + i, n) * (real)s.beta2;
+        vec kept = vec_load((const real *)s.weight + i, n) * (real)(1 - s.decay);
+        mean += (real)(1 - s.beta1) * g;
+        square += (real)(1 - s.beta2) * g * g;
+        vec move = (real)s.rate * mean / (vec_sqrt(square) + (real)s.epsilon);
+        vec_store((real *)s.new_weight + i, kept - move, n);
+        vec_store((real *)s.new_mean + i, mean, n);
+        vec_store((real *)s.new_square + i, square, n);
+    });
+}
+
+void WF_VARIANT(fill_layers)(wf_kernels *table)
+{
+    table->softmax = softmax;
+    table->softmax_grad = softmax_grad;
+    table->layer_norm = layer_norm;
+    table->layer_norm_grad = layer_norm_grad;
+    table->rotate = rotate;
+    table->adam = adam;
+}

@@ -1,0 +1,92 @@
+/* The vector sets' kernels on matrices, and the parts that their products are made of. */
+#ifndef WF_KERNELS_VECTOR_MATRICES_H
+#define WF_KERNELS_VECTOR_MATRICES_H
+
+#include "src/kernels/vector/vector.h"
+
+/* The sums of one tile of the product fill the registers: 24 of 32, or 12 of 16. */
+enum {
+    TILE_ROWS = 6,
+    TILE_VECTORS = WF_VECTOR_BITS == 512 ? 4 : 2,
+    TILE_WIDTH = TILE_VECTORS * LANES,
+    LINE_ELEMENTS = WF_ALIGNMENT / sizeof(real),
+};
+
+/* Memory that will be read soon, as evenly spaced runs. Strips fetch it into the second-level
+ * cache a little at a time, so that the wait is hidden behind their arithmetic. */
+typedef struct {
+    const char *run;
+    int64_t runs; /* that are left */
+    int64_t run_bytes;
+    int64_t stride; /* in bytes */
+    int64_t done;   /* bytes of the current run */
+} lookahead;
+
+/* Each of these has the contract of its namesake in wf_kernels. */
+void WF_VARIANT(copy)(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row);
+int64_t WF_VARIANT(gemm_scratch)(int64_t m, int64_t n, int64_t k);
+void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch);
+/* The same through OpenBLAS, where that can take the strides and is worth calling. */
+void WF_VARIANT(gemm_blas)(const wf_gemm *gemm, void *scratch);
+
+/* A product of at most TILE_ROWS by TILE_WIDTH. The rows of b are dense, and can be read up to
+ * the end of their last vector. */
+void WF_VARIANT(gemm_tile)(const wf_gemm *tile);
+/* A product of whole tiles, in strips of TILE_ROWS rows. One side of a is dense, and its strips
+ * start `a_step` elements apart; b is panels [k, TILE_WIDTH]; c and the addend have dense rows. */
+void WF_VARIANT(gemm_strips)(const wf_gemm *gemm, int64_t a_step, lookahead *ahead);
+/* A product as dot products, for a narrow result. The rows of a and the columns of b are dense. */
+void WF_VARIANT(gemm_dots)(const wf_gemm *gemm);
+/* A product with one row, as a weighted sum of the rows of b, which are dense. */
+void WF_VARIANT(gemm_row)(const wf_gemm *gemm);
+
+/* Sets c(i, j) from its sum of products. */
+INLINE void gemm_finish(const wf_gemm *p, int64_t i, int64_t j, real sum)
+{
+    real addend = p->addend.data ? matrix_at(&p->addend, i, j) : 0;
+    ((real *)p->c)[i * p->c_row + j * p->c_column] = sum + addend;
+}
+
+/* Asks the cache for `count` neighbours, which need not exist. */
+INLINE void prefetch(const real *first, int64_t count)
+{
+    UNROLL
+    for (int64_t i = 0; i < count; i += LINE_ELEMENTS)
+        __builtin_prefetch(first + i);
+}
+
+/* Asks the second-level cache for one line. */
+INLINE void prefetch_far(const void *line)
+{
+    __builtin_prefetch(line, 0, 2);
+}
+
+INLINE bool gemm_has_dense_rows(const wf_gemm *p)
+{
+    return p->c_column == 1 && (!p->addend.data || p->addend.column == 1);
+}
+
+static inline wf_matrix matrix_transposed(const wf_matrix *matrix)
+{
+    return (wf_matrix){matrix->data, matrix->column, matrix->row};
+}
+
+/* The same product, as c' = b' a' + addend'. */
+static inline wf_gemm gemm_transposed(const wf_gemm *p)
+{
+    return (wf_gemm){
+        .m = p->n,
+        .n = p->m,
+        .k = p->k,
+        .a = matrix_transposed(&p->b),
+        .b = matrix_transposed(&p->a),
+        .addend = matrix_transposed(&p->addend),
+        .c = p->c,
+        .c_row = p->c_column,
+        .c_column = p->c_row,
+        .upcoming = p->upcoming,
+        .upcoming_bytes = p->upcoming_bytes,
+    };
+}
+
+#endif
