@@ -12,6 +12,7 @@ core_dependencies = [
 
 subdir('base')
 subdir('kernels')
+subdir('graph')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

@@ -1,0 +1,334 @@
+/* Attention. Each head is read in place by its strides, a tile of queries at a time, so its weights
+ * never leave the cache: the gradient computes them again. A causal tile stops at its last key. */
+#include <math.h>
+
+#include "src/base/memory.h"
+#include "src/graph/build.h"
+#include "src/graph/layers.h"
+#include "src/graph/ops/rows.h"
+
+enum { Q, K, V, DY };
+enum { QUERIES, KEYS, DEPTH, SCALE, CAUSAL };
+enum { TILE = 32 }; /* queries */
+
+/* The parts of the scratch. Only the gradient uses the last two. */
+enum { PRODUCTS, KEYS_BY_DEPTH, WEIGHTS, VALUES_BY_DEPTH, WEIGHT_GRADS, PARTS };
+
+static const wf_op attention_op;
+
+typedef struct {
+    int64_t queries;
+    int64_t keys;
+    int64_t depth;
+    int64_t first_query; /* this slice's place among all the queries */
+    bool causal;
+    int64_t row[3];      /* between positions in q, k and v, and in all that is shaped like each */
+    int64_t weights_row; /* between queries in a tile of weights */
+    int64_t part[PARTS + 1]; /* where each starts in the scratch, in bytes */
+    wf_loop heads;           /* through q, k and v */
+} attention_plan;
+
+static bool attention_shape(wf_node *node, wf_error *err)
+{
+    const char *depth = node->attrs[DEPTH].name;
+    wf_shape shared[3];
+    if (!wf_node_check_reals(node, 3, err))
+        return false;
+    for (int i = Q; i <= V; i++) {
+        const wf_shape *shape = &node->inputs[i]->shape;
+        const char *positions = node->attrs[i == Q ? QUERIES : KEYS].name;
+        if (wf_shape_require(shape, positions, err) < 0 ||
+            !wf_shape_require_last(shape, depth, err))
+            return false;
+        shared[i] = wf_shape_without(shape, WF_NAMES(positions));
+    }
+    const char *queries = node->attrs[QUERIES].name;
+    const char *keys = node->attrs[KEYS].name;
+    if (wf_same(queries, keys) || wf_same(queries, depth) || wf_same(keys, depth))
+        return wf_fail(err,
+                       "the queries, keys and depth need a name each, but are '%s', '%s' and "
+                       "'%s'; rename one",
+                       queries, keys, depth);
+    const wf_value *q = node->inputs[Q];
+    const wf_shape *k = &node->inputs[K]->shape;
+    const wf_shape *v = &node->inputs[V]->shape;
+    if (!wf_shape_covers(k, v) || k->rank != v->rank || k->rank != q->shape.rank ||
+        !wf_shape_covers(&shared[Q], &shared[K]))
+        return wf_fail(err,
+                       "q is %s, k is %s and v is %s, but they may differ only in that q has "
+                       "'%s' where k and v have '%s'",
+                       wf_shape_text(&q->shape).text, wf_shape_text(k).text, wf_shape_text(v).text,
+                       queries, keys);
+    const wf_shape positions = wf_shape_only(&q->shape, WF_NAMES(queries));
+    return wf_node_check_dense(node, &positions, err) &&
+           wf_node_output(node, q->dtype, &q->shape, err);
+}
+
+static int64_t attention_prepare(wf_call *call)
+{
+    attention_plan *plan = call->plan;
+    const char *queries = call->attrs[QUERIES].name;
+    const char *keys = call->attrs[KEYS].name;
+    const char *depth = call->attrs[DEPTH].name;
+    const wf_shape *const arrays[] = {&call->in[Q].shape, &call->in[K].shape, &call->in[V].shape};
+    const wf_shape heads = wf_shape_without(arrays[Q], WF_NAMES(queries, depth));
+    plan->queries = wf_shape_size(arrays[Q], queries);
+    plan->keys = wf_shape_size(arrays[K], keys);
+    plan->depth = wf_shape_size(arrays[Q], depth);
+    plan->first_query = wf_view_first(&call->in[Q], queries);
+    plan->causal = call->attrs[CAUSAL].integer != 0;
+    plan->heads = wf_loop_over(&heads, arrays, WF_COUNT(arrays));
+    for (int i = Q; i <= V; i++)
+        plan->row[i] = wf_shape_stride(arrays[i], i == Q ? queries : keys);
+
+    const int64_t size = wf_dtype_size(call->out->dtype);
+    const int64_t longest = wf_max_i64(wf_max_i64(plan->keys, plan->depth), TILE);
+    /* An odd number of cache lines, so that a column of weights spreads over the cache. */
+    plan->weights_row = (wf_align(plan->keys * size) | WF_ALIGNMENT) / size;
+    int64_t bytes[PARTS] = {[PRODUCTS] = call->kernels->gemm_scratch(longest, longest, longest)};
+    bytes[KEYS_BY_DEPTH] = bytes[VALUES_BY_DEPTH] = plan->depth * plan->keys * size;
+    bytes[WEIGHTS] = bytes[WEIGHT_GRADS] = TILE * plan->weights_row * size;
+    plan->part[0] = 0;
+    for (int i = 0; i < PARTS; i++)
+        plan->part[i + 1] = plan->part[i] + wf_align(bytes[i]);
+    return plan->part[call->node->op == &attention_op ? VALUES_BY_DEPTH : PARTS];
+}
+
+/* Some queries of one head, with the keys that any of them sees. */
+typedef struct {
+    const wf_call *call;
+    const attention_plan *plan;
+    const int64_t *head; /* its offsets in q, k and v */
+    int64_t first;
+    int64_t queries;
+    int64_t keys;
+} tile;
+
+/* A matrix with dense rows. */
+typedef struct {
+    char *data;
+    int64_t row;
+} rows;
+
+static int64_t keys_seen_by(const attention_plan *plan, int64_t query)
+{
+    return plan->causal ? wf_min_i64(plan->keys, plan->first_query + query + 1) : plan->keys;
+}
+
+/* The tile's part of an array that is shaped like q, k or v. */
+static rows operand(const tile *t, const wf_view *view, int like)
+{
+    const int64_t row = t->plan->row[like];
+    return (rows){wf_view_at(view, t->head[like] + (like == Q ? t->first * row : 0)), row};
+}
+
+static rows scratch_part(const tile *t, int part)
+{
+    const bool by_depth = part == KEYS_BY_DEPTH || part == VALUES_BY_DEPTH;
+    return (rows){(char *)t->call->scratch + t->plan->part[part],
+                  by_depth ? t->plan->keys : t->plan->weights_row};
+}
+
+static wf_matrix as_is(rows x)
+{
+    return (wf_matrix){x.data, x.row, 1};
+}
+
+static wf_matrix transposed(rows x)
+{
+    return (wf_matrix){x.data, 1, x.row};
+}
+
+/* out[queries, keys] = x[queries, depth] y[depth, keys] */
+static void sum_over_depth(const tile *t, rows x, rows y, rows out)
+{
+    const wf_gemm gemm = {t->queries, t->keys,  t->plan->depth, as_is(x), as_is(y),
+                          {0},        out.data, out.row,        1};
+    t->call->kernels->gemm(&gemm, t->call->scratch);
+}
+
+/* out[queries, depth] = x[queries, keys] y[keys, depth] */
+static void sum_over_keys(const tile *t, rows x, rows y, rows out)
+{
+    const wf_gemm gemm = {t->queries, t->plan->depth, t->keys, as_is(x), as_is(y),
+                          {0},        out.data,       out.row, 1};
+    t->call->kernels->gemm(&gemm, t->call->scratch);
+}
+
+/* out[keys, depth] += x[queries, keys]' y[queries, depth] */
+static void add_over_queries(const tile *t, rows x, rows y, rows out)
+{
+    const wf_gemm gemm = {t->keys,  t->plan->depth, t->queries, transposed(x), as_is(y), as_is(out),
+                          out.data, out.row,        1};
+    t->call->kernels->gemm(&gemm, t->call->scratch);
+}
+
+/* The first tile of a head turns its keys or values for all the tiles. */
+static rows by_depth(const tile *t, int input, int part)
+{
+    const rows turned = scratch_part(t, part);
+    if (t->first == 0) {
+        const wf_matrix from = transposed(operand(t, &t->call->in[input], input));
+        const int64_t keys = keys_seen_by(t->plan, t->plan->queries - 1);
+        t->call->kernels->copy(t->plan->depth, keys, &from, turned.data, turned.row);
+    }
+    return turned;
+}
+
+/* softmax(scale q.k), and zero for the keys that a query does not see. */
+static rows weigh(const tile *t)
+{
+    const wf_call *call = t->call;
+    const rows weights = scratch_part(t, WEIGHTS);
+    sum_over_depth(t, operand(t, &call->in[Q], Q), by_depth(t, K, KEYS_BY_DEPTH), weights);
+    const wf_softmax_rows scores = {
+        t->queries,  t->keys, weights.row, keys_seen_by(t->plan, t->first), call->attrs[SCALE].real,
+        weights.data};
+    call->kernels->softmax(&scores, weights.data);
+    return weights;
+}
+
+static void forward_tile(const tile *t)
+{
+    sum_over_keys(t, weigh(t), operand(t, &t->call->in[V], V), operand(t, t->call->out, Q));
+}
+
+static void backward_tile(const tile *t)
+{
+    const wf_call *call = t->call;
+    const int64_t size = wf_dtype_size(call->out->dtype);
+    const rows dy = operand(t, &call->in[DY], Q);
+    const rows weights = weigh(t);
+    const rows grads = scratch_part(t, WEIGHT_GRADS);
+    add_over_queries(t, weights, dy, operand(t, &call->out[V], V));
+    sum_over_depth(t, dy, by_depth(t, V, VALUES_BY_DEPTH), grads);
+    for (int64_t i = 0; i < t->queries; i++) {
+        const int64_t start = i * weights.row * size;
+        call->kernels->softmax_grad(t->keys, call->attrs[SCALE].real, weights.data + start,
+                                    grads.data + start);
+    }
+    sum_over_keys(t, grads, operand(t, &call->in[K], K), operand(t, &call->out[Q], Q));
+    add_over_queries(t, grads, operand(t, &call->in[Q], Q), operand(t, &call->out[K], K));
+}
+
+static void for_each_tile(const wf_call *call, void (*compute)(const tile *t))
+{
+    const attention_plan *plan = call->plan;
+    for (wf_cursor at = {0}; at.index < plan->heads.count; wf_loop_next(&plan->heads, &at)) {
+        for (int64_t first = 0; first < plan->queries; first += TILE) {
+            const int64_t count = wf_min_i64(TILE, plan->queries - first);
+            const int64_t keys = keys_seen_by(plan, first + count - 1);
+            compute(&(tile){call, plan, at.offset, first, count, keys});
+        }
+    }
+}
+
+static void attention_kernel(const wf_call *call)
+{
+    for_each_tile(call, forward_tile);
+}
+
+static void backward_kernel(const wf_call *call)
+{
+    wf_view_fill(&call->out[K], 0);
+    wf_view_fill(&call->out[V], 0);
+    for_each_tile(call, backward_tile);
+}
+
+/* Two products over the pairs of a query and a key that it sees. */
+static double attention_cost(const wf_call *call)
+{
+    const attention_plan *plan = call->plan;
+    double pairs = 0;
+    for (int64_t query = 0; query < plan->queries; query++)
+        pairs += (double)keys_seen_by(plan, query);
+    return 4 * (double)plan->heads.count * pairs * (double)plan->depth;
+}
+
+/* Five of them. */
+static double backward_cost(const wf_call *call)
+{
+    return 2.5 * attention_cost(call);
+}
+
+static wf_value *positions_of(wf_graph *g, const wf_value *x, const char *name)
+{
+    return wf_range(g, (wf_dim){name, wf_shape_size(&x->shape, name)});
+}
+
+static void attention_decompose(wf_graph *g, const wf_attr *attrs, wf_value *const *in,
+                                wf_value **out)
+{
+    const char *keys = attrs[KEYS].name;
+    wf_value *scores = wf_dot(g, in[Q], in[K], WF_NAMES(attrs[DEPTH].name));
+    scores = wf_scale(g, scores, attrs[SCALE].real);
+    if (scores && attrs[CAUSAL].integer) {
+        wf_value *query = positions_of(g, in[Q], attrs[QUERIES].name);
+        wf_value *seen = wf_ge(g, query, positions_of(g, in[K], keys));
+        wf_value *hidden = wf_scalar_like(g, scores, -INFINITY);
+        scores = wf_where(g, wf_cast(g, seen, scores->dtype), scores, hidden);
+    }
+    const wf_names result = wf_shape_names(&in[Q]->shape);
+    *out = wf_einsum(g, wf_softmax(g, scores, keys), in[V], &result);
+}
+
+static wf_value *attention_example(wf_graph *g)
+{
+    wf_value *q = wf_example_input(g, WF_SHAPE({"length", 5}, {"heads", 2}, {"d_kv", 3}));
+    wf_value *k = wf_example_input(g, WF_SHAPE({"memory", 6}, {"heads", 2}, {"d_kv", 3}));
+    wf_value *v = wf_example_input(g, WF_SHAPE({"heads", 2}, {"memory", 6}, {"d_kv", 3}));
+    wf_attention_spec spec = {"length", "memory", "d_kv", .scale = 0.7, .causal = true};
+    wf_value *first = wf_attention(g, q, k, v, &spec);
+    spec.causal = false;
+    return wf_add(g, first, wf_attention(g, q, v, k, &spec));
+}
+
+#define ATTENTION_ROW                                                   \
+    .attrs = {{"queries", WF_ATTR_NAME},                                \
+              {"keys", WF_ATTR_NAME, WF_DIM_WHOLE},                     \
+              {"depth", WF_ATTR_NAME, WF_DIM_WHOLE},                    \
+              {"scale", WF_ATTR_REAL},                                  \
+              {"causal", WF_ATTR_INTEGER}},                             \
+    .prepare = attention_prepare, .plan_bytes = sizeof(attention_plan), \
+    .example = attention_example
+
+static const wf_op backward_op = {
+    .name = "attention_backward",
+    .help = "The gradients of attention.",
+    .inputs = 4,
+    .flags = WF_OP_INTERNAL,
+    .forward = &attention_op,
+    .shape = wf_shape_of_backward,
+    .cost = backward_cost,
+    .kernel = backward_kernel,
+    ATTENTION_ROW,
+};
+
+static const wf_op attention_op = {
+    .name = "attention",
+    .help = "For each query, the values averaged by the softmax of its products with the keys.",
+    .inputs = 3,
+    .shape = attention_shape,
+    .backward = &backward_op,
+    .decompose = attention_decompose,
+    .cost = attention_cost,
+    .kernel = attention_kernel,
+    ATTENTION_ROW,
+};
+
+wf_value *wf_attention(wf_graph *g, wf_value *q, wf_value *k, wf_value *v,
+                       const wf_attention_spec *spec)
+{
+    wf_value *in[] = {q, k, v};
+    for (int i = 0; i < WF_COUNT(in); i++)
+        in[i] = wf_move_last(g, in[i], spec->depth);
+    if (!wf_promote(g, in, WF_COUNT(in)))
+        return NULL;
+    const wf_attr attrs[] = {
+        {.name = spec->queries}, {.name = spec->keys},      {.name = spec->depth},
+        {.real = spec->scale},   {.integer = spec->causal},
+    };
+    return wf_apply(g, &attention_op, in, WF_COUNT(in), attrs);
+}
+
+const wf_op *const wf_attention_ops[] = {&attention_op, &backward_op, NULL};

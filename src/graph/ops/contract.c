@@ -1,0 +1,121 @@
+#include "src/graph/ops/contract.h"
+
+#include "src/base/memory.h"
+
+enum { A = WF_CONTRACT_A, B = WF_CONTRACT_B, C = WF_CONTRACT_C, ADDEND = WF_CONTRACT_ADDEND };
+
+/* One side of the matrix product: the longest stretch of `dims` that is evenly strided in every
+ * array. Their other stretches go to the end of `rest`. */
+static int64_t take_side(const wf_shape *dims, const wf_shape *const *shapes, int64_t *strides,
+                         wf_loop *rest)
+{
+    wf_loop loop = wf_loop_over(dims, shapes, WF_CONTRACT_ARRAYS);
+    int longest = loop.rank - 1;
+    for (int i = 0; i < loop.rank; i++)
+        if (loop.size[i] > loop.size[longest])
+            longest = i;
+    const int64_t size = wf_loop_take(&loop, longest, strides);
+    for (int i = 0; i < loop.rank; i++)
+        wf_loop_add(rest, loop.size[i], loop.stride[i]);
+    return size;
+}
+
+/* A large product is done a slab of c at a time, so that it can be abandoned between them. One is
+ * some tens of milliseconds of work, and its sides are multiples of every register tile. */
+enum { MOST_TERMS = 1 << 30, SLAB_MULTIPLE = 192, SLAB_COLUMNS = 4 * SLAB_MULTIPLE };
+
+static void plan_slabs(wf_contraction *plan)
+{
+    const wf_gemm *gemm = &plan->gemm;
+    plan->slab_rows = gemm->m;
+    plan->slab_columns = gemm->n;
+    if ((double)gemm->m * (double)gemm->n * (double)gemm->k <= MOST_TERMS)
+        return;
+    plan->slab_columns = wf_min_i64(gemm->n, SLAB_COLUMNS);
+    const int64_t rows = MOST_TERMS / 2 / wf_max_i64(plan->slab_columns * gemm->k, 1);
+    plan->slab_rows = (rows / SLAB_MULTIPLE + 1) * SLAB_MULTIPLE;
+}
+
+static const void *offset_by(const void *data, int64_t bytes)
+{
+    return data ? (const char *)data + bytes : NULL;
+}
+
+static bool multiply(const wf_contraction *plan, const wf_gemm *whole, int64_t size,
+                     const wf_call *call)
+{
+    wf_gemm slab = *whole;
+    for (int64_t i = 0; i < whole->m; i += plan->slab_rows) {
+        for (int64_t j = 0; j < whole->n; j += plan->slab_columns) {
+            if (wf_call_give_up(call))
+                return false;
+            slab.m = wf_min_i64(plan->slab_rows, whole->m - i);
+            slab.n = wf_min_i64(plan->slab_columns, whole->n - j);
+            slab.a.data = offset_by(whole->a.data, i * slab.a.row * size);
+            slab.b.data = offset_by(whole->b.data, j * slab.b.column * size);
+            slab.addend.data = offset_by(whole->addend.data,
+                                         (i * slab.addend.row + j * slab.addend.column) * size);
+            slab.c = (char *)whole->c + (i * slab.c_row + j * slab.c_column) * size;
+            call->kernels->gemm(&slab, call->scratch);
+        }
+    }
+    return true;
+}
+
+int64_t wf_contraction_plan(wf_contraction *plan, const wf_kernels *kernels,
+                            const wf_shape *const shapes[WF_CONTRACT_ARRAYS])
+{
+    const wf_shape shared = wf_shape_common(shapes[A], shapes[B]);
+    const wf_shape batch = wf_shape_common(&shared, shapes[C]);
+    const wf_shape summed = wf_shape_minus(&shared, shapes[C]);
+    const wf_shape rows = wf_shape_minus(shapes[A], shapes[B]);
+    const wf_shape columns = wf_shape_minus(shapes[B], shapes[A]);
+    int64_t m[WF_CONTRACT_ARRAYS];
+    int64_t n[WF_CONTRACT_ARRAYS];
+    int64_t k[WF_CONTRACT_ARRAYS];
+    wf_gemm *gemm = &plan->gemm;
+    *gemm = (wf_gemm){0};
+    plan->results = wf_loop_over(&batch, shapes, WF_CONTRACT_ARRAYS);
+    plan->terms = wf_loop_over(WF_SCALAR, shapes, WF_CONTRACT_ARRAYS);
+    gemm->m = take_side(&rows, shapes, m, &plan->results);
+    gemm->n = take_side(&columns, shapes, n, &plan->results);
+    gemm->k = take_side(&summed, shapes, k, &plan->terms);
+    if (plan->terms.count == 0) { /* An empty sum still writes its result. */
+        plan->terms = wf_loop_over(WF_SCALAR, shapes, WF_CONTRACT_ARRAYS);
+        gemm->k = 0;
+    }
+    gemm->a = (wf_matrix){.row = m[A], .column = k[A]};
+    gemm->b = (wf_matrix){.row = k[B], .column = n[B]};
+    gemm->addend = (wf_matrix){.row = m[ADDEND], .column = n[ADDEND]};
+    gemm->c_row = m[C];
+    gemm->c_column = n[C];
+    plan_slabs(plan);
+    return kernels->gemm_scratch(gemm->m, gemm->n, gemm->k);
+}
+
+void wf_contraction_run(const wf_contraction *plan, const wf_call *call, const void *a,
+                        const void *b, void *c, const void *addend)
+{
+    const int64_t size = wf_dtype_size(call->out->dtype);
+    if (plan->gemm.m == 0 || plan->gemm.n == 0)
+        return;
+    wf_cursor term = {0};
+    for (wf_cursor at = {0}; at.index < plan->results.count; wf_loop_next(&plan->results, &at)) {
+        wf_gemm gemm = plan->gemm;
+        gemm.c = (char *)c + at.offset[C] * size;
+        gemm.addend.data = addend ? (const char *)addend + at.offset[ADDEND] * size : NULL;
+        for (term.index = 0; term.index < plan->terms.count; wf_loop_next(&plan->terms, &term)) {
+            gemm.a.data = (const char *)a + (at.offset[A] + term.offset[A]) * size;
+            gemm.b.data = (const char *)b + (at.offset[B] + term.offset[B]) * size;
+            if (!multiply(plan, &gemm, size, call))
+                return;
+            gemm.addend = (wf_matrix){gemm.c, gemm.c_row, gemm.c_column};
+        }
+    }
+}
+
+double wf_contraction_cost(const wf_contraction *plan)
+{
+    const double products = (double)plan->results.count * (double)plan->terms.count;
+    return 2 * products * (double)plan->gemm.m * (double)plan->gemm.n * (double)plan->gemm.k;
+}

@@ -1,0 +1,26 @@
+/* A product by name of two arrays, as matrix products by strides: nothing is transposed first. */
+#ifndef WF_GRAPH_OPS_CONTRACT_H
+#define WF_GRAPH_OPS_CONTRACT_H
+
+#include "src/graph/call.h"
+
+/* The arrays of c = a b + addend. */
+enum { WF_CONTRACT_A, WF_CONTRACT_B, WF_CONTRACT_C, WF_CONTRACT_ADDEND, WF_CONTRACT_ARRAYS };
+
+typedef struct {
+    wf_gemm gemm;                    /* without its addresses */
+    wf_loop results;                 /* one matrix of c for each of these */
+    wf_loop terms;                   /* which is the sum of a product for each of these */
+    int64_t slab_rows, slab_columns; /* how much of a matrix of c is done at once */
+} wf_contraction;
+
+/* Every dimension of a or b must be in the other, or in c. Use a scalar shape for no addend.
+ * Returns the bytes of scratch needed. */
+int64_t wf_contraction_plan(wf_contraction *plan, const wf_kernels *kernels,
+                            const wf_shape *const shapes[WF_CONTRACT_ARRAYS]);
+/* Uses the call's kernels and scratch, and the type of its output. The addend may be NULL or c. */
+void wf_contraction_run(const wf_contraction *plan, const wf_call *call, const void *a,
+                        const void *b, void *c, const void *addend);
+double wf_contraction_cost(const wf_contraction *plan);
+
+#endif

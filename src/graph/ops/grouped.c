@@ -1,0 +1,179 @@
+/* Products of ragged rows, one for each expert on its own stretch of them. Nothing is padded. */
+#include "src/graph/build.h"
+#include "src/graph/ops/contract.h"
+#include "src/graph/ops/rows.h"
+#include "src/graph/ragged.h"
+
+static wf_shape after_first(const wf_shape *shape)
+{
+    return wf_shape_without(shape, WF_NAMES(shape->dims[0].name));
+}
+
+/* [rows, a...] and [experts, a..., b...] give [rows, b...]. */
+static bool result_shape(const wf_value *rows, const wf_shape *weights, wf_shape *result,
+                         wf_error *err)
+{
+    const wf_ragged ragged = wf_ragged_of(rows);
+    if (!ragged.counts)
+        return wf_fail(err, "%s are not rows from a dispatch", wf_shape_text(&rows->shape).text);
+    const wf_shape features = after_first(&rows->shape);
+    wf_shape needed = {1, {ragged.experts}};
+    if (!wf_shape_extend(&needed, &features, err))
+        return false;
+    if (!wf_shape_covers(weights, &needed) || wf_shape_find(weights, ragged.experts.name) != 0)
+        return wf_fail(err, "the weights %s must begin with the experts, and have all of %s",
+                       wf_shape_text(weights).text, wf_shape_text(&needed).text);
+    const wf_shape made = wf_shape_minus(weights, &needed);
+    *result = (wf_shape){1, {ragged.rows}};
+    return wf_shape_extend(result, &made, err);
+}
+
+/* One expert's part of an operand: its rows, or its own weights. */
+static wf_shape expert_shape(const wf_view *view, bool ragged, int64_t rows)
+{
+    wf_shape shape = view->shape;
+    shape.dims[0].size = rows;
+    return ragged ? shape : after_first(&shape);
+}
+
+typedef struct {
+    const wf_view *views[3]; /* a, b and c of the product */
+    int weights;             /* which of them is not ragged */
+} operands;
+
+static int64_t plan_expert(const wf_call *call, const operands *of, int64_t rows,
+                           wf_contraction *plan)
+{
+    wf_shape shapes[3];
+    for (int i = 0; i < 3; i++)
+        shapes[i] = expert_shape(of->views[i], i != of->weights, rows);
+    return wf_contraction_plan(plan, call->kernels,
+                               (const wf_shape *[]){&shapes[0], &shapes[1], &shapes[2], WF_SCALAR});
+}
+
+static const wf_op grouped_product_op;
+
+static operands operands_of(const wf_call *call)
+{
+    return (operands){{&call->in[0], &call->in[1], call->out},
+                      call->node->op == &grouped_product_op ? 1 : 2};
+}
+
+/* As if one expert had all the rows, which needs the most scratch and costs the same. */
+static int64_t grouped_prepare(wf_call *call)
+{
+    const operands of = operands_of(call);
+    return plan_expert(call, &of, call->in->shape.dims[0].size, call->plan);
+}
+
+static double grouped_cost(const wf_call *call)
+{
+    return wf_contraction_cost(call->plan);
+}
+
+/* The address of a position along an operand's first dimension. */
+static void *leading_at(const wf_view *view, int64_t first)
+{
+    return wf_view_at(view, first * wf_shape_stride(&view->shape, view->shape.dims[0].name));
+}
+
+/* Has one expert's product fetch the second factor of the next. */
+static void announce_next(const wf_call *call, const operands *of, int64_t expert, int64_t row,
+                          wf_gemm *gemm)
+{
+    if (expert == call->groups.experts)
+        return;
+    const bool ragged = of->weights != 1;
+    const int64_t first = ragged ? row : expert;
+    const char *start = leading_at(of->views[1], first);
+    const char *end = leading_at(of->views[1], first + (ragged ? call->groups.counts[expert] : 1));
+    gemm->upcoming = start;
+    gemm->upcoming_bytes = end - start;
+}
+
+static void grouped_kernel(const wf_call *call)
+{
+    const operands of = operands_of(call);
+    int64_t row = 0;
+    for (int64_t e = 0; e < call->groups.experts; e++) {
+        void *data[3];
+        for (int i = 0; i < 3; i++)
+            data[i] = leading_at(of.views[i], i == of.weights ? e : row);
+        wf_contraction plan;
+        plan_expert(call, &of, call->groups.counts[e], &plan);
+        row += call->groups.counts[e];
+        announce_next(call, &of, e + 1, row, &plan.gemm);
+        wf_contraction_run(&plan, call, data[0], data[1], data[2], NULL);
+    }
+}
+
+#define GROUPED_ROW                                                             \
+    .inputs = 2, .linear = 3, .cost = grouped_cost, .prepare = grouped_prepare, \
+    .plan_bytes = sizeof(wf_contraction), .kernel = grouped_kernel, .example = wf_experts_example
+
+static bool grouped_outer_shape(wf_node *node, wf_error *err)
+{
+    const wf_shape *weights = node->attrs[0].shape;
+    wf_shape second;
+    if (!wf_node_check_reals(node, 2, err) || !result_shape(node->inputs[0], weights, &second, err))
+        return false;
+    if (!wf_shape_equal(&second, &node->inputs[1]->shape))
+        return wf_fail(err, "its second factor should be %s", wf_shape_text(&second).text);
+    return wf_node_output(node, node->inputs[0]->dtype, weights, err);
+}
+
+static void grouped_outer_grad(const wf_backward *b)
+{
+    b->dx[0] = wf_grouped_product(b->g, b->x[1], b->dy[0]);
+    b->dx[1] = wf_grouped_product(b->g, b->x[0], b->dy[0]);
+}
+
+static const wf_op grouped_outer_op = {
+    .name = "grouped_outer",
+    .help = "For each expert, the sum over its rows of an outer product: the gradient of weights.",
+    .attrs = {{"weights", WF_ATTR_SHAPE}},
+    .flags = WF_OP_INTERNAL,
+    .shape = grouped_outer_shape,
+    .grad = grouped_outer_grad,
+    GROUPED_ROW,
+};
+
+static bool grouped_product_shape(wf_node *node, wf_error *err)
+{
+    wf_shape shape;
+    return wf_node_check_reals(node, 2, err) &&
+           result_shape(node->inputs[0], &node->inputs[1]->shape, &shape, err) &&
+           wf_node_output(node, node->inputs[0]->dtype, &shape, err);
+}
+
+static void grouped_product_grad(const wf_backward *b)
+{
+    b->dx[0] = wf_grouped_product(b->g, b->dy[0], b->x[1]);
+    b->dx[1] = wf_apply(b->g, &grouped_outer_op, WF_INPUTS(b->x[0], b->dy[0]),
+                        &(wf_attr){.shape = &b->x[1]->shape});
+}
+
+static const wf_op grouped_product_op = {
+    .name = "grouped_product",
+    .help = "Each row times the weights of its own expert.",
+    .shape = grouped_product_shape,
+    .grad = grouped_product_grad,
+    GROUPED_ROW,
+};
+
+wf_value *wf_grouped_product(wf_graph *g, wf_value *rows, wf_value *weights)
+{
+    wf_value *factors[] = {rows, weights};
+    wf_promote(g, factors, 2);
+    return wf_apply(g, &grouped_product_op, factors, 2, NULL);
+}
+
+wf_value *wf_grouped_bias(wf_graph *g, wf_value *rows, wf_value *bias)
+{
+    if (!rows)
+        return NULL;
+    const wf_shape each_row = {rows->shape.rank > 0, {rows->shape.dims[0]}};
+    return wf_add(g, rows, wf_grouped_product(g, wf_fill(g, rows->dtype, &each_row, 1), bias));
+}
+
+const wf_op *const wf_grouped_ops[] = {&grouped_product_op, &grouped_outer_op, NULL};

@@ -1,0 +1,26 @@
+/* What all elementwise ops share: one shape rule, which broadcasts by name, and one kernel. */
+#ifndef WF_GRAPH_OPS_MAP_H
+#define WF_GRAPH_OPS_MAP_H
+
+#include "src/graph/op.h"
+
+enum { WF_MAP_INPUTS = 3 };
+
+typedef struct {
+    wf_map_kernel *map;
+    int64_t run; /* elements in one call of it */
+    int64_t stride[WF_MAP_INPUTS + 1];
+    wf_loop runs; /* over the output, then the inputs */
+} wf_map_plan;
+
+bool wf_map_shape(wf_node *node, wf_error *err);
+int64_t wf_map_prepare(wf_call *call);
+void wf_map_run(const wf_call *call);
+
+/* The members that make a row elementwise. */
+#define WF_MAP_ROW(id, arity, more_flags)                                                       \
+    .inputs = (arity), .map = (id), .flags = WF_OP_ELEMENTWISE | WF_OP_IN_PLACE | (more_flags), \
+    .shape = wf_map_shape, .prepare = wf_map_prepare, .plan_bytes = sizeof(wf_map_plan),        \
+    .kernel = wf_map_run
+
+#endif
