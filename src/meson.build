@@ -13,6 +13,8 @@ core_dependencies = [
 subdir('base')
 subdir('kernels')
 subdir('graph')
+subdir('shard')
+subdir('engine')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

@@ -1,0 +1,235 @@
+/* Collectives between threads. Members meet, read each other's slices, write only their own, and
+ * meet again before anyone may change what the others were reading. */
+#include <assert.h>
+
+#include "src/engine/devices.h"
+
+enum { CHUNK_BYTES = 8192 }; /* of a reduction: its temporaries stay in the first-level cache */
+
+/* One member's part in one collective. */
+typedef struct {
+    wf_device *device;
+    const wf_seat *seat;
+    int size;
+    const wf_routine *routine;
+    int64_t position;
+} exchange;
+
+static const wf_task *task_of(const exchange *x, int member)
+{
+    return &x->routine->instances[x->seat->group->members[member]].tasks[x->position];
+}
+
+static void count_received(const exchange *x, int member, int64_t bytes)
+{
+    if (member != x->seat->member)
+        x->device->traffic.received_bytes += bytes;
+}
+
+/* A stretch of elements, which each member has somewhere. */
+typedef struct {
+    const char *const *starts; /* by member */
+    wf_dtype dtype;
+    wf_map_id join;
+    int64_t offset; /* in bytes */
+    int64_t count;
+} stretch;
+
+static void join_pair(const stretch *s, void *out, const void *a, const void *b)
+{
+    if (wf_dtype_is_real(s->dtype)) {
+        const wf_kernels *kernels = wf_kernels_for(wf_kernel_set_active(), s->dtype);
+        kernels->map[s->join](s->count, out, (const void *[]){a, b}, (int64_t[]){1, 1});
+        return;
+    }
+    for (int64_t i = 0; i < s->count; i++)
+        wf_element_set(s->dtype, out, i,
+                       wf_element_get(s->dtype, a, i) + wf_element_get(s->dtype, b, i));
+}
+
+/* Reduces the terms of members [first, first + count) by a fixed binary tree, whose left part has a
+ * power of two of them. Returns `out`, written only once all terms are read, or the one term. */
+static const void *reduce_tree(const stretch *s, int first, int count, void *out)
+{
+    if (count == 1)
+        return s->starts[first] + s->offset;
+    int left = 1;
+    while (2 * left < count)
+        left *= 2;
+    alignas(WF_ALIGNMENT) char temporaries[2][CHUNK_BYTES];
+    const void *a = reduce_tree(s, first, left, temporaries[0]);
+    const void *b = reduce_tree(s, first + left, count - left, temporaries[1]);
+    join_pair(s, out, a, b);
+    return out;
+}
+
+/* The part of a slice that one member reduces, in bytes. */
+static wf_stripe share_of(const wf_view *view, int size, int member)
+{
+    const int64_t count = wf_shape_count(&view->shape);
+    const int64_t element = wf_dtype_size(view->dtype);
+    const int64_t first = wf_stripe_start(count, size, member);
+    return (wf_stripe){first * element,
+                       (wf_stripe_start(count, size, member + 1) - first) * element};
+}
+
+static wf_map_id join_of(const wf_buffer *terms)
+{
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        if (terms->placement.along[axis].spread == WF_PARTIAL_MAX)
+            return WF_MAP_MAXIMUM;
+    return WF_MAP_ADD;
+}
+
+static void reduce_own_share(const exchange *x, int operand)
+{
+    const wf_task *task = task_of(x, x->seat->member);
+    const wf_view *out = &task->call.out[operand];
+    const wf_stripe share = share_of(out, x->size, x->seat->member);
+    const char *starts[WF_MAX_DEVICES];
+    assert(x->size > 1);
+    for (int member = 0; member < x->size; member++) {
+        starts[member] = task_of(x, member)->call.in[operand].data;
+        count_received(x, member, share.size);
+    }
+    stretch s = {starts, out->dtype, join_of(task->step->in[operand]), share.first, 0};
+    for (const int64_t end = share.first + share.size; s.offset < end; s.offset += CHUNK_BYTES) {
+        s.count = wf_min_i64(CHUNK_BYTES, end - s.offset) / wf_dtype_size(s.dtype);
+        reduce_tree(&s, 0, x->size, (char *)out->data + s.offset);
+    }
+}
+
+static void copy_other_shares(const exchange *x, int operand)
+{
+    const wf_view *out = &task_of(x, x->seat->member)->call.out[operand];
+    for (int member = 0; member < x->size; member++) {
+        const wf_stripe share = share_of(out, x->size, member);
+        const char *total = task_of(x, member)->call.out[operand].data;
+        if (member != x->seat->member)
+            memcpy((char *)out->data + share.first, total + share.first, (size_t)share.size);
+        count_received(x, member, share.size);
+    }
+}
+
+/* Each element is reduced once, by one member, so that all get the same bits. */
+static bool all_reduce(const exchange *x, int operands)
+{
+    for (int i = 0; i < operands; i++)
+        reduce_own_share(x, i);
+    if (!wf_meet(x->device, x->seat))
+        return false;
+    for (int i = 0; i < operands; i++)
+        copy_other_shares(x, i);
+    return true;
+}
+
+/* Both an all-gather and an all-to-all: take from each member what belongs in this slice. */
+static void copy_overlaps(const exchange *x)
+{
+    const wf_view *out = task_of(x, x->seat->member)->call.out;
+    for (int member = 0; member < x->size; member++)
+        count_received(x, member, wf_view_copy(out, task_of(x, member)->call.in));
+}
+
+/* Rows move between the members that have their tokens (sources) and the one that has their expert
+ * (its holder). A holder keeps each expert's rows in the order of their sources. */
+typedef struct {
+    const exchange *x;
+    int by_source; /* which operand is split by source; the other is split by expert */
+    int64_t row_bytes;
+    int64_t source_rows[WF_MAX_DEVICES]; /* passed so far, on each source */
+} row_walk;
+
+static void move_rows(const row_walk *walk, int source, int holder, int64_t holder_row,
+                      int64_t rows)
+{
+    const exchange *x = walk->x;
+    const bool to_holder = walk->by_source == 0;
+    if ((to_holder ? holder : source) != x->seat->member)
+        return;
+    char *at_source = task_of(x, source)->call.in[walk->by_source].data;
+    char *at_holder = task_of(x, holder)->call.in[1 - walk->by_source].data;
+    at_source += walk->source_rows[source] * walk->row_bytes;
+    at_holder += holder_row * walk->row_bytes;
+    const int64_t bytes = rows * walk->row_bytes;
+    memcpy(to_holder ? at_holder : at_source, to_holder ? at_source : at_holder, (size_t)bytes);
+    count_received(x, to_holder ? source : holder, bytes);
+}
+
+static void exchange_with_holder(row_walk *walk, int holder)
+{
+    const wf_groups *held = &task_of(walk->x, holder)->rows[1 - walk->by_source];
+    int64_t holder_row = 0;
+    for (int64_t expert = held->first; expert < held->first + held->experts; expert++) {
+        for (int source = 0; source < walk->x->size; source++) {
+            const int64_t rows = task_of(walk->x, source)->rows[walk->by_source].counts[expert];
+            move_rows(walk, source, holder, holder_row, rows);
+            walk->source_rows[source] += rows;
+            holder_row += rows;
+        }
+    }
+}
+
+static void exchange_rows(const exchange *x)
+{
+    const wf_task *task = task_of(x, x->seat->member);
+    const wf_buffer *from = task->step->in[0];
+    const wf_view *in = task->call.in;
+    row_walk walk = {
+        .x = x,
+        .by_source =
+            wf_placement_axis(&from->placement, wf_ragged_of(from->value).experts.name) >= 0,
+        .row_bytes = wf_shape_stride(&in->shape, in->shape.dims[0].name) * wf_dtype_size(in->dtype),
+    };
+    for (int holder = 0; holder < x->size; holder++)
+        exchange_with_holder(&walk, holder);
+}
+
+static bool transfer(const exchange *x, const wf_step *step)
+{
+    if (step->kind == WF_STEP_ALL_REDUCE)
+        return all_reduce(x, step->in_count);
+    if (wf_step_moves_rows(step))
+        exchange_rows(x);
+    else
+        copy_overlaps(x);
+    return true;
+}
+
+bool wf_run_collective(wf_device *device, const wf_routine *routine, int64_t position)
+{
+    const wf_step *step = &routine->program->steps.items[position];
+    const wf_seat *seat = &device->seats[step->axes];
+    const exchange x = {device, seat, seat->group->barrier.size, routine, position};
+    if (!wf_meet(device, seat))
+        return false;
+    device->traffic.collectives[step->kind]++;
+    device->in_collective = true;
+    const bool done = transfer(&x, step) && wf_meet(device, seat);
+    device->in_collective = false;
+    return done;
+}
+
+bool wf_sum_over_team(wf_device *device, double *values, int64_t count)
+{
+    const wf_engine *engine = device->engine;
+    const wf_seat *seat = &device->seats[wf_all_axes(&engine->sharding)];
+    const char *starts[WF_MAX_DEVICES];
+    assert(engine->team_size > 0);
+    for (int member = 0; member < engine->team_size; member++)
+        starts[member] = (const char *)engine->devices[seat->group->members[member]].terms;
+    do { /* At least once, as a sum of nothing is still a meeting. */
+        const stretch s = {starts, WF_FLOAT64, WF_MAP_ADD, 0, wf_min_i64(count, WF_SHARED_SUMS)};
+        for (int64_t i = 0; i < s.count; i++)
+            device->terms[i] = values[i];
+        if (!wf_meet(device, seat))
+            return false;
+        if (s.count > 0)
+            reduce_tree(&s, 0, engine->team_size, values);
+        if (!wf_meet(device, seat))
+            return false;
+        count -= s.count;
+        values = count > 0 ? values + s.count : NULL;
+    } while (count > 0);
+    return true;
+}

@@ -1,0 +1,109 @@
+/* The inside of an engine, for the files of this folder. */
+#ifndef WF_ENGINE_DEVICES_H
+#define WF_ENGINE_DEVICES_H
+
+#include "src/engine/barrier.h"
+#include "src/engine/engine.h"
+#include "src/engine/routine.h"
+
+typedef struct {
+    wf_barrier barrier;
+    int *members; /* device numbers */
+} wf_group;
+
+/* A device's place in one group. */
+typedef struct {
+    wf_group *group;
+    int member;
+} wf_seat;
+
+enum { WF_SHARED_SUMS = 512, WF_AXIS_SETS = 1 << WF_MAX_MESH_AXES };
+
+struct wf_device {
+    wf_engine *engine;
+    int number; /* in the engine: team after team */
+    pthread_t thread;
+    wf_error fault;               /* what a kernel found wrong */
+    const atomic_bool *interrupt; /* while its program can be abandoned, and otherwise NULL */
+    wf_traffic traffic;
+    double counted_to;      /* the time up to which `busy` is complete */
+    _Atomic double busy[2]; /* seconds, by `in_collective` */
+    bool in_collective;
+    wf_seat seats[WF_AXIS_SETS]; /* by the axes of a group, once a program needs them */
+    double terms[WF_SHARED_SUMS];
+};
+
+/* All the groups along some axes, in all teams. */
+typedef struct {
+    wf_group *groups;
+    int count;
+    int *members;
+} wf_grouping;
+
+typedef struct {
+    const char *name;
+    wf_dtype dtype;
+    wf_shape shape;
+    wf_placement placement;
+    void **slices; /* by device number */
+} wf_stored_variable;
+
+struct wf_executable {
+    wf_engine *engine;
+    wf_program *program;
+    wf_routine *routine;
+    int64_t bytes;
+    wf_executable *next;
+};
+
+struct wf_engine {
+    wf_sharding sharding;
+    int teams;
+    int team_size;
+    wf_device *devices;
+    wf_grouping groupings[WF_AXIS_SETS];
+    WF_LIST(wf_stored_variable) variables;
+    wf_executable *executables;
+    int64_t bytes; /* of all variables and executables */
+
+    /* While a driver runs. */
+    wf_driver *driver;
+    void *context;
+    atomic_bool stopped;
+    _Atomic(wf_device *) culprit; /* the first to fail, which alone writes `error` */
+    wf_error error;
+};
+
+/* threads.c */
+
+/* Seats every device in its group along these axes. */
+bool wf_form_groups(wf_engine *engine, wf_axes axes, wf_error *err);
+void wf_free_groups(wf_engine *engine);
+/* Waits for the rest of a group. False if a device has failed. */
+bool wf_meet(wf_device *device, const wf_seat *seat);
+/* Stops all devices, at their next meeting or call. */
+void wf_stop_all(wf_device *failed);
+/* wf_engine_run, on only the first teams. */
+bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context, wf_error *err);
+
+/* execute.c. Both return false with the device's fault set, or else because another has failed. */
+
+bool wf_run_setup(wf_device *device, const wf_routine *routine);
+bool wf_run_routine(wf_device *device, const wf_routine *routine, wf_key key);
+
+/* collectives.c */
+
+bool wf_run_collective(wf_device *device, const wf_routine *routine, int64_t position);
+bool wf_sum_over_team(wf_device *device, double *values, int64_t count);
+
+/* variables.c */
+
+/* Refuses `bytes` more than the machine has room for. Otherwise it adds them to the engine's. */
+bool wf_claim_memory(wf_engine *engine, int64_t bytes, wf_error *err);
+/* Creates those of a program's variables that are new. */
+bool wf_provide_variables(wf_engine *engine, const wf_program *program, wf_error *err);
+/* A wf_variable_finder on an engine. */
+void *wf_find_variable(void *engine, const char *name, int device);
+void wf_free_variables(wf_engine *engine);
+
+#endif

@@ -1,0 +1,216 @@
+/* An engine's life, loading programs onto it, and what drivers call. */
+#include <stdlib.h>
+
+#include "src/base/system.h"
+#include "src/engine/devices.h"
+
+wf_engine *wf_engine_new(const wf_sharding *sharding, int teams, wf_error *err)
+{
+    const int team_size = sharding ? wf_device_count(sharding) : 1;
+    if (teams < 1 || teams > WF_MAX_DEVICES / team_size) {
+        wf_error_set(err, WF_FAILED,
+                     "cannot run %d copies of a mesh of %d: there may be 1 to %d "
+                     "devices in all",
+                     teams, team_size, WF_MAX_DEVICES);
+        return NULL;
+    }
+    wf_engine *engine = wf_alloc_array(1, sizeof *engine, err);
+    if (!engine)
+        return NULL;
+    engine->sharding = sharding ? *sharding : (wf_sharding){0};
+    engine->teams = teams;
+    engine->team_size = team_size;
+    engine->devices = wf_alloc_array(wf_engine_device_count(engine), sizeof *engine->devices, err);
+    for (int i = 0; engine->devices && i < wf_engine_device_count(engine); i++) {
+        engine->devices[i].engine = engine;
+        engine->devices[i].number = i;
+    }
+    if (engine->devices && wf_form_groups(engine, wf_all_axes(&engine->sharding), err))
+        return engine;
+    wf_engine_free(engine);
+    return NULL;
+}
+
+static void destroy_executable(wf_executable *executable)
+{
+    executable->engine->bytes -= executable->bytes;
+    wf_routine_free(executable->routine);
+    wf_program_free(executable->program);
+    free(executable);
+}
+
+void wf_engine_free(wf_engine *engine)
+{
+    if (!engine)
+        return;
+    for (wf_executable *next = engine->executables; next;) {
+        wf_executable *executable = next;
+        next = executable->next;
+        destroy_executable(executable);
+    }
+    wf_free_variables(engine);
+    wf_free_groups(engine);
+    free(engine->devices);
+    free(engine);
+}
+
+const wf_sharding *wf_engine_sharding(const wf_engine *engine)
+{
+    return &engine->sharding;
+}
+
+int wf_engine_device_count(const wf_engine *engine)
+{
+    return engine->teams * engine->team_size;
+}
+
+wf_traffic wf_engine_traffic(const wf_engine *engine, int device)
+{
+    return engine->devices[device].traffic;
+}
+
+static bool form_groups_for(wf_engine *engine, const wf_program *program, wf_error *err)
+{
+    for (int64_t i = 0; i < program->steps.count; i++) {
+        const wf_step *step = &program->steps.items[i];
+        if ((wf_step_is_collective(step) && !wf_form_groups(engine, step->axes, err)) ||
+            (step->body && !form_groups_for(engine, step->body, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool provide_memory(wf_executable *executable, wf_error *err)
+{
+    wf_engine *engine = executable->engine;
+    const int devices = wf_engine_device_count(engine);
+    const int64_t each = wf_routine_bytes(executable->routine, devices - 1);
+    const int64_t bytes = wf_min_i64(each, INT64_MAX / 2 / devices) * devices;
+    if (!wf_claim_memory(engine, bytes, err))
+        return false;
+    executable->bytes = bytes;
+    return wf_provide_variables(engine, executable->program, err) &&
+           wf_routine_allocate(executable->routine, wf_find_variable, engine, err);
+}
+
+/* The error of a call that has failed on a device. */
+static bool explain(wf_device *device, wf_error *err)
+{
+    if (device->fault.status == WF_OK)
+        return wf_fail(err, "another device has failed");
+    wf_stop_all(device);
+    *err = device->fault;
+    return false;
+}
+
+static bool set_up(wf_device *device, void *routine, wf_error *err)
+{
+    return wf_run_setup(device, routine) || explain(device, err);
+}
+
+static bool load(wf_executable *executable, const wf_request *request, wf_error *err)
+{
+    wf_engine *engine = executable->engine;
+    executable->program = wf_lower(request, &engine->sharding, err);
+    if (!executable->program)
+        return false;
+    executable->routine = wf_routine_new(executable->program, engine->teams, err);
+    return executable->routine && form_groups_for(engine, executable->program, err) &&
+           provide_memory(executable, err) &&
+           wf_engine_run(engine, set_up, executable->routine, err);
+}
+
+wf_executable *wf_engine_load(wf_engine *engine, const wf_request *request, wf_error *err)
+{
+    wf_executable *executable = wf_alloc_array(1, sizeof *executable, err);
+    if (!executable)
+        return NULL;
+    executable->engine = engine;
+    if (!load(executable, request, err)) {
+        destroy_executable(executable);
+        return NULL;
+    }
+    executable->next = engine->executables;
+    engine->executables = executable;
+    return executable;
+}
+
+void wf_executable_free(wf_executable *executable)
+{
+    if (!executable)
+        return;
+    wf_executable **link = &executable->engine->executables;
+    while (*link != executable)
+        link = &(*link)->next;
+    *link = executable->next;
+    destroy_executable(executable);
+}
+
+int wf_executable_input(const wf_executable *executable, const char *name)
+{
+    return wf_program_input(executable->program, name);
+}
+
+const char *wf_executable_warning(const wf_executable *executable, int index)
+{
+    const wf_program *program = executable->program;
+    return index < program->warnings.count ? program->warnings.items[index] : NULL;
+}
+
+int wf_device_index(const wf_device *device)
+{
+    return device->number % device->engine->team_size;
+}
+
+int wf_device_team(const wf_device *device)
+{
+    return device->number / device->engine->team_size;
+}
+
+const wf_view *wf_device_input(wf_device *device, const wf_executable *executable, int input)
+{
+    return &executable->routine->instances[device->number].inputs[input];
+}
+
+void wf_device_feed(wf_device *device, const wf_executable *executable, int input,
+                    const void *whole)
+{
+    if (input < 0)
+        return;
+    const wf_view *slice = wf_device_input(device, executable, input);
+    const wf_view all = wf_view_whole(slice->dtype, slice->whole, whole);
+    wf_view_copy(slice, &all);
+}
+
+bool wf_device_call(wf_device *device, const wf_executable *executable, wf_key key, wf_error *err)
+{
+    const bool stopped = atomic_load_explicit(&device->engine->stopped, memory_order_relaxed);
+    return (!stopped && wf_run_routine(device, executable->routine, key)) || explain(device, err);
+}
+
+bool wf_device_attempt(wf_device *device, const wf_executable *executable, wf_key key,
+                       wf_error *err)
+{
+    device->interrupt = wf_interrupt_flag();
+    const bool done = wf_device_call(device, executable, key, err);
+    device->interrupt = NULL;
+    return done;
+}
+
+const wf_view *wf_device_output(wf_device *device, const wf_executable *executable, int output)
+{
+    return &executable->routine->instances[device->number].outputs[output];
+}
+
+void wf_device_fetch(wf_device *device, const wf_executable *executable, int output, void *whole)
+{
+    const wf_view *slice = wf_device_output(device, executable, output);
+    const wf_view all = wf_view_whole(slice->dtype, slice->whole, whole);
+    if (slice->primary)
+        wf_view_copy(&all, slice);
+}
+
+bool wf_device_sum(wf_device *device, double *values, int64_t count, wf_error *err)
+{
+    return wf_sum_over_team(device, values, count) || explain(device, err);
+}

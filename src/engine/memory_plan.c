@@ -1,0 +1,161 @@
+#include "src/engine/memory_plan.h"
+
+#include <stdlib.h>
+
+#include "src/graph/op.h"
+
+#define FOREVER INT64_MAX
+
+/* A stretch of memory that is in use until a step has run. */
+typedef struct {
+    int64_t offset;
+    int64_t bytes;
+    int64_t last_step;
+} block;
+
+typedef struct {
+    const wf_program *program;
+    wf_memory_plan *plan;
+    int64_t *last_step; /* by the id of a root */
+    block *blocks;      /* in use, by offset */
+    int64_t block_count;
+} planner;
+
+static void note_use(const planner *p, const wf_buffer *buffer, int64_t step)
+{
+    const wf_buffer *root = buffer->root;
+    const bool lasts = root->fixed && step >= p->program->setup_count;
+    p->last_step[root->id] = wf_max_i64(p->last_step[root->id], lasts ? FOREVER : step);
+    if (buffer->counts)
+        note_use(p, buffer->counts, step);
+}
+
+static void find_lives(const planner *p)
+{
+    const wf_program *program = p->program;
+    for (int64_t s = 0; s < program->steps.count; s++) {
+        const wf_step *step = &program->steps.items[s];
+        for (int i = 0; i < step->in_count + step->out_count; i++)
+            note_use(p, wf_step_operand(step, i), s);
+    }
+    for (int64_t i = 0; i < program->inputs.count; i++)
+        note_use(p, program->inputs.items[i], FOREVER);
+    for (int64_t i = 0; i < program->outputs.count; i++)
+        note_use(p, program->outputs.items[i], FOREVER);
+}
+
+static int64_t bytes_of(const planner *p, const wf_buffer *buffer)
+{
+    const int last_device = wf_device_count(&p->program->sharding) - 1;
+    const wf_view slice = wf_buffer_slice(p->program, buffer, last_device);
+    return wf_align(wf_max_i64(wf_view_bytes(&slice), 1));
+}
+
+/* The lowest gap that fits, which is also the likeliest to be in the cache. */
+static void take_memory(planner *p, const wf_buffer *buffer)
+{
+    block taken = {0, bytes_of(p, buffer), p->last_step[buffer->id]};
+    int64_t place = 0;
+    for (; place < p->block_count && p->blocks[place].offset < taken.offset + taken.bytes; place++)
+        taken.offset = p->blocks[place].offset + p->blocks[place].bytes;
+    memmove(p->blocks + place + 1, p->blocks + place,
+            (size_t)(p->block_count++ - place) * sizeof *p->blocks);
+    p->blocks[place] = taken;
+    p->plan->offsets[buffer->id] = taken.offset;
+    p->plan->bytes = wf_max_i64(p->plan->bytes, taken.offset + taken.bytes);
+}
+
+static void take_over(const planner *p, const wf_buffer *old, const wf_buffer *buffer)
+{
+    const int64_t offset = p->plan->offsets[old->id];
+    for (int64_t i = 0; i < p->block_count; i++)
+        if (p->blocks[i].offset == offset)
+            p->blocks[i].last_step = p->last_step[buffer->id];
+    p->plan->offsets[buffer->id] = offset;
+}
+
+static void release_memory(planner *p, int64_t step)
+{
+    int64_t kept = 0;
+    for (int64_t i = 0; i < p->block_count; i++)
+        if (p->blocks[i].last_step > step)
+            p->blocks[kept++] = p->blocks[i];
+    p->block_count = kept;
+}
+
+static bool is_elementwise(const wf_step *step)
+{
+    return step->kind == WF_STEP_KERNEL && step->node->op->flags & WF_OP_ELEMENTWISE;
+}
+
+static bool may_write_over(const wf_step *step, int input, int output)
+{
+    const wf_value *x = step->in[input]->value;
+    const wf_value *y = step->out[output]->value;
+    const bool in_place = step->kind == WF_STEP_ALL_REDUCE ||
+                          (step->kind == WF_STEP_KERNEL && step->node->op->flags & WF_OP_IN_PLACE);
+    return in_place && (input == output || is_elementwise(step)) && x->dtype == y->dtype &&
+           wf_shape_equal(&x->shape, &y->shape);
+}
+
+/* Whether the step also reads an input's bytes in some other way. */
+static bool is_read_elsewhere(const wf_step *step, int input)
+{
+    const wf_buffer *buffer = step->in[input];
+    for (int i = 0; i < step->in_count; i++) {
+        const wf_buffer *other = step->in[i];
+        const bool harmless = i == input || (other == buffer && is_elementwise(step));
+        if ((other->root == buffer->root && !harmless) ||
+            (other->counts && other->counts->root == buffer->root))
+            return true;
+    }
+    return false;
+}
+
+/* An input that dies in this step, and whose memory the output can have; or NULL. */
+static const wf_buffer *dying_input(const planner *p, int64_t position, int output)
+{
+    const wf_step *step = &p->program->steps.items[position];
+    for (int i = 0; i < step->in_count; i++) {
+        const wf_buffer *root = step->in[i]->root;
+        if (root->kind == WF_BUFFER_WORK && p->last_step[root->id] == position &&
+            may_write_over(step, i, output) && !is_read_elsewhere(step, i))
+            return root;
+    }
+    return NULL;
+}
+
+static void place_outputs(planner *p, int64_t position)
+{
+    const wf_step *step = &p->program->steps.items[position];
+    for (int i = 0; i < step->out_count; i++) {
+        if (step->out[i]->kind != WF_BUFFER_WORK)
+            continue;
+        const wf_buffer *old = dying_input(p, position, i);
+        if (old)
+            take_over(p, old, step->out[i]);
+        else
+            take_memory(p, step->out[i]);
+    }
+}
+
+bool wf_plan_memory(const wf_program *program, wf_memory_plan *plan, wf_error *err)
+{
+    const int64_t count = program->buffers.count;
+    *plan = (wf_memory_plan){.offsets = wf_alloc_array(count, sizeof *plan->offsets, err)};
+    planner p = {program, plan, wf_alloc_array(count, sizeof *p.last_step, err),
+                 wf_alloc_array(count, sizeof *p.blocks, err), 0};
+    const bool ok = plan->offsets && p.last_step && p.blocks;
+    if (ok) {
+        find_lives(&p);
+        for (int64_t i = 0; i < program->inputs.count; i++)
+            take_memory(&p, program->inputs.items[i]);
+        for (int64_t position = 0; position < program->steps.count; position++) {
+            place_outputs(&p, position);
+            release_memory(&p, position);
+        }
+    }
+    free(p.last_step);
+    free(p.blocks);
+    return ok;
+}

@@ -1,0 +1,227 @@
+#include "src/engine/routine.h"
+
+#include <stdlib.h>
+
+#include "src/graph/build.h"
+#include "src/graph/op.h"
+#include "src/graph/ops/scan.h"
+
+static const wf_kernels *kernels_for(const wf_step *step, const wf_graph *g)
+{
+    const int count = step->in_count + step->out_count;
+    wf_dtype dtype = wf_graph_real(g);
+    for (int i = count - 1; i >= 0; i--) { /* The first real output wins, or else input. */
+        const wf_value *x = wf_step_operand(step, (step->in_count + i) % count)->value;
+        dtype = wf_dtype_is_real(x->dtype) ? x->dtype : dtype;
+    }
+    return wf_kernels_for(wf_kernel_set_active(), dtype);
+}
+
+static bool describe_rows(wf_instance *instance, wf_task *task, int operand, wf_error *err)
+{
+    const wf_step *step = task->step;
+    const wf_buffer *buffer = wf_step_operand(step, operand);
+    if (!task->rows)
+        task->rows = wf_arena_alloc(&instance->arena, step->in_count + step->out_count,
+                                    sizeof *task->rows, err);
+    if (!task->rows)
+        return false;
+    const wf_stripe experts =
+        wf_stripe_of(&instance->routine->program->sharding, &buffer->placement,
+                     wf_ragged_of(buffer->value).experts, instance->device);
+    task->rows[operand] = (wf_groups){.first = experts.first, .experts = experts.size};
+    task->call.groups = task->rows[operand];
+    return true;
+}
+
+static bool prepare_kernel(wf_instance *instance, wf_task *task, wf_error *err)
+{
+    const wf_op *op = task->step->node->op;
+    task->call.node = task->step->node;
+    task->call.attrs = task->step->node->attrs;
+    task->call.plan = wf_arena_alloc(&instance->arena, 1, op->plan_bytes, err);
+    if (!task->call.plan)
+        return false;
+    if (op->prepare)
+        instance->scratch_bytes = wf_max_i64(instance->scratch_bytes, op->prepare(&task->call));
+    task->kernel = task->rows ? NULL : op->kernel;
+    return true;
+}
+
+static bool make_task(wf_instance *instance, const wf_step *step, wf_task *task, wf_error *err)
+{
+    const wf_program *program = instance->routine->program;
+    const int count = step->in_count + step->out_count;
+    wf_view *views = wf_arena_alloc(&instance->arena, count, sizeof *views, err);
+    if (!views)
+        return false;
+    task->step = step;
+    task->call = (wf_call){.in = views,
+                           .out = views + step->in_count,
+                           .kernels = kernels_for(step, program->graph),
+                           .key = &instance->key};
+    for (int i = 0; i < count; i++) {
+        const wf_buffer *buffer = wf_step_operand(step, i);
+        views[i] = wf_buffer_slice(program, buffer, instance->device);
+        if (buffer->counts && !describe_rows(instance, task, i, err))
+            return false;
+    }
+    return step->kind != WF_STEP_KERNEL || prepare_kernel(instance, task, err);
+}
+
+static wf_view *slices_of(wf_instance *instance, const wf_buffers *buffers, wf_error *err)
+{
+    wf_view *views = wf_arena_alloc(&instance->arena, buffers->count, sizeof *views, err);
+    for (int64_t i = 0; views && i < buffers->count; i++)
+        views[i] = wf_buffer_slice(instance->routine->program, buffers->items[i], instance->device);
+    return views;
+}
+
+static bool make_instance(wf_instance *instance, wf_error *err)
+{
+    const wf_program *program = instance->routine->program;
+    instance->inputs = slices_of(instance, &program->inputs, err);
+    instance->outputs = slices_of(instance, &program->outputs, err);
+    instance->tasks =
+        wf_arena_alloc(&instance->arena, program->steps.count, sizeof *instance->tasks, err);
+    bool ok = instance->inputs && instance->outputs && instance->tasks;
+    for (int64_t i = 0; ok && i < program->steps.count; i++)
+        ok = make_task(instance, &program->steps.items[i], &instance->tasks[i], err);
+    return ok;
+}
+
+static bool make_body(const wf_step *scan, int teams, wf_body *body, wf_error *err)
+{
+    const wf_scan_form form = wf_scan_form_of(scan->node);
+    body->inputs = wf_alloc_array(scan->in_count, sizeof *body->inputs, err);
+    if (!body->inputs)
+        return false;
+    for (int i = 0; i < scan->in_count; i++)
+        body->inputs[i] = wf_program_input(scan->body, wf_scan_input_name(&form, i).text);
+    body->routine = wf_routine_new(scan->body, teams, err);
+    return body->routine != NULL;
+}
+
+static bool make_parts(wf_routine *routine, int teams, wf_error *err)
+{
+    const wf_program *program = routine->program;
+    const int devices = wf_device_count(&program->sharding);
+    routine->bodies = wf_alloc_array(program->steps.count, sizeof *routine->bodies, err);
+    routine->instances = wf_alloc_array((int64_t)teams * devices, sizeof *routine->instances, err);
+    bool ok =
+        routine->bodies && routine->instances && wf_plan_memory(program, &routine->memory, err);
+    for (int64_t i = 0; ok && i < program->steps.count; i++)
+        if (program->steps.items[i].body)
+            ok = make_body(&program->steps.items[i], teams, &routine->bodies[i], err);
+    while (ok && routine->instance_count < teams * devices) {
+        const int number = routine->instance_count++;
+        routine->instances[number] = (wf_instance){.routine = routine, .device = number % devices};
+        ok = make_instance(&routine->instances[number], err);
+    }
+    return ok;
+}
+
+wf_routine *wf_routine_new(const wf_program *program, int teams, wf_error *err)
+{
+    wf_routine *routine = wf_alloc_array(1, sizeof *routine, err);
+    if (!routine)
+        return NULL;
+    routine->program = program;
+    if (make_parts(routine, teams, err))
+        return routine;
+    wf_routine_free(routine);
+    return NULL;
+}
+
+void wf_routine_free(wf_routine *routine)
+{
+    if (!routine)
+        return;
+    for (int64_t i = 0; routine->bodies && i < routine->program->steps.count; i++) {
+        wf_routine_free(routine->bodies[i].routine);
+        free(routine->bodies[i].inputs);
+    }
+    for (int i = 0; i < routine->instance_count; i++) {
+        wf_arena_clear(&routine->instances[i].arena);
+        free(routine->instances[i].memory);
+    }
+    free(routine->bodies);
+    free(routine->instances);
+    free(routine->memory.offsets);
+    free(routine);
+}
+
+int64_t wf_routine_bytes(const wf_routine *routine, int instance)
+{
+    int64_t bytes = routine->memory.bytes + routine->instances[instance].scratch_bytes;
+    for (int64_t i = 0; i < routine->program->steps.count; i++)
+        if (routine->bodies[i].routine)
+            bytes += wf_routine_bytes(routine->bodies[i].routine, instance);
+    return bytes;
+}
+
+typedef struct {
+    wf_instance *instance;
+    int number;
+    wf_variable_finder *find;
+    void *context;
+} binder;
+
+static void *address_of(const binder *b, const wf_buffer *buffer)
+{
+    const wf_buffer *root = buffer->root;
+    const wf_value *x = root->value;
+    if (root->kind == WF_BUFFER_VARIABLE)
+        return b->find(b->context, wf_value_name(x), b->number);
+    if (root->kind == WF_BUFFER_CONSTANT)
+        return wf_view_whole(x->dtype, &x->shape, wf_tensor_data(x->node->attrs[0].tensor)).data;
+    if (root->kind == WF_BUFFER_UNREAD)
+        return NULL;
+    return b->instance->memory + b->instance->routine->memory.offsets[root->id];
+}
+
+static void bind_task(const binder *b, wf_task *task)
+{
+    const wf_step *step = task->step;
+    task->call.scratch = b->instance->memory + b->instance->routine->memory.bytes;
+    for (int i = 0; i < step->in_count + step->out_count; i++) {
+        const wf_buffer *buffer = wf_step_operand(step, i);
+        task->call.in[i].data = address_of(b, buffer);
+        if (buffer->counts) {
+            const int32_t *counts = address_of(b, buffer->counts);
+            task->rows[i].counts = counts + task->rows[i].first;
+            task->call.groups = task->rows[i];
+        }
+    }
+}
+
+static bool allocate_instance(const binder *b, wf_error *err)
+{
+    wf_instance *instance = b->instance;
+    const wf_program *program = instance->routine->program;
+    instance->memory =
+        wf_alloc_aligned(instance->routine->memory.bytes + instance->scratch_bytes, err);
+    if (!instance->memory)
+        return false;
+    for (int64_t i = 0; i < program->steps.count; i++)
+        bind_task(b, &instance->tasks[i]);
+    for (int64_t i = 0; i < program->outputs.count; i++)
+        instance->outputs[i].data = address_of(b, program->outputs.items[i]);
+    for (int64_t i = 0; i < program->inputs.count; i++) {
+        instance->inputs[i].data = address_of(b, program->inputs.items[i]);
+        wf_view_fill(&instance->inputs[i], 0);
+    }
+    return true;
+}
+
+bool wf_routine_allocate(wf_routine *routine, wf_variable_finder *find, void *context,
+                         wf_error *err)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < routine->instance_count; i++)
+        ok = allocate_instance(&(binder){&routine->instances[i], i, find, context}, err);
+    for (int64_t i = 0; ok && i < routine->program->steps.count; i++)
+        if (routine->bodies[i].routine)
+            ok = wf_routine_allocate(routine->bodies[i].routine, find, context, err);
+    return ok;
+}

@@ -1,0 +1,57 @@
+/* A program made ready for devices. Each has an instance: every step as a task on its own slices,
+ * with all that can be worked out beforehand, so that a call allocates and looks up nothing. */
+#ifndef WF_ENGINE_ROUTINE_H
+#define WF_ENGINE_ROUTINE_H
+
+#include "src/engine/memory_plan.h"
+
+typedef struct wf_routine wf_routine;
+
+typedef struct {
+    void (*kernel)(const wf_call *call); /* if running it is all that there is to do */
+    wf_call call;                        /* `out` follows `in`, so `in` has all the operands */
+    const wf_step *step;
+    wf_groups *rows; /* for each operand, if any is ragged; `counts` is NULL for the others */
+} wf_task;
+
+typedef struct {
+    const wf_routine *routine;
+    int device; /* in its mesh */
+    wf_key key;
+    wf_task *tasks;
+    wf_view *inputs;
+    wf_view *outputs;
+    int64_t scratch_bytes;
+    char *memory; /* the plan's bytes, then the scratch; NULL until the engine provides it */
+    wf_arena arena;
+} wf_instance;
+
+typedef struct {
+    wf_routine *routine;
+    int *inputs; /* for each input of the scan, the body's input that stands for it, or -1 */
+} wf_body;
+
+struct wf_routine {
+    const wf_program *program;
+    wf_memory_plan memory;
+    wf_body *bodies; /* by step; set for scans */
+    int instance_count;
+    wf_instance *instances; /* team after team */
+};
+
+/* Prepares every kernel, but gives no slice its memory. The program must outlive the result. */
+wf_routine *wf_routine_new(const wf_program *program, int teams, wf_error *err);
+/* Accepts NULL. */
+void wf_routine_free(wf_routine *routine);
+
+/* The working memory of one instance, with that of its scans. */
+int64_t wf_routine_bytes(const wf_routine *routine, int instance);
+
+/* Says where an instance's slice of a variable is. */
+typedef void *wf_variable_finder(void *context, const char *name, int instance);
+
+/* Allocates the memory of every instance, and points its slices there. Inputs start as zeros. */
+bool wf_routine_allocate(wf_routine *routine, wf_variable_finder *find, void *context,
+                         wf_error *err);
+
+#endif

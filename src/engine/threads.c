@@ -1,0 +1,159 @@
+/* The device threads: starting them, their groups, and stopping them all when one fails. */
+#include <stdlib.h>
+
+#include "src/base/system.h"
+#include "src/engine/devices.h"
+
+static void seat_devices(wf_engine *engine, wf_axes axes, int size)
+{
+    const wf_grouping *grouping = &engine->groupings[axes];
+    const int groups_per_team = engine->team_size / size;
+    for (int number = 0; number < wf_engine_device_count(engine); number++) {
+        const wf_membership place =
+            wf_membership_of(&engine->sharding, number % engine->team_size, axes);
+        const int team = number / engine->team_size;
+        wf_group *group = &grouping->groups[team * groups_per_team + place.group];
+        group->members[place.member] = number;
+        engine->devices[number].seats[axes] = (wf_seat){group, place.member};
+    }
+}
+
+bool wf_form_groups(wf_engine *engine, wf_axes axes, wf_error *err)
+{
+    if (engine->groupings[axes].groups)
+        return true;
+    const int devices = wf_engine_device_count(engine);
+    const int size = wf_membership_of(&engine->sharding, 0, axes).size;
+    wf_grouping grouping = {.count = devices / size};
+    grouping.members = wf_alloc_array(devices, sizeof *grouping.members, err);
+    grouping.groups = wf_alloc_aligned(grouping.count * (int64_t)sizeof *grouping.groups, err);
+    if (!grouping.members || !grouping.groups) {
+        free(grouping.members);
+        free(grouping.groups);
+        return false;
+    }
+    const bool crowded = size > 1 && devices > wf_core_count();
+    for (int i = 0; i < grouping.count; i++) {
+        wf_barrier_init(&grouping.groups[i].barrier, size, crowded);
+        grouping.groups[i].members = grouping.members + (ptrdiff_t)i * size;
+    }
+    engine->groupings[axes] = grouping;
+    seat_devices(engine, axes, size);
+    return true;
+}
+
+static void for_each_barrier(const wf_engine *engine, void (*action)(wf_barrier *))
+{
+    for (int axes = 0; axes < WF_AXIS_SETS; axes++)
+        for (int i = 0; i < engine->groupings[axes].count; i++)
+            action(&engine->groupings[axes].groups[i].barrier);
+}
+
+void wf_free_groups(wf_engine *engine)
+{
+    for_each_barrier(engine, wf_barrier_destroy);
+    for (int axes = 0; axes < WF_AXIS_SETS; axes++) {
+        free(engine->groupings[axes].groups);
+        free(engine->groupings[axes].members);
+    }
+}
+
+void wf_device_count_time(wf_device *device)
+{
+    const double now = wf_seconds();
+    _Atomic double *busy = &device->busy[device->in_collective];
+    atomic_store_explicit(busy, *busy + (now - device->counted_to), memory_order_relaxed);
+    device->counted_to = now;
+}
+
+wf_busy_time wf_engine_busy_time(const wf_engine *engine, int device)
+{
+    return (wf_busy_time){engine->devices[device].busy[false], engine->devices[device].busy[true]};
+}
+
+/* A device that is alone reads no clock, since its whole program may take a microsecond. */
+bool wf_meet(wf_device *device, const wf_seat *seat)
+{
+    wf_barrier *barrier = &seat->group->barrier;
+    if (barrier->size == 1)
+        return !atomic_load(&device->engine->stopped);
+    wf_device_count_time(device);
+    const bool met = wf_barrier_wait(barrier, &device->engine->stopped);
+    device->counted_to = wf_seconds();
+    return met;
+}
+
+void wf_stop_all(wf_device *failed)
+{
+    wf_engine *engine = failed->engine;
+    wf_device *nobody = NULL;
+    if (!atomic_compare_exchange_strong(&engine->culprit, &nobody, failed))
+        return;
+    atomic_store(&engine->stopped, true);
+    for_each_barrier(engine, wf_barrier_wake);
+}
+
+static void *drive(void *argument)
+{
+    wf_device *device = argument;
+    wf_engine *engine = device->engine;
+    wf_error err = {0};
+    device->counted_to = wf_seconds();
+    const bool done = engine->driver(device, engine->context, &err);
+    wf_device_count_time(device);
+    if (!done)
+        wf_stop_all(device);
+    if (atomic_load(&engine->culprit) == device)
+        engine->error = done ? device->fault : err;
+    return NULL;
+}
+
+/* Starts all but the first of `count` devices, and returns how many there then are. Whatever
+ * interrupts the caller interrupts them. */
+static int start_threads(wf_engine *engine, int count)
+{
+    int started = 1;
+    for (; started < count; started++) {
+        wf_device *device = &engine->devices[started];
+        const int failure = wf_thread_start(&device->thread, wf_interrupt_flag(), drive, device);
+        if (failure) {
+            wf_stop_all(device);
+            wf_error_set(&device->fault, WF_FAILED,
+                         "cannot start a thread for each of %d devices (%s); use a smaller mesh",
+                         count, strerror(failure));
+            break;
+        }
+    }
+    return started;
+}
+
+static void recover(wf_engine *engine)
+{
+    atomic_store(&engine->stopped, false);
+    atomic_store(&engine->culprit, NULL);
+    for_each_barrier(engine, wf_barrier_reset);
+    for (int i = 0; i < wf_engine_device_count(engine); i++)
+        engine->devices[i].fault.status = WF_OK;
+}
+
+bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context, wf_error *err)
+{
+    const int count = teams * engine->team_size;
+    engine->driver = driver;
+    engine->context = context;
+    const int started = count > 1 ? start_threads(engine, count) : 1;
+    if (started == count)
+        drive(engine->devices);
+    for (int i = 1; i < started; i++)
+        pthread_join(engine->devices[i].thread, NULL);
+    if (!atomic_load(&engine->stopped))
+        return true;
+    *err = started == count ? engine->error : engine->devices[started].fault;
+    recover(engine);
+    return false;
+}
+
+bool wf_engine_run(wf_engine *engine, wf_driver *driver, void *context, wf_error *err)
+{
+    return wf_run_teams(engine, engine->teams, driver, context, err);
+}

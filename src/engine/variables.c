@@ -1,0 +1,205 @@
+/* The variables of an engine, each device holding its slice of each. */
+#include <stdlib.h>
+
+#include "src/base/system.h"
+#include "src/engine/devices.h"
+#include "src/graph/build.h"
+
+bool wf_claim_memory(wf_engine *engine, int64_t bytes, wf_error *err)
+{
+    const int64_t available = wf_memory_bytes();
+    if (bytes > available - engine->bytes)
+        return wf_fail(err,
+                       "this needs at least %s of memory, but the machine has %s; make the batch "
+                       "or the model smaller, or split what the devices now each hold whole",
+                       wf_format_bytes(engine->bytes + bytes).text,
+                       wf_format_bytes(available).text);
+    engine->bytes += bytes;
+    return true;
+}
+
+int wf_engine_find(const wf_engine *engine, const char *name)
+{
+    for (int i = 0; i < engine->variables.count; i++)
+        if (wf_same(engine->variables.items[i].name, name))
+            return i;
+    return -1;
+}
+
+static const wf_stored_variable *find(const wf_engine *engine, const char *name)
+{
+    const int index = wf_engine_find(engine, name);
+    return index < 0 ? NULL : &engine->variables.items[index];
+}
+
+void *wf_find_variable(void *engine, const char *name, int device)
+{
+    return find(engine, name)->slices[device];
+}
+
+static wf_view slice_of(const wf_engine *engine, const wf_stored_variable *variable, int device)
+{
+    wf_view view = wf_slice_of(&engine->sharding, &variable->placement, variable->dtype,
+                               &variable->shape, device % engine->team_size);
+    view.data = variable->slices[device];
+    return view;
+}
+
+static void free_slices(const wf_engine *engine, const wf_stored_variable *variable)
+{
+    for (int i = 0; variable->slices && i < wf_engine_device_count(engine); i++)
+        free(variable->slices[i]);
+    free(variable->slices);
+}
+
+static bool allocate_slices(wf_engine *engine, wf_stored_variable *variable, wf_error *err)
+{
+    const int devices = wf_engine_device_count(engine);
+    variable->slices = wf_alloc_array(devices, sizeof *variable->slices, err);
+    if (!variable->slices)
+        return false;
+    const wf_view largest = slice_of(engine, variable, devices - 1);
+    if (!wf_claim_memory(engine, wf_view_bytes(&largest) * devices, err))
+        return false;
+    for (int i = 0; i < devices; i++) {
+        wf_view slice = slice_of(engine, variable, i);
+        slice.data = variable->slices[i] = wf_alloc_aligned(wf_view_bytes(&slice), err);
+        if (!slice.data)
+            return false;
+        wf_view_fill(&slice, 0);
+    }
+    return true;
+}
+
+static const wf_stored_variable *create(wf_engine *engine, const char *name, wf_dtype dtype,
+                                        const wf_shape *shape, wf_error *err)
+{
+    wf_stored_variable variable = {.name = wf_intern(name, err), .dtype = dtype, .shape = *shape};
+    if (variable.name &&
+        wf_place_tensor(&engine->sharding, name, shape, &variable.placement, err) &&
+        allocate_slices(engine, &variable, err) && wf_list_add(&engine->variables, variable, err))
+        return &engine->variables.items[engine->variables.count - 1];
+    free_slices(engine, &variable);
+    return NULL;
+}
+
+static const wf_stored_variable *provide(wf_engine *engine, const char *name, wf_dtype dtype,
+                                         const wf_shape *shape, wf_error *err)
+{
+    const wf_stored_variable *variable = find(engine, name);
+    if (!variable)
+        return create(engine, name, dtype, shape, err);
+    if (variable->dtype == dtype && wf_shape_equal(&variable->shape, shape))
+        return variable;
+    wf_error_set(err, WF_FAILED, "the variable '%s' is %s %s, so it cannot be %s %s", name,
+                 wf_dtype_name(variable->dtype), wf_shape_text(&variable->shape).text,
+                 wf_dtype_name(dtype), wf_shape_text(shape).text);
+    return NULL;
+}
+
+bool wf_provide_variables(wf_engine *engine, const wf_program *program, wf_error *err)
+{
+    for (int64_t i = 0; i < program->buffers.count; i++) {
+        const wf_buffer *buffer = program->buffers.items[i];
+        const wf_value *x = buffer->value;
+        if (buffer->kind == WF_BUFFER_VARIABLE &&
+            !provide(engine, wf_value_name(x), x->dtype, &x->shape, err))
+            return false;
+    }
+    return true;
+}
+
+void wf_free_variables(wf_engine *engine)
+{
+    for (int64_t i = 0; i < engine->variables.count; i++)
+        free_slices(engine, &engine->variables.items[i]);
+    free(engine->variables.items);
+}
+
+const char *wf_engine_variable(const wf_engine *engine, int index)
+{
+    return index < engine->variables.count ? engine->variables.items[index].name : NULL;
+}
+
+wf_dtype wf_engine_dtype(const wf_engine *engine, int variable)
+{
+    return engine->variables.items[variable].dtype;
+}
+
+const wf_shape *wf_engine_shape(const wf_engine *engine, int variable)
+{
+    return &engine->variables.items[variable].shape;
+}
+
+/* The largest box of the variable that is a row-major span of 1 to `most` elements from `first`. */
+static wf_view box_at(const wf_stored_variable *variable, int64_t first, int64_t most,
+                      const void *data)
+{
+    wf_view box = wf_view_whole(variable->dtype, &variable->shape, data);
+    bool grows = true; /* while it covers all of each later dimension */
+    for (int d = box.shape.rank - 1; d >= 0; d--) {
+        const int64_t size = variable->shape.dims[d].size;
+        box.first[d] = first % size;
+        box.shape.dims[d].size = grows ? wf_min_i64(size - box.first[d], most) : 1;
+        first /= size;
+        most /= size;
+        grows = grows && box.shape.dims[d].size == size && most > 0;
+    }
+    return box;
+}
+
+void wf_engine_read(const wf_engine *engine, int variable, int64_t first, int64_t count, void *to)
+{
+    const wf_stored_variable *stored = &engine->variables.items[variable];
+    for (int64_t done = 0; done < count;) {
+        const wf_view box = box_at(stored, first + done, count - done,
+                                   (char *)to + done * wf_dtype_size(stored->dtype));
+        for (int i = 0; i < engine->team_size; i++) {
+            const wf_view slice = slice_of(engine, stored, i);
+            if (slice.primary)
+                wf_view_copy(&box, &slice);
+        }
+        done += wf_shape_count(&box.shape);
+    }
+}
+
+void wf_engine_write(wf_engine *engine, int variable, int64_t first, int64_t count,
+                     const void *from)
+{
+    const wf_stored_variable *stored = &engine->variables.items[variable];
+    for (int64_t done = 0; done < count;) {
+        const wf_view box = box_at(stored, first + done, count - done,
+                                   (const char *)from + done * wf_dtype_size(stored->dtype));
+        for (int i = 0; i < wf_engine_device_count(engine); i++) {
+            const wf_view slice = slice_of(engine, stored, i);
+            wf_view_copy(&slice, &box);
+        }
+        done += wf_shape_count(&box.shape);
+    }
+}
+
+wf_tensor *wf_engine_get(wf_engine *engine, const char *name, wf_error *err)
+{
+    const int index = wf_engine_find(engine, name);
+    if (index < 0) {
+        wf_suggestion suggestion = {.unknown = name};
+        for (int i = 0; wf_engine_variable(engine, i); i++)
+            wf_suggestion_offer(&suggestion, wf_engine_variable(engine, i));
+        wf_suggestion_fail(&suggestion, "variable", err);
+        return NULL;
+    }
+    wf_tensor *t =
+        wf_tensor_new(wf_engine_dtype(engine, index), wf_engine_shape(engine, index), NULL, err);
+    if (t)
+        wf_engine_read(engine, index, 0, wf_tensor_count(t), wf_tensor_edit(t));
+    return t;
+}
+
+bool wf_engine_set(wf_engine *engine, const char *name, const wf_tensor *value, wf_error *err)
+{
+    if (!provide(engine, name, wf_tensor_dtype(value), wf_tensor_shape(value), err))
+        return false;
+    wf_engine_write(engine, wf_engine_find(engine, name), 0, wf_tensor_count(value),
+                    wf_tensor_data(value));
+    return true;
+}

@@ -1,0 +1,150 @@
+/* Moving a value from one placement to another, a step at a time. Splits come first and gathers
+ * last, so that the least is sent. */
+#include <limits.h>
+
+#include "src/shard/lowering.h"
+
+static bool is_partial(wf_share share)
+{
+    return share.spread == WF_PARTIAL_SUM || share.spread == WF_PARTIAL_MAX;
+}
+
+/* Orders the ways to a target by the collectives that they need. */
+static int distance(const wf_placement *from, const wf_placement *to)
+{
+    int total = 0;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
+        const wf_share have = from->along[axis];
+        if (wf_share_equal(have, to->along[axis]))
+            continue;
+        if (is_partial(to->along[axis]))
+            return INT_MAX;
+        const int cost = have.spread == WF_REPLICATED ? 1 : is_partial(have) ? 100 : 10;
+        total += cost;
+    }
+    return total;
+}
+
+static const wf_buffer *nearest_version(const wf_buffer *first, const wf_placement *target)
+{
+    const wf_buffer *nearest = first;
+    for (const wf_buffer *other = first->next_version; other; other = other->next_version)
+        if (distance(&other->placement, target) < distance(&nearest->placement, target))
+            nearest = other;
+    return nearest;
+}
+
+/* The next step: what it is, along which axes, and where it leaves the value. */
+typedef struct {
+    wf_step_kind kind;
+    wf_axes axes;
+    wf_placement placement;
+} move;
+
+static void include_axis(move *m, int axis, wf_share share)
+{
+    m->axes |= 1U << axis;
+    m->placement.along[axis] = share;
+}
+
+/* A dimension is never split along two axes at once, even on the way. */
+static bool can_split(const wf_placement *now, wf_share wanted)
+{
+    return wanted.spread == WF_SPLIT && wf_placement_axis(now, wanted.dim) < 0;
+}
+
+static move split(const wf_placement *now, const wf_placement *target)
+{
+    move m = {WF_STEP_COPY, 0, *now};
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        if (now->along[axis].spread == WF_REPLICATED && can_split(now, target->along[axis]))
+            include_axis(&m, axis, target->along[axis]);
+    return m;
+}
+
+static move all_reduce(const wf_placement *now, const wf_placement *target)
+{
+    move m = {WF_STEP_ALL_REDUCE, 0, *now};
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        if (is_partial(now->along[axis]) && !is_partial(target->along[axis]))
+            include_axis(&m, axis, (wf_share){0});
+    return m;
+}
+
+static move all_to_all(const wf_placement *now, const wf_placement *target)
+{
+    move m = {WF_STEP_ALL_TO_ALL, 0, *now};
+    for (int axis = 0; !m.axes && axis < WF_MAX_MESH_AXES; axis++)
+        if (now->along[axis].spread == WF_SPLIT && can_split(now, target->along[axis]))
+            include_axis(&m, axis, target->along[axis]);
+    return m;
+}
+
+static move all_gather(const wf_placement *now, const wf_placement *target)
+{
+    move m = {WF_STEP_ALL_GATHER, 0, *now};
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        if (!wf_share_equal(now->along[axis], target->along[axis]) &&
+            now->along[axis].spread == WF_SPLIT)
+            include_axis(&m, axis, (wf_share){0});
+    return m;
+}
+
+static move next_move(const wf_placement *now, const wf_placement *target)
+{
+    move m = split(now, target);
+    if (!m.axes)
+        m = all_reduce(now, target);
+    if (!m.axes)
+        m = all_to_all(now, target);
+    return m.axes ? m : all_gather(now, target);
+}
+
+/* Values that are ready at the same time share an all-reduce, and so its barriers: all the
+ * gradients of a step, say. Returns the position of one that `from` can join, or -1. */
+static int64_t joinable_all_reduce(const wf_steps *steps, const wf_buffer *from, wf_axes axes)
+{
+    for (int64_t i = steps->count - 1; i >= from->ready_after; i--)
+        if (steps->items[i].kind == WF_STEP_ALL_REDUCE && steps->items[i].axes == axes)
+            return i;
+    return -1;
+}
+
+static const wf_buffer *join_all_reduce(wf_lowering *l, int64_t position, const wf_buffer *from,
+                                        wf_buffer *to)
+{
+    wf_step *old = &l->program->steps.items[position];
+    const int count = old->in_count;
+    wf_step joined = wf_new_step(l, WF_STEP_ALL_REDUCE, count + 1, count + 1);
+    if (!joined.in)
+        return NULL;
+    memcpy(joined.in, old->in, (size_t)count * sizeof *joined.in);
+    memcpy(joined.out, old->out, (size_t)count * sizeof *joined.out);
+    joined.in[count] = from;
+    joined.out[count] = to;
+    joined.axes = old->axes;
+    *old = joined;
+    to->ready_after = position + 1;
+    return to;
+}
+
+static const wf_buffer *make_move(wf_lowering *l, const wf_buffer *from, const move *m)
+{
+    wf_buffer *to = wf_add_version(l, WF_BUFFER_WORK, from->value, &m->placement);
+    const int64_t position = to && m->kind == WF_STEP_ALL_REDUCE
+                                 ? joinable_all_reduce(&l->program->steps, from, m->axes)
+                                 : -1;
+    if (position >= 0)
+        return join_all_reduce(l, position, from, to);
+    return wf_emit_move(l, m->kind, m->axes, from, to);
+}
+
+const wf_buffer *wf_convert(wf_lowering *l, const wf_value *x, const wf_placement *target)
+{
+    const wf_buffer *buffer = nearest_version(l->versions[x->id], target);
+    while (buffer && !wf_placement_equal(&buffer->placement, target)) {
+        const move m = next_move(&buffer->placement, target);
+        buffer = make_move(l, buffer, &m);
+    }
+    return buffer;
+}

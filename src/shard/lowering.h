@@ -1,0 +1,62 @@
+/* A program in the making, for the files of this folder. Functions that fail return NULL or false
+ * with the lowering's error set. Those that take a buffer accept NULL, and then fail too. */
+#ifndef WF_SHARD_LOWERING_H
+#define WF_SHARD_LOWERING_H
+
+#include "src/shard/program.h"
+
+typedef struct {
+    wf_program *program;
+    const wf_sharding *sharding;
+    wf_error *err;
+    wf_request request;   /* in the program's own graph */
+    const int *uses;      /* by value */
+    wf_buffer **versions; /* by value; the first is as its node made it */
+    wf_steps setup;       /* these go before the program's steps, */
+    wf_steps updates;     /* and these, which write variables, after the guard */
+} wf_lowering;
+
+/* buffers.c */
+
+void *wf_lowering_alloc(wf_lowering *l, int64_t count, size_t size);
+/* A buffer that no search for a version of its value will find. */
+wf_buffer *wf_add_buffer(wf_lowering *l, wf_buffer_kind kind, const wf_value *x,
+                         const wf_placement *placement);
+/* One that it will. */
+wf_buffer *wf_add_version(wf_lowering *l, wf_buffer_kind kind, const wf_value *x,
+                          const wf_placement *placement);
+/* A version of `x` that is the bytes of `source`. */
+wf_buffer *wf_add_alias(wf_lowering *l, const wf_value *x, const wf_placement *placement,
+                        const wf_buffer *source);
+
+/* A step whose operands the caller then sets. On failure it has no arrays. */
+wf_step wf_new_step(wf_lowering *l, wf_step_kind kind, int in_count, int out_count);
+/* Adds it to the program, or to the setup if it gives the same in every call. */
+bool wf_emit(wf_lowering *l, const wf_step *step);
+/* Emits a step from one buffer to another, and returns the second. */
+const wf_buffer *wf_emit_move(wf_lowering *l, wf_step_kind kind, wf_axes axes,
+                              const wf_buffer *from, const wf_buffer *to);
+
+/* convert.c */
+
+/* The value in a placement. This is the only source of collectives. A target may be partial only
+ * where the value's first version is. */
+const wf_buffer *wf_convert(wf_lowering *l, const wf_value *x, const wf_placement *target);
+
+/* nodes.c */
+
+bool wf_lower_node(wf_lowering *l, const wf_node *node);
+
+/* results.c */
+
+/* Whether a kernel's outputs are nothing but the new values of its own first inputs, so that it
+ * can run after the guard, on those variables' memory. Its inputs are set. */
+bool wf_updates_in_place(const wf_lowering *l, const wf_step *step, const wf_division *division);
+/* The outputs, the guard and the writes. */
+bool wf_lower_results(wf_lowering *l);
+
+/* warnings.c */
+
+bool wf_find_warnings(wf_program *program, wf_error *err);
+
+#endif

@@ -1,0 +1,60 @@
+/* A mesh is a grid of devices, and a layout says which of its axes splits which dimension. */
+#ifndef WF_SHARD_MESH_H
+#define WF_SHARD_MESH_H
+
+#include "src/graph/shape.h"
+
+typedef struct {
+    const char *dim;
+    const char *axis;
+} wf_rule;
+
+/* A plain value. {0} is one device. Devices are numbered row-major over the mesh. */
+typedef struct {
+    wf_shape mesh;
+    int rule_count;
+    wf_rule rules[WF_MAX_RULES];
+} wf_sharding;
+
+/* Reads "data:2;model:2" and "batch:data;d_ff:model". NULL is the same as "". */
+bool wf_sharding_parse(wf_sharding *sharding, const char *mesh, const char *layout, wf_error *err);
+/* The two strings in their plain spelling, for free(). */
+char *wf_mesh_text(const wf_sharding *sharding, wf_error *err);
+char *wf_layout_text(const wf_sharding *sharding, wf_error *err);
+
+int wf_device_count(const wf_sharding *sharding);
+/* The mesh axis that a dimension is ruled onto, or -1. */
+int wf_axis_of(const wf_sharding *sharding, const char *dim);
+int wf_coordinate(const wf_sharding *sharding, int device, int axis);
+
+/* A set of mesh axes: bit i stands for axis i. */
+typedef unsigned wf_axes;
+
+static inline bool wf_axes_has(wf_axes axes, int axis)
+{
+    return axes >> axis & 1;
+}
+
+static inline wf_axes wf_all_axes(const wf_sharding *sharding)
+{
+    return (1U << sharding->mesh.rank) - 1;
+}
+
+/* Devices that differ only along some axes are a group. Groups, and the members of each, are
+ * numbered row-major by their coordinates. */
+typedef struct {
+    int group;
+    int member;
+    int size;
+} wf_membership;
+
+wf_membership wf_membership_of(const wf_sharding *sharding, int device, wf_axes axes);
+
+/* Where stripe `index` of `stripes` begins along a dimension. It ends where the next begins, and
+ * may be empty. */
+static inline int64_t wf_stripe_start(int64_t size, int64_t stripes, int64_t index)
+{
+    return index * size / stripes;
+}
+
+#endif

@@ -1,0 +1,51 @@
+#include "src/shard/program.h"
+
+#include <stdlib.h>
+
+#include "src/graph/build.h"
+
+void wf_program_free(wf_program *program)
+{
+    if (!program)
+        return;
+    for (int64_t i = 0; i < program->steps.count; i++)
+        wf_program_free(program->steps.items[i].body);
+    free(program->steps.items);
+    free(program->buffers.items);
+    free(program->inputs.items);
+    free(program->outputs.items);
+    free(program->warnings.items);
+    wf_arena_clear(&program->arena);
+    wf_graph_free(program->graph);
+    free(program);
+}
+
+int wf_program_input(const wf_program *program, const char *name)
+{
+    for (int i = 0; i < program->inputs.count; i++)
+        if (wf_same(wf_value_name(program->inputs.items[i]->value), name))
+            return i;
+    return -1;
+}
+
+wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int device)
+{
+    const wf_value *x = buffer->value;
+    const wf_sharding *sharding = &program->sharding;
+    wf_view view = wf_slice_of(sharding, &buffer->placement, x->dtype, &x->shape, device);
+    if (buffer->counts) {
+        const wf_shape *pairs = wf_ragged_of(x).pairs;
+        const wf_view sources = wf_slice_of(sharding, &buffer->placement, WF_INT32, pairs, device);
+        view.shape.dims[0].size = wf_shape_count(&sources.shape);
+    }
+    return view;
+}
+
+bool wf_step_moves_rows(const wf_step *step)
+{
+    if (step->kind != WF_STEP_ALL_TO_ALL || !step->in[0]->counts)
+        return false;
+    const char *experts = wf_ragged_of(step->in[0]->value).experts.name;
+    return wf_placement_axis(&step->in[0]->placement, experts) !=
+           wf_placement_axis(&step->out[0]->placement, experts);
+}
