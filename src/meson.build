@@ -15,6 +15,8 @@ subdir('kernels')
 subdir('graph')
 subdir('shard')
 subdir('engine')
+subdir('media')
+subdir('data')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

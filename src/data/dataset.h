@@ -1,0 +1,95 @@
+/* Data sets. An example is a pure function of the seed, the split and its index, so a run's place
+ * in its data is its step, and each device makes only its own stripe of a batch. */
+#ifndef WF_DATA_DATASET_H
+#define WF_DATA_DATASET_H
+
+#include "src/base/random.h"
+#include "src/base/registry.h"
+#include "src/graph/graph.h"
+
+/* The dimension that counts examples. It comes first in every input that data feeds. */
+#define WF_BATCH "batch"
+
+typedef enum { WF_SPLIT_TRAIN, WF_SPLIT_EVAL } wf_split;
+
+/* One input of a model, for one example: its shape lacks the batch. */
+typedef struct {
+    const char *name;
+    wf_dtype dtype;
+    wf_shape shape;
+} wf_field;
+
+enum { WF_MAX_FIELDS = 8 };
+
+/* What a model wants of each example. Data has no settings of its own: the length of a window or
+ * the size of a frame is read from here. */
+typedef struct {
+    int count;
+    wf_field fields[WF_MAX_FIELDS];
+} wf_form;
+
+/* Examples of the training split go on without end, epoch after epoch, in an order that the seed
+ * chooses. Those of the held-out split do not depend on the seed, any first few of them are a fair
+ * sample of all, and they start again after the last. */
+typedef struct {
+    uint64_t seed;
+    wf_split split;
+    int64_t index; /* from 0 */
+} wf_example;
+
+typedef struct wf_data_kind wf_data_kind;
+
+/* Read-only once open, so any thread may use it. */
+typedef struct {
+    const wf_data_kind *kind;
+    char *source;     /* opens it again: an absolute path or a built-in name; else only a label */
+    wf_tensor *bytes; /* uint8 [byte]: what the file or memory held; NULL if it is generated */
+    bool in_memory;   /* `source` is only a label, so a recipe keeps the bytes */
+    uint64_t digest;  /* of the bytes; of the kind's name and version if it is generated */
+} wf_dataset;
+
+struct wf_data_kind {
+    const char *name;    /* "text", "moving_shapes" */
+    const char *content; /* what it holds, and a family asks for: "text", "clips" */
+    const char *help;
+    bool generated; /* it is opened by its name, and reads no file */
+    int version;    /* of a generated one: raise it when its examples change */
+    /* Fails unless both splits can give examples of this form. The next two may assume so. */
+    bool (*check)(const wf_dataset *data, const wf_form *form, wf_error *err);
+    /* The examples in one pass over a split. */
+    int64_t (*count)(const wf_dataset *data, const wf_form *form, wf_split split);
+    /* Writes the whole of each field of the form, row-major, to fields[i]. */
+    void (*fill)(const wf_dataset *data, const wf_form *form, wf_example example,
+                 void *const *fields);
+};
+
+/* The rows are wf_data_kind. Built-in ones are listed in dataset.c. */
+wf_registry *wf_data_kinds(void);
+
+/* `source` is the name of a generated data set, or a path. Either must hold `content`. */
+wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *err);
+/* From a copy of what a file would hold. */
+wf_dataset *wf_dataset_from_memory(const char *label, const char *content, const void *bytes,
+                                   int64_t count, wf_error *err);
+/* Accepts NULL. */
+void wf_dataset_free(wf_dataset *data);
+/* "xxh3:0123456789abcdef" */
+wf_phrase wf_dataset_digest(const wf_dataset *data);
+
+/* Adds to `feeds` one tensor for each field, [batch = count, ...], from `first` on. */
+bool wf_dataset_batch(const wf_dataset *data, const wf_form *form, wf_example first, int64_t count,
+                      wf_bundle *feeds, wf_error *err);
+
+/* The inputs of a graph that start with the batch, whose size is put in `batch`. */
+bool wf_form_of_graph(const wf_graph *g, wf_form *form, int64_t *batch, wf_error *err);
+/* The position of a field, or -1. */
+int wf_form_find(const wf_form *form, const char *name);
+int64_t wf_field_bytes(const wf_field *field);
+
+/* For kinds: which of `count` items an example is. Each epoch of the training split is a new
+ * permutation, and the held-out split has a fixed one. */
+int64_t wf_example_item(wf_example example, int64_t count);
+/* For kinds: a key that all the examples of one epoch share. */
+wf_key wf_example_epoch(wf_example example, int64_t count);
+
+#endif

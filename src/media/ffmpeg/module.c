@@ -1,0 +1,46 @@
+/* What the module exports, and all that depends on FFmpeg's version. */
+#include "src/media/ffmpeg/module.h"
+
+#include <libavcodec/avcodec.h>
+#include <libavutil/avstring.h>
+
+__attribute__((visibility("default"))) const wf_codec wf_ffmpeg_codec = {
+    .encoder_open = wf_encoder_open,
+    .encode = wf_encoder_add,
+    .encoder_finish = wf_encoder_finish,
+    .encoder_free = wf_encoder_free,
+    .decoder_open = wf_decoder_open,
+    .decode = wf_decoder_next,
+    .geometry = wf_decoder_geometry,
+    .convert = wf_decoder_convert,
+    .doubts = wf_decoder_doubts,
+    .decoder_free = wf_decoder_free,
+};
+
+/* The core never prints: failures come back as errors. */
+__attribute__((constructor)) static void silence_log(void)
+{
+    av_log_set_level(AV_LOG_QUIET);
+}
+
+bool wf_av_check(int result, const char *doing, wf_error *err)
+{
+    return result >= 0 || wf_fail(err, "%s: %s", doing, av_err2str(result));
+}
+
+char *wf_av_file_url(const char *path)
+{
+    return av_asprintf("file:%s", path);
+}
+
+const int32_t *wf_av_display_matrix(const AVStream *stream)
+{
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+    const AVCodecParameters *codec = stream->codecpar;
+    const AVPacketSideData *side = av_packet_side_data_get(
+        codec->coded_side_data, codec->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+    return side ? (const int32_t *)side->data : NULL;
+#else
+    return (const int32_t *)av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
+#endif
+}

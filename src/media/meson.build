@@ -1,0 +1,22 @@
+core_sources += files(
+  'border.c',
+  'clip.c',
+  'codec.c',
+  'frames.c',
+  'quality.c',
+  'reader.c',
+  'summary.c',
+  'writer.c',
+)
+
+# The module that is loaded on first use (codec.h). It takes nothing from the program.
+ffmpeg_sources = files(
+  '../base/error.c',
+  'ffmpeg/decoder.c',
+  'ffmpeg/encoder.c',
+  'ffmpeg/module.c',
+)
+ffmpeg_dependencies = []
+foreach name : ['libavformat', 'libavcodec', 'libavfilter', 'libavutil', 'libswscale']
+  ffmpeg_dependencies += dependency(name, include_type: 'system')
+endforeach

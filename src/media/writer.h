@@ -1,0 +1,31 @@
+/* Writing video and image files, frame by frame. A file appears under its name only when it is
+ * complete, so a failure leaves an earlier one whole. */
+#ifndef WF_MEDIA_WRITER_H
+#define WF_MEDIA_WRITER_H
+
+#include "src/media/codec.h"
+#include "src/media/frames.h"
+
+/* The format that the extension of `path` asks for, in either case. */
+const wf_video_format *wf_video_format_of(const char *path, wf_error *err);
+/* Checks that a file can have this rate. */
+bool wf_video_check_fps(double fps, wf_error *err);
+
+typedef struct wf_video_writer wf_video_writer;
+
+/* `scale` enlarges the frames by a whole factor, without blur. With 0 they keep their size, unless
+ * the format is subsampled and they are small or odd: then an even factor keeps each pixel's
+ * colour apart from its neighbours'. */
+wf_video_writer *wf_video_writer_open(const char *path, double fps, int64_t scale, wf_error *err);
+/* Adds grey or RGB frames, all of the first one's size. An interrupt fails it. */
+bool wf_video_writer_add(wf_video_writer *writer, const wf_frames *frames, wf_error *err);
+/* Completes the file and gives it its name. Having no frames is an error. */
+bool wf_video_writer_finish(wf_video_writer *writer, wf_error *err);
+/* Discards what was not finished. Accepts NULL. */
+void wf_video_writer_free(wf_video_writer *writer);
+
+/* All four steps. */
+bool wf_video_write(const wf_frames *frames, const char *path, double fps, int64_t scale,
+                    wf_error *err);
+
+#endif
