@@ -17,6 +17,8 @@ subdir('shard')
 subdir('engine')
 subdir('media')
 subdir('data')
+subdir('run')
+subdir('optim')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

@@ -1,0 +1,4 @@
+core_sources += files(
+  'optimizer.c',
+  'schedule.c',
+)

@@ -1,0 +1,27 @@
+/* Optimizers. An update is more nodes in the graph, so it is split like everything else, and its
+ * state is variables named "optimizer/SLOT/WEIGHT". */
+#ifndef WF_OPTIM_OPTIMIZER_H
+#define WF_OPTIM_OPTIMIZER_H
+
+#include "src/base/memory.h"
+#include "src/run/config.h"
+#include "src/shard/request.h"
+
+extern const wf_settings wf_optimizer_settings;
+
+/* The inputs that an update may read, each a float64 scalar. Steps count from 1. */
+#define WF_OPTIMIZER_RATE "optimizer/learning_rate"
+#define WF_OPTIMIZER_STEP "optimizer/step"
+
+/* Start from {0}, and free writes.items. */
+typedef struct {
+    WF_LIST(wf_write) writes; /* the new weights and state */
+    wf_value *grad_norm;      /* over all the weights, before clipping */
+} wf_update;
+
+/* Builds one step of the config's optimizer, with its clipping and weight decay. Errors go to the
+ * graph. */
+void wf_optimizer_update(wf_graph *g, const wf_config *config, wf_value *const *weights,
+                         wf_value *const *gradients, int count, wf_update *update);
+
+#endif

@@ -1,0 +1,16 @@
+/* A checkpoint is all the variables of an engine, whole, so that any mesh can take them up. */
+#ifndef WF_RUN_CHECKPOINT_H
+#define WF_RUN_CHECKPOINT_H
+
+#include "src/engine/engine.h"
+#include "src/run/recorder.h"
+
+/* Valid while no driver runs. */
+wf_checkpoint wf_checkpoint_of(const wf_engine *engine, int64_t step, wf_keep_policy keep);
+/* Refuses a state that is not finite, which would push out a good one and could not be resumed. */
+bool wf_checkpoint_record(const wf_recorder *recorder, const wf_checkpoint *checkpoint,
+                          wf_error *err);
+/* Sets every variable that the engine's programs use. One that `saved` lacks is an error. */
+bool wf_checkpoint_restore(wf_engine *engine, wf_stream saved, wf_error *err);
+
+#endif

@@ -1,0 +1,302 @@
+#include "src/run/config.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "src/base/memory.h"
+#include "src/base/names.h"
+#include "src/run/setting.h"
+
+typedef struct {
+    const wf_setting *setting;
+    const char *group;
+    wf_setting_value value;
+    wf_setting_value preset;
+    bool given; /* by the change that is being drafted */
+} entry;
+
+struct wf_config {
+    const char *name;
+    int count;
+    entry entries[];
+};
+
+static size_t config_bytes(int count)
+{
+    return sizeof(wf_config) + (size_t)count * sizeof(entry);
+}
+
+static bool add_table(wf_config *config, const wf_settings *table, wf_error *err)
+{
+    for (int i = 0; i < table->count; i++) {
+        entry *e = &config->entries[config->count++];
+        *e = (entry){.setting = &table->rows[i], .group = table->title};
+        if (!wf_setting_parse(e->setting, e->setting->initial, &e->value, err))
+            return false;
+    }
+    return true;
+}
+
+wf_config *wf_config_new(const char *name, const wf_settings *const *tables, int table_count,
+                         const char *preset, wf_error *err)
+{
+    int count = 0;
+    for (int i = 0; i < table_count; i++)
+        count += tables[i]->count;
+    wf_config *config = wf_alloc_array(1, config_bytes(count), err);
+    if (!config)
+        return NULL;
+    config->name = name;
+    bool ok = true;
+    for (int i = 0; ok && i < table_count; i++)
+        ok = add_table(config, tables[i], err);
+    if (!ok || !wf_config_set(config, preset, err)) {
+        wf_error_prefix(err, "the preset %s", name);
+        free(config);
+        return NULL;
+    }
+    for (int i = 0; i < count; i++)
+        config->entries[i].preset = config->entries[i].value;
+    return config;
+}
+
+wf_config *wf_config_copy(const wf_config *config, wf_error *err)
+{
+    wf_config *copy = wf_alloc_array(1, config_bytes(config->count), err);
+    if (copy)
+        memcpy(copy, config, config_bytes(config->count));
+    return copy;
+}
+
+void wf_config_free(wf_config *config)
+{
+    free(config);
+}
+
+const char *wf_config_name(const wf_config *config)
+{
+    return config->name;
+}
+
+static bool answers_to(const wf_setting *setting, const char *name)
+{
+    for (const char *const *alias = setting->aliases; alias && *alias; alias++)
+        if (wf_same(*alias, name))
+            return true;
+    return wf_same(setting->name, name);
+}
+
+static int position(const wf_config *config, const char *name)
+{
+    for (int i = 0; i < config->count; i++)
+        if (answers_to(config->entries[i].setting, name))
+            return i;
+    return -1;
+}
+
+int wf_config_find(const wf_config *config, const char *name, wf_error *err)
+{
+    const int index = position(config, name);
+    if (index >= 0)
+        return index;
+    wf_suggestion suggestion = {.unknown = name};
+    for (int i = 0; i < config->count; i++)
+        wf_suggestion_offer(&suggestion, config->entries[i].setting->name);
+    for (int i = 0; i < config->count; i++)
+        for (const char *const *a = config->entries[i].setting->aliases; a && *a; a++)
+            wf_suggestion_offer(&suggestion, *a);
+    wf_suggestion_fail(&suggestion, "setting", err);
+    if (!suggestion.best)
+        wf_error_append(err, " (weft -e 'print(config(\"%s\"))' lists them all)", config->name);
+    return -1;
+}
+
+bool wf_config_assign(wf_config *config, const char *name, const char *value, wf_error *err)
+{
+    const int index = wf_config_find(config, name, err);
+    wf_setting_value parsed;
+    if (index < 0 || !wf_setting_parse(config->entries[index].setting, value, &parsed, err))
+        return false;
+    config->entries[index].value = parsed;
+    return true;
+}
+
+bool wf_config_assign_json(wf_config *config, const char *name, const json_t *value, wf_error *err)
+{
+    const int index = wf_config_find(config, name, err);
+    wf_setting_value parsed;
+    if (index < 0 || !wf_setting_from_json(config->entries[index].setting, value, &parsed, err))
+        return false;
+    config->entries[index].value = parsed;
+    return true;
+}
+
+/* Several changes are made in a copy, which replaces the config only if all of them are good. */
+static bool finish_draft(wf_config *config, wf_config *draft, bool ok)
+{
+    for (int i = 0; ok && i < config->count; i++)
+        config->entries[i].value = draft->entries[i].value;
+    free(draft);
+    return ok;
+}
+
+static char *trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    char *end = text + strlen(text);
+    while (end > text && isspace((unsigned char)end[-1]))
+        *--end = '\0';
+    return text;
+}
+
+static bool apply_override(wf_config *draft, char *item, wf_error *err)
+{
+    char *equals = strchr(item, '=');
+    if (!equals)
+        return wf_fail(err,
+                       "'%.100s' is not of the form name=value; settings look like "
+                       "batch_size=8,learning_rate=0.001",
+                       item);
+    *equals = '\0';
+    const int index = wf_config_find(draft, trim(item), err);
+    if (index < 0)
+        return false;
+    entry *e = &draft->entries[index];
+    if (e->given)
+        return wf_fail(err, "%s is given twice; keep one of them", e->setting->name);
+    e->given = true;
+    return wf_setting_parse(e->setting, trim(equals + 1), &e->value, err);
+}
+
+bool wf_config_set(wf_config *config, const char *overrides, wf_error *err)
+{
+    char *text = wf_copy_string(overrides ? overrides : "", err);
+    wf_config *draft = text ? wf_config_copy(config, err) : NULL;
+    bool ok = draft != NULL;
+    for (char *rest = text; ok && rest;) {
+        char *item = trim(strsep(&rest, ","));
+        ok = *item == '\0' || apply_override(draft, item, err);
+    }
+    free(text);
+    return finish_draft(config, draft, ok);
+}
+
+bool wf_config_load(wf_config *config, const json_t *saved, wf_error *err)
+{
+    if (!json_is_object(saved))
+        return wf_fail(err, "the saved settings are damaged: they are not an object");
+    json_t *object = json_deep_copy(saved); /* Jansson cannot walk a const object. */
+    if (!object)
+        return wf_fail(err, "out of memory");
+    wf_config *draft = wf_config_copy(config, err);
+    bool ok = draft != NULL;
+    for (void *at = json_object_iter(object); ok && at; at = json_object_iter_next(object, at))
+        ok =
+            wf_config_assign_json(draft, json_object_iter_key(at), json_object_iter_value(at), err);
+    json_decref(object);
+    return finish_draft(config, draft, ok);
+}
+
+static const entry *known(const wf_config *config, const char *name)
+{
+    const int index = position(config, name);
+    assert(index >= 0);
+    return &config->entries[index];
+}
+
+static wf_setting_value typed(const wf_config *config, const char *name, wf_setting_type type)
+{
+    const entry *e = known(config, name);
+    assert(e->setting->type == type);
+    (void)type;
+    return e->value;
+}
+
+int64_t wf_config_integer(const wf_config *config, const char *name)
+{
+    return typed(config, name, WF_SETTING_INTEGER).integer;
+}
+
+double wf_config_real(const wf_config *config, const char *name)
+{
+    return typed(config, name, WF_SETTING_REAL).real;
+}
+
+bool wf_config_boolean(const wf_config *config, const char *name)
+{
+    return typed(config, name, WF_SETTING_BOOLEAN).integer != 0;
+}
+
+const char *wf_config_string(const wf_config *config, const char *name)
+{
+    const char *string = known(config, name)->value.string;
+    assert(string);
+    return string;
+}
+
+bool wf_config_is(const wf_config *config, const char *name, const char *choice)
+{
+    return wf_same(wf_config_string(config, name), choice);
+}
+
+int wf_config_count(const wf_config *config)
+{
+    return config->count;
+}
+
+const wf_setting *wf_config_setting(const wf_config *config, int index)
+{
+    return config->entries[index].setting;
+}
+
+const char *wf_config_group(const wf_config *config, int index)
+{
+    return config->entries[index].group;
+}
+
+wf_phrase wf_config_text(const wf_config *config, int index)
+{
+    return wf_setting_text(config->entries[index].setting, config->entries[index].value);
+}
+
+json_t *wf_config_value(const wf_config *config, int index)
+{
+    return wf_setting_json(config->entries[index].setting, config->entries[index].value);
+}
+
+static bool values_differ(wf_setting_value a, wf_setting_value b)
+{
+    return a.integer != b.integer || a.real != b.real || a.string != b.string;
+}
+
+bool wf_config_changed(const wf_config *config, int index)
+{
+    return values_differ(config->entries[index].value, config->entries[index].preset);
+}
+
+bool wf_config_differs(const wf_config *a, const wf_config *b, int index)
+{
+    return values_differ(a->entries[index].value, b->entries[index].value);
+}
+
+bool wf_config_has_effect(const wf_config *config, int index)
+{
+    const wf_condition *needs = config->entries[index].setting->needs;
+    return !needs || needs->holds(config);
+}
+
+json_t *wf_config_save(const wf_config *config, wf_error *err)
+{
+    json_t *saved = json_object();
+    for (int i = 0; i < config->count; i++) {
+        const char *name = config->entries[i].setting->name;
+        if (json_object_set_new(saved, name, wf_config_value(config, i)) != 0) {
+            json_decref(saved);
+            wf_error_set(err, WF_FAILED, "out of memory while saving the setting %s", name);
+            return NULL;
+        }
+    }
+    return saved;
+}

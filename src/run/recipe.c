@@ -1,0 +1,30 @@
+#include "src/run/recipe.h"
+
+#include <stdlib.h>
+
+#include "src/base/memory.h"
+
+bool wf_recipe_set(char **field, const char *text, wf_error *err)
+{
+    char *copy = text ? wf_copy_string(text, err) : NULL;
+    if (text && !copy)
+        return false;
+    free(*field);
+    *field = copy;
+    return true;
+}
+
+void wf_recipe_clear(wf_recipe *recipe)
+{
+    char *const strings[] = {recipe->kind,    recipe->model, recipe->name,        recipe->mesh,
+                             recipe->layout,  recipe->data,  recipe->data_digest, recipe->version,
+                             recipe->kernels, recipe->source};
+    for (int i = 0; i < WF_COUNT(strings); i++)
+        free(strings[i]);
+    json_decref(recipe->config);
+    json_decref(recipe->options);
+    json_decref(recipe->graphs);
+    json_decref(recipe->changes);
+    wf_bundle_clear(&recipe->tensors);
+    *recipe = (wf_recipe){0};
+}

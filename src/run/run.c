@@ -1,0 +1,209 @@
+#include "src/run/run.h"
+
+#include "src/graph/save.h"
+#include "src/run/changes.h"
+#include "src/run/control.h"
+
+wf_registry *wf_run_kinds(void)
+{
+    static wf_registry kinds = {.what = "kind of run"};
+    return &kinds;
+}
+
+int64_t wf_run_last_step(const wf_run *run)
+{
+    return run->until > 0 && run->until < run->recipe->steps ? run->until : run->recipe->steps;
+}
+
+bool wf_run_begin(wf_run *run, const wf_engine *engine, wf_error *err)
+{
+    run->begun = run->recorder->begin(run->recorder->context, run->recipe, run->step, err);
+    if (run->begun)
+        wf_control_begin(run->control);
+    return run->begun && wf_monitor_open(&run->monitor, engine, run->recorder, err);
+}
+
+static bool read_settings(wf_run *run, const wf_run_kind *kind, wf_error *err)
+{
+    const wf_recipe *recipe = run->recipe;
+    run->changes = recipe->changes ? json_deep_copy(recipe->changes) : json_array();
+    if (!run->changes)
+        return wf_fail(err, "out of memory");
+    if (!kind->settings)
+        return true;
+    run->settings = kind->settings(recipe, err);
+    return run->settings && wf_changes_apply(run->changes, run->step, run->settings, err);
+}
+
+static void release(wf_run *run)
+{
+    wf_monitor_close(&run->monitor);
+    wf_config_free(run->settings);
+    json_decref(run->changes);
+    run->settings = NULL;
+    run->changes = NULL;
+}
+
+bool wf_run_execute(wf_run *run, wf_error *err)
+{
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), run->recipe->kind, err);
+    if (!kind)
+        return false;
+    wf_error outcome = {0};
+    const bool done = read_settings(run, kind, &outcome) && kind->execute(run, &outcome);
+    release(run);
+    if (done)
+        outcome = (wf_error){0};
+    const bool ended =
+        !run->begun || run->recorder->end(run->recorder->context, run->step, &outcome, err);
+    if (!done) /* The cause matters more than a failure to record it. */
+        *err = outcome;
+    return done && ended;
+}
+
+static bool check_graphs(const wf_recipe *recipe, wf_error *err)
+{
+    json_t *graphs = recipe->graphs;
+    if (graphs && !json_is_object(graphs))
+        return wf_fail(err, "its graphs are not a JSON object");
+    for (void *at = json_object_iter(graphs); at; at = json_object_iter_next(graphs, at)) {
+        wf_graph *g = wf_graph_load(json_object_iter_value(at), &recipe->tensors, err);
+        if (!g) {
+            wf_error_prefix(err, "'%s'", json_object_iter_key(at));
+            return false;
+        }
+        wf_graph_free(g);
+    }
+    return true;
+}
+
+bool wf_run_check_recipe(const wf_recipe *recipe, wf_error *err)
+{
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
+    wf_run run = {recipe, .step = INT64_MAX};
+    wf_sharding sharding;
+    const bool ok = kind && wf_sharding_parse(&sharding, recipe->mesh, recipe->layout, err) &&
+                    read_settings(&run, kind, err) && check_graphs(recipe, err) &&
+                    (!kind->verify || kind->verify(recipe, err));
+    release(&run);
+    return ok;
+}
+
+static bool assign(wf_config *config, const json_t *asked, wf_error *err)
+{
+    return json_is_string(asked) ? wf_config_set(config, json_string_value(asked), err)
+                                 : wf_config_load(config, asked, err);
+}
+
+/* `before` starts as the run's settings, and `asked` is as for wf_run_change. */
+static json_t *plan_changes(const wf_run *run, wf_config *before, const json_t *asked,
+                            wf_error *err)
+{
+    const int64_t step = run->step + 1;
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), run->recipe->kind, err);
+    wf_config *after =
+        wf_changes_apply(run->changes, step, before, err) ? wf_config_copy(before, err) : NULL;
+    const bool fits = after && assign(after, asked, err) && kind->check(after, err);
+    json_t *changes = fits ? wf_changes_between(before, after, step, err) : NULL;
+    wf_config_free(after);
+    return changes;
+}
+
+static void refuse_all(const wf_recipe *recipe, const json_t *asked, wf_error *err)
+{
+    json_t *copy = json_deep_copy(asked); /* Jansson cannot walk a const object. */
+    const char *name = json_is_string(copy) ? json_string_value(copy)
+                                            : json_object_iter_key(json_object_iter(copy));
+    name = name ? name : "a setting";
+    wf_error_set(err, WF_FAILED,
+                 "%.*s cannot change, as nothing can in a run of the kind '%s'; start a new run "
+                 "with it",
+                 (int)strcspn(name, "="), name, recipe->kind);
+    json_decref(copy);
+}
+
+json_t *wf_run_change(wf_run *run, const json_t *asked, wf_error *err)
+{
+    if (!run->settings) {
+        refuse_all(run->recipe, asked, err);
+        return NULL;
+    }
+    wf_config *before = wf_config_copy(run->settings, err);
+    json_t *changes = before ? plan_changes(run, before, asked, err) : NULL;
+    wf_config_free(before);
+    if (changes && run->recorder->change(run->recorder->context, changes, err) &&
+        wf_changes_add(run->changes, changes, err))
+        return changes;
+    json_decref(changes);
+    return NULL;
+}
+
+static bool assign_for_fork(wf_config *config, const json_t *asked, const wf_watcher *watcher,
+                            wf_error *err)
+{
+    if (!assign(config, asked, err)) {
+        err->status = WF_BAD_USAGE;
+        return false;
+    }
+    wf_warn_of_idle_settings(watcher, config);
+    return true;
+}
+
+bool wf_run_fork_recipe(wf_recipe *recipe, int64_t step, const json_t *asked,
+                        const wf_watcher *watcher, wf_error *err)
+{
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
+    if (!kind)
+        return false;
+    if (!kind->settings) {
+        if (asked)
+            refuse_all(recipe, asked, err);
+        return !asked;
+    }
+    wf_config *config = kind->settings(recipe, err);
+    const bool ok = config && wf_changes_apply(recipe->changes, step, config, err) &&
+                    (!asked || assign_for_fork(config, asked, watcher, err)) &&
+                    kind->check(config, err) && kind->revise(recipe, config, err);
+    wf_config_free(config);
+    json_array_clear(recipe->changes);
+    return ok;
+}
+
+bool wf_run_move_data(wf_recipe *recipe, const char *path, wf_error *err)
+{
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
+    if (kind && !kind->move_data)
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "a run of the kind '%s' has its data in the store; give it none",
+                          recipe->kind);
+    return kind && kind->move_data(recipe, path, err);
+}
+
+bool wf_run_progress(wf_run *run, const wf_progress *progress, wf_error *err)
+{
+    if (run->watcher && run->watcher->progress)
+        run->watcher->progress(run->watcher->context, progress);
+    return wf_monitor_read(&run->monitor, progress, err);
+}
+
+void wf_watcher_note(const wf_watcher *watcher, bool warning, const char *format, ...)
+{
+    if (!watcher || !watcher->note)
+        return;
+    wf_error line;
+    va_list args;
+    va_start(args, format);
+    wf_error_vset(&line, WF_OK, format, args);
+    va_end(args);
+    watcher->note(watcher->context, warning, line.message);
+}
+
+void wf_warn_of_idle_settings(const wf_watcher *watcher, const wf_config *config)
+{
+    for (int i = 0; i < wf_config_count(config); i++) {
+        const wf_setting *setting = wf_config_setting(config, i);
+        if (wf_config_changed(config, i) && !wf_config_has_effect(config, i))
+            wf_watcher_note(watcher, true, "%s=%s has no effect unless %s", setting->name,
+                            wf_config_text(config, i).text, setting->needs->text);
+    }
+}

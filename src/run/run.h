@@ -1,0 +1,79 @@
+/* A run's life. Every kind of run is computed from its recipe alone, by one mechanism, so whatever
+ * can be started can be resumed. */
+#ifndef WF_RUN_RUN_H
+#define WF_RUN_RUN_H
+
+#include "src/base/registry.h"
+#include "src/run/config.h"
+#include "src/run/monitor.h"
+
+typedef struct wf_control wf_control;
+
+/* One stretch of computing, from the start or from a checkpoint. */
+typedef struct {
+    const wf_recipe *recipe;
+    wf_stream checkpoint; /* {0} at the start */
+    const wf_recorder *recorder;
+    const wf_watcher *watcher; /* may be NULL */
+    int64_t step;              /* the checkpoint's, or 0; the kind advances it as steps complete */
+    bool begun;
+    wf_control *control; /* NULL unless it runs in the background */
+    int64_t until;       /* if not 0, it ends after this step as if cut short, with a checkpoint */
+
+    /* The above is borrowed. wf_run_execute makes and frees the rest. */
+    json_t *changes;     /* the recipe's, and those made since */
+    wf_config *settings; /* with the changes so far; NULL if the kind has none */
+    wf_monitor monitor;
+} wf_run;
+
+typedef struct {
+    const char *name;
+    /* Sets up, calls wf_run_begin, and computes up to wf_run_last_step. It leaves a checkpoint at
+     * the end, and also when it is interrupted, which it reports as WF_INTERRUPTED. Between steps
+     * it calls wf_control_serve. */
+    bool (*execute)(wf_run *run, wf_error *err);
+    /* Optional, for a kind whose settings can change: a new config with those that the recipe began
+     * with, and whether changed ones fit together. */
+    wf_config *(*settings)(const wf_recipe *recipe, wf_error *err);
+    bool (*check)(const wf_config *settings, wf_error *err);
+    /* With those: makes the recipe that of a run that begins with other settings, unless they do
+     * not suit its checkpoints. */
+    bool (*revise)(wf_recipe *recipe, const wf_config *settings, wf_error *err);
+    /* Optional: points the recipe to data that has moved. `execute` finds out if it is the same. */
+    bool (*move_data)(wf_recipe *recipe, const char *path, wf_error *err);
+    /* Optional: whether a stored recipe has all that the kind needs, its data aside. */
+    bool (*verify)(const wf_recipe *recipe, wf_error *err);
+} wf_run_kind;
+
+/* The rows are wf_run_kind. The program adds the built-in kinds when it starts. */
+wf_registry *wf_run_kinds(void);
+
+/* Executes the recipe's kind, and tells the recorder how it ended. */
+bool wf_run_execute(wf_run *run, wf_error *err);
+
+/* Whether a stored recipe's mesh, settings, changes and graphs load. It needs no data. */
+bool wf_run_check_recipe(const wf_recipe *recipe, wf_error *err);
+
+/* Changes settings from the next step on, between two steps. `asked` is an object of values or an
+ * override string. Returns a new reference to the changes, once they are recorded. */
+json_t *wf_run_change(wf_run *run, const json_t *asked, wf_error *err);
+
+/* Makes a run's recipe that of a fork from `step`: it has the settings that were then in force,
+ * with `asked` (as above, or NULL) on top, and no later changes. */
+bool wf_run_fork_recipe(wf_recipe *recipe, int64_t step, const json_t *asked,
+                        const wf_watcher *watcher, wf_error *err);
+bool wf_run_move_data(wf_recipe *recipe, const char *path, wf_error *err);
+
+/* For kinds. */
+int64_t wf_run_last_step(const wf_run *run);
+bool wf_run_begin(wf_run *run, const wf_engine *engine, wf_error *err);
+/* Shows the progress, and reads the gauges if that is due. */
+bool wf_run_progress(wf_run *run, const wf_progress *progress, wf_error *err);
+
+/* Accepts a NULL watcher. */
+void wf_watcher_note(const wf_watcher *watcher, bool warning, const char *format, ...)
+    WF_PRINTF(3, 4);
+/* Warns of each setting that was changed but has no effect. */
+void wf_warn_of_idle_settings(const wf_watcher *watcher, const wf_config *config);
+
+#endif
