@@ -19,6 +19,7 @@ subdir('media')
 subdir('data')
 subdir('run')
 subdir('optim')
+subdir('prob')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

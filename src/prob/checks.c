@@ -1,0 +1,105 @@
+#include "src/prob/checks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "src/base/memory.h"
+#include "src/engine/engine.h"
+#include "src/graph/build.h"
+
+void wf_checks_add(wf_graph *g, wf_checks *checks, const wf_check *check)
+{
+    wf_error err;
+    if (wf_reserve(&checks->items, &checks->capacity, checks->count + 1, sizeof *check, &err))
+        checks->items[checks->count++] = *check;
+    else
+        wf_graph_fail(g, "%s", err.message);
+}
+
+void wf_checks_add_arguments(wf_graph *g, wf_checks *checks, const char *variable,
+                             const wf_dist *dist)
+{
+    wf_requirement requirements[WF_MAX_REQUIREMENTS];
+    const int count = wf_dist_requirements(g, dist, requirements);
+    for (int i = 0; i < count; i++)
+        wf_checks_add(g, checks, &(wf_check){requirements[i], variable, dist->family->name});
+}
+
+void wf_checks_clear(wf_checks *checks)
+{
+    free(checks->items);
+    *checks = (wf_checks){0};
+}
+
+wf_value *wf_checks_violations(wf_graph *g, const wf_checks *checks)
+{
+    wf_value *zero = wf_scalar(g, 0);
+    wf_value *total = zero;
+    for (int64_t i = 0; i < checks->count; i++)
+        total =
+            wf_add(g, total, wf_sum(g, wf_eq(g, checks->items[i].requirement.holds, zero), NULL));
+    return total;
+}
+
+wf_phrase wf_element_name(const char *name, const wf_shape *shape, int64_t index)
+{
+    wf_phrase positions = {""};
+    for (int i = shape->rank - 1; i >= 0; i--) {
+        positions = wf_format("%s%" PRId64 "%s", i ? "," : "", index % shape->dims[i].size + 1,
+                              positions.text);
+        index /= shape->dims[i].size;
+    }
+    return shape->rank ? wf_format("%s[%s]", name, positions.text) : wf_format("%s", name);
+}
+
+static bool explain(const wf_check *check, const wf_tensor *values, int64_t index, wf_error *err)
+{
+    const wf_requirement *requirement = &check->requirement;
+    wf_error_set(err, WF_FAILED, "%s: %s is %s, but must be %s", check->family,
+                 wf_element_name(requirement->what, wf_tensor_shape(values), index).text,
+                 wf_format_real(wf_tensor_get(values, index)).text, requirement->must);
+    if (check->variable)
+        wf_error_prefix(err, "variable '%s'", check->variable);
+    return false;
+}
+
+static bool verify(wf_graph *g, const wf_check *check, const wf_bundle *feeds, wf_key key,
+                   wf_error *err)
+{
+    wf_value *holds = check->requirement.holds;
+    wf_value *outputs[] = {holds, wf_broadcast(g, check->requirement.value, &holds->shape)};
+    wf_tensor *results[2] = {NULL, NULL};
+    const wf_request request = {.graph = g, .outputs = outputs, .output_count = 2};
+    bool ok = wf_evaluate(&request, NULL, feeds, key, results, err);
+    for (int64_t i = 0; ok && i < wf_tensor_count(results[0]); i++)
+        if (wf_tensor_get(results[0], i) == 0)
+            ok = explain(check, results[1], i, err);
+    wf_tensor_unref(results[0]);
+    wf_tensor_unref(results[1]);
+    return ok;
+}
+
+bool wf_checks_verify(wf_graph *g, const wf_checks *checks, const wf_bundle *feeds, wf_key key,
+                      wf_error *err)
+{
+    wf_value *violations = wf_checks_violations(g, checks);
+    wf_tensor *result = NULL;
+    const wf_request request = {.graph = g, .outputs = &violations, .output_count = 1};
+    if (!wf_evaluate(&request, NULL, feeds, key, &result, err))
+        return false;
+    const bool all_hold = wf_tensor_get(result, 0) == 0;
+    wf_tensor_unref(result);
+    for (int64_t i = 0; !all_hold && i < checks->count; i++)
+        if (!verify(g, &checks->items[i], feeds, key, err))
+            return false;
+    return true;
+}
+
+bool wf_dist_verify(wf_graph *g, const wf_dist *dist, wf_error *err)
+{
+    wf_checks checks = {0};
+    wf_checks_add_arguments(g, &checks, NULL, dist);
+    const bool ok = wf_checks_verify(g, &checks, NULL, (wf_key){0}, err);
+    wf_checks_clear(&checks);
+    return ok;
+}

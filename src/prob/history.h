@@ -1,0 +1,47 @@
+/* What an inference run has computed so far: its chains' states and their draws. Its checkpoints
+ * hold the tensors "state/vectors", "state/scalars", "value/NAME" and "sampler/NAME". */
+#ifndef WF_PROB_HISTORY_H
+#define WF_PROB_HISTORY_H
+
+#include "src/prob/chain.h"
+#include "src/prob/draws.h"
+#include "src/prob/target.h"
+#include "src/run/recorder.h"
+
+typedef struct {
+    wf_tensor *vectors; /* [chain, vector, element] */
+    wf_tensor *scalars; /* [chain, scalar] */
+} wf_states;
+
+/* Start from {0}. */
+typedef struct {
+    const wf_target *target;
+    int64_t chains;
+    int64_t room; /* for this many draws of each chain */
+    int64_t draws;
+    /* Steps read the first and write the second, so that a failure midway loses nothing older. */
+    wf_states states[2];
+    wf_bundle columns; /* [chain, draw, ...]: the target's values, then the sampler's figures */
+} wf_history;
+
+/* End with wf_history_close, whatever the outcome. */
+bool wf_history_open(wf_history *history, const wf_target *target, int64_t chains, int64_t room,
+                     wf_error *err);
+void wf_history_close(wf_history *history);
+/* Takes the state and that many draws from a checkpoint, which it does not trust. */
+bool wf_history_restore(wf_history *history, wf_stream checkpoint, int64_t draws, wf_error *err);
+/* Valid until the history changes. */
+wf_checkpoint wf_history_checkpoint(wf_history *history, int64_t step);
+
+wf_chain_state wf_history_state(const wf_history *history, bool written, int64_t chain);
+/* Makes the states that were written the current ones. */
+void wf_history_commit(wf_history *history, int64_t draws);
+/* Where one draw of a value, or of a figure, belongs. */
+double *wf_history_value(const wf_history *history, int value, int64_t chain, int64_t draw);
+double *wf_history_figure(const wf_history *history, int figure, int64_t chain, int64_t draw);
+
+/* Fills empty `draws` from the tensors of a checkpoint or the full columns of a history. Fails if
+ * there are none. */
+bool wf_draws_read(const wf_bundle *tensors, wf_draws *draws, wf_error *err);
+
+#endif

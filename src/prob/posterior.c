@@ -1,0 +1,259 @@
+#include "src/prob/posterior.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "src/base/system.h"
+#include "src/graph/autodiff.h"
+#include "src/graph/build.h"
+#include "src/run/run.h"
+
+/* Teams */
+
+static bool has_dim(const wf_graph *g, const char *dim)
+{
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_node *node = wf_graph_node(g, id);
+        for (int i = 0; i < node->output_count; i++)
+            if (wf_shape_find(&node->outputs[i].shape, dim) >= 0)
+                return true;
+    }
+    return false;
+}
+
+/* The first rule that splits a dimension of the model over the axis, or NULL. */
+static const wf_rule *rule_on(const wf_sharding *sharding, const wf_graph *g, const char *axis)
+{
+    for (const wf_rule *rule = sharding->rules; rule < sharding->rules + sharding->rule_count;
+         rule++)
+        if (wf_same(rule->axis, axis) && !wf_same(rule->dim, "chain") && has_dim(g, rule->dim))
+            return rule;
+    return NULL;
+}
+
+/* Leaves in `team` the axes that split the model, and the rules for them. */
+static bool form_team(const wf_sharding *sharding, const wf_graph *g, const wf_watcher *watcher,
+                      wf_sharding *team, wf_error *err)
+{
+    *team = (wf_sharding){0};
+    for (int i = 0; i < sharding->mesh.rank; i++)
+        if (rule_on(sharding, g, sharding->mesh.dims[i].name))
+            team->mesh.dims[team->mesh.rank++] = sharding->mesh.dims[i];
+    for (const wf_rule *rule = sharding->rules; rule < sharding->rules + sharding->rule_count;
+         rule++) {
+        const bool deals = wf_same(rule->dim, "chain");
+        const wf_rule *rival = rule_on(sharding, g, rule->axis);
+        if (wf_shape_find(&sharding->mesh, rule->axis) < 0)
+            wf_watcher_note(watcher, true,
+                            "the rule %s:%s has no effect: the mesh has no axis '%s'", rule->dim,
+                            rule->axis, rule->axis);
+        else if (deals && rival)
+            return wf_fail(err,
+                           "the layout puts both the chains and '%s' on the mesh axis '%s'; give "
+                           "each an axis of its own, as in the mesh \"chains:2;data:2\"",
+                           rival->dim, rule->axis);
+        else if (!deals && !has_dim(g, rule->dim))
+            wf_watcher_note(watcher, true,
+                            "the rule %s:%s has no effect: the model has no dimension '%s'",
+                            rule->dim, rule->axis, rule->dim);
+        else if (!deals)
+            team->rules[team->rule_count++] = *rule;
+    }
+    return true;
+}
+
+static bool load_programs(wf_posterior *posterior, wf_error *err)
+{
+    const wf_target *target = posterior->target;
+    const wf_target_list *latents = &target->free;
+    wf_value **outputs = wf_alloc_array(latents->count + 1, sizeof *outputs, err);
+    if (!outputs)
+        return false;
+    outputs[0] = target->log_prob;
+    wf_gradients(target->graph, outputs, NULL, 1, latents->values, latents->count, outputs + 1);
+    const wf_request gradient = {target->graph, outputs, latents->count + 1};
+    const wf_request values = {target->graph, target->values.values, target->values.count};
+    posterior->gradient = wf_engine_load(posterior->engine, &gradient, err);
+    posterior->values =
+        posterior->gradient ? wf_engine_load(posterior->engine, &values, err) : NULL;
+    free(outputs);
+    return posterior->values != NULL;
+}
+
+bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
+                       const wf_sharding *sharding, int64_t chains, const wf_watcher *watcher,
+                       wf_error *err)
+{
+    *posterior = (wf_posterior){.target = target};
+    wf_sharding team;
+    if (!form_team(sharding, target->graph, watcher, &team, err))
+        return false;
+    posterior->team_size = wf_device_count(&team);
+    const int teams = wf_device_count(sharding) / posterior->team_size;
+    posterior->teams = (int)wf_min_i64(teams, chains);
+    if (teams > chains)
+        wf_watcher_note(
+            watcher, true,
+            "the mesh has room for %d chains at once but the run has %" PRId64
+            ", so %d devices are idle; run more chains, or split the data with a layout",
+            teams, chains, (teams - posterior->teams) * posterior->team_size);
+    posterior->engine = wf_engine_new(&team, posterior->teams, err);
+    if (!posterior->engine || !load_programs(posterior, err))
+        return false;
+    for (int i = 0; wf_executable_warning(posterior->gradient, i); i++)
+        wf_watcher_note(watcher, true, "%s", wf_executable_warning(posterior->gradient, i));
+    return true;
+}
+
+void wf_posterior_close(wf_posterior *posterior)
+{
+    wf_engine_free(posterior->engine);
+    *posterior = (wf_posterior){0};
+}
+
+/* A device's share */
+
+/* The device's slice of one free value. An input is NULL where its program does not read it. */
+typedef struct {
+    int64_t offset; /* in the device's vectors */
+    size_t bytes;
+    void *gradient_input;
+    void *values_input;
+    const void *gradient;
+} slice;
+
+struct wf_share {
+    const wf_posterior *posterior;
+    wf_device *device;
+    wf_density density;
+    int64_t *positions;
+    const double *log_prob;
+    int slice_count;
+    slice slices[];
+};
+
+static bool evaluate(void *context, const double *u, double *log_prob, double *gradient,
+                     wf_error *err)
+{
+    const wf_share *share = context;
+    const slice *end = share->slices + share->slice_count;
+    if (wf_interrupt_requested())
+        return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    for (const slice *s = share->slices; s < end; s++)
+        if (s->gradient_input)
+            memcpy(s->gradient_input, u + s->offset, s->bytes);
+    if (!wf_device_call(share->device, share->posterior->gradient, (wf_key){0}, err))
+        return false;
+    *log_prob = *share->log_prob;
+    for (const slice *s = share->slices; s < end; s++)
+        memcpy(gradient + s->offset, s->gradient, s->bytes);
+    return true;
+}
+
+static bool sum_over_team(void *context, double *values, int count, wf_error *err)
+{
+    return wf_device_sum(((wf_share *)context)->device, values, count, err);
+}
+
+bool wf_share_compute_values(wf_share *share, const double *u, wf_error *err)
+{
+    for (const slice *s = share->slices; s < share->slices + share->slice_count; s++)
+        if (s->values_input)
+            memcpy(s->values_input, u + s->offset, s->bytes);
+    return wf_device_call(share->device, share->posterior->values, (wf_key){0}, err);
+}
+
+static void *input_data(wf_device *device, const wf_executable *executable, const wf_value *input)
+{
+    const int index = wf_executable_input(executable, wf_value_name(input));
+    return index < 0 ? NULL : wf_device_input(device, executable, index)->data;
+}
+
+static const wf_view *gradient_view(const wf_share *share, int index)
+{
+    return wf_device_output(share->device, share->posterior->gradient, index + 1);
+}
+
+/* `first` is where the free value begins in the whole vector. */
+static void add_slice(wf_share *share, int index, int64_t first)
+{
+    const wf_posterior *posterior = share->posterior;
+    const wf_value *input = posterior->target->free.values[index];
+    const wf_view *view = gradient_view(share, index);
+    const int64_t count = wf_shape_count(&view->shape);
+    if (count == 0)
+        return;
+    share->slices[share->slice_count++] = (slice){
+        .offset = share->density.size,
+        .bytes = (size_t)wf_view_bytes(view),
+        .gradient_input = input_data(share->device, posterior->gradient, input),
+        .values_input = input_data(share->device, posterior->values, input),
+        .gradient = view->data,
+    };
+    for (int64_t i = 0; i < count; i++)
+        share->positions[share->density.size++] = first + wf_view_position(view, i);
+}
+
+/* Adds the slices that the device counts in sums, or the others. */
+static void add_slices(wf_share *share, bool split, bool counted)
+{
+    const wf_target_list *latents = &share->posterior->target->free;
+    int64_t first = 0;
+    for (int i = 0; i < latents->count; i++) {
+        if ((!split || gradient_view(share, i)->primary) == counted)
+            add_slice(share, i, first);
+        first += wf_shape_count(&latents->values[i]->shape);
+    }
+}
+
+static bool splits_a_latent(const wf_posterior *posterior)
+{
+    const wf_sharding *sharding = wf_engine_sharding(posterior->engine);
+    const wf_target_list *latents = &posterior->target->free;
+    for (int i = 0; i < latents->count; i++)
+        for (int j = 0; j < sharding->rule_count; j++)
+            if (wf_shape_find(&latents->values[i]->shape, sharding->rules[j].dim) >= 0)
+                return true;
+    return false;
+}
+
+wf_share *wf_share_new(const wf_posterior *posterior, wf_device *device, wf_error *err)
+{
+    const int count = posterior->target->free.count;
+    wf_share *share = wf_alloc_array(1, sizeof *share + (size_t)count * sizeof(slice), err);
+    if (!share)
+        return NULL;
+    share->posterior = posterior;
+    share->device = device;
+    share->log_prob = wf_device_output(device, posterior->gradient, 0)->data;
+    int64_t size = 0;
+    for (int i = 0; i < count; i++)
+        size += wf_shape_count(&gradient_view(share, i)->shape);
+    share->positions = wf_alloc_array(size, sizeof *share->positions, err);
+    if (!share->positions) {
+        free(share);
+        return NULL;
+    }
+    /* Where only the data is split, every device has the whole vector and sums need no meeting. */
+    const bool split = splits_a_latent(posterior);
+    share->density = (wf_density){.positions = share->positions,
+                                  .context = share,
+                                  .evaluate = evaluate,
+                                  .sum = split ? sum_over_team : NULL};
+    add_slices(share, split, true);
+    share->density.counted = share->density.size;
+    add_slices(share, split, false);
+    return share;
+}
+
+void wf_share_free(wf_share *share)
+{
+    if (share)
+        free(share->positions);
+    free(share);
+}
+
+const wf_density *wf_share_density(const wf_share *share)
+{
+    return &share->density;
+}

@@ -1,0 +1,39 @@
+/* A target on the engine. The mesh is cut into teams, which run different chains; within a team the
+ * layout splits the data and the latent variables. */
+#ifndef WF_PROB_POSTERIOR_H
+#define WF_PROB_POSTERIOR_H
+
+#include "src/engine/engine.h"
+#include "src/prob/density.h"
+#include "src/prob/target.h"
+#include "src/run/recorder.h"
+
+typedef struct {
+    const wf_target *target;
+    wf_engine *engine;
+    int teams;
+    int team_size;
+    wf_executable *gradient; /* gives the log density, then its gradient by each free value */
+    wf_executable *values;
+} wf_posterior;
+
+/* Mesh axes that split no dimension of the model deal out the chains, whether or not the layout
+ * says so with a rule for "chain". End with wf_posterior_close, whatever the outcome. */
+bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
+                       const wf_sharding *sharding, int64_t chains, const wf_watcher *watcher,
+                       wf_error *err);
+void wf_posterior_close(wf_posterior *posterior);
+
+/* One device's share of the work. It lasts from one driver to the next. */
+typedef struct wf_share wf_share;
+
+wf_share *wf_share_new(const wf_posterior *posterior, wf_device *device, wf_error *err);
+/* Accepts NULL. */
+void wf_share_free(wf_share *share);
+/* Evaluating it fails once the user has asked to stop. */
+const wf_density *wf_share_density(const wf_share *share);
+/* Computes the target's values at the device's elements `u`, to be fetched from posterior->values.
+ */
+bool wf_share_compute_values(wf_share *share, const double *u, wf_error *err);
+
+#endif
