@@ -20,6 +20,9 @@ subdir('data')
 subdir('run')
 subdir('optim')
 subdir('prob')
+subdir('nn')
+subdir('decode')
+subdir('models')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

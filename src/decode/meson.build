@@ -1,0 +1,4 @@
+core_sources += files(
+  'decode.c',
+  'sample.c',
+)

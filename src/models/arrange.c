@@ -1,0 +1,62 @@
+#include "src/models/arrange.h"
+
+#include <inttypes.h>
+
+#include "src/base/memory.h"
+#include "src/base/system.h"
+#include "src/data/dataset.h"
+
+#define DATA_AXIS "data"
+
+/* The axis of a layout's first rule; "" if it has none. */
+static wf_phrase first_axis(const char *layout)
+{
+    const char *colon = strchr(layout, ':');
+    if (!colon)
+        return wf_format("%s", "");
+    const char *axis = colon + 1 + strspn(colon + 1, " ");
+    return wf_format("%.*s", (int)strcspn(axis, ";, "), axis);
+}
+
+static wf_phrase choose_mesh(const char *layout, int64_t batch)
+{
+    const int64_t cores = wf_min_i64(wf_core_count(), WF_MAX_DEVICES);
+    if (!layout)
+        return wf_format(DATA_AXIS ":%" PRId64, wf_min_i64(cores, batch));
+    const wf_phrase axis = first_axis(layout);
+    return *axis.text ? wf_format("%s:%" PRId64, axis.text, cores) : axis;
+}
+
+/* An axis that is named for it, or else the first. */
+static const char *axis_for_batch(const wf_shape *mesh)
+{
+    if (wf_shape_find(mesh, DATA_AXIS) >= 0)
+        return DATA_AXIS;
+    return wf_shape_find(mesh, WF_BATCH) >= 0 ? WF_BATCH : mesh->dims[0].name;
+}
+
+bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layout, int64_t batch,
+                      const wf_watcher *watcher, wf_error *err)
+{
+    const wf_phrase chosen = choose_mesh(layout, batch);
+    if (!wf_sharding_parse(sharding, mesh ? mesh : chosen.text, layout, err)) {
+        if (!mesh && *chosen.text)
+            wf_error_prefix(err, "no mesh was given, so it is %s", chosen.text);
+        return false;
+    }
+    if (sharding->mesh.rank == 0 || (mesh && layout))
+        return true;
+    if (layout) {
+        wf_watcher_note(watcher, false, "using mesh %s: one device a core", chosen.text);
+        return true;
+    }
+    const char *axis = axis_for_batch(&sharding->mesh);
+    sharding->rules[sharding->rule_count++] = (wf_rule){WF_BATCH, axis};
+    if (mesh)
+        wf_watcher_note(watcher, false, "using layout " WF_BATCH ":%s: the batch is split", axis);
+    else
+        wf_watcher_note(watcher, false,
+                        "using mesh %s and layout " WF_BATCH ":%s: one device %s, the batch split",
+                        chosen.text, axis, batch < wf_core_count() ? "an example" : "a core");
+    return true;
+}

@@ -1,0 +1,62 @@
+#include "src/models/family.h"
+
+#include <assert.h>
+
+#include "src/optim/optimizer.h"
+#include "src/optim/schedule.h"
+
+static const wf_setting trainer_settings[] = {
+    {"batch_size", WF_SETTING_INTEGER, "16", "Examples in a step, over the whole mesh.", 1,
+     1048576},
+    {"precision", WF_SETTING_CHOICE, "float32", "The type of weights and arithmetic.",
+     .choices = WF_WORDS("float32", "float64")},
+    {"eval_every", WF_SETTING_INTEGER, "500", "Steps between evaluations; 0 for the end only.", 0,
+     1e12, .steerable = true},
+    {"eval_examples", WF_SETTING_INTEGER, "256", "The most held-out examples in an evaluation.", 1,
+     1e12, .steerable = true},
+    {"checkpoint_every", WF_SETTING_INTEGER, "1000",
+     "Steps between checkpoints; 0 for the end only.", 0, 1e12, .steerable = true},
+    {"keep_latest", WF_SETTING_INTEGER, "3", "How many of the latest checkpoints are kept.", 1,
+     1e12, .steerable = true},
+    {"keep_best", WF_SETTING_BOOLEAN, "true", "Also keep the checkpoint with the lowest eval/loss.",
+     .steerable = true},
+    {"keep_every", WF_SETTING_INTEGER, "0",
+     "Also keep a checkpoint at each multiple of this step; 0 for none.", 0, 1e12,
+     .steerable = true},
+};
+
+static const wf_settings trainer = {"training", trainer_settings, WF_COUNT(trainer_settings)};
+
+wf_config *wf_preset_config(const char *name, wf_error *err)
+{
+    const wf_preset *preset = wf_registry_find(wf_presets(), name, err);
+    if (!preset)
+        return NULL;
+    const wf_settings *const tables[] = {preset->family->settings, &trainer, &wf_optimizer_settings,
+                                         &wf_schedule_settings};
+    return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
+}
+
+const wf_preset *wf_config_preset(const wf_config *config)
+{
+    wf_error err;
+    const wf_preset *preset = wf_registry_find(wf_presets(), wf_config_name(config), &err);
+    assert(preset);
+    return preset;
+}
+
+wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err)
+{
+    wf_dtype real;
+    if (!wf_dtype_parse(wf_config_string(config, "precision"), &real, err))
+        return NULL;
+    wf_graph *g = wf_graph_new(real, err);
+    if (!g)
+        return NULL;
+    wf_config_preset(config)->family->build(g, config, training);
+    wf_graph_scope(g, "");
+    if (wf_graph_check(g, err))
+        return g;
+    wf_graph_free(g);
+    return NULL;
+}

@@ -1,0 +1,74 @@
+/* Model families and their presets. A family only describes a forward graph: gradients, the
+ * optimizer, sharding, evaluation and checkpoints are the trainer's. */
+#ifndef WF_MODELS_FAMILY_H
+#define WF_MODELS_FAMILY_H
+
+#include "src/data/dataset.h"
+#include "src/engine/engine.h"
+#include "src/run/config.h"
+#include "src/run/recorder.h"
+
+/* A run in training, between two steps. No driver is running. All of it is borrowed. */
+typedef struct {
+    wf_engine *engine;     /* has the weights; free what you load into it */
+    const wf_graph *graph; /* for evaluation */
+    const wf_config *config;
+    const wf_dataset *data;
+    uint64_t seed;
+    int64_t step;
+    const wf_recorder *recorder;
+} wf_snapshot;
+
+typedef struct {
+    const char *name;
+    const wf_settings *settings; /* its own; those of the trainer and optimizer are added */
+    const char *content;         /* of the data that it learns from: "text", "clips" */
+    const char *unit;            /* of its work: "tokens", "frames" */
+    int64_t (*units_per_example)(const wf_config *config);
+
+    /* Builds the forward pass in `g`, whose real type is the setting `precision`, and leaves any
+     * error there. Both graphs have the same variables; weights are the trainable ones, and those
+     * whose names end in "bias" or "scale" escape weight decay. Inputs are fields of the data, with
+     * WF_BATCH of the setting `batch_size` first. The trainer reads these exports:
+     *
+     *   "loss"         in training: the scalar to minimise, auxiliary terms included
+     *   "task_loss"    in evaluation: [batch], each example's own; logged as eval/loss
+     *   "metric/NAME"  optional: a scalar or [batch], whose mean is logged as NAME at each step of
+     *                  training, or as eval/NAME at each evaluation
+     *   "gauge/NAME"   optional, in training: a vector, read as the gauge NAME now and then
+     *
+     * Others are saved too. wf_train_decode needs the input "tokens" and the export "logits". */
+    void (*build)(wf_graph *g, const wf_config *config, bool training);
+
+    /* Optional: records media or metrics. Called just before each checkpoint, except one that is
+     * forced by an interruption or a failure. */
+    bool (*summarize)(const wf_snapshot *snapshot, wf_error *err);
+    /* Optional: the same after each evaluation, and costing no more than that. */
+    bool (*sample)(const wf_snapshot *snapshot, wf_error *err);
+} wf_family;
+
+/* These settings are in every config, and a preset may set them:
+ *
+ *   batch_size  precision  train_steps  eval_every  eval_examples  checkpoint_every
+ *   optimizer (adam, adamw, sgd)  learning_rate  learning_rate_schedule  learning_rate_floor
+ *   warmup_steps  decay_steps  beta1  beta2  epsilon  momentum  weight_decay  clip_grad_norm
+ *
+ * The schedule "linear_warmup*linear_decay" rises for warmup_steps, and falls over the last
+ * decay_steps of train_steps. */
+typedef struct {
+    const char *name;
+    const char *help;
+    const wf_family *family;
+    const char *settings; /* an override string */
+} wf_preset;
+
+/* The rows are wf_preset. Built-in ones are listed in presets.c. */
+wf_registry *wf_presets(void);
+/* A new config with the values of the named preset. */
+wf_config *wf_preset_config(const char *name, wf_error *err);
+/* The preset of a config that wf_preset_config made. */
+const wf_preset *wf_config_preset(const wf_config *config);
+/* A new graph: the family's forward pass under these settings. */
+wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err);
+
+#endif

@@ -1,0 +1,300 @@
+/* Writing a recipe of training, and reading one back. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/graph/build.h"
+#include "src/graph/save.h"
+#include "src/models/arrange.h"
+#include "src/models/programs.h"
+#include "src/models/saved.h"
+#include "src/models/train.h"
+#include "src/optim/schedule.h"
+
+/* The tensor that holds data which no file does. */
+#define DATA_TENSOR "data/bytes"
+
+static const char *graph_name(bool training)
+{
+    return training ? "train" : "eval";
+}
+
+static bool keep_graph(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                       bool training, wf_error *err)
+{
+    wf_graph *g = wf_model_build(config, training, err);
+    wf_form form;
+    int64_t batch;
+    const bool fits =
+        g && wf_form_of_graph(g, &form, &batch, err) && data->kind->check(data, &form, err);
+    json_t *saved = fits ? wf_graph_save(g, &recipe->tensors, err) : NULL;
+    wf_graph_free(g);
+    return saved && (json_object_set_new(recipe->graphs, graph_name(training), saved) == 0 ||
+                     wf_fail(err, "out of memory while saving the model"));
+}
+
+static bool keep_config(wf_recipe *recipe, const wf_config *config, const wf_train_options *options,
+                        wf_error *err)
+{
+    wf_config *copy = wf_config_copy(config, err);
+    const wf_phrase every = wf_format("%" PRId64, options->checkpoint_every);
+    if (copy &&
+        (!options->checkpoint_every || wf_config_assign(copy, "checkpoint_every", every.text, err)))
+        recipe->config = wf_config_save(copy, err);
+    wf_config_free(copy);
+    return recipe->config != NULL;
+}
+
+static bool keep_data(wf_recipe *recipe, const wf_dataset *data, const char *content, wf_error *err)
+{
+    if (!wf_same(data->kind->content, content))
+        return wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
+                       data->kind->content, content);
+    return wf_recipe_set(&recipe->data, data->source, err) &&
+           wf_recipe_set(&recipe->data_digest, wf_dataset_digest(data).text, err) &&
+           (!data->in_memory || wf_bundle_put(&recipe->tensors, DATA_TENSOR, data->bytes, err));
+}
+
+static bool arrange(wf_recipe *recipe, const wf_config *config, const char *mesh,
+                    const char *layout, const wf_watcher *watcher, wf_error *err)
+{
+    wf_sharding sharding;
+    if (!wf_arrange_batch(&sharding, mesh, layout, wf_config_integer(config, "batch_size"), watcher,
+                          err))
+        return false;
+    char *mesh_text = wf_mesh_text(&sharding, err);
+    char *layout_text = mesh_text ? wf_layout_text(&sharding, err) : NULL;
+    if (!layout_text) {
+        free(mesh_text);
+        return false;
+    }
+    free(recipe->mesh);
+    free(recipe->layout);
+    recipe->mesh = mesh_text;
+    recipe->layout = layout_text;
+    return true;
+}
+
+static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                        const wf_train_options *options, wf_error *err)
+{
+    if (options->steps < 0)
+        return wf_fail_as(err, WF_BAD_USAGE, "steps is %" PRId64 ", but must be 1 or more",
+                          options->steps);
+    recipe->seed = options->seed;
+    recipe->steps = options->steps ? options->steps : wf_config_integer(config, "train_steps");
+    recipe->graphs = json_object();
+    return wf_schedule_read(&(wf_schedule){0}, config, err) &&
+           wf_recipe_set(&recipe->kind, wf_train_kind.name, err) &&
+           wf_recipe_set(&recipe->model, wf_config_name(config), err) &&
+           wf_recipe_set(&recipe->name, options->name, err) &&
+           wf_recipe_set(&recipe->source, options->source, err) &&
+           keep_config(recipe, config, options, err) &&
+           keep_data(recipe, data, wf_config_preset(config)->family->content, err) &&
+           keep_graph(recipe, config, data, true, err) &&
+           keep_graph(recipe, config, data, false, err);
+}
+
+bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                     const wf_train_options *options, const wf_watcher *watcher, wf_error *err)
+{
+    if (!fill_recipe(recipe, config, data, options, err) ||
+        !arrange(recipe, config, options->mesh, options->layout, watcher, err)) {
+        wf_recipe_clear(recipe);
+        return false;
+    }
+    wf_warn_of_idle_settings(watcher, config);
+    return true;
+}
+
+bool wf_train_arrange(wf_recipe *recipe, const char *mesh, const char *layout,
+                      const wf_watcher *watcher, wf_error *err)
+{
+    wf_config *config = wf_train_config(recipe, err);
+    const bool ok = config && arrange(recipe, config, mesh, layout, watcher, err);
+    wf_config_free(config);
+    return ok;
+}
+
+wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error *err)
+{
+    return wf_dataset_open(source, wf_config_preset(config)->family->content, err);
+}
+
+static bool check_kind(const wf_recipe *recipe, wf_error *err)
+{
+    if (!wf_same(recipe->kind, wf_train_kind.name))
+        return wf_fail(err, "this needs a trained model, but the run is of the kind '%s'",
+                       recipe->kind);
+    return (recipe->model && recipe->data && recipe->data_digest) ||
+           wf_fail(err, "the run's recipe is damaged: it names no model or no data");
+}
+
+wf_config *wf_train_config(const wf_recipe *recipe, wf_error *err)
+{
+    wf_config *config = check_kind(recipe, err) ? wf_preset_config(recipe->model, err) : NULL;
+    if (config && !wf_config_load(config, recipe->config, err)) {
+        wf_error_prefix(err, "the run's settings");
+        wf_config_free(config);
+        return NULL;
+    }
+    return config;
+}
+
+wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err)
+{
+    if (!check_kind(recipe, err))
+        return NULL;
+    const json_t *saved = json_object_get(recipe->graphs, graph_name(training));
+    wf_graph *g = wf_graph_load(saved, &recipe->tensors, err);
+    if (!g)
+        wf_error_prefix(err, "the run's graph '%s'", graph_name(training));
+    return g;
+}
+
+wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config, wf_error *err)
+{
+    const char *content = wf_config_preset(config)->family->content;
+    const wf_tensor *kept = wf_bundle_get(&recipe->tensors, DATA_TENSOR);
+    wf_dataset *data = kept ? wf_dataset_from_memory(recipe->data, content, wf_tensor_data(kept),
+                                                     wf_tensor_bytes(kept), err)
+                            : wf_dataset_open(recipe->data, content, err);
+    if (!data && !kept && recipe->data[0] == '/' && access(recipe->data, F_OK) != 0)
+        wf_error_set(err, WF_FAILED,
+                     "the run's data is no longer at '%s'; say where it is with --data",
+                     recipe->data);
+    if (!data || wf_same(wf_dataset_digest(data).text, recipe->data_digest))
+        return data;
+    wf_error_set(err, WF_FAILED,
+                 "the data '%s' has changed since the run began (it was %s, and is %s); put the "
+                 "original back, or start a new run",
+                 recipe->data, recipe->data_digest, wf_dataset_digest(data).text);
+    wf_dataset_free(data);
+    return NULL;
+}
+
+bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err)
+{
+    wf_config *config = wf_train_config(recipe, err);
+    wf_dataset *data = config ? wf_saved_data(recipe, config, err) : NULL;
+    const bool ok = data && (!data->bytes || wf_bundle_put(tensors, DATA_TENSOR, data->bytes, err));
+    wf_dataset_free(data);
+    wf_config_free(config);
+    return ok;
+}
+
+bool wf_saved_move_data(wf_recipe *recipe, const char *path, wf_error *err)
+{
+    if (wf_bundle_get(&recipe->tensors, DATA_TENSOR))
+        return wf_fail_as(err, WF_BAD_USAGE, "the run has its data in the store; give it none");
+    wf_config *config = wf_train_config(recipe, err);
+    wf_dataset *data = config ? wf_train_data(config, path, err) : NULL;
+    const bool ok = data && wf_recipe_set(&recipe->data, data->source, err);
+    wf_dataset_free(data);
+    wf_config_free(config);
+    return ok;
+}
+
+static bool same_variable(const wf_value *a, const wf_value *b)
+{
+    return wf_same(wf_value_name(a), wf_value_name(b)) && a->dtype == b->dtype &&
+           wf_shape_equal(&a->shape, &b->shape);
+}
+
+static bool check_same_variables(const wf_value_list *before, const wf_value_list *after,
+                                 wf_error *err)
+{
+    int64_t i = 0;
+    while (i < before->count && i < after->count &&
+           same_variable(before->items[i], after->items[i]))
+        i++;
+    return (i == before->count && i == after->count) ||
+           wf_fail(err,
+                   "these settings change the model's weights, '%s' among them, so the checkpoint "
+                   "would not fit; train a new run with them",
+                   wf_value_name(i < before->count ? before->items[i] : after->items[i]));
+}
+
+static bool check_same_weights(const wf_recipe *recipe, const wf_config *settings, wf_error *err)
+{
+    wf_graph *stored = wf_saved_graph(recipe, true, err);
+    wf_graph *revised = stored ? wf_model_build(settings, true, err) : NULL;
+    wf_value_list before = {0};
+    wf_value_list after = {0};
+    const bool ok = revised && wf_model_variables(stored, false, &before, err) &&
+                    wf_model_variables(revised, false, &after, err) &&
+                    check_same_variables(&before, &after, err);
+    free(before.items);
+    free(after.items);
+    wf_graph_free(revised);
+    wf_graph_free(stored);
+    return ok;
+}
+
+static bool rebuild_graphs(wf_recipe *recipe, const wf_config *settings, wf_error *err)
+{
+    wf_dataset *data =
+        check_same_weights(recipe, settings, err) ? wf_saved_data(recipe, settings, err) : NULL;
+    const bool ok = data && keep_graph(recipe, settings, data, true, err) &&
+                    keep_graph(recipe, settings, data, false, err);
+    wf_dataset_free(data);
+    return ok;
+}
+
+/* What can be steered is no part of the saved graphs. */
+static bool may_change_graphs(const wf_config *before, const wf_config *after)
+{
+    for (int i = 0; i < wf_config_count(after); i++)
+        if (!wf_config_setting(after, i)->steerable && wf_config_differs(before, after, i))
+            return true;
+    return false;
+}
+
+bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err)
+{
+    wf_config *before = wf_train_config(recipe, err);
+    const bool fits =
+        before && (!may_change_graphs(before, settings) || rebuild_graphs(recipe, settings, err));
+    wf_config_free(before);
+    json_t *saved = fits ? wf_config_save(settings, err) : NULL;
+    if (!saved)
+        return false;
+    json_decref(recipe->config);
+    recipe->config = saved;
+    return true;
+}
+
+static bool pick_weights(const wf_value_list *variables, const wf_bundle *checkpoint,
+                         wf_bundle *weights, wf_error *err)
+{
+    for (int64_t i = 0; i < variables->count; i++) {
+        const char *name = wf_value_name(variables->items[i]);
+        wf_tensor *value = wf_bundle_get(checkpoint, name);
+        if (!value)
+            return wf_fail(err, "the checkpoint lacks the weight '%s'", name);
+        if (!wf_bundle_put(weights, name, value, err))
+            return false;
+    }
+    return true;
+}
+
+bool wf_train_weights(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bundle *weights,
+                      wf_error *err)
+{
+    wf_graph *g = wf_saved_graph(recipe, true, err);
+    wf_value_list variables = {0};
+    const bool ok = g && wf_model_variables(g, false, &variables, err) &&
+                    pick_weights(&variables, checkpoint, weights, err);
+    free(variables.items);
+    wf_graph_free(g);
+    return ok;
+}
+
+bool wf_train_decode(const wf_recipe *recipe, const wf_bundle *checkpoint,
+                     const wf_decoding *decoding, wf_error *err)
+{
+    wf_graph *g = wf_saved_graph(recipe, false, err);
+    const bool ok = g && wf_decode(g, checkpoint, decoding, err);
+    wf_graph_free(g);
+    return ok;
+}

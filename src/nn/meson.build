@@ -1,0 +1,7 @@
+core_sources += files(
+  'attention.c',
+  'feed_forward.c',
+  'image.c',
+  'layers.c',
+  'router.c',
+)
