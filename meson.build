@@ -19,3 +19,4 @@ shipped = []
 companion_folder = get_option('libdir') / 'weft'
 
 subdir('src')
+subdir('storage')
