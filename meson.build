@@ -20,3 +20,17 @@ companion_folder = get_option('libdir') / 'weft'
 
 subdir('src')
 subdir('storage')
+subdir('assets')
+subdir('ui')
+
+shipped += executable('weft', 'ui/main.c', dependencies: ui, install: true)
+
+# Companions (src/base/companion.h) are defined here so that they are built beside the program.
+shipped += shared_module('weft-ffmpeg', ffmpeg_sources,
+  name_prefix: '', name_suffix: 'so', gnu_symbol_visibility: 'hidden',
+  include_directories: root, dependencies: ffmpeg_dependencies,
+  install: true, install_dir: companion_folder)
+shipped += executable('weft-viewer', 'ui/viewer/main.c', dependencies: viewer_window,
+  install: true, install_dir: companion_folder)
+
+alias_target('weft-all', shipped)

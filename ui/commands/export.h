@@ -1,0 +1,19 @@
+/* Writing part of a run to a file. */
+#ifndef WF_UI_COMMANDS_EXPORT_H
+#define WF_UI_COMMANDS_EXPORT_H
+
+#include "ui/commands/session.h"
+
+/* Start from {0}. */
+typedef struct {
+    const char *what; /* as --what names it; with NULL, the run and the file's extension choose */
+    bool with_data;   /* a store also holds the data that its runs read */
+} wf_export_options;
+
+/* The file appears only once it is whole, so a failure leaves an earlier one as it was. */
+bool wf_session_export(wf_session *session, int64_t id, const char *path,
+                       const wf_export_options *options, wf_error *err);
+/* Fails if writing to `path` would replace the store. */
+bool wf_session_check_target(const wf_session *session, const char *path, wf_error *err);
+
+#endif

@@ -1,0 +1,11 @@
+/* The results of a stored inference run. Clear each whatever the outcome. */
+#ifndef WF_UI_COMMANDS_INFERENCE_H
+#define WF_UI_COMMANDS_INFERENCE_H
+
+#include "src/prob/summary.h"
+#include "ui/commands/session.h"
+
+bool wf_session_draws(wf_session *session, int64_t id, wf_draws *draws, wf_error *err);
+bool wf_session_summary(wf_session *session, int64_t id, wf_summary *summary, wf_error *err);
+
+#endif

@@ -1,0 +1,49 @@
+/* What the commands do differently for each kind of run. A new kind is a row beside its functions,
+ * and a line in kinds.c. */
+#ifndef WF_UI_COMMANDS_KINDS_H
+#define WF_UI_COMMANDS_KINDS_H
+
+#include "src/run/run.h"
+#include "ui/commands/session.h"
+
+/* Numbers that a run gives. Strings are for free(), and JSON is a new reference. */
+typedef struct {
+    const char *what;                                              /* as `export --what` names it */
+    char *(*text)(wf_session *session, int64_t id, wf_error *err); /* optional */
+    char *(*csv)(wf_session *session, int64_t id, wf_error *err);
+    json_t *(*json)(wf_session *session, int64_t id, wf_error *err);
+} wf_result;
+
+/* Every run has this one. */
+extern const wf_result wf_metrics_result;
+
+enum { WF_MAX_RESULTS = 4 };
+
+/* All but the kind are optional. */
+typedef struct {
+    const wf_run_kind *kind;
+    /* Its own, up to the first NULL. The first is what `export` writes by default, and `show`
+     * prints the first that has text. */
+    const wf_result *results[WF_MAX_RESULTS];
+    /* Gives the recipe the mesh and the layout, and chooses whichever is NULL. */
+    bool (*arrange)(wf_recipe *recipe, const char *mesh, const char *layout,
+                    const wf_watcher *watcher, wf_error *err);
+    /* Whether `decode` works on such a run. */
+    bool (*writes_text)(const wf_recipe *recipe);
+    /* Adds the part of a checkpoint that is the model. */
+    bool (*weights)(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bundle *weights,
+                    wf_error *err);
+    /* Adds the tensors with which the recipe would need no file. */
+    bool (*pack_data)(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
+} wf_kind_traits;
+
+extern const wf_kind_traits wf_training_traits;
+extern const wf_kind_traits wf_inference_traits;
+extern const wf_kind_traits wf_log_traits;
+
+/* Fills wf_run_kinds. Calling it again does nothing. */
+void wf_kinds_register(void);
+/* Never NULL: an unknown kind has no traits, and its runs can still be listed and exported. */
+const wf_kind_traits *wf_traits_of(const char *kind);
+
+#endif

@@ -1,0 +1,81 @@
+/* The built-in rows of the table of commands, and what they share. */
+#ifndef WF_UI_COMMANDS_ROWS_H
+#define WF_UI_COMMANDS_ROWS_H
+
+#include "ui/commands/command.h"
+
+extern const wf_command wf_command_prompt;
+extern const wf_command wf_command_run_file;
+extern const wf_command wf_command_run_code;
+extern const wf_command wf_command_demo;
+extern const wf_command wf_command_train;
+extern const wf_command wf_command_plan;
+extern const wf_command wf_command_decode;
+extern const wf_command wf_command_runs;
+extern const wf_command wf_command_show;
+extern const wf_command wf_command_watch;
+extern const wf_command wf_command_resume;
+extern const wf_command wf_command_fork;
+extern const wf_command wf_command_rerun;
+extern const wf_command wf_command_pause;
+extern const wf_command wf_command_set;
+extern const wf_command wf_command_stop;
+extern const wf_command wf_command_wait;
+extern const wf_command wf_command_export;
+extern const wf_command wf_command_import;
+extern const wf_command wf_command_replay;
+extern const wf_command wf_command_plot;
+extern const wf_command wf_command_sql;
+extern const wf_command wf_command_sweep;
+extern const wf_command wf_command_compare;
+extern const wf_command wf_command_name;
+extern const wf_command wf_command_tag;
+extern const wf_command wf_command_note;
+extern const wf_command wf_command_new;
+extern const wf_command wf_command_log;
+extern const wf_command wf_command_delete;
+extern const wf_command wf_command_gc;
+extern const wf_command wf_command_check;
+extern const wf_command wf_command_who;
+extern const wf_command wf_command_time;
+extern const wf_command wf_command_edit;
+extern const wf_command wf_command_save;
+extern const wf_command wf_command_tour;
+extern const wf_command wf_command_help;
+
+/* clang-format off */
+#define WF_PARAMETER_RUN \
+    {"RUN", WF_ARG_RUN, NULL, "a run's id or name, or 'last'", .required = true}
+#define WF_PARAMETER_MESH \
+    {"--mesh", WF_ARG_TEXT, "M", "the grid of devices, such as 'data:2;model:2'"}
+#define WF_PARAMETER_LAYOUT \
+    {"--layout", WF_ARG_TEXT, "L", "the mesh axis that splits each dimension: 'batch:data'"}
+#define WF_PARAMETER_BACKGROUND \
+    {"--background", WF_ARG_SWITCH, NULL, "at the prompt: return at once, and let the run go on"}
+#define WF_PARAMETER_MOVED_DATA \
+    {"--data", WF_ARG_PATH, "PATH", "where the run's data is now, if it has moved"}
+#define WF_PARAMETER_JSON {"--json", WF_ARG_SWITCH, NULL, "print JSON"}
+/* clang-format on */
+
+/* The flags that every command takes, up to the first without a name. */
+extern const wf_parameter wf_common_flags[];
+
+static inline bool wf_parameter_is_flag(const wf_parameter *parameter)
+{
+    return parameter->name[0] == '-';
+}
+
+/* Reads --steps, --mesh, --layout, --data and --background. */
+wf_resume_options wf_argument_resume_options(const wf_arguments *arguments);
+
+int wf_parameter_count(const wf_command *command);
+/* The parameter that takes the rest of a line at the prompt, or NULL. */
+const wf_parameter *wf_line_parameter(const wf_command *command);
+/* Whether help and completion offer it here. */
+bool wf_command_is_offered(const wf_session *session, const wf_command *command);
+/* An unknown name is WF_BAD_USAGE, and suggests the nearest. */
+const wf_command *wf_command_find(const char *name, wf_error *err);
+/* Prints the help of one command, or with NULL the list of them all. */
+bool wf_print_help(const wf_session *session, const wf_command *command, wf_error *err);
+
+#endif

@@ -1,0 +1,195 @@
+/* The commands that take a preset: train, sweep and plan. */
+#include "src/models/train.h"
+
+#include "ui/commands/kinds.h"
+#include "ui/commands/output.h"
+#include "ui/commands/progress.h"
+#include "ui/commands/report.h"
+#include "ui/commands/rows.h"
+#include "ui/commands/sweep.h"
+
+/* clang-format off */
+#define PARAMETER_PRESET \
+    {"PRESET", WF_ARG_PRESET, NULL, "a model and its settings, such as moe_tiny", .required = true}
+#define PARAMETER_HPARAMS \
+    {"--hparams", WF_ARG_SETTINGS, "K=V,...", "settings to change; 'help PRESET' lists them"}
+/* clang-format on */
+
+/* A new config. Whatever is wrong with it, the words were. */
+static wf_config *configure(const wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    const char *preset = wf_argument_text(arguments, "PRESET");
+    wf_config *config = wf_preset_config(preset, err);
+    if (config && wf_config_set(config, wf_argument_text(arguments, "--hparams"), err))
+        return config;
+    if (config)
+        wf_error_append(err, " (see %shelp %s)", wf_session_prefix(session), preset);
+    err->status = WF_BAD_USAGE;
+    wf_config_free(config);
+    return NULL;
+}
+
+static bool make_recipe(const wf_config *config, const wf_arguments *arguments, wf_recipe *recipe,
+                        wf_error *err)
+{
+    const wf_train_options options = {
+        .steps = wf_argument_integer(arguments, "--steps", 0),
+        .checkpoint_every = wf_argument_integer(arguments, "--checkpoint-every", 0),
+        .mesh = wf_argument_text(arguments, "--mesh"),
+        .layout = wf_argument_text(arguments, "--layout"),
+        .seed = (uint64_t)wf_argument_integer(arguments, "--seed", 0),
+        .name = wf_argument_text(arguments, "--name"),
+    };
+    wf_dataset *data = wf_train_data(config, wf_argument_text(arguments, "--data"), err);
+    const bool ok =
+        data && wf_train_recipe(recipe, config, data, &options, wf_terminal_notes(), err);
+    wf_dataset_free(data);
+    return ok;
+}
+
+static bool train(wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    wf_config *config = configure(session, arguments, err);
+    wf_recipe recipe = {0};
+    int64_t id = 0;
+    const bool background = wf_argument_given(arguments, "--background");
+    const bool ok = config && make_recipe(config, arguments, &recipe, err) &&
+                    wf_session_launch(session, &recipe, background, &id, err);
+    wf_recipe_clear(&recipe);
+    wf_config_free(config);
+    return ok;
+}
+
+const wf_command wf_command_train = {
+    .name = "train",
+    .help = "train a model, and store the run",
+    .details =
+        "Without --mesh there is one device a core, and the batch is split. Ctrl-C stops at\n"
+        "the end of a step and leaves a checkpoint, which resume goes on from.",
+    .example = "train moe_tiny --data plays.txt --mesh data:2 --layout 'batch:data;experts:data'",
+    .result_is_run = true,
+    .parameters =
+        {
+            PARAMETER_PRESET,
+            {"--data", WF_ARG_PATH, "PATH", "a file, or built-in data such as moving_shapes",
+             .required = true},
+            {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
+            PARAMETER_HPARAMS,
+            WF_PARAMETER_MESH,
+            WF_PARAMETER_LAYOUT,
+            {"--seed", WF_ARG_WHOLE, "N", "of the weights, the data's order and all noise (0)"},
+            {"--name", WF_ARG_TEXT, "NAME", "a name to find the run by"},
+            {"--checkpoint-every", WF_ARG_POSITIVE, "N", "steps between checkpoints"},
+            WF_PARAMETER_BACKGROUND,
+        },
+    .run = train,
+};
+
+static bool run_sweep(wf_session *session, const wf_sweep *sweep, wf_error *err)
+{
+    wf_sweep_result result = {0};
+    const bool ok =
+        wf_session_sweep(session, sweep, &result, err) && wf_print(&result.table, err) &&
+        (result.unfinished == 0 ||
+         wf_fail(err, "%d of the %d trials did not finish; repeat the sweep to try them again",
+                 (int)result.unfinished, (int)result.runs.count));
+    wf_sweep_result_clear(&result);
+    return ok;
+}
+
+static bool sweep(wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    wf_config *config = configure(session, arguments, err);
+    wf_dataset *data =
+        config ? wf_train_data(config, wf_argument_text(arguments, "--data"), err) : NULL;
+    const wf_sweep asked = {
+        .name = wf_argument_text(arguments, "--name"),
+        .config = config,
+        .data = data,
+        .over = json_object(),
+        .seeds = wf_argument_integer(arguments, "--seeds", 0),
+        .options.steps = wf_argument_integer(arguments, "--steps", 0),
+        .options.mesh = wf_argument_text(arguments, "--mesh"),
+        .options.layout = wf_argument_text(arguments, "--layout"),
+    };
+    const bool ok = data &&
+                    wf_sweep_parse(wf_argument_text(arguments, "--over"), asked.over, err) &&
+                    run_sweep(session, &asked, err);
+    json_decref(asked.over);
+    wf_dataset_free(data);
+    wf_config_free(config);
+    return ok;
+}
+
+const wf_command wf_command_sweep = {
+    .name = "sweep",
+    .help = "train a run for each combination of settings and seeds",
+    .details = "The same command again resumes it: trials that are done are kept, and the rest\n"
+               "go on. So does one with more values, seeds or steps.",
+    .example = "sweep moe_tiny --data plays.txt --name drop --over 'dropout=0,0.1' --seeds 3",
+    .parameters =
+        {
+            PARAMETER_PRESET,
+            {"--data", WF_ARG_PATH, "PATH", "a file, or built-in data", .required = true},
+            {"--name", WF_ARG_TEXT, "NAME", "a word to find the sweep by", .required = true},
+            {"--over", WF_ARG_TEXT, "K=V,V;...", "settings or 'seed', each with its values"},
+            {"--seeds", WF_ARG_POSITIVE, "N", "repeat each trial with the seeds 0 to N-1"},
+            {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
+            PARAMETER_HPARAMS,
+            WF_PARAMETER_MESH,
+            WF_PARAMETER_LAYOUT,
+        },
+    .run = sweep,
+};
+
+static bool plan(wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    const wf_train_options options = {
+        .mesh = wf_argument_text(arguments, "--mesh"),
+        .layout = wf_argument_text(arguments, "--layout"),
+    };
+    wf_config *config = configure(session, arguments, err);
+    json_t *planned = config ? wf_train_plan(config, &options, wf_terminal_notes(), err) : NULL;
+    wf_config_free(config);
+    if (!planned)
+        return false;
+    const char *picture = wf_argument_text(arguments, "--to");
+    if (picture && !wf_export_plan(planned, picture, err)) {
+        json_decref(planned);
+        return false;
+    }
+    if (wf_argument_given(arguments, "--json"))
+        return wf_print_json(planned, err);
+    wf_text out = {0};
+    wf_report_plan(&out, planned);
+    json_decref(planned);
+    return wf_print(&out, err);
+}
+
+const wf_command wf_command_plan = {
+    .name = "plan",
+    .help = "show a training step's shards and collectives",
+    .example = "plan moe_tiny --mesh 'data:2;model:2' --layout 'batch:data;experts:model'",
+    .parameters = {PARAMETER_PRESET,
+                   PARAMETER_HPARAMS,
+                   WF_PARAMETER_MESH,
+                   WF_PARAMETER_LAYOUT,
+                   {"--to", WF_ARG_PATH, "FILE", "also draw it, as a .png or .svg"},
+                   WF_PARAMETER_JSON},
+    .run = plan,
+};
+
+static bool writes_text(const wf_recipe *recipe)
+{
+    wf_error ignored;
+    const wf_preset *preset = wf_registry_find(wf_presets(), recipe->model, &ignored);
+    return preset && wf_same(preset->family->content, "text");
+}
+
+const wf_kind_traits wf_training_traits = {
+    .kind = &wf_train_kind,
+    .arrange = wf_train_arrange,
+    .writes_text = writes_text,
+    .weights = wf_train_weights,
+    .pack_data = wf_train_pack_data,
+};

@@ -1,0 +1,251 @@
+/* Operators, functions of each element, reductions and products. */
+#include "src/graph/build.h"
+#include "src/graph/op.h"
+#include "ui/lua/internal.h"
+#include "ui/lua/modules.h"
+
+enum { MOST_OPERANDS = 3 };
+
+/* Begins an operation on the first `count` arguments. A number takes the type of the last real
+ * tensor beside it, so that x + 1 stays float32. */
+static wf_graph *begin(lua_State *L, int count, wf_value **operands)
+{
+    wf_lua_check_at_most(L, count);
+    for (int i = 1; i <= count; i++)
+        wf_lua_check_operand(L, i, NULL);
+    wf_graph *g = wf_lua_begin_op(L);
+    const wf_value *like = NULL;
+    for (int i = 0; i < count; i++) {
+        operands[i] = lua_type(L, i + 1) == LUA_TNUMBER ? NULL : wf_lua_check_value(L, g, i + 1);
+        if (operands[i] && wf_dtype_is_real(operands[i]->dtype))
+            like = operands[i];
+    }
+    for (int i = 0; i < count; i++) {
+        if (!operands[i])
+            operands[i] = like ? wf_scalar_like(g, like, lua_tonumber(L, i + 1))
+                               : wf_lua_check_value(L, g, i + 1);
+    }
+    return g;
+}
+
+/* Each element */
+
+/* The row's data is the op. */
+static int l_map(lua_State *L)
+{
+    const wf_op *op = wf_lua_row(L)->data;
+    wf_value *operands[MOST_OPERANDS];
+    wf_graph *g = begin(L, op->inputs, operands);
+    return wf_lua_end_op(L, g, wf_map(g, op, operands));
+}
+
+typedef struct {
+    wf_value *(*build)(wf_graph *g, wf_value *a, wf_value *b);
+} binary;
+
+static int l_binary(lua_State *L)
+{
+    const binary *op = wf_lua_row(L)->data;
+    wf_value *x[2];
+    wf_graph *g = begin(L, 2, x);
+    return wf_lua_end_op(L, g, op->build(g, x[0], x[1]));
+}
+
+static wf_value *less(wf_graph *g, wf_value *a, wf_value *b)
+{
+    return wf_gt(g, b, a);
+}
+
+static wf_value *at_most(wf_graph *g, wf_value *a, wf_value *b)
+{
+    return wf_ge(g, b, a);
+}
+
+static wf_value *differs(wf_graph *g, wf_value *a, wf_value *b)
+{
+    wf_value *same = wf_eq(g, a, b);
+    return wf_eq(g, same, wf_scalar_like(g, same, 0));
+}
+
+static wf_value *floor_div(wf_graph *g, wf_value *a, wf_value *b)
+{
+    return wf_floor(g, wf_div(g, a, b));
+}
+
+static wf_value *modulo(wf_graph *g, wf_value *a, wf_value *b)
+{
+    return wf_sub(g, a, wf_mul(g, floor_div(g, a, b), b));
+}
+
+/* Lua gives a unary operator its operand twice. */
+static wf_value *negate(wf_graph *g, wf_value *x, wf_value *same)
+{
+    (void)same;
+    return wf_neg(g, x);
+}
+
+static int l_where(lua_State *L)
+{
+    if (lua_isboolean(L, 1))
+        wf_lua_fail(L, "where: the condition is a Lua boolean; compare tensors with x:gt(0), "
+                       "x:eq(y) and the like");
+    wf_value *x[3];
+    wf_graph *g = begin(L, 3, x);
+    return wf_lua_end_op(L, g, wf_where(g, x[0], x[1], x[2]));
+}
+
+static int l_refuse_order(lua_State *L)
+{
+    wf_lua_fail(L, "<, <=, > and >= cannot give a tensor; use x:lt(y), x:le(y), x:gt(y) or "
+                   "x:ge(y), or compare x:item()");
+}
+
+/* Over dimensions */
+
+static wf_names check_dims(lua_State *L)
+{
+    wf_lua_check(L, 1, &wf_lua_tensor_type);
+    const wf_shape *shape = wf_lua_check_operand(L, 1, NULL);
+    const wf_names names = wf_lua_check_names(L, 2);
+    for (int i = 0; i < names.count; i++)
+        wf_lua_check_dim(L, shape, names.names[i]);
+    return names.count ? names : wf_shape_names(shape);
+}
+
+typedef struct {
+    wf_value *(*build)(wf_graph *g, wf_value *x, const wf_names *names);
+} reduction;
+
+static int l_reduce(lua_State *L)
+{
+    const reduction *op = wf_lua_row(L)->data;
+    const wf_names names = check_dims(L);
+    wf_graph *g = wf_lua_begin_op(L);
+    return wf_lua_end_op(L, g, op->build(g, wf_lua_check_value(L, g, 1), &names));
+}
+
+/* The one dimension that is named, or the only one that there is. */
+static const char *check_one_dim(lua_State *L)
+{
+    const wf_names names = check_dims(L);
+    if (names.count != 1)
+        wf_lua_fail(L, "%s: name one dimension of %s", wf_lua_row(L)->signature,
+                    wf_shape_text(wf_lua_check_operand(L, 1, NULL)).text);
+    return names.names[0];
+}
+
+static int l_softmax(lua_State *L)
+{
+    const char *name = check_one_dim(L);
+    wf_graph *g = wf_lua_begin_op(L);
+    return wf_lua_end_op(L, g, wf_softmax(g, wf_lua_check_value(L, g, 1), name));
+}
+
+static int l_cumsum(lua_State *L)
+{
+    const char *name = check_one_dim(L);
+    wf_graph *g = wf_lua_begin_op(L);
+    return wf_lua_end_op(L, g, wf_cumsum(g, wf_lua_check_value(L, g, 1), name, false));
+}
+
+static int l_dot(lua_State *L)
+{
+    const wf_shape *shapes[] = {wf_lua_check_operand(L, 1, NULL), wf_lua_check_operand(L, 2, NULL)};
+    const wf_names names = wf_lua_check_names(L, 3);
+    for (int i = 0; i < 2 * names.count; i++)
+        wf_lua_check_dim(L, shapes[i % 2], names.names[i / 2]);
+    lua_settop(L, 2);
+    wf_value *x[2];
+    wf_graph *g = begin(L, 2, x);
+    return wf_lua_end_op(L, g, wf_dot(g, x[0], x[1], names.count ? &names : NULL));
+}
+
+/* Rows */
+
+#define VECTOR "tensor({0.5, 1, 2}, 'i')"
+#define MATRIX "tensor({{1, 2, 3}, {4, 5, 6}}, 'row', 'col')"
+#define BINARY(build) (&(const binary){build})
+#define REDUCTION(build) (&(const reduction){build})
+
+static const wf_lua_function functions[] = {
+    {"where", l_where, "where(condition, a, b)", "a where the condition is not 0, and b elsewhere.",
+     "local x = " VECTOR "\nreturn where(x:gt(1), x, 0)"},
+    {"dot", l_dot, "dot(a, b, dim...)",
+     "Multiplies, and sums over the named dimensions, or else over all that both have.",
+     "dot(" MATRIX ", tensor({1, 0, -1}, 'col'), 'col')"},
+};
+
+static const wf_lua_function methods[] = {
+    {"__add", l_binary, "a + b", "The sum. Dimensions are matched by name, and others broadcast.",
+     MATRIX " + tensor({10, 20}, 'row')", BINARY(wf_add)},
+    {"__sub", l_binary, "a - b", "The difference.", VECTOR " - 1", BINARY(wf_sub)},
+    {"__mul", l_binary, "a * b", "The product of each pair of elements.", "2 * " VECTOR,
+     BINARY(wf_mul)},
+    {"__div", l_binary, "a / b", "The quotient.", "1 / " VECTOR, BINARY(wf_div)},
+    {"__idiv", l_binary, "a // b", "The quotient, rounded down.", MATRIX " // 2",
+     BINARY(floor_div)},
+    {"__mod", l_binary, "a % b", "The remainder, with the sign of b.", MATRIX " % 2",
+     BINARY(modulo)},
+    {"__pow", l_binary, "a ^ b", "The power.", VECTOR " ^ 2", BINARY(wf_pow)},
+    {"__unm", l_binary, "-x", "The negative.", "-" VECTOR, BINARY(negate)},
+    {"__lt", l_refuse_order, "a < b", "An error, as Lua would make a boolean of it. Use a:lt(b).",
+     "pcall(function() return " VECTOR " < 1 end)"},
+    {"__le", l_refuse_order, "a <= b", "An error, as Lua would make a boolean of it. Use a:le(b).",
+     "pcall(function() return " VECTOR " <= 1 end)"},
+    {"lt", l_binary, "x:lt(y)", "1 where x < y, and 0 elsewhere.", VECTOR ":lt(1)", BINARY(less)},
+    {"le", l_binary, "x:le(y)", "1 where x <= y, and 0 elsewhere.", VECTOR ":le(1)",
+     BINARY(at_most)},
+    {"ne", l_binary, "x:ne(y)", "1 where x differs from y, and 0 elsewhere.", VECTOR ":ne(1)",
+     BINARY(differs)},
+    {"sum", l_reduce, "x:sum(dim...)", "The sum over the named dimensions, or over all.",
+     MATRIX ":sum('col')", REDUCTION(wf_sum)},
+    {"mean", l_reduce, "x:mean(dim...)", "The mean over the named dimensions, or over all.",
+     MATRIX ":mean('row')", REDUCTION(wf_mean)},
+    {"max", l_reduce, "x:max(dim...)", "The largest value over the named dimensions, or over all.",
+     MATRIX ":max('col')", REDUCTION(wf_max)},
+    {"min", l_reduce, "x:min(dim...)", "The smallest value over the named dimensions, or over all.",
+     MATRIX ":min()", REDUCTION(wf_min)},
+    {"logsumexp", l_reduce, "x:logsumexp(dim...)",
+     "log(sum(exp(x))) over the named dimensions, or over all, without overflow.",
+     "tensor({1000, 1000}, 'i'):logsumexp()", REDUCTION(wf_logsumexp)},
+    {"softmax", l_softmax, "x:softmax(dim)", "exp(x), scaled to sum to 1 along a dimension.",
+     MATRIX ":softmax('col')"},
+    {"cumsum", l_cumsum, "x:cumsum(dim)", "The running sum along a dimension.",
+     MATRIX ":cumsum('col')"},
+};
+
+/* A row and the strings that it points to. */
+typedef struct {
+    wf_lua_function row;
+    wf_phrase signature;
+    wf_phrase example;
+} made_row;
+
+static void add_op_as_method(lua_State *L, const wf_op *op)
+{
+    /* The help of an op calls its operands a, b and c. */
+    static const char *const parameters[MOST_OPERANDS] = {"", "b", "b, c"};
+    static const char *const arguments[MOST_OPERANDS] = {"", "1", "1, 2"};
+    wf_error err = {0};
+    made_row *made = wf_arena_alloc(&wf_lua_context_of(L)->arena, 1, sizeof *made, &err);
+    if (!made)
+        wf_lua_raise(L, &err);
+    made->signature =
+        wf_format("%s:%s(%s)", op->inputs == 1 ? "x" : "a", op->name, parameters[op->inputs - 1]);
+    made->example = wf_format(VECTOR ":%s(%s)", op->name, arguments[op->inputs - 1]);
+    made->row =
+        (wf_lua_function){op->name, l_map, made->signature.text, op->help, made->example.text, op};
+    wf_lua_add_methods(L, &wf_lua_tensor_type, &made->row, 1);
+}
+
+void wf_lua_open_arithmetic(lua_State *L)
+{
+    wf_lua_add_functions(L, functions, WF_COUNT(functions));
+    wf_lua_add_methods(L, &wf_lua_tensor_type, methods, WF_COUNT(methods));
+    const wf_registry *ops = wf_ops();
+    for (int i = 0; i < ops->count; i++) {
+        const wf_op *op = ops->rows[i];
+        if ((op->flags & WF_OP_ELEMENTWISE) && !(op->flags & WF_OP_INTERNAL))
+            add_op_as_method(L, op);
+    }
+}

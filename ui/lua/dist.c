@@ -1,0 +1,351 @@
+/* Distributions. One belongs to no graph, so it can be made once and used in many models: its
+ * operands stay Lua values, in a list that is its user value, until it is used. */
+#include <math.h>
+
+#include "src/prob/checks.h"
+#include "src/prob/query.h"
+#include "ui/lua/internal.h"
+#include "ui/lua/joint.h"
+#include "ui/lua/modules.h"
+
+/* The object is a wf_dist whose operands are all NULL. */
+static const wf_lua_type dist_type;
+
+/* NULL for an argument that the family lacks. */
+static const char *operand_name(const wf_dist *dist, int operand)
+{
+    if (operand < WF_MAX_DIST_ARGS)
+        return dist->family->args[operand].name;
+    return operand == WF_LOWER_BOUND ? "lower" : "upper";
+}
+
+/* Pushes it, or nil, and returns whether there is one. */
+static bool push_operand(lua_State *L, int index, int operand)
+{
+    lua_getiuservalue(L, index, 1);
+    const bool present = lua_rawgeti(L, -1, operand + 1) != LUA_TNIL;
+    lua_remove(L, -2);
+    return present;
+}
+
+/* Pops a value into the distribution that is under it. */
+static void set_operand(lua_State *L, int operand)
+{
+    lua_getiuservalue(L, -2, 1);
+    lua_insert(L, -2);
+    lua_rawseti(L, -2, operand + 1);
+    lua_pop(L, 1);
+}
+
+/* Pushes one like `form`, with no operands yet. */
+static wf_dist *push_form(lua_State *L, const wf_dist *form)
+{
+    wf_dist *dist = wf_lua_new(L, &dist_type);
+    *dist = *form;
+    for (int i = 0; i < WF_DIST_OPERANDS; i++)
+        *wf_dist_operand(dist, i) = NULL;
+    lua_createtable(L, WF_DIST_OPERANDS, 0);
+    lua_setiuservalue(L, -2, 1);
+    return dist;
+}
+
+void wf_lua_push_dist(lua_State *L, const wf_component *variable, const wf_bundle *arguments)
+{
+    push_form(L, &variable->dist);
+    for (int i = 0; i < WF_DIST_OPERANDS; i++) {
+        wf_tensor *operand = wf_bundle_get(arguments, wf_argument_key(variable->name, i).text);
+        if (operand) {
+            wf_lua_push_tensor(L, operand);
+            set_operand(L, i);
+        }
+    }
+}
+
+bool wf_lua_is_dist(lua_State *L, int index)
+{
+    return wf_lua_test(L, index, &dist_type) != NULL;
+}
+
+wf_dist wf_lua_check_dist(lua_State *L, wf_graph *g, int index)
+{
+    wf_dist dist = *(wf_dist *)wf_lua_check(L, index, &dist_type);
+    for (int i = 0; i < WF_DIST_OPERANDS; i++) {
+        if (push_operand(L, index, i))
+            *wf_dist_operand(&dist, i) = wf_lua_check_value(L, g, -1);
+        lua_pop(L, 1);
+    }
+    wf_error err = {0};
+    if (!wf_dist_finish(g, &dist, &err)) {
+        wf_graph_recover(g);
+        wf_error_prefix(&err, "%s", dist.family->name);
+        wf_lua_raise(L, &err);
+    }
+    return dist;
+}
+
+/* As wf_lua_begin_op, counting the distribution's operands too. It leaves them on the stack. */
+static wf_graph *begin_op(lua_State *L, int index)
+{
+    for (int i = 0; i < WF_DIST_OPERANDS; i++)
+        push_operand(L, index, i);
+    return wf_lua_begin_op(L);
+}
+
+/* Making one */
+
+/* Returns the new distribution on top of the stack, once its shapes are known to fit. */
+static int finish(lua_State *L)
+{
+    const int index = lua_gettop(L);
+    wf_dist *dist = lua_touserdata(L, index);
+    dist->shape = wf_lua_check_dist(L, begin_op(L, index), index).shape;
+    lua_pushvalue(L, index);
+    return 1;
+}
+
+static int l_family(lua_State *L)
+{
+    const wf_dist_family *family = wf_lua_row(L)->data;
+    const int count = wf_dist_arg_count(family);
+    wf_lua_check_at_most(L, count);
+    for (int i = 0; i < count; i++)
+        if (!wf_lua_is_operand(L, i + 1))
+            wf_lua_expected(L, i + 1,
+                            wf_format("a tensor or a number as %s", family->args[i].name).text);
+    push_form(L, &(wf_dist){.family = family});
+    for (int i = 0; i < count; i++) {
+        lua_pushvalue(L, i + 1);
+        set_operand(L, i);
+    }
+    return finish(L);
+}
+
+/* Pushes a copy of the first argument, for a method to change. */
+static wf_dist *push_copy(lua_State *L)
+{
+    wf_dist *dist = push_form(L, wf_lua_check(L, 1, &dist_type));
+    for (int i = 0; i < WF_DIST_OPERANDS; i++) {
+        push_operand(L, 1, i);
+        set_operand(L, i);
+    }
+    return dist;
+}
+
+static int l_over(lua_State *L)
+{
+    wf_lua_check(L, 1, &dist_type);
+    const wf_shape dims = wf_lua_check_shape(L, 2);
+    wf_lua_check_at_most(L, 2);
+    wf_error err = {0};
+    if (!wf_dist_over(push_copy(L), &dims, &err))
+        wf_lua_raise(L, &err);
+    return finish(L);
+}
+
+static int l_sharded(lua_State *L)
+{
+    wf_lua_check(L, 1, &dist_type);
+    const char *layout = wf_lua_check_string(L, 2);
+    wf_lua_check_at_most(L, 2);
+    wf_error err = {0};
+    if (!wf_dist_shard(push_copy(L), layout, &err))
+        wf_lua_raise(L, &err);
+    return finish(L);
+}
+
+/* Sets an end of the copy on top of the stack from an argument, unless that leaves it `open`. */
+static void set_bound(lua_State *L, int index, int operand, double open)
+{
+    if (lua_isnil(L, index) ||
+        (lua_type(L, index) == LUA_TNUMBER && lua_tonumber(L, index) == open))
+        return;
+    if (!wf_lua_is_operand(L, index))
+        wf_lua_expected(L, index, "a tensor, a number or nil as a bound");
+    if (push_operand(L, 1, operand))
+        wf_lua_fail(L, "the distribution has its %s bound already",
+                    operand_name(lua_touserdata(L, 1), operand));
+    lua_copy(L, index, -1);
+    set_operand(L, operand);
+}
+
+static int l_bounded(lua_State *L)
+{
+    wf_lua_check(L, 1, &dist_type);
+    wf_lua_check_at_most(L, 3);
+    if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3))
+        wf_lua_expected(L, 2, "a bound");
+    lua_settop(L, 3);
+    push_copy(L);
+    set_bound(L, 2, WF_LOWER_BOUND, -INFINITY);
+    set_bound(L, 3, WF_UPPER_BOUND, INFINITY);
+    return finish(L);
+}
+
+static int l_ordered(lua_State *L)
+{
+    const wf_dist *dist = wf_lua_check(L, 1, &dist_type);
+    const char *dim = wf_lua_check_name(L, 2);
+    wf_lua_check_at_most(L, 2);
+    if (dist->ordered)
+        wf_lua_fail(L, "the distribution is ordered along '%s' already", dist->ordered);
+    push_copy(L)->ordered = dim;
+    return finish(L);
+}
+
+/* Using one by itself */
+
+static int l_log_prob(lua_State *L)
+{
+    wf_lua_check(L, 1, &dist_type);
+    wf_lua_check_operand(L, 2, NULL);
+    wf_lua_check_at_most(L, 2);
+    wf_graph *g = begin_op(L, 1);
+    const wf_dist dist = wf_lua_check_dist(L, g, 1);
+    wf_error err = {0};
+    if (g != wf_lua_graph(L) && !wf_dist_verify(g, &dist, &err))
+        wf_lua_raise(L, &err);
+    return wf_lua_end_op(L, g, wf_dist_event_log_prob(g, &dist, wf_lua_check_value(L, g, 2)));
+}
+
+static int l_sample(lua_State *L)
+{
+    wf_lua_check(L, 1, &dist_type);
+    int64_t seed = WF_DEFAULT_SEED;
+    wf_sampling sampling = {0};
+    const wf_lua_option options[] = {
+        {"seed", WF_LUA_WHOLE, &seed},
+        {"draws", WF_LUA_POSITIVE, &sampling.draws},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    sampling.seed = (uint64_t)seed;
+    if (wf_lua_graph(L))
+        wf_lua_fail(L, "inside a model, d:sample() would be one fixed draw; declare a variable "
+                       "with sample(name, d)");
+    wf_joint *joint = wf_lua_push_joint(L);
+    const wf_dist dist = wf_lua_check_dist(L, wf_joint_graph(joint), 1);
+    wf_bundle *drawn = wf_lua_hold_bundle(L);
+    wf_error err = {0};
+    if (!wf_dist_verify(wf_joint_graph(joint), &dist, &err) ||
+        !wf_joint_variable(joint, "x", &dist, &err) ||
+        !wf_joint_sample(joint, NULL, &sampling, &(wf_query_options){0}, drawn, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_push_tensor(L, wf_bundle_get(drawn, "x"));
+    return 1;
+}
+
+/* The object */
+
+/* Of the operand on top of the stack, which it pops: a number, or else its shape. */
+static wf_phrase operand_text(lua_State *L)
+{
+    wf_phrase text = {"traced"};
+    if (!wf_lua_is_traced(L, -1)) {
+        const wf_tensor *t = wf_lua_check_tensor(L, -1);
+        const wf_shape *shape = wf_tensor_shape(t);
+        text = shape->rank ? wf_format("tensor %s", wf_shape_text(shape).text)
+                           : wf_format("%g", wf_tensor_get(t, 0));
+    }
+    lua_pop(L, 1);
+    return text;
+}
+
+static void describe(lua_State *L, void *object, wf_text *text)
+{
+    const wf_dist *dist = object;
+    wf_phrase operands[WF_DIST_OPERANDS] = {0};
+    for (int i = 0; i < WF_DIST_OPERANDS; i++) {
+        if (push_operand(L, 1, i))
+            operands[i] = operand_text(L);
+        else
+            lua_pop(L, 1);
+    }
+    if (dist->shape.rank > 0)
+        wf_text_add(text, "%s ~ ", wf_shape_text(&dist->shape).text);
+    wf_dist_describe(dist, operands, text);
+}
+
+/* Its fields are `family` and the names of its operands. */
+static int get_field(lua_State *L)
+{
+    const wf_dist *dist = lua_touserdata(L, 1);
+    const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+    if (wf_same(key, "family"))
+        return lua_pushstring(L, dist->family->name) != NULL;
+    for (int i = 0; i < WF_DIST_OPERANDS; i++) {
+        if (!operand_name(dist, i) || !wf_same(operand_name(dist, i), key))
+            continue;
+        if (push_operand(L, 1, i) && lua_type(L, -1) == LUA_TNUMBER)
+            wf_lua_check_tensor(L, -1);
+        return 1;
+    }
+    return 0;
+}
+
+static const wf_lua_type dist_type = {
+    .name = "distribution",
+    .size = sizeof(wf_dist),
+    .describe = describe,
+    .get = get_field,
+};
+
+/* Rows */
+
+typedef struct {
+    wf_lua_function row;
+    wf_phrase name;
+    wf_phrase signature;
+    wf_phrase example;
+} family_row;
+
+static void add_family(lua_State *L, const wf_dist_family *family)
+{
+    wf_error err = {0};
+    family_row *made = wf_arena_alloc(&wf_lua_context_of(L)->arena, 1, sizeof *made, &err);
+    if (!made)
+        wf_lua_raise(L, &err);
+    wf_phrase names = {""};
+    wf_phrase values = {""};
+    for (int i = 0; i < wf_dist_arg_count(family); i++) {
+        names = wf_format("%s%s%s", names.text, i ? ", " : "", family->args[i].name);
+        values = wf_format("%s%s%g", values.text, i ? ", " : "", family->args[i].example);
+    }
+    made->name = wf_format("dist.%s", family->name);
+    made->signature = wf_format("%s(%s)", made->name.text, names.text);
+    made->example = wf_format("%s(%s):%s", made->name.text, values.text,
+                              family->draw ? "sample{draws = 5}" : "log_prob(1)");
+    made->row = (wf_lua_function){made->name.text, l_family,           made->signature.text,
+                                  family->help,    made->example.text, family};
+    wf_lua_add_functions(L, &made->row, 1);
+}
+
+static const wf_lua_function methods[] = {
+    {"over", l_over, "d:over{dim = size}",
+     "Independent copies along these dimensions, in the order of their names; chain :over for "
+     "another order.",
+     "dist.normal(0, 1):over{school = 8}"},
+    {"sharded", l_sharded, "d:sharded(layout)",
+     "Adds rules to the model's own layout, which applies when a mesh is given without one.",
+     "dist.normal(0, 1):over{i = 4}:sharded('i:data')"},
+    {"bounded", l_bounded, "d:bounded(low, high)",
+     "Restricts the support without renormalising. Either end may be nil, or depend on earlier "
+     "variables.",
+     "dist.normal(0, 1):bounded(0, nil):sample{draws = 5}"},
+    {"ordered", l_ordered, "d:ordered(dim)",
+     "Restricts the support to values that rise along the dimension, without renormalising.",
+     "dist.normal(0, 1):over{k = 3}:ordered('k'):sample()"},
+    {"log_prob", l_log_prob, "d:log_prob(x)",
+     "The log density, as a tensor. It is summed over the dimensions of :over and :ordered, and "
+     "keeps the others. Outside the support it is -inf.",
+     "dist.normal(0, 1):log_prob(tensor({0, 1, 2}, 'i'))"},
+    {"sample", l_sample, "d:sample{seed, draws}",
+     "A draw, which depends only on the seed. With `draws`, that many along the dimension `draw`.",
+     "dist.gamma(3, 2):sample{seed = 7, draws = 1000}:mean()"},
+};
+
+void wf_lua_open_dist(lua_State *L)
+{
+    const wf_registry *families = wf_dist_families();
+    for (int i = 0; i < families->count; i++)
+        add_family(L, families->rows[i]);
+    wf_lua_add_methods(L, &dist_type, methods, WF_COUNT(methods));
+}

@@ -1,0 +1,149 @@
+/* What can be asked of a joint directly: draws, densities and gradients, on any mesh. */
+#include "src/prob/query.h"
+#include "ui/commands/progress.h"
+#include "ui/lua/joint.h"
+#include "ui/lua/modules.h"
+
+static wf_query_options read_options(lua_State *L, int index)
+{
+    wf_query_options asked = {.watcher = wf_terminal_notes()};
+    const wf_lua_option options[] = {
+        {"mesh", WF_LUA_STRING, &asked.mesh},
+        {"layout", WF_LUA_STRING, &asked.layout},
+    };
+    wf_lua_read_options(L, index, options, WF_COUNT(options));
+    return asked;
+}
+
+static int l_sample(lua_State *L)
+{
+    const wf_joint *joint = wf_lua_check_joint(L, 1);
+    wf_query_options asked = {.watcher = wf_terminal_notes()};
+    wf_sampling sampling = {0};
+    int64_t seed = WF_DEFAULT_SEED;
+    int pinned = 0;
+    const wf_lua_option options[] = {
+        {"seed", WF_LUA_WHOLE, &seed},        {"draws", WF_LUA_POSITIVE, &sampling.draws},
+        {"values", WF_LUA_ANY, &pinned},      {"derived", WF_LUA_BOOLEAN, &sampling.derived},
+        {"mesh", WF_LUA_STRING, &asked.mesh}, {"layout", WF_LUA_STRING, &asked.layout},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    sampling.seed = (uint64_t)seed;
+    const wf_bundle *values = pinned ? wf_lua_check_bundle(L, pinned) : NULL;
+    wf_bundle *drawn = wf_lua_hold_bundle(L);
+    wf_error err = {0};
+    if (!wf_joint_sample(joint, values, &sampling, &asked, drawn, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_push_bundle(L, drawn);
+    return 1;
+}
+
+static int l_log_prob(lua_State *L)
+{
+    const wf_joint *joint = wf_lua_check_joint(L, 1);
+    const wf_query_options options = read_options(L, 3);
+    const wf_bundle *values = wf_lua_check_bundle(L, 2);
+    double log_prob = 0;
+    wf_error err = {0};
+    if (!wf_joint_log_prob(joint, values, &options, &log_prob, &err))
+        wf_lua_raise(L, &err);
+    lua_pushnumber(L, log_prob);
+    return 1;
+}
+
+typedef bool query(const wf_joint *joint, const wf_bundle *values, const wf_query_options *options,
+                   wf_bundle *answer, wf_error *err);
+
+/* The answer to the arguments (joint, values, options), held. */
+static const wf_bundle *hold_answer(lua_State *L, query *ask)
+{
+    const wf_joint *joint = wf_lua_check_joint(L, 1);
+    const wf_query_options options = read_options(L, 3);
+    const wf_bundle *values = wf_lua_check_bundle(L, 2);
+    wf_bundle *answer = wf_lua_hold_bundle(L);
+    wf_error err = {0};
+    if (!ask(joint, values, &options, answer, &err))
+        wf_lua_raise(L, &err);
+    return answer;
+}
+
+static int l_log_prob_parts(lua_State *L)
+{
+    const wf_bundle *parts = hold_answer(L, wf_joint_log_prob_parts);
+    lua_createtable(L, 0, (int)parts->count);
+    for (int64_t i = 0; i < parts->count; i++) {
+        lua_pushnumber(L, wf_tensor_get(parts->items[i].tensor, 0));
+        lua_setfield(L, -2, parts->items[i].name);
+    }
+    return 1;
+}
+
+static int l_grad(lua_State *L)
+{
+    wf_lua_push_bundle(L, hold_answer(L, wf_joint_grad));
+    return 1;
+}
+
+static int l_distributions(lua_State *L)
+{
+    const wf_bundle *arguments = hold_answer(L, wf_joint_arguments);
+    int count;
+    const wf_component *components = wf_joint_components(wf_lua_check_joint(L, 1), &count);
+    lua_createtable(L, 0, count);
+    for (int i = 0; i < count; i++) {
+        if (components[i].role != WF_COMPONENT_VARIABLE)
+            continue;
+        wf_lua_push_dist(L, &components[i], arguments);
+        lua_setfield(L, -2, components[i].name);
+    }
+    return 1;
+}
+
+static int l_log_prob_ratio(lua_State *L)
+{
+    wf_joint_point p = {wf_lua_check_joint(L, 1)};
+    wf_joint_point q = {wf_lua_check_joint(L, 3)};
+    const wf_query_options options = read_options(L, 5);
+    lua_settop(L, 5); /* What is held must not be taken for a missing argument. */
+    p.values = wf_lua_check_bundle(L, 2);
+    q.values = wf_lua_check_bundle(L, 4);
+    double ratio = 0;
+    wf_error err = {0};
+    if (!wf_joint_log_prob_ratio(&p, &q, &options, &ratio, &err))
+        wf_lua_raise(L, &err);
+    lua_pushnumber(L, ratio);
+    return 1;
+}
+
+static const wf_lua_function functions[] = {
+    {"joint.log_prob_ratio", l_log_prob_ratio, "joint.log_prob_ratio(p, x, q, y, {mesh, layout})",
+     "log p(x) - log q(y), for models of one structure. Elements are subtracted before they are "
+     "summed, so a small difference between huge totals keeps its digits.",
+     WF_LUA_EXAMPLE_JOINT "return joint.log_prob_ratio(m, {w = 1, x = 2}, m, {w = 0, x = 2})"},
+};
+
+static const wf_lua_function methods[] = {
+    {"sample", l_sample, "m:sample{seed, draws, values, derived, mesh, layout}",
+     "Draws every variable forward, as tensors by name. Those that are given or in `values` keep "
+     "their values. `draws` adds the dimension `draw`, and `derived` adds the derived values.",
+     WF_LUA_EXAMPLE_JOINT "return m:sample{seed = 1, values = {w = 100}}"},
+    {"log_prob", l_log_prob, "m:log_prob(values, {mesh, layout})",
+     "The log density, as a number. Every variable that is not given needs a value.",
+     WF_LUA_EXAMPLE_JOINT "return m:log_prob(m:sample(), {mesh = 'data:2', layout = 'i:data'})"},
+    {"log_prob_parts", l_log_prob_parts, "m:log_prob_parts(values, {mesh, layout})",
+     "What each variable and factor adds to the log density, as numbers by name.",
+     WF_LUA_EXAMPLE_JOINT "return m:log_prob_parts{w = 1, x = tensor({1, 2, 4}, 'i')}"},
+    {"grad", l_grad, "m:grad(values, {mesh, layout})",
+     "The gradient of the log density by each continuous variable in `values`, as tensors by name.",
+     WF_LUA_EXAMPLE_JOINT "return m:grad{w = 1, x = tensor({1, 2, 4}, 'i')}"},
+    {"distributions", l_distributions, "m:distributions(values, {mesh, layout})",
+     "Each variable's distribution at these values, by name. A distribution's fields are `family` "
+     "and its arguments, such as d.loc.",
+     WF_LUA_EXAMPLE_JOINT "return m:distributions(m:sample())"},
+};
+
+void wf_lua_open_joint_queries(lua_State *L)
+{
+    wf_lua_add_functions(L, functions, WF_COUNT(functions));
+    wf_lua_add_methods(L, &wf_lua_joint_type, methods, WF_COUNT(methods));
+}

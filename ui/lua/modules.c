@@ -1,0 +1,38 @@
+#include "ui/lua/modules.h"
+
+#include "src/base/error.h"
+
+/* In the order of the help. */
+/* clang-format off */
+static void (*const modules[])(lua_State *L) = {
+    wf_lua_open_tensor,
+    wf_lua_open_arithmetic,
+    wf_lua_open_indexing,
+    wf_lua_open_scan,
+    wf_lua_open_table,
+    wf_lua_open_dist,
+    wf_lua_open_joint,
+    wf_lua_open_joint_entries,
+    wf_lua_open_joint_queries,
+    wf_lua_open_inference,
+    wf_lua_open_config,
+    wf_lua_open_training,
+    wf_lua_open_runs,
+    wf_lua_open_organizing,
+    wf_lua_open_lineage,
+    wf_lua_open_steering,
+    wf_lua_open_watch,
+    wf_lua_open_sharing,
+    wf_lua_open_plot,
+    wf_lua_open_video,
+    wf_lua_open_json,
+    wf_lua_open_replay,
+    wf_lua_open_help,
+};
+/* clang-format on */
+
+void wf_lua_open_modules(lua_State *L)
+{
+    for (int i = 0; i < WF_COUNT(modules); i++)
+        modules[i](L);
+}

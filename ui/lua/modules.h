@@ -1,0 +1,33 @@
+/* The modules of bindings. Each adds its rows to a new state; modules.c lists them. */
+#ifndef WF_UI_LUA_MODULES_H
+#define WF_UI_LUA_MODULES_H
+
+#include <lua.h>
+
+void wf_lua_open_modules(lua_State *L);
+
+void wf_lua_open_tensor(lua_State *L);
+void wf_lua_open_arithmetic(lua_State *L);
+void wf_lua_open_indexing(lua_State *L);
+void wf_lua_open_scan(lua_State *L);
+void wf_lua_open_json(lua_State *L);
+void wf_lua_open_table(lua_State *L);
+void wf_lua_open_dist(lua_State *L);
+void wf_lua_open_joint(lua_State *L);
+void wf_lua_open_joint_entries(lua_State *L);
+void wf_lua_open_joint_queries(lua_State *L);
+void wf_lua_open_inference(lua_State *L);
+void wf_lua_open_config(lua_State *L);
+void wf_lua_open_training(lua_State *L);
+void wf_lua_open_runs(lua_State *L);
+void wf_lua_open_organizing(lua_State *L);
+void wf_lua_open_lineage(lua_State *L);
+void wf_lua_open_steering(lua_State *L);
+void wf_lua_open_watch(lua_State *L);
+void wf_lua_open_sharing(lua_State *L);
+void wf_lua_open_plot(lua_State *L);
+void wf_lua_open_video(lua_State *L);
+void wf_lua_open_replay(lua_State *L);
+void wf_lua_open_help(lua_State *L);
+
+#endif

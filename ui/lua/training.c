@@ -1,0 +1,304 @@
+/* Networks: their data, planning and training them, and using what a run has learned. */
+#include "src/models/train.h"
+#include "src/run/changes.h"
+#include "ui/commands/progress.h"
+#include "ui/commands/report.h"
+#include "ui/commands/sweep.h"
+#include "ui/lua/config.h"
+#include "ui/lua/modules.h"
+
+/* Data */
+
+static void release_data(void *object)
+{
+    wf_dataset_free(*(wf_dataset **)object);
+}
+
+static void describe_data(lua_State *L, void *object, wf_text *text)
+{
+    (void)L;
+    const wf_dataset *data = *(wf_dataset **)object;
+    wf_text_add(text, "%s data '%s': %s", data->kind->content, data->source,
+                data->bytes ? wf_format_bytes(wf_tensor_bytes(data->bytes)).text
+                            : data->kind->help);
+}
+
+static const wf_lua_type data_type = {
+    .name = "data set",
+    .size = sizeof(wf_dataset *),
+    .release = release_data,
+    .describe = describe_data,
+};
+
+/* For the object on top of the stack, once it has been filled or has failed to be. */
+static int finish_data(lua_State *L, const wf_dataset *data, const wf_error *err)
+{
+    if (!data)
+        wf_lua_raise(L, err);
+    if (data->bytes)
+        wf_lua_charge(L, wf_tensor_bytes(data->bytes));
+    return 1;
+}
+
+static int l_text(lua_State *L)
+{
+    const char *path = wf_lua_check_string(L, 1);
+    wf_lua_check_at_most(L, 1);
+    wf_dataset **data = wf_lua_new(L, &data_type);
+    wf_error err = {0};
+    *data = wf_dataset_open(path, "text", &err);
+    return finish_data(L, *data, &err);
+}
+
+static int l_string(lua_State *L)
+{
+    if (lua_type(L, 1) != LUA_TSTRING)
+        wf_lua_expected(L, 1, "a string");
+    const char *name = "a string";
+    wf_lua_read_options(L, 2, &(wf_lua_option){"name", WF_LUA_STRING, &name}, 1);
+    wf_dataset **data = wf_lua_new(L, &data_type);
+    wf_error err = {0};
+    *data =
+        wf_dataset_from_memory(name, "text", lua_tostring(L, 1), (int64_t)lua_rawlen(L, 1), &err);
+    return finish_data(L, *data, &err);
+}
+
+/* A path or a built-in name is replaced, where it is, by its data. */
+static const wf_dataset *check_data(lua_State *L, int index, const wf_config *config)
+{
+    if (lua_type(L, index) == LUA_TSTRING) {
+        const char *source = wf_lua_check_string(L, index);
+        wf_dataset **opened = wf_lua_new(L, &data_type);
+        wf_error err = {0};
+        *opened = wf_train_data(config, source, &err);
+        finish_data(L, *opened, &err);
+        lua_replace(L, index);
+    }
+    wf_dataset **data = wf_lua_test(L, index, &data_type);
+    if (!data)
+        wf_lua_expected(L, index, "data, such as data.text(path) or \"moving_shapes\"");
+    return *data;
+}
+
+/* Planning and training */
+
+static int l_plan(lua_State *L)
+{
+    const wf_config *config = wf_lua_check_config(L, 1);
+    wf_train_options asked = {0};
+    bool quiet = false;
+    const char *picture = NULL;
+    const wf_lua_option options[] = {
+        {"mesh", WF_LUA_STRING, &asked.mesh},
+        {"layout", WF_LUA_STRING, &asked.layout},
+        {"quiet", WF_LUA_BOOLEAN, &quiet},
+        {"to", WF_LUA_STRING, &picture},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    json_t **plan = wf_lua_hold_json(L);
+    wf_error err = {0};
+    *plan = wf_train_plan(config, &asked, wf_terminal_notes(), &err);
+    if (!*plan || (picture && !wf_export_plan(*plan, picture, &err)))
+        wf_lua_raise(L, &err);
+    wf_text *text = wf_lua_hold_text(L);
+    wf_report_plan(text, *plan);
+    wf_lua_push_json(L, *plan);
+    wf_lua_print_as(L, text);
+    if (!quiet)
+        wf_lua_show(L);
+    return 1;
+}
+
+static void release_recipe(void *memory)
+{
+    wf_recipe_clear(memory);
+}
+
+static int l_train(lua_State *L)
+{
+    const wf_config *config = wf_lua_check_config(L, 1);
+    const wf_dataset *data = check_data(L, 2, config);
+    wf_train_options asked = {0};
+    int64_t seed = 0;
+    bool background = false;
+    const wf_lua_option options[] = {
+        {"steps", WF_LUA_POSITIVE, &asked.steps},
+        {"mesh", WF_LUA_STRING, &asked.mesh},
+        {"layout", WF_LUA_STRING, &asked.layout},
+        {"seed", WF_LUA_WHOLE, &seed},
+        {"name", WF_LUA_STRING, &asked.name},
+        {"checkpoint_every", WF_LUA_POSITIVE, &asked.checkpoint_every},
+        {"background", WF_LUA_BOOLEAN, &background},
+    };
+    wf_lua_read_options(L, 3, options, WF_COUNT(options));
+    asked.seed = (uint64_t)seed;
+    wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
+    int64_t id = 0;
+    wf_error err = {0};
+    if (!wf_train_recipe(recipe, config, data, &asked, wf_terminal_notes(), &err) ||
+        !wf_session_launch(wf_lua_session(L), recipe, background, &id, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_push_run(L, id);
+    wf_lua_mark_shown(L);
+    return 1;
+}
+
+static void release_sweep_result(void *memory)
+{
+    wf_sweep_result_clear(memory);
+}
+
+static int l_sweep(lua_State *L)
+{
+    wf_sweep sweep = {.config = wf_lua_check_config(L, 1)};
+    sweep.data = check_data(L, 2, sweep.config);
+    int over_at = 0;
+    const wf_lua_option options[] = {
+        {"name", WF_LUA_STRING, &sweep.name},
+        {"over", WF_LUA_ANY, &over_at},
+        {"seeds", WF_LUA_POSITIVE, &sweep.seeds},
+        {"steps", WF_LUA_POSITIVE, &sweep.options.steps},
+        {"mesh", WF_LUA_STRING, &sweep.options.mesh},
+        {"layout", WF_LUA_STRING, &sweep.options.layout},
+    };
+    wf_lua_read_options(L, 3, options, WF_COUNT(options));
+    if (!sweep.name)
+        wf_lua_fail(L, "a sweep needs a name to be found by: {name = 'rates', ...}");
+    if (over_at) {
+        sweep.over = wf_lua_check_json(L, over_at);
+    } else {
+        json_t **none = wf_lua_hold_json(L);
+        sweep.over = *none = json_object();
+    }
+    if (!json_is_object(sweep.over))
+        wf_lua_fail(L, "over must give settings their values, such as {dropout = {0, 0.1}}");
+    wf_sweep_result *result = wf_lua_hold(L, sizeof *result, release_sweep_result);
+    wf_error err = {0};
+    if (!wf_session_sweep(wf_lua_session(L), &sweep, result, &err))
+        wf_lua_raise(L, &err);
+    lua_createtable(L, (int)result->runs.count, 0);
+    for (int64_t i = 0; i < result->runs.count; i++) {
+        wf_lua_push_run(L, result->runs.items[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    wf_lua_print_as(L, &result->table);
+    return 1;
+}
+
+/* Trained runs */
+
+static void release_loaded(void *memory)
+{
+    wf_loaded_run_clear(memory);
+}
+
+static const wf_loaded_run *hold_loaded(lua_State *L, int64_t id)
+{
+    wf_loaded_run *run = wf_lua_hold(L, sizeof *run, release_loaded);
+    wf_error err = {0};
+    if (!wf_session_load(wf_lua_session(L), id, run, &err))
+        wf_lua_raise(L, &err);
+    return run;
+}
+
+static int l_config(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    wf_lua_check_at_most(L, 1);
+    wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
+    wf_config **config = wf_lua_new_config(L);
+    wf_error err = {0};
+    if (wf_store_read_recipe(wf_lua_session(L)->store, id, recipe, &err))
+        *config = wf_train_config(recipe, &err);
+    if (!*config || !wf_changes_apply(recipe->changes, INT64_MAX, *config, &err))
+        wf_lua_raise(L, &err);
+    return 1;
+}
+
+static int l_weights(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    wf_lua_check_at_most(L, 1);
+    const wf_loaded_run *run = hold_loaded(L, id);
+    wf_bundle *weights = wf_lua_hold_bundle(L);
+    wf_error err = {0};
+    if (!wf_train_weights(&run->recipe, &run->checkpoint, weights, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_push_bundle(L, weights);
+    return 1;
+}
+
+static void collect(void *text, const char *bytes, int64_t count)
+{
+    wf_text_add_bytes(text, bytes, count);
+}
+
+static int l_decode(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    wf_decoding decoding = WF_DECODING_DEFAULTS;
+    const bool has_prompt = !lua_isnone(L, 2) && !lua_istable(L, 2);
+    decoding.prompt = has_prompt ? wf_lua_check_string(L, 2) : "";
+    int64_t seed = 0;
+    const wf_lua_option options[] = {
+        {"length", WF_LUA_POSITIVE, &decoding.length},
+        {"temperature", WF_LUA_REAL, &decoding.temperature},
+        {"seed", WF_LUA_WHOLE, &seed},
+    };
+    wf_lua_read_options(L, has_prompt ? 3 : 2, options, WF_COUNT(options));
+    const wf_loaded_run *run = hold_loaded(L, id);
+    wf_text *text = wf_lua_hold_text(L);
+    wf_text_add(text, "%s", decoding.prompt);
+    decoding.seed = (uint64_t)seed;
+    decoding.emit = collect;
+    decoding.context = text;
+    wf_error err = {0};
+    if (!wf_train_decode(&run->recipe, &run->checkpoint, &decoding, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_push_text(L, text);
+    return 1;
+}
+
+static const wf_lua_function functions[] = {
+    {"data.text", l_text, "data.text(path)",
+     "A text file, to be learned byte by byte. Its last tenth is held out.",
+     "io.open('notes.txt', 'w'):write(('warp and weft '):rep(99)):close()\n"
+     "return data.text('notes.txt')"},
+    {"data.string", l_string, "data.string(text, {name})",
+     "The same as data.text for a string, which is then stored with each run on it.",
+     "data.string(('warp and weft '):rep(99), {name = 'cloth'})"},
+    {"plan", l_plan, "plan(cfg, {mesh, layout, quiet, to})",
+     "Prints the shards and the collectives of a step of training, unless `quiet`, and gives them "
+     "as a table. `to` names a .png or .svg to draw them in. Nothing is run.",
+     "plan(config('moe_tiny'), {mesh = 'data:2', layout = 'batch:data;experts:data'})"},
+    {"train", l_train,
+     "train(cfg, data, {steps, mesh, layout, seed, name, checkpoint_every, background})",
+     "Trains a config or a preset on data, a path or \"moving_shapes\", and gives the stored run. "
+     "Ctrl-C leaves a checkpoint to resume from. With `background` it returns once the run has "
+     "begun.",
+     WF_LUA_EXAMPLE_RUN "return run.id"},
+    {"sweep", l_sweep, "sweep(cfg, data, {name, over, seeds, steps, mesh, layout})",
+     "Trains a run for each combination of the lists in `over` and of `seeds` seeds, and gives the "
+     "list of runs. The same call again computes only what is left.",
+     "local cfg = config('moe_tiny', 'batch_size=2,eval_examples=2')\n"
+     "sweep(cfg, data.string(('warp and weft '):rep(99)),\n"
+     "      {name = 'drop', over = {dropout = {0, 0.1}}, steps = 1})"},
+};
+
+static const wf_lua_function methods[] = {
+    {"config", l_config, "run:config()", "The run's settings, with any changes made by run:set.",
+     WF_LUA_EXAMPLE_RUN "return run:config().batch_size"},
+    {"weights", l_weights, "run:weights()",
+     "The model's tensors by name: of the latest checkpoint, or as they are now if the run is in "
+     "the background.",
+     WF_LUA_EXAMPLE_RUN "for name, w in pairs(run:weights()) do print(name, w:size()) end"},
+    {"decode", l_decode, "run:decode(prompt, {length, temperature, seed})",
+     "The prompt, and `length` more bytes sampled from a language model. Temperature 0 is greedy.",
+     WF_LUA_EXAMPLE_RUN "return run:decode('warp', {length = 8})"},
+};
+
+void wf_lua_open_training(lua_State *L)
+{
+    wf_lua_add_functions(L, functions, WF_COUNT(functions));
+    wf_lua_add_methods(L, &wf_lua_run_type, methods, WF_COUNT(methods));
+}

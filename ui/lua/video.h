@@ -1,0 +1,11 @@
+/* Clips in Lua. */
+#ifndef WF_UI_LUA_VIDEO_H
+#define WF_UI_LUA_VIDEO_H
+
+#include "src/media/clip.h"
+#include "ui/lua/binding.h"
+
+/* Borrowed from the argument. A tensor is replaced, where it is on the stack, by a clip. */
+wf_clip *wf_lua_check_clip(lua_State *L, int index);
+
+#endif

@@ -1,0 +1,47 @@
+/* The program: signals, one command, and the exit status. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "src/kernels/kernels.h"
+#include "ui/commands/command.h"
+#include "ui/commands/output.h"
+#include "ui/repl/signals.h"
+
+enum { EXIT_FAILED = 1, EXIT_BAD_USAGE = 2 };
+
+static bool finish_output(wf_error *err)
+{
+    if (fflush(stdout) != 0)
+        return wf_fail(err, "cannot write to standard output: %s", strerror(errno));
+    return !ferror(stdout) || wf_fail(err, "some of the output could not be written");
+}
+
+static bool run_command(int count, const char *const *words, wf_error *err)
+{
+    static wf_session session;
+    if (!wf_signals_handle(&session, err) || !wf_session_open(&session, NULL, err))
+        return false;
+    wf_text_add(&session.typed, "weft");
+    wf_text_add_words(&session.typed, count, words);
+    wf_text_add(&session.typed, "\n");
+    const bool ok = wf_command_run(&session, count, words, err);
+    wf_session_close(&session);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    wf_error err = {0};
+    const bool ok = wf_kernel_set_from_environment(&err) &&
+                    run_command(argc - 1, (const char *const *)argv + 1, &err) &&
+                    finish_output(&err);
+    /* A command that has shown its errors already leaves none, and a filter ends silently. */
+    if (!ok && err.message[0] && !wf_signals_reader_left())
+        wf_print_note("weft: %s", err.message);
+    wf_signals_end();
+    if (ok)
+        return 0;
+    if (err.status == WF_INTERRUPTED)
+        return WF_EXIT_INTERRUPTED;
+    return err.status == WF_BAD_USAGE ? EXIT_BAD_USAGE : EXIT_FAILED;
+}

@@ -1,0 +1,14 @@
+# Each folder adds to these.
+ui_sources = built_in_assets
+ui_dependencies = [storage]
+
+subdir('plot')
+subdir('dashboard')
+subdir('viewer')
+subdir('commands')
+subdir('lua')
+subdir('repl')
+
+ui = declare_dependency(
+  link_with: static_library('ui', ui_sources, dependencies: ui_dependencies),
+  dependencies: ui_dependencies)

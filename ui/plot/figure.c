@@ -1,0 +1,124 @@
+#include "ui/plot/figure.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "src/base/draft.h"
+#include "src/base/memory.h"
+#include "src/media/writer.h"
+#include "ui/plot/svg.h"
+
+enum { MIN_FILE_FPS = 10 };
+
+bool wf_figure_draw(const wf_figure *figure, cairo_t *cr, wf_box box, const wf_viewpoint *view,
+                    wf_error *err)
+{
+    wf_draw_box(cr, box, WF_COLOR_PAGE);
+    figure->draw(figure->subject, cr, box, view);
+    if (cairo_status(cr) != CAIRO_STATUS_SUCCESS)
+        return wf_fail(err, "cannot draw a picture of %gx%g: %s", box.width, box.height,
+                       cairo_status_to_string(cairo_status(cr)));
+    return true;
+}
+
+static void pack_rgb(cairo_surface_t *surface, uint8_t *rgb)
+{
+    cairo_surface_flush(surface);
+    const int width = cairo_image_surface_get_width(surface);
+    const int height = cairo_image_surface_get_height(surface);
+    const uint32_t *row = (const uint32_t *)(void *)cairo_image_surface_get_data(surface);
+    for (int y = 0; y < height; y++, row += cairo_image_surface_get_stride(surface) / 4) {
+        for (int x = 0; x < width; x++) {
+            *rgb++ = (uint8_t)(row[x] >> 16);
+            *rgb++ = (uint8_t)(row[x] >> 8);
+            *rgb++ = (uint8_t)row[x];
+        }
+    }
+}
+
+static bool write_frames(const wf_figure *figure, wf_viewpoint view, int repeats,
+                         wf_video_writer *writer, wf_error *err)
+{
+    uint8_t *rgb = wf_alloc_array((int64_t)figure->width * figure->height, 3, err);
+    if (!rgb)
+        return false;
+    const wf_frames picture = {rgb, 1, figure->height, figure->width, 3};
+    cairo_surface_t *surface =
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, figure->width, figure->height);
+    cairo_t *cr = cairo_create(surface);
+    bool ok = true;
+    for (view.frame = 0; ok && view.frame < figure->frames; view.frame++) {
+        ok = wf_figure_draw(figure, cr, (wf_box){0, 0, figure->width, figure->height}, &view, err);
+        if (ok)
+            pack_rgb(surface, rgb);
+        for (int i = 0; ok && i < repeats; i++)
+            ok = wf_video_writer_add(writer, &picture, err);
+    }
+    cairo_destroy(cr);
+    cairo_surface_destroy(surface);
+    free(rgb);
+    return ok;
+}
+
+static bool write_video(const wf_figure *figure, const wf_viewpoint *view, const char *path,
+                        wf_error *err)
+{
+    const int repeats = figure->frames > 1 ? (int)ceil(MIN_FILE_FPS / figure->fps) : 1;
+    wf_video_writer *writer = wf_video_writer_open(path, figure->fps * repeats, 1, err);
+    const bool ok = writer && write_frames(figure, *view, repeats, writer, err) &&
+                    wf_video_writer_finish(writer, err);
+    wf_video_writer_free(writer);
+    return ok;
+}
+
+/* By Cairo, which is quicker than loading FFmpeg. */
+static bool write_png(const wf_figure *figure, const wf_viewpoint *view, const char *path,
+                      wf_error *err)
+{
+    cairo_surface_t *surface =
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, figure->width, figure->height);
+    cairo_t *cr = cairo_create(surface);
+    wf_text png = {0};
+    bool ok = wf_figure_draw(figure, cr, (wf_box){0, 0, figure->width, figure->height}, view, err);
+    wf_text_add_png(&png, surface);
+    if (ok && png.failed)
+        ok = wf_fail(err, "ran out of memory drawing '%s'", path);
+    ok = ok && wf_write_file(path, png.bytes, (size_t)png.length, err);
+    wf_text_clear(&png);
+    cairo_destroy(cr);
+    cairo_surface_destroy(surface);
+    return ok;
+}
+
+static bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+bool wf_figure_path_is_still(const char *path)
+{
+    return has_extension(path, ".png") || has_extension(path, ".svg");
+}
+
+bool wf_figure_can_export(const char *path)
+{
+    wf_error ignored;
+    return wf_figure_path_is_still(path) || wf_video_format_of(path, &ignored);
+}
+
+bool wf_figure_export(const wf_figure *figure, const wf_viewpoint *view, const char *path,
+                      wf_error *err)
+{
+    static const wf_viewpoint plain;
+    view = view ? view : &plain;
+    if (!wf_figure_can_export(path))
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "cannot tell a format from the name '%s'; end it in .png or .svg, or for "
+                          "video in .mp4, .webm, .gif, .avi or .mkv",
+                          path);
+    if (has_extension(path, ".svg"))
+        return wf_svg_write(figure, view, path, err);
+    return (has_extension(path, ".png") ? write_png : write_video)(figure, view, path, err);
+}

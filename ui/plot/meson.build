@@ -1,0 +1,36 @@
+# A library of its own, since the viewer's process draws with it too.
+plot_dependencies = [
+  core,
+  dependency('cairo', include_type: 'system'),
+  dependency('libutf8proc', include_type: 'system'),
+]
+plot_sources = files(
+  'canvas.c',
+  'chart.c',
+  'chart_text.c',
+  'exhibit.c',
+  'figure.c',
+  'film.c',
+  'layers.c',
+  'layout.c',
+  'marks.c',
+  'picture_panels.c',
+  'plot.c',
+  'print.c',
+  'readout.c',
+  'reel.c',
+  'ruler.c',
+  'screen.c',
+  'sheet.c',
+  'stage.c',
+  'statistics.c',
+  'svg.c',
+  'terminal.c',
+  'text_panels.c',
+  'view.c',
+)
+
+plot = declare_dependency(
+  link_with: static_library('plot', plot_sources, dependencies: plot_dependencies),
+  dependencies: plot_dependencies)
+ui_dependencies += plot

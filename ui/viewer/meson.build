@@ -1,0 +1,9 @@
+viewer = declare_dependency(
+  link_with: static_library('viewer', 'player.c', 'viewer.c', 'wire.c', dependencies: plot),
+  dependencies: plot)
+ui_dependencies += viewer
+
+# Only the viewer's own process links SDL.
+viewer_window = declare_dependency(
+  sources: files('controls.c', 'input.c', 'save.c', 'window.c'),
+  dependencies: [viewer, dashboard, dependency('sdl2', include_type: 'system')])

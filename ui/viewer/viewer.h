@@ -1,0 +1,22 @@
+/* The window. It belongs to a child process, so it never waits for weft, nor weft for it. */
+#ifndef WF_UI_VIEWER_VIEWER_H
+#define WF_UI_VIEWER_VIEWER_H
+
+#include "ui/plot/plot.h"
+
+/* Whether the environment names a display to open a window on. */
+bool wf_viewer_has_display(void);
+
+/* Each opens a new window, and returns once that is open. If none can open, it fails with a message
+ * that ends in `remedy`, such as "write a file with: weft export 3 summary.mp4". */
+bool wf_viewer_show_plot(const wf_plot *plot, const char *remedy, wf_error *err);
+/* The live dashboard of a run in the store at that path. */
+bool wf_viewer_watch(const char *store, int64_t id, const char *remedy, wf_error *err);
+/* The same run on a timeline. */
+bool wf_viewer_replay(const char *store, int64_t id, const char *remedy, wf_error *err);
+
+/* Waits until the user has closed every window; an interrupt (wf_interrupt_requested) closes them.
+ * A command or script calls it before it ends, since windows close with the process. */
+void wf_viewer_wait(void);
+
+#endif
