@@ -34,3 +34,6 @@ shipped += executable('weft-viewer', 'ui/viewer/main.c', dependencies: viewer_wi
   install: true, install_dir: companion_folder)
 
 alias_target('weft-all', shipped)
+if get_option('tests')
+  subdir('tests')
+endif

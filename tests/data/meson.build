@@ -1,0 +1,1 @@
+unit_tests += ['data/moving_shapes', 'data/text']

@@ -1,0 +1,20 @@
+test_dependencies += declare_dependency(
+  link_with: static_library('small_runs', 'small_runs.c', dependencies: test_dependencies))
+
+unit_tests += [
+  'e2e/kinds', 'e2e/prompt', 'e2e/scripts', 'e2e/training', 'e2e/usage', 'e2e/video',
+]
+unit_tests += ['e2e/organizing', 'e2e/replay', 'e2e/sharing']
+if get_option('b_sanitize') == 'none' # It would take minutes, and adds no path to the others.
+  unit_tests += ['e2e/shakespeare']
+endif
+
+# A suite of its own, since it also runs under ThreadSanitizer.
+test('steering',
+  executable('steering_test', 'steering_test.c', dependencies: [lua_support, test_dependencies]),
+  suite: 'steering', env: test_env, depends: test_depends, timeout: 240)
+
+unit_tests += ['e2e/rerun']
+test('killed',
+  executable('killed_test', 'killed_test.c', dependencies: [lua_support, test_dependencies]),
+  suite: 'e2e', env: test_env, depends: test_depends, timeout: 240)

@@ -1,0 +1,159 @@
+/* Drivers on device threads. They only record what they see, as cmocka asserts on one thread. */
+#include "tests/support/graphs.h"
+
+enum { MOST_DEVICES = 32, ROUNDS = 50, LONG_SUM = 1000 };
+
+typedef struct {
+    const wf_executable *program;
+    int team_size;
+    int failing; /* the device that fails half-way, or -1 */
+    double seen[MOST_DEVICES];
+} job;
+
+static double *seen_by(job *work, const wf_device *device)
+{
+    return &work->seen[wf_device_team(device) * work->team_size + wf_device_index(device)];
+}
+
+/* An engine whose program sums the 35 elements of its input, split over the mesh. */
+static wf_engine *start(wf_graph *g, const char *mesh, int teams, wf_output_form form, job *work)
+{
+    wf_error err = {0};
+    const wf_sharding sharding = sharding_of(mesh, "i:a;j:b");
+    wf_value *x = wf_input(g, "x", WF_FLOAT64, WF_SHAPE({"i", 5}, {"j", 7}));
+    wf_value *total = wf_sum(g, x, NULL);
+    wf_engine *engine = wf_engine_new(&sharding, teams, &err);
+    assert_ok(engine, err);
+    *work = (job){wf_engine_load(engine, &(wf_request){g, &total, 1, form}, &err),
+                  wf_device_count(&sharding), -1};
+    assert_ok(work->program, err);
+    return engine;
+}
+
+/* Each round fills x with its number times the team's, both from 1, and adds up the output. */
+static bool sum_rounds(wf_device *device, void *context, wf_error *err)
+{
+    job *work = context;
+    *seen_by(work, device) = 0;
+    for (int round = 1; round <= ROUNDS; round++) {
+        if (round == ROUNDS / 2 && wf_device_index(device) == work->failing)
+            return wf_fail(err, "device %d gives up", work->failing);
+        wf_view_fill(wf_device_input(device, work->program, 0),
+                     round * (wf_device_team(device) + 1));
+        if (!wf_device_call(device, work->program, (wf_key){0}, err))
+            return false;
+        *seen_by(work, device) += *(double *)wf_device_output(device, work->program, 0)->data;
+    }
+    return true;
+}
+
+static const double each_element = ROUNDS * (ROUNDS + 1) / 2.0;
+
+static void thirty_two_devices_agree_though_some_hold_nothing(void **state)
+{
+    job work;
+    wf_error err = {0};
+    wf_engine *engine = start(*state, "a:8;b:4", 1, WF_OUTPUTS_SPLIT, &work);
+    assert_ok(wf_engine_run(engine, sum_rounds, &work, &err), err);
+    for (int i = 0; i < MOST_DEVICES; i++) {
+        assert_close(work.seen[i], 35 * each_element, 0, 0);
+        assert_int_equal(wf_engine_traffic(engine, i).collectives[0], ROUNDS);
+    }
+    wf_engine_free(engine);
+}
+
+static void teams_keep_their_sums_apart(void **state)
+{
+    job work;
+    wf_error err = {0};
+    wf_engine *engine = start(*state, "a:2", 3, WF_OUTPUTS_SPLIT, &work);
+    assert_ok(wf_engine_run(engine, sum_rounds, &work, &err), err);
+    const double times[] = {1, 1, 2, 2, 3, 3};
+    for (int i = 0; i < WF_COUNT(times); i++)
+        assert_close(work.seen[i], times[i] * 35 * each_element, 0, 0);
+    wf_engine_free(engine);
+}
+
+static void an_unreduced_output_is_each_devices_own_term(void **state)
+{
+    job work;
+    wf_error err = {0};
+    wf_engine *engine = start(*state, "a:2", 1, WF_OUTPUTS_UNREDUCED, &work);
+    assert_ok(wf_engine_run(engine, sum_rounds, &work, &err), err);
+    assert_close(work.seen[0], 2 * 7 * each_element, 0, 0);
+    assert_close(work.seen[1], 3 * 7 * each_element, 0, 0);
+    assert_int_equal(wf_engine_traffic(engine, 0).collectives[0], 0);
+    wf_engine_free(engine);
+}
+
+static void a_failure_on_any_device_stops_all_and_the_engine_recovers(void **state)
+{
+    job work;
+    wf_engine *engine = start(*state, "a:2;b:3", 1, WF_OUTPUTS_SPLIT, &work);
+    for (int failing = 0; failing < work.team_size; failing++) {
+        wf_error err = {0};
+        work.failing = failing;
+        assert_false(wf_engine_run(engine, sum_rounds, &work, &err));
+        assert_string_equal(err.message, wf_format("device %d gives up", failing).text);
+        work.failing = -1;
+        assert_ok(wf_engine_run(engine, sum_rounds, &work, &err), err);
+        assert_close(work.seen[failing], 35 * each_element, 0, 0);
+    }
+    wf_engine_free(engine);
+}
+
+/* Terms whose sum depends on the order of adding: as a tree it is 1, and from left to right 2. */
+static bool sum_touchy_terms(wf_device *device, void *context, wf_error *err)
+{
+    static const double terms[] = {1e16, 1, -1e16, 1, 1};
+    double values[LONG_SUM];
+    for (int i = 0; i < LONG_SUM; i++)
+        values[i] = terms[wf_device_index(device)];
+    if (!wf_device_sum(device, values, LONG_SUM, err))
+        return false;
+    for (int i = 0; i < LONG_SUM; i++)
+        *seen_by(context, device) += values[i];
+    return true;
+}
+
+static void a_sum_over_devices_is_one_fixed_tree(void **state)
+{
+    job work;
+    wf_error err = {0};
+    wf_engine *engine = start(*state, "a:5", 1, WF_OUTPUTS_SPLIT, &work);
+    assert_ok(wf_engine_run(engine, sum_touchy_terms, &work, &err), err);
+    for (int i = 0; i < work.team_size; i++)
+        assert_close(work.seen[i], LONG_SUM, 0, 0);
+    wf_engine_free(engine);
+}
+
+static void a_missing_or_misshapen_feed_is_named(void **state)
+{
+    job work;
+    wf_error err = {0};
+    wf_bundle feeds = {0};
+    wf_tensor *total = NULL;
+    wf_engine *engine = start(*state, "a:2", 1, WF_OUTPUTS_SPLIT, &work);
+    assert_false(wf_engine_call(engine, work.program, &feeds, (wf_key){0}, &total, &err));
+    assert_contains(err.message, "no value is given for the input 'x'");
+    wf_tensor *x = seeded_tensor(WF_FLOAT64, WF_SHAPE({"i", 5}), "x");
+    assert_ok(wf_bundle_put(&feeds, "x", x, &err), err);
+    assert_false(wf_engine_call(engine, work.program, &feeds, (wf_key){0}, &total, &err));
+    assert_contains(err.message, "[i=5, j=7], but is given float64 [i=5]");
+    wf_tensor_unref(x);
+    wf_bundle_clear(&feeds);
+    wf_engine_free(engine);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        GRAPH_TEST(thirty_two_devices_agree_though_some_hold_nothing),
+        GRAPH_TEST(teams_keep_their_sums_apart),
+        GRAPH_TEST(an_unreduced_output_is_each_devices_own_term),
+        GRAPH_TEST(a_failure_on_any_device_stops_all_and_the_engine_recovers),
+        GRAPH_TEST(a_sum_over_devices_is_one_fixed_tree),
+        GRAPH_TEST(a_missing_or_misshapen_feed_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,1 @@
+unit_tests += ['engine/drivers', 'engine/layouts', 'engine/variables']

@@ -1,0 +1,1 @@
+unit_tests += ['graph/build', 'graph/convolution', 'graph/layers', 'graph/load', 'graph/table']

@@ -1,0 +1,190 @@
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "src/base/memory.h"
+#include "src/base/random.h"
+#include "tests/kernels/arrays.h"
+
+typedef enum { BY_ROWS, BY_COLUMNS, PADDED_ROWS, PADDED_COLUMNS, SPREAD, LAYOUTS } layout;
+typedef enum { NOTHING, ROW_BIAS, COLUMN_BIAS, ITSELF, ANOTHER, ADDENDS } addend;
+
+typedef struct {
+    int64_t m;
+    int64_t n;
+    int64_t k;
+    layout a;
+    layout b;
+    layout c;
+    addend addend;
+} product;
+
+static wf_matrix matrix_random(const subject *s, int64_t m, int64_t n, layout how, array *values)
+{
+    const wf_matrix strides[LAYOUTS] = {
+        [BY_ROWS] = {NULL, n, 1},          [BY_COLUMNS] = {NULL, 1, m},
+        [PADDED_ROWS] = {NULL, n + 37, 1}, [PADDED_COLUMNS] = {NULL, 1, m + 37},
+        [SPREAD] = {NULL, 2 * n + 1, 2},
+    };
+    wf_matrix matrix = strides[how];
+    *values = array_random(s, m && n ? (m - 1) * matrix.row + (n - 1) * matrix.column + 1 : 0);
+    matrix.data = values->data;
+    return matrix;
+}
+
+static void multiply(const wf_kernels *kernels, wf_gemm gemm, addend kind, const array *c)
+{
+    int64_t bytes = kernels->gemm_scratch(gemm.m, gemm.n, gemm.k);
+    wf_error err = {0};
+    unsigned char *scratch = wf_alloc_aligned(bytes + WF_ALIGNMENT, &err);
+    assert_ok(scratch, err);
+    memset(scratch, 0xff, (size_t)bytes + WF_ALIGNMENT); /* NaN */
+    gemm.c = c->data;
+    if (kind == ITSELF)
+        gemm.addend = (wf_matrix){gemm.c, gemm.c_row, gemm.c_column};
+    kernels->gemm(&gemm, scratch);
+    for (int i = 0; i < WF_ALIGNMENT; i++)
+        require(scratch[bytes + i] == 0xff);
+    free(scratch);
+}
+
+static void check_product(const subject *s, const product *p)
+{
+    array values;
+    array got;
+    wf_gemm gemm = {.m = p->m, .n = p->n, .k = p->k};
+    gemm.a = matrix_random(s, p->m, p->k, p->a, &values);
+    gemm.b = matrix_random(s, p->k, p->n, p->b, &values);
+    wf_matrix c = matrix_random(s, p->m, p->n, p->c, &got);
+    gemm.c_row = c.row;
+    gemm.c_column = c.column;
+    if (p->addend == ROW_BIAS)
+        gemm.addend = (wf_matrix){array_random(s, p->n).data, 0, 1};
+    else if (p->addend == COLUMN_BIAS)
+        gemm.addend = (wf_matrix){array_random(s, p->m).data, 1, 0};
+    else if (p->addend == ANOTHER)
+        gemm.addend = matrix_random(s, p->m, p->n, p->b, &values);
+    else if (p->addend == NOTHING && got.count)
+        array_set(&got, 0, NAN); /* what c held must not matter */
+    array want = array_copy(&got);
+
+    multiply(s->kernels, gemm, p->addend, &got);
+    multiply(s->plain, gemm, p->addend, &want);
+    wf_phrase what = wf_format("%" PRId64 "x%" PRId64 "x%" PRId64 ", layouts %d %d %d, addend %d",
+                               p->m, p->n, p->k, p->a, p->b, p->c, p->addend);
+    assert_arrays_close(s, what.text, &got, &want, 2 + (double)p->k / 2);
+    arrays_release();
+}
+
+static void check_small_products(const subject *s)
+{
+    static const int64_t sizes[] = {0, 1, 1, 2, 3, 4, 5, 6, 7, 8, 13, 16, 17, 32, 47, 64, 70};
+    wf_random random = wf_random_start((wf_key){2, 0}, 0, 0);
+    for (int i = 0; i < 1200; i++) {
+        product p;
+        p.m = sizes[wf_random_below(&random, WF_COUNT(sizes))];
+        p.n = sizes[wf_random_below(&random, WF_COUNT(sizes))];
+        p.k = sizes[wf_random_below(&random, WF_COUNT(sizes))];
+        p.a = (layout)wf_random_below(&random, LAYOUTS);
+        p.b = (layout)wf_random_below(&random, LAYOUTS);
+        p.c = (layout)wf_random_below(&random, LAYOUTS);
+        p.addend = (addend)wf_random_below(&random, ADDENDS);
+        check_product(s, &p);
+    }
+}
+
+static void small_products_match_with_any_strides_and_addend(void **state)
+{
+    (void)state;
+    for_each_subject(check_small_products);
+}
+
+static void check_large_products(const subject *s)
+{
+    static const int64_t shapes[][3] = {
+        {103, 70, 270}, {7, 530, 270}, {1, 300, 600},  {300, 1, 600}, {200, 3, 150}, {3, 200, 150},
+        {5, 2, 17000},  {150, 150, 1}, {27, 16, 1100}, {1030, 70, 9}, {9, 1, 1001},
+    };
+    for (int i = 0; i < WF_COUNT(shapes); i++) {
+        for (int j = 0; j < 8; j++) {
+            product p = {shapes[i][0], shapes[i][1], shapes[i][2]};
+            p.a = j & 1 ? BY_COLUMNS : BY_ROWS;
+            p.b = j & 2 ? BY_COLUMNS : BY_ROWS;
+            p.c = j & 4 ? BY_COLUMNS : BY_ROWS;
+            p.addend = (addend)((i + j) % ADDENDS);
+            check_product(s, &p);
+        }
+    }
+}
+
+static void long_and_skinny_products_match_across_cache_blocks(void **state)
+{
+    (void)state;
+    for_each_subject(check_large_products);
+}
+
+static void check_scratch(const subject *s)
+{
+    int64_t (*scratch)(int64_t, int64_t, int64_t) = s->kernels->gemm_scratch;
+    for (int64_t size = 0; size < 1500; size++) {
+        require(scratch(size, 9, 300) <= scratch(size + 1, 9, 300));
+        require(scratch(9, size, 300) <= scratch(9, size + 1, 300));
+        require(scratch(300, 300, size) <= scratch(300, 300, size + 1));
+    }
+    require(scratch(1 << 20, 1 << 20, 1 << 20) < 2 << 20);
+}
+
+static void scratch_grows_with_each_size_up_to_a_bound(void **state)
+{
+    (void)state;
+    for_each_subject(check_scratch);
+}
+
+static void check_copies(const subject *s)
+{
+    static const int64_t sizes[] = {0, 1, 3, 8, 16, 21, 50};
+    enum { SIZES = WF_COUNT(sizes) };
+    for (int i = 0; i < SIZES * SIZES * LAYOUTS; i++) {
+        int64_t m = sizes[i % SIZES];
+        int64_t n = sizes[i / SIZES % SIZES];
+        array values;
+        array got;
+        wf_matrix from = matrix_random(s, m, n, (layout)(i / SIZES / SIZES), &values);
+        wf_matrix to = matrix_random(s, m, n, PADDED_ROWS, &got);
+        array want = array_copy(&got);
+        s->kernels->copy(m, n, &from, got.data, to.row);
+        s->plain->copy(m, n, &from, want.data, to.row);
+        assert_arrays_close(s, "copy", &got, &want, 0);
+        arrays_release();
+    }
+}
+
+static void copies_are_exact_and_leave_the_gaps_alone(void **state)
+{
+    (void)state;
+    for_each_subject(check_copies);
+}
+
+static void the_plain_product_is_the_one_worked_by_hand(void **state)
+{
+    (void)state;
+    const double a[] = {1, 2, 3, 4, 5, 6};
+    const double b_by_columns[] = {1, 0, -1, 2, 1, 0};
+    const double bias[] = {10, 20};
+    double c[4];
+    wf_gemm gemm = {2, 2, 3, {a, 3, 1}, {b_by_columns, 1, 3}, {bias, 0, 1}, c, 2, 1};
+    plain_set()->float64->gemm(&gemm, NULL);
+    assert_memory_equal(c, ((double[]){8, 24, 8, 33}), sizeof c);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_products_match_with_any_strides_and_addend),
+        cmocka_unit_test(long_and_skinny_products_match_across_cache_blocks),
+        cmocka_unit_test(scratch_grows_with_each_size_up_to_a_bound),
+        cmocka_unit_test(copies_are_exact_and_leave_the_gaps_alone),
+        cmocka_unit_test(the_plain_product_is_the_one_worked_by_hand),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,226 @@
+/* The kernels that work along rows: reductions, and those of the coarse ops. */
+#include <float.h>
+#include <math.h>
+
+#include "tests/kernels/arrays.h"
+
+enum { ROWS = 5 };
+
+typedef void width_check(const subject *s, int64_t width);
+
+static width_check *current_check;
+
+static void check_each_width(const subject *s)
+{
+    static const int64_t widths[] = {0, 1, 2, 3, 7, 8, 15, 16, 17, 31, 32, 33, 100, 257};
+    for (int i = 0; i < WF_COUNT(widths); i++) {
+        current_check(s, widths[i]);
+        arrays_release();
+    }
+}
+
+static void for_each_width(width_check *check)
+{
+    current_check = check;
+    for_each_subject(check_each_width);
+}
+
+static void check_sums(const subject *s, int64_t width)
+{
+    array x = array_random(s, width);
+    array y = array_random(s, width);
+    double tolerance = DBL_EPSILON * (double)width * 4;
+    assert_close(s->kernels->sum(width, x.data), s->plain->sum(width, x.data), 0, tolerance);
+    assert_close(s->kernels->dot(width, x.data, y.data), s->plain->dot(width, x.data, y.data), 0,
+                 tolerance);
+    array want = array_copy(&y);
+    s->kernels->axpy(width, -0.3, x.data, y.data);
+    s->plain->axpy(width, -0.3, x.data, want.data);
+    assert_arrays_close(s, "axpy", &y, &want, 1);
+}
+
+static void sums_keep_the_precision_of_float64(void **state)
+{
+    (void)state;
+    for_each_width(check_sums);
+}
+
+static void check_max(const subject *s, int64_t width)
+{
+    array x = array_random(s, width);
+    for (int64_t i = 0; i < width; i++)
+        array_set(&x, i, array_get(&x, i) - 2);
+    assert_close(s->kernels->max(width, x.data), s->plain->max(width, x.data), 0, 0);
+    for (int64_t i = 0; i < width; i++) {
+        array_set(&x, i, NAN);
+        require(isnan(s->kernels->max(width, x.data)) && isnan(s->plain->max(width, x.data)));
+        array_set(&x, i, -0.5);
+        assert_close(s->kernels->max(width, x.data), -0.5, 0, 0);
+        array_set(&x, i, -INFINITY);
+    }
+    assert_close(s->kernels->max(width, x.data), -INFINITY, 0, 0);
+}
+
+static void the_maximum_and_a_nan_are_found_in_any_place(void **state)
+{
+    (void)state;
+    for_each_width(check_max);
+}
+
+static void compare_softmax(const subject *s, const array *x, double scale)
+{
+    array got = array_copy(x);
+    array want = array_copy(x);
+    double totals[2];
+    const int64_t n = x->count;
+    s->kernels->softmax(&(wf_softmax_rows){1, n, n, n, scale, got.data, &totals[0]}, got.data);
+    s->plain->softmax(&(wf_softmax_rows){1, n, n, n, scale, x->data, &totals[1]}, want.data);
+    assert_close(totals[0], totals[1], 4 * s->epsilon, 4 * s->epsilon);
+    assert_arrays_close(s, "softmax", &got, &want, 2);
+    array grad = array_random(s, x->count);
+    array want_grad = array_copy(&grad);
+    s->kernels->softmax_grad(x->count, scale, want.data, grad.data);
+    s->plain->softmax_grad(x->count, scale, want.data, want_grad.data);
+    assert_arrays_close(s, "softmax_grad", &grad, &want_grad, 2 * fabs(scale));
+}
+
+/* The gaps between rows must stay as they are. */
+static void compare_causal_softmax(const subject *s, int64_t width, int64_t seen)
+{
+    enum { QUERIES = 7, GAP = 3 };
+    const array x = array_random(s, QUERIES * (width + GAP));
+    array got = array_copy(&x);
+    array want = array_copy(&x);
+    const wf_softmax_rows rows = {QUERIES, width, width + GAP, seen, 0.7, x.data};
+    s->kernels->softmax(&rows, got.data);
+    s->plain->softmax(&rows, want.data);
+    assert_arrays_close(s, "causal softmax", &got, &want, 2);
+}
+
+static void check_softmax(const subject *s, int64_t width)
+{
+    compare_causal_softmax(s, width, 1);
+    compare_causal_softmax(s, width, width / 2 + 1);
+    array x = array_random(s, width);
+    compare_softmax(s, &x, 0.7);
+    compare_softmax(s, &x, -4096);
+    if (width == 0)
+        return;
+    array_set(&x, width / 2, -INFINITY);
+    compare_softmax(s, &x, 1);
+    array_set(&x, width - 1, NAN);
+    compare_softmax(s, &x, 1);
+}
+
+static void softmax_matches_with_huge_masked_and_nan_scores(void **state)
+{
+    (void)state;
+    for_each_width(check_softmax);
+}
+
+static void check_layer_norm(const subject *s, int64_t width)
+{
+    array x = array_random(s, ROWS * width);
+    for (int64_t i = 0; i < width; i++) /* one row far from zero, where E x^2 - (E x)^2 fails */
+        array_set(&x, i, array_get(&x, i) + 30);
+    wf_norm norm = {
+        ROWS, width, 0.1, x.data, array_random(s, width).data, array_random(s, width).data,
+    };
+    array dy = array_random(s, ROWS * width);
+    const char *const names[] = {"y", "dx", "dscale", "dbias"};
+    array out[2][4];
+    for (int side = 0; side < 2; side++) {
+        const wf_kernels *kernels = side ? s->plain : s->kernels;
+        array *o = out[side];
+        for (int i = 0; i < 4; i++)
+            o[i] = array_random(s, i < 2 ? ROWS * width : width);
+        kernels->layer_norm(&norm, o[0].data);
+        kernels->layer_norm_grad(&norm, dy.data, o[1].data, o[2].data, o[3].data);
+    }
+    for (int i = 0; i < 4; i++)
+        assert_arrays_close(s, names[i], &out[0][i], &out[1][i], 200);
+}
+
+static void layer_norm_and_its_gradient_match(void **state)
+{
+    (void)state;
+    for_each_width(check_layer_norm);
+}
+
+static void check_rotate(const subject *s, int64_t half)
+{
+    for (int64_t shared = 0; shared < 2; shared++) {
+        int64_t table = shared ? half : ROWS * half;
+        wf_rotation rotation = {
+            .rows = ROWS,
+            .half = half,
+            .x = array_random(s, ROWS * 2 * half).data,
+            .cosines = array_random(s, table).data,
+            .sines = array_random(s, table).data,
+            .table_row = shared ? 0 : half,
+        };
+        array got = array_random(s, ROWS * 2 * half);
+        array want = array_random(s, ROWS * 2 * half);
+        s->kernels->rotate(&rotation, got.data);
+        s->plain->rotate(&rotation, want.data);
+        assert_arrays_close(s, "rotate", &got, &want, 2);
+    }
+}
+
+static void rotations_match(void **state)
+{
+    (void)state;
+    for_each_width(check_rotate);
+}
+
+static void step_in_place(const wf_kernels *kernels, const array *slots, const array *grad)
+{
+    kernels->adam(&(wf_adam_step){
+        .count = grad->count,
+        .weight = slots[0].data,
+        .mean = slots[1].data,
+        .square = slots[2].data,
+        .grad = grad->data,
+        .new_weight = slots[0].data,
+        .new_mean = slots[1].data,
+        .new_square = slots[2].data,
+        .grad_scale = 0.5,
+        .rate = 0.3,
+        .beta1 = 0.9,
+        .beta2 = 0.95,
+        .epsilon = 0.01,
+        .decay = 0.02,
+    });
+}
+
+static void check_adam(const subject *s, int64_t count)
+{
+    array got[] = {array_random(s, count), array_random(s, count), array_random(s, count)};
+    for (int64_t i = 0; i < count; i++)
+        array_set(&got[2], i, fabs(array_get(&got[2], i)));
+    array want[] = {array_copy(&got[0]), array_copy(&got[1]), array_copy(&got[2])};
+    array grad = array_random(s, count);
+    step_in_place(s->kernels, got, &grad);
+    step_in_place(s->plain, want, &grad);
+    for (int i = 0; i < 3; i++)
+        assert_arrays_close(s, "adam", &got[i], &want[i], 4);
+}
+
+static void adam_matches_in_place(void **state)
+{
+    (void)state;
+    for_each_width(check_adam);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sums_keep_the_precision_of_float64),
+        cmocka_unit_test(the_maximum_and_a_nan_are_found_in_any_place),
+        cmocka_unit_test(softmax_matches_with_huge_masked_and_nan_scores),
+        cmocka_unit_test(layer_norm_and_its_gradient_match),
+        cmocka_unit_test(rotations_match),
+        cmocka_unit_test(adam_matches_in_place),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

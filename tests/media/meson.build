@@ -1,0 +1,1 @@
+unit_tests += ['media/clip', 'media/files', 'media/summary']

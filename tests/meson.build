@@ -1,0 +1,27 @@
+# Each folder adds its programs to `unit_tests` as 'folder/name', for the file
+# tests/folder/name_test.c. The folder is the test's suite.
+cmocka = dependency('cmocka', include_type: 'system')
+test_dependencies = [cmocka, storage]
+test_env = environment()
+test_env.set('WEFT_COMPANIONS', meson.project_build_root())
+test_env.set('LSAN_OPTIONS',
+  'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/leaks.supp')
+test_depends = shipped
+unit_tests = []
+
+subdir('support')
+foreach folder : [
+  'base', 'kernels', 'graph', 'shard', 'engine', 'media', 'data', 'run', 'optim', 'prob', 'nn',
+  'decode', 'models', 'storage', 'ui', 'e2e',
+]
+  subdir(folder)
+endforeach
+
+foreach path : unit_tests
+  program = executable(path.underscorify(), path + '_test.c', dependencies: test_dependencies)
+  test(path.split('/')[1], program,
+    suite: path.split('/')[0], env: test_env, depends: test_depends, timeout: 240)
+endforeach
+
+subdir('reference')
+subdir('bench')

@@ -1,0 +1,1 @@
+unit_tests += ['models/layouts', 'models/next_frame', 'models/train']

@@ -1,0 +1,108 @@
+/* Constraining transforms: where they land, and their Jacobians. */
+#include "src/prob/transform.h"
+
+#include <math.h>
+
+#include "src/graph/autodiff.h"
+#include "tests/prob/models.h"
+#include "tests/support/training.h"
+
+enum { SIZE = 4 };
+
+typedef struct {
+    double low; /* infinite for none */
+    double high;
+    bool ordered;
+} support;
+
+static const support supports[] = {
+    {-INFINITY, INFINITY},       {1.5, INFINITY},       {-INFINITY, -2}, {-1, 3},
+    {-INFINITY, INFINITY, true}, {0.5, INFINITY, true},
+};
+
+typedef struct {
+    double x[SIZE];
+    double log_jacobian;
+    double slopes[SIZE][SIZE]; /* of x[i] by u[j] */
+} image;
+
+static void compute_into(wf_graph *g, wf_value *value, double *out)
+{
+    wf_tensor *t = compute_value(g, value);
+    memcpy(out, wf_tensor_data(t), (size_t)wf_tensor_bytes(t));
+    wf_tensor_unref(t);
+}
+
+static image transform(support s, const double *point)
+{
+    const wf_dim dim = {"k", SIZE};
+    wf_error err = {0};
+    wf_graph *g = wf_graph_new(WF_FLOAT64, &err);
+    wf_tensor *t = wf_tensor_new(WF_FLOAT64, WF_SHAPE(dim), point, &err);
+    assert_ok(g && t, err);
+    wf_value *u = wf_constant(g, t);
+    wf_value *low = isfinite(s.low) ? wf_scalar(g, s.low) : NULL;
+    wf_value *high = isfinite(s.high) ? wf_scalar(g, s.high) : NULL;
+    const wf_constrained x =
+        s.ordered ? wf_constrain_ordered(g, u, dim, low) : wf_constrain(g, u, low, high);
+    image result = {0};
+    compute_into(g, x.value, result.x);
+    if (x.log_jacobian)
+        compute_into(g, wf_sum(g, x.log_jacobian, NULL), &result.log_jacobian);
+    for (int i = 0; i < SIZE; i++) {
+        wf_value *element = wf_slice(g, x.value, dim.name, i, 1);
+        wf_value *slopes = NULL;
+        wf_gradients(g, &element, NULL, 1, &u, 1, &slopes);
+        compute_into(g, slopes, result.slopes[i]);
+    }
+    wf_tensor_unref(t);
+    wf_graph_free(g);
+    return result;
+}
+
+static void values_land_in_the_support(void **state)
+{
+    (void)state;
+    for (const support *s = supports; s < supports + WF_COUNT(supports); s++) {
+        const image at = transform(*s, (double[]){3, -20, 0, 20});
+        for (int i = 0; i < SIZE; i++) {
+            assert_true(at.x[i] > s->low && at.x[i] < s->high);
+            assert_true(!s->ordered || i == 0 || at.x[i] > at.x[i - 1]);
+        }
+    }
+}
+
+/* Each Jacobian matrix is lower triangular, so its determinant is the product of its diagonal. */
+static void the_jacobian_is_that_of_the_map(void **state)
+{
+    (void)state;
+    for (const support *s = supports; s < supports + WF_COUNT(supports); s++) {
+        const image at = transform(*s, (double[]){0.3, -1.2, 2.5, -0.1});
+        double log_determinant = 0;
+        for (int i = 0; i < SIZE; i++) {
+            log_determinant += log(fabs(at.slopes[i][i]));
+            for (int j = i + 1; j < SIZE; j++)
+                assert_close(at.slopes[i][j], 0, 0, 0);
+        }
+        assert_close(at.log_jacobian, log_determinant, 1e-12, 1e-12);
+    }
+}
+
+static void far_points_keep_a_finite_jacobian_and_gradient(void **state)
+{
+    (void)state;
+    const image interval = transform((support){0, 1}, (double[]){800, -800, 0, 0});
+    assert_close(interval.log_jacobian, -1600 - 4 * M_LN2, 1e-12, 0);
+    const image ordered = transform((support){-INFINITY, INFINITY, true}, (double[]){800, 0, 0, 0});
+    assert_close(ordered.slopes[SIZE - 1][0], 1, 0, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(values_land_in_the_support),
+        cmocka_unit_test(the_jacobian_is_that_of_the_map),
+        cmocka_unit_test(far_points_keep_a_finite_jacobian_and_gradient),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

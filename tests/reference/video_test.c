@@ -1,0 +1,271 @@
+/* Borders, summaries, scores and the frame predictor's fixed parts, against Tensor2Tensor. */
+#include "src/engine/engine.h"
+#include "src/graph/build.h"
+#include "src/media/border.h"
+#include "src/media/quality.h"
+#include "src/media/summary.h"
+#include "src/nn/image.h"
+#include "tests/support/pictures.h"
+
+#define IMAGE "height", "width", "channel"
+#define CLIP "time", IMAGE
+
+typedef void case_check(const json_t *given, const json_t *expect, const json_t *tolerance);
+
+static void check_cases(const char *file, case_check *check)
+{
+    json_t *document = reference_read(file);
+    const json_t *cases = json_object_get(document, "cases");
+    assert_true(json_array_size(cases) > 0);
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const json_t *given = json_array_get(cases, i);
+        check(given, json_object_get(given, "expect"), json_object_get(document, "tolerance"));
+    }
+    json_decref(document);
+}
+
+static double number(const json_t *object, const char *key)
+{
+    return reference_number(json_object_get(object, key));
+}
+
+static double element(const json_t *object, const char *key, int64_t index)
+{
+    return reference_number(json_array_get(json_object_get(object, key), (size_t)index));
+}
+
+static bool lists(const json_t *object, const char *key, int64_t value)
+{
+    for (size_t i = 0; i < json_array_size(json_object_get(object, key)); i++)
+        if (element(object, key, (int64_t)i) == (double)value)
+            return true;
+    return false;
+}
+
+/* Borders */
+
+/* The samples of the case's video, one after another, by the formula of the file. */
+static wf_tensor *border_input(const json_t *given)
+{
+    static const int64_t weights[] = {67, 29, 13, 7, 83};
+    int64_t sizes[WF_COUNT(weights)];
+    for (int d = 0; d < WF_COUNT(sizes); d++)
+        sizes[d] = (int64_t)element(given, "shape", d);
+    wf_tensor *clip =
+        flat_clip((wf_frames){NULL, sizes[0] * sizes[1], sizes[2], sizes[3], sizes[4]}, 0, 0);
+    for (int64_t i = 0; i < wf_tensor_count(clip); i++) {
+        int64_t value = (int64_t)number(given, "k");
+        int64_t rest = i;
+        for (int d = WF_COUNT(sizes) - 1; d >= 0; rest /= sizes[d--])
+            value += weights[d] * (rest % sizes[d]);
+        ((uint8_t *)wf_tensor_edit(clip))[i] = (uint8_t)(value % 251);
+    }
+    return clip;
+}
+
+static void check_border_pixels(const wf_frames *plain, const uint8_t *got, const json_t *expect)
+{
+    int64_t changed = 0;
+    for (int64_t c = 0; c < plain->channels; c++) {
+        int64_t sum = 0;
+        for (int64_t pixel = 0; pixel < plain->count * plain->height * plain->width; pixel++) {
+            const int64_t i = pixel * plain->channels + c;
+            const bool painted =
+                lists(expect, "changed_channels", c) &&
+                (lists(expect, "whole_rows", pixel / plain->width % plain->height) ||
+                 lists(expect, "whole_columns", pixel % plain->width));
+            assert_int_equal(got[i], painted ? UINT8_MAX : plain->pixels[i]);
+            changed += got[i] != plain->pixels[i];
+            sum += got[i];
+        }
+        assert_int_equal(sum, element(expect, "channel_sums", c));
+    }
+    assert_int_equal(changed, number(expect, "changed_values"));
+}
+
+static void check_border(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    (void)tolerance;
+    wf_error err = {0};
+    wf_border_color color;
+    assert_ok(
+        wf_border_color_parse(json_string_value(json_object_get(given, "color")), &color, &err),
+        err);
+    wf_tensor *plain = border_input(given);
+    const wf_frames frames = frames_of(plain);
+    wf_tensor *got = wf_border(&frames, color, number(given, "border_percent"), &err);
+    assert_ok(got, err);
+    check_border_pixels(&frames, wf_tensor_data(got), expect);
+    if (json_object_get(expect, "video")) {
+        wf_tensor *want =
+            reference_tensor(json_object_get(expect, "video"), WF_UINT8, WF_NAMES("sample", CLIP));
+        assert_int_equal(wf_tensor_count(got), wf_tensor_count(want));
+        assert_memory_equal(wf_tensor_data(got), wf_tensor_data(want),
+                            (size_t)wf_tensor_bytes(want));
+        wf_tensor_unref(want);
+    }
+    wf_tensor_unref(got);
+    wf_tensor_unref(plain);
+}
+
+static void borders_match(void **state)
+{
+    (void)state;
+    check_cases("video/border.json", check_border);
+}
+
+/* Summaries */
+
+static const struct {
+    const char *role;
+    const char *key;
+} summary_parts[] = {{"output", "output_clips"}, {"truth", "truth_clips"}, {"strip", "strips"}};
+
+typedef struct {
+    const json_t *expect;
+    size_t seen[WF_COUNT(summary_parts)];
+} summary_tally;
+
+static bool check_item(void *context, const char *name, wf_tensor *pixels, json_t *details,
+                       wf_error *err)
+{
+    summary_tally *tally = context;
+    const char *role = json_string_value(json_object_get(details, "role"));
+    for (int i = 0; i < WF_COUNT(summary_parts); i++) {
+        if (!wf_same(role, summary_parts[i].role))
+            continue;
+        const json_t *items = json_object_get(tally->expect, summary_parts[i].key);
+        wf_tensor *want =
+            reference_tensor(json_array_get(items, tally->seen[i]++), WF_UINT8,
+                             wf_same(role, "strip") ? WF_NAMES(IMAGE) : WF_NAMES(CLIP));
+        assert_tensors_close(pixels, want, 0, 0);
+        wf_tensor_unref(want);
+        return true;
+    }
+    return wf_fail(err, "'%s' has the unknown role '%s'", name, role);
+}
+
+/* The frames belong to `owner`. */
+static wf_frames read_sample(const json_t *given, const char *key, size_t sample, wf_bundle *owner)
+{
+    wf_error err = {0};
+    wf_tensor *clip = reference_tensor(json_array_get(json_object_get(given, key), sample),
+                                       WF_UINT8, WF_NAMES(CLIP));
+    assert_ok(wf_bundle_put(owner, wf_format("%s%zu", key, sample).text, clip, &err), err);
+    const wf_frames frames = frames_of(clip);
+    wf_tensor_unref(clip);
+    return frames;
+}
+
+static void check_summary(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    (void)tolerance;
+    const size_t count = json_array_size(json_object_get(given, "inputs"));
+    wf_prediction *samples = test_calloc(count, sizeof *samples);
+    wf_bundle clips = {0};
+    for (size_t i = 0; i < count; i++) {
+        samples[i].inputs = read_sample(given, "inputs", i, &clips);
+        samples[i].outputs = read_sample(given, "outputs", i, &clips);
+        samples[i].targets = read_sample(given, "targets", i, &clips);
+    }
+    summary_tally tally = {expect};
+    const wf_clip_summary summary = {
+        .tag = "case",
+        .border_percent = number(given, "border_percent"),
+        .max_samples = (int64_t)number(given, "max_display_outputs"),
+        .with_truth = json_is_true(json_object_get(given, "display_ground_truth")),
+        .emit = check_item,
+        .context = &tally,
+    };
+    wf_error err = {0};
+    assert_ok(wf_clip_summary_emit(&summary, samples, (int64_t)count, &err), err);
+    for (int i = 0; i < WF_COUNT(summary_parts); i++)
+        assert_int_equal(tally.seen[i],
+                         json_array_size(json_object_get(expect, summary_parts[i].key)));
+    wf_bundle_clear(&clips);
+    test_free(samples);
+}
+
+static void summaries_match(void **state)
+{
+    (void)state;
+    check_cases("video/summary.json", check_summary);
+}
+
+/* Scores */
+
+static void check_scores(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    wf_tensor *output =
+        reference_tensor(json_object_get(given, "output"), WF_UINT8, WF_NAMES(CLIP));
+    wf_tensor *target =
+        reference_tensor(json_object_get(given, "target"), WF_UINT8, WF_NAMES(CLIP));
+    const wf_frames outputs = frames_of(output);
+    const wf_frames targets = frames_of(target);
+    for (int64_t t = 0; t < targets.count; t++) {
+        const wf_frames a = wf_frames_slice(&outputs, t, 1);
+        const wf_frames b = wf_frames_slice(&targets, t, 1);
+        wf_error err = {0};
+        double ssim;
+        assert_ok(wf_ssim(&a, &b, &ssim, &err), err);
+        assert_close(ssim, element(expect, "ssim", t), 0, number(tolerance, "ssim_abs"));
+        assert_close(wf_psnr(&a, &b), element(expect, "psnr", t), 0, number(tolerance, "psnr_abs"));
+    }
+    wf_tensor_unref(output);
+    wf_tensor_unref(target);
+}
+
+static void psnr_and_ssim_match(void **state)
+{
+    (void)state;
+    check_cases("video/psnr_ssim.json", check_scores);
+}
+
+/* The model */
+
+static wf_value *build_part(wf_graph *g, const json_t *given)
+{
+    const char *op = json_string_value(json_object_get(given, "op"));
+    if (wf_same(op, "position_signal"))
+        return wf_nn_position_signal(g, (int64_t)element(given, "shape", 0),
+                                     (int64_t)element(given, "shape", 1),
+                                     (wf_dim){"channel", (int64_t)element(given, "shape", 2)});
+    assert_string_equal(op, "standardize");
+    wf_tensor *frame =
+        reference_tensor(json_object_get(given, "frame"), WF_FLOAT32, WF_NAMES(IMAGE));
+    wf_value *x = wf_constant(g, frame);
+    wf_tensor_unref(frame);
+    return wf_nn_standardize(g, x);
+}
+
+static void check_part(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    wf_error err = {0};
+    wf_graph *g = wf_graph_new(WF_FLOAT32, &err);
+    assert_ok(g, err);
+    wf_value *part = build_part(g, given);
+    wf_tensor *got;
+    assert_ok(wf_evaluate(&(wf_request){g, &part, 1}, NULL, NULL, (wf_key){0}, &got, &err), err);
+    wf_tensor *want = reference_tensor(expect, WF_FLOAT32, WF_NAMES(IMAGE));
+    assert_tensors_close(got, want, 0, number(tolerance, "abs"));
+    wf_tensor_unref(want);
+    wf_tensor_unref(got);
+    wf_graph_free(g);
+}
+
+static void fixed_parts_of_the_predictor_match(void **state)
+{
+    (void)state;
+    check_cases("video/frame_model_parts.json", check_part);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(borders_match),
+        cmocka_unit_test(summaries_match),
+        cmocka_unit_test(psnr_and_ssim_match),
+        cmocka_unit_test(fixed_parts_of_the_predictor_match),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,18 @@
+support_sources = files(
+  'display.c',
+  'graphs.c',
+  'pictures.c',
+  'program.c',
+  'stepping.c',
+  'support.c',
+  'terminal.c',
+  'training.c',
+  'trial.c',
+)
+
+test_dependencies += declare_dependency(link_with: static_library('support', support_sources,
+  c_args: [
+    '-DWF_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    '-DWF_PROGRAM="@0@"'.format(meson.project_build_root() / 'weft'),
+  ],
+  dependencies: test_dependencies))
