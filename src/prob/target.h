@@ -2,6 +2,7 @@
  * samplers move over. Observed values are its constants, and it exports
  *
  *     log_prob      the log density, Jacobians included; not finite where an argument is invalid
+ *     log_jacobian  the sum of those Jacobians' logs, which a posterior mode leaves out
  *     free/NAME     the input that stands for a latent variable, in that variable's shape
  *     value/NAME    a latent variable or a derived value, as it is reported
  *     terms/NAME    what each element of a variable or a factor adds, to explain a failure */

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     wf_graph *g;
     wf_value *log_prob;
+    wf_value *log_jacobian;
     wf_checks fixed; /* requirements that no latent value can change */
     WF_LIST(latent) latents;
     WF_LIST(bool) varies; /* by node: whether it depends on a latent value */
@@ -100,8 +101,11 @@ static wf_value *observe_or_free(wf_graph *g, const wf_component *variable, void
     wf_value *u = wf_input(g, variable->name, WF_FLOAT64, &dist->shape);
     const wf_constrained x = constrain(b, dist, u);
     export_as(b, "free", variable->name, u);
-    if (x.log_jacobian)
+    if (x.log_jacobian) {
         add_to_total(b, x.log_jacobian);
+        wf_value *sum = wf_sum(g, x.log_jacobian, NULL);
+        b->log_jacobian = b->log_jacobian ? wf_add(g, b->log_jacobian, sum) : sum;
+    }
     wf_value *value = wf_component_fit(g, variable, x.value);
     wf_error err;
     const latent known = {value, dist->family->support};
@@ -174,6 +178,7 @@ static bool build(builder *b, const wf_joint *joint, wf_error *err)
         return wf_fail(err,
                        "there is nothing to infer, as the model has no variable that is not given");
     wf_graph_export(b->g, "log_prob", b->log_prob);
+    wf_graph_export(b->g, "log_jacobian", b->log_jacobian ? b->log_jacobian : wf_scalar(b->g, 0));
     return wf_checks_verify(b->g, &b->fixed, NULL, (wf_key){0}, err);
 }
 

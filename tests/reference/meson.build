@@ -6,7 +6,13 @@ reference_topics = [
   'optim',
 ]
 
+# A topic's further sources.
+reference_parts = {
+  'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),
+}
+
 foreach topic : reference_topics
-  program = executable('reference_' + topic, topic + '_test.c', dependencies: test_dependencies)
+  program = executable('reference_' + topic, topic + '_test.c', reference_parts.get(topic, []),
+                       dependencies: test_dependencies)
   test(topic, program, suite: 'reference', env: test_env, depends: test_depends, timeout: 240)
 endforeach
