@@ -11,6 +11,7 @@ core_sources += files(
   'joint.c',
   'nuts.c',
   'posterior.c',
+  'psis.c',
   'query.c',
   'question.c',
   'ratio.c',
