@@ -60,6 +60,7 @@ struct wf_engine {
     wf_sharding sharding;
     int teams;
     int team_size;
+    bool tolerant;
     wf_device *devices;
     wf_grouping groupings[WF_AXIS_SETS];
     WF_LIST(wf_stored_variable) variables;
@@ -90,6 +91,10 @@ bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context
 
 bool wf_run_setup(wf_device *device, const wf_routine *routine);
 bool wf_run_routine(wf_device *device, const wf_routine *routine, wf_key key);
+
+/* scan.c */
+
+bool wf_run_scan(wf_device *device, const wf_task *task, const wf_body *body);
 
 /* collectives.c */
 

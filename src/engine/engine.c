@@ -157,6 +157,11 @@ const char *wf_executable_warning(const wf_executable *executable, int index)
     return index < program->warnings.count ? program->warnings.items[index] : NULL;
 }
 
+void wf_engine_tolerate(wf_engine *engine)
+{
+    engine->tolerant = true;
+}
+
 int wf_device_index(const wf_device *device)
 {
     return device->number % device->engine->team_size;

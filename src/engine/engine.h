@@ -20,6 +20,9 @@ wf_engine *wf_engine_new(const wf_sharding *sharding, int teams, wf_error *err);
 /* Also frees its executables. Accepts NULL. */
 void wf_engine_free(wf_engine *engine);
 const wf_sharding *wf_engine_sharding(const wf_engine *engine);
+/* From now on a result that is undefined, such as the Cholesky factor of a matrix that has none, is
+ * NaN and fails no call. For samplers and optimizers, which may propose any point. */
+void wf_engine_tolerate(wf_engine *engine);
 
 /* Lowers the request, and gives it memory on every device; calls then allocate nothing. Variables
  * that the engine has not met are created as zeros. Fails on an illegal layout, or if the machine

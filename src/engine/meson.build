@@ -8,6 +8,7 @@ core_sources += files(
   'memory_plan.c',
   'plan.c',
   'routine.c',
+  'scan.c',
   'threads.c',
   'variables.c',
 )

@@ -20,6 +20,7 @@ core_sources += files(
   'ops/grouped.c',
   'ops/layer_norm.c',
   'ops/leaf.c',
+  'ops/linalg.c',
   'ops/map.c',
   'ops/patches.c',
   'ops/product.c',

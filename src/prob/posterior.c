@@ -98,7 +98,10 @@ bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
             ", so %d devices are idle; run more chains, or split the data with a layout",
             teams, chains, (teams - posterior->teams) * posterior->team_size);
     posterior->engine = wf_engine_new(&team, posterior->teams, err);
-    if (!posterior->engine || !load_programs(posterior, err))
+    if (!posterior->engine)
+        return false;
+    wf_engine_tolerate(posterior->engine);
+    if (!load_programs(posterior, err))
         return false;
     for (int i = 0; wf_executable_warning(posterior->gradient, i); i++)
         wf_watcher_note(watcher, true, "%s", wf_executable_warning(posterior->gradient, i));

@@ -15,6 +15,7 @@ extern const wf_op *const wf_arrange_ops[];
 extern const wf_op *const wf_gather_ops[];
 extern const wf_op *const wf_reduce_ops[];
 extern const wf_op *const wf_product_ops[];
+extern const wf_op *const wf_linalg_ops[];
 extern const wf_op *const wf_convolution_ops[];
 extern const wf_op *const wf_routing_ops[];
 extern const wf_op *const wf_grouped_ops[];
