@@ -1,5 +1,6 @@
 #include "src/prob/psis.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,32 +11,66 @@ enum { SHORTEST_TAIL = 5, FEWEST_CANDIDATES = 30, PRIOR_DRAWS = 10 };
 
 #define PRIOR_K 0.5
 
+/* What is known of one point. Its log ratios are its log likelihoods, negated. */
 typedef struct {
-    double log_ratio;
-    int64_t draw;
-} ranked;
+    double cutoff;     /* the least log ratio in its heap */
+    double body;       /* the sum of the ratios that are not in the heap, over the cutoff's */
+    double greatest;   /* log likelihood */
+    double likelihood; /* their sum, over the greatest */
+} tally;
 
 struct wf_psis {
-    int64_t draws;
-    ranked *largest; /* the tail, falling, and then the cutoff */
-    double *excess;  /* of the tail's ratios over the cutoff, rising */
+    int64_t points;
+    int64_t length; /* of a tail */
+    int64_t draws;  /* so far */
+    tally *tallies;
+    double *heaps;  /* [point, length + 1]: the largest log ratios, the least of them first */
+    double *excess; /* [length]: of one tail's ratios over its cutoff, rising */
     double *scratch;
     wf_arena memory;
 };
 
-wf_psis *wf_psis_new(int64_t draws, wf_error *err)
+static const wf_kernels *kernels(void)
+{
+    return wf_kernel_set_active()->float64;
+}
+
+static void map_in_place(wf_map_id map, int64_t count, double *x)
+{
+    kernels()->map[map](count, x, (const void *[]){x}, (int64_t[]){1});
+}
+
+static int64_t tail_length(int64_t draws, double efficiency)
+{
+    const double count = (double)draws;
+    return (int64_t)(count * efficiency > 225 ? 3 * sqrt(count / efficiency) : count / 5);
+}
+
+int64_t wf_psis_point_bytes(int64_t draws, double efficiency)
+{
+    return (tail_length(draws, efficiency) + 3) * (int64_t)sizeof(double) + (int64_t)sizeof(tally);
+}
+
+wf_psis *wf_psis_new(int64_t points, int64_t draws, double efficiency, wf_error *err)
 {
     wf_psis *psis = wf_alloc_array(1, sizeof *psis, err);
     if (!psis)
         return NULL;
-    psis->draws = draws;
-    psis->largest = wf_arena_alloc(&psis->memory, draws, sizeof *psis->largest, err);
-    psis->excess = wf_arena_alloc(&psis->memory, draws, sizeof *psis->excess, err);
-    psis->scratch = wf_arena_alloc(&psis->memory, draws, sizeof *psis->scratch, err);
-    if (psis->largest && psis->excess && psis->scratch)
-        return psis;
-    wf_psis_free(psis);
-    return NULL;
+    const int64_t length = tail_length(draws, efficiency);
+    wf_arena *memory = &psis->memory;
+    psis->points = points;
+    psis->length = length;
+    psis->tallies = wf_arena_alloc(memory, points, sizeof(tally), err);
+    psis->heaps = wf_arena_alloc(memory, points * (length + 1), sizeof(double), err);
+    psis->excess = wf_arena_alloc(memory, length, sizeof(double), err);
+    psis->scratch = wf_arena_alloc(memory, wf_max_i64(2 * points, length), sizeof(double), err);
+    if (!psis->tallies || !psis->heaps || !psis->excess || !psis->scratch) {
+        wf_psis_free(psis);
+        return NULL;
+    }
+    for (int64_t i = 0; i < points; i++)
+        psis->tallies[i].greatest = -DBL_MAX;
+    return psis;
 }
 
 void wf_psis_free(wf_psis *psis)
@@ -45,22 +80,19 @@ void wf_psis_free(wf_psis *psis)
     free(psis);
 }
 
-/* The tail */
+/* Gathering the tails */
 
-static int64_t tail_length(int64_t draws, double efficiency)
+static double *heap_of(const wf_psis *psis, int64_t point)
 {
-    const double count = (double)draws;
-    const double length = count * efficiency > 225 ? 3 * sqrt(count / efficiency) : count / 5;
-    return (int64_t)length;
+    return psis->heaps + point * (psis->length + 1);
 }
 
-/* Mends a heap whose least item is first. */
-static void sink(ranked *heap, int64_t count, int64_t at)
+/* Puts `item` in the place `at`, or as far below it as the heap's order needs. */
+static void sink(double *heap, int64_t count, int64_t at, double item)
 {
-    const ranked item = heap[at];
     for (int64_t child = 2 * at + 1; child < count; child = 2 * at + 1) {
-        child += child + 1 < count && heap[child + 1].log_ratio < heap[child].log_ratio;
-        if (heap[child].log_ratio >= item.log_ratio)
+        child += child + 1 < count && heap[child + 1] < heap[child];
+        if (heap[child] >= item)
             break;
         heap[at] = heap[child];
         at = child;
@@ -68,24 +100,52 @@ static void sink(ranked *heap, int64_t count, int64_t at)
     heap[at] = item;
 }
 
-/* Puts the `count` largest in `largest`, falling. Most draws cost one comparison. */
-static void select_largest(wf_psis *psis, const double *log_ratios, int64_t count)
+/* Returns the log of the ratio that joins the body, over the cutoff's. */
+static double admit(wf_psis *psis, int64_t point, double log_ratio)
 {
-    ranked *heap = psis->largest;
-    for (int64_t i = 0; i < count; i++)
-        heap[i] = (ranked){log_ratios[i], i};
-    for (int64_t i = count / 2; i >= 0; i--)
-        sink(heap, count, i);
-    for (int64_t i = count; i < psis->draws; i++) {
-        if (log_ratios[i] > heap[0].log_ratio) {
-            heap[0] = (ranked){log_ratios[i], i};
-            sink(heap, count, 0);
-        }
+    tally *t = &psis->tallies[point];
+    double *heap = heap_of(psis, point);
+    const int64_t count = psis->length + 1;
+    if (psis->draws < count) { /* It fills from the end, so that each part is a heap. */
+        sink(heap, count, count - 1 - psis->draws, log_ratio);
+        t->cutoff = heap[0];
+        return -INFINITY;
     }
+    if (!(log_ratio > t->cutoff))
+        return log_ratio - t->cutoff;
+    sink(heap, count, 0, log_ratio);
+    const double fall = t->cutoff - heap[0];
+    t->body *= exp(fall);
+    t->cutoff = heap[0];
+    return fall;
+}
+
+void wf_psis_add(wf_psis *psis, const double *log_likelihoods)
+{
+    double *terms = psis->scratch;
+    for (int64_t i = 0; i < psis->points; i++) {
+        tally *t = &psis->tallies[i];
+        const double x = log_likelihoods[i] > DBL_MAX ? DBL_MAX : log_likelihoods[i];
+        if (x > t->greatest) {
+            t->likelihood *= exp(t->greatest - x);
+            t->greatest = x;
+        }
+        terms[2 * i] = admit(psis, i, -x);
+        terms[2 * i + 1] = x - t->greatest;
+    }
+    map_in_place(WF_MAP_EXP, 2 * psis->points, terms);
+    for (int64_t i = 0; i < psis->points; i++) {
+        psis->tallies[i].body += terms[2 * i];
+        psis->tallies[i].likelihood += terms[2 * i + 1];
+    }
+    psis->draws++;
+}
+
+static void sort_falling(double *heap, int64_t count)
+{
     for (int64_t left = count - 1; left > 0; left--) {
-        const ranked least = heap[0];
-        heap[0] = heap[left];
-        sink(heap, left, 0);
+        const double least = heap[0];
+        sink(heap, left, 0, heap[left]);
         heap[left] = least;
     }
 }
@@ -98,19 +158,19 @@ typedef struct {
 } pareto;
 
 /* The likeliest shape if -shape / scale is `b`. */
-static double shape_at(wf_psis *psis, int64_t length, double b)
+static double shape_at(wf_psis *psis, double b)
 {
-    const wf_kernels *kernels = wf_kernel_set_active()->float64;
+    const int64_t length = psis->length;
     for (int64_t i = 0; i < length; i++)
         psis->scratch[i] = -b * psis->excess[i];
-    kernels->map[WF_MAP_LOG1P](length, psis->scratch, (const void *[]){psis->scratch},
-                               (int64_t[]){1});
-    return kernels->sum(length, psis->scratch) / (double)length;
+    map_in_place(WF_MAP_LOG1P, length, psis->scratch);
+    return kernels()->sum(length, psis->scratch) / (double)length;
 }
 
 /* The mean of some candidates for b, weighted by their likelihoods. */
-static double estimate_b(wf_psis *psis, int64_t length)
+static double estimate_b(wf_psis *psis)
 {
+    const int64_t length = psis->length;
     const int candidates = FEWEST_CANDIDATES + (int)sqrt((double)length);
     const double quartile = psis->excess[(length + 2) / 4 - 1];
     double best = -INFINITY;
@@ -119,7 +179,7 @@ static double estimate_b(wf_psis *psis, int64_t length)
     for (int j = 0; j < candidates; j++) {
         const double b =
             1 / psis->excess[length - 1] + (1 - sqrt(candidates / (j + 0.5))) / (3 * quartile);
-        const double k = shape_at(psis, length, b);
+        const double k = shape_at(psis, b);
         const double log_likelihood = (double)length * (log(-b / k) - k - 1);
         if (!isfinite(log_likelihood))
             continue;
@@ -131,11 +191,11 @@ static double estimate_b(wf_psis *psis, int64_t length)
     return sum / weights;
 }
 
-static pareto fit(wf_psis *psis, int64_t length)
+static pareto fit(wf_psis *psis)
 {
-    const double b = estimate_b(psis, length);
-    const double k = shape_at(psis, length, b);
-    const double count = (double)length;
+    const double b = estimate_b(psis);
+    const double k = shape_at(psis, b);
+    const double count = (double)psis->length;
     return (pareto){(count * k + PRIOR_DRAWS * PRIOR_K) / (count + PRIOR_DRAWS), -k / b};
 }
 
@@ -145,41 +205,69 @@ static double quantile(pareto p, double share)
     return p.scale * (p.k == 0 ? exponential : expm1(p.k * exponential) / p.k);
 }
 
-double wf_psis_smooth(wf_psis *psis, double *log_ratios, double efficiency)
+/* `tail` has the falling log ratios and then the cutoff. A scale of 0 leaves them as they are. */
+static pareto fit_tail(wf_psis *psis, const double *tail)
 {
-    const double greatest = wf_kernel_set_active()->float64->max(psis->draws, log_ratios);
-    if (!isfinite(greatest))
-        return INFINITY;
-    for (int64_t i = 0; i < psis->draws; i++)
-        log_ratios[i] -= greatest;
-    const int64_t length = tail_length(psis->draws, efficiency);
+    const int64_t length = psis->length;
     if (length < SHORTEST_TAIL)
-        return INFINITY;
-    select_largest(psis, log_ratios, length + 1);
-    const double cutoff = exp(psis->largest[length].log_ratio);
+        return (pareto){INFINITY};
+    const double cutoff = exp(tail[length] - tail[0]);
     for (int64_t i = 0; i < length; i++)
-        psis->excess[i] = exp(psis->largest[length - 1 - i].log_ratio) - cutoff;
+        psis->excess[i] = exp(tail[length - 1 - i] - tail[0]) - cutoff;
     if (psis->excess[length - 1] == 0)
-        return -INFINITY;
-    const pareto tail = fit(psis, length);
-    if (!isfinite(tail.k) || !isfinite(tail.scale))
-        return INFINITY;
+        return (pareto){-INFINITY};
+    const pareto fitted = fit(psis);
+    return isfinite(fitted.k) && isfinite(fitted.scale) ? fitted : (pareto){INFINITY};
+}
+
+static double log_sum_exp(int64_t count, double *x, double other)
+{
+    const double greatest = fmax(kernels()->max(count, x), other);
+    for (int64_t i = 0; i < count; i++)
+        x[i] -= greatest;
+    map_in_place(WF_MAP_EXP, count, x);
+    return greatest + log(kernels()->sum(count, x) + exp(other - greatest));
+}
+
+/* Weights are in units of the greatest ratio. Outside the tail a weight is its ratio, so its
+ * product with the likelihood is the same for every draw. */
+wf_left_out wf_psis_finish(wf_psis *psis, int64_t point)
+{
+    const tally *t = &psis->tallies[point];
+    const int64_t length = psis->length;
+    double *tail = heap_of(psis, point);
+    if (isnan(t->likelihood))
+        return (wf_left_out){NAN, NAN, INFINITY};
+    sort_falling(tail, length + 1);
+    if (!isfinite(tail[0]))
+        return (wf_left_out){-INFINITY, INFINITY, INFINITY};
+    const pareto fitted = fit_tail(psis, tail);
+    const double cutoff = exp(tail[length] - tail[0]);
+    double weights = cutoff * (1 + t->body);
     for (int64_t i = 0; i < length; i++) {
-        const double ratio = cutoff + quantile(tail, ((double)i + 0.5) / (double)length);
-        log_ratios[psis->largest[length - 1 - i].draw] = fmin(log(ratio), 0);
+        const double raw = tail[length - 1 - i] - tail[0];
+        const double share = ((double)i + 0.5) / (double)length;
+        const double weight =
+            fitted.scale > 0 ? fmin(cutoff + quantile(fitted, share), 1) : exp(raw);
+        weights += weight;
+        psis->scratch[i] = fitted.scale > 0 ? log(weight) - raw : 0;
     }
-    return tail.k;
+    const double products = log_sum_exp(length, psis->scratch, log((double)(psis->draws - length)));
+    const double elpd = products - tail[0] - log(weights);
+    const double within = t->greatest + log(t->likelihood / (double)psis->draws);
+    return (wf_left_out){elpd, within - elpd, fitted.k};
 }
 
 bool wf_pareto_k(const double *log_ratios, int64_t draws, double *k, wf_error *err)
 {
-    wf_psis *psis = wf_psis_new(draws, err);
-    double *copy = psis ? wf_arena_copy(&psis->memory, log_ratios, draws, sizeof *copy, err) : NULL;
-    const bool ok = copy != NULL;
-    if (ok)
-        *k = wf_psis_smooth(psis, copy, 1);
+    wf_psis *psis = wf_psis_new(1, draws, 1, err);
+    if (!psis)
+        return false;
+    for (int64_t i = 0; i < draws; i++)
+        wf_psis_add(psis, &(double){-log_ratios[i]});
+    *k = wf_psis_finish(psis, 0).k;
     wf_psis_free(psis);
-    return ok;
+    return true;
 }
 
 double wf_pareto_k_limit(int64_t draws)
