@@ -5,6 +5,8 @@ core_dependencies = [
   dependency('threads'),
   dependency('jansson', include_type: 'system'),
   dependency('libxxhash', include_type: 'system'),
+  dependency('libutf8proc', include_type: 'system'),
+  dependency('zlib', include_type: 'system'),
   cc.find_library('csv', has_headers: 'csv.h'),
   cc.find_library('m'),
   cc.find_library('dl', required: false),

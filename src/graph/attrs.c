@@ -51,6 +51,14 @@ static bool names_equal(const wf_names *a, const wf_names *b)
     return equal;
 }
 
+static bool shapes_equal(const wf_shape *a, const wf_shape *b)
+{
+    bool equal = wf_shape_equal(a, b);
+    for (int i = 0; equal && i < a->rank; i++)
+        equal = a->dims[i].labels == b->dims[i].labels;
+    return equal;
+}
+
 static bool attr_equal(wf_attr_kind kind, const wf_attr *a, const wf_attr *b)
 {
     switch (kind) {
@@ -64,7 +72,7 @@ static bool attr_equal(wf_attr_kind kind, const wf_attr *a, const wf_attr *b)
     case WF_ATTR_NAMES:
         return names_equal(a->names, b->names);
     case WF_ATTR_SHAPE:
-        return wf_shape_equal(a->shape, b->shape);
+        return shapes_equal(a->shape, b->shape);
     case WF_ATTR_TENSOR:
         return a->tensor == b->tensor;
     case WF_ATTR_GRAPH:

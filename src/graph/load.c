@@ -1,6 +1,7 @@
 /* Reading the form that save.c writes. */
 #include <stdlib.h>
 
+#include "src/graph/labels.h"
 #include "src/graph/nodes.h"
 #include "src/graph/save.h"
 
@@ -36,6 +37,21 @@ static bool check_list(const json_t *saved, wf_error *err)
     return wf_fail(err, "expected a list of at most %d dimensions", WF_MAX_RANK);
 }
 
+static bool load_labels(const json_t *saved, wf_dim *dim, wf_error *err)
+{
+    if (!json_is_array(saved) || (int64_t)json_array_size(saved) != dim->size)
+        return wf_fail(err, "the labels of '%s' do not match its size", dim->name);
+    const char **texts = wf_alloc_array(dim->size, sizeof *texts, err);
+    bool ok = texts != NULL;
+    for (int64_t i = 0; ok && i < dim->size; i++) {
+        texts[i] = json_string_value(json_array_get(saved, (size_t)i));
+        ok = texts[i] || wf_fail(err, "a label of '%s' is not text", dim->name);
+    }
+    dim->labels = ok ? wf_labels_intern(texts, dim->size, err) : NULL;
+    free(texts);
+    return dim->labels != NULL;
+}
+
 bool wf_shape_load(const json_t *saved, wf_shape *shape, wf_error *err)
 {
     if (!check_list(saved, err))
@@ -48,6 +64,8 @@ bool wf_shape_load(const json_t *saved, wf_shape *shape, wf_error *err)
         if (!json_is_integer(json_array_get(dim, 1)))
             return wf_fail(err, "the dimension '%s' has no size", shape->dims[i].name);
         shape->dims[i].size = json_integer_value(json_array_get(dim, 1));
+        if (json_array_size(dim) > 2 && !load_labels(json_array_get(dim, 2), &shape->dims[i], err))
+            return false;
     }
     return wf_shape_check(shape, err);
 }

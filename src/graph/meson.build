@@ -5,6 +5,7 @@ core_sources += files(
   'call.c',
   'copy.c',
   'graph.c',
+  'labels.c',
   'load.c',
   'op.c',
   'ops/activations.c',

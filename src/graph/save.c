@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "src/graph/copy.h"
+#include "src/graph/labels.h"
 #include "src/graph/nodes.h"
 
 /* Adds `item` to an array, or if either is missing drops both. */
@@ -18,12 +19,22 @@ static json_t *append(json_t *array, json_t *item)
     return NULL;
 }
 
+static json_t *save_dim(const wf_dim *dim)
+{
+    json_t *saved = json_pack("[sI]", dim->name, (json_int_t)dim->size);
+    if (!wf_dim_labels(dim))
+        return saved;
+    json_t *labels = json_array();
+    for (int64_t i = 0; i < dim->size; i++)
+        labels = append(labels, json_string(wf_labels_at(dim->labels, i)));
+    return append(saved, labels);
+}
+
 json_t *wf_shape_save(const wf_shape *shape)
 {
     json_t *saved = json_array();
     for (int i = 0; i < shape->rank; i++)
-        saved =
-            append(saved, json_pack("[sI]", shape->dims[i].name, (json_int_t)shape->dims[i].size));
+        saved = append(saved, save_dim(&shape->dims[i]));
     return saved;
 }
 
@@ -39,9 +50,10 @@ static json_t *save_tensor(wf_tensor *t, wf_bundle *tensors, wf_error *err)
 {
     const wf_shape *shape = wf_tensor_shape(t);
     uint64_t hash = wf_hash(wf_tensor_data(t), (size_t)wf_tensor_bytes(t), wf_tensor_dtype(t));
-    for (int i = 0; i < shape->rank; i++)
-        hash = wf_hash(shape->dims[i].name, strlen(shape->dims[i].name),
-                       hash + (uint64_t)shape->dims[i].size);
+    for (const wf_dim *dim = shape->dims; dim < shape->dims + shape->rank; dim++) {
+        hash += wf_dim_labels(dim) ? wf_labels_hash(dim->labels) : 0;
+        hash = wf_hash(dim->name, strlen(dim->name), hash + (uint64_t)dim->size);
+    }
     const wf_phrase name = wf_format("constant/%016" PRIx64, hash);
     return wf_bundle_put(tensors, name.text, t, err) ? json_string(name.text) : NULL;
 }

@@ -13,7 +13,8 @@ json_t *wf_graph_save(const wf_graph *g, wf_bundle *tensors, wf_error *err);
 /* Trusts nothing: every node passes its op's shape rule again. */
 wf_graph *wf_graph_load(const json_t *saved, const wf_bundle *tensors, wf_error *err);
 
-/* A shape as [["row", 2], ["col", 3]]. Saving returns a new reference, or NULL without memory. */
+/* A shape as [["row", 3], ["sex", 2, ["f", "m"]]]. Saving returns a new reference, or NULL without
+ * memory. */
 json_t *wf_shape_save(const wf_shape *shape);
 bool wf_shape_load(const json_t *saved, wf_shape *shape, wf_error *err);
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/graph/labels.h"
+
 static bool too_many_dimensions(const wf_shape *shape, const char *extra, wf_error *err)
 {
     return wf_fail(err, "%s has no room for '%s': there can be at most %d dimensions",
@@ -127,12 +129,17 @@ int64_t wf_shape_stride(const wf_shape *shape, const char *name)
     return 0;
 }
 
+static bool same_extent(const wf_dim *a, const wf_dim *b)
+{
+    return a->size == b->size && (a->labels == b->labels || wf_dim_labels_agree(a, b));
+}
+
 bool wf_shape_equal(const wf_shape *a, const wf_shape *b)
 {
     if (a->rank != b->rank)
         return false;
     for (int i = 0; i < a->rank; i++)
-        if (a->dims[i].size != b->dims[i].size || !wf_same(a->dims[i].name, b->dims[i].name))
+        if (!same_extent(&a->dims[i], &b->dims[i]) || !wf_same(a->dims[i].name, b->dims[i].name))
             return false;
     return true;
 }
@@ -141,7 +148,7 @@ bool wf_shape_covers(const wf_shape *shape, const wf_shape *part)
 {
     for (int i = 0; i < part->rank; i++) {
         const int position = wf_shape_find(shape, part->dims[i].name);
-        if (position < 0 || shape->dims[position].size != part->dims[i].size)
+        if (position < 0 || !same_extent(&shape->dims[position], &part->dims[i]))
             return false;
     }
     return true;
@@ -159,13 +166,18 @@ bool wf_shape_append(wf_shape *shape, wf_dim dim, wf_error *err)
     return true;
 }
 
+static void adopt_labels(wf_shape *shape, const wf_shape *other)
+{
+    for (const wf_dim *dim = other->dims; dim < other->dims + other->rank; dim++)
+        if (wf_dim_labels(dim))
+            shape->dims[wf_shape_find(shape, dim->name)].labels = dim->labels;
+}
+
 bool wf_shape_merge(wf_shape *shape, const wf_shape *other, wf_error *err)
 {
-    if (other->rank > shape->rank && wf_shape_covers(other, shape)) {
-        *shape = *other;
-        return true;
-    }
-    wf_shape merged = *shape;
+    if (!wf_shape_check_labels(shape, other, err))
+        return false;
+    wf_shape merged = other->rank > shape->rank && wf_shape_covers(other, shape) ? *other : *shape;
     for (int i = 0; i < other->rank; i++) {
         const wf_dim dim = other->dims[i];
         const int position = wf_shape_find(shape, dim.name);
@@ -178,6 +190,8 @@ bool wf_shape_merge(wf_shape *shape, const wf_shape *other, wf_error *err)
                            dim.name, shape->dims[position].size, wf_shape_text(shape).text,
                            dim.size, wf_shape_text(other).text);
     }
+    adopt_labels(&merged, shape);
+    adopt_labels(&merged, other);
     *shape = merged;
     return true;
 }

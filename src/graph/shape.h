@@ -9,9 +9,12 @@
 #include "src/base/names.h"
 #include "src/base/text.h"
 
+typedef struct wf_labels wf_labels;
+
 typedef struct {
     const char *name;
     int64_t size;
+    const wf_labels *labels; /* optional; read them with wf_dim_labels of labels.h */
 } wf_dim;
 
 typedef struct {
@@ -45,7 +48,7 @@ int64_t wf_shape_size(const wf_shape *shape, const char *name);
 /* Elements between neighbours along a dimension; 0 if the shape lacks it. */
 int64_t wf_shape_stride(const wf_shape *shape, const char *name);
 
-/* The same dimensions in the same order. */
+/* The same dimensions in the same order. Here and below, labels count only if both have them. */
 bool wf_shape_equal(const wf_shape *a, const wf_shape *b);
 /* Whether every dimension of `part` is in `shape`, with the same size, in any order. */
 bool wf_shape_covers(const wf_shape *shape, const wf_shape *part);
@@ -54,7 +57,7 @@ bool wf_shape_covers(const wf_shape *shape, const wf_shape *part);
 bool wf_shape_append(wf_shape *shape, wf_dim dim, wf_error *err);
 bool wf_shape_extend(wf_shape *shape, const wf_shape *more, wf_error *err);
 /* Broadcasts by name: `shape` becomes `other` if that has all its dimensions and more, and else
- * gains the ones that it lacks. One name with two sizes is an error that gives both. */
+ * gains the ones that it lacks. One name with two sizes, or two sets of labels, is an error. */
 bool wf_shape_merge(wf_shape *shape, const wf_shape *other, wf_error *err);
 /* The dimensions that are not named, or that are, in the shape's order. */
 wf_shape wf_shape_without(const wf_shape *shape, const wf_names *names);

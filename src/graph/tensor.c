@@ -12,6 +12,7 @@ struct wf_tensor {
     atomic_int references;
     wf_dtype dtype;
     wf_shape shape;
+    wf_dim levels; /* without labels unless it is categorical */
     alignas(WF_ALIGNMENT) unsigned char data[];
 };
 
@@ -38,6 +39,7 @@ wf_tensor *wf_tensor_new(wf_dtype dtype, const wf_shape *shape, const void *valu
     atomic_init(&t->references, 1);
     t->dtype = dtype;
     t->shape = kept;
+    t->levels = (wf_dim){0};
     if (values)
         memcpy(t->data, values, (size_t)bytes);
     else
@@ -99,6 +101,16 @@ double wf_tensor_get(const wf_tensor *t, int64_t index)
 {
     assert(index >= 0 && index < wf_tensor_count(t));
     return wf_element_get(t->dtype, t->data, index);
+}
+
+const wf_dim *wf_tensor_levels(const wf_tensor *t)
+{
+    return t->levels.labels ? &t->levels : NULL;
+}
+
+void wf_tensor_set_levels(wf_tensor *t, const wf_dim *levels)
+{
+    t->levels = levels ? *levels : (wf_dim){0};
 }
 
 static wf_named_tensor *find_item(const wf_bundle *bundle, const char *name)

@@ -28,6 +28,12 @@ int64_t wf_tensor_bytes(const wf_tensor *t);
 /* The element at a row-major index. */
 double wf_tensor_get(const wf_tensor *t, int64_t index);
 
+/* A categorical tensor holds class values from 0, which stand for the labels of its levels. This is
+ * NULL for any other tensor, and for the result of any op. */
+const wf_dim *wf_tensor_levels(const wf_tensor *t);
+/* For a new tensor, before anything else sees it. The name must be interned. Accepts NULL. */
+void wf_tensor_set_levels(wf_tensor *t, const wf_dim *levels);
+
 typedef struct {
     const char *name; /* interned */
     wf_tensor *tensor;

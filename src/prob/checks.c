@@ -1,11 +1,11 @@
 #include "src/prob/checks.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/base/memory.h"
 #include "src/engine/engine.h"
 #include "src/graph/build.h"
+#include "src/graph/labels.h"
 
 void wf_checks_add(wf_graph *g, wf_checks *checks, const wf_check *check)
 {
@@ -44,11 +44,19 @@ wf_value *wf_checks_violations(wf_graph *g, const wf_checks *checks)
 wf_phrase wf_element_name(const char *name, const wf_shape *shape, int64_t index)
 {
     wf_phrase positions = {""};
+    wf_shape plain = *shape;
+    bool labelled = false;
+    int64_t rest = index;
     for (int i = shape->rank - 1; i >= 0; i--) {
-        positions = wf_format("%s%" PRId64 "%s", i ? "," : "", index % shape->dims[i].size + 1,
+        const wf_dim *dim = &shape->dims[i];
+        positions = wf_format("%s%s%s", i ? "," : "", wf_position_text(dim, rest % dim->size).text,
                               positions.text);
-        index /= shape->dims[i].size;
+        rest /= dim->size;
+        labelled |= dim->labels != NULL;
+        plain.dims[i].labels = NULL;
     }
+    if (labelled && strlen(name) + strlen(positions.text) + sizeof "[]" > sizeof positions.text)
+        return wf_element_name(name, &plain, index); /* Cut short, two names could be the same. */
     return shape->rank ? wf_format("%s[%s]", name, positions.text) : wf_format("%s", name);
 }
 

@@ -8,6 +8,7 @@
 #include "src/base/memory.h"
 #include "src/engine/engine.h"
 #include "src/graph/build.h"
+#include "src/graph/labels.h"
 #include "src/prob/checks.h"
 #include "src/prob/walk.h"
 
@@ -186,6 +187,10 @@ static bool check_value(const wf_component *variable, const wf_tensor *value, bo
 {
     const wf_shape *wanted = &variable->dist.shape;
     const wf_shape *shape = wf_tensor_shape(value);
+    if (!wf_shape_check_labels(wanted, shape, err)) {
+        wf_error_prefix(err, "the value of '%s'", variable->name);
+        return false;
+    }
     if (!wf_shape_covers(wanted, shape) || (whole && shape->rank != wanted->rank)) {
         wf_error_set(err, WF_FAILED, "'%s' has the shape %s, but its value has %s", variable->name,
                      wf_shape_text(wanted).text, wf_shape_text(shape).text);

@@ -157,8 +157,9 @@ static bool window_shape(wf_node *node, wf_error *err)
         if (attrs[i].integer < -WF_MAX_ELEMENTS || attrs[i].integer > WF_MAX_ELEMENTS)
             return wf_fail(err, "%" PRId64 " is too far along '%s'", attrs[i].integer,
                            attrs[DIM].name);
-    int64_t *size = &shape.dims[position].size;
-    *size = attrs[SIZE].integer + (attrs[RELATIVE].integer ? *size : 0);
+    wf_dim *dim = &shape.dims[position];
+    const int64_t size = attrs[SIZE].integer + (attrs[RELATIVE].integer ? dim->size : 0);
+    *dim = (wf_dim){dim->name, size, size == dim->size ? dim->labels : NULL};
     return wf_node_output(node, node->inputs[0]->dtype, &shape, err);
 }
 
