@@ -236,6 +236,21 @@ wf_value *wf_relabel(wf_graph *g, wf_value *x, const char *name, const wf_labels
     return wf_reshape(g, x, WF_NAMES(name), WF_SHAPE({name, dim->size, labels}));
 }
 
+wf_value *wf_slice_labelled(wf_graph *g, wf_value *x, const wf_dim *dim, int64_t first,
+                            int64_t count)
+{
+    x = wf_slice(g, x, dim->name, first, count);
+    if (!x || !wf_dim_labels(dim))
+        return x;
+    wf_error err;
+    const char **texts = wf_alloc_array(count, sizeof *texts, &err);
+    for (int64_t i = 0; texts && i < count; i++)
+        texts[i] = wf_labels_at(dim->labels, first + i);
+    const wf_labels *labels = texts ? wf_labels_intern(texts, count, &err) : NULL;
+    free(texts);
+    return labels ? wf_relabel(g, x, dim->name, labels) : wf_graph_reject(g, &err);
+}
+
 /* Showing */
 
 /* Returns the bytes of the first character. A byte that is not UTF-8 gives the code -1. */

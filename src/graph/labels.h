@@ -53,5 +53,8 @@ wf_phrase wf_position_text(const wf_dim *dim, int64_t position);
 
 /* The same values with other labels, or with NULL none, along one dimension. */
 wf_value *wf_relabel(wf_graph *g, wf_value *x, const char *name, const wf_labels *labels);
+/* wf_slice along one of the dimensions of `x`, keeping the labels of the part. */
+wf_value *wf_slice_labelled(wf_graph *g, wf_value *x, const wf_dim *dim, int64_t first,
+                            int64_t count);
 
 #endif

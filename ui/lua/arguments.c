@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "ui/lua/internal.h"
+#include "ui/lua/labels.h"
 
 /* Errors */
 
@@ -239,13 +240,18 @@ wf_shape wf_lua_check_shape(lua_State *L, int index)
     if (!lua_istable(L, index))
         wf_lua_expected(L, index, "sizes by name, such as {row = 3}");
     wf_shape shape = {0};
+    if (wf_lua_test_labelled_dim(L, index, shape.dims))
+        return (wf_shape){1, {shape.dims[0]}};
     wf_error err = {0};
     const int count = wf_lua_push_keys(L, index);
     for (int i = 1; i <= count; i++) {
         lua_rawgeti(L, -1, i);
         wf_dim dim = {.name = wf_lua_check_name(L, -1)};
         lua_rawget(L, index);
-        if (!to_integer(L, -1, &dim.size))
+        dim.labels = lua_istable(L, -1) ? wf_lua_check_labels(L, -1) : NULL;
+        if (dim.labels)
+            dim.size = wf_labels_count(dim.labels);
+        else if (!to_integer(L, -1, &dim.size))
             wf_lua_expected(L, -1, wf_format("a whole number as the size of '%s'", dim.name).text);
         lua_pop(L, 1);
         if (!wf_shape_append(&shape, dim, &err))

@@ -104,7 +104,7 @@ int64_t wf_lua_check_integer(lua_State *L, int index);
 double wf_lua_check_real(lua_State *L, int index);
 /* The arguments from `first` to the last as distinct names; or one list of them. */
 wf_names wf_lua_check_names(lua_State *L, int first);
-/* From {school = 8, year = 3}, in the order of the names. */
+/* From {school = 8, sex = {"f", "m"}}, in the order of the names; or from column:levels(). */
 wf_shape wf_lua_check_shape(lua_State *L, int index);
 /* Whether the value is a table whose keys are exactly 1 to its length. */
 bool wf_lua_is_list(lua_State *L, int index);

@@ -2,14 +2,16 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/data/categorical.h"
 #include "src/graph/build.h"
 #include "ui/lua/internal.h"
+#include "ui/lua/labels.h"
 #include "ui/lua/modules.h"
 
 /* What {row = ..., col = ...} says about dimensions of the first argument. */
 typedef struct {
     wf_names names;
-    int64_t sizes[WF_MAX_RANK];
+    wf_dim dims[WF_MAX_RANK];
     int first; /* the stack index of the value for the first name; the others follow */
 } by_dim;
 
@@ -26,19 +28,78 @@ static by_dim unpack_by_dim(lua_State *L)
     for (int i = 0; i < count; i++) {
         lua_rawgeti(L, keys, i + 1);
         const char *name = wf_lua_check_name(L, -1);
-        const int64_t size = wf_lua_check_dim(L, shape, name);
-        given.sizes[i] = size;
+        wf_lua_check_dim(L, shape, name);
+        given.dims[i] = shape->dims[wf_shape_find(shape, name)];
         given.names.names[given.names.count++] = name;
         lua_rawget(L, 2);
     }
     return given;
 }
 
+/* Parts of a categorical are categorical too. */
+static int end_arranging(lua_State *L, wf_graph *g, wf_value *x)
+{
+    const wf_dim *levels = wf_lua_levels_of(L, 1);
+    wf_lua_end_op(L, g, x);
+    if (levels && !wf_lua_is_traced(L, -1))
+        wf_tensor_set_levels(wf_lua_check_tensor(L, -1), levels);
+    return 1;
+}
+
 static void check_position(lua_State *L, double position, const by_dim *given, int i)
 {
-    if (!(position >= 1 && position <= (double)given->sizes[i]) || position != floor(position))
-        wf_lua_fail(L, "%s is not a position along '%s', which runs from 1 to %" PRId64,
-                    wf_format_real(position).text, given->names.names[i], given->sizes[i]);
+    const wf_dim *dim = &given->dims[i];
+    if (position >= 1 && position <= (double)dim->size && position == floor(position))
+        return;
+    const wf_phrase text = wf_format_real(position);
+    const bool is_label = wf_dim_labels(dim) && wf_labels_find(dim->labels, text.text) >= 0;
+    wf_lua_fail(L, "%s is not a position along '%s', which runs from 1 to %" PRId64 "%s", text.text,
+                dim->name, dim->size,
+                is_label ? "; to mean the label, give a string or a categorical" : "");
+}
+
+/* Replaces a label on the stack by its position. */
+static void resolve_label(lua_State *L, int index, const wf_dim *dim)
+{
+    if (lua_type(L, index) != LUA_TSTRING)
+        return;
+    index = lua_absindex(L, index);
+    wf_error err = {0};
+    const int64_t position = wf_dim_require_label(dim, wf_lua_check_string(L, index), &err);
+    if (position < 0)
+        wf_lua_raise(L, &err);
+    lua_pushinteger(L, position + 1);
+    lua_replace(L, index);
+}
+
+/* Replaces a list of labels by a categorical that runs through them, along that dimension. */
+static void resolve_list(lua_State *L, int index, const wf_dim *dim)
+{
+    if (!lua_istable(L, index))
+        return;
+    if (lua_rawgeti(L, index, 1) != LUA_TSTRING)
+        wf_lua_expected(L, index, "a position, a label, a tensor of them or a list of labels");
+    if (!wf_dim_labels(dim))
+        resolve_label(L, -1, dim); /* It says that there are none. */
+    const wf_labels *labels = wf_lua_check_labels(L, index);
+    const wf_dim listed = {dim->name, wf_labels_count(labels), labels};
+    wf_tensor **held = wf_lua_hold_tensor(L);
+    wf_error err = {0};
+    wf_lua_push_made(L, held, wf_categorical_levels(&listed, &err), &err);
+    lua_replace(L, index);
+}
+
+/* Replaces a categorical by the ids that it picks, which count from 0. False for anything else. */
+static bool resolve_categorical(lua_State *L, int index, const wf_dim *dim)
+{
+    if (!wf_lua_levels_of(L, index))
+        return false;
+    wf_tensor **held = wf_lua_hold_tensor(L);
+    wf_error err = {0};
+    wf_lua_push_made(L, held, wf_categorical_positions(wf_lua_check_tensor(L, index), dim, &err),
+                     &err);
+    lua_replace(L, index);
+    return true;
 }
 
 /* Those of a traced tensor are checked when the model runs. */
@@ -46,7 +107,7 @@ static void check_positions(lua_State *L, const by_dim *given, int i)
 {
     const int index = given->first + i;
     if (!wf_lua_is_operand(L, index))
-        wf_lua_expected(L, index, "a position, or a tensor of them");
+        wf_lua_expected(L, index, "a position, a label, or a tensor of them");
     if (lua_type(L, index) == LUA_TNUMBER) {
         check_position(L, lua_tonumber(L, index), given, i);
     } else if (!wf_lua_is_traced(L, index)) {
@@ -80,8 +141,14 @@ static const char *private_name(lua_State *L, const by_dim *given, int i)
 static int l_at(lua_State *L)
 {
     const by_dim given = unpack_by_dim(L);
-    for (int i = 0; i < given.names.count; i++)
-        check_positions(L, &given, i);
+    bool are_ids[WF_MAX_RANK] = {0};
+    for (int i = 0; i < given.names.count; i++) {
+        resolve_label(L, given.first + i, &given.dims[i]);
+        resolve_list(L, given.first + i, &given.dims[i]);
+        are_ids[i] = resolve_categorical(L, given.first + i, &given.dims[i]);
+        if (!are_ids[i])
+            check_positions(L, &given, i);
+    }
     wf_graph *g = wf_lua_begin_op(L);
     wf_value *x = wf_lua_check_value(L, g, 1);
     wf_names names = given.names;
@@ -95,15 +162,18 @@ static int l_at(lua_State *L)
     for (int i = 0; i < names.count && x; i++) {
         if (lua_type(L, given.first + i) == LUA_TNUMBER)
             continue;
-        wf_value *positions = wf_cast(g, wf_lua_check_value(L, g, given.first + i), WF_FLOAT64);
-        x = wf_gather(g, x, wf_cast(g, wf_offset(g, positions, -1), WF_INT32), names.names[i]);
+        wf_value *ids = wf_lua_check_value(L, g, given.first + i);
+        if (!are_ids[i])
+            ids = wf_cast(g, wf_offset(g, wf_cast(g, ids, WF_FLOAT64), -1), WF_INT32);
+        x = wf_gather(g, x, ids, names.names[i]);
     }
-    return wf_lua_end_op(L, g, x);
+    return end_arranging(L, g, x);
 }
 
 static int64_t check_end(lua_State *L, const by_dim *given, int i, int which)
 {
     lua_rawgeti(L, given->first + i, which);
+    resolve_label(L, -1, &given->dims[i]);
     const int64_t position = wf_lua_check_integer(L, -1);
     lua_pop(L, 1);
     check_position(L, (double)position, given, i);
@@ -127,8 +197,8 @@ static int l_slice(lua_State *L)
                         given.names.names[i], from[i], to[i]);
     }
     for (int i = 0; i < given.names.count; i++)
-        x = wf_slice(g, x, given.names.names[i], from[i] - 1, to[i] - from[i] + 1);
-    return wf_lua_end_op(L, g, x);
+        x = wf_slice_labelled(g, x, &given.dims[i], from[i] - 1, to[i] - from[i] + 1);
+    return end_arranging(L, g, x);
 }
 
 static int l_shift(lua_State *L)
@@ -150,23 +220,41 @@ static int l_rename(lua_State *L)
     for (int i = 0; i < to.count; i++)
         to.names[i] = wf_lua_check_name(L, given.first + i);
     wf_graph *g = wf_lua_begin_op(L);
-    return wf_lua_end_op(L, g, wf_rename(g, wf_lua_check_value(L, g, 1), &given.names, &to));
+    return end_arranging(L, g, wf_rename(g, wf_lua_check_value(L, g, 1), &given.names, &to));
+}
+
+static int l_label(lua_State *L)
+{
+    const by_dim given = unpack_by_dim(L);
+    wf_graph *g = wf_lua_begin_op(L);
+    wf_value *x = wf_lua_check_value(L, g, 1);
+    const wf_labels *labels[WF_MAX_RANK] = {0};
+    for (int i = 0; i < given.names.count; i++)
+        if (lua_toboolean(L, given.first + i))
+            labels[i] = wf_lua_check_labels(L, given.first + i);
+    for (int i = 0; i < given.names.count; i++)
+        x = wf_relabel(g, x, given.names.names[i], labels[i]);
+    return end_arranging(L, g, x);
 }
 
 #define MATRIX "tensor({{1, 2, 3}, {4, 5, 6}}, 'row', 'col')"
 
 static const wf_lua_function methods[] = {
     {"at", l_at, "x:at{dim = position}",
-     "The values at a position along each named dimension, counting from 1. A tensor of positions "
-     "puts its own dimensions in place of that one.",
+     "The values at a position along each named dimension, counting from 1, or at a label or a "
+     "list of them. A tensor of positions, or a categorical, puts its own dimensions in place of "
+     "that one.",
      MATRIX ":at{row = 2, col = tensor({3, 1}, 'pick')}"},
     {"slice", l_slice, "x:slice{dim = {from, to}}",
-     "The part between two positions, both included.", MATRIX ":slice{col = {2, 3}}"},
+     "The part between two positions or labels, both included.", MATRIX ":slice{col = {2, 3}}"},
     {"shift", l_shift, "x:shift(dim, by, fill)",
      "Moves the values `by` places towards the end, and puts `fill` (0) in the places left empty.",
      MATRIX ":shift('col', 1, 0)"},
     {"rename", l_rename, "x:rename{dim = name}", "The same values under other names.",
      MATRIX ":rename{col = 'j'}"},
+    {"label", l_label, "x:label{dim = labels}",
+     "The same values with a label for each position, or with `false` none.",
+     MATRIX ":label{row = {'low', 'high'}}"},
 };
 
 void wf_lua_open_indexing(lua_State *L)

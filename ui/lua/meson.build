@@ -15,6 +15,7 @@ ui_sources += files(
   'joint_entries.c',
   'joint_queries.c',
   'json.c',
+  'labels.c',
   'library.c',
   'lineage.c',
   'load.c',

@@ -9,6 +9,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_arithmetic,
     wf_lua_open_indexing,
     wf_lua_open_scan,
+    wf_lua_open_labels,
     wf_lua_open_table,
     wf_lua_open_dist,
     wf_lua_open_joint,

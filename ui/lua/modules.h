@@ -11,6 +11,7 @@ void wf_lua_open_arithmetic(lua_State *L);
 void wf_lua_open_indexing(lua_State *L);
 void wf_lua_open_scan(lua_State *L);
 void wf_lua_open_json(lua_State *L);
+void wf_lua_open_labels(lua_State *L);
 void wf_lua_open_table(lua_State *L);
 void wf_lua_open_dist(lua_State *L);
 void wf_lua_open_joint(lua_State *L);

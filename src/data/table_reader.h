@@ -1,0 +1,58 @@
+/* What the readers of tables share. One for a format turns the file into cells; table_reader.c then
+ * decides what each field is. */
+#ifndef WF_DATA_TABLE_READER_H
+#define WF_DATA_TABLE_READER_H
+
+#include <zlib.h>
+
+#include "src/data/table.h"
+#include "src/graph/labels.h"
+
+/* The cells of one sort in a field. */
+typedef struct {
+    int64_t count;
+    int64_t first; /* its place among all the cells, from 0 */
+    int64_t line;  /* of the first; 0 in JSON */
+} wf_tally;
+
+typedef struct {
+    const char *name; /* interned */
+    wf_shape shape;
+    bool wanted;
+    bool categorical;       /* on request, so numbers are to be added as words */
+    bool row_names;         /* R's unnamed first column */
+    WF_LIST(double) values; /* a number, a position in `words`, or NaN */
+    wf_lexicon words;
+    wf_tally numbers, texts, missing;
+} wf_field;
+
+typedef struct {
+    const wf_table_options *options;
+    wf_table *table;
+    wf_error *err;
+    gzFile file;
+    wf_text bytes; /* read, and not yet parsed */
+    bool ended;
+    int64_t line; /* being parsed, from 1; 0 in JSON */
+    WF_LIST(wf_field) fields;
+} wf_table_reader;
+
+/* Adds the next block of the file to `bytes`, or sets `ended`. */
+bool wf_reader_fill(wf_table_reader *r);
+/* Valid until the next is added. */
+wf_field *wf_reader_add_field(wf_table_reader *r, const char *name);
+/* Once all are added: that the options name only fields of the file. */
+bool wf_reader_check_names(const wf_table_reader *r);
+/* Leaves a field out, for a reason that it takes from r->err. False if it was asked for. */
+bool wf_reader_skip(wf_table_reader *r, wf_field *field);
+
+bool wf_field_add_number(wf_table_reader *r, wf_field *field, double value);
+/* Text that is not UTF-8 is read as Windows-1252. */
+bool wf_field_add_word(wf_table_reader *r, wf_field *field, const char *word);
+bool wf_field_add_missing(wf_table_reader *r, wf_field *field);
+
+/* Each fills the fields with their shapes and cells, and sets the number of rows. */
+bool wf_read_delimited(wf_table_reader *r);
+bool wf_read_stan_json(wf_table_reader *r);
+
+#endif
