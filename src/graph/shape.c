@@ -180,14 +180,14 @@ bool wf_shape_merge(wf_shape *shape, const wf_shape *other, wf_error *err)
     wf_shape merged = other->rank > shape->rank && wf_shape_covers(other, shape) ? *other : *shape;
     for (int i = 0; i < other->rank; i++) {
         const wf_dim dim = other->dims[i];
-        const int position = wf_shape_find(shape, dim.name);
+        const int position = wf_shape_find(&merged, dim.name);
         if (position < 0 && !wf_shape_append(&merged, dim, err))
             return false;
-        if (position >= 0 && shape->dims[position].size != dim.size)
+        if (position >= 0 && merged.dims[position].size != dim.size)
             return wf_fail(err,
                            "the dimension '%s' has the size %" PRId64 " in %s but %" PRId64
                            " in %s; make the sizes equal, or rename one",
-                           dim.name, shape->dims[position].size, wf_shape_text(shape).text,
+                           dim.name, merged.dims[position].size, wf_shape_text(shape).text,
                            dim.size, wf_shape_text(other).text);
     }
     adopt_labels(&merged, shape);
