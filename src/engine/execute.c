@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "src/engine/devices.h"
+#include "src/engine/tiles.h"
 #include "src/graph/op.h"
 
 /* Shrinks each ragged slice from its bound to the rows that this call has. */
@@ -79,12 +80,18 @@ static bool run_tasks(wf_device *device, const wf_routine *routine, int64_t firs
         wf_task *task = &tasks[i];
         if (device->interrupt && wf_call_give_up(&task->call))
             return false;
-        if (task->kernel)
+        if (task->kernel) {
             task->kernel(&task->call);
-        else if (!run_task(device, routine, task, i))
+        } else if (task->tiles) {
+            const wf_task *failed = wf_tiles_run(task->tiles);
+            if (failed)
+                return blame(device, failed);
+            i = task->step->chain->end - 1;
+        } else if (!run_task(device, routine, task, i)) {
             return false;
-        else if (forbids_writes(task))
+        } else if (forbids_writes(task)) {
             return true;
+        }
         if (device->fault.status != WF_OK && !forgive(device, task))
             return blame(device, task);
     }
@@ -100,6 +107,9 @@ bool wf_run_setup(wf_device *device, const wf_routine *routine)
         if (routine->bodies[i].routine && !wf_run_setup(device, routine->bodies[i].routine))
             return false;
     }
+    for (int64_t i = 0; i < routine->program->steps.count; i++)
+        if (routine->instances[device->number].tasks[i].tiles)
+            wf_tiles_bind(routine->instances[device->number].tasks[i].tiles);
     return run_tasks(device, routine, 0, routine->program->setup_count);
 }
 

@@ -30,13 +30,20 @@ static void note_use(const planner *p, const wf_buffer *buffer, int64_t step)
         note_use(p, buffer->counts, step);
 }
 
+/* Whether a chain needs an operand's memory from its first step to its last. */
+static bool outlasts_tile(const wf_step *step, int operand)
+{
+    return step->chain && !wf_step_operand(step, operand)->root->chain;
+}
+
 static void find_lives(const planner *p)
 {
     const wf_program *program = p->program;
     for (int64_t s = 0; s < program->steps.count; s++) {
         const wf_step *step = &program->steps.items[s];
         for (int i = 0; i < step->in_count + step->out_count; i++)
-            note_use(p, wf_step_operand(step, i), s);
+            note_use(p, wf_step_operand(step, i),
+                     outlasts_tile(step, i) ? step->chain->end - 1 : s);
     }
     for (int64_t i = 0; i < program->inputs.count; i++)
         note_use(p, program->inputs.items[i], FOREVER);
@@ -47,7 +54,9 @@ static void find_lives(const planner *p)
 static int64_t bytes_of(const planner *p, const wf_buffer *buffer)
 {
     const int last_device = wf_device_count(&p->program->sharding) - 1;
-    const wf_view slice = wf_buffer_slice(p->program, buffer, last_device);
+    const wf_view slice = buffer->chain
+                              ? wf_buffer_tile(p->program, buffer, last_device, buffer->chain->rows)
+                              : wf_buffer_slice(p->program, buffer, last_device);
     return wf_align(wf_max_i64(wf_view_bytes(&slice), 1));
 }
 
@@ -94,6 +103,9 @@ static bool may_write_over(const wf_step *step, int input, int output)
     const wf_value *y = step->out[output]->value;
     const bool in_place = step->kind == WF_STEP_ALL_REDUCE ||
                           (step->kind == WF_STEP_KERNEL && step->node->op->flags & WF_OP_IN_PLACE);
+    if (step->chain &&
+        (outlasts_tile(step, input) || step->in[input]->turned != step->out[output]->turned))
+        return false;
     return in_place && (input == output || is_elementwise(step)) && x->dtype == y->dtype &&
            wf_shape_equal(&x->shape, &y->shape);
 }
@@ -125,11 +137,22 @@ static const wf_buffer *dying_input(const planner *p, int64_t position, int outp
     return NULL;
 }
 
+static void place_chain_results(planner *p, const wf_chain *chain)
+{
+    for (int64_t i = chain->first; i < chain->end; i++) {
+        const wf_step *step = &p->program->steps.items[i];
+        if (outlasts_tile(step, step->in_count))
+            take_memory(p, step->out[0]);
+    }
+}
+
 static void place_outputs(planner *p, int64_t position)
 {
     const wf_step *step = &p->program->steps.items[position];
+    if (step->chain && step->chain->first == position)
+        place_chain_results(p, step->chain);
     for (int i = 0; i < step->out_count; i++) {
-        if (step->out[i]->kind != WF_BUFFER_WORK)
+        if (step->out[i]->kind != WF_BUFFER_WORK || outlasts_tile(step, step->in_count + i))
             continue;
         const wf_buffer *old = dying_input(p, position, i);
         if (old)

@@ -10,5 +10,6 @@ core_sources += files(
   'routine.c',
   'scan.c',
   'threads.c',
+  'tiles.c',
   'variables.c',
 )

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "src/engine/tiles.h"
 #include "src/graph/build.h"
 #include "src/graph/op.h"
 #include "src/graph/ops/scan.h"
@@ -42,8 +43,10 @@ static bool prepare_kernel(wf_instance *instance, wf_task *task, wf_error *err)
     task->call.plan = wf_arena_alloc(&instance->arena, 1, op->plan_bytes, err);
     if (!task->call.plan)
         return false;
-    if (op->prepare)
-        instance->scratch_bytes = wf_max_i64(instance->scratch_bytes, op->prepare(&task->call));
+    const int64_t scratch = op->prepare ? op->prepare(&task->call) : 0;
+    if (task->step->chain) /* Its tiles are what runs; this plan only gives the cost. */
+        return true;
+    instance->scratch_bytes = wf_max_i64(instance->scratch_bytes, scratch);
     task->kernel = task->rows ? NULL : op->kernel;
     return true;
 }
@@ -87,6 +90,13 @@ static bool make_instance(wf_instance *instance, wf_error *err)
     bool ok = instance->inputs && instance->outputs && instance->tasks;
     for (int64_t i = 0; ok && i < program->steps.count; i++)
         ok = make_task(instance, &program->steps.items[i], &instance->tasks[i], err);
+    for (int64_t i = 0; ok && i < program->steps.count; i++) {
+        const wf_chain *chain = program->steps.items[i].chain;
+        if (chain && chain->first == i) {
+            instance->tasks[i].tiles = wf_tiles_new(instance, chain, err);
+            ok = instance->tasks[i].tiles != NULL;
+        }
+    }
     return ok;
 }
 

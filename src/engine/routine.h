@@ -6,12 +6,14 @@
 #include "src/engine/memory_plan.h"
 
 typedef struct wf_routine wf_routine;
+typedef struct wf_tiles wf_tiles;
 
 typedef struct {
     void (*kernel)(const wf_call *call); /* if running it is all that there is to do */
     wf_call call;                        /* `out` follows `in`, so `in` has all the operands */
     const wf_step *step;
     wf_groups *rows; /* for each operand, if any is ragged; `counts` is NULL for the others */
+    wf_tiles *tiles; /* at the first step of a chain, which runs all of it */
 } wf_task;
 
 typedef struct {

@@ -44,6 +44,7 @@ typedef enum {
     WF_MAP_RELU_GRAD, /* b where a > 0, else 0 */
     WF_MAP_GELU_GRAD, /* b gelu'(a) */
     WF_MAP_WHERE,     /* b where a is not 0, else c */
+    WF_MAP_MUL_ADD,   /* a b + c, rounded as the two maps would */
     WF_MAP_COUNT,
 } wf_map_id;
 
@@ -141,6 +142,9 @@ typedef struct {
     void (*axpy)(int64_t count, double scale, const void *x, void *y);
     /* to[i * to_row + j] = from(i, j) for i < m and j < n; so it also transposes. */
     void (*copy)(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row);
+    /* x[i] = table[ids[i]], and table[ids[i]] += x[i]. False if an id is not one of the entries. */
+    bool (*look_up)(int64_t count, const int32_t *ids, int64_t entries, const void *table, void *x);
+    bool (*scatter)(int64_t count, const int32_t *ids, int64_t entries, void *table, const void *x);
 
     /* Bytes of aligned scratch that serve any product no larger than this in each size. */
     int64_t (*gemm_scratch)(int64_t m, int64_t n, int64_t k);

@@ -13,6 +13,7 @@ vector_sources = files(
   'vector/gemm_thin.c',
   'vector/gemm_tile.c',
   'vector/layers.c',
+  'vector/lookups.c',
   'vector/maps.c',
 )
 kernel_sets = {

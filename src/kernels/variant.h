@@ -23,6 +23,7 @@ typedef float real;
 /* Each source of a set puts its kernels into the table. */
 void WF_VARIANT(fill_maps)(wf_kernels *table);
 void WF_VARIANT(fill_layers)(wf_kernels *table);
+void WF_VARIANT(fill_lookups)(wf_kernels *table);
 
 static inline real matrix_at(const wf_matrix *matrix, int64_t i, int64_t j)
 {

@@ -37,6 +37,11 @@ bool wf_emit(wf_lowering *l, const wf_step *step);
 const wf_buffer *wf_emit_move(wf_lowering *l, wf_step_kind kind, wf_axes axes,
                               const wf_buffer *from, const wf_buffer *to);
 
+/* chains.c */
+
+/* Reorders the finished program's steps, up to its guard, to make chains as long as they can be. */
+bool wf_form_chains(wf_lowering *l);
+
 /* convert.c */
 
 /* The value in a placement. This is the only source of collectives. A target may be partial only

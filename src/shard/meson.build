@@ -1,5 +1,6 @@
 core_sources += files(
   'buffers.c',
+  'chains.c',
   'convert.c',
   'lower.c',
   'mesh.c',
@@ -8,5 +9,6 @@ core_sources += files(
   'placement.c',
   'program.c',
   'results.c',
+  'simplify.c',
   'warnings.c',
 )

@@ -7,6 +7,7 @@
 #include "src/graph/copy.h"
 #include "src/graph/ops/rows.h"
 #include "src/shard/placement.h"
+#include "src/shard/simplify.h"
 
 bool wf_node_is_used(const wf_node *node, const int *uses)
 {
@@ -37,6 +38,7 @@ int *wf_count_uses(const wf_graph *g, wf_value *const *values, int count, wf_err
 typedef struct {
     const wf_sharding *sharding;
     const int *uses; /* in the original */
+    bool simplified;
 } pass;
 
 /* Ragged rows count as split, whatever the layout. */
@@ -70,6 +72,9 @@ static bool is_complete_product(const pass *p, const wf_value *x)
     if (x->node->op != &wf_op_product)
         return false;
     const wf_value *factor = x->node->inputs[0];
+    if (x->dtype == WF_FLOAT64 &&
+        wf_shape_count(&x->shape) <= wf_shape_count(&factor->shape) / WF_LONG)
+        return false; /* A chain may compute it, as a term for each tile. */
     for (int i = 0; i < factor->shape.rank; i++)
         if (wf_shape_find(&x->shape, factor->shape.dims[i].name) < 0 && may_be_split(p, factor, i))
             return false;
@@ -92,10 +97,30 @@ static bool fuse_sum(wf_copy *copy, const wf_node *sum, wf_value *const *inputs,
     return false;
 }
 
+/* Only in long float64 values, where a pass is worth saving. */
+static bool fuse_multiply(wf_copy *copy, const wf_node *sum, wf_value *const *inputs,
+                          wf_value **outputs)
+{
+    const pass *p = copy->context;
+    const wf_value *y = sum->outputs;
+    if (!p->simplified || y->dtype != WF_FLOAT64 || wf_shape_count(&y->shape) < WF_LONG)
+        return false;
+    for (int i = 1; i >= 0; i--) {
+        const wf_node *product = inputs[i]->node;
+        if (p->uses[sum->inputs[i]->id] != 1 || !wf_same(product->op->name, "mul") ||
+            !wf_shape_equal(&inputs[i]->shape, &y->shape))
+            continue;
+        *outputs = wf_map(copy->to, &wf_op_mul_add,
+                          (wf_value *[]){product->inputs[0], product->inputs[1], inputs[1 - i]});
+        return true;
+    }
+    return false;
+}
+
 static bool rewrite(wf_copy *copy, const wf_node *node, wf_value *const *inputs, wf_value **outputs)
 {
     if (node->op == &wf_op_add)
-        return fuse_sum(copy, node, inputs, outputs);
+        return fuse_sum(copy, node, inputs, outputs) || fuse_multiply(copy, node, inputs, outputs);
     if (!wf_op_decomposes(node->op) ||
         (node->op->kernel && !needs_a_split_dim_whole(copy->context, node)))
         return false;
@@ -103,13 +128,13 @@ static bool rewrite(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
     return true;
 }
 
-wf_graph *wf_run_passes(const wf_graph *g, const wf_sharding *sharding, wf_value **values,
-                        int count, wf_error *err)
+static wf_graph *fit_to_layout(const wf_graph *g, pass p, wf_value **values, int count,
+                               wf_error *err)
 {
     int *uses = wf_count_uses(g, values, count, err);
     wf_graph *result = uses ? wf_graph_new(wf_graph_real(g), err) : NULL;
     if (result) {
-        pass p = {sharding, uses};
+        p.uses = uses;
         wf_copy copy = {.from = g, .to = result, .rewrite = rewrite, .context = &p};
         wf_copy_values(&copy, values, count, values);
         wf_copy_finish(&copy);
@@ -119,4 +144,16 @@ wf_graph *wf_run_passes(const wf_graph *g, const wf_sharding *sharding, wf_value
         return result;
     wf_graph_free(result);
     return NULL;
+}
+
+wf_graph *wf_run_passes(const wf_graph *g, const wf_sharding *sharding, wf_value **values,
+                        int count, wf_error *err)
+{
+    const pass p = {.sharding = sharding, .simplified = wf_can_simplify(g)};
+    if (!p.simplified)
+        return fit_to_layout(g, p, values, count, err);
+    wf_graph *simple = wf_simplify(g, values, count, err);
+    wf_graph *result = simple ? fit_to_layout(simple, p, values, count, err) : NULL;
+    wf_graph_free(simple);
+    return result;
 }

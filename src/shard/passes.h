@@ -5,8 +5,9 @@
 #include "src/graph/graph.h"
 #include "src/shard/mesh.h"
 
-/* A new graph that computes `values`, which are replaced by their copies in it. Coarse ops that
- * need a split dimension whole are decomposed, and sums with a product are fused. */
+/* A new graph that computes `values`, which are replaced by their copies in it. It is simplified,
+ * coarse ops that need a split dimension whole are decomposed, and sums with a product are fused.
+ */
 wf_graph *wf_run_passes(const wf_graph *g, const wf_sharding *sharding, wf_value **values,
                         int count, wf_error *err);
 

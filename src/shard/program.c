@@ -41,6 +41,16 @@ wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int 
     return view;
 }
 
+wf_view wf_buffer_tile(const wf_program *program, const wf_buffer *buffer, int device, int64_t rows)
+{
+    wf_view view = wf_buffer_slice(program, buffer, device);
+    const wf_dim tile = {view.shape.dims[0].name, wf_min_i64(rows, view.shape.dims[0].size)};
+    if (buffer->turned)
+        view.shape.dims[0] = view.shape.dims[1];
+    view.shape.dims[buffer->turned] = tile;
+    return view;
+}
+
 bool wf_step_moves_rows(const wf_step *step)
 {
     if (step->kind != WF_STEP_ALL_TO_ALL || !step->in[0]->counts)

@@ -16,6 +16,15 @@ typedef enum {
     WF_BUFFER_UNREAD,   /* only a shape */
 } wf_buffer_kind;
 
+/* Neighbouring kernel steps that all run on some rows of a dimension before any runs on the next.
+ * Each has one output, which has the dimension first, or is reduced over it. */
+typedef struct {
+    int64_t first; /* of the steps */
+    int64_t end;
+    const char *dim;
+    int64_t rows; /* in a tile */
+} wf_chain;
+
 /* A value in one placement. */
 typedef struct wf_buffer {
     int id;
@@ -27,6 +36,8 @@ typedef struct wf_buffer {
     bool fixed;                     /* the same in every call */
     int64_t ready_after;            /* how many steps come before it can be read */
     struct wf_buffer *next_version; /* of the same value */
+    const wf_chain *chain; /* if only that chain uses it, so one tile is all that is kept */
+    bool turned;           /* that tile is kept with its rows as the last dimension */
 } wf_buffer;
 
 typedef enum {
@@ -53,6 +64,7 @@ typedef struct {
     wf_axes axes; /* a collective runs in the groups along these */
     /* A scan's body has an output for each output of the step that is not WF_BUFFER_UNREAD. */
     wf_program *body;
+    const wf_chain *chain; /* if it is part of one */
 } wf_step;
 
 typedef WF_LIST(wf_step) wf_steps;
@@ -79,6 +91,9 @@ void wf_program_free(wf_program *program);
 int wf_program_input(const wf_program *program, const char *name);
 /* A device's slice, without data. Ragged rows have the most that the device could be sent. */
 wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int device);
+/* Some rows of that slice's first dimension. */
+wf_view wf_buffer_tile(const wf_program *program, const wf_buffer *buffer, int device,
+                       int64_t rows);
 
 static inline bool wf_step_is_collective(const wf_step *step)
 {

@@ -122,6 +122,19 @@ wf_value *wf_mul(wf_graph *g, wf_value *a, wf_value *b)
     return wf_map(g, &mul_op, (wf_value *[]){a, b});
 }
 
+static void mul_add_grad(const wf_backward *b)
+{
+    mul_grad(b);
+    b->dx[2] = b->dy[0];
+}
+
+const wf_op wf_op_mul_add = {
+    .name = "mul_add",
+    .help = "a * b + c, in one pass.",
+    .grad = mul_add_grad,
+    WF_MAP_ROW(WF_MAP_MUL_ADD, 3, WF_OP_INTERNAL),
+};
+
 static void div_grad(const wf_backward *b)
 {
     b->dx[0] = wf_div(b->g, b->dy[0], b->x[1]);
@@ -273,6 +286,7 @@ wf_value *wf_offset(wf_graph *g, wf_value *x, double amount)
 }
 
 const wf_op *const wf_arithmetic_ops[] = {
-    &neg_op, &abs_op,     &sign_op,    &floor_op, &wf_op_add, &sub_op, &mul_op,   &div_op,
-    &pow_op, &maximum_op, &minimum_op, &gt_op,    &ge_op,     &eq_op,  &where_op, NULL,
+    &neg_op, &abs_op, &sign_op,  &floor_op,      &wf_op_add,  &sub_op,
+    &mul_op, &div_op, &pow_op,   &maximum_op,    &minimum_op, &gt_op,
+    &ge_op,  &eq_op,  &where_op, &wf_op_mul_add, NULL,
 };

@@ -89,6 +89,8 @@ int64_t wf_contraction_plan(wf_contraction *plan, const wf_kernels *kernels,
     gemm->addend = (wf_matrix){.row = m[ADDEND], .column = n[ADDEND]};
     gemm->c_row = m[C];
     gemm->c_column = n[C];
+    plan->is_dot =
+        wf_shape_count(shapes[C]) == 1 && plan->terms.count == 1 && k[A] == 1 && k[B] == 1;
     plan_slabs(plan);
     return kernels->gemm_scratch(gemm->m, gemm->n, gemm->k);
 }
@@ -99,6 +101,10 @@ void wf_contraction_run(const wf_contraction *plan, const wf_call *call, const v
     const int64_t size = wf_dtype_size(call->out->dtype);
     if (plan->gemm.m == 0 || plan->gemm.n == 0)
         return;
+    if (plan->is_dot && !addend) {
+        wf_element_set(call->out->dtype, c, 0, call->kernels->dot(plan->gemm.k, a, b));
+        return;
+    }
     wf_cursor term = {0};
     for (wf_cursor at = {0}; at.index < plan->results.count; wf_loop_next(&plan->results, &at)) {
         wf_gemm gemm = plan->gemm;

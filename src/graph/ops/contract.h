@@ -12,6 +12,7 @@ typedef struct {
     wf_loop results;                 /* one matrix of c for each of these */
     wf_loop terms;                   /* which is the sum of a product for each of these */
     int64_t slab_rows, slab_columns; /* how much of a matrix of c is done at once */
+    bool is_dot;                     /* of two dense vectors */
 } wf_contraction;
 
 /* Every dimension of a or b must be in the other, or in c. Use a scalar shape for no addend.

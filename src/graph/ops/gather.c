@@ -16,6 +16,7 @@ typedef struct {
     int64_t run; /* neighbours in both the table and the rows */
     wf_loop ids;
     wf_loop runs; /* within one id's row */
+    bool numbers; /* the table is one whole dimension of reals, for which there are kernels */
 } lookup_plan;
 
 /* The dimensions of the ids, then the table's others. */
@@ -50,6 +51,8 @@ static void plan_lookup(const wf_call *call, const wf_view *table, const wf_view
     int64_t strides[WF_COUNT(arrays)];
     const bool dense = plan->runs.stride[plan->runs.rank - 1][TABLE] == 1;
     plan->run = dense ? wf_loop_take_inner(&plan->runs, strides) : 1;
+    plan->numbers =
+        table->shape.rank == 1 && plan->count == plan->limit && wf_dtype_is_real(table->dtype);
 }
 
 /* Calls `move` for each run whose id is in this device's stripe. */
@@ -100,6 +103,9 @@ static void copy_out(const wf_call *call, void *entry, void *row, int64_t count)
 static void gather_kernel(const wf_call *call)
 {
     const lookup_plan *plan = call->plan;
+    if (plan->numbers && call->kernels->look_up(plan->ids.count, call->in[1].data, plan->limit,
+                                                call->in->data, call->out->data))
+        return;
     if (plan->count < plan->limit) /* Rows that other devices hold are zeros in this term. */
         wf_view_fill(call->out, 0);
     for_each_run(call, call->in, call->out, copy_out);
@@ -171,8 +177,11 @@ static void add_in(const wf_call *call, void *entry, void *row, int64_t count)
 
 static void scatter_kernel(const wf_call *call)
 {
-    wf_view_fill(call->out, 0);
-    for_each_run(call, call->out, call->in, add_in);
+    const lookup_plan *plan = call->plan;
+    memset(call->out->data, 0, (size_t)wf_view_bytes(call->out));
+    if (!plan->numbers || !call->kernels->scatter(plan->ids.count, call->in[1].data, plan->limit,
+                                                  call->out->data, call->in->data))
+        for_each_run(call, call->out, call->in, add_in); /* which also names a bad id */
 }
 
 static void scatter_grad(const wf_backward *b)

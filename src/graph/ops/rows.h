@@ -31,6 +31,7 @@ extern const wf_op wf_op_input;
 extern const wf_op wf_op_variable;
 extern const wf_op wf_op_constant;
 extern const wf_op wf_op_add;
+extern const wf_op wf_op_mul_add;
 extern const wf_op wf_op_product;
 extern const wf_op wf_op_product_add;
 extern const wf_op wf_op_route;

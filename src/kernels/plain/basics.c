@@ -66,10 +66,28 @@ static void gemm(const wf_gemm *p, void *scratch)
     }
 }
 
+static bool look_up(int64_t count, const int32_t *ids, int64_t entries, const void *table, void *x)
+{
+    int64_t i = 0;
+    for (; i < count && ids[i] >= 0 && ids[i] < entries; i++)
+        ((real *)x)[i] = ((const real *)table)[ids[i]];
+    return i == count;
+}
+
+static bool scatter(int64_t count, const int32_t *ids, int64_t entries, void *table, const void *x)
+{
+    int64_t i = 0;
+    for (; i < count && ids[i] >= 0 && ids[i] < entries; i++)
+        ((real *)table)[ids[i]] += ((const real *)x)[i];
+    return i == count;
+}
+
 void WF_VARIANT(fill)(wf_kernels *table)
 {
     WF_VARIANT(fill_maps)(table);
     WF_VARIANT(fill_layers)(table);
+    table->look_up = look_up;
+    table->scatter = scatter;
     table->sum = sum;
     table->dot = dot;
     table->max = max;

@@ -72,6 +72,7 @@ static double gelu_slope(double x)
     MAP(XLOGY, A == 0 ? 0 : A * log(B))     \
     MAP(RELU_GRAD, A > 0 ? B : 0)           \
     MAP(GELU_GRAD, gelu_slope(A) * B)       \
+    MAP(MUL_ADD, (real)((A) * (B)) + C)     \
     MAP(WHERE, A != 0 ? B : C)
 
 #define DEFINE_MAP(ID, value)                                                                    \

@@ -92,6 +92,13 @@ INLINE vec unless_nan(vec x, vec result)
     return vec_select(vec_at_most(x, vec_of(INFINITY)), result, x);
 }
 
+/* Two statements, so that no compiler joins the roundings. */
+INLINE vec multiply_add(vec a, vec b, vec c)
+{
+    const vec product = a * b;
+    return product + c;
+}
+
 /* Each line is a map's id, its number of inputs and its value. The others stay plain. */
 #define ZERO vec_of(0)
 #define EACH_MAP(MAP)                                                                \
@@ -121,6 +128,7 @@ INLINE vec unless_nan(vec x, vec result)
     MAP(XLOGY, 2, vec_select(vec_equal(a, ZERO), ZERO, vec_log(b) * a))              \
     MAP(RELU_GRAD, 2, vec_select(vec_less(ZERO, a), b, ZERO))                        \
     MAP(GELU_GRAD, 2, vec_gelu_slope(a) * b)                                         \
+    MAP(MUL_ADD, 3, multiply_add(a, b, c))                                           \
     MAP(WHERE, 3, vec_select(vec_equal(a, ZERO), c, b))
 
 #define DEFINE_MAP(ID, inputs, value)                                                            \

@@ -1,0 +1,90 @@
+/* Looking up single numbers by id, and adding them back. Data that is sorted by group has runs of
+ * equal ids, which are done a block at a time: adding to one entry again and again would stall. */
+#include "src/kernels/vector/vector.h"
+
+enum { BLOCK = LANES > 8 ? LANES : 8 };
+
+INLINE bool is_run(const int32_t *ids)
+{
+    uint64_t pairs[BLOCK / 2];
+    memcpy(pairs, ids, sizeof pairs);
+    uint64_t differences = (uint32_t)(ids[0] ^ ids[1]);
+    UNROLL
+    for (int i = 1; i < BLOCK / 2; i++)
+        differences |= pairs[i] ^ pairs[0];
+    return differences == 0;
+}
+
+INLINE bool is_outside(int32_t id, int64_t entries)
+{
+    return (uint64_t)(int64_t)id >= (uint64_t)entries;
+}
+
+static bool look_up(int64_t count, const int32_t *ids, int64_t entries, const void *table, void *x)
+{
+    const real *from = table;
+    real *to = x;
+    int64_t i = 0;
+    for (; i + BLOCK <= count; i += BLOCK) {
+        if (is_run(ids + i) && !is_outside(ids[i], entries)) {
+            const vec entry = vec_of(from[ids[i]]);
+            UNROLL
+            for (int j = 0; j < BLOCK; j += LANES)
+                vec_store(to + i + j, entry, LANES);
+            continue;
+        }
+        UNROLL
+        for (int j = 0; j < BLOCK; j++) {
+            if (is_outside(ids[i + j], entries))
+                return false;
+            to[i + j] = from[ids[i + j]];
+        }
+    }
+    for (; i < count && !is_outside(ids[i], entries); i++)
+        to[i] = from[ids[i]];
+    return i == count;
+}
+
+INLINE vec block_sum(const real *x)
+{
+    vec sum = vec_load(x, LANES);
+    UNROLL
+    for (int j = LANES; j < BLOCK; j += LANES)
+        sum += vec_load(x + j, LANES);
+    return sum;
+}
+
+static bool scatter(int64_t count, const int32_t *ids, int64_t entries, void *table, const void *x)
+{
+    const real *from = x;
+    real *to = table;
+    int64_t i = 0;
+    while (i + BLOCK <= count) {
+        const int32_t id = ids[i];
+        if (is_run(ids + i) && !is_outside(id, entries)) {
+            vec sum = vec_of(0);
+            do {
+                sum += block_sum(from + i);
+                i += BLOCK;
+            } while (i + BLOCK <= count && ids[i] == id && is_run(ids + i));
+            to[id] += vec_total(sum)[0];
+            continue;
+        }
+        UNROLL
+        for (int j = 0; j < BLOCK; j++) {
+            if (is_outside(ids[i + j], entries))
+                return false;
+            to[ids[i + j]] += from[i + j];
+        }
+        i += BLOCK;
+    }
+    for (; i < count && !is_outside(ids[i], entries); i++)
+        to[ids[i]] += from[i];
+    return i == count;
+}
+
+void WF_VARIANT(fill_lookups)(wf_kernels *table)
+{
+    table->look_up = look_up;
+    table->scatter = scatter;
+}
