@@ -3,6 +3,8 @@
 #ifndef WF_TESTS_BENCH_H
 #define WF_TESTS_BENCH_H
 
+#include <stdint.h>
+
 #include "src/base/error.h"
 
 enum { MAX_ROUNDS = 99 };
@@ -28,6 +30,12 @@ child child_run(const char *const *words);
 /* The CPU time of the programs that have ended so far. */
 double children_seconds(void);
 
+/* The Python that can import a module, or NULL. Says which it is. */
+const char *bench_find_peer(const char *title, const char *module);
+
+/* Sets the seconds of a gradient of a model in densities.lua on 1, 2, ... `devices` devices. */
+bool bench_gradient(const char *model, int64_t rows, int devices, double *seconds, wf_error *err);
+
 /* A MiB of random text, to train on. */
 bool bench_write_text(const char *path, wf_error *err);
 
@@ -37,6 +45,7 @@ bool bench_checkpoints(wf_error *err);
 bool bench_products(wf_error *err);
 bool bench_catalog(int rounds, wf_error *err);
 bool bench_plotting(int rounds, wf_error *err);
+bool bench_posteriors(const char *weft, int rounds, wf_error *err);
 bool bench_training(const char *weft, int rounds, wf_error *err);
 bool bench_watching(int rounds, wf_error *err);
 

@@ -74,3 +74,18 @@ child child_run(const char *const *words)
     read_end(log.text, result.output, sizeof result.output);
     return result;
 }
+
+const char *bench_find_peer(const char *title, const char *module)
+{
+    const char *named = getenv("WEFT_PYTHON");
+    const char *python = named && *named ? named : "python3";
+    const wf_phrase code = wf_format("import %s as peer; print(peer.__version__)", module);
+    const child probe = child_run((const char *[]){python, "-Wignore", "-c", code.text, NULL});
+    if (probe.status == 0) {
+        printf("\npeer: %s %s", title, probe.output);
+        return python;
+    }
+    printf("\npeer: skipped, as '%s' cannot import %s; set WEFT_PYTHON to a Python that can\n",
+           python, module);
+    return NULL;
+}

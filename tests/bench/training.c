@@ -104,25 +104,9 @@ static bool compare(const contest *c, const char *preset, wf_error *err)
     return true;
 }
 
-/* The interpreter that has PyTorch, or NULL. Says which it is. */
-static const char *find_peer(void)
-{
-    const char *named = getenv("WEFT_PYTHON");
-    const char *python = named && *named ? named : "python3";
-    const child probe = child_run(
-        (const char *[]){python, "-Wignore", "-c", "import torch; print(torch.__version__)", NULL});
-    if (probe.status == 0) {
-        printf("\npeer: PyTorch %s", probe.output);
-        return python;
-    }
-    printf("\npeer: skipped, as '%s' cannot import torch; set WEFT_PYTHON to a Python that can\n",
-           python);
-    return NULL;
-}
-
 bool bench_training(const char *weft, int rounds, wf_error *err)
 {
-    const contest c = {weft, find_peer(), rounds, scratch_path("text")};
+    const contest c = {weft, bench_find_peer("PyTorch", "torch"), rounds, scratch_path("text")};
     if (!bench_write_text(c.text.text, err))
         return false;
     printf("training in float32: tokens/s and peak MiB, medians of %d runs of " STEPS " steps\n",
