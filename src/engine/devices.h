@@ -92,10 +92,6 @@ bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context
 bool wf_run_setup(wf_device *device, const wf_routine *routine);
 bool wf_run_routine(wf_device *device, const wf_routine *routine, wf_key key);
 
-/* scan.c */
-
-bool wf_run_scan(wf_device *device, const wf_task *task, const wf_body *body);
-
 /* collectives.c */
 
 bool wf_run_collective(wf_device *device, const wf_routine *routine, int64_t position);

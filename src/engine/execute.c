@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "src/engine/devices.h"
+#include "src/engine/scan.h"
 #include "src/engine/tiles.h"
 #include "src/graph/op.h"
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "src/engine/scan.h"
 #include "src/engine/tiles.h"
 #include "src/graph/build.h"
 #include "src/graph/op.h"
-#include "src/graph/ops/scan.h"
 
 static const wf_kernels *kernels_for(const wf_step *step, const wf_graph *g)
 {
@@ -100,18 +100,6 @@ static bool make_instance(wf_instance *instance, wf_error *err)
     return ok;
 }
 
-static bool make_body(const wf_step *scan, int teams, wf_body *body, wf_error *err)
-{
-    const wf_scan_form form = wf_scan_form_of(scan->node);
-    body->inputs = wf_alloc_array(scan->in_count, sizeof *body->inputs, err);
-    if (!body->inputs)
-        return false;
-    for (int i = 0; i < scan->in_count; i++)
-        body->inputs[i] = wf_program_input(scan->body, wf_scan_input_name(&form, i).text);
-    body->routine = wf_routine_new(scan->body, teams, err);
-    return body->routine != NULL;
-}
-
 static bool make_parts(wf_routine *routine, int teams, wf_error *err)
 {
     const wf_program *program = routine->program;
@@ -120,9 +108,11 @@ static bool make_parts(wf_routine *routine, int teams, wf_error *err)
     routine->instances = wf_alloc_array((int64_t)teams * devices, sizeof *routine->instances, err);
     bool ok =
         routine->bodies && routine->instances && wf_plan_memory(program, &routine->memory, err);
-    for (int64_t i = 0; ok && i < program->steps.count; i++)
-        if (program->steps.items[i].body)
-            ok = make_body(&program->steps.items[i], teams, &routine->bodies[i], err);
+    for (int64_t i = 0; ok && i < program->steps.count; i++) {
+        const wf_program *body = program->steps.items[i].body;
+        routine->bodies[i].routine = body ? wf_routine_new(body, teams, err) : NULL;
+        ok = !body || routine->bodies[i].routine;
+    }
     while (ok && routine->instance_count < teams * devices) {
         const int number = routine->instance_count++;
         routine->instances[number] = (wf_instance){.routine = routine, .device = number % devices};
@@ -149,7 +139,7 @@ void wf_routine_free(wf_routine *routine)
         return;
     for (int64_t i = 0; routine->bodies && i < routine->program->steps.count; i++) {
         wf_routine_free(routine->bodies[i].routine);
-        free(routine->bodies[i].inputs);
+        free(routine->bodies[i].loops);
     }
     for (int i = 0; i < routine->instance_count; i++) {
         wf_arena_clear(&routine->instances[i].arena);
@@ -232,6 +222,7 @@ bool wf_routine_allocate(wf_routine *routine, wf_variable_finder *find, void *co
         ok = allocate_instance(&(binder){&routine->instances[i], i, find, context}, err);
     for (int64_t i = 0; ok && i < routine->program->steps.count; i++)
         if (routine->bodies[i].routine)
-            ok = wf_routine_allocate(routine->bodies[i].routine, find, context, err);
+            ok = wf_routine_allocate(routine->bodies[i].routine, find, context, err) &&
+                 wf_plan_scan(routine, i, err);
     return ok;
 }

@@ -7,6 +7,7 @@
 
 typedef struct wf_routine wf_routine;
 typedef struct wf_tiles wf_tiles;
+typedef struct wf_scan_loop wf_scan_loop;
 
 typedef struct {
     void (*kernel)(const wf_call *call); /* if running it is all that there is to do */
@@ -30,7 +31,7 @@ typedef struct {
 
 typedef struct {
     wf_routine *routine;
-    int *inputs; /* for each input of the scan, the body's input that stands for it, or -1 */
+    wf_scan_loop *loops; /* by instance, once there is memory */
 } wf_body;
 
 struct wf_routine {

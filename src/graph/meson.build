@@ -26,6 +26,7 @@ core_sources += files(
   'ops/patches.c',
   'ops/product.c',
   'ops/random.c',
+  'ops/recurrence.c',
   'ops/reduce.c',
   'ops/rotary.c',
   'ops/routing.c',

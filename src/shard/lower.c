@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "src/graph/build.h"
+#include "src/shard/hoist.h"
 #include "src/shard/lowering.h"
 #include "src/shard/passes.h"
 
@@ -105,13 +106,23 @@ static bool lower_graph(wf_lowering *l, wf_value *const *roots, int count)
     return ok;
 }
 
+static wf_graph *rewrite_graph(wf_lowering *l, const wf_graph *g, wf_value **roots, int count)
+{
+    if (!wf_graph_has_scan(g))
+        return wf_run_passes(g, l->sharding, roots, count, l->err);
+    wf_graph *hoisted = wf_hoist_scans(g, l->sharding, roots, count, l->err);
+    wf_graph *result = hoisted ? wf_run_passes(hoisted, l->sharding, roots, count, l->err) : NULL;
+    wf_graph_free(hoisted);
+    return result;
+}
+
 static bool lower_request(wf_lowering *l, const wf_request *request)
 {
     int count = 0;
     wf_value **roots = list_roots(l, request, &count);
     if (!roots || !check_request(request, roots, count, l->err))
         return false;
-    l->program->graph = wf_run_passes(request->graph, l->sharding, roots, count, l->err);
+    l->program->graph = rewrite_graph(l, request->graph, roots, count);
     return l->program->graph && restate_request(l, request, roots) &&
            lower_graph(l, roots, count) && wf_find_warnings(l->program, l->err);
 }

@@ -2,6 +2,7 @@ core_sources += files(
   'buffers.c',
   'chains.c',
   'convert.c',
+  'hoist.c',
   'lower.c',
   'mesh.c',
   'nodes.c',
@@ -10,5 +11,6 @@ core_sources += files(
   'program.c',
   'results.c',
   'simplify.c',
+  'turns.c',
   'warnings.c',
 )

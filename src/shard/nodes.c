@@ -219,7 +219,7 @@ static wf_program *lower_body(wf_lowering *l, const wf_step *step, const wf_scan
         step->out[i] = wf_add_version(l, used ? WF_BUFFER_WORK : WF_BUFFER_UNREAD, y, &placement);
         if (!step->out[i])
             return NULL;
-        if (used)
+        if (used && wf_scan_echoed_carry(form, i) < 0)
             results[request.output_count++] = exports[i].value;
     }
     return results ? wf_lower(&request, l->sharding, l->err) : NULL;

@@ -62,7 +62,8 @@ typedef struct {
     const wf_buffer **in;
     const wf_buffer **out;
     wf_axes axes; /* a collective runs in the groups along these */
-    /* A scan's body has an output for each output of the step that is not WF_BUFFER_UNREAD. */
+    /* A scan's body has an output for each output of the step that is not WF_BUFFER_UNREAD,
+     * and does not echo a carry. */
     wf_program *body;
     const wf_chain *chain; /* if it is part of one */
 } wf_step;

@@ -20,6 +20,7 @@ extern const wf_op *const wf_convolution_ops[];
 extern const wf_op *const wf_routing_ops[];
 extern const wf_op *const wf_grouped_ops[];
 extern const wf_op *const wf_scan_ops[];
+extern const wf_op *const wf_recurrence_ops[];
 extern const wf_op *const wf_layer_norm_ops[];
 extern const wf_op *const wf_attention_ops[];
 extern const wf_op *const wf_rotary_ops[];

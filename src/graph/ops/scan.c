@@ -46,12 +46,19 @@ bool wf_scan_is_scanned(const wf_scan_form *form, int input)
     return input >= form->carries && input < form->carries + form->scanned;
 }
 
-/* NULL if the body does not use it. */
-static wf_value *body_input(const wf_scan_form *form, int input)
+wf_value *wf_scan_body_input(const wf_scan_form *form, int input)
 {
     const wf_node *node =
         wf_graph_named(form->body, &wf_op_input, wf_scan_input_name(form, input).text);
     return node ? node->outputs : NULL;
+}
+
+int wf_scan_echoed_carry(const wf_scan_form *form, int output)
+{
+    for (int i = 0; output >= form->carries && i < form->carries; i++)
+        if (form->body->exports.items[output].value == wf_scan_body_input(form, i))
+            return i;
+    return -1;
 }
 
 static bool check_alike(const wf_value *inner, wf_dtype dtype, const wf_shape *shape, wf_error *err)
@@ -72,7 +79,7 @@ static bool check_inputs(const wf_node *node, const wf_scan_form *form, wf_shape
         unmatched += form->body->named.items[i]->op != &wf_op_route;
     for (int i = 0; i < node->input_count; i++) {
         const wf_value *x = node->inputs[i];
-        const wf_value *inner = body_input(form, i);
+        const wf_value *inner = wf_scan_body_input(form, i);
         wf_shape shape = x->shape;
         wf_shape dim;
         if (wf_scan_is_scanned(form, i)) {
@@ -301,7 +308,7 @@ static void recompute_body(reverse_scan *r)
     const wf_node *node = r->b->node;
     wf_copy copy = {.from = r->form.body, .to = r->scan->body};
     for (int i = 0; i < node->input_count; i++)
-        wf_copy_bind(&copy, body_input(&r->form, i), r->inputs[i]);
+        wf_copy_bind(&copy, wf_scan_body_input(&r->form, i), r->inputs[i]);
     for (int i = 0; i < node->output_count; i++) {
         const bool is_carry = i < r->form.carries;
         r->seeds[r->seeded] = is_carry ? r->carried[i] : wf_scan_each(r->scan, r->b->dy[i]);
