@@ -4,6 +4,7 @@ core_sources += files(
   'autodiff.c',
   'call.c',
   'copy.c',
+  'formulas.c',
   'graph.c',
   'labels.c',
   'load.c',

@@ -1,5 +1,6 @@
 /* Operators, functions of each element, reductions and products. */
 #include "src/graph/build.h"
+#include "src/graph/formulas.h"
 #include "src/graph/op.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
@@ -37,6 +38,18 @@ static int l_map(lua_State *L)
     wf_value *operands[MOST_OPERANDS];
     wf_graph *g = begin(L, op->inputs, operands);
     return wf_lua_end_op(L, g, wf_map(g, op, operands));
+}
+
+typedef struct {
+    wf_value *(*build)(wf_graph *g, wf_value *x);
+} unary;
+
+static int l_unary(lua_State *L)
+{
+    const unary *op = wf_lua_row(L)->data;
+    wf_value *x = NULL;
+    wf_graph *g = begin(L, 1, &x);
+    return wf_lua_end_op(L, g, op->build(g, x));
 }
 
 typedef struct {
@@ -94,6 +107,13 @@ static int l_where(lua_State *L)
     return wf_lua_end_op(L, g, wf_where(g, x[0], x[1], x[2]));
 }
 
+static int l_clamp(lua_State *L)
+{
+    wf_value *x[3];
+    wf_graph *g = begin(L, 3, x);
+    return wf_lua_end_op(L, g, wf_minimum(g, wf_maximum(g, x[0], x[1]), x[2]));
+}
+
 static int l_refuse_order(lua_State *L)
 {
     wf_lua_fail(L, "<, <=, > and >= cannot give a tensor; use x:lt(y), x:le(y), x:gt(y) or "
@@ -134,18 +154,26 @@ static const char *check_one_dim(lua_State *L)
     return names.names[0];
 }
 
-static int l_softmax(lua_State *L)
+typedef struct {
+    wf_value *(*build)(wf_graph *g, wf_value *x, const char *name);
+} along_one;
+
+static int l_along(lua_State *L)
 {
+    const along_one *op = wf_lua_row(L)->data;
     const char *name = check_one_dim(L);
     wf_graph *g = wf_lua_begin_op(L);
-    return wf_lua_end_op(L, g, wf_softmax(g, wf_lua_check_value(L, g, 1), name));
+    return wf_lua_end_op(L, g, op->build(g, wf_lua_check_value(L, g, 1), name));
 }
 
-static int l_cumsum(lua_State *L)
+static wf_value *running_sum(wf_graph *g, wf_value *x, const char *name)
 {
-    const char *name = check_one_dim(L);
-    wf_graph *g = wf_lua_begin_op(L);
-    return wf_lua_end_op(L, g, wf_cumsum(g, wf_lua_check_value(L, g, 1), name, false));
+    return wf_cumsum(g, x, name, false);
+}
+
+static wf_value *argmin(wf_graph *g, wf_value *x, const char *name)
+{
+    return wf_argmax(g, wf_neg(g, x), name);
 }
 
 static int l_dot(lua_State *L)
@@ -164,6 +192,8 @@ static int l_dot(lua_State *L)
 
 #define VECTOR "tensor({0.5, 1, 2}, 'i')"
 #define MATRIX "tensor({{1, 2, 3}, {4, 5, 6}}, 'row', 'col')"
+#define UNARY(build) (&(const unary){build})
+#define ALONG(build) (&(const along_one){build})
 #define BINARY(build) (&(const binary){build})
 #define REDUCTION(build) (&(const reduction){build})
 
@@ -197,6 +227,26 @@ static const wf_lua_function methods[] = {
      BINARY(at_most)},
     {"ne", l_binary, "x:ne(y)", "1 where x differs from y, and 0 elsewhere.", VECTOR ":ne(1)",
      BINARY(differs)},
+    {"square", l_unary, "x:square()", "x times x.", VECTOR ":square()", UNARY(wf_square)},
+    {"ceil", l_unary, "x:ceil()", "Each element rounded up.", VECTOR ":ceil()", UNARY(wf_ceil)},
+    {"round", l_unary, "x:round()", "The nearest whole number; halves go away from 0.",
+     VECTOR ":round()", UNARY(wf_round)},
+    {"tan", l_unary, "x:tan()", "The tangent.", VECTOR ":tan()", UNARY(wf_tan)},
+    {"logit", l_unary, "x:logit()", "log(x / (1 - x)), which undoes sigmoid.",
+     "tensor({0.1, 0.5}, 'i'):logit()", UNARY(wf_logit)},
+    {"log_sigmoid", l_unary, "x:log_sigmoid()", "log(sigmoid(x)), without underflow.",
+     VECTOR ":log_sigmoid()", UNARY(wf_log_sigmoid)},
+    {"log1mexp", l_unary, "x:log1mexp()",
+     "log(1 - exp(x)): from the log of a probability, that of its complement.",
+     "tensor({-1e-20, -50}, 'i'):log1mexp()", UNARY(wf_log1m_exp)},
+    {"normal_cdf", l_unary, "x:normal_cdf()", "The probability that a standard normal is below x.",
+     VECTOR ":normal_cdf()", UNARY(wf_normal_cdf)},
+    {"log_normal_cdf", l_unary, "x:log_normal_cdf()", "log(normal_cdf(x)), even far in the tail.",
+     "tensor({-40, 0}, 'i'):log_normal_cdf()", UNARY(wf_log_normal_cdf)},
+    {"logaddexp", l_binary, "a:logaddexp(b)", "log(exp(a) + exp(b)), without overflow.",
+     VECTOR ":logaddexp(1000)", BINARY(wf_log_add_exp)},
+    {"clamp", l_clamp, "x:clamp(low, high)", "x, or the bound that it passes.",
+     VECTOR ":clamp(0.8, 1.5)"},
     {"sum", l_reduce, "x:sum(dim...)", "The sum over the named dimensions, or over all.",
      MATRIX ":sum('col')", REDUCTION(wf_sum)},
     {"mean", l_reduce, "x:mean(dim...)", "The mean over the named dimensions, or over all.",
@@ -208,10 +258,30 @@ static const wf_lua_function methods[] = {
     {"logsumexp", l_reduce, "x:logsumexp(dim...)",
      "log(sum(exp(x))) over the named dimensions, or over all, without overflow.",
      "tensor({1000, 1000}, 'i'):logsumexp()", REDUCTION(wf_logsumexp)},
-    {"softmax", l_softmax, "x:softmax(dim)", "exp(x), scaled to sum to 1 along a dimension.",
-     MATRIX ":softmax('col')"},
-    {"cumsum", l_cumsum, "x:cumsum(dim)", "The running sum along a dimension.",
-     MATRIX ":cumsum('col')"},
+    {"prod", l_reduce, "x:prod(dim...)", "The product over the named dimensions, or over all.",
+     MATRIX ":prod('col')", REDUCTION(wf_prod)},
+    {"var", l_reduce, "x:var(dim...)",
+     "The variance over the named dimensions, or over all, with n - 1 as the divisor.",
+     MATRIX ":var('col')", REDUCTION(wf_variance)},
+    {"sd", l_reduce, "x:sd(dim...)", "The standard deviation: the square root of x:var(dim...).",
+     MATRIX ":sd()", REDUCTION(wf_deviation)},
+    {"softmax", l_along, "x:softmax(dim)", "exp(x), scaled to sum to 1 along a dimension.",
+     MATRIX ":softmax('col')", ALONG(wf_softmax)},
+    {"log_softmax", l_along, "x:log_softmax(dim)", "log(softmax(x)), without underflow.",
+     MATRIX ":log_softmax('col')", ALONG(wf_log_softmax)},
+    {"cumsum", l_along, "x:cumsum(dim)", "The running sum along a dimension.",
+     MATRIX ":cumsum('col')", ALONG(running_sum)},
+    {"cumprod", l_along, "x:cumprod(dim)", "The running product along a dimension.",
+     MATRIX ":cumprod('col')", ALONG(wf_cumprod)},
+    {"diff", l_along, "x:diff(dim)",
+     "Each value less the one before it, so that the dimension is one shorter.",
+     MATRIX ":diff('col')", ALONG(wf_differences)},
+    {"reverse", l_along, "x:reverse(dim)", "The values along a dimension, last first.",
+     MATRIX ":reverse('col')", ALONG(wf_reverse)},
+    {"argmax", l_along, "x:argmax(dim)", "The first position, from 1, of the largest value.",
+     MATRIX ":argmax('col')", ALONG(wf_argmax)},
+    {"argmin", l_along, "x:argmin(dim)", "The first position, from 1, of the smallest value.",
+     MATRIX ":argmin('col')", ALONG(argmin)},
 };
 
 /* A row and the strings that it points to. */

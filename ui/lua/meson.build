@@ -2,6 +2,7 @@ ui_dependencies += dependency('lua5.4', include_type: 'system')
 ui_sources += files(
   'arguments.c',
   'arithmetic.c',
+  'assembling.c',
   'assets.c',
   'config.c',
   'dist.c',
@@ -19,6 +20,7 @@ ui_sources += files(
   'library.c',
   'lineage.c',
   'load.c',
+  'matrices.c',
   'modules.c',
   'organizing.c',
   'plot.c',

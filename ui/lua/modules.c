@@ -8,6 +8,8 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_tensor,
     wf_lua_open_arithmetic,
     wf_lua_open_indexing,
+    wf_lua_open_assembling,
+    wf_lua_open_matrices,
     wf_lua_open_scan,
     wf_lua_open_labels,
     wf_lua_open_table,

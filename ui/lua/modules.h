@@ -9,6 +9,8 @@ void wf_lua_open_modules(lua_State *L);
 void wf_lua_open_tensor(lua_State *L);
 void wf_lua_open_arithmetic(lua_State *L);
 void wf_lua_open_indexing(lua_State *L);
+void wf_lua_open_assembling(lua_State *L);
+void wf_lua_open_matrices(lua_State *L);
 void wf_lua_open_scan(lua_State *L);
 void wf_lua_open_json(lua_State *L);
 void wf_lua_open_labels(lua_State *L);

@@ -473,14 +473,14 @@ wf_value *wf_eye(wf_graph *g, wf_dim row, const char *col)
 {
     if (wf_same(row.name, col))
         return wf_graph_fail(g, "a matrix needs two different dimensions, but got '%s' twice", col);
-    return wf_eq(g, wf_range(g, row), wf_range(g, (wf_dim){col, row.size}));
+    return wf_eq(g, wf_range(g, row), wf_range(g, (wf_dim){col, row.size, row.labels}));
 }
 
 wf_value *wf_diagonal(wf_graph *g, wf_value *x, const char *row, const char *col)
 {
     if (!is_square(g, x, row, col))
         return NULL;
-    return wf_gather(g, x, wf_range(g, (wf_dim){row, wf_shape_size(&x->shape, row)}), col);
+    return wf_gather(g, x, wf_range(g, x->shape.dims[wf_shape_find(&x->shape, row)]), col);
 }
 
 /* `x` where the mask is not 0, and 0 elsewhere, with the dimensions of `x` first. */
@@ -507,7 +507,7 @@ wf_value *wf_diagonal_matrix(wf_graph *g, wf_value *x, const char *row, const ch
     if (wf_shape_find(&x->shape, col) >= 0)
         return wf_graph_fail(g, "%s has '%s' already; give the matrix's other side a new name",
                              wf_shape_text(&x->shape).text, col);
-    return masked(g, wf_eye(g, (wf_dim){row, wf_shape_size(&x->shape, row)}, col), x);
+    return masked(g, wf_eye(g, x->shape.dims[wf_shape_find(&x->shape, row)], col), x);
 }
 
 wf_value *wf_lower_triangle(wf_graph *g, wf_value *x, const char *row, const char *col)
