@@ -7,5 +7,6 @@ read_globals = {
   "config", "data", "derived", "dist", "dot", "factor", "help", "infer", "joint", "json", "plan",
   "runs", "sample", "scan", "show", "tensor", "train", "video", "watch", "where",
   "compare", "delete_runs", "gc", "new_run", "sweep",
+  "concat", "eye", "fill", "positions", "stack",
   "weft",
 }
