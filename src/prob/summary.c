@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "src/base/json.h"
@@ -192,79 +191,6 @@ void wf_summary_clear(wf_summary *summary)
 }
 
 /* Writing */
-
-enum { SHOWN = 9 };
-
-typedef struct {
-    char cells[SHOWN + 1][128];
-} line;
-
-static const line titles = {
-    {"", "mean", "sd", "5%", "50%", "95%", "mcse", "ess_bulk", "ess_tail", "rhat"}};
-
-static void set_cell(line *row, int column, double value, int decimals)
-{
-    char *cell = row->cells[column];
-    if (isnan(value))
-        snprintf(cell, sizeof *row->cells, "-");
-    else if (decimals > 8 || fabs(value) >= 1e9)
-        snprintf(cell, sizeof *row->cells, "%.3e", value);
-    else
-        snprintf(cell, sizeof *row->cells, "%.*f", decimals, value);
-}
-
-/* A row has the decimals that give its deviation two digits or more. */
-static line line_of(const wf_summary_row *row)
-{
-    const wf_figures *f = &row->figures;
-    const int decimals = f->sd > 0 ? (int)fmax(f->sd >= 100 ? 0 : 2, 1 - floor(log10(f->sd))) : 2;
-    const double values[] = {f->mean, f->sd,       f->q5,       f->q50, f->q95,
-                             f->mcse, f->ess_bulk, f->ess_tail, f->rhat};
-    const int places[] = {decimals, decimals, decimals, decimals, decimals, decimals + 1, 0, 0, 3};
-    line result;
-    snprintf(result.cells[0], sizeof *result.cells, "%s", row->name);
-    for (int i = 0; i < SHOWN; i++)
-        set_cell(&result, i + 1, values[i], places[i]);
-    return result;
-}
-
-static line line_at(const wf_summary *summary, int64_t index)
-{
-    return index == 0 ? titles : line_of(&summary->rows[index - 1]);
-}
-
-/* In characters of UTF-8. */
-static int width_of(const char *text)
-{
-    int width = 0;
-    for (; *text; text++)
-        width += ((unsigned char)*text & 0xc0) != 0x80;
-    return width;
-}
-
-char *wf_summary_text(const wf_summary *summary, wf_error *err)
-{
-    int widths[SHOWN + 1] = {0};
-    for (int64_t i = 0; i <= summary->row_count; i++) {
-        const line row = line_at(summary, i);
-        for (int j = 0; j <= SHOWN; j++)
-            widths[j] = (int)wf_max_i64(widths[j], width_of(row.cells[j]));
-    }
-    wf_text text = {0};
-    for (int64_t i = 0; i <= summary->row_count; i++) {
-        const line row = line_at(summary, i);
-        wf_text_add(&text, "%s%*s", row.cells[0], widths[0] - width_of(row.cells[0]), "");
-        for (int j = 1; j <= SHOWN; j++)
-            wf_text_add(&text, "  %*s", widths[j], row.cells[j]);
-        wf_text_add(&text, "\n");
-    }
-    wf_text_add(&text, "%" PRId64 " chain%s of %s draws, %s divergent\n", summary->chains,
-                summary->chains == 1 ? "" : "s", wf_format_count(summary->draws).text,
-                wf_format_count(summary->divergences).text);
-    for (int i = 0; i < summary->warning_count; i++)
-        wf_text_add(&text, "warning: %s\n", summary->warnings[i]);
-    return wf_text_take(&text, err);
-}
 
 char *wf_summary_csv(const wf_summary *summary, wf_error *err)
 {

@@ -66,9 +66,19 @@ typedef struct {
 
 bool wf_summarize(const wf_draws *draws, wf_summary *summary, wf_error *err);
 void wf_summary_clear(wf_summary *summary);
+/* Keeps the rows of these variables or elements, in this order. The warnings are still of all. */
+bool wf_summary_restrict(wf_summary *summary, const char *const *names, int count, wf_error *err);
 
 /* The table and then the warnings, as lines that each end in a newline. For free(). */
 char *wf_summary_text(const wf_summary *summary, wf_error *err);
+
+/* What a screen has room for; 0 is no limit. */
+typedef struct {
+    int columns; /* beyond which the lesser figures are left out */
+    int rows;    /* beyond which a long variable shows only its ends and its worst elements */
+} wf_summary_room;
+
+char *wf_summary_text_within(const wf_summary *summary, wf_summary_room room, wf_error *err);
 /* The table alone as CSV, with every figure in full. For free(). */
 char *wf_summary_csv(const wf_summary *summary, wf_error *err);
 /* Returns a new reference to {"chains": 4, "draws": 1000, "divergences": 0, "warnings": [...],

@@ -67,20 +67,26 @@ static const wf_result *choose_result(const wf_run_info *run, const char *what, 
     return NULL;
 }
 
-static bool export_table(wf_session *session, int64_t id, const char *path, const char *what,
-                         wf_error *err)
+static bool export_table(wf_session *session, int64_t id, const char *path,
+                         const wf_export_options *options, wf_error *err)
 {
     wf_run_list runs = {0};
     if (!wf_store_list_runs(session->store, id, &runs, err))
         return false;
-    const wf_result *result = choose_result(&runs.items[0], what, err);
+    const wf_result *result = choose_result(&runs.items[0], options->what, err);
     wf_run_list_clear(&runs);
     if (!result)
         return false;
+    if (result->files)
+        return result->files(session, id, path, err);
     char *text = has_extension(path, ".csv") ? result->csv(session, id, err)
                                              : json_text(result->json(session, id, err), err);
     const bool ok = text && wf_write_file(path, text, strlen(text), err);
     free(text);
+    if (ok && options->announced)
+        wf_print_note("wrote %s", path);
+    if (ok && options->announced && result->advice && has_extension(path, ".csv"))
+        wf_print_note("%s", result->advice);
     return ok;
 }
 
@@ -245,7 +251,7 @@ bool wf_session_export(wf_session *session, int64_t id, const char *path,
         return false;
     switch (chosen) {
     case TABLE:
-        return export_table(session, id, path, options->what, err);
+        return export_table(session, id, path, options, err);
     case PICTURE:
         return export_picture(session, id, path, options->what, err);
     case WEIGHTS:
@@ -262,12 +268,13 @@ static bool export_run(wf_session *session, const wf_arguments *arguments, wf_er
 {
     const char *path = wf_argument_text(arguments, "FILE");
     const wf_export_options options = {wf_argument_text(arguments, "--what"),
-                                       wf_argument_given(arguments, "--with-data")};
+                                       wf_argument_given(arguments, "--with-data"), true};
     int64_t id = 0;
     if (!wf_argument_run(session, arguments, &id, err) ||
         !wf_session_export(session, id, path, &options, err))
         return false;
-    wf_print_note("wrote %s", path);
+    if (format_of(path, options.what) != TABLE) /* A table may be several files. */
+        wf_print_note("wrote %s", path);
     return true;
 }
 
@@ -279,12 +286,13 @@ const wf_command wf_command_export = {
                "its metrics, as .png does if it has no clips. .csv and .json hold every point of\n"
                "every metric or, for an inference run, its draws. .safetensors holds its weights.\n"
                ".db is a store of the run and its ancestors, for import. A name that ends in /\n"
-               "is a folder for TensorBoard.",
+               "is a folder for TensorBoard. With --what chains, draws.csv becomes draws_1.csv\n"
+               "and so on, in the form of CmdStan's files, which ArviZ reads.",
     .example = "export last summary.mp4",
     .parameters = {WF_PARAMETER_RUN,
                    {"FILE", WF_ARG_PATH, NULL, "the file to write", .required = true},
                    {"--what", WF_ARG_TEXT, "PART",
-                    "summary, replay, metrics, draws, weights, run or tensorboard"},
+                    "summary, replay, metrics, draws, chains, weights, run or tensorboard"},
                    {"--with-data", WF_ARG_SWITCH, NULL,
                     "a .db also holds the data, to rerun or resume anywhere"}},
     .run = export_run,

@@ -8,6 +8,7 @@
 typedef struct {
     const char *what; /* as --what names it; with NULL, the run and the file's extension choose */
     bool with_data;   /* a store also holds the data that its runs read */
+    bool announced;   /* a note says what tables were written */
 } wf_export_options;
 
 /* The file appears only once it is whole, so a failure leaves an earlier one as it was. */

@@ -1,8 +1,17 @@
 /* What the commands can get from an inference run. */
 #include "ui/commands/inference.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "src/base/draft.h"
 #include "src/prob/infer.h"
+#include "src/prob/stan_csv.h"
+#include "ui/commands/export.h"
 #include "ui/commands/kinds.h"
+#include "ui/commands/output.h"
 
 bool wf_session_draws(wf_session *session, int64_t id, wf_draws *draws, wf_error *err)
 {
@@ -29,6 +38,70 @@ static json_t *draws_json(wf_session *session, int64_t id, wf_error *err)
     return json;
 }
 
+/* Chains, as CmdStan writes them */
+
+/* Takes over `text`, which is NULL after an error. "draws.csv" and "_1.csv" give "draws_1.csv". */
+static bool write_beside(wf_session *session, const char *path, const char *ending, char *text,
+                         wf_error *err)
+{
+    wf_text name = {0};
+    wf_text_add(&name, "%.*s%s", (int)(strrchr(path, '.') - path), path, ending);
+    char *target = text ? wf_text_take(&name, err) : NULL;
+    const bool ok = target && wf_session_check_target(session, target, err) &&
+                    wf_write_file(target, text, strlen(text), err);
+    if (ok)
+        wf_print_note("wrote %s", target);
+    wf_text_clear(&name);
+    free(target);
+    free(text);
+    return ok;
+}
+
+static char *dims_text(const wf_draws *draws, wf_error *err)
+{
+    json_t *dims = wf_draws_stan_dims(draws, err);
+    if (!dims)
+        return NULL;
+    wf_text text = {0};
+    wf_text_add_json(&text, dims, 0);
+    wf_text_add(&text, "\n");
+    return wf_text_take(&text, err);
+}
+
+static bool chain_files(wf_session *session, int64_t id, const char *path, wf_error *err)
+{
+    if (strcasecmp(strrchr(path, '.'), ".csv") != 0)
+        return wf_fail_as(err, WF_BAD_USAGE, "'%s' cannot hold 'chains'; end it in .csv", path);
+    wf_loaded_run run = {0};
+    wf_draws draws = {0};
+    bool ok = wf_session_load(session, id, &run, err) &&
+              wf_infer_draws(&run.recipe, &run.checkpoint, &draws, err);
+    const int64_t warmup = wf_json_integer(run.recipe.config, "warmup");
+    for (int64_t c = 0; ok && c < draws.chains; c++)
+        ok = write_beside(session, path, wf_format("_%" PRId64 ".csv", c + 1).text,
+                          wf_draws_stan_csv(&draws, c, warmup, err), err);
+    ok = ok && write_beside(session, path, "_dims.json", dims_text(&draws, err), err);
+    wf_draws_clear(&draws);
+    wf_loaded_run_clear(&run);
+    return ok;
+}
+
+/* The summary */
+
+wf_summary_room wf_summary_room_here(void)
+{
+    enum { FEWEST_ROWS = 40 };
+    const wf_terminal terminal = wf_terminal_of(STDOUT_FILENO);
+    if (!terminal.redraws)
+        return (wf_summary_room){0};
+    return (wf_summary_room){terminal.columns, (int)wf_max_i64(terminal.rows, FEWEST_ROWS)};
+}
+
+static char *fitted_summary(const wf_summary *summary, wf_error *err)
+{
+    return wf_summary_text_within(summary, wf_summary_room_here(), err);
+}
+
 bool wf_session_summary(wf_session *session, int64_t id, wf_summary *summary, wf_error *err)
 {
     wf_loaded_run run = {0};
@@ -49,7 +122,7 @@ static char *spell_summary(wf_session *session, int64_t id,
 
 static char *summary_text(wf_session *session, int64_t id, wf_error *err)
 {
-    return spell_summary(session, id, wf_summary_text, err);
+    return spell_summary(session, id, fitted_summary, err);
 }
 
 static char *summary_csv(wf_session *session, int64_t id, wf_error *err)
@@ -66,11 +139,17 @@ static json_t *summary_json(wf_session *session, int64_t id, wf_error *err)
     return json;
 }
 
-static const wf_result draws_result = {"draws", .csv = draws_csv, .json = draws_json};
+static const wf_result draws_result = {
+    "draws",
+    .csv = draws_csv,
+    .json = draws_json,
+    .advice = "for ArviZ or CmdStanPy, --what chains writes a file for each chain",
+};
+static const wf_result chains_result = {"chains", .files = chain_files};
 static const wf_result summary_result = {"summary", summary_text, summary_csv, summary_json};
 
 const wf_kind_traits wf_inference_traits = {
     .kind = &wf_infer_kind,
     .arrange = wf_infer_arrange,
-    .results = {&draws_result, &summary_result},
+    .results = {&draws_result, &summary_result, &chains_result},
 };

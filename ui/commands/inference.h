@@ -7,5 +7,7 @@
 
 bool wf_session_draws(wf_session *session, int64_t id, wf_draws *draws, wf_error *err);
 bool wf_session_summary(wf_session *session, int64_t id, wf_summary *summary, wf_error *err);
+/* That of the terminal; a pipe or a file gets all of a summary. */
+wf_summary_room wf_summary_room_here(void);
 
 #endif

@@ -12,12 +12,15 @@ typedef struct {
     char *(*text)(wf_session *session, int64_t id, wf_error *err); /* optional */
     char *(*csv)(wf_session *session, int64_t id, wf_error *err);
     json_t *(*json)(wf_session *session, int64_t id, wf_error *err);
+    /* In place of those two: writes several files, which it names after `path` and reports. */
+    bool (*files)(wf_session *session, int64_t id, const char *path, wf_error *err);
+    const char *advice; /* optional; the command adds it once it has written the CSV file */
 } wf_result;
 
 /* Every run has this one. */
 extern const wf_result wf_metrics_result;
 
-enum { WF_MAX_RESULTS = 4 };
+enum { WF_MAX_RESULTS = 6 };
 
 /* All but the kind are optional. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "src/graph/formulas.h"
 #include "src/graph/op.h"
 #include "ui/lua/internal.h"
+#include "ui/lua/labels.h"
 #include "ui/lua/modules.h"
 
 enum { MOST_OPERANDS = 3 };
@@ -56,9 +57,24 @@ typedef struct {
     wf_value *(*build)(wf_graph *g, wf_value *a, wf_value *b);
 } binary;
 
+/* Two levels make an indicator, but the class values of more are no amounts to scale. */
+static void refuse_categoricals(lua_State *L)
+{
+    for (int i = 1; i <= 2; i++) {
+        const wf_dim *levels = wf_lua_levels_of(L, i);
+        if (levels && levels->size > 2)
+            wf_lua_fail(L,
+                        "'%s' is categorical, so its values are not amounts; use it as an index "
+                        "with :at, or make indicators with :is or t:matrix",
+                        levels->name);
+    }
+}
+
 static int l_binary(lua_State *L)
 {
     const binary *op = wf_lua_row(L)->data;
+    if (op->build == wf_mul || op->build == wf_div)
+        refuse_categoricals(L);
     wf_value *x[2];
     wf_graph *g = begin(L, 2, x);
     return wf_lua_end_op(L, g, op->build(g, x[0], x[1]));

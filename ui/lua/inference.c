@@ -60,19 +60,40 @@ static void push_figures(lua_State *L, const wf_figures *figures)
     }
 }
 
+/* A held array of the arguments after the run, or of one list of them. */
+static const char *const *hold_variables(lua_State *L, int *count)
+{
+    const bool listed = lua_gettop(L) == 2 && wf_lua_is_list(L, 2);
+    *count = listed ? (int)lua_rawlen(L, 2) : lua_gettop(L) - 1;
+    const char **names = wf_lua_hold(L, (size_t)(*count + 1) * sizeof *names, NULL);
+    for (int i = 0; i < *count; i++) {
+        if (listed)
+            lua_rawgeti(L, 2, i + 1);
+        else
+            lua_pushvalue(L, i + 2);
+        names[i] = wf_lua_check_string(L, -1);
+        lua_pop(L, 1);
+    }
+    return names;
+}
+
 static int l_summary(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, 1);
-    wf_lua_check_at_most(L, 1);
+    int count;
+    const char *const *names = hold_variables(L, &count);
     wf_summary *summary = wf_lua_hold(L, sizeof *summary, release_summary);
     wf_text *text = wf_lua_hold_text(L);
     wf_error err = {0};
-    if (!wf_session_summary(wf_lua_session(L), id, summary, &err))
+    if (!wf_session_summary(wf_lua_session(L), id, summary, &err) ||
+        (count > 0 && !wf_summary_restrict(summary, names, count, &err)))
         wf_lua_raise(L, &err);
     if (wf_lua_context_of(L)->warned_run == id && wf_streams_are_joined())
         summary->warning_count = 0; /* `infer` has just printed them there. */
     wf_lua_context_of(L)->warned_run = 0;
-    char *table = wf_summary_text(summary, &err);
+    wf_summary_room room = wf_summary_room_here();
+    room.rows = count > 0 ? 0 : room.rows;
+    char *table = wf_summary_text_within(summary, room, &err);
     if (!table)
         wf_lua_raise(L, &err);
     wf_text_add(text, "%s", table);
@@ -119,9 +140,10 @@ static const wf_lua_function functions[] = {
 };
 
 static const wf_lua_function methods[] = {
-    {"summary", l_summary, "run:summary()",
+    {"summary", l_summary, "run:summary(name...)",
      "The posterior's figures by element, such as \"z[1]\": mean, sd, q5, q50, q95, mcse, mcse_sd, "
-     "rhat, ess_bulk, ess_tail and ess_mean. It prints as a table.",
+     "rhat, ess_bulk, ess_tail and ess_mean. It prints as a table. Names restrict it to those "
+     "variables or elements.",
      EXAMPLE_FIT "return run:summary().w.mean"},
     {"draws", l_draws, "run:draws{sampler}",
      "The draws after warm-up by name, as tensors over chain, draw and their own dimensions. With "

@@ -1,7 +1,9 @@
 /* Labelled dimensions and categorical tensors. */
 #include "ui/lua/labels.h"
 
+#include "src/base/memory.h"
 #include "src/data/categorical.h"
+#include "ui/commands/wrap.h"
 #include "ui/lua/modules.h"
 
 static const char dimension_key[] = "__dimension";
@@ -41,6 +43,23 @@ bool wf_lua_test_labelled_dim(lua_State *L, int index, wf_dim *dim)
     return true;
 }
 
+static int describe_labels(lua_State *L)
+{
+    enum { LISTED = 100 };
+    wf_dim dim;
+    if (!wf_lua_test_labelled_dim(L, 1, &dim))
+        wf_lua_expected(L, 1, "a list of labels");
+    wf_text *words = wf_lua_hold_text(L);
+    for (int64_t i = 0; i < wf_min_i64(dim.size, LISTED + 1); i++)
+        wf_text_add(words, "%s%s", i ? ", " : "",
+                    i < LISTED ? wf_position_text(&dim, i).text : "...");
+    wf_text *text = wf_lua_hold_text(L);
+    wf_text_add(text, "labels %s", wf_shape_text(&(wf_shape){1, {dim}}).text);
+    wf_text_add_wrapped(text, wf_text_string(words));
+    wf_lua_push_text(L, text);
+    return 1;
+}
+
 static int push_labels(lua_State *L, const wf_dim *dim)
 {
     lua_createtable(L, (int)dim->size, 0);
@@ -48,9 +67,11 @@ static int push_labels(lua_State *L, const wf_dim *dim)
         lua_pushstring(L, wf_labels_at(dim->labels, i));
         lua_rawseti(L, -2, i + 1);
     }
-    lua_createtable(L, 0, 1);
+    lua_createtable(L, 0, 2);
     lua_pushstring(L, dim->name);
     lua_setfield(L, -2, dimension_key);
+    lua_pushcfunction(L, describe_labels);
+    lua_setfield(L, -2, "__tostring");
     lua_setmetatable(L, -2);
     return 1;
 }

@@ -1,0 +1,13 @@
+/* Draws in the form that CmdStan writes, which ArviZ, CmdStanPy and R's posterior packages read. */
+#ifndef WF_PROB_STAN_CSV_H
+#define WF_PROB_STAN_CSV_H
+
+#include "src/prob/summary.h"
+
+/* The file of one chain, counted from 0. `warmup` is only reported. For free(). */
+char *wf_draws_stan_csv(const wf_draws *draws, int64_t chain, int64_t warmup, wf_error *err);
+/* What those files cannot say, as ArviZ takes it: a new reference to {"dims": {"alpha":
+ * ["county"]}, "coords": {"county": ["AITKIN", ...]}}. */
+json_t *wf_draws_stan_dims(const wf_draws *draws, wf_error *err);
+
+#endif
