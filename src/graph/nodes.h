@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "src/base/memory.h"
+#include "src/graph/keep.h"
 #include "src/graph/op.h"
 
 typedef struct {
@@ -35,10 +36,6 @@ struct wf_graph {
 /* Where builders of `g` put their error. */
 wf_error *wf_graph_error(wf_graph *g);
 bool wf_graph_failed(const wf_graph *g);
-/* Another reference, to be dropped with wf_graph_free. */
-wf_graph *wf_graph_ref(wf_graph *g);
-/* Memory that lives as long as the graph. NULL, with the graph's error set, if there is none. */
-void *wf_graph_alloc(wf_graph *g, int64_t count, size_t size);
 
 /* An open body, owned by `g`. */
 wf_graph *wf_graph_nest(wf_graph *g);

@@ -23,6 +23,8 @@ void wf_checks_add_arguments(wf_graph *g, wf_checks *checks, const char *variabl
     const int count = wf_dist_requirements(g, dist, requirements);
     for (int i = 0; i < count; i++)
         wf_checks_add(g, checks, &(wf_check){requirements[i], variable, dist->family->name});
+    for (int i = 0; i < dist->part_count; i++)
+        wf_checks_add_arguments(g, checks, variable, &dist->parts[i]);
 }
 
 void wf_checks_clear(wf_checks *checks)

@@ -5,6 +5,7 @@
 #include "src/graph/special.h"
 #include "src/kernels/probability.h"
 #include "src/prob/families.h"
+#include "src/prob/moments.h"
 
 static wf_value *standardize(wf_graph *g, wf_value *x, wf_value *loc, wf_value *scale)
 {
@@ -34,65 +35,64 @@ static wf_value *normal_kernel(wf_graph *g, wf_value *z)
     return wf_scale(g, wf_square(g, z), -0.5);
 }
 
-static wf_value *normal_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *normal_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *z = standardize(g, x, args[0], args[1]);
-    return normalize(g, normal_kernel(g, z), -WF_LOG_ROOT_TWO_PI, args[1]);
+    wf_value *z = standardize(g, x, d->args[0], d->args[1]);
+    return normalize(g, normal_kernel(g, z), -WF_LOG_ROOT_TWO_PI, d->args[1]);
 }
 
-static wf_value *normal_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                             wf_value *const *args)
+static wf_value *normal_draw(wf_graph *g, const char *site, const wf_shape *shape, const wf_dist *d)
 {
-    return locate(g, wf_normal(g, site, shape), args[0], args[1]);
+    return locate(g, wf_normal(g, site, shape), d->args[0], d->args[1]);
 }
 
-static wf_value *half_normal_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *half_normal_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *z = wf_div(g, x, args[0]);
-    return normalize(g, normal_kernel(g, z), M_LN2 - WF_LOG_ROOT_TWO_PI, args[0]);
+    wf_value *z = wf_div(g, x, d->args[0]);
+    return normalize(g, normal_kernel(g, z), M_LN2 - WF_LOG_ROOT_TWO_PI, d->args[0]);
 }
 
 static wf_value *half_normal_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                  wf_value *const *args)
+                                  const wf_dist *d)
 {
-    return wf_mul(g, args[0], wf_abs(g, wf_normal(g, site, shape)));
+    return wf_mul(g, d->args[0], wf_abs(g, wf_normal(g, site, shape)));
 }
 
-static wf_value *log_normal_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *log_normal_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
     wf_value *log_x = wf_log(g, x);
-    return wf_sub(g, normal_density(g, log_x, args), log_x);
+    return wf_sub(g, normal_density(g, log_x, d), log_x);
 }
 
 static wf_value *log_normal_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                 wf_value *const *args)
+                                 const wf_dist *d)
 {
-    return wf_exp(g, normal_draw(g, site, shape, args));
+    return wf_exp(g, normal_draw(g, site, shape, d));
 }
 
 /* An infinite bound takes no part in the arithmetic, where it would spoil the gradient. */
-static wf_value *standardize_bound(wf_graph *g, wf_value *bound, wf_value *const *args)
+static wf_value *standardize_bound(wf_graph *g, wf_value *bound, const wf_dist *d)
 {
     wf_value *finite = wf_gt(g, wf_scalar(g, INFINITY), wf_abs(g, bound));
-    wf_value *z = standardize(g, wf_where(g, finite, bound, args[0]), args[0], args[1]);
+    wf_value *z = standardize(g, wf_where(g, finite, bound, d->args[0]), d->args[0], d->args[1]);
     return wf_where(g, finite, z, bound);
 }
 
-static wf_value *truncated_normal_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *truncated_normal_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *low = standardize_bound(g, args[2], args);
-    wf_value *high = standardize_bound(g, args[3], args);
-    return wf_sub(g, normal_density(g, x, args), wf_log_normal_mass(g, low, high));
+    wf_value *low = standardize_bound(g, d->args[2], d);
+    wf_value *high = standardize_bound(g, d->args[3], d);
+    return wf_sub(g, normal_density(g, x, d), wf_log_normal_mass(g, low, high));
 }
 
 static wf_value *truncated_normal_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                       wf_value *const *args)
+                                       const wf_dist *d)
 {
-    wf_value *low = standardize_bound(g, args[2], args);
-    wf_value *high = standardize_bound(g, args[3], args);
+    wf_value *low = standardize_bound(g, d->args[2], d);
+    wf_value *high = standardize_bound(g, d->args[3], d);
     wf_value *z = wf_truncated_normal_draw(g, site, shape, low, high);
-    wf_value *x = locate(g, z, args[0], args[1]);
-    return wf_minimum(g, wf_maximum(g, x, args[2]), args[3]); /* Rounding may cross an end. */
+    wf_value *x = locate(g, z, d->args[0], d->args[1]);
+    return wf_minimum(g, wf_maximum(g, x, d->args[2]), d->args[3]); /* Rounding may cross an end. */
 }
 
 /* Heavy tails */
@@ -117,26 +117,26 @@ static wf_value *standard_student(wf_graph *g, const char *site, const wf_shape 
     return wf_mul(g, wf_normal(g, site, shape), spread);
 }
 
-static wf_value *student_t_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *student_t_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    return student_log_density(g, wf_sub(g, x, args[1]), args[0], args[2], 0);
+    return student_log_density(g, wf_sub(g, x, d->args[1]), d->args[0], d->args[2], 0);
 }
 
 static wf_value *student_t_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                wf_value *const *args)
+                                const wf_dist *d)
 {
-    return locate(g, standard_student(g, site, shape, args[0]), args[1], args[2]);
+    return locate(g, standard_student(g, site, shape, d->args[0]), d->args[1], d->args[2]);
 }
 
-static wf_value *half_student_t_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *half_student_t_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    return student_log_density(g, x, args[0], args[1], M_LN2);
+    return student_log_density(g, x, d->args[0], d->args[1], M_LN2);
 }
 
 static wf_value *half_student_t_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                     wf_value *const *args)
+                                     const wf_dist *d)
 {
-    return wf_mul(g, args[1], wf_abs(g, standard_student(g, site, shape, args[0])));
+    return wf_mul(g, d->args[1], wf_abs(g, standard_student(g, site, shape, d->args[0])));
 }
 
 static wf_value *standard_cauchy(wf_graph *g, const char *site, const wf_shape *shape)
@@ -145,81 +145,80 @@ static wf_value *standard_cauchy(wf_graph *g, const char *site, const wf_shape *
     return wf_div(g, wf_sin(g, angle), wf_cos(g, angle));
 }
 
-static wf_value *cauchy_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *cauchy_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *z = standardize(g, x, args[0], args[1]);
-    return normalize(g, wf_neg(g, wf_log1p_square(g, z)), -log(M_PI), args[1]);
+    wf_value *z = standardize(g, x, d->args[0], d->args[1]);
+    return normalize(g, wf_neg(g, wf_log1p_square(g, z)), -log(M_PI), d->args[1]);
 }
 
-static wf_value *cauchy_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                             wf_value *const *args)
+static wf_value *cauchy_draw(wf_graph *g, const char *site, const wf_shape *shape, const wf_dist *d)
 {
-    return locate(g, standard_cauchy(g, site, shape), args[0], args[1]);
+    return locate(g, standard_cauchy(g, site, shape), d->args[0], d->args[1]);
 }
 
-static wf_value *half_cauchy_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *half_cauchy_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *z = wf_div(g, x, args[0]);
-    return normalize(g, wf_neg(g, wf_log1p_square(g, z)), log(M_2_PI), args[0]);
+    wf_value *z = wf_div(g, x, d->args[0]);
+    return normalize(g, wf_neg(g, wf_log1p_square(g, z)), log(M_2_PI), d->args[0]);
 }
 
 static wf_value *half_cauchy_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                  wf_value *const *args)
+                                  const wf_dist *d)
 {
-    return wf_mul(g, args[0], wf_abs(g, standard_cauchy(g, site, shape)));
+    return wf_mul(g, d->args[0], wf_abs(g, standard_cauchy(g, site, shape)));
 }
 
 /* Exponential tails */
 
-static wf_value *laplace_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *laplace_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *z = standardize(g, x, args[0], args[1]);
-    return normalize(g, wf_neg(g, wf_abs(g, z)), -M_LN2, args[1]);
+    wf_value *z = standardize(g, x, d->args[0], d->args[1]);
+    return normalize(g, wf_neg(g, wf_abs(g, z)), -M_LN2, d->args[1]);
 }
 
 static wf_value *laplace_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                              wf_value *const *args)
+                              const wf_dist *d)
 {
     wf_value *u = wf_offset(g, wf_uniform(g, site, shape), -0.5);
     wf_value *tail = wf_log1p(g, wf_scale(g, wf_abs(g, u), -2));
-    return locate(g, wf_mul(g, wf_sign(g, u), tail), args[0], args[1]);
+    return locate(g, wf_mul(g, wf_sign(g, u), tail), d->args[0], d->args[1]);
 }
 
-static wf_value *logistic_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *logistic_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *z = standardize(g, x, args[0], args[1]);
+    wf_value *z = standardize(g, x, d->args[0], d->args[1]);
     wf_value *sides = wf_add(g, wf_softplus(g, z), wf_softplus(g, wf_neg(g, z)));
-    return normalize(g, wf_neg(g, sides), 0, args[1]);
+    return normalize(g, wf_neg(g, sides), 0, d->args[1]);
 }
 
 static wf_value *logistic_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                               wf_value *const *args)
+                               const wf_dist *d)
 {
     wf_value *u = wf_uniform(g, site, shape);
-    return locate(g, wf_sub(g, wf_log(g, u), wf_log1p(g, wf_neg(g, u))), args[0], args[1]);
+    return locate(g, wf_sub(g, wf_log(g, u), wf_log1p(g, wf_neg(g, u))), d->args[0], d->args[1]);
 }
 
-static wf_value *gumbel_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *gumbel_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *minus_z = wf_neg(g, standardize(g, x, args[0], args[1]));
-    return normalize(g, wf_sub(g, minus_z, wf_exp(g, minus_z)), 0, args[1]);
+    wf_value *minus_z = wf_neg(g, standardize(g, x, d->args[0], d->args[1]));
+    return normalize(g, wf_sub(g, minus_z, wf_exp(g, minus_z)), 0, d->args[1]);
 }
 
-static wf_value *gumbel_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                             wf_value *const *args)
+static wf_value *gumbel_draw(wf_graph *g, const char *site, const wf_shape *shape, const wf_dist *d)
 {
-    return locate(g, wf_neg(g, wf_log(g, unit_exponential(g, site, shape))), args[0], args[1]);
+    return locate(g, wf_neg(g, wf_log(g, unit_exponential(g, site, shape))), d->args[0],
+                  d->args[1]);
 }
 
-static wf_value *exponential_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *exponential_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    return wf_sub(g, wf_log(g, args[0]), wf_mul(g, args[0], x));
+    return wf_sub(g, wf_log(g, d->args[0]), wf_mul(g, d->args[0], x));
 }
 
 static wf_value *exponential_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                  wf_value *const *args)
+                                  const wf_dist *d)
 {
-    return wf_div(g, unit_exponential(g, site, shape), args[0]);
+    return wf_div(g, unit_exponential(g, site, shape), d->args[0]);
 }
 
 /* a log b - log gamma(a) */
@@ -228,80 +227,78 @@ static wf_value *gamma_constant(wf_graph *g, wf_value *a, wf_value *b)
     return wf_sub(g, wf_mul(g, a, wf_log(g, b)), wf_lgamma(g, a));
 }
 
-static wf_value *gamma_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *gamma_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *power = wf_xlogy(g, wf_offset(g, args[0], -1), x);
-    wf_value *kernel = wf_sub(g, power, wf_mul(g, args[1], x));
-    return wf_add(g, kernel, gamma_constant(g, args[0], args[1]));
+    wf_value *power = wf_xlogy(g, wf_offset(g, d->args[0], -1), x);
+    wf_value *kernel = wf_sub(g, power, wf_mul(g, d->args[1], x));
+    return wf_add(g, kernel, gamma_constant(g, d->args[0], d->args[1]));
 }
 
-static wf_value *gamma_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                            wf_value *const *args)
+static wf_value *gamma_draw(wf_graph *g, const char *site, const wf_shape *shape, const wf_dist *d)
 {
-    return wf_div(g, wf_exp(g, wf_log_gamma_draw(g, site, shape, args[0])), args[1]);
+    return wf_div(g, wf_exp(g, wf_log_gamma_draw(g, site, shape, d->args[0])), d->args[1]);
 }
 
-static wf_value *inverse_gamma_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *inverse_gamma_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *power = wf_mul(g, wf_offset(g, args[0], 1), wf_log(g, x));
-    wf_value *decay = wf_add(g, power, wf_div(g, args[1], x));
-    return wf_sub(g, gamma_constant(g, args[0], args[1]), decay);
+    wf_value *power = wf_mul(g, wf_offset(g, d->args[0], 1), wf_log(g, x));
+    wf_value *decay = wf_add(g, power, wf_div(g, d->args[1], x));
+    return wf_sub(g, gamma_constant(g, d->args[0], d->args[1]), decay);
 }
 
 static wf_value *inverse_gamma_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                    wf_value *const *args)
+                                    const wf_dist *d)
 {
-    return wf_div(g, args[1], wf_exp(g, wf_log_gamma_draw(g, site, shape, args[0])));
+    return wf_div(g, d->args[1], wf_exp(g, wf_log_gamma_draw(g, site, shape, d->args[0])));
 }
 
-static wf_value *weibull_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *weibull_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *z = wf_div(g, x, args[1]);
-    wf_value *power = wf_xlogy(g, wf_offset(g, args[0], -1), z);
-    wf_value *kernel = wf_sub(g, power, wf_pow(g, z, args[0]));
-    return normalize(g, kernel, 0, wf_div(g, args[1], args[0]));
+    wf_value *z = wf_div(g, x, d->args[1]);
+    wf_value *power = wf_xlogy(g, wf_offset(g, d->args[0], -1), z);
+    wf_value *kernel = wf_sub(g, power, wf_pow(g, z, d->args[0]));
+    return normalize(g, kernel, 0, wf_div(g, d->args[1], d->args[0]));
 }
 
 static wf_value *weibull_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                              wf_value *const *args)
+                              const wf_dist *d)
 {
-    wf_value *log_z = wf_div(g, wf_log(g, unit_exponential(g, site, shape)), args[0]);
-    return wf_mul(g, args[1], wf_exp(g, log_z));
+    wf_value *log_z = wf_div(g, wf_log(g, unit_exponential(g, site, shape)), d->args[0]);
+    return wf_mul(g, d->args[1], wf_exp(g, log_z));
 }
 
 /* Intervals, and flat densities */
 
-static wf_value *beta_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *beta_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *left = wf_xlogy(g, wf_offset(g, args[0], -1), x);
-    wf_value *right = wf_xlog1m(g, wf_offset(g, args[1], -1), x);
-    return wf_sub(g, wf_add(g, left, right), wf_log_beta(g, args[0], args[1]));
+    wf_value *left = wf_xlogy(g, wf_offset(g, d->args[0], -1), x);
+    wf_value *right = wf_xlog1m(g, wf_offset(g, d->args[1], -1), x);
+    return wf_sub(g, wf_add(g, left, right), wf_log_beta(g, d->args[0], d->args[1]));
 }
 
-static wf_value *beta_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                           wf_value *const *args)
+static wf_value *beta_draw(wf_graph *g, const char *site, const wf_shape *shape, const wf_dist *d)
 {
-    wf_value *log_a = wf_log_gamma_draw(g, site, shape, args[0]);
-    wf_value *log_b = wf_log_gamma_draw(g, wf_format("%s[rest]", site).text, shape, args[1]);
+    wf_value *log_a = wf_log_gamma_draw(g, site, shape, d->args[0]);
+    wf_value *log_b = wf_log_gamma_draw(g, wf_format("%s[rest]", site).text, shape, d->args[1]);
     return wf_sigmoid(g, wf_sub(g, log_a, log_b));
 }
 
-static wf_value *uniform_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *uniform_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
     (void)x;
-    return wf_neg(g, wf_log(g, wf_sub(g, args[1], args[0])));
+    return wf_neg(g, wf_log(g, wf_sub(g, d->args[1], d->args[0])));
 }
 
 static wf_value *uniform_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                              wf_value *const *args)
+                              const wf_dist *d)
 {
-    return wf_uniform_between(g, site, shape, args[0], args[1]);
+    return wf_uniform_between(g, site, shape, d->args[0], d->args[1]);
 }
 
-static wf_value *flat_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *flat_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
     (void)x;
-    (void)args;
+    (void)d;
     return wf_scalar(g, 0);
 }
 
@@ -313,6 +310,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_REAL,
         .log_density = normal_density,
         .draw = normal_draw,
+        .moments = wf_normal_moments,
     },
     {
         .name = "half_normal",
@@ -321,6 +319,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_NON_NEGATIVE,
         .log_density = half_normal_density,
         .draw = half_normal_draw,
+        .moments = wf_half_normal_moments,
     },
     {
         .name = "log_normal",
@@ -329,6 +328,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_POSITIVE,
         .log_density = log_normal_density,
         .draw = log_normal_draw,
+        .moments = wf_log_normal_moments,
     },
     {
         .name = "truncated_normal",
@@ -342,6 +342,7 @@ const wf_dist_family wf_continuous_families[] = {
         .high = "high",
         .log_density = truncated_normal_density,
         .draw = truncated_normal_draw,
+        .moments = wf_truncated_normal_moments,
     },
     {
         .name = "student_t",
@@ -352,6 +353,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_REAL,
         .log_density = student_t_density,
         .draw = student_t_draw,
+        .moments = wf_student_t_moments,
     },
     {
         .name = "half_student_t",
@@ -360,6 +362,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_NON_NEGATIVE,
         .log_density = half_student_t_density,
         .draw = half_student_t_draw,
+        .moments = wf_half_student_t_moments,
     },
     {
         .name = "cauchy",
@@ -368,6 +371,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_REAL,
         .log_density = cauchy_density,
         .draw = cauchy_draw,
+        .moments = wf_cauchy_moments,
     },
     {
         .name = "half_cauchy",
@@ -376,6 +380,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_NON_NEGATIVE,
         .log_density = half_cauchy_density,
         .draw = half_cauchy_draw,
+        .moments = wf_half_cauchy_moments,
     },
     {
         .name = "laplace",
@@ -384,6 +389,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_REAL,
         .log_density = laplace_density,
         .draw = laplace_draw,
+        .moments = wf_laplace_moments,
     },
     {
         .name = "logistic",
@@ -392,6 +398,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_REAL,
         .log_density = logistic_density,
         .draw = logistic_draw,
+        .moments = wf_logistic_moments,
     },
     {
         .name = "gumbel",
@@ -400,6 +407,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_REAL,
         .log_density = gumbel_density,
         .draw = gumbel_draw,
+        .moments = wf_gumbel_moments,
     },
     {
         .name = "exponential",
@@ -408,6 +416,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_NON_NEGATIVE,
         .log_density = exponential_density,
         .draw = exponential_draw,
+        .moments = wf_exponential_moments,
     },
     {
         .name = "gamma",
@@ -416,6 +425,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_NON_NEGATIVE,
         .log_density = gamma_density,
         .draw = gamma_draw,
+        .moments = wf_gamma_moments,
     },
     {
         .name = "inverse_gamma",
@@ -424,6 +434,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_POSITIVE,
         .log_density = inverse_gamma_density,
         .draw = inverse_gamma_draw,
+        .moments = wf_inverse_gamma_moments,
     },
     {
         .name = "weibull",
@@ -432,6 +443,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_NON_NEGATIVE,
         .log_density = weibull_density,
         .draw = weibull_draw,
+        .moments = wf_weibull_moments,
     },
     {
         .name = "beta",
@@ -440,6 +452,7 @@ const wf_dist_family wf_continuous_families[] = {
         .support = WF_DOMAIN_UNIT,
         .log_density = beta_density,
         .draw = beta_draw,
+        .moments = wf_beta_moments,
     },
     {
         .name = "uniform",
@@ -450,6 +463,7 @@ const wf_dist_family wf_continuous_families[] = {
         .high = "high",
         .log_density = uniform_density,
         .draw = uniform_draw,
+        .moments = wf_uniform_moments,
     },
     {
         .name = "flat",

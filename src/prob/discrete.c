@@ -2,11 +2,7 @@
 #include "src/graph/build.h"
 #include "src/graph/special.h"
 #include "src/prob/families.h"
-
-static wf_value *log_factorial(wf_graph *g, wf_value *x)
-{
-    return wf_lgamma(g, wf_offset(g, x, 1));
-}
+#include "src/prob/moments.h"
 
 /* Of choosing `x` things and leaving `rest`. */
 static wf_value *log_ways(wf_graph *g, wf_value *x, wf_value *rest)
@@ -20,81 +16,82 @@ static wf_value *log_outcomes(wf_graph *g, wf_value *successes, wf_value *failur
     return wf_add(g, wf_xlogy(g, successes, prob), wf_xlog1m(g, failures, prob));
 }
 
-static wf_value *bernoulli_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *bernoulli_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    return log_outcomes(g, x, wf_sub(g, wf_scalar(g, 1), x), args[0]);
+    return log_outcomes(g, x, wf_sub(g, wf_scalar(g, 1), x), d->args[0]);
 }
 
 static wf_value *bernoulli_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                wf_value *const *args)
+                                const wf_dist *d)
 {
-    return wf_gt(g, args[0], wf_uniform(g, site, shape));
+    return wf_gt(g, d->args[0], wf_uniform(g, site, shape));
 }
 
-static wf_value *bernoulli_logit_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *bernoulli_logit_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
     wf_value *against = wf_offset(g, wf_scale(g, x, -2), 1); /* 1 for a 0, and -1 for a 1 */
-    return wf_neg(g, wf_softplus(g, wf_mul(g, against, args[0])));
+    return wf_neg(g, wf_softplus(g, wf_mul(g, against, d->args[0])));
 }
 
 static wf_value *bernoulli_logit_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                      wf_value *const *args)
+                                      const wf_dist *d)
 {
-    return wf_gt(g, wf_sigmoid(g, args[0]), wf_uniform(g, site, shape));
+    return wf_gt(g, wf_sigmoid(g, d->args[0]), wf_uniform(g, site, shape));
 }
 
-static wf_value *binomial_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *binomial_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *rest = wf_sub(g, args[0], x);
-    return wf_add(g, log_ways(g, x, rest), log_outcomes(g, x, rest, args[1]));
+    wf_value *rest = wf_sub(g, d->args[0], x);
+    return wf_add(g, log_ways(g, x, rest), log_outcomes(g, x, rest, d->args[1]));
 }
 
 static wf_value *binomial_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                               wf_value *const *args)
+                               const wf_dist *d)
 {
-    return wf_binomial_draw(g, site, shape, args[0], args[1]);
+    return wf_binomial_draw(g, site, shape, d->args[0], d->args[1]);
 }
 
-static wf_value *binomial_logit_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *binomial_logit_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *rest = wf_sub(g, args[0], x);
-    wf_value *successes = wf_mul(g, x, wf_softplus(g, wf_neg(g, args[1])));
-    wf_value *failures = wf_mul(g, rest, wf_softplus(g, args[1]));
+    wf_value *rest = wf_sub(g, d->args[0], x);
+    wf_value *successes = wf_mul(g, x, wf_softplus(g, wf_neg(g, d->args[1])));
+    wf_value *failures = wf_mul(g, rest, wf_softplus(g, d->args[1]));
     return wf_sub(g, log_ways(g, x, rest), wf_add(g, successes, failures));
 }
 
 static wf_value *binomial_logit_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                     wf_value *const *args)
+                                     const wf_dist *d)
 {
-    return wf_binomial_draw(g, site, shape, args[0], wf_sigmoid(g, args[1]));
+    return wf_binomial_draw(g, site, shape, d->args[0], wf_sigmoid(g, d->args[1]));
 }
 
-static wf_value *poisson_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *poisson_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    return wf_sub(g, wf_sub(g, wf_xlogy(g, x, args[0]), args[0]), log_factorial(g, x));
+    return wf_sub(g, wf_sub(g, wf_xlogy(g, x, d->args[0]), d->args[0]), wf_log_factorial(g, x));
 }
 
 static wf_value *poisson_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                              wf_value *const *args)
+                              const wf_dist *d)
 {
-    return wf_poisson_draw(g, site, shape, args[0]);
+    return wf_poisson_draw(g, site, shape, d->args[0]);
 }
 
-static wf_value *poisson_log_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *poisson_log_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    return wf_sub(g, wf_sub(g, wf_mul(g, x, args[0]), wf_exp(g, args[0])), log_factorial(g, x));
+    return wf_sub(g, wf_sub(g, wf_mul(g, x, d->args[0]), wf_exp(g, d->args[0])),
+                  wf_log_factorial(g, x));
 }
 
 static wf_value *poisson_log_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                  wf_value *const *args)
+                                  const wf_dist *d)
 {
-    return wf_poisson_draw(g, site, shape, wf_exp(g, args[0]));
+    return wf_poisson_draw(g, site, shape, wf_exp(g, d->args[0]));
 }
 
-static wf_value *neg_binomial_2_density(wf_graph *g, wf_value *x, wf_value *const *args)
+static wf_value *neg_binomial_2_density(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    wf_value *mean = args[0];
-    wf_value *phi = args[1];
+    wf_value *mean = d->args[0];
+    wf_value *phi = d->args[1];
     wf_value *ways =
         wf_add(g, wf_log_beta(g, phi, wf_offset(g, x, 1)), wf_log(g, wf_add(g, x, phi)));
     wf_value *events = wf_mul(g, x, wf_log1p(g, wf_div(g, phi, mean)));
@@ -104,10 +101,10 @@ static wf_value *neg_binomial_2_density(wf_graph *g, wf_value *x, wf_value *cons
 
 /* A Poisson count whose rate is a gamma variate. */
 static wf_value *neg_binomial_2_draw(wf_graph *g, const char *site, const wf_shape *shape,
-                                     wf_value *const *args)
+                                     const wf_dist *d)
 {
-    wf_value *log_gamma = wf_log_gamma_draw(g, wf_format("%s[rate]", site).text, shape, args[1]);
-    wf_value *rate = wf_mul(g, wf_div(g, args[0], args[1]), wf_exp(g, log_gamma));
+    wf_value *log_gamma = wf_log_gamma_draw(g, wf_format("%s[rate]", site).text, shape, d->args[1]);
+    wf_value *rate = wf_mul(g, wf_div(g, d->args[0], d->args[1]), wf_exp(g, log_gamma));
     return wf_poisson_draw(g, site, shape, rate);
 }
 
@@ -119,6 +116,7 @@ const wf_dist_family wf_discrete_families[] = {
         .support = WF_DOMAIN_BINARY,
         .log_density = bernoulli_density,
         .draw = bernoulli_draw,
+        .moments = wf_bernoulli_moments,
     },
     {
         .name = "bernoulli_logit",
@@ -127,6 +125,7 @@ const wf_dist_family wf_discrete_families[] = {
         .support = WF_DOMAIN_BINARY,
         .log_density = bernoulli_logit_density,
         .draw = bernoulli_logit_draw,
+        .moments = wf_bernoulli_moments,
     },
     {
         .name = "binomial",
@@ -136,6 +135,7 @@ const wf_dist_family wf_discrete_families[] = {
         .high = "n",
         .log_density = binomial_density,
         .draw = binomial_draw,
+        .moments = wf_binomial_moments,
     },
     {
         .name = "binomial_logit",
@@ -145,6 +145,7 @@ const wf_dist_family wf_discrete_families[] = {
         .high = "n",
         .log_density = binomial_logit_density,
         .draw = binomial_logit_draw,
+        .moments = wf_binomial_moments,
     },
     {
         .name = "poisson",
@@ -153,6 +154,7 @@ const wf_dist_family wf_discrete_families[] = {
         .support = WF_DOMAIN_COUNT,
         .log_density = poisson_density,
         .draw = poisson_draw,
+        .moments = wf_poisson_moments,
     },
     {
         .name = "poisson_log",
@@ -161,6 +163,7 @@ const wf_dist_family wf_discrete_families[] = {
         .support = WF_DOMAIN_COUNT,
         .log_density = poisson_log_density,
         .draw = poisson_log_draw,
+        .moments = wf_poisson_moments,
     },
     {
         .name = "neg_binomial_2",
@@ -169,6 +172,7 @@ const wf_dist_family wf_discrete_families[] = {
         .support = WF_DOMAIN_COUNT,
         .log_density = neg_binomial_2_density,
         .draw = neg_binomial_2_draw,
+        .moments = wf_neg_binomial_2_moments,
     },
     {0},
 };

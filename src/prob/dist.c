@@ -1,29 +1,13 @@
+/* The registry of families, and making a distribution. */
 #include "src/prob/dist.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "src/base/memory.h"
 #include "src/graph/build.h"
+#include "src/graph/keep.h"
 #include "src/prob/families.h"
-
-static const struct {
-    const char *text;
-    double low;
-    double high;
-    bool has_low; /* the end itself belongs */
-    bool has_high;
-    bool whole;
-} domains[] = {
-    [WF_DOMAIN_REAL] = {"finite", -INFINITY, INFINITY},
-    [WF_DOMAIN_EXTENDED] = {"a number", -INFINITY, INFINITY, true, true},
-    [WF_DOMAIN_POSITIVE] = {"positive and finite", 0, INFINITY},
-    [WF_DOMAIN_NON_NEGATIVE] = {"finite and at least 0", 0, INFINITY, true},
-    [WF_DOMAIN_UNIT] = {"between 0 and 1", 0, 1, true, true},
-    [WF_DOMAIN_COUNT] = {"a whole number of at least 0", 0, INFINITY, true, false, true},
-    [WF_DOMAIN_BINARY] = {"0 or 1", 0, 1, true, true, true},
-};
 
 static wf_registry families = {.what = "distribution"};
 
@@ -39,6 +23,9 @@ static void add_built_in_families(void)
 {
     add_list(wf_continuous_families);
     add_list(wf_discrete_families);
+    add_list(wf_categorical_families);
+    add_list(wf_multivariate_families);
+    add_list(wf_mixture_families);
 }
 
 wf_registry *wf_dist_families(void)
@@ -64,9 +51,13 @@ int wf_dist_arg_index(const wf_dist_family *family, const char *name)
     return -1;
 }
 
-bool wf_dist_is_discrete(const wf_dist_family *family)
+int wf_dist_own_count(const wf_dist_family *family)
 {
-    return domains[family->support].whole;
+    int count = family->rank;
+    for (int i = 0; i < wf_dist_arg_count(family); i++)
+        if (family->args[i].rank > count)
+            count = family->args[i].rank;
+    return count;
 }
 
 /* Making one */
@@ -78,18 +69,29 @@ wf_value **wf_dist_operand(wf_dist *dist, int operand)
     return operand == WF_LOWER_BOUND ? &dist->low : &dist->high;
 }
 
+void wf_dist_visit(wf_graph *g, wf_dist *dist, void (*visit)(wf_value **operand, void *context),
+                   void *context)
+{
+    for (int i = 0; i < WF_DIST_OPERANDS; i++)
+        if (*wf_dist_operand(dist, i))
+            visit(wf_dist_operand(dist, i), context);
+    wf_dist *parts = dist->part_count ? wf_graph_alloc(g, dist->part_count, sizeof *parts) : NULL;
+    if (!parts)
+        return;
+    for (int i = 0; i < dist->part_count; i++) {
+        parts[i] = dist->parts[i];
+        wf_dist_visit(g, &parts[i], visit, context);
+    }
+    dist->parts = parts;
+}
+
 bool wf_dist_over(wf_dist *dist, const wf_shape *dims, wf_error *err)
 {
     return wf_shape_extend(&dist->over, dims, err);
 }
 
-static bool add_rule(wf_dist *dist, char *text, wf_error *err)
+static bool add_rule(wf_dist *dist, const char *dim, const char *axis, wf_error *err)
 {
-    char *rest = NULL;
-    const char *dim = strtok_r(text, ": ", &rest);
-    const char *axis = dim ? strtok_r(NULL, ": ", &rest) : NULL;
-    if (!axis || strtok_r(NULL, ": ", &rest))
-        return wf_fail(err, "a rule names a dimension and a mesh axis, as in \"school:data\"");
     for (int i = 0; i < dist->rule_count; i++) {
         const wf_rule *rule = &dist->rules[i];
         if (wf_same(rule->dim, dim) || wf_same(rule->axis, axis))
@@ -107,6 +109,16 @@ static bool add_rule(wf_dist *dist, char *text, wf_error *err)
     return true;
 }
 
+static bool parse_rule(wf_dist *dist, char *text, wf_error *err)
+{
+    char *rest = NULL;
+    const char *dim = strtok_r(text, ": ", &rest);
+    const char *axis = dim ? strtok_r(NULL, ": ", &rest) : NULL;
+    if (!axis || strtok_r(NULL, ": ", &rest))
+        return wf_fail(err, "a rule names a dimension and a mesh axis, as in \"school:data\"");
+    return add_rule(dist, dim, axis, err);
+}
+
 bool wf_dist_shard(wf_dist *dist, const char *layout, wf_error *err)
 {
     char *copy = wf_copy_string(layout, err);
@@ -115,11 +127,142 @@ bool wf_dist_shard(wf_dist *dist, const char *layout, wf_error *err)
     bool ok = true;
     char *rest = NULL;
     for (char *rule = strtok_r(copy, ";,", &rest); ok && rule; rule = strtok_r(NULL, ";,", &rest))
-        ok = add_rule(dist, rule, err);
+        ok = parse_rule(dist, rule, err);
     free(copy);
     if (!ok)
         wf_error_prefix(err, "in the layout '%s'", layout);
     return ok;
+}
+
+/* The family's own dimensions */
+
+/* Those that could be: the dimensions of the first argument that has enough, except for those of
+ * arguments that have a single number for each event. */
+static wf_shape own_candidates(const wf_dist *dist)
+{
+    const wf_dist_family *family = dist->family;
+    const int arg_count = wf_dist_arg_count(family);
+    for (int i = 0; i < arg_count; i++) {
+        if (family->args[i].rank != wf_dist_own_count(family))
+            continue;
+        wf_shape dims = dist->args[i]->shape;
+        for (int j = 0; j < arg_count; j++)
+            if (family->args[j].rank == 0)
+                dims = wf_shape_minus(&dims, &dist->args[j]->shape);
+        if (dims.rank > 0)
+            return dims;
+    }
+    return family->rank == wf_dist_own_count(family) ? dist->over : (wf_shape){0};
+}
+
+static bool args_have(const wf_dist *dist, int rank, const char *name)
+{
+    for (int i = 0; i < wf_dist_arg_count(dist->family); i++)
+        if (dist->family->args[i].rank == rank && wf_shape_find(&dist->args[i]->shape, name) >= 0)
+            return true;
+    return false;
+}
+
+bool wf_dist_awaits_dims(const wf_dist *dist)
+{
+    const int count = wf_dist_own_count(dist->family);
+    if (count == 0 || dist->family->rank != count)
+        return false;
+    if (!dist->own[0].name)
+        return own_candidates(dist).rank < count;
+    for (int i = 0; i < count; i++)
+        if (wf_shape_find(&dist->over, dist->own[i].name) < 0 &&
+            !args_have(dist, count, dist->own[i].name))
+            return true;
+    return false;
+}
+
+static bool infer_own_names(wf_dist *dist, wf_error *err)
+{
+    const int count = wf_dist_own_count(dist->family);
+    const wf_shape dims = own_candidates(dist);
+    const char *needed = count == 1 ? "a dimension" : "two dimensions, rows and columns,";
+    if (dims.rank > count)
+        return wf_fail(err,
+                       "it works along %s which could be any of %s; name %s after the arguments, "
+                       "as in %s(..., \"%s\"%s)",
+                       needed, wf_shape_text(&dims).text, count == 1 ? "it" : "them",
+                       dist->family->name, dims.dims[dims.rank - count].name,
+                       count == 1 ? "" : wf_format(", \"%s\"", dims.dims[dims.rank - 1].name).text);
+    if (dims.rank < count && dist->family->rank == count)
+        return wf_fail(err, "it needs %s for its values; add %s", needed,
+                       count == 1 ? ":over{k = 3}" : ":over{i = 3, j = 3}");
+    if (dims.rank < count)
+        return wf_fail(err, "it works along %s which its arguments lack; give it %s", needed,
+                       count == 1 ? "a tensor such as tensor({0.2, 0.8}, \"k\")" : "a matrix");
+    /* The rows of a matrix are the side that the vectors beside it have. */
+    const bool turned = count == 2 && args_have(dist, 1, dims.dims[1].name) &&
+                        !args_have(dist, 1, dims.dims[0].name);
+    for (int i = 0; i < count; i++)
+        dist->own[i] = dims.dims[turned ? count - 1 - i : i];
+    return true;
+}
+
+static bool check_own_dim(const wf_dist *dist, int index, wf_error *err)
+{
+    const wf_dim dim = dist->own[index];
+    if (dim.size < 1)
+        return wf_fail(err, "its dimension '%s' is empty", dim.name);
+    for (int i = 0; i < wf_dist_arg_count(dist->family); i++)
+        if (dist->family->args[i].rank <= index &&
+            wf_shape_find(&dist->args[i]->shape, dim.name) >= 0)
+            return wf_fail(err, "it works along '%s', so %s cannot have that dimension", dim.name,
+                           dist->family->args[i].name);
+    if (index >= dist->family->rank && wf_shape_find(&dist->over, dim.name) >= 0)
+        return wf_fail(err, "it uses up '%s', so its copies need a dimension of another name",
+                       dim.name);
+    if (index == 1 && (dim.size != dist->own[0].size || wf_same(dim.name, dist->own[0].name)))
+        return wf_fail(err, "its rows and columns need two names and one size, but are %s",
+                       wf_shape_text(WF_SHAPE(dist->own[0], dim)).text);
+    return true;
+}
+
+/* Finds them in `shape`, and takes out those that a value lacks. */
+static bool settle_own_dims(wf_dist *dist, wf_error *err)
+{
+    const int count = wf_dist_own_count(dist->family);
+    if (count > 0 && !dist->own[0].name && !infer_own_names(dist, err))
+        return false;
+    for (int i = 0; i < count; i++) {
+        const int at = wf_shape_require(&dist->shape, dist->own[i].name, err);
+        if (at < 0)
+            return false;
+        dist->own[i] = dist->shape.dims[at];
+        if (!check_own_dim(dist, i, err))
+            return false;
+        if (i < dist->family->rank)
+            dist->event.dims[dist->event.rank++] = dist->own[i];
+        else
+            dist->shape = wf_shape_without(&dist->shape, WF_NAMES(dist->own[i].name));
+    }
+    return true;
+}
+
+/* Finishing */
+
+static bool has_rule(const wf_dist *dist, const wf_rule *rule)
+{
+    for (int i = 0; i < dist->rule_count; i++)
+        if (wf_same(dist->rules[i].dim, rule->dim) && wf_same(dist->rules[i].axis, rule->axis))
+            return true;
+    return false;
+}
+
+static bool take_part(wf_dist *dist, const wf_dist *part, wf_error *err)
+{
+    if (part->depth >= WF_MAX_DIST_DEPTH)
+        return wf_fail(err, "distributions can be nested at most %d deep", WF_MAX_DIST_DEPTH);
+    if (part->depth >= dist->depth)
+        dist->depth = part->depth + 1;
+    for (const wf_rule *rule = part->rules; rule < part->rules + part->rule_count; rule++)
+        if (!has_rule(dist, rule) && !add_rule(dist, rule->dim, rule->axis, err))
+            return false;
+    return wf_shape_merge(&dist->shape, &part->shape, err);
 }
 
 static bool take_operand(wf_graph *g, wf_dist *dist, wf_value **operand, wf_error *err)
@@ -130,12 +273,11 @@ static bool take_operand(wf_graph *g, wf_dist *dist, wf_value **operand, wf_erro
     return wf_shape_merge(&dist->shape, &(*operand)->shape, err);
 }
 
-bool wf_dist_finish(wf_graph *g, wf_dist *dist, wf_error *err)
+static bool take_restrictions(wf_graph *g, wf_dist *dist, wf_error *err)
 {
-    dist->shape = dist->over;
-    for (int i = 0; i < wf_dist_arg_count(dist->family); i++)
-        if (!take_operand(g, dist, &dist->args[i], err))
-            return false;
+    if (wf_dist_is_restricted(dist) && wf_domain_ties_elements(dist->support))
+        return wf_fail(err, "its elements constrain each other already, so it cannot be bounded "
+                            "or ordered too");
     if ((dist->low && !take_operand(g, dist, &dist->low, err)) ||
         (dist->high && !take_operand(g, dist, &dist->high, err)))
         return false;
@@ -143,6 +285,24 @@ bool wf_dist_finish(wf_graph *g, wf_dist *dist, wf_error *err)
         wf_error_prefix(err, "cannot order it along '%s'", dist->ordered);
         return false;
     }
+    return true;
+}
+
+bool wf_dist_finish(wf_graph *g, wf_dist *dist, wf_error *err)
+{
+    const wf_dist_family *family = dist->family;
+    dist->shape = dist->over;
+    dist->event = (wf_shape){0};
+    dist->support = family->support;
+    for (int i = 0; i < wf_dist_arg_count(family); i++)
+        if (!take_operand(g, dist, &dist->args[i], err))
+            return false;
+    for (int i = 0; i < dist->part_count; i++)
+        if (!take_part(dist, &dist->parts[i], err))
+            return false;
+    if (!settle_own_dims(dist, err) || (family->assemble && !family->assemble(dist, err)) ||
+        !take_restrictions(g, dist, err))
+        return false;
     for (int i = 0; i < dist->rule_count; i++) {
         if (wf_shape_require(&dist->shape, dist->rules[i].dim, err) < 0) {
             wf_error_prefix(err, "cannot shard by '%s:%s'", dist->rules[i].dim,
@@ -153,12 +313,75 @@ bool wf_dist_finish(wf_graph *g, wf_dist *dist, wf_error *err)
     return true;
 }
 
-void wf_dist_describe(const wf_dist *dist, const wf_phrase *operands, wf_text *text)
+wf_dist wf_dist_of(wf_graph *g, const char *family, wf_value *a, wf_value *b)
 {
-    wf_text_add(text, "%s(", dist->family->name);
-    for (int i = 0; i < wf_dist_arg_count(dist->family); i++)
-        wf_text_add(text, "%s%s", i ? ", " : "", operands[i].text);
+    wf_error err;
+    wf_dist dist = {wf_registry_find(wf_dist_families(), family, &err), {a, b}};
+    if (!wf_dist_finish(g, &dist, &err))
+        wf_graph_fail(g, "%s", err.message);
+    return dist;
+}
+
+/* Reading one */
+
+bool wf_dist_is_restricted(const wf_dist *dist)
+{
+    return wf_dist_restricts(dist) || (dist->family->forward && wf_dist_is_restricted(dist->parts));
+}
+
+wf_shape wf_dist_batch(const wf_dist *dist)
+{
+    return wf_shape_minus(&dist->shape, &dist->event);
+}
+
+/* All are dimensions of one value, so there is room for them. */
+static void add_missing(wf_shape *shape, const wf_shape *more)
+{
+    for (int i = 0; i < more->rank; i++)
+        if (wf_shape_find(shape, more->dims[i].name) < 0)
+            shape->dims[shape->rank++] = more->dims[i];
+}
+
+wf_shape wf_dist_whole(const wf_dist *dist)
+{
+    wf_shape whole = dist->family->forward ? wf_dist_whole(dist->parts) : dist->event;
+    add_missing(&whole, &dist->over);
+    if (dist->ordered)
+        add_missing(&whole, WF_SHAPE({dist->ordered, wf_shape_size(&dist->shape, dist->ordered)}));
+    return whole;
+}
+
+wf_value *wf_dist_arg(wf_graph *g, const wf_dist *dist, int index)
+{
+    const wf_shape own = {dist->family->args[index].rank, {dist->own[0], dist->own[1]}};
+    return wf_widen(g, dist->args[index], &own);
+}
+
+static void describe_call(const wf_dist *dist, const wf_phrase *operands, const char *parts,
+                          wf_text *text)
+{
+    const wf_dist_family *family = dist->family;
+    const char *separator = "";
+    if (family->forward)
+        wf_text_add(text, "%s:", parts);
+    wf_text_add(text, "%s(", family->name);
+    for (int i = 0; i < wf_dist_arg_count(family); i++) {
+        wf_text_add(text, "%s%s", separator, operands[i].text);
+        separator = ", ";
+    }
+    if (dist->part_count > 0 && !family->forward)
+        wf_text_add(text, "%s%s", separator, parts);
     wf_text_add(text, ")");
+    if (dist->own[0].name && dist->own[0].name[0] != '[')
+        wf_text_add(text, " along %s", dist->own[0].name);
+    if (dist->own[1].name)
+        wf_text_add(text, " and %s", dist->own[1].name);
+}
+
+void wf_dist_describe(const wf_dist *dist, const wf_phrase *operands, const char *parts,
+                      wf_text *text)
+{
+    describe_call(dist, operands, parts, text);
     if (operands[WF_LOWER_BOUND].text[0])
         wf_text_add(text, ", at least %s", operands[WF_LOWER_BOUND].text);
     if (operands[WF_UPPER_BOUND].text[0])
@@ -167,194 +390,4 @@ void wf_dist_describe(const wf_dist *dist, const wf_phrase *operands, wf_text *t
         wf_text_add(text, ", ordered along %s", dist->ordered);
     for (int i = 0; i < dist->rule_count; i++)
         wf_text_add(text, ", sharded %s:%s", dist->rules[i].dim, dist->rules[i].axis);
-}
-
-/* Supports */
-
-static wf_value *named_arg(const wf_dist *dist, const char *name)
-{
-    return name ? dist->args[wf_dist_arg_index(dist->family, name)] : NULL;
-}
-
-/* The tightest of the ends that the family's domain, its argument and the user give. */
-static wf_value *tightest(wf_graph *g, double fixed, wf_value *argument, wf_value *restriction,
-                          wf_value *(*tighter)(wf_graph *, wf_value *, wf_value *))
-{
-    wf_value *end = argument;
-    if (!end && isfinite(fixed))
-        end = wf_scalar(g, fixed);
-    if (end && restriction)
-        return tighter(g, end, restriction);
-    return end ? end : restriction;
-}
-
-void wf_dist_bounds(wf_graph *g, const wf_dist *dist, wf_value **low, wf_value **high)
-{
-    const wf_dist_family *family = dist->family;
-    *low = tightest(g, domains[family->support].low, named_arg(dist, family->low), dist->low,
-                    wf_maximum);
-    *high = tightest(g, domains[family->support].high, named_arg(dist, family->high), dist->high,
-                     wf_minimum);
-}
-
-static wf_value *in_domain(wf_graph *g, wf_domain domain, wf_value *x)
-{
-    wf_value *low = wf_scalar(g, domains[domain].low);
-    wf_value *high = wf_scalar(g, domains[domain].high);
-    wf_value *above = domains[domain].has_low ? wf_ge(g, x, low) : wf_gt(g, x, low);
-    wf_value *below = domains[domain].has_high ? wf_ge(g, high, x) : wf_gt(g, high, x);
-    wf_value *between = wf_mul(g, above, below);
-    return domains[domain].whole ? wf_mul(g, between, wf_eq(g, x, wf_floor(g, x))) : between;
-}
-
-wf_value *wf_dist_inside(wf_graph *g, const wf_dist *dist, wf_value *x)
-{
-    wf_value *const lows[] = {named_arg(dist, dist->family->low), dist->low};
-    wf_value *const highs[] = {named_arg(dist, dist->family->high), dist->high};
-    wf_value *inside = in_domain(g, dist->family->support, x);
-    for (int i = 0; i < WF_COUNT(lows); i++) {
-        if (lows[i])
-            inside = wf_mul(g, inside, wf_ge(g, x, lows[i]));
-        if (highs[i])
-            inside = wf_mul(g, inside, wf_ge(g, highs[i], x));
-    }
-    if (dist->ordered)
-        inside = wf_mul(g, inside, wf_gt(g, x, wf_shift(g, x, dist->ordered, 1, -INFINITY)));
-    return inside;
-}
-
-static wf_requirement require_domain(wf_graph *g, wf_domain domain, wf_value *x, const char *what)
-{
-    return (wf_requirement){x, in_domain(g, domain, x), what, domains[domain].text, domain};
-}
-
-wf_requirement wf_dist_require_support(wf_graph *g, const wf_dist *dist, wf_value *x)
-{
-    const wf_dist_family *family = dist->family;
-    if (!family->low && !family->high && !wf_dist_is_restricted(dist))
-        return require_domain(g, family->support, x, "value");
-    const char *must =
-        wf_dist_is_discrete(family) ? "a whole number within the bounds" : "within the bounds";
-    return (wf_requirement){x, wf_dist_inside(g, dist, x), "value",
-                            dist->ordered ? "in order, and within any bounds" : must,
-                            WF_DOMAIN_OTHER};
-}
-
-int wf_dist_requirements(wf_graph *g, const wf_dist *dist, wf_requirement *requirements)
-{
-    const wf_dist_family *family = dist->family;
-    int count = 0;
-    for (int i = 0; i < wf_dist_arg_count(family); i++) {
-        const wf_domain domain = family->args[i].domain;
-        requirements[count++] = require_domain(g, domain, dist->args[i], family->args[i].name);
-    }
-    if (family->low && family->high) {
-        wf_value *low = named_arg(dist, family->low);
-        wf_value *holds = wf_gt(g, named_arg(dist, family->high), low);
-        requirements[count++] =
-            (wf_requirement){low, holds, family->low, "below the upper end", WF_DOMAIN_OTHER};
-    }
-    wf_value *low = NULL;
-    wf_value *high = NULL;
-    if (dist->low || dist->high)
-        wf_dist_bounds(g, dist, &low, &high);
-    if (low && high) {
-        wf_value *holds = wf_dist_is_discrete(family) ? wf_ge(g, high, low) : wf_gt(g, high, low);
-        requirements[count++] =
-            (wf_requirement){low, holds, "lower bound", "below the upper one", WF_DOMAIN_OTHER};
-    }
-    return count;
-}
-
-/* Densities and draws */
-
-wf_value *wf_dist_log_density(wf_graph *g, const wf_dist *dist, wf_value *x)
-{
-    wf_value *terms = dist->family->log_density(g, x, dist->args);
-    if (!terms || !x)
-        return NULL;
-    wf_shape shape = terms->shape;
-    wf_error err;
-    if (!wf_shape_merge(&shape, &x->shape, &err) || !wf_shape_merge(&shape, &dist->shape, &err))
-        return wf_graph_fail(g, "%s", err.message);
-    return wf_broadcast(g, terms, &shape);
-}
-
-wf_value *wf_dist_log_prob(wf_graph *g, const wf_dist *dist, wf_value *x)
-{
-    return wf_where(g, wf_dist_inside(g, dist, x), wf_dist_log_density(g, dist, x),
-                    wf_scalar(g, -INFINITY));
-}
-
-wf_value *wf_dist_event_log_prob(wf_graph *g, const wf_dist *dist, wf_value *x)
-{
-    wf_names event = wf_shape_names(&dist->over);
-    if (dist->ordered && !wf_names_has(&event, dist->ordered))
-        event.names[event.count++] = dist->ordered;
-    wf_value *terms = wf_dist_log_prob(g, dist, wf_cast(g, x, wf_graph_real(g)));
-    return event.count ? wf_sum(g, terms, &event) : terms;
-}
-
-wf_value *wf_xlog1m(wf_graph *g, wf_value *a, wf_value *p)
-{
-    wf_value *zero = wf_scalar(g, 0);
-    wf_value *undefined = wf_mul(g, wf_eq(g, a, zero), wf_eq(g, p, wf_scalar(g, 1)));
-    return wf_mul(g, a, wf_log1p(g, wf_where(g, undefined, zero, wf_neg(g, p))));
-}
-
-wf_value *wf_uniform_between(wf_graph *g, const char *site, const wf_shape *shape, wf_value *low,
-                             wf_value *high)
-{
-    return wf_add(g, low, wf_mul(g, wf_sub(g, high, low), wf_uniform(g, site, shape)));
-}
-
-/* An improper family is flat, so it can be drawn from only between two bounds. */
-static wf_value *draw_flat(wf_graph *g, const wf_dist *dist, const char *site)
-{
-    wf_value *low;
-    wf_value *high;
-    wf_dist_bounds(g, dist, &low, &high);
-    if (!low || !high)
-        return wf_graph_fail(g,
-                             "%s() is improper, so nothing can be drawn from it; supply a value, "
-                             "bound it on both sides, or use a proper distribution",
-                             dist->family->name);
-    return wf_uniform_between(g, site, &dist->shape, low, high);
-}
-
-static bool is_alike_along(const wf_dist *dist, const char *name)
-{
-    for (int i = 0; i < wf_dist_arg_count(dist->family); i++)
-        if (wf_shape_find(&dist->args[i]->shape, name) >= 0)
-            return false;
-    return true;
-}
-
-static wf_value *sorted(wf_graph *g, wf_value *x, wf_dim dim)
-{
-    wf_value *order = wf_top_k(g, wf_neg(g, x), dim.name, (wf_dim){"[rank]", dim.size});
-    return wf_rename(g, wf_gather(g, x, order, dim.name), WF_NAMES("[rank]"), WF_NAMES(dim.name));
-}
-
-/* Sorting elements of one distribution is the same as drawing until they are in order. */
-static wf_value *candidate(wf_graph *g, const wf_dist *dist, const char *site)
-{
-    const wf_dist_family *family = dist->family;
-    wf_value *x =
-        family->draw ? family->draw(g, site, &dist->shape, dist->args) : draw_flat(g, dist, site);
-    if (dist->ordered && !wf_dist_is_discrete(family) && is_alike_along(dist, dist->ordered))
-        x = sorted(g, x, (wf_dim){dist->ordered, wf_shape_size(&dist->shape, dist->ordered)});
-    return x;
-}
-
-wf_value *wf_dist_draw(wf_graph *g, const wf_dist *dist, const char *site, int tries)
-{
-    wf_value *x = candidate(g, dist, site);
-    for (int i = 1; wf_dist_is_restricted(dist) && i < tries; i++) {
-        wf_value *kept = wf_dist_inside(g, dist, x);
-        if (dist->ordered)
-            kept = wf_min(g, kept, WF_NAMES(dist->ordered));
-        x = wf_where(g, kept, x, candidate(g, dist, wf_format("%s[try %d]", site, i).text));
-    }
-    return wf_broadcast(g, x, &dist->shape);
 }

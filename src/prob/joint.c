@@ -8,6 +8,7 @@
 #include "src/base/memory.h"
 #include "src/engine/engine.h"
 #include "src/graph/build.h"
+#include "src/graph/keep.h"
 #include "src/graph/labels.h"
 #include "src/prob/checks.h"
 #include "src/prob/walk.h"
@@ -19,6 +20,7 @@ struct wf_joint {
     wf_component *components;
     int count;
     int64_t capacity;
+    WF_LIST(wf_graph *) functions; /* a reference to each that a distribution borrows */
 };
 
 wf_joint *wf_joint_new(wf_dtype real, wf_error *err)
@@ -39,6 +41,9 @@ void wf_joint_free(wf_joint *joint)
         return;
     wf_joint_truncate(joint, 0);
     free(joint->components);
+    for (int64_t i = 0; i < joint->functions.count; i++)
+        wf_graph_free(joint->functions.items[i]);
+    free(joint->functions.items);
     wf_graph_free(joint->graph);
     free(joint);
 }
@@ -127,6 +132,19 @@ static bool check_rules(const wf_joint *joint, const wf_dist *dist, wf_error *er
     return true;
 }
 
+static bool keep_functions(wf_joint *joint, const wf_dist *dist, wf_error *err)
+{
+    if (dist->function) {
+        if (!wf_list_add(&joint->functions, dist->function, err))
+            return false;
+        wf_graph_ref(dist->function);
+    }
+    for (int i = 0; i < dist->part_count; i++)
+        if (!keep_functions(joint, &dist->parts[i], err))
+            return false;
+    return true;
+}
+
 /* Its name is new to the graph, so a forgotten variable's input is never met again. */
 static wf_value *placeholder(wf_graph *g, const wf_component *variable, void *context)
 {
@@ -142,7 +160,8 @@ wf_value *wf_joint_variable(wf_joint *joint, const char *name, const wf_dist *di
         position += joint->components[i].role == WF_COMPONENT_VARIABLE;
     const wf_phrase fallback = wf_format("var%d", position);
     wf_component variable = {.name = name ? name : fallback.text, .dist = *dist};
-    if (!wf_dist_finish(joint->graph, &variable.dist, err) || !check_rules(joint, dist, err)) {
+    if (!wf_dist_finish(joint->graph, &variable.dist, err) ||
+        !check_rules(joint, &variable.dist, err) || !keep_functions(joint, dist, err)) {
         wf_graph_recover(joint->graph);
         wf_error_prefix(err, "variable '%s'", variable.name);
         return NULL;
@@ -241,6 +260,12 @@ wf_joint *wf_joint_given(const wf_joint *joint, const wf_bundle *values, wf_erro
         if (value || component->given)
             component->given = wf_tensor_ref(value ? value : component->given);
     }
+    for (int i = 0; i < count; i++) {
+        if (!keep_functions(copy, &components[i].dist, err)) {
+            wf_joint_free(copy);
+            return NULL;
+        }
+    }
     return copy;
 }
 
@@ -308,7 +333,13 @@ static void describe_dist(const wf_joint *joint, wf_dist dist, wf_text *text)
     for (int i = 0; i < WF_DIST_OPERANDS; i++)
         if (*wf_dist_operand(&dist, i))
             operands[i] = operand_text(joint, *wf_dist_operand(&dist, i));
-    wf_dist_describe(&dist, operands, text);
+    wf_text parts = {0};
+    for (int i = 0; i < dist.part_count; i++) {
+        wf_text_add(&parts, "%s", i ? ", " : "");
+        describe_dist(joint, dist.parts[i], &parts);
+    }
+    wf_dist_describe(&dist, operands, wf_text_string(&parts), text);
+    wf_text_clear(&parts);
 }
 
 void wf_joint_describe(const wf_joint *joint, wf_text *text)

@@ -74,7 +74,8 @@ static bool has_restrictions(const wf_joint *joint)
     int count;
     const wf_component *components = wf_joint_components(joint, &count);
     for (int i = 0; i < count; i++)
-        if (wf_dist_is_restricted(&components[i].dist))
+        if (components[i].role == WF_COMPONENT_VARIABLE &&
+            wf_dist_is_restricted(&components[i].dist))
             return true;
     return false;
 }
@@ -126,16 +127,24 @@ wf_phrase wf_argument_key(const char *variable, int operand)
     return wf_format("%s[%d]", variable, operand);
 }
 
+typedef struct {
+    wf_graph *g;
+    const char *variable;
+    int count;
+} argument_list;
+
+static void export_argument(wf_value **operand, void *context)
+{
+    argument_list *list = context;
+    wf_graph_export(list->g, wf_argument_key(list->variable, list->count++).text, *operand);
+}
+
 static void export_arguments(wf_graph *g, const wf_walked *walked, const wf_bundle *values)
 {
     (void)values;
     for (int i = 0; i < walked->count; i++) {
         wf_dist dist = walked->items[i].dist;
-        for (int j = 0; j < WF_DIST_OPERANDS; j++) {
-            wf_value *operand = *wf_dist_operand(&dist, j);
-            if (operand)
-                wf_graph_export(g, wf_argument_key(walked->items[i].name, j).text, operand);
-        }
+        wf_dist_visit(g, &dist, export_argument, &(argument_list){g, walked->items[i].name});
     }
 }
 

@@ -40,7 +40,8 @@ bool wf_joint_local_parts(const wf_joint *joint, const wf_bundle *values,
 /* The gradient of the log density by each of `values` that is continuous. */
 bool wf_joint_grad(const wf_joint *joint, const wf_bundle *values, const wf_query_options *options,
                    wf_bundle *gradients, wf_error *err);
-/* Each variable's distribution at these values, under wf_argument_key. */
+/* Each variable's distribution at these values, under wf_argument_key. Its operands are numbered in
+ * the order of wf_dist_visit. */
 bool wf_joint_arguments(const wf_joint *joint, const wf_bundle *values,
                         const wf_query_options *options, wf_bundle *arguments, wf_error *err);
 wf_phrase wf_argument_key(const char *variable, int operand);

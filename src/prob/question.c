@@ -104,7 +104,7 @@ bool wf_question_walk(wf_question *question, const wf_joint *joint, const wf_bun
 
 static bool has_gradient(const wf_component *component, const wf_bundle *values)
 {
-    return wf_bundle_get(values, component->name) && !wf_dist_is_discrete(component->dist.family);
+    return wf_bundle_get(values, component->name) && !wf_dist_is_discrete(&component->dist);
 }
 
 void wf_export_gradients(wf_graph *g, wf_value *total, const wf_walked *walked,

@@ -42,6 +42,15 @@ static bool same_rules(const wf_dist *a, const wf_dist *b)
     return shared == a->rule_count && shared == b->rule_count;
 }
 
+static bool same_families(const wf_dist *a, const wf_dist *b)
+{
+    bool same = a->family == b->family && a->part_count == b->part_count &&
+                a->event.rank == b->event.rank && wf_shape_covers(&a->event, &b->event);
+    for (int i = 0; same && i < a->part_count; i++)
+        same = same_families(&a->parts[i], &b->parts[i]);
+    return same;
+}
+
 static wf_phrase term_text(const wf_component *term)
 {
     return wf_format("'%s' is %s over %s", term->name,
@@ -52,7 +61,7 @@ static wf_phrase term_text(const wf_component *term)
 static bool check_alike(const wf_component *a, const wf_component *b, wf_error *err)
 {
     const wf_shape *shape = &a->value->shape;
-    if (a->dist.family != b->dist.family || shape->rank != b->value->shape.rank ||
+    if (!same_families(&a->dist, &b->dist) || shape->rank != b->value->shape.rank ||
         !wf_shape_covers(shape, &b->value->shape))
         return wf_fail(err,
                        "a ratio needs models of one structure, but in the first %s and in the "

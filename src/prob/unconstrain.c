@@ -6,13 +6,15 @@
 #include "src/graph/build.h"
 #include "src/graph/op.h"
 #include "src/prob/checks.h"
+#include "src/prob/families.h"
 #include "src/prob/target.h"
 #include "src/prob/transform.h"
 #include "src/prob/walk.h"
 
 typedef struct {
-    const wf_value *value;
+    wf_value *value;
     wf_domain support;
+    wf_value *terms; /* its log density */
 } latent;
 
 typedef struct {
@@ -70,8 +72,31 @@ static wf_value *finite_bound(builder *b, wf_value *bound)
     return count > 0 ? NULL : bound;
 }
 
-static wf_constrained constrain(builder *b, const wf_dist *dist, wf_value *u)
+/* Puts one dimension, of the free values' size, in place of those that the support ties together.
+ * Returns its name, or NULL if the shapes are the same. */
+static const char *free_shape(wf_graph *g, const wf_dist *dist, wf_shape *shape)
 {
+    *shape = dist->shape;
+    if (!wf_domain_ties_elements(dist->support))
+        return NULL;
+    const bool is_matrix = dist->support == WF_DOMAIN_CORRELATION;
+    const wf_shape tied = {is_matrix ? 2 : 1, {dist->event.dims[0], dist->event.dims[1]}};
+    const int64_t size = tied.dims[0].size;
+    const wf_phrase text = wf_format("%s[%s]", tied.dims[0].name, is_matrix ? "pairs" : "free");
+    wf_error err;
+    const wf_dim dim = {wf_intern(text.text, &err), is_matrix ? size * (size - 1) / 2 : size - 1};
+    *shape = wf_shape_minus(shape, &tied);
+    if (!dim.name || !wf_shape_append(shape, dim, &err))
+        wf_graph_reject(g, &err);
+    return dim.name ? dim.name : "";
+}
+
+static wf_constrained constrain(builder *b, const wf_dist *dist, wf_value *u, const char *free_dim)
+{
+    if (dist->support == WF_DOMAIN_SIMPLEX)
+        return wf_constrain_simplex(b->g, u, free_dim, dist->event.dims[0]);
+    if (dist->support == WF_DOMAIN_CORRELATION)
+        return wf_constrain_correlation(b->g, u, free_dim, dist->event.dims);
     wf_value *low;
     wf_value *high;
     wf_dist_bounds(b->g, dist, &low, &high);
@@ -79,11 +104,51 @@ static wf_constrained constrain(builder *b, const wf_dist *dist, wf_value *u)
     high = finite_bound(b, high);
     if (!dist->ordered)
         return wf_constrain(b->g, u, low, high);
-    if (high || (low && wf_shape_find(&low->shape, dist->ordered) >= 0))
-        wf_graph_fail(b->g, "an ordered latent variable can have one lower bound and no upper one; "
-                            "order an unbounded variable, and derive this one from it");
+    if ((low && wf_shape_find(&low->shape, dist->ordered) >= 0) ||
+        (high && wf_shape_find(&high->shape, dist->ordered) >= 0))
+        wf_graph_fail(b->g,
+                      "its bounds vary along '%s', along which it is ordered; give all those "
+                      "elements the same bounds, or make them separate variables",
+                      dist->ordered);
     const wf_dim dim = {dist->ordered, wf_shape_size(&dist->shape, dist->ordered)};
-    return wf_constrain_ordered(b->g, u, dim, low);
+    return wf_constrain_ordered(b->g, u, dim, low, high);
+}
+
+static void add_jacobian(builder *b, wf_value *terms)
+{
+    add_to_total(b, terms);
+    wf_value *sum = wf_sum(b->g, terms, NULL);
+    b->log_jacobian = b->log_jacobian ? wf_add(b->g, b->log_jacobian, sum) : sum;
+}
+
+/* A map of a distribution moves as that one does, and so needs no inverse. */
+static latent set_free(builder *b, const wf_dist *dist, wf_value *u, const char *free_dim)
+{
+    wf_graph *g = b->g;
+    if (dist->family->forward && !wf_dist_restricts(dist)) {
+        const latent x = set_free(b, dist->parts, u, free_dim);
+        const wf_constrained y = dist->family->forward(g, x.value, dist);
+        wf_value *stretch = u ? wf_widen(g, y.log_jacobian, &u->shape) : NULL;
+        add_jacobian(b, stretch);
+        return (latent){y.value, dist->support,
+                        wf_sub(g, x.terms, wf_sum_along(g, stretch, &dist->event))};
+    }
+    const wf_constrained x = constrain(b, dist, u, free_dim);
+    if (x.log_jacobian)
+        add_jacobian(b, x.log_jacobian);
+    wf_value *terms = dist->family->forward ? wf_dist_log_prob(g, dist, x.value)
+                                            : wf_dist_log_density(g, dist, x.value);
+    return (latent){x.value, dist->support, terms};
+}
+
+static wf_value *refuse_discrete(wf_graph *g, const wf_component *variable)
+{
+    return wf_graph_fail(g,
+                         "it is discrete (%s), and NUTS moves only continuous variables; observe "
+                         "it with :given{%s = ...}, or sum it out: dist.mixture(probs, components) "
+                         "does that for a choice of component, and otherwise put its values along "
+                         "a dimension k and add factor(name, terms:logsumexp(\"k\"))",
+                         variable->dist.family->name, variable->name);
 }
 
 static wf_value *observe_or_free(wf_graph *g, const wf_component *variable, void *context)
@@ -92,63 +157,73 @@ static wf_value *observe_or_free(wf_graph *g, const wf_component *variable, void
     const wf_dist *dist = &variable->dist;
     if (variable->given)
         return wf_component_fit(g, variable, wf_constant(g, variable->given));
-    if (wf_dist_is_discrete(dist->family))
-        return wf_graph_fail(
-            g,
-            "it is discrete (%s), and NUTS moves only continuous variables; observe it with "
-            ":given{%s = ...}, or sum it out with logsumexp in a factor",
-            dist->family->name, variable->name);
-    wf_value *u = wf_input(g, variable->name, WF_FLOAT64, &dist->shape);
-    const wf_constrained x = constrain(b, dist, u);
+    if (wf_dist_is_discrete(dist))
+        return refuse_discrete(g, variable);
+    wf_shape shape;
+    const char *free_dim = free_shape(g, dist, &shape);
+    wf_value *u = wf_input(g, variable->name, WF_FLOAT64, &shape);
     export_as(b, "free", variable->name, u);
-    if (x.log_jacobian) {
-        add_to_total(b, x.log_jacobian);
-        wf_value *sum = wf_sum(g, x.log_jacobian, NULL);
-        b->log_jacobian = b->log_jacobian ? wf_add(g, b->log_jacobian, sum) : sum;
-    }
-    wf_value *value = wf_component_fit(g, variable, x.value);
+    latent known = set_free(b, dist, u, free_dim);
+    known.value = wf_component_fit(g, variable, known.value);
     wf_error err;
-    const latent known = {value, dist->family->support};
-    return wf_list_add(&b->latents, known, &err) ? value : wf_graph_reject(g, &err);
+    return wf_list_add(&b->latents, known, &err) ? known.value : wf_graph_reject(g, &err);
 }
 
 /* Terms */
+
+static const latent *find_latent(const builder *b, const wf_value *value)
+{
+    for (int64_t i = 0; i < b->latents.count; i++)
+        if (b->latents.items[i].value == value)
+            return &b->latents.items[i];
+    return NULL;
+}
 
 /* Whether a requirement can be left out of every gradient: a value that is not finite spoils the
  * density unaided, and a latent variable stays inside its own support. */
 static bool goes_without_saying(const builder *b, const wf_requirement *requirement)
 {
     const wf_domain domain = requirement->domain;
-    const bool positive = domain == WF_DOMAIN_POSITIVE || domain == WF_DOMAIN_NON_NEGATIVE;
-    for (int64_t i = 0; i < b->latents.count; i++) {
-        const latent *known = &b->latents.items[i];
-        if (known->value == requirement->value && known->support != WF_DOMAIN_REAL &&
-            (positive || domain == known->support))
-            return true;
-    }
-    return domain == WF_DOMAIN_REAL || domain == WF_DOMAIN_EXTENDED;
+    const latent *known = find_latent(b, requirement->value);
+    if (domain == WF_DOMAIN_POSITIVE || domain == WF_DOMAIN_NON_NEGATIVE)
+        return known && wf_domain_is_unsigned(known->support);
+    if (domain == WF_DOMAIN_UNIT)
+        return known && (known->support == domain || known->support == WF_DOMAIN_SIMPLEX);
+    return domain == WF_DOMAIN_REAL || domain == WF_DOMAIN_EXTENDED || domain == WF_DOMAIN_LOG;
+}
+
+/* Adds to `terms` -inf wherever the requirement fails, and 0 elsewhere. */
+static wf_value *enforce(builder *b, const wf_requirement *requirement, wf_value *terms)
+{
+    if (!terms || !requirement->holds)
+        return NULL;
+    wf_value *penalty = wf_log(b->g, requirement->holds);
+    add_to_total(b, penalty);
+    const wf_shape within = wf_shape_minus(&requirement->holds->shape, &terms->shape);
+    return wf_add(b->g, terms, wf_sum_along(b->g, penalty, &within));
 }
 
 static wf_value *add_variable(builder *b, const wf_component *variable)
 {
     wf_graph *g = b->g;
     const wf_dist *dist = &variable->dist;
-    wf_value *terms = wf_dist_log_density(g, dist, variable->value);
+    const latent *known = variable->given ? NULL : find_latent(b, variable->value);
+    wf_value *terms = known ? known->terms : wf_dist_log_density(g, dist, variable->value);
     add_to_total(b, terms);
-    wf_requirement requirements[WF_MAX_REQUIREMENTS + 1];
-    int count = wf_dist_requirements(g, dist, requirements);
+    wf_checks checks = {0};
+    wf_checks_add_arguments(g, &checks, variable->name, dist);
     if (variable->given)
-        requirements[count++] = wf_dist_require_support(g, dist, variable->value);
-    for (int i = 0; i < count; i++) {
-        if (!varies(b, requirements[i].holds)) {
-            wf_checks_add(g, &b->fixed,
-                          &(wf_check){requirements[i], variable->name, dist->family->name});
-        } else if (!goes_without_saying(b, &requirements[i])) {
-            wf_value *penalty = wf_log(g, requirements[i].holds);
-            add_to_total(b, penalty);
-            terms = wf_add(g, terms, penalty);
-        }
+        wf_checks_add(g, &checks,
+                      &(wf_check){wf_dist_require_support(g, dist, variable->value), variable->name,
+                                  dist->family->name});
+    for (int64_t i = 0; i < checks.count; i++) {
+        const wf_check *check = &checks.items[i];
+        if (!varies(b, check->requirement.holds))
+            wf_checks_add(g, &b->fixed, check);
+        else if (!goes_without_saying(b, &check->requirement))
+            terms = enforce(b, &check->requirement, terms);
     }
+    wf_checks_clear(&checks);
     return terms;
 }
 

@@ -6,7 +6,7 @@
 #include "src/graph/build.h"
 #include "src/graph/copy.h"
 
-static void copy_in_place(wf_copy *copy, wf_value **value)
+static void copy_in_place(wf_value **value, void *copy)
 {
     wf_value *original = *value;
     wf_copy_values(copy, &original, 1, value);
@@ -17,12 +17,11 @@ static bool visit(wf_copy *copy, wf_component *component, wf_chooser *choose, vo
 {
     if (component->role == WF_COMPONENT_VARIABLE) {
         const wf_value *input = component->value;
-        for (int i = 0; i < WF_DIST_OPERANDS; i++)
-            copy_in_place(copy, wf_dist_operand(&component->dist, i));
+        wf_dist_visit(copy->to, &component->dist, copy_in_place, copy);
         component->value = choose(copy->to, component, context);
         wf_copy_bind(copy, input, component->value);
     } else {
-        copy_in_place(copy, &component->value);
+        copy_in_place(&component->value, copy);
     }
     if (wf_graph_check(copy->to, err))
         return true;

@@ -22,10 +22,17 @@ static member example_of(const wf_dist_family *family)
     return m;
 }
 
+static bool is_discrete(member m)
+{
+    return wf_dist_is_discrete(&(wf_dist){.support = m.family->support});
+}
+
+/* Those that have dimensions of their own are in structured_test.c. */
 static void for_each_family(void (*check)(member))
 {
     for (int i = 0; i < wf_dist_families()->count; i++)
-        check(example_of(wf_dist_families()->rows[i]));
+        if (wf_dist_own_count(wf_dist_families()->rows[i]) == 0)
+            check(example_of(wf_dist_families()->rows[i]));
 }
 
 static wf_graph *new_graph(void)
@@ -68,7 +75,7 @@ static double log_prob_at(member m, double x)
 /* The mass from `low` to `high`: of each whole number, or by the midpoint rule. */
 static double mass_between(wf_graph *g, const wf_dist *dist, double low, double high)
 {
-    const bool whole = wf_dist_is_discrete(dist->family);
+    const bool whole = wf_dist_is_discrete(dist);
     const int64_t cells = whole ? (int64_t)(high - low) : CELLS;
     if (cells == 0)
         return 0;
@@ -199,7 +206,7 @@ static double slope_by(member m, double x, int operand)
 
 static void check_gradients(member m)
 {
-    const double x = wf_dist_is_discrete(m.family) ? 1 : 0.6;
+    const double x = is_discrete(m) ? 1 : 0.6;
     wf_joint *joint = new_joint(WF_FLOAT64);
     wf_dist dist = {m.family};
     wf_bundle values = {0};
@@ -216,7 +223,7 @@ static void check_gradients(member m)
         if (m.family->args[i].domain != WF_DOMAIN_COUNT)
             assert_close(first_of(&gradients, m.family->args[i].name), slope_by(m, x, i), 1e-6,
                          1e-7);
-    if (wf_dist_is_discrete(m.family))
+    if (is_discrete(m))
         assert_null(wf_bundle_get(&gradients, "x"));
     else
         assert_close(first_of(&gradients, "x"), slope_by(m, x, WF_MAX_DIST_ARGS), 1e-6, 1e-7);
@@ -241,7 +248,7 @@ static void check_support(member m)
     if (m.family->high)
         assert_close(log_prob_at(m, m.args[wf_dist_arg_index(m.family, m.family->high)] + 1),
                      -INFINITY, 0, 0);
-    if (wf_dist_is_discrete(m.family))
+    if (is_discrete(m))
         assert_close(log_prob_at(m, 0.5), -INFINITY, 0, 0);
 }
 

@@ -44,7 +44,7 @@ static image transform(support s, const double *point)
     wf_value *low = isfinite(s.low) ? wf_scalar(g, s.low) : NULL;
     wf_value *high = isfinite(s.high) ? wf_scalar(g, s.high) : NULL;
     const wf_constrained x =
-        s.ordered ? wf_constrain_ordered(g, u, dim, low) : wf_constrain(g, u, low, high);
+        s.ordered ? wf_constrain_ordered(g, u, dim, low, high) : wf_constrain(g, u, low, high);
     image result = {0};
     compute_into(g, x.value, result.x);
     if (x.log_jacobian)

@@ -1,15 +1,15 @@
 /* Distributions. One belongs to no graph, so it can be made once and used in many models: its
- * operands stay Lua values, in a list that is its user value, until it is used. */
+ * operands and then its parts stay Lua values, in a list that is its user value, until it is used.
+ */
 #include <math.h>
 
+#include "src/graph/keep.h"
 #include "src/prob/checks.h"
 #include "src/prob/query.h"
+#include "ui/lua/dist.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/joint.h"
 #include "ui/lua/modules.h"
-
-/* The object is a wf_dist whose operands are all NULL. */
-static const wf_lua_type dist_type;
 
 /* NULL for an argument that the family lacks. */
 static const char *operand_name(const wf_dist *dist, int operand)
@@ -28,8 +28,7 @@ static bool push_operand(lua_State *L, int index, int operand)
     return present;
 }
 
-/* Pops a value into the distribution that is under it. */
-static void set_operand(lua_State *L, int operand)
+void wf_lua_dist_set(lua_State *L, int operand)
 {
     lua_getiuservalue(L, -2, 1);
     lua_insert(L, -2);
@@ -37,11 +36,13 @@ static void set_operand(lua_State *L, int operand)
     lua_pop(L, 1);
 }
 
-/* Pushes one like `form`, with no operands yet. */
-static wf_dist *push_form(lua_State *L, const wf_dist *form)
+wf_dist *wf_lua_dist_new(lua_State *L, const wf_dist *form)
 {
-    wf_dist *dist = wf_lua_new(L, &dist_type);
+    wf_dist *dist = wf_lua_new(L, &wf_lua_dist_type);
     *dist = *form;
+    dist->parts = NULL;
+    if (dist->function)
+        wf_graph_ref(dist->function);
     for (int i = 0; i < WF_DIST_OPERANDS; i++)
         *wf_dist_operand(dist, i) = NULL;
     lua_createtable(L, WF_DIST_OPERANDS, 0);
@@ -49,31 +50,60 @@ static wf_dist *push_form(lua_State *L, const wf_dist *form)
     return dist;
 }
 
-void wf_lua_push_dist(lua_State *L, const wf_component *variable, const wf_bundle *arguments)
+/* Returns how many of the variable's operands have been taken, of which `taken` were before. */
+static int push_with_arguments(lua_State *L, wf_dist dist, const char *variable,
+                               const wf_bundle *arguments, int taken)
 {
-    push_form(L, &variable->dist);
+    luaL_checkstack(L, LUA_MINSTACK, "a distribution");
+    wf_lua_dist_new(L, &dist);
     for (int i = 0; i < WF_DIST_OPERANDS; i++) {
-        wf_tensor *operand = wf_bundle_get(arguments, wf_argument_key(variable->name, i).text);
-        if (operand) {
-            wf_lua_push_tensor(L, operand);
-            set_operand(L, i);
+        if (*wf_dist_operand(&dist, i)) {
+            wf_lua_push_tensor(L,
+                               wf_bundle_get(arguments, wf_argument_key(variable, taken++).text));
+            wf_lua_dist_set(L, i);
         }
     }
+    for (int i = 0; i < dist.part_count; i++) {
+        taken = push_with_arguments(L, dist.parts[i], variable, arguments, taken);
+        wf_lua_dist_set(L, WF_LUA_FIRST_PART + i);
+    }
+    return taken;
+}
+
+void wf_lua_push_dist(lua_State *L, const wf_component *variable, const wf_bundle *arguments)
+{
+    push_with_arguments(L, variable->dist, variable->name, arguments, 0);
 }
 
 bool wf_lua_is_dist(lua_State *L, int index)
 {
-    return wf_lua_test(L, index, &dist_type) != NULL;
+    return wf_lua_test(L, index, &wf_lua_dist_type) != NULL;
 }
 
-wf_dist wf_lua_check_dist(lua_State *L, wf_graph *g, int index)
+/* The distribution as values of `g`, not yet finished. */
+static wf_dist read_dist(lua_State *L, wf_graph *g, int index)
 {
-    wf_dist dist = *(wf_dist *)wf_lua_check(L, index, &dist_type);
+    luaL_checkstack(L, LUA_MINSTACK, "a distribution");
+    wf_dist dist = *(wf_dist *)wf_lua_check(L, index, &wf_lua_dist_type);
     for (int i = 0; i < WF_DIST_OPERANDS; i++) {
         if (push_operand(L, index, i))
             *wf_dist_operand(&dist, i) = wf_lua_check_value(L, g, -1);
         lua_pop(L, 1);
     }
+    wf_dist *parts = dist.part_count ? wf_graph_alloc(g, dist.part_count, sizeof *parts) : NULL;
+    wf_lua_check_graph(L, g);
+    for (int i = 0; parts && i < dist.part_count; i++) {
+        push_operand(L, index, WF_LUA_FIRST_PART + i);
+        parts[i] = wf_lua_check_dist(L, g, lua_gettop(L));
+        lua_pop(L, 1);
+    }
+    dist.parts = parts;
+    return dist;
+}
+
+wf_dist wf_lua_check_dist(lua_State *L, wf_graph *g, int index)
+{
+    wf_dist dist = read_dist(L, g, index);
     wf_error err = {0};
     if (!wf_dist_finish(g, &dist, &err)) {
         wf_graph_recover(g);
@@ -83,74 +113,139 @@ wf_dist wf_lua_check_dist(lua_State *L, wf_graph *g, int index)
     return dist;
 }
 
-/* As wf_lua_begin_op, counting the distribution's operands too. It leaves them on the stack. */
-static wf_graph *begin_op(lua_State *L, int index)
+/* Pushes one of its operands that is traced, if it has any. */
+static bool push_traced(lua_State *L, int index)
 {
-    for (int i = 0; i < WF_DIST_OPERANDS; i++)
+    luaL_checkstack(L, LUA_MINSTACK, "a distribution");
+    const wf_dist *dist = lua_touserdata(L, index);
+    for (int i = 0; i < WF_LUA_FIRST_PART + dist->part_count; i++) {
         push_operand(L, index, i);
+        if (i < WF_LUA_FIRST_PART ? wf_lua_is_traced(L, -1) : push_traced(L, lua_gettop(L)))
+            return true;
+        lua_pop(L, 1);
+    }
+    return false;
+}
+
+wf_graph *wf_lua_dist_begin_op(lua_State *L)
+{
+    const int top = lua_gettop(L);
+    for (int i = 1; i <= top; i++)
+        if (wf_lua_is_dist(L, i) && push_traced(L, i))
+            break;
     return wf_lua_begin_op(L);
+}
+
+wf_dist wf_lua_check_valid_dist(lua_State *L, wf_graph *g, int index)
+{
+    const wf_dist dist = wf_lua_check_dist(L, g, index);
+    wf_error err = {0};
+    if (g != wf_lua_graph(L) && !wf_dist_verify(g, &dist, &err))
+        wf_lua_raise(L, &err);
+    return dist;
 }
 
 /* Making one */
 
-/* Returns the new distribution on top of the stack, once its shapes are known to fit. */
-static int finish(lua_State *L)
+int wf_lua_dist_finish(lua_State *L)
 {
     const int index = lua_gettop(L);
-    wf_dist *dist = lua_touserdata(L, index);
-    dist->shape = wf_lua_check_dist(L, begin_op(L, index), index).shape;
+    wf_dist *form = lua_touserdata(L, index);
+    wf_graph *g = wf_lua_dist_begin_op(L);
+    wf_dist dist = read_dist(L, g, index);
+    if (!wf_dist_awaits_dims(&dist)) {
+        dist = wf_lua_check_dist(L, g, index);
+        form->shape = dist.shape;
+        memcpy(form->own, dist.own, sizeof dist.own);
+    }
     lua_pushvalue(L, index);
     return 1;
 }
 
+void wf_lua_read_own_dims(lua_State *L, int first, wf_dist *form)
+{
+    const int count = wf_dist_own_count(form->family);
+    const bool sized = count > 0 && count == form->family->rank && lua_istable(L, first);
+    wf_lua_check_at_most(L, first - 1 + (sized ? 1 : count));
+    if (sized) {
+        form->over = wf_lua_check_shape(L, first);
+        if (form->over.rank != count)
+            wf_lua_fail(L, "%s has %d dimension%s of its own, not %d; add copies with :over",
+                        form->family->name, count, count == 1 ? "" : "s", form->over.rank);
+        memcpy(form->own, form->over.dims, sizeof form->own);
+    } else if (!lua_isnoneornil(L, first)) {
+        for (int i = 0; i < count; i++)
+            form->own[i].name = wf_lua_check_name(L, first + i);
+    }
+}
+
+void wf_lua_dist_make(lua_State *L, const wf_dist *form, int first)
+{
+    const wf_dist_family *family = form->family;
+    for (int i = 0; i < wf_dist_arg_count(family); i++)
+        if (!wf_lua_is_operand(L, first + i))
+            wf_lua_expected(L, first + i,
+                            wf_format("a tensor or a number as %s", family->args[i].name).text);
+    wf_lua_dist_new(L, form);
+    for (int i = 0; i < wf_dist_arg_count(family); i++) {
+        lua_pushvalue(L, first + i);
+        wf_lua_dist_set(L, i);
+    }
+}
+
 static int l_family(lua_State *L)
 {
-    const wf_dist_family *family = wf_lua_row(L)->data;
-    const int count = wf_dist_arg_count(family);
-    wf_lua_check_at_most(L, count);
-    for (int i = 0; i < count; i++)
-        if (!wf_lua_is_operand(L, i + 1))
-            wf_lua_expected(L, i + 1,
-                            wf_format("a tensor or a number as %s", family->args[i].name).text);
-    push_form(L, &(wf_dist){.family = family});
-    for (int i = 0; i < count; i++) {
-        lua_pushvalue(L, i + 1);
-        set_operand(L, i);
-    }
-    return finish(L);
+    wf_dist form = {.family = wf_lua_row(L)->data};
+    wf_lua_read_own_dims(L, wf_dist_arg_count(form.family) + 1, &form);
+    wf_lua_dist_make(L, &form, 1);
+    return wf_lua_dist_finish(L);
 }
 
 /* Pushes a copy of the first argument, for a method to change. */
 static wf_dist *push_copy(lua_State *L)
 {
-    wf_dist *dist = push_form(L, wf_lua_check(L, 1, &dist_type));
-    for (int i = 0; i < WF_DIST_OPERANDS; i++) {
+    wf_dist *dist = wf_lua_dist_new(L, wf_lua_check(L, 1, &wf_lua_dist_type));
+    for (int i = 0; i < WF_LUA_FIRST_PART + dist->part_count; i++) {
         push_operand(L, 1, i);
-        set_operand(L, i);
+        wf_lua_dist_set(L, i);
     }
     return dist;
 }
 
 static int l_over(lua_State *L)
 {
-    wf_lua_check(L, 1, &dist_type);
+    wf_lua_check(L, 1, &wf_lua_dist_type);
     const wf_shape dims = wf_lua_check_shape(L, 2);
     wf_lua_check_at_most(L, 2);
     wf_error err = {0};
     if (!wf_dist_over(push_copy(L), &dims, &err))
         wf_lua_raise(L, &err);
-    return finish(L);
+    return wf_lua_dist_finish(L);
+}
+
+static int l_independent(lua_State *L)
+{
+    const wf_dist *dist = wf_lua_check(L, 1, &wf_lua_dist_type);
+    const wf_names names = wf_lua_check_names(L, 2);
+    wf_shape dims = dist->shape;
+    wf_error err = {0};
+    if (names.count > 0 && !wf_shape_pick(&dist->shape, &names, &dims, &err))
+        wf_lua_raise(L, &err);
+    dims = wf_shape_minus(&dims, &dist->over);
+    if (!wf_dist_over(push_copy(L), &dims, &err))
+        wf_lua_raise(L, &err);
+    return wf_lua_dist_finish(L);
 }
 
 static int l_sharded(lua_State *L)
 {
-    wf_lua_check(L, 1, &dist_type);
+    wf_lua_check(L, 1, &wf_lua_dist_type);
     const char *layout = wf_lua_check_string(L, 2);
     wf_lua_check_at_most(L, 2);
     wf_error err = {0};
     if (!wf_dist_shard(push_copy(L), layout, &err))
         wf_lua_raise(L, &err);
-    return finish(L);
+    return wf_lua_dist_finish(L);
 }
 
 /* Sets an end of the copy on top of the stack from an argument, unless that leaves it `open`. */
@@ -165,12 +260,12 @@ static void set_bound(lua_State *L, int index, int operand, double open)
         wf_lua_fail(L, "the distribution has its %s bound already",
                     operand_name(lua_touserdata(L, 1), operand));
     lua_copy(L, index, -1);
-    set_operand(L, operand);
+    wf_lua_dist_set(L, operand);
 }
 
 static int l_bounded(lua_State *L)
 {
-    wf_lua_check(L, 1, &dist_type);
+    wf_lua_check(L, 1, &wf_lua_dist_type);
     wf_lua_check_at_most(L, 3);
     if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3))
         wf_lua_expected(L, 2, "a bound");
@@ -178,38 +273,35 @@ static int l_bounded(lua_State *L)
     push_copy(L);
     set_bound(L, 2, WF_LOWER_BOUND, -INFINITY);
     set_bound(L, 3, WF_UPPER_BOUND, INFINITY);
-    return finish(L);
+    return wf_lua_dist_finish(L);
 }
 
 static int l_ordered(lua_State *L)
 {
-    const wf_dist *dist = wf_lua_check(L, 1, &dist_type);
+    const wf_dist *dist = wf_lua_check(L, 1, &wf_lua_dist_type);
     const char *dim = wf_lua_check_name(L, 2);
     wf_lua_check_at_most(L, 2);
     if (dist->ordered)
         wf_lua_fail(L, "the distribution is ordered along '%s' already", dist->ordered);
     push_copy(L)->ordered = dim;
-    return finish(L);
+    return wf_lua_dist_finish(L);
 }
 
 /* Using one by itself */
 
 static int l_log_prob(lua_State *L)
 {
-    wf_lua_check(L, 1, &dist_type);
+    wf_lua_check(L, 1, &wf_lua_dist_type);
     wf_lua_check_operand(L, 2, NULL);
     wf_lua_check_at_most(L, 2);
-    wf_graph *g = begin_op(L, 1);
-    const wf_dist dist = wf_lua_check_dist(L, g, 1);
-    wf_error err = {0};
-    if (g != wf_lua_graph(L) && !wf_dist_verify(g, &dist, &err))
-        wf_lua_raise(L, &err);
+    wf_graph *g = wf_lua_dist_begin_op(L);
+    const wf_dist dist = wf_lua_check_valid_dist(L, g, 1);
     return wf_lua_end_op(L, g, wf_dist_event_log_prob(g, &dist, wf_lua_check_value(L, g, 2)));
 }
 
 static int l_sample(lua_State *L)
 {
-    wf_lua_check(L, 1, &dist_type);
+    wf_lua_check(L, 1, &wf_lua_dist_type);
     int64_t seed = WF_DEFAULT_SEED;
     wf_sampling sampling = {0};
     const wf_lua_option options[] = {
@@ -249,28 +341,60 @@ static wf_phrase operand_text(lua_State *L)
     return text;
 }
 
-static void describe(lua_State *L, void *object, wf_text *text)
+static void describe_at(lua_State *L, int index, wf_text *text)
 {
-    const wf_dist *dist = object;
+    luaL_checkstack(L, LUA_MINSTACK, "a distribution");
+    const wf_dist *dist = lua_touserdata(L, index);
     wf_phrase operands[WF_DIST_OPERANDS] = {0};
     for (int i = 0; i < WF_DIST_OPERANDS; i++) {
-        if (push_operand(L, 1, i))
+        if (push_operand(L, index, i))
             operands[i] = operand_text(L);
         else
             lua_pop(L, 1);
     }
-    if (dist->shape.rank > 0)
-        wf_text_add(text, "%s ~ ", wf_shape_text(&dist->shape).text);
-    wf_dist_describe(dist, operands, text);
+    wf_text *parts = wf_lua_hold_text(L);
+    for (int i = 0; i < dist->part_count; i++) {
+        wf_text_add(parts, "%s", i ? ", " : "");
+        push_operand(L, index, WF_LUA_FIRST_PART + i);
+        const int part = lua_gettop(L);
+        describe_at(L, part, parts);
+        lua_settop(L, part - 1);
+    }
+    wf_dist_describe(dist, operands, wf_text_string(parts), text);
 }
 
-/* Its fields are `family` and the names of its operands. */
+static void describe(lua_State *L, void *object, wf_text *text)
+{
+    const wf_dist *dist = object;
+    if (dist->shape.rank > 0)
+        wf_text_add(text, "%s ~ ", wf_shape_text(&dist->shape).text);
+    describe_at(L, 1, text);
+}
+
+static void release(void *object)
+{
+    wf_graph_free(((wf_dist *)object)->function);
+}
+
+static int push_parts(lua_State *L, const wf_dist *dist)
+{
+    lua_createtable(L, dist->part_count, 0);
+    for (int i = 0; i < dist->part_count; i++) {
+        push_operand(L, 1, WF_LUA_FIRST_PART + i);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+/* Its fields are `family`, `parts` and the names of its operands. */
 static int get_field(lua_State *L)
 {
     const wf_dist *dist = lua_touserdata(L, 1);
     const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
     if (wf_same(key, "family"))
         return lua_pushstring(L, dist->family->name) != NULL;
+    if (wf_same(key, "parts"))
+        return push_parts(L, dist);
     for (int i = 0; i < WF_DIST_OPERANDS; i++) {
         if (!operand_name(dist, i) || !wf_same(operand_name(dist, i), key))
             continue;
@@ -281,9 +405,10 @@ static int get_field(lua_State *L)
     return 0;
 }
 
-static const wf_lua_type dist_type = {
+const wf_lua_type wf_lua_dist_type = {
     .name = "distribution",
     .size = sizeof(wf_dist),
+    .release = release,
     .describe = describe,
     .get = get_field,
 };
@@ -294,6 +419,7 @@ typedef struct {
     wf_lua_function row;
     wf_phrase name;
     wf_phrase signature;
+    wf_phrase help;
     wf_phrase example;
 } family_row;
 
@@ -309,12 +435,20 @@ static void add_family(lua_State *L, const wf_dist_family *family)
         names = wf_format("%s%s%s", names.text, i ? ", " : "", family->args[i].name);
         values = wf_format("%s%s%g", values.text, i ? ", " : "", family->args[i].example);
     }
+    if (family->example)
+        values = wf_format("%s", family->example);
+    const int own = wf_dist_own_count(family);
+    if (own > 0)
+        names = wf_format("%s%s%s", names.text, names.text[0] ? ", " : "",
+                          own == 1 ? "dim" : "row, column");
+    made->help = wf_format("%s%s", family->help,
+                           own > 0 ? " Name the dimensions last if they are in doubt." : "");
     made->name = wf_format("dist.%s", family->name);
     made->signature = wf_format("%s(%s)", made->name.text, names.text);
     made->example = wf_format("%s(%s):%s", made->name.text, values.text,
                               family->draw ? "sample{draws = 5}" : "log_prob(1)");
     made->row = (wf_lua_function){made->name.text, l_family,           made->signature.text,
-                                  family->help,    made->example.text, family};
+                                  made->help.text, made->example.text, family};
     wf_lua_add_functions(L, &made->row, 1);
 }
 
@@ -323,6 +457,10 @@ static const wf_lua_function methods[] = {
      "Independent copies along these dimensions, in the order of their names; chain :over for "
      "another order.",
      "dist.normal(0, 1):over{school = 8}"},
+    {"independent", l_independent, "d:independent(dim...)",
+     "Makes these dimensions of its arguments, or all, part of one value, as those of :over are: "
+     "d:log_prob sums over them, and a mixture chooses once for all of them.",
+     "dist.normal(tensor({0, 5}, 'i'), 1):independent('i'):log_prob(1)"},
     {"sharded", l_sharded, "d:sharded(layout)",
      "Adds rules to the model's own layout, which applies when a mesh is given without one.",
      "dist.normal(0, 1):over{i = 4}:sharded('i:data')"},
@@ -334,7 +472,8 @@ static const wf_lua_function methods[] = {
      "Restricts the support to values that rise along the dimension, without renormalising.",
      "dist.normal(0, 1):over{k = 3}:ordered('k'):sample()"},
     {"log_prob", l_log_prob, "d:log_prob(x)",
-     "The log density, as a tensor. It is summed over the dimensions of :over and :ordered, and "
+     "The log density, as a tensor. It is summed over the dimensions of an event, :over and "
+     ":ordered, and "
      "keeps the others. Outside the support it is -inf.",
      "dist.normal(0, 1):log_prob(tensor({0, 1, 2}, 'i'))"},
     {"sample", l_sample, "d:sample{seed, draws}",
@@ -347,5 +486,6 @@ void wf_lua_open_dist(lua_State *L)
     const wf_registry *families = wf_dist_families();
     for (int i = 0; i < families->count; i++)
         add_family(L, families->rows[i]);
-    wf_lua_add_methods(L, &dist_type, methods, WF_COUNT(methods));
+    wf_lua_add_methods(L, &wf_lua_dist_type, methods, WF_COUNT(methods));
+    wf_lua_open_composites(L);
 }

@@ -6,6 +6,7 @@ ui_sources += files(
   'assets.c',
   'config.c',
   'dist.c',
+  'dist_composite.c',
   'explain.c',
   'help.c',
   'indexing.c',
