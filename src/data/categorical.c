@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "src/base/memory.h"
 
@@ -137,4 +138,33 @@ wf_tensor *wf_categorical_is(const wf_tensor *t, const char *label, wf_error *er
     for (int64_t i = 0, count = wf_tensor_count(t); mask && i < count; i++)
         ((double *)wf_tensor_edit(mask))[i] = wf_tensor_get(t, i) == (double)wanted;
     return mask;
+}
+
+/* For free(). */
+static char *loose_spelling(const char *label)
+{
+    char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)label);
+    if (!folded)
+        return NULL;
+    char *end = folded;
+    for (const char *c = folded; *c; c++)
+        if (*c != ' ' && !(*c == '.' && !c[1]))
+            *end++ = *c;
+    *end = '\0';
+    return folded;
+}
+
+bool wf_levels_find_twins(const wf_dim *levels, int64_t twins[2])
+{
+    enum { MOST_COMPARED = 100000 };
+    wf_lexicon spellings = {0};
+    wf_error ignored;
+    twins[0] = twins[1] = -1;
+    while (twins[0] == twins[1] && twins[1] + 1 < wf_min_i64(levels->size, MOST_COMPARED)) {
+        char *spelling = loose_spelling(wf_labels_at(levels->labels, ++twins[1]));
+        twins[0] = spelling ? wf_lexicon_add(&spellings, spelling, &ignored) : -1;
+        free(spelling);
+    }
+    wf_lexicon_clear(&spellings);
+    return twins[0] >= 0 && twins[0] != twins[1];
 }

@@ -1,5 +1,5 @@
-/* Categorical tensors: class values from 0, and the levels that they stand for. Each function
- * returns a new reference. */
+/* Categorical tensors: class values from 0, and the levels that they stand for. A tensor
+ * that is returned is a new reference. */
 #ifndef WF_DATA_CATEGORICAL_H
 #define WF_DATA_CATEGORICAL_H
 
@@ -19,5 +19,9 @@ wf_tensor *wf_categorical_levels(const wf_dim *levels, wf_error *err);
 wf_tensor *wf_categorical_positions(const wf_tensor *t, const wf_dim *dim, wf_error *err);
 /* 1 where it has the label, and 0 elsewhere. */
 wf_tensor *wf_categorical_is(const wf_tensor *t, const char *label, wf_error *err);
+
+/* Whether two levels differ only in case, width, spaces or a final full stop; if so, which. It
+ * gives up on a great many levels, and if memory runs out. */
+bool wf_levels_find_twins(const wf_dim *levels, int64_t twins[2]);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
     wf_bundle columns;
     WF_LIST(wf_unread_column) unread;
     wf_phrase dropped; /* a sentence about the rows that were, or "" */
+    wf_phrase doubt;   /* one about levels that look like misspellings of each other, or "" */
 } wf_table;
 
 typedef enum {

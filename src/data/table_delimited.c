@@ -27,7 +27,8 @@ typedef struct {
     int64_t blank_count; /* since the latest row */
     bool starts_quoted;  /* the latest line */
     bool header_is_quoted;
-    wf_text cells; /* of the row so far, each ending in a zero byte */
+    int64_t header_length; /* in cells, up to its last that is not empty */
+    wf_text cells;         /* of the row so far, each ending in a zero byte */
     int64_t cell_count;
     int64_t filled_count; /* up to the last cell that is not empty */
     bool failed;          /* the reader's error is set */
@@ -178,6 +179,11 @@ static bool add_row(parser *p)
             "; the first line must name the columns, with %s between each two",
             p->rows, r->line, p->cell_count, p->cell_count == 1 ? "" : "s", r->fields.count,
             p->separator == '\t' ? "a tab" : wf_format("'%c'", p->separator).text);
+    if (p->rows == 1 && p->header_length == 1 && p->filled_count > 1 && !r->fields.items->row_names)
+        return wf_fail(r->err,
+                       "the first line names only one column of %" PRId64
+                       "; remove any title above the columns' names",
+                       p->filled_count);
     const char *cell = p->cells.bytes;
     p->total_line = is_total(cell) ? r->line : 0;
     for (int64_t i = 0; i < r->fields.count; i++, cell = next_cell(cell))
@@ -208,6 +214,7 @@ static bool add_header(parser *p)
         field->wanted |= field->row_names;
     }
     p->header_is_quoted = p->starts_quoted;
+    p->header_length = p->filled_count;
     return wf_reader_check_names(r);
 }
 

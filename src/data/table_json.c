@@ -189,7 +189,7 @@ static bool read_field(wf_table_reader *r, wf_field *field, const json_t *value)
                  "the field %s has an object, or arrays of unequal lengths; flatten it, and add an "
                  "array of group numbers",
                  wf_quoted(field->name).text);
-    field->shape.rank = 0;
+    field->shape = *WF_SCALAR;
     return wf_reader_skip(r, field);
 }
 

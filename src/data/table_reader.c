@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "src/base/system.h"
 #include "src/data/categorical.h"
@@ -57,6 +58,24 @@ static char *from_windows(const char *text, wf_error *err)
     return NULL;
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+/* UTF-8 with accents composed, so that what looks the same is the same. For free(). */
+static char *normalized(const char *text, wf_error *err)
+{
+    if (!wf_is_utf8(text))
+        return from_windows(text, err);
+    char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text);
+    if (!composed)
+        wf_error_set(err, WF_FAILED, "there is not enough memory");
+    return composed;
+}
+
 /* Fields */
 
 static bool is_listed(const char *const *names, const char *name)
@@ -85,7 +104,7 @@ static const wf_field *find_field(const wf_table_reader *r, const char *name)
 /* It may become the name of a dimension, which is printed as it is. */
 static const char *keep_name(const char *name, wf_error *err)
 {
-    char *clean = wf_is_utf8(name) ? wf_copy_string(name, err) : from_windows(name, err);
+    char *clean = normalized(name, err);
     for (char *c = clean; c && *c; c++)
         *c = iscntrl((unsigned char)*c) ? ' ' : *c;
     const char *kept = clean ? wf_intern(clean, err) : NULL;
@@ -172,8 +191,8 @@ bool wf_field_add_number(wf_table_reader *r, wf_field *field, double value)
 bool wf_field_add_word(wf_table_reader *r, wf_field *field, const char *word)
 {
     char *converted = NULL;
-    if (!wf_is_utf8(word))
-        word = converted = from_windows(word, r->err);
+    if (!is_ascii(word))
+        word = converted = normalized(word, r->err);
     const int64_t position = word ? wf_lexicon_add(&field->words, word, r->err) : -1;
     free(converted);
     return position >= 0 && add_cell(r, field, &field->texts, (double)position);
@@ -409,6 +428,21 @@ static bool label_rows(wf_table_reader *r)
     return ok;
 }
 
+static void doubt_levels(wf_table_reader *r)
+{
+    wf_table *table = r->table;
+    for (int64_t i = 0; i < table->columns.count && !table->doubt.text[0]; i++) {
+        const wf_dim *levels = wf_tensor_levels(table->columns.items[i].tensor);
+        int64_t twins[2];
+        if (levels && !levels_of(r, levels->name).labels && wf_levels_find_twins(levels, twins))
+            table->doubt = wf_format("%s and %s are different levels of %s; if they mean the same, "
+                                     "spell them alike",
+                                     wf_quoted(wf_labels_at(levels->labels, twins[0])).text,
+                                     wf_quoted(wf_labels_at(levels->labels, twins[1])).text,
+                                     wf_quoted(levels->name).text);
+    }
+}
+
 /* Reading */
 
 static bool read_format(wf_table_reader *r, const char *path)
@@ -437,6 +471,8 @@ bool wf_table_read(wf_table *table, const char *path, const wf_table_options *op
     const bool ok =
         (r.file ? read_format(&r, path) : wf_fail(err, "%s", strerror(errno))) && keep_fields(&r) &&
         (options->missing != WF_MISSING_DROP || drop_missing(table, err)) && label_rows(&r);
+    if (ok)
+        doubt_levels(&r);
     if (r.file)
         gzclose(r.file);
     for (int64_t i = 0; i < r.fields.count; i++)

@@ -47,7 +47,7 @@ bool wf_reader_check_names(const wf_table_reader *r);
 bool wf_reader_skip(wf_table_reader *r, wf_field *field);
 
 bool wf_field_add_number(wf_table_reader *r, wf_field *field, double value);
-/* Text that is not UTF-8 is read as Windows-1252. */
+/* Accents are composed, and text that is not UTF-8 is read as Windows-1252. */
 bool wf_field_add_word(wf_table_reader *r, wf_field *field, const char *word);
 bool wf_field_add_missing(wf_table_reader *r, wf_field *field);
 

@@ -140,6 +140,20 @@ char *wf_draws_stan_csv(const wf_draws *draws, int64_t chain, int64_t warmup, wf
     return csv;
 }
 
+json_t *wf_draws_stan_config(const wf_draws *draws, int64_t chain, int64_t warmup, const char *file,
+                             wf_error *err)
+{
+    json_t *config =
+        json_pack("{ss ss ss ss sI s{ss} s{ss s{ss sI sI si}}}", "model_name", "weft",
+                  "stan_major_version", "0", "stan_minor_version", "0", "stan_patch_version", "0",
+                  "id", (json_int_t)chain + 1, "output", "file", file, "method", "value", "sample",
+                  "sample", "algorithm", "hmc", "num_samples", (json_int_t)draws->draws,
+                  "num_warmup", (json_int_t)warmup, "max_depth", draws->max_depth);
+    if (!config)
+        wf_error_set(err, WF_FAILED, "the file's name is not UTF-8, or memory ran out");
+    return config;
+}
+
 /* Dimensions. Jansson's functions take over a new reference even when they fail. */
 
 static json_t *coordinates_of(const wf_dim *dim)

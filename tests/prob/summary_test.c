@@ -131,11 +131,34 @@ static void convergence_is_not_judged_without_grounds(void **state)
     wf_diagnostics_free(few);
 }
 
+static void a_screen_keeps_the_worst_elements_and_the_main_figures(void **state)
+{
+    (void)state;
+    wf_phrase names[50];
+    wf_summary_row rows[WF_COUNT(names)];
+    for (int i = 0; i < WF_COUNT(names); i++) {
+        names[i] = wf_format("z[%d]", i + 1);
+        rows[i] = (wf_summary_row){
+            names[i].text, {.sd = 1, .rhat = i == 20 ? 1.5 : 1, .ess_bulk = i == 30 ? 9 : 900}};
+    }
+    const wf_summary summary = {.chains = 1, .row_count = WF_COUNT(rows), .rows = rows};
+    wf_error err = {0};
+    char *text = wf_summary_text_within(&summary, (wf_summary_room){48, 40}, &err);
+    assert_ok(text, err);
+    assert_contains(text, "z[3]   0.00  1.00  0.00  0.00       900  1.000\n"
+                          "z[21]  0.00  1.00  0.00  0.00       900  1.500\n"
+                          "z[31]  0.00  1.00  0.00  0.00         9  1.000\n"
+                          "z[50]  0.00  1.00  0.00  0.00       900  1.000\n"
+                          "  and 44 more: run:summary(\"z\")\n");
+    free(text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         draws_test(good_draws_give_a_row_for_each_element_and_no_warning),
         draws_test(a_stray_chain_is_named),
+        cmocka_unit_test(a_screen_keeps_the_worst_elements_and_the_main_figures),
         draws_test(correlated_draws_are_worth_fewer),
         draws_test(the_troubles_of_the_sampler_are_counted),
         draws_test(convergence_is_not_judged_without_grounds),

@@ -38,7 +38,7 @@ bool wf_session_check_target(const wf_session *session, const char *path, wf_err
 
 /* Numbers */
 
-static char *json_text(json_t *document, wf_error *err)
+char *wf_json_file_text(json_t *document, wf_error *err)
 {
     if (!document)
         return NULL;
@@ -79,8 +79,9 @@ static bool export_table(wf_session *session, int64_t id, const char *path,
         return false;
     if (result->files)
         return result->files(session, id, path, err);
-    char *text = has_extension(path, ".csv") ? result->csv(session, id, err)
-                                             : json_text(result->json(session, id, err), err);
+    char *text = has_extension(path, ".csv")
+                     ? result->csv(session, id, err)
+                     : wf_json_file_text(result->json(session, id, err), err);
     const bool ok = text && wf_write_file(path, text, strlen(text), err);
     free(text);
     if (ok && options->announced)

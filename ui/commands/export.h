@@ -16,5 +16,7 @@ bool wf_session_export(wf_session *session, int64_t id, const char *path,
                        const wf_export_options *options, wf_error *err);
 /* Fails if writing to `path` would replace the store. */
 bool wf_session_check_target(const wf_session *session, const char *path, wf_error *err);
+/* A document as a file holds it, for free(). Takes over the reference; NULL gives NULL. */
+char *wf_json_file_text(json_t *document, wf_error *err);
 
 #endif

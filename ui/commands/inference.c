@@ -40,32 +40,43 @@ static json_t *draws_json(wf_session *session, int64_t id, wf_error *err)
 
 /* Chains, as CmdStan writes them */
 
-/* Takes over `text`, which is NULL after an error. "draws.csv" and "_1.csv" give "draws_1.csv". */
-static bool write_beside(wf_session *session, const char *path, const char *ending, char *text,
-                         wf_error *err)
+/* "draws.csv" and "_1.csv" give "draws_1.csv". For free(). */
+static char *name_beside(const char *path, const char *ending, wf_error *err)
 {
     wf_text name = {0};
     wf_text_add(&name, "%.*s%s", (int)(strrchr(path, '.') - path), path, ending);
-    char *target = text ? wf_text_take(&name, err) : NULL;
+    return wf_text_take(&name, err);
+}
+
+/* Takes over `text`, which is NULL after an error. */
+static bool write_beside(wf_session *session, const char *path, const char *ending, char *text,
+                         wf_error *err)
+{
+    char *target = text ? name_beside(path, ending, err) : NULL;
     const bool ok = target && wf_session_check_target(session, target, err) &&
                     wf_write_file(target, text, strlen(text), err);
-    if (ok)
-        wf_print_note("wrote %s", target);
-    wf_text_clear(&name);
     free(target);
     free(text);
     return ok;
 }
 
-static char *dims_text(const wf_draws *draws, wf_error *err)
+static bool write_chain(wf_session *session, const char *path, const wf_draws *draws, int64_t chain,
+                        int64_t warmup, wf_error *err)
 {
-    json_t *dims = wf_draws_stan_dims(draws, err);
-    if (!dims)
-        return NULL;
-    wf_text text = {0};
-    wf_text_add_json(&text, dims, 0);
-    wf_text_add(&text, "\n");
-    return wf_text_take(&text, err);
+    const wf_phrase ending = wf_format("_%" PRId64 ".csv", chain + 1);
+    char *file = name_beside(path, ending.text, err);
+    const bool ok =
+        file &&
+        write_beside(session, path, ending.text, wf_draws_stan_csv(draws, chain, warmup, err),
+                     err) &&
+        write_beside(
+            session, path, wf_format("_%" PRId64 "_config.json", chain + 1).text,
+            wf_json_file_text(wf_draws_stan_config(draws, chain, warmup, basename(file), err), err),
+            err);
+    if (ok)
+        wf_print_note("wrote %s", file);
+    free(file);
+    return ok;
 }
 
 static bool chain_files(wf_session *session, int64_t id, const char *path, wf_error *err)
@@ -78,9 +89,11 @@ static bool chain_files(wf_session *session, int64_t id, const char *path, wf_er
               wf_infer_draws(&run.recipe, &run.checkpoint, &draws, err);
     const int64_t warmup = wf_json_integer(run.recipe.config, "warmup");
     for (int64_t c = 0; ok && c < draws.chains; c++)
-        ok = write_beside(session, path, wf_format("_%" PRId64 ".csv", c + 1).text,
-                          wf_draws_stan_csv(&draws, c, warmup, err), err);
-    ok = ok && write_beside(session, path, "_dims.json", dims_text(&draws, err), err);
+        ok = write_chain(session, path, &draws, c, warmup, err);
+    ok = ok && write_beside(session, path, "_dims.json",
+                            wf_json_file_text(wf_draws_stan_dims(&draws, err), err), err);
+    if (ok)
+        wf_print_note("their settings and labels are in the .json files beside them");
     wf_draws_clear(&draws);
     wf_loaded_run_clear(&run);
     return ok;

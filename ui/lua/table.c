@@ -248,6 +248,8 @@ static int l_table(lua_State *L)
     const bool read = wf_table_read(&t->table, path, &options, &err);
     if (read && t->table.dropped.text[0])
         wf_print_note("%s: %s", path, t->table.dropped.text);
+    if (read && t->table.doubt.text[0])
+        wf_print_note("warning: %s: %s", path, t->table.doubt.text);
     return finish_table(L, read, &err);
 }
 
