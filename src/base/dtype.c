@@ -1,6 +1,7 @@
 #include "src/base/dtype.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "src/base/names.h"
 
@@ -78,7 +79,9 @@ static inline void convert_to(int64_t count, wf_dtype to_type, void *to, wf_dtyp
 void wf_elements_convert(int64_t count, wf_dtype to_type, void *to, wf_dtype from_type,
                          const void *from)
 {
-    if (to_type == WF_FLOAT32)
+    if (to_type == from_type && count > 0)
+        memmove(to, from, (size_t)(count * wf_dtype_size(to_type)));
+    else if (to_type == WF_FLOAT32)
         convert_to(count, WF_FLOAT32, to, from_type, from);
     else if (to_type == WF_FLOAT64)
         convert_to(count, WF_FLOAT64, to, from_type, from);

@@ -90,11 +90,14 @@ static bool feed(const wf_target *target, const double *u, wf_bundle *feeds, wf_
 static bool blame(wf_value *x, const wf_bundle *feeds, const char *what, const char *name,
                   wf_error *err)
 {
-    wf_error ignored;
+    wf_error fault = {0};
     wf_tensor *t = NULL;
-    if (!x ||
-        !wf_evaluate(&(wf_request){x->node->graph, &x, 1}, NULL, feeds, (wf_key){0}, &t, &ignored))
+    if (!x)
         return false;
+    if (!wf_evaluate(&(wf_request){x->node->graph, &x, 1}, NULL, feeds, (wf_key){0}, &t, &fault)) {
+        wf_error_append(err, ": %s %s is undefined: %s", what, name, fault.message);
+        return true;
+    }
     int64_t i = 0;
     while (i < wf_tensor_count(t) && isfinite(wf_tensor_get(t, i)))
         i++;
