@@ -91,6 +91,8 @@ bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context
 
 bool wf_run_setup(wf_device *device, const wf_routine *routine);
 bool wf_run_routine(wf_device *device, const wf_routine *routine, wf_key key);
+/* Only the steps [first, end), which must not cut a chain. */
+bool wf_run_steps(wf_device *device, const wf_routine *routine, int64_t first, int64_t end);
 
 /* collectives.c */
 

@@ -74,7 +74,7 @@ static bool blame(wf_device *device, const wf_task *task)
     return false;
 }
 
-static bool run_tasks(wf_device *device, const wf_routine *routine, int64_t first, int64_t end)
+bool wf_run_steps(wf_device *device, const wf_routine *routine, int64_t first, int64_t end)
 {
     wf_task *tasks = routine->instances[device->number].tasks;
     for (int64_t i = first; i < end; i++) {
@@ -111,11 +111,12 @@ bool wf_run_setup(wf_device *device, const wf_routine *routine)
     for (int64_t i = 0; i < routine->program->steps.count; i++)
         if (routine->instances[device->number].tasks[i].tiles)
             wf_tiles_bind(routine->instances[device->number].tasks[i].tiles);
-    return run_tasks(device, routine, 0, routine->program->setup_count);
+    return wf_run_steps(device, routine, 0, routine->program->setup_count);
 }
 
 bool wf_run_routine(wf_device *device, const wf_routine *routine, wf_key key)
 {
     routine->instances[device->number].key = key;
-    return run_tasks(device, routine, routine->program->setup_count, routine->program->steps.count);
+    return wf_run_steps(device, routine, routine->program->setup_count,
+                        routine->program->steps.count);
 }

@@ -8,6 +8,7 @@ core_sources += files(
   'memory_plan.c',
   'plan.c',
   'routine.c',
+  'scalars.c',
   'scan.c',
   'threads.c',
   'tiles.c',

@@ -1,6 +1,7 @@
 #include "src/engine/scan.h"
 
 #include "src/engine/devices.h"
+#include "src/engine/scalars.h"
 #include "src/graph/op.h"
 #include "src/graph/ops/scan.h"
 
@@ -27,6 +28,7 @@ struct wf_scan_loop {
     int64_t turns;
     bool reverse;
     bool random; /* each turn needs a key of its own */
+    const wf_instruction *instructions;
     transfers before;
     transfers feeds; /* before each turn */
     transfers keeps; /* after it */
@@ -58,7 +60,7 @@ typedef struct {
     wf_scan_loop *loop;
     wf_scan_form form;
     const wf_task *task;
-    const wf_instance *inner;
+    wf_instance *inner;
 } planner;
 
 /* NULL if the body does not read it. */
@@ -127,13 +129,14 @@ static bool plan_loop(const planner *p, wf_arena *arena, wf_error *err)
         .turns = wf_shape_size(&p->task->call.in[p->form.carries].shape, p->form.dim),
         .reverse = p->form.reverse,
         .random = draws_random_numbers(step->body),
+        .instructions = wf_spell_out(p->inner, err),
     };
     transfers *lists[] = {&p->loop->before, &p->loop->feeds, &p->loop->keeps, &p->loop->after};
     for (int i = 0; i < WF_COUNT(lists); i++, room += most)
         lists[i]->items = room;
     plan_inputs(p);
     plan_outputs(p);
-    return true;
+    return p->loop->instructions != NULL;
 }
 
 bool wf_plan_scan(wf_routine *routine, int64_t position, wf_error *err)
@@ -152,30 +155,40 @@ bool wf_plan_scan(wf_routine *routine, int64_t position, wf_error *err)
 
 /* Running */
 
+/* A few numbers move one by one, as they were written: a wider read would wait for those writes. */
+static inline void copy_run(char *to, const char *from, int64_t bytes)
+{
+    enum { WORD = sizeof(double), FEW = 8 * WORD };
+    if (bytes > FEW || bytes % WORD != 0) {
+        memcpy(to, from, (size_t)bytes);
+        return;
+    }
+    for (int64_t done = 0; done < bytes; done += WORD)
+        memcpy(to + done, from + done, WORD);
+}
+
 static inline void copy_all(const transfers *list, int64_t turn)
 {
     for (const transfer *t = list->items; t < list->items + list->count; t++) {
         char *to = t->to.data + turn * t->to.turn;
         const char *from = t->from.data + turn * t->from.turn;
-        for (int64_t i = 0; i < t->runs; i++) {
-            if (t->bytes == sizeof(double)) /* one move, and no call */
-                memcpy(to + i * t->to.run, from + i * t->from.run, sizeof(double));
-            else
-                memcpy(to + i * t->to.run, from + i * t->from.run, (size_t)t->bytes);
-        }
+        for (int64_t i = 0; i < t->runs; i++)
+            copy_run(to + i * t->to.run, from + i * t->from.run, t->bytes);
     }
 }
 
 bool wf_run_scan(wf_device *device, const wf_task *task, const wf_body *body)
 {
     const wf_scan_loop *loop = &body->loops[device->number];
-    const wf_key key = *task->call.key;
     copy_all(&loop->before, 0);
     for (int64_t i = 0; i < loop->turns; i++) {
         const int64_t turn = loop->reverse ? loop->turns - 1 - i : i;
+        if (loop->random)
+            body->routine->instances[device->number].key =
+                wf_key_fold(*task->call.key, (uint64_t)turn);
         copy_all(&loop->feeds, turn);
-        if (!wf_run_routine(device, body->routine,
-                            loop->random ? wf_key_fold(key, (uint64_t)turn) : key))
+        if (wf_call_give_up(&task->call) ||
+            !wf_run_instructions(device, body->routine, loop->instructions))
             return false;
         copy_all(&loop->keeps, turn);
     }

@@ -80,6 +80,15 @@ static int l_binary(lua_State *L)
     return wf_lua_end_op(L, g, op->build(g, x[0], x[1]));
 }
 
+/* A square is many times cheaper than a general power. */
+static int l_power(lua_State *L)
+{
+    const bool squares = lua_type(L, 2) == LUA_TNUMBER && lua_tonumber(L, 2) == 2;
+    wf_value *x[2];
+    wf_graph *g = begin(L, 2, x);
+    return wf_lua_end_op(L, g, squares ? wf_square(g, x[0]) : wf_pow(g, x[0], x[1]));
+}
+
 static wf_value *less(wf_graph *g, wf_value *a, wf_value *b)
 {
     return wf_gt(g, b, a);
@@ -232,7 +241,7 @@ static const wf_lua_function methods[] = {
      BINARY(floor_div)},
     {"__mod", l_binary, "a % b", "The remainder, with the sign of b.", MATRIX " % 2",
      BINARY(modulo)},
-    {"__pow", l_binary, "a ^ b", "The power.", VECTOR " ^ 2", BINARY(wf_pow)},
+    {"__pow", l_power, "a ^ b", "The power.", VECTOR " ^ 2"},
     {"__unm", l_binary, "-x", "The negative.", "-" VECTOR, BINARY(negate)},
     {"__lt", l_refuse_order, "a < b", "An error, as Lua would make a boolean of it. Use a:lt(b).",
      "pcall(function() return " VECTOR " < 1 end)"},

@@ -12,7 +12,7 @@ local model = joint.coroutine(function()
   local beta1 = sample("beta1", dist.flat():bounded(0, 1 - alpha1))
   -- Each turn passes on the next variance, and emits its own.
   local variance = scan("t", d.sigma1 ^ 2, d.y, function(v, y)
-    return alpha0 + alpha1 * (y - mu):square() + beta1 * v, v
+    return alpha0 + alpha1 * (y - mu) ^ 2 + beta1 * v, v
   end)
   sample("y", dist.normal(mu, variance:sqrt()))
 end)

@@ -11,7 +11,7 @@ local model = joint.coroutine(function()
   local rho = sample("rho", dist.gamma(25, 4))
   local alpha = sample("alpha", dist.half_normal(2))
   local z = sample("z", dist.normal(0, 1):over{j = #d})
-  local covariance = alpha:square() * (-0.5 * (distance / rho):square()):exp() + jitter
+  local covariance = alpha ^ 2 * (-0.5 * (distance / rho) ^ 2):exp() + jitter
   local f = derived("f", dot(covariance:cholesky("i", "j"), z, "j"))
   sample("k", dist.poisson_log(f))
 end)
