@@ -286,7 +286,7 @@ static char find_separator(const char *line, size_t length)
 static void set_separator(parser *p, char found)
 {
     const wf_table_options *options = p->r->options;
-    p->separator = options->separator ? options->separator : found;
+    p->separator = (char)(options->separator ? options->separator : found);
     csv_set_delim(&p->csv, (unsigned char)p->separator);
     if (options->decimal)
         p->marks = options->decimal == ',' ? "," : ".";

@@ -40,10 +40,10 @@ static char *from_windows(const char *text, wf_error *err)
 {
     size_t left = strlen(text);
     size_t room = 3 * left;
-    char *converted = wf_alloc_array((int64_t)(room + 1 + left), 1, err);
+    char *converted = wf_alloc_array((int64_t)(room + 1 + left + 1), 1, err);
     if (!converted)
         return NULL;
-    char *from = memcpy(converted + room + 1, text, left); /* iconv takes no const. */
+    char *from = memcpy(converted + room + 1, text, left + 1); /* iconv takes no const. */
     char *to = converted;
     iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
     const bool opened = (intptr_t)converter != -1;

@@ -16,7 +16,8 @@ static wf_phrase stan_name(const char *name)
 {
     wf_phrase result = wf_format("%s", name);
     for (char *c = result.text; *c; c++)
-        *c = strchr(".,:# ", *c) ? '_' : *c;
+        if (strchr(".,:# ", *c))
+            *c = '_';
     for (size_t n = strlen(result.text); n > 2 && wf_same(result.text + n - 2, "__"); n--)
         result.text[n - 1] = '\0';
     return result;
