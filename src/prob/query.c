@@ -69,7 +69,7 @@ static bool sample(const wf_joint *joint, const wf_bundle *values, const wf_samp
     return ok;
 }
 
-static bool has_restrictions(const wf_joint *joint)
+bool wf_joint_has_restrictions(const wf_joint *joint)
 {
     int count;
     const wf_component *components = wf_joint_components(joint, &count);
@@ -85,7 +85,7 @@ bool wf_joint_sample(const wf_joint *joint, const wf_bundle *values, const wf_sa
 {
     if (sample(joint, values, sampling, options, FEW_TRIES, drawn, err))
         return true;
-    return err->status != WF_INTERRUPTED && has_restrictions(joint) &&
+    return err->status != WF_INTERRUPTED && wf_joint_has_restrictions(joint) &&
            sample(joint, values, sampling, options, MANY_TRIES, drawn, err);
 }
 

@@ -26,6 +26,8 @@ typedef struct {
  * noise depends on the seed, its name and the element, and on nothing else. */
 bool wf_joint_sample(const wf_joint *joint, const wf_bundle *values, const wf_sampling *sampling,
                      const wf_query_options *options, wf_bundle *drawn, wf_error *err);
+/* Whether any variable is drawn by rejection. */
+bool wf_joint_has_restrictions(const wf_joint *joint);
 
 /* The others need a value for every variable. */
 

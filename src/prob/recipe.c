@@ -6,6 +6,7 @@
 #include "src/graph/save.h"
 #include "src/prob/history.h"
 #include "src/prob/infer.h"
+#include "src/prob/outcomes.h"
 
 enum { MOST_CHAINS = 4096, MOST_STEPS = 1000000000, NAMES_IN_TITLE = 4 };
 
@@ -144,7 +145,8 @@ static bool save_target(const wf_joint *joint, wf_recipe *recipe, wf_error *err)
     json_t *saved = target ? wf_graph_save(target, &recipe->tensors, err) : NULL;
     wf_graph_free(target);
     recipe->graphs = saved ? json_pack("{so}", "target", saved) : NULL;
-    return saved && (recipe->graphs || wf_fail(err, "out of memory"));
+    return saved && (recipe->graphs || wf_fail(err, "out of memory")) &&
+           wf_outcomes_save(joint, recipe, err);
 }
 
 bool wf_infer_recipe(const wf_joint *joint, const wf_infer_options *options,

@@ -4,6 +4,7 @@
 
 #include "storage/catalog.h"
 #include "ui/commands/curves.h"
+#include "ui/commands/kinds.h"
 #include "ui/commands/organize.h"
 #include "ui/commands/output.h"
 #include "ui/commands/report.h"
@@ -181,6 +182,29 @@ void wf_report_comparison(wf_text *out, const json_t *comparison)
     wf_grid_finish(&grid, "", out);
 }
 
+bool wf_rank_comparison(wf_session *session, const int64_t *ids, int count, json_t *comparison,
+                        wf_text *out, wf_error *err)
+{
+    const json_t *runs = json_object_get(comparison, "runs");
+    const wf_kind_traits *traits = wf_traits_of(wf_json_string(json_array_get(runs, 0), "kind"));
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        if (!traits->rank ||
+            wf_traits_of(wf_json_string(json_array_get(runs, i), "kind")) != traits)
+            return true;
+    wf_error refusal = {0};
+    wf_text_add(out, "\n");
+    json_t *ranking = traits->rank(session, ids, count, out, &refusal);
+    if (refusal.status == WF_INTERRUPTED)
+        return wf_fail_as(err, WF_INTERRUPTED, "%s", refusal.message);
+    if (ranking)
+        return json_object_set_new(comparison, "ranking", ranking) == 0 ||
+               wf_fail(err, "out of memory");
+    wf_text_add(out, "They are not ranked: ");
+    wf_text_add_inline(out, refusal.message);
+    wf_text_add(out, "\n");
+    return true;
+}
+
 /* The main figures that some run has, or else the first few metrics. Returns how many. */
 static int choose_metrics(json_t *metrics, const char *names[MOST_CHARTS])
 {
@@ -218,17 +242,22 @@ bool wf_present_comparison(wf_store *store, const json_t *comparison, const char
     return ok;
 }
 
-static bool print_comparison(wf_session *session, const wf_arguments *arguments, json_t *comparison,
-                             wf_error *err)
+static bool print_comparison(wf_session *session, const wf_arguments *arguments,
+                             const wf_run_ids *ids, json_t *comparison, wf_error *err)
 {
     const bool as_json = wf_argument_given(arguments, "--json");
     const wf_destination where = {wf_argument_text(arguments, "--to"),
                                   wf_argument_given(arguments, "--terminal")};
     wf_text out = {0};
+    wf_report_comparison(&out, comparison);
+    const bool ranked =
+        wf_rank_comparison(session, ids->items, (int)ids->count, comparison, &out, err);
+    if (as_json || !ranked)
+        wf_text_clear(&out);
+    if (!ranked)
+        return false;
     if (as_json)
         wf_text_add_json(&out, json_incref(comparison), JSON_INDENT(2));
-    else
-        wf_report_comparison(&out, comparison);
     wf_text_add(&out, "\n");
     if (!wf_print(&out, err))
         return false;
@@ -250,7 +279,7 @@ static bool compare(wf_session *session, const wf_arguments *arguments, wf_error
     json_t *comparison = wf_argument_runs(session, arguments, &ids, err)
                              ? wf_compare_runs(session->store, ids.items, (int)ids.count, err)
                              : NULL;
-    const bool ok = comparison && print_comparison(session, arguments, comparison, err);
+    const bool ok = comparison && print_comparison(session, arguments, &ids, comparison, err);
     json_decref(comparison);
     free(ids.items);
     return ok;

@@ -124,9 +124,30 @@ static const char *usual_picture(wf_session *session, int64_t id, const char *pa
     return wf_figure_path_is_still(path) ? "metrics" : "replay";
 }
 
+/* Unless another is asked for, a run whose kind has no picture of it yet shows its metrics. */
+static bool export_portrait(wf_session *session, int64_t id, const char *path, const char *what,
+                            const wf_kind_traits *traits, wf_error *err)
+{
+    wf_plot plot = {0};
+    const bool drawn = traits->portray(session, id, what, &plot, err);
+    const bool ok = drawn && wf_plot_export(&plot, path, err);
+    wf_plot_clear(&plot);
+    if (drawn || what || err->status == WF_INTERRUPTED)
+        return ok;
+    wf_print_note("drawing the metrics, since %s", err->message);
+    *err = (wf_error){0};
+    return export_curves(session, id, path, err);
+}
+
 static bool export_picture(wf_session *session, int64_t id, const char *path, const char *what,
                            wf_error *err)
 {
+    const wf_kind_traits *traits = wf_session_traits(session, id, err);
+    if (!traits)
+        return false;
+    const bool common = what && (wf_same(what, "metrics") || wf_same(what, "replay"));
+    if (traits->portray && !common && wf_figure_path_is_still(path))
+        return export_portrait(session, id, path, what, traits, err);
     what = what ? what : usual_picture(session, id, path, err);
     if (!what)
         return false;
@@ -282,13 +303,15 @@ static bool export_run(wf_session *session, const wf_arguments *arguments, wf_er
 const wf_command wf_command_export = {
     .name = "export",
     .help = "write a run's pictures, numbers or weights, or all of it",
-    .details = "The extension chooses the format. .mp4, .webm, .gif, .avi and .mkv play the run's\n"
-               "latest clips or, if it has none, its replay. .png lays the clips out. .svg draws\n"
-               "its metrics, as .png does if it has no clips. .csv and .json hold every point of\n"
-               "every metric or, for an inference run, its draws. .safetensors holds its weights.\n"
-               ".db is a store of the run and its ancestors, for import. A name that ends in /\n"
-               "is a folder for TensorBoard. With --what chains, draws.csv becomes draws_1.csv\n"
-               "and so on, in the form of CmdStan's files, which ArviZ reads.",
+    .details =
+        "The extension chooses the format. .mp4, .webm, .gif, .avi and .mkv play the run's\n"
+        "latest clips or, if it has none, its replay. .png lays the clips out. .svg draws\n"
+        "its metrics, as .png does if it has no clips. .csv and .json hold every point of\n"
+        "every metric or, for an inference run, its draws. .safetensors holds its weights.\n"
+        ".db is a store of the run and its ancestors, for import. A name that ends in /\n"
+        "is a folder for TensorBoard. With --what chains, draws.csv becomes draws_1.csv\n"
+        "and so on, in the form of CmdStan's files, which ArviZ reads. An inference\n"
+        "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.",
     .example = "export last summary.mp4",
     .parameters = {WF_PARAMETER_RUN,
                    {"FILE", WF_ARG_PATH, NULL, "the file to write", .required = true},

@@ -9,8 +9,8 @@
 #include "src/base/draft.h"
 #include "src/prob/infer.h"
 #include "src/prob/stan_csv.h"
+#include "ui/commands/checking.h"
 #include "ui/commands/export.h"
-#include "ui/commands/kinds.h"
 #include "ui/commands/output.h"
 
 bool wf_session_draws(wf_session *session, int64_t id, wf_draws *draws, wf_error *err)
@@ -163,6 +163,9 @@ static const wf_result summary_result = {"summary", summary_text, summary_csv, s
 
 const wf_kind_traits wf_inference_traits = {
     .kind = &wf_infer_kind,
+    .predict = wf_fit_predict,
+    .portray = wf_fit_portray,
+    .rank = wf_fits_rank,
     .arrange = wf_infer_arrange,
     .results = {&draws_result, &summary_result, &chains_result},
 };

@@ -28,3 +28,13 @@ const wf_kind_traits *wf_traits_of(const char *kind)
             return built_in[i];
     return &none;
 }
+
+const wf_kind_traits *wf_session_traits(wf_session *session, int64_t id, wf_error *err)
+{
+    wf_run_list runs = {0};
+    if (!wf_store_list_runs(session->store, id, &runs, err))
+        return NULL;
+    const wf_kind_traits *traits = wf_traits_of(runs.items->kind);
+    wf_run_list_clear(&runs);
+    return traits;
+}

@@ -5,6 +5,7 @@
 
 #include "src/run/run.h"
 #include "ui/commands/session.h"
+#include "ui/plot/plot.h"
 
 /* Numbers that a run gives. Strings are for free(), and JSON is a new reference. */
 typedef struct {
@@ -22,6 +23,13 @@ extern const wf_result wf_metrics_result;
 
 enum { WF_MAX_RESULTS = 6 };
 
+/* The arguments of the command `predict`. Either path may be NULL. */
+typedef struct {
+    const char *from;
+    const char *to;
+    uint64_t seed;
+} wf_predict_request;
+
 /* All but the kind are optional. */
 typedef struct {
     const wf_run_kind *kind;
@@ -38,6 +46,15 @@ typedef struct {
                     wf_error *err);
     /* Adds the tensors with which the recipe would need no file. */
     bool (*pack_data)(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
+    /* Prints its predictions, or writes them to the file. */
+    bool (*predict)(wf_session *session, int64_t id, const wf_predict_request *request,
+                    wf_error *err);
+    /* Fills an empty plot with the still picture named `what`, or with NULL its usual one. */
+    bool (*portray)(wf_session *session, int64_t id, const char *what, wf_plot *plot,
+                    wf_error *err);
+    /* Ranks runs of this kind for `compare`: adds lines to `text`, and returns a new reference. */
+    json_t *(*rank)(wf_session *session, const int64_t *ids, int count, wf_text *text,
+                    wf_error *err);
 } wf_kind_traits;
 
 extern const wf_kind_traits wf_training_traits;
@@ -48,5 +65,7 @@ extern const wf_kind_traits wf_log_traits;
 void wf_kinds_register(void);
 /* Never NULL: an unknown kind has no traits, and its runs can still be listed and exported. */
 const wf_kind_traits *wf_traits_of(const char *kind);
+/* Those of a stored run; NULL if there is no such run. */
+const wf_kind_traits *wf_session_traits(wf_session *session, int64_t id, wf_error *err);
 
 #endif

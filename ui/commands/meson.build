@@ -1,6 +1,7 @@
 ui_dependencies += dependency('libutf8proc', include_type: 'system')
 ui_sources += files(
   'check.c',
+  'checking.c',
   'command.c',
   'compare.c',
   'curves.c',
@@ -8,6 +9,7 @@ ui_sources += files(
   'delete.c',
   'events.c',
   'export.c',
+  'fit_pictures.c',
   'fork.c',
   'grid.c',
   'help.c',
@@ -25,6 +27,7 @@ ui_sources += files(
   'plan_report.c',
   'playback.c',
   'plot.c',
+  'predict.c',
   'present.c',
   'progress.c',
   'replay.c',

@@ -21,6 +21,9 @@ bool wf_argument_runs(wf_session *session, const wf_arguments *arguments, wf_run
  * null]}}: the settings that differ, and the last value of every metric. */
 json_t *wf_compare_runs(wf_store *store, const int64_t *ids, int count, wf_error *err);
 void wf_report_comparison(wf_text *out, const json_t *comparison);
+/* If the runs' kind can rank them, adds that to the text and as "ranking", or else says why not. */
+bool wf_rank_comparison(wf_session *session, const int64_t *ids, int count, json_t *comparison,
+                        wf_text *out, wf_error *err);
 /* Overlays the runs' curves of `metric`, or with NULL of their main figures. */
 bool wf_present_comparison(wf_store *store, const json_t *comparison, const char *metric,
                            wf_destination where, wf_error *err);

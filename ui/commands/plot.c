@@ -1,24 +1,38 @@
 /* The command `plot`. */
 #include <stdlib.h>
 
+#include "ui/commands/checking.h"
 #include "ui/commands/curves.h"
 #include "ui/commands/output.h"
 #include "ui/commands/present.h"
 #include "ui/commands/rows.h"
 #include "ui/viewer/viewer.h"
 
-/* The parts of "a,b,c". */
+/* The parts of "a,b,c[1,2]". */
 typedef struct {
     char *text;
     WF_LIST(const char *) parts;
 } word_list;
 
+/* Ends the first part, and returns what follows it, or NULL. */
+static char *cut(char *text)
+{
+    for (int depth = 0; *text; text++) {
+        depth += (*text == '[') - (*text == ']');
+        if (*text == ',' && depth <= 0) {
+            *text = '\0';
+            return text + 1;
+        }
+    }
+    return NULL;
+}
+
 static bool split(const char *text, word_list *list, wf_error *err)
 {
     list->text = wf_copy_string(text ? text : "", err);
     bool ok = list->text != NULL;
-    for (char *rest = text ? list->text : NULL; ok && rest;)
-        ok = wf_list_add(&list->parts, strsep(&rest, ","), err);
+    for (char *rest = text ? list->text : NULL; ok && rest; rest = cut(rest))
+        ok = wf_list_add(&list->parts, rest, err);
     return ok;
 }
 
@@ -28,8 +42,26 @@ static void clear_words(word_list *list)
     free(list->parts.items);
 }
 
-static bool build(wf_plot *plot, wf_store *store, const wf_arguments *arguments, wf_error *err)
+static bool build_fits(wf_plot *plot, wf_session *session, const wf_arguments *arguments,
+                       const wf_curves *asked, wf_error *err)
 {
+    if (asked->chart.smoothing > 0 || asked->chart.x.log || asked->chart.y.log || asked->mean)
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "--smooth, --log-x, --log-y and --mean are for metrics; leave them out");
+    word_list names = {0};
+    bool ok = split(wf_argument_text(arguments, "--variables"), &names, err);
+    const wf_fit_picture picture = {asked->metrics[0],
+                                    asked->runs,
+                                    asked->run_count,
+                                    {names.parts.items, (int)names.parts.count}};
+    ok = ok && wf_plot_fits(plot, session, &picture, err);
+    clear_words(&names);
+    return ok;
+}
+
+static bool build(wf_plot *plot, wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    wf_store *store = session->store;
     word_list runs = {0};
     word_list metrics = {0};
     bool ok = split(wf_argument_text(arguments, "RUN"), &runs, err) &&
@@ -48,7 +80,13 @@ static bool build(wf_plot *plot, wf_store *store, const wf_arguments *arguments,
         .chart.y.log = wf_argument_given(arguments, "--log-y"),
         .mean = wf_argument_given(arguments, "--mean"),
     };
-    ok = ok && wf_plot_add_curves(plot, store, &curves, err);
+    if (ok && curves.metric_count == 1 &&
+        wf_session_is_fit_picture(session, ids[0], curves.metrics[0]))
+        ok = build_fits(plot, session, arguments, &curves, err);
+    else if (ok && wf_argument_given(arguments, "--variables"))
+        ok = wf_fail_as(err, WF_BAD_USAGE, "--variables is for a picture of a fit, such as trace");
+    else
+        ok = ok && wf_plot_add_curves(plot, store, &curves, err);
     free(ids);
     clear_words(&runs);
     clear_words(&metrics);
@@ -60,7 +98,7 @@ static bool plot_runs(wf_session *session, const wf_arguments *arguments, wf_err
     const wf_destination where = {wf_argument_text(arguments, "--to"),
                                   wf_argument_given(arguments, "--terminal")};
     wf_plot plot = {0};
-    const bool ok = build(&plot, session->store, arguments, err) &&
+    const bool ok = build(&plot, session, arguments, err) &&
                     wf_present(&plot, where, "add --to FILE.png or FILE.svg", err);
     wf_plot_clear(&plot);
     if (ok && where.to)
@@ -72,12 +110,15 @@ static bool plot_runs(wf_session *session, const wf_arguments *arguments, wf_err
 
 const wf_command wf_command_plot = {
     .name = "plot",
-    .help = "draw the metrics of one run or several",
-    .details = "It opens a window if there is a display, and otherwise draws in the terminal.",
+    .help = "draw the metrics of one run or several, or a picture of a fit",
+    .details = "It opens a window if there is a display, and otherwise draws in the terminal.\n"
+               "For a fitted joint model, METRIC may be trace, rank, density, pair, forest,\n"
+               "energy, predictive or loo. Several runs can share a forest or a density.",
     .example = "plot 1,2 loss --smooth 0.9 --to loss.svg",
     .parameters = {{"RUN", WF_ARG_RUN, NULL, "a run, or several with commas", .required = true},
                    {"METRIC", WF_ARG_TEXT, NULL,
                     "a metric, or several with commas; by default all"},
+                   {"--variables", WF_ARG_TEXT, "NAMES", "of a fit, with commas: 'mu,z[1]'"},
                    {"--smooth", WF_ARG_REAL, "W", "a moving average that keeps W of the past"},
                    {"--log-x", WF_ARG_SWITCH, NULL, "steps on a logarithmic axis"},
                    {"--log-y", WF_ARG_SWITCH, NULL, "values on a logarithmic axis"},

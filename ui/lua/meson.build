@@ -4,6 +4,7 @@ ui_sources += files(
   'arithmetic.c',
   'assembling.c',
   'assets.c',
+  'checking.c',
   'config.c',
   'dist.c',
   'dist_composite.c',

@@ -1,4 +1,5 @@
 /* Logging into runs, labelling, comparing and deleting them. */
+#include "ui/lua/organizing.h"
 #include "storage/catalog.h"
 #include "ui/commands/organize.h"
 #include "ui/lua/modules.h"
@@ -106,8 +107,7 @@ static int l_note(lua_State *L)
 
 /* Several runs */
 
-/* Where the options are, after the runs: which are separate arguments, or one list. */
-static int options_index(lua_State *L)
+int wf_lua_index_after_runs(lua_State *L)
 {
     int index = 2;
     while (wf_lua_test(L, index, &wf_lua_run_type))
@@ -115,7 +115,7 @@ static int options_index(lua_State *L)
     return index;
 }
 
-static const int64_t *hold_runs(lua_State *L, int options_at, int *count)
+const int64_t *wf_lua_hold_runs(lua_State *L, int options_at, int *count)
 {
     const bool listed = lua_istable(L, 1);
     if (!listed)
@@ -146,10 +146,10 @@ static int l_compare(lua_State *L)
         {"terminal", WF_LUA_BOOLEAN, &where.terminal},
         {"quiet", WF_LUA_BOOLEAN, &quiet},
     };
-    const int options_at = options_index(L);
+    const int options_at = wf_lua_index_after_runs(L);
     wf_lua_read_options(L, options_at, options, WF_COUNT(options));
     int count = 0;
-    const int64_t *ids = hold_runs(L, options_at, &count);
+    const int64_t *ids = wf_lua_hold_runs(L, options_at, &count);
     json_t **comparison = wf_lua_hold_json(L);
     wf_error err = {0};
     *comparison = wf_compare_runs(store_of(L), ids, count, &err);
@@ -157,6 +157,8 @@ static int l_compare(lua_State *L)
         wf_lua_raise(L, &err);
     wf_text *text = wf_lua_hold_text(L);
     wf_report_comparison(text, *comparison);
+    if (!wf_rank_comparison(wf_lua_session(L), ids, count, *comparison, text, &err))
+        wf_lua_raise(L, &err);
     wf_lua_push_json(L, *comparison);
     wf_lua_print_as(L, text);
     if (!quiet)
@@ -170,10 +172,10 @@ static int l_compare(lua_State *L)
 static int l_delete(lua_State *L)
 {
     bool sure = false;
-    const int options_at = options_index(L);
+    const int options_at = wf_lua_index_after_runs(L);
     wf_lua_read_options(L, options_at, &(wf_lua_option){"yes", WF_LUA_BOOLEAN, &sure}, 1);
     int count = 0;
-    const int64_t *ids = hold_runs(L, options_at, &count);
+    const int64_t *ids = wf_lua_hold_runs(L, options_at, &count);
     wf_error err = {0};
     if (count > 0 && !wf_session_delete(wf_lua_session(L), ids, count, sure, &err))
         wf_lua_raise(L, &err);
@@ -197,7 +199,8 @@ static const wf_lua_function functions[] = {
      "new_run{name = 'bigram', settings = {smoothing = 0.5}}:log('eval/loss', 2.45)"},
     {"compare", l_compare, "compare(run..., {metric, to, terminal, quiet})",
      "Prints the settings that differ between runs, or a list of runs, and their final figures, "
-     "and overlays their curves, unless `quiet`. Gives {runs, settings, metrics}.",
+     "and overlays their curves, unless `quiet`. Gives {runs, settings, metrics}, and for fits the "
+     "`ranking` of loo.",
      "local a, b = new_run{settings = {order = 2}}, new_run{settings = {order = 3}}\n"
      "return compare(a, b, {quiet = true}).settings.order"},
     {"delete_runs", l_delete, "delete_runs(list, {yes})",

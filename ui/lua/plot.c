@@ -4,6 +4,7 @@
 
 #include "ui/commands/curves.h"
 #include "ui/commands/present.h"
+#include "ui/lua/checking.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/plot_series.h"
 
@@ -19,10 +20,13 @@ typedef struct {
     bool mean;
     bool stacked;
     int64_t bins;
+    int variables; /* stack indices, or 0 */
+    int predictor;
+    int size[2];
 } drawing;
 
 /* What a function takes besides the options that all do. */
-enum { AXES = 1, LOGS = 2, SERIES = 4, LINES = 8, BINS = 16, STACKS = 32, SHADES = 64 };
+enum { AXES = 1, LOGS = 2, SERIES = 4, LINES = 8, BINS = 16, STACKS = 32, SHADES = 64, FITS = 128 };
 
 static void release_drawing(void *memory)
 {
@@ -100,6 +104,9 @@ static drawing *begin(lua_State *L, int takes, int most)
         {SHADES, {"range", WF_LUA_ANY, &ranges[1]}},
         {BINS, {"bins", WF_LUA_POSITIVE, &d.bins}},
         {STACKS, {"stacked", WF_LUA_BOOLEAN, &d.stacked}},
+        {FITS, {"variables", WF_LUA_ANY, &d.variables}},
+        {FITS, {"x", WF_LUA_ANY, &d.predictor}},
+        {FITS, {"x_label", WF_LUA_STRING, &d.chart.x.label}},
     };
     wf_lua_option options[WF_COUNT(all)];
     int count = 0;
@@ -113,11 +120,11 @@ static drawing *begin(lua_State *L, int takes, int most)
     wf_lua_read_options(L, d.arguments + 1, options, count);
     read_range(L, ranges[0], &d.chart.x);
     read_range(L, ranges[1], &d.chart.y);
-    const int width = read_side(L, "width", size[0]);
-    const int height = read_side(L, "height", size[1]);
+    d.size[0] = read_side(L, "width", size[0]);
+    d.size[1] = read_side(L, "height", size[1]);
     drawing *held = wf_lua_hold(L, sizeof *held, release_drawing);
     *held = d;
-    wf_plot_set_size(&held->plot, width, height);
+    wf_plot_set_size(&held->plot, d.size[0], d.size[1]);
     return held;
 }
 
@@ -180,6 +187,16 @@ static void push_item(lua_State *L, int index, int item)
         lua_pushvalue(L, index);
 }
 
+static const int64_t *hold_runs(lua_State *L)
+{
+    int64_t *runs = wf_lua_hold(L, (size_t)length_of(L, 1) * sizeof *runs, NULL);
+    for (int i = 0; i < length_of(L, 1); i++, lua_pop(L, 1)) {
+        push_item(L, 1, i);
+        runs[i] = wf_lua_check_run(L, lua_gettop(L));
+    }
+    return runs;
+}
+
 static int plot_runs(lua_State *L, drawing *d)
 {
     if (d->labels)
@@ -188,18 +205,13 @@ static int plot_runs(lua_State *L, drawing *d)
                         .metric_count = d->arguments == 2 ? length_of(L, 2) : 0,
                         .chart = d->chart,
                         .mean = d->mean};
-    int64_t *runs = wf_lua_hold(L, (size_t)curves.run_count * sizeof *runs, NULL);
+    curves.runs = hold_runs(L);
     const char **metrics =
         wf_lua_hold(L, (size_t)(curves.metric_count + 1) * sizeof *metrics, NULL);
-    for (int i = 0; i < curves.run_count; i++, lua_pop(L, 1)) {
-        push_item(L, 1, i);
-        runs[i] = wf_lua_check_run(L, lua_gettop(L));
-    }
     for (int i = 0; i < curves.metric_count; i++, lua_pop(L, 1)) {
         push_item(L, 2, i);
         metrics[i] = wf_lua_check_string(L, lua_gettop(L));
     }
-    curves.runs = runs;
     curves.metrics = metrics;
     wf_error err = {0};
     if (!wf_plot_add_curves(&d->plot, wf_lua_session(L)->store, &curves, &err))
@@ -207,8 +219,44 @@ static int plot_runs(lua_State *L, drawing *d)
     return finish(L, d);
 }
 
+static bool names_fit_picture(lua_State *L)
+{
+    if (lua_type(L, 2) != LUA_TSTRING || !starts_with_run(L))
+        return false;
+    push_item(L, 1, 0);
+    const int64_t id = wf_lua_check_run(L, lua_gettop(L));
+    lua_pop(L, 1);
+    return wf_session_is_fit_picture(wf_lua_session(L), id, wf_lua_check_string(L, 2));
+}
+
+/* Of runs, or of a prediction if there is one. */
+static int plot_fits(lua_State *L, const wf_prediction *prediction)
+{
+    drawing *d = begin(L, FITS, prediction ? 1 : 2);
+    wf_fit_picture picture = {.variables = wf_lua_check_variables(L, d->variables),
+                              .x = d->predictor ? wf_lua_check_tensor(L, d->predictor) : NULL,
+                              .x_label = d->chart.x.label};
+    wf_error err = {0};
+    if (prediction) {
+        wf_plot_prediction(&d->plot, prediction, picture.variables, picture.x, picture.x_label);
+    } else {
+        picture.kind = lua_tostring(L, 2);
+        picture.runs = hold_runs(L);
+        picture.run_count = length_of(L, 1);
+        if (!wf_plot_fits(&d->plot, wf_lua_session(L), &picture, &err))
+            wf_lua_raise(L, &err);
+    }
+    if (d->chart.title)
+        wf_plot_set_title(&d->plot, d->chart.title);
+    wf_plot_set_size(&d->plot, d->size[0], d->size[1]);
+    return finish(L, d);
+}
+
 static int l_plot(lua_State *L)
 {
+    const wf_prediction *prediction = wf_lua_test(L, 1, &wf_lua_prediction_type);
+    if (prediction || names_fit_picture(L))
+        return plot_fits(L, prediction);
     drawing *d = begin(L, AXES | LOGS | SERIES | LINES, 2);
     if (starts_with_run(L))
         return plot_runs(L, d);
@@ -274,7 +322,10 @@ static const wf_lua_function functions[] = {
      "Draws lines in a window, or in the terminal if there is no display. It takes a run or a list "
      "of them, with a metric, a list or none for all; or values as a list, a tensor, or a list or "
      "table of those. Options: to (a .png or .svg), smooth, mean, log_x, log_y, title, labels, "
-     "x_label, y_label, x_range, y_range, width, height, terminal.",
+     "x_label, y_label, x_range, y_range, width, height, terminal. For a fit, the metric may be "
+     "\"trace\", \"rank\", \"density\", \"pair\", \"forest\", \"energy\", \"predictive\" or "
+     "\"loo\", with the option variables; and "
+     "plot(p) draws a prediction, along the predictor x if that option is given.",
      WF_LUA_EXAMPLE_RUN "plot(run, 'loss', {smooth = 0.9, to = 'loss.svg'})"},
     {"scatter", l_scatter, "scatter([x,] y, options)", "Draws points, as plot draws lines.",
      "scatter({1, 2, 3}, {4, 1, 9}, {to = 'points.svg'})"},

@@ -164,6 +164,20 @@ static void place(sheet *s)
                                        s->rows * s->down - 2 * inset});
 }
 
+/* Layers that stand side by side have a row each. */
+static int rows_for_a_name(const wf_panel *panel)
+{
+    const wf_layer first = wf_chart_layer(panel, 0);
+    if (first.sideways && first.mark == WF_MARK_BARS && first.width < 0.5)
+        return wf_chart_layer_count(panel);
+    int ranges = 0;
+    for (int i = 0; first.sideways && i < wf_chart_layer_count(panel); i++) {
+        const wf_layer layer = wf_chart_layer(panel, i);
+        ranges += layer.mark == WF_MARK_RANGES && !layer.thick;
+    }
+    return ranges > 1 ? ranges + 1 : 1;
+}
+
 static sheet sheet_of(const wf_panel *panel, const wf_terminal *terminal)
 {
     const wf_layer first = wf_chart_layer(panel, 0);
@@ -173,8 +187,7 @@ static sheet sheet_of(const wf_panel *panel, const wf_terminal *terminal)
     s.stage.coarse = true;
     s.across = s.cells ? 1 : 2;
     s.down = s.cells ? 2 : 4;
-    const bool grouped = first.sideways && first.mark == WF_MARK_BARS && first.width < 0.5;
-    const int each = grouped ? wf_chart_layer_count(panel) : 1; /* rows for a name */
+    const int each = rows_for_a_name(panel);
     s.rows = names > 0 ? (int)fmin((double)names * each, WF_MAX_TICKS - 2) : terminal->rows - 4;
     const int64_t cell_rows = s.cells ? first.count / first.columns : 0;
     if (cell_rows > 0 && cell_rows < s.rows)

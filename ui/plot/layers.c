@@ -56,6 +56,8 @@ wf_layer wf_chart_layer(const wf_panel *panel, int index)
         .sideways = wf_member_flag(json, "sideways"),
         .width = wf_member_number(json, "width"),
         .columns = (int64_t)wf_member_number(json, "columns"),
+        .opacity = wf_member_number(json, "opacity"),
+        .thick = wf_member_flag(json, "thick"),
     };
 }
 
@@ -106,11 +108,11 @@ void wf_plot_add_layer(wf_plot *plot, const wf_layer *layer)
     const wf_panel panel = {.json = chart, .data = &plot->data};
     const int place = wf_chart_layer_count(&panel);
     double *base = layer->stacked ? new_bases(&panel, layer, &plot->error) : NULL;
-    json_t *json =
-        json_pack("{si so sI si sb sf sI}", "mark", layer->mark, "label",
-                  wf_plot_string(layer->label), "count", (json_int_t)layer->count, "color",
-                  layer->color > 0 ? layer->color : place + 1, "sideways", layer->sideways, "width",
-                  layer->width > 0 ? layer->width : 0.8, "columns", (json_int_t)layer->columns);
+    json_t *json = json_pack(
+        "{si so sI si sb sf sI sf sb}", "mark", layer->mark, "label", wf_plot_string(layer->label),
+        "count", (json_int_t)layer->count, "color", layer->color > 0 ? layer->color : place + 1,
+        "sideways", layer->sideways, "width", layer->width > 0 ? layer->width : 0.8, "columns",
+        (json_int_t)layer->columns, "opacity", layer->opacity, "thick", layer->thick);
     keep_column(plot, json, "x", layer->x, NULL);
     keep_column(plot, json, "y", layer->y, base);
     keep_column(plot, json, "low", base ? base : layer->low, NULL);

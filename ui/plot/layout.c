@@ -20,6 +20,8 @@ static wf_figure measure(const wf_plot *plot, int index)
     const wf_panel panel = wf_plot_panel(plot, index, NULL);
     wf_figure size = {.frames = 1, .fps = 1};
     wf_panel_kind_of(&panel)->measure(&panel, &size);
+    const double suited = fmin(wf_member_number(panel.json, "suited_height"), WF_FIGURE_MAX_SIDE);
+    size.height = suited >= 1 ? (int)suited : size.height;
     size.height += *wf_member_text(panel.json, "title") ? TITLE : 0;
     return size;
 }

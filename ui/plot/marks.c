@@ -19,6 +19,7 @@ static double near(double position)
 
 static void set_ink(cairo_t *cr, const wf_stage *stage, const wf_layer *layer, double opacity)
 {
+    opacity = layer->opacity > 0 ? layer->opacity : opacity;
     wf_set_color(cr, wf_palette(layer->color), stage->coarse ? 1 : opacity);
 }
 
@@ -139,7 +140,7 @@ static void draw_line(cairo_t *cr, const wf_stage *stage, const wf_layer *layer)
         trace(cr, stage, layer, 0);
     }
     set_ink(cr, stage, layer, 1);
-    cairo_set_line_width(cr, stage->coarse ? 1 : 1.6);
+    cairo_set_line_width(cr, stage->coarse || layer->opacity > 0 ? 1 : 1.6);
     trace(cr, stage, layer, stage->smoothing);
 }
 
@@ -264,7 +265,9 @@ static void draw_ranges(cairo_t *cr, const wf_stage *stage, const wf_layer *laye
 {
     const wf_ruler *places = layer->sideways ? &stage->y : &stage->x;
     const wf_ruler *values = layer->sideways ? &stage->x : &stage->y;
-    const double half = stage->coarse ? 0 : 1;
+    const double room = fabs(places->end - places->start) / (double)layer->count;
+    const double radius = fmin(4, fmax(room / 2.5, 1.2));
+    const double half = stage->coarse ? layer->thick : radius * (layer->thick ? 0.6 : 0.25);
     set_ink(cr, stage, layer, 1);
     for (int64_t i = 0; i < layer->count; i++) {
         const double at = round(wf_ruler_place(places, wf_layer_x(layer, i)));
@@ -272,11 +275,11 @@ static void draw_ranges(cairo_t *cr, const wf_stage *stage, const wf_layer *laye
         add_block(cr, layer, (double[]){at - half, at + half},
                   (double[]){wf_ruler_place(values, layer->low[i]),
                              wf_ruler_place(values, layer->high[i])});
-        if (stage->coarse)
+        if (stage->coarse && room > 2)
             add_block(cr, layer, (double[]){at - 1, at + 2}, (double[]){middle, middle + 1});
         else if (isfinite(at + middle))
             add_dot(cr, stage, near(layer->sideways ? middle : at),
-                    near(layer->sideways ? at : middle), 4);
+                    near(layer->sideways ? at : middle), radius);
         cairo_fill(cr);
     }
 }

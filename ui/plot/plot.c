@@ -123,10 +123,18 @@ void wf_plot_widen(wf_plot *plot)
     wf_plot_set(plot, panel_object(plot, wf_plot_panel_count(plot) - 1), "wide", json_true());
 }
 
+void wf_plot_set_panel_height(wf_plot *plot, int height)
+{
+    wf_plot_set(plot, panel_object(plot, wf_plot_panel_count(plot) - 1), "suited_height",
+                json_integer(height));
+}
+
 void wf_plot_set_size(wf_plot *plot, int width, int height)
 {
-    wf_plot_set(plot, description_of(plot), "width", json_integer(width));
-    wf_plot_set(plot, description_of(plot), "height", json_integer(height));
+    if (width > 0)
+        wf_plot_set(plot, description_of(plot), "width", json_integer(width));
+    if (height > 0)
+        wf_plot_set(plot, description_of(plot), "height", json_integer(height));
 }
 
 int wf_plot_panel_count(const wf_plot *plot)

@@ -36,7 +36,9 @@ const char *wf_plot_name(const wf_plot *plot);
 void wf_plot_set_columns(wf_plot *plot, int columns);
 /* Gives the last panel a row of its own. */
 void wf_plot_widen(wf_plot *plot);
-/* The size of its figure in pixels. 0 leaves a side to suit the panels. */
+/* The pixels that would suit the last panel. Rows share the figure in proportion. */
+void wf_plot_set_panel_height(wf_plot *plot, int height);
+/* The size of its figure in pixels. 0 leaves a side as it is: at first, to suit the panels. */
 void wf_plot_set_size(wf_plot *plot, int width, int height);
 
 /* Charts. */
@@ -82,6 +84,8 @@ typedef struct {
     bool stacked;    /* bars: y is a length, past the earlier bars of the same sign */
     double width;    /* bars: in units of x; 0 is 0.8 */
     int64_t columns; /* cells */
+    double opacity;  /* 0 is the mark's own. A line that has one is thin, to lie among many. */
+    bool thick;      /* ranges */
 } wf_layer;
 
 void wf_plot_add_chart(wf_plot *plot, const wf_chart *chart);
