@@ -27,6 +27,20 @@ void wf_checks_add_arguments(wf_graph *g, wf_checks *checks, const char *variabl
         wf_checks_add_arguments(g, checks, variable, &dist->parts[i]);
 }
 
+wf_value *wf_checked_draw(wf_graph *g, wf_checks *checks, const char *variable, const wf_dist *dist,
+                          int tries)
+{
+    wf_value *x = wf_dist_draw(g, dist, variable, tries);
+    if (x && wf_dist_is_restricted(dist)) {
+        wf_requirement inside = wf_dist_require_support(g, dist, x);
+        inside.what = "the last draw";
+        inside.must = "in the restricted support, which holds too little of the distribution to "
+                      "draw from; supply a value";
+        wf_checks_add(g, checks, &(wf_check){inside, variable, dist->family->name});
+    }
+    return x;
+}
+
 void wf_checks_clear(wf_checks *checks)
 {
     free(checks->items);

@@ -22,6 +22,9 @@ void wf_checks_add(wf_graph *g, wf_checks *checks, const wf_check *check);
 /* Adds what makes the arguments of `dist` valid. */
 void wf_checks_add_arguments(wf_graph *g, wf_checks *checks, const char *variable,
                              const wf_dist *dist);
+/* As wf_dist_draw, and adds that a restricted draw is in its support. */
+wf_value *wf_checked_draw(wf_graph *g, wf_checks *checks, const char *variable, const wf_dist *dist,
+                          int tries);
 void wf_checks_clear(wf_checks *checks);
 
 /* A scalar that is 0 if every check holds, to be computed along with a program's results. */

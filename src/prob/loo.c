@@ -268,7 +268,7 @@ double wf_standard_error_of_sum(const double *values, int64_t count)
     double squares = 0;
     for (int64_t i = 0; i < count; i++)
         squares += (values[i] - mean) * (values[i] - mean);
-    return sqrt(squares);
+    return sqrt(squares * (double)count / (double)(count - 1));
 }
 
 static bool add_up(wf_loo *loo, wf_error *err)

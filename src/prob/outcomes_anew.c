@@ -19,14 +19,7 @@ static wf_value *draw(wf_graph *g, const wf_component *variable, const builder *
 {
     const wf_dist *dist = &variable->dist;
     wf_checks_add_arguments(g, b->checks, variable->name, dist);
-    wf_value *x = wf_dist_draw(g, dist, variable->name, b->tries);
-    if (x && wf_dist_is_restricted(dist)) {
-        wf_requirement inside = wf_dist_require_support(g, dist, x);
-        inside.what = "the last draw";
-        inside.must = "in the restricted support, which holds too little of the distribution to "
-                      "draw from";
-        wf_checks_add(g, b->checks, &(wf_check){inside, variable->name, dist->family->name});
-    }
+    wf_value *x = wf_checked_draw(g, b->checks, variable->name, dist, b->tries);
     return wf_component_fit(g, variable, x);
 }
 
@@ -87,7 +80,8 @@ static wf_value *positions_in(wf_graph *g, const wf_dim *old, const wf_dim *dim,
 /* Whether one element can be drawn without regard to its neighbours along the dimension. */
 static bool is_independent_along(const wf_dist *dist, const char *name)
 {
-    return !dist->ordered || !wf_same(dist->ordered, name);
+    return wf_shape_find(&dist->event, name) < 0 &&
+           !(dist->ordered && wf_same(dist->ordered, name));
 }
 
 /* The fitted elements in the variable's own order. `seen` is left NULL if the fit has them all. */

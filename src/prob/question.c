@@ -40,21 +40,6 @@ static wf_tensor *value_of(const wf_component *variable, const wf_bundle *values
     return value ? value : variable->given;
 }
 
-static wf_value *draw(wf_graph *g, const wf_component *variable, const source *from)
-{
-    const wf_dist *dist = &variable->dist;
-    wf_value *x = wf_dist_draw(g, dist, variable->name, from->tries);
-    if (wf_dist_is_restricted(dist)) {
-        wf_requirement inside = wf_dist_require_support(g, dist, x);
-        inside.what = "the last draw";
-        inside.must = "in the restricted support, which holds too little of the distribution to "
-                      "draw from; supply a value";
-        wf_checks_add(g, &from->question->checks,
-                      &(wf_check){inside, variable->name, dist->family->name});
-    }
-    return x;
-}
-
 static wf_value *feed_or_draw(wf_graph *g, const wf_component *variable, void *context)
 {
     const source *from = context;
@@ -62,7 +47,7 @@ static wf_value *feed_or_draw(wf_graph *g, const wf_component *variable, void *c
     wf_checks_add_arguments(g, &question->checks, variable->name, &variable->dist);
     wf_tensor *value = value_of(variable, from->values);
     if (!value)
-        return draw(g, variable, from);
+        return wf_checked_draw(g, &question->checks, variable->name, &variable->dist, from->tries);
     const wf_phrase name = wf_format("%s[%d]", variable->name, question->walks);
     wf_error err;
     if (!wf_bundle_put(&question->feeds, name.text, value, &err))

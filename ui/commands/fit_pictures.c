@@ -147,8 +147,7 @@ static bool check_request(const picture_kind *kind, const wf_fit_picture *asked,
 /* A fit without chains of its own has no trace to show. */
 static const picture_kind *usual_kind(const wf_fit *fits, int count, wf_error *err)
 {
-    const bool chained = wf_bundle_get(&fits->draws.sampler, "energy") != NULL;
-    return find_kind(count == 1 && chained ? "trace" : "forest", err);
+    return find_kind(count == 1 && wf_draws_are_chains(&fits->draws) ? "trace" : "forest", err);
 }
 
 static bool draw(wf_plot *plot, const picture_kind *kind, const subject *s, wf_error *err)

@@ -4,12 +4,14 @@
 #include <math.h>
 
 #include "ui/dashboard/panels.h"
+#include "ui/plot/posterior.h"
 
 enum {
     WIDTH = 1280,
     HEIGHT = 720,
     HEIGHT_WITH_PICTURES = 860,
     PANELS = 6,
+    TRACES = 3,
     PANELS_OVER_PICTURES = 4
 };
 
@@ -82,6 +84,11 @@ static void add_panels(wf_plot *plot, const wf_records *records, int64_t step)
     while (count < places && add_next_family(&metrics))
         count++;
     wf_plot_set_columns(plot, pictured || count < 3 ? count : (count + 1) / 2);
+    if (wf_draws_are_chains(&records->draws)) {
+        const int64_t before = records->draws_step - records->draws.draws;
+        count += wf_plot_add_traces(plot, &records->draws, TRACES, step - wf_max_i64(before, 0));
+        wf_plot_set_columns(plot, TRACES);
+    }
     count += wf_panel_add_pictures(plot, records);
     if (count == 0)
         wf_plot_add_text(plot, NULL, "It has recorded nothing yet.");
@@ -93,8 +100,9 @@ bool wf_dashboard_plot(wf_records *records, int64_t step, wf_plot *plot, wf_erro
         return false;
     wf_plot fresh = {0};
     set_title(&fresh, wf_records_run(records), step);
-    wf_plot_set_size(&fresh, WIDTH,
-                     wf_records_have_samples(records, false) ? HEIGHT_WITH_PICTURES : HEIGHT);
+    const bool tall =
+        wf_records_have_samples(records, false) || wf_draws_are_chains(&records->draws);
+    wf_plot_set_size(&fresh, WIDTH, tall ? HEIGHT_WITH_PICTURES : HEIGHT);
     add_panels(&fresh, records, step);
     if (!wf_plot_check(&fresh, err)) {
         wf_plot_clear(&fresh);

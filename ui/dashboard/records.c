@@ -3,6 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "src/prob/infer.h"
+
+enum { MOST_DRAW_BYTES = 64 << 20 }; /* More would slow every update. */
+
 static void clear_media(wf_media_list *list)
 {
     for (int64_t i = 0; i < list->count; i++)
@@ -25,6 +29,7 @@ void wf_records_clear(wf_records *records)
     json_decref(records->changes);
     clear_media(&records->texts);
     clear_media(&records->pictures);
+    wf_draws_clear(&records->draws);
     *records = (wf_records){records->store, records->id};
 }
 
@@ -124,6 +129,43 @@ static bool notice_resume(wf_records *records, wf_error *err)
     return true;
 }
 
+/* A checkpoint that has no draws yet, or that has just been replaced, leaves them as they were. */
+static void read_draws(wf_records *records, int64_t step)
+{
+    wf_recipe recipe = {0};
+    wf_bundle checkpoint = {0};
+    wf_draws draws = {0};
+    wf_error ignored;
+    if (wf_store_read_recipe(records->store, records->id, &recipe, &ignored) &&
+        wf_store_read_checkpoint(records->store, records->id, step, &checkpoint, &ignored) &&
+        wf_infer_draws(&recipe, &checkpoint, &draws, &ignored)) {
+        const wf_draws older = records->draws;
+        records->draws = draws;
+        records->draws_step = step;
+        draws = older;
+    }
+    wf_draws_clear(&draws);
+    wf_bundle_clear(&checkpoint);
+    wf_recipe_clear(&recipe);
+}
+
+static bool update_draws(wf_records *records, const wf_run_info *run, wf_error *err)
+{
+    if (!wf_same(run->kind, wf_infer_kind.name))
+        return true;
+    json_t *list = wf_store_list_checkpoints(records->store, records->id, err);
+    if (!list)
+        return false;
+    const json_t *latest = json_array_get(list, json_array_size(list) - 1);
+    const int64_t step = json_integer_value(json_object_get(latest, "step"));
+    if (step > records->checkpoint_seen &&
+        json_integer_value(json_object_get(latest, "bytes")) <= MOST_DRAW_BYTES)
+        read_draws(records, step);
+    records->checkpoint_seen = step;
+    json_decref(list);
+    return true;
+}
+
 static bool read_news(wf_records *records, const wf_run_info *run, wf_error *err)
 {
     if (!notice_resume(records, err))
@@ -131,7 +173,7 @@ static bool read_news(wf_records *records, const wf_run_info *run, wf_error *err
     for (int64_t i = 0; i < run->figure_count; i++)
         if (!update_metric(records, &run->figures[i], err))
             return false;
-    return update_gauges(records, err) &&
+    return update_gauges(records, err) && update_draws(records, run, err) &&
            renew(&records->media, wf_store_list_media(records->store, records->id, err)) &&
            renew(&records->changes, wf_store_list_changes(records->store, records->id, err));
 }

@@ -2,6 +2,7 @@
 #ifndef WF_UI_DASHBOARD_RECORDS_H
 #define WF_UI_DASHBOARD_RECORDS_H
 
+#include "src/prob/summary.h"
 #include "storage/store.h"
 
 typedef struct {
@@ -30,6 +31,9 @@ typedef struct {
     json_t *changes;    /* as wf_store_list_changes does */
     wf_media_list texts;
     wf_media_list pictures;
+    wf_draws draws;     /* of a fit, as of its latest checkpoint; it has no chains otherwise */
+    int64_t draws_step; /* of that checkpoint */
+    int64_t checkpoint_seen;
 } wf_records;
 
 /* Reads what is new, and sets `changed` if anything was. After a failure it can be called again. */

@@ -175,7 +175,7 @@ static int rows_for_a_name(const wf_panel *panel)
         const wf_layer layer = wf_chart_layer(panel, i);
         ranges += layer.mark == WF_MARK_RANGES && !layer.thick;
     }
-    return ranges > 1 ? ranges + 1 : 1;
+    return ranges > 1 ? ranges + 2 : 1;
 }
 
 static sheet sheet_of(const wf_panel *panel, const wf_terminal *terminal)

@@ -89,29 +89,54 @@ bool wf_elements_find(const wf_draws *draws, wf_variables variables, wf_elements
     return ok;
 }
 
-/* The share of its variance that lies between the halves of its chains: R-hat without the ranks,
- * which is cheap enough for thousands of elements. */
+/* Sums over the halves of the chains, of draws or of some function of them. */
+typedef struct {
+    double sum;
+    double squares;
+    double between;
+} scatter;
+
+static void add_half(scatter *s, double sum, double squares, int64_t length)
+{
+    s->sum += sum;
+    s->squares += squares;
+    s->between += sum * sum / (double)length;
+}
+
+static double share_between(const scatter *s, int64_t count)
+{
+    const double centre = s->sum * s->sum / (double)count;
+    return (s->between - centre) / (s->squares - centre);
+}
+
+/* The share of the variance that lies between the halves of its chains, for the draws or for their
+ * distances from the mean: R-hat without the ranks, which is cheap enough for thousands. */
 static double discord_of(const wf_draws *draws, const wf_element *element)
 {
     const int64_t stride = size_of(element->variable);
     const double *x = (const double *)wf_tensor_data(element->variable->tensor) + element->index;
+    const int64_t total = draws->chains * draws->draws;
+    double mean = 0;
+    for (int64_t t = 0; t < total; t++)
+        mean += x[t * stride] - x[0];
+    mean = x[0] + mean / (double)total;
     const int64_t length = wf_max_i64(draws->draws / 2, 1);
-    double sum = 0;
-    double squares = 0;
-    double between = 0;
+    scatter offsets = {0};
+    scatter distances = {0};
     for (int64_t half = 0; half < 2 * draws->chains; half++) {
         const int64_t first = half / 2 * draws->draws + half % 2 * (draws->draws - length);
-        double part = 0;
+        double sums[3] = {0};
         for (int64_t t = first; t < first + length; t++) {
-            const double offset = x[t * stride] - x[0];
-            part += offset;
-            squares += offset * offset;
+            const double offset = x[t * stride] - mean;
+            sums[0] += offset;
+            sums[1] += fabs(offset);
+            sums[2] += offset * offset;
         }
-        sum += part;
-        between += part * part / (double)length;
+        add_half(&offsets, sums[0], sums[2], length);
+        add_half(&distances, sums[1], sums[2], length);
     }
-    const double centre = sum * sum / (double)(2 * draws->chains * length);
-    return (between - centre) / (squares - centre);
+    const int64_t count = 2 * draws->chains * length;
+    return fmax(share_between(&offsets, count), share_between(&distances, count));
 }
 
 static int compare(int64_t a, int64_t b)
@@ -189,7 +214,8 @@ void wf_plot_explain(wf_plot *plot, const char *format, ...)
     (void)vsnprintf(note.text, sizeof note.text, format, args);
     va_end(args);
     const char *title = wf_plot_title(plot);
-    wf_plot_set_title(plot, wf_format("%s%s%s", title, *title ? ": " : "", note.text).text);
+    const char *separator = strchr(title, ':') ? "; " : ": ";
+    wf_plot_set_title(plot, wf_format("%s%s%s", title, *title ? separator : "", note.text).text);
 }
 
 void wf_plot_tile(wf_plot *plot, int columns, int width, int height)
@@ -199,7 +225,7 @@ void wf_plot_tile(wf_plot *plot, int columns, int width, int height)
     const int across = (count + rows - 1) / rows;
     wf_plot_set_columns(plot, across);
     wf_plot_set_size(plot, (int)fmin(fmax(across * width, 900), WIDEST),
-                     (int)fmax(rows * height + 60, 480));
+                     (int)fmax(rows * height + 60, across > 2 ? 0 : 480));
 }
 
 /* Layers */

@@ -32,7 +32,7 @@ double *wf_element_draws(wf_plot *plot, const wf_draws *draws, const wf_element 
 
 /* Zeros for free(), or NULL with the plot's error. */
 double *wf_plot_numbers(wf_plot *plot, int64_t count);
-/* Adds to the title, after a colon. */
+/* Adds a clause to the title. */
 void wf_plot_explain(wf_plot *plot, const char *format, ...) WF_PRINTF(2, 3);
 /* Sizes a plot of equal panels, in at most `columns`. */
 void wf_plot_tile(wf_plot *plot, int columns, int width, int height);

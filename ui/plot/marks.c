@@ -266,11 +266,13 @@ static void draw_ranges(cairo_t *cr, const wf_stage *stage, const wf_layer *laye
     const wf_ruler *places = layer->sideways ? &stage->y : &stage->x;
     const wf_ruler *values = layer->sideways ? &stage->x : &stage->y;
     const double room = fabs(places->end - places->start) / (double)layer->count;
-    const double radius = fmin(4, fmax(room / 2.5, 1.2));
-    const double half = stage->coarse ? layer->thick : radius * (layer->thick ? 0.6 : 0.25);
+    const double radius = fmin(4, fmax(room / 3.5, 1.2));
+    const double centring = stage->coarse || radius == 4 ? 0 : 0.5; /* for strokes of odd width */
+    const double half =
+        stage->coarse ? layer->thick : 1 - centring + (layer->thick && radius > 1.5);
     set_ink(cr, stage, layer, 1);
     for (int64_t i = 0; i < layer->count; i++) {
-        const double at = round(wf_ruler_place(places, wf_layer_x(layer, i)));
+        const double at = round(wf_ruler_place(places, wf_layer_x(layer, i))) + centring;
         const double middle = wf_ruler_place(values, layer->y[i]);
         add_block(cr, layer, (double[]){at - half, at + half},
                   (double[]){wf_ruler_place(values, layer->low[i]),

@@ -18,6 +18,9 @@ typedef struct {
     int count;
 } wf_variables;
 
+/* Whether they are the steps of a sampler, and so have traces to show. */
+bool wf_draws_are_chains(const wf_draws *draws);
+
 /* Where there are more elements than suit a picture, each variable has its share of the panels, for
  * the elements whose chains agree least. */
 

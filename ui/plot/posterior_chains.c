@@ -11,12 +11,17 @@ enum { USUAL_TRACES = 6, MOST_TRACES = 20, USUAL_TILES = 12, MOST_TILES = 48 };
 enum { USUAL_PAIRED = 4, MOST_PAIRED = 8 };
 enum { RANK_BINS = 20 };
 
-#define LOG_WORTHY 100.0 /* greatest over least, for a positive value to get a logarithmic axis */
+#define LOG_WORTHY 25.0 /* greatest over least, for a positive value to get a logarithmic axis */
 
 static const double *figure_of(const wf_draws *draws, const char *name)
 {
     const wf_tensor *t = wf_bundle_get(&draws->sampler, name);
     return t ? wf_tensor_data(t) : NULL;
+}
+
+bool wf_draws_are_chains(const wf_draws *draws)
+{
+    return figure_of(draws, "energy") && draws->draws > 1;
 }
 
 /* Red is kept for divergences, and only the first chart has a legend. */
@@ -64,7 +69,7 @@ static void add_divergences(wf_plot *plot, const wf_draws *draws, const double *
 static void add_trace(wf_plot *plot, const wf_draws *draws, const char *title, const double *x,
                       int64_t length, bool keyed)
 {
-    wf_plot_add_chart(plot, &(wf_chart){title, {"draw", .from = 0, .to = (double)draws->draws}});
+    wf_plot_add_chart(plot, &(wf_chart){title, {.to = (double)draws->draws}});
     for (int64_t chain = 0; chain < draws->chains; chain++) {
         wf_phrase label;
         wf_layer line = chain_look(chain, keyed, &label);
@@ -250,6 +255,7 @@ void wf_plot_ranks(wf_plot *plot, const wf_draws *draws, wf_variables variables)
                      "ranks compare chains, and the run has one; run more, or plot \"trace\"");
         return;
     }
+    wf_plot_explain(plot, "chains that agree stay near the band");
     paint_each(plot, draws, variables, variables.count ? MOST_TILES : USUAL_TILES, paint_ranks);
     wf_plot_tile(plot, 3, 440, 240);
 }
@@ -305,7 +311,7 @@ void wf_plot_pairs(wf_plot *plot, const wf_draws *draws, wf_variables variables)
 void wf_plot_energy(wf_plot *plot, const wf_draws *draws)
 {
     const double *energy = figure_of(draws, "energy");
-    if (!energy || draws->draws < 2) {
+    if (!wf_draws_are_chains(draws)) {
         wf_error_set(&plot->error, WF_FAILED, "only the chains of NUTS have energies to plot");
         return;
     }

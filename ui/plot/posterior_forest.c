@@ -127,7 +127,7 @@ static void add_fit(forest *f, const grove *g, int fit, const place *places, boo
         return;
     int64_t count = 0;
     for (int64_t i = 0; i < g->names.count; i++) {
-        x[count] = (double)i + 1 + (fit - (f->count - 1) / 2.0) * 0.7 / f->count;
+        x[count] = (double)i + 1 + (fit - (f->count - 1) / 2.0) / (f->count + 2);
         spreads[count] = g->spreads[fit * g->names.count + places[i].row];
         count += !isnan(spreads[count].q50);
     }
@@ -136,6 +136,16 @@ static void add_fit(forest *f, const grove *g, int fit, const place *places, boo
         wf_plot_add_intervals(
             f->plot, spreads,
             &(wf_layer){WF_MARK_RANGES, label, count, x, .color = fit + 1, .sideways = listed});
+}
+
+/* What is between the brackets. */
+static const char *subscript_of(forest *f, const char *bracketed)
+{
+    const int64_t length = wf_max_i64((int64_t)strlen(bracketed) - 1, 1);
+    char *text = wf_arena_copy(&f->memory, bracketed + 1, length, 1, &f->plot->error);
+    if (text)
+        text[length - 1] = '\0';
+    return text;
 }
 
 /* Returns the height that suits it. */
@@ -153,14 +163,16 @@ static int add_grove(forest *f, const grove *g, int most_rows)
         qsort(places, (size_t)rows, sizeof *places, by_median);
     for (int64_t i = 0; i < rows; i++)
         names[i] = wf_lexicon_at(&g->names, places[i].row);
-    const wf_axis named = {.names = names, .name_count = (int)rows};
     const wf_phrase title = wf_format("%s elements by their medians, from %s to %s",
                                       wf_format_count(rows).text, names[0], names[rows - 1]);
+    for (int64_t i = 0; !listed && g->variable && i < rows; i++)
+        names[i] = subscript_of(f, names[i] + strlen(g->variable));
+    const wf_axis named = {.names = names, .name_count = (int)rows};
     wf_plot_add_chart(f->plot, listed ? &(wf_chart){g->variable, .y = named}
                                       : &(wf_chart){title.text, named});
     for (int fit = 0; fit < f->count; fit++)
         add_fit(f, g, fit, places, listed);
-    const int height = listed ? (int)rows * (ROW + 8 * (f->count - 1)) + TRIM : ACROSS_HEIGHT;
+    const int height = listed ? (int)rows * (ROW + 14 * (f->count - 1)) + TRIM : ACROSS_HEIGHT;
     wf_plot_set_panel_height(f->plot, height);
     return height;
 }
