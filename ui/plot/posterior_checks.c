@@ -139,7 +139,7 @@ static int by_x(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* For free(). They lie along the predictor; without one, many lie along their own means. */
+/* For free(). They lie along the predictor, or without one at their positions. */
 static point *place_points(wf_plot *plot, const outcome *o, const wf_tensor *x)
 {
     const int64_t step = (o->count + MOST_JUDGED - 1) / MOST_JUDGED;
@@ -149,15 +149,25 @@ static point *place_points(wf_plot *plot, const outcome *o, const wf_tensor *x)
     for (int64_t i = 0; points && i < o->size && !wf_interrupt_requested(); i++) {
         const wf_spread s =
             wf_spread_of(o->draws + i, o->count / thinning, o->size * thinning, scratch);
-        const double usual = o->size > MOST_RANGES ? s.mean : (double)i + 1;
-        points[i] = (point){x ? wf_tensor_get(x, i) : usual, o->observed ? o->observed[i] : NAN, s};
+        points[i] =
+            (point){x ? wf_tensor_get(x, i) : (double)i + 1, o->observed ? o->observed[i] : NAN, s};
     }
     free(scratch);
     if (wf_interrupt_requested())
         wf_error_set(&plot->error, WF_INTERRUPTED, "interrupted");
-    if (points)
-        qsort(points, (size_t)o->size, sizeof *points, by_x);
     return points;
+}
+
+/* Whether their means differ by more than the noise of the draws. */
+static bool means_differ(const outcome *o, const point *points)
+{
+    double steps = 0;
+    double noise = 0;
+    for (int64_t i = 1; i < o->size; i++) {
+        steps += fabs(points[i].spread.mean - points[0].spread.mean);
+        noise += points[i].spread.sd / sqrt(fmin((double)o->count, MOST_JUDGED));
+    }
+    return steps > 4 * noise;
 }
 
 /* Whether the intervals follow one curve, as they do not where other predictors matter too. */
@@ -205,13 +215,17 @@ static void add_elements(wf_plot *plot, const outcome *o, const wf_tensor *x, co
     if (!points)
         return;
     const wf_phrase title = wf_format("%s: each element", o->name);
-    const bool ordered = x || o->size > MOST_RANGES;
-    if (ordered)
+    const bool crowded = o->size > MOST_RANGES;
+    const bool by_mean = !x && crowded && means_differ(o, points);
+    for (int64_t i = 0; by_mean && i < o->size; i++)
+        points[i].x = points[i].spread.mean;
+    qsort(points, (size_t)o->size, sizeof *points, by_x);
+    if (x || by_mean)
         wf_plot_add_chart(plot,
                           &(wf_chart){x ? o->name : title.text, {x ? x_label : "predicted mean"}});
     else
         add_chart_along(plot, (wf_chart){title.text}, &o->shape);
-    add_points(plot, o, points, ordered);
+    add_points(plot, o, points, x || crowded);
     free(points);
 }
 
