@@ -10,9 +10,11 @@ local jitter = 1e-10 * eye(#d, "i", "j")   -- keeps the covariance positive defi
 local model = joint.coroutine(function()
   local rho = sample("rho", dist.gamma(25, 4))
   local alpha = sample("alpha", dist.half_normal(2))
-  local z = sample("z", dist.normal(0, 1):over{j = #d})
-  local covariance = alpha ^ 2 * (-0.5 * (distance / rho) ^ 2):exp() + jitter
-  local f = derived("f", dot(covariance:cholesky("i", "j"), z, "j"))
+  -- The counts pin down f, so alpha and a standard normal z would trade off along a narrow curve.
+  -- Sampling their product u keeps the same posterior, and is far easier.
+  local u = sample("u", dist.normal(0, alpha):over{j = #d})
+  local correlation = (-0.5 * (distance / rho) ^ 2):exp() + jitter / alpha ^ 2
+  local f = derived("f", dot(correlation:cholesky("i", "j"), u, "j"))
   sample("k", dist.poisson_log(f))
 end)
 
