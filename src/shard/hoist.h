@@ -11,8 +11,8 @@
  *   - what does not depend on a carry is computed before it, for all turns at once;
  *   - what no carry depends on is computed after it, likewise, and so are running totals;
  *   - a carry that only turns into a * carry + b becomes one kernel.
- * If nothing is left, there is no loop. This comes after autodiff, whose `where` shields only the
- * ops of its own graph. */
+ * If nothing is left, there is no loop. Totals and affine carries round differently. This comes
+ * after autodiff, whose `where` shields only the ops of its own graph. */
 wf_graph *wf_hoist_scans(const wf_graph *g, const wf_sharding *sharding, wf_value **values,
                          int count, wf_error *err);
 bool wf_graph_has_scan(const wf_graph *g);
