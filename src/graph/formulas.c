@@ -186,15 +186,14 @@ wf_value *wf_stack(wf_graph *g, wf_value *const *parts, int64_t count, const cha
                                                   : wf_graph_reject(g, &err);
 }
 
-wf_value *wf_sum_by(wf_graph *g, wf_value *x, wf_value *positions, wf_dim groups)
+wf_value *wf_sum_by(wf_graph *g, wf_value *x, wf_value *ids, wf_dim groups)
 {
-    if (!x || !positions)
+    if (!x || !ids)
         return NULL;
-    const wf_shape others = wf_shape_minus(&x->shape, &positions->shape);
+    const wf_shape others = wf_shape_minus(&x->shape, &ids->shape);
     wf_shape table = {1, {groups}};
     wf_error err;
     if (!wf_shape_extend(&table, &others, &err))
         return wf_graph_reject(g, &err);
-    wf_value *ids = wf_offset(g, wf_cast(g, positions, WF_FLOAT64), -1);
     return wf_scatter_add(g, x, ids, groups.name, &table);
 }

@@ -46,8 +46,8 @@ wf_value *wf_join(wf_graph *g, wf_value *const *parts, int64_t count, const char
 /* Along a new dimension, which comes first. */
 wf_value *wf_stack(wf_graph *g, wf_value *const *parts, int64_t count, const char *name);
 
-/* For each group, the sum of the elements of `x` whose position, from 1, names it. The dimensions
- * of `positions` are summed over. */
-wf_value *wf_sum_by(wf_graph *g, wf_value *x, wf_value *positions, wf_dim groups);
+/* For each group, the sum of the elements of `x` whose id, from 0, names it. The dimensions of
+ * `ids` are summed over. */
+wf_value *wf_sum_by(wf_graph *g, wf_value *x, wf_value *ids, wf_dim groups);
 
 #endif

@@ -81,6 +81,10 @@ static void tensors_are_assembled_from_parts(void **state)
                  "[[9.0,1.0,2.0,4.0],[9.0,0.0,-5.0,3.0]]");
     assert_gives(state, "x:sum_by(tensor({2, 1, 2}, 'col'), {group = 3})",
                  "[[2.0,-5.0],[5.0,3.0],[0.0,0.0]]");
+    assert_runs(state, "io.open('t.csv', 'w'):write('c,y\\nb,1\\na,2\\nb,4\\n'):close()\n"
+                       "t = data.table('t.csv')");
+    assert_gives(state, "t.y:sum_by(t.c):at{c = 'b'}", "5.0");
+    assert_gives(state, "t.y:sum_by(t.c, {g = {'b', 'z', 'a'}}):totable()", "[5.0,0.0,2.0]");
     assert_refuses(state, "stack('col', {x, x})", "has 'col' already");
     assert_refuses(state, "stack('k', {})", "a list of tensors or numbers");
     assert_refuses(state, "concat('k', {1, 'two'})", "part 2");

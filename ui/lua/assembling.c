@@ -2,9 +2,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/data/categorical.h"
 #include "src/graph/build.h"
 #include "src/graph/formulas.h"
 #include "ui/lua/binding.h"
+#include "ui/lua/labels.h"
 #include "ui/lua/modules.h"
 
 static wf_dim check_one_size(lua_State *L, int index)
@@ -74,15 +76,31 @@ static void check_groups(lua_State *L, int index, const wf_dim *groups)
     }
 }
 
+/* Replaces the categorical at `index` by its ids along the groups. */
+static void resolve_groups(lua_State *L, int index, const wf_dim *groups)
+{
+    wf_tensor **held = wf_lua_hold_tensor(L);
+    wf_error err = {0};
+    wf_lua_push_made(L, held, wf_categorical_positions(wf_lua_check_tensor(L, index), groups, &err),
+                     &err);
+    lua_replace(L, index);
+}
+
 static int l_sum_by(lua_State *L)
 {
     wf_lua_check(L, 1, &wf_lua_tensor_type);
     wf_lua_check_operand(L, 2, NULL);
-    const wf_dim groups = check_one_size(L, 3);
-    check_groups(L, 2, &groups);
+    const wf_dim *levels = wf_lua_levels_of(L, 2);
+    const wf_dim groups = levels && lua_isnone(L, 3) ? *levels : check_one_size(L, 3);
+    if (levels)
+        resolve_groups(L, 2, &groups);
+    else
+        check_groups(L, 2, &groups);
     wf_graph *g = wf_lua_begin_op(L);
-    wf_value *x = wf_lua_check_value(L, g, 1);
-    return wf_lua_end_op(L, g, wf_sum_by(g, x, wf_lua_check_value(L, g, 2), groups));
+    wf_value *ids = wf_lua_check_value(L, g, 2);
+    if (!levels)
+        ids = wf_offset(g, wf_cast(g, ids, WF_FLOAT64), -1);
+    return wf_lua_end_op(L, g, wf_sum_by(g, wf_lua_check_value(L, g, 1), ids, groups));
 }
 
 static const wf_lua_function functions[] = {
@@ -99,8 +117,9 @@ static const wf_lua_function functions[] = {
 };
 
 static const wf_lua_function methods[] = {
-    {"sum_by", l_sum_by, "x:sum_by(positions, {dim = size})",
-     "The sum of each group, where `positions` gives the group of each element, counting from 1.",
+    {"sum_by", l_sum_by, "x:sum_by(groups, {dim = size})",
+     "The sum of each group, where `groups` gives that of each element: a position from 1, or "
+     "a categorical, whose levels are then the default for the new dimension.",
      "tensor({1, 2, 4}, 'row'):sum_by(tensor({2, 1, 2}, 'row'), {group = 2})"},
 };
 
