@@ -284,6 +284,19 @@ static wf_value *summed_entropy(wf_graph *g, const wf_dist *d, wf_value *mean, w
     return wf_neg(g, mean_on(g, &grid, grid.log_chance));
 }
 
+wf_value *wf_summed_divergence(wf_graph *g, const wf_dist *p, const wf_dist *q)
+{
+    const wf_moments of = wf_binomial_moments(g, p);
+    const count_grid grid = grid_over(g, p, of.mean, of.variance);
+    wf_value *sum = mean_on(g, &grid, wf_sub(g, grid.log_chance, wf_dist_log_prob(g, q, grid.x)));
+    /* The grid may stop short of an end that only p can reach. */
+    wf_value *ends = wf_mul(g, p->args[0], wf_real_range(g, (wf_dim){"[end]", 2}));
+    wf_value *never = wf_scalar(g, -INFINITY);
+    wf_value *only_p = wf_mul(g, wf_gt(g, wf_dist_log_prob(g, p, ends), never),
+                              wf_eq(g, wf_dist_log_prob(g, q, ends), never));
+    return wf_where(g, wf_max(g, only_p, WF_NAMES("[end]")), wf_scalar(g, INFINITY), sum);
+}
+
 wf_value *wf_binomial_mean_log_factorial(wf_graph *g, wf_value *n, wf_value *prob)
 {
     const wf_dist binomial = wf_dist_of(g, "binomial", n, prob);

@@ -34,6 +34,8 @@ void wf_trial_log_chances(wf_graph *g, const wf_dist *d, wf_value **success, wf_
 wf_value *wf_poisson_log_rate(wf_graph *g, const wf_dist *d);
 /* The mean of log x! for a binomial x. */
 wf_value *wf_binomial_mean_log_factorial(wf_graph *g, wf_value *n, wf_value *prob);
+/* KL(p || q) for a binomial p, by summing over its counts. */
+wf_value *wf_summed_divergence(wf_graph *g, const wf_dist *p, const wf_dist *q);
 /* The log chance of every category, along a dimension to which it sets `dim`. */
 wf_value *wf_category_log_chances(wf_graph *g, const wf_dist *d, wf_dim *dim);
 

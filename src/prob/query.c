@@ -11,13 +11,14 @@ enum { FEW_TRIES = 32, MANY_TRIES = 2048 };
 /* Sampling */
 
 /* Copies one draw of each value into its row of a tensor of them all. */
-static bool stack(const wf_bundle *one, int64_t draw, int64_t draws, wf_bundle *all, wf_error *err)
+static bool stack(const wf_bundle *one, int64_t draw, const wf_shape *draws, wf_bundle *all,
+                  wf_error *err)
 {
     for (int64_t i = 0; i < one->count; i++) {
         const wf_named_tensor *item = &one->items[i];
         if (draw == 0) {
             const wf_shape *each = wf_tensor_shape(item->tensor);
-            wf_shape shape = {1, {{"draw", draws}}};
+            wf_shape shape = *draws;
             if (!wf_shape_extend(&shape, each, err))
                 return false;
             wf_tensor *rows = wf_tensor_new(wf_tensor_dtype(item->tensor), &shape, NULL, err);
@@ -45,7 +46,7 @@ static bool ask_draws(wf_question *question, const wf_sampling *sampling, wf_bun
             ok = wf_fail_as(err, WF_INTERRUPTED, "interrupted");
         else
             ok = wf_question_ask(question, (wf_key){sampling->seed, (uint64_t)i}, &one, err) &&
-                 stack(&one, i, sampling->draws, drawn, err);
+                 stack(&one, i, WF_SHAPE({"draw", sampling->draws}), drawn, err);
     }
     wf_bundle_clear(&one);
     return ok;
@@ -148,6 +149,92 @@ static void export_arguments(wf_graph *g, const wf_walked *walked, const wf_bund
     }
 }
 
+/* The first dimensions of a value, as long as they are "chain" or "draw" and not its variable's. */
+static wf_shape draw_dims(const wf_joint *joint, const wf_named_tensor *value)
+{
+    const wf_component *variable = wf_joint_find(joint, value->name);
+    const wf_shape *shape = wf_tensor_shape(value->tensor);
+    wf_shape dims = {0};
+    for (; variable && dims.rank < shape->rank; dims.rank++) {
+        const wf_dim dim = shape->dims[dims.rank];
+        if (!wf_names_has(WF_NAMES("chain", "draw"), dim.name) ||
+            wf_shape_find(&variable->value->shape, dim.name) >= 0)
+            break;
+        dims.dims[dims.rank] = dim;
+    }
+    return dims;
+}
+
+static bool find_draws(const wf_joint *joint, const wf_bundle *values, wf_shape *draws,
+                       wf_error *err)
+{
+    *draws = (wf_shape){0};
+    const char *first = NULL;
+    for (int64_t i = 0; values && i < values->count; i++) {
+        const wf_shape dims = draw_dims(joint, &values->items[i]);
+        if (dims.rank == 0)
+            continue;
+        if (wf_shape_count(&dims) == 0)
+            return wf_fail(err, "'%s' has no draws", values->items[i].name);
+        if (first && !wf_shape_equal(&dims, draws))
+            return wf_fail(err, "'%s' has the draws %s, but '%s' has %s; they must be the same",
+                           first, wf_shape_text(draws).text, values->items[i].name,
+                           wf_shape_text(&dims).text);
+        first = values->items[i].name;
+        *draws = dims;
+    }
+    return true;
+}
+
+/* One draw of each value. One that has no draws serves for all. */
+static bool take_draw(const wf_joint *joint, const wf_bundle *values, int64_t draw, wf_bundle *one,
+                      wf_error *err)
+{
+    bool ok = true;
+    for (int64_t i = 0; ok && i < values->count; i++) {
+        wf_tensor *all = values->items[i].tensor;
+        const wf_shape dims = draw_dims(joint, &values->items[i]);
+        const wf_shape shape = wf_shape_minus(wf_tensor_shape(all), &dims);
+        const int64_t offset = draw * (wf_tensor_bytes(all) / wf_shape_count(&dims));
+        wf_tensor *t = dims.rank == 0
+                           ? wf_tensor_ref(all)
+                           : wf_tensor_new(wf_tensor_dtype(all), &shape,
+                                           (const char *)wf_tensor_data(all) + offset, err);
+        ok = t && wf_bundle_put(one, values->items[i].name, t, err);
+        wf_tensor_unref(t);
+    }
+    return ok;
+}
+
+static bool ask_each_draw(const wf_joint *joint, const wf_bundle *values, const wf_shape *draws,
+                          const wf_query_options *options, exporter *export, wf_bundle *answer,
+                          wf_error *err)
+{
+    wf_question question;
+    wf_walked walked;
+    wf_bundle one = {0};
+    wf_bundle results = {0};
+    bool ok = wf_question_open(&question, joint, options, err) &&
+              take_draw(joint, values, 0, &one, err) &&
+              wf_question_walk(&question, joint, &one, 0, &walked, err);
+    if (ok)
+        export(question.g, &walked, &one);
+    for (int64_t i = 0; ok && i < wf_shape_count(draws); i++) {
+        if (wf_interrupt_requested())
+            ok = wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+        else
+            ok = take_draw(joint, values, i, &one, err) &&
+                 wf_joint_check_values(joint, &one, false, err) &&
+                 wf_question_refeed(&question, &one, err) &&
+                 wf_question_ask(&question, (wf_key){0}, &results, err) &&
+                 stack(&results, i, draws, answer, err);
+    }
+    wf_bundle_clear(&results);
+    wf_bundle_clear(&one);
+    wf_question_close(&question);
+    return ok;
+}
+
 static bool ask(const wf_joint *joint, const wf_bundle *values, const wf_query_options *options,
                 exporter *export, bool each_device, wf_bundle *answer, wf_error *err)
 {
@@ -164,6 +251,23 @@ static bool ask(const wf_joint *joint, const wf_bundle *values, const wf_query_o
     return ok;
 }
 
+static bool ask_all_draws(const wf_joint *joint, const wf_bundle *values,
+                          const wf_query_options *options, exporter *export, wf_bundle *answer,
+                          wf_error *err)
+{
+    wf_shape draws;
+    if (!find_draws(joint, values, &draws, err))
+        return false;
+    return draws.rank ? ask_each_draw(joint, values, &draws, options, export, answer, err)
+                      : ask(joint, values, options, export, false, answer, err);
+}
+
+bool wf_joint_log_probs(const wf_joint *joint, const wf_bundle *values,
+                        const wf_query_options *options, wf_bundle *total, wf_error *err)
+{
+    return ask_all_draws(joint, values, options, export_total, total, err);
+}
+
 bool wf_joint_log_prob(const wf_joint *joint, const wf_bundle *values,
                        const wf_query_options *options, double *log_prob, wf_error *err)
 {
@@ -178,7 +282,7 @@ bool wf_joint_log_prob(const wf_joint *joint, const wf_bundle *values,
 bool wf_joint_log_prob_parts(const wf_joint *joint, const wf_bundle *values,
                              const wf_query_options *options, wf_bundle *parts, wf_error *err)
 {
-    return ask(joint, values, options, export_parts, false, parts, err);
+    return ask_all_draws(joint, values, options, export_parts, parts, err);
 }
 
 bool wf_joint_local_parts(const wf_joint *joint, const wf_bundle *values,
@@ -190,7 +294,7 @@ bool wf_joint_local_parts(const wf_joint *joint, const wf_bundle *values,
 bool wf_joint_grad(const wf_joint *joint, const wf_bundle *values, const wf_query_options *options,
                    wf_bundle *gradients, wf_error *err)
 {
-    return ask(joint, values, options, export_grad, false, gradients, err);
+    return ask_all_draws(joint, values, options, export_grad, gradients, err);
 }
 
 bool wf_joint_arguments(const wf_joint *joint, const wf_bundle *values,

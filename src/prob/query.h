@@ -33,6 +33,10 @@ bool wf_joint_has_restrictions(const wf_joint *joint);
 
 bool wf_joint_log_prob(const wf_joint *joint, const wf_bundle *values,
                        const wf_query_options *options, double *log_prob, wf_error *err);
+/* The same as the one tensor of a bundle. Here, and for parts and gradients, values may start with
+ * the dimensions "chain" and "draw", which the results then have too. */
+bool wf_joint_log_probs(const wf_joint *joint, const wf_bundle *values,
+                        const wf_query_options *options, wf_bundle *total, wf_error *err);
 /* A scalar for each variable and factor. */
 bool wf_joint_log_prob_parts(const wf_joint *joint, const wf_bundle *values,
                              const wf_query_options *options, wf_bundle *parts, wf_error *err);
@@ -58,5 +62,9 @@ typedef struct {
  * so a small difference between huge totals keeps its digits. */
 bool wf_joint_log_prob_ratio(const wf_joint_point *p, const wf_joint_point *q,
                              const wf_query_options *options, double *ratio, wf_error *err);
+/* Its term for each variable and factor of p, before the sums over devices: each has the shape of
+ * the mesh. */
+bool wf_joint_local_ratios(const wf_joint_point *p, const wf_joint_point *q,
+                           const wf_query_options *options, wf_bundle *ratios, wf_error *err);
 
 #endif

@@ -40,6 +40,20 @@ static wf_tensor *value_of(const wf_component *variable, const wf_bundle *values
     return value ? value : variable->given;
 }
 
+static wf_phrase feed_name(const wf_question *question, const char *variable)
+{
+    return wf_format("%s[%d]", variable, question->walks);
+}
+
+bool wf_question_refeed(wf_question *question, const wf_bundle *values, wf_error *err)
+{
+    for (int64_t i = 0; i < values->count; i++)
+        if (!wf_bundle_put(&question->feeds, feed_name(question, values->items[i].name).text,
+                           values->items[i].tensor, err))
+            return false;
+    return true;
+}
+
 static wf_value *feed_or_draw(wf_graph *g, const wf_component *variable, void *context)
 {
     const source *from = context;
@@ -48,7 +62,7 @@ static wf_value *feed_or_draw(wf_graph *g, const wf_component *variable, void *c
     wf_tensor *value = value_of(variable, from->values);
     if (!value)
         return wf_checked_draw(g, &question->checks, variable->name, &variable->dist, from->tries);
-    const wf_phrase name = wf_format("%s[%d]", variable->name, question->walks);
+    const wf_phrase name = feed_name(question, variable->name);
     wf_error err;
     if (!wf_bundle_put(&question->feeds, name.text, value, &err))
         return wf_graph_fail(g, "%s", err.message);

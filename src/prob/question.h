@@ -35,6 +35,9 @@ typedef struct {
 bool wf_question_walk(wf_question *question, const wf_joint *joint, const wf_bundle *values,
                       int tries, wf_walked *walked, wf_error *err);
 
+/* Gives the last walk other values, of the same names and shapes. */
+bool wf_question_refeed(wf_question *question, const wf_bundle *values, wf_error *err);
+
 /* The export of a total; no component can have this name. */
 #define WF_TOTAL "[total]"
 

@@ -73,8 +73,10 @@ static bool check_alike(const wf_component *a, const wf_component *b, wf_error *
     return true;
 }
 
-/* Terms are paired by name if both joints have the same names, and otherwise by position. */
-static wf_value *ratio_of(wf_graph *g, const wf_walked *p, const wf_walked *q, wf_error *err)
+/* Terms are paired by name if both joints have the same names, and otherwise by position. With
+ * `each`, the ratio of each pair is exported. */
+static wf_value *ratio_of(wf_graph *g, const wf_walked *p, const wf_walked *q, bool each,
+                          wf_error *err)
 {
     if (term_count(p) != term_count(q)) {
         wf_error_set(err, WF_FAILED,
@@ -91,7 +93,10 @@ static wf_value *ratio_of(wf_graph *g, const wf_walked *p, const wf_walked *q, w
         if (!check_alike(a, b, err))
             return NULL;
         wf_value *differences = wf_sub(g, wf_component_terms(g, a), wf_component_terms(g, b));
-        ratio = wf_add(g, ratio, wf_sum(g, differences, NULL));
+        wf_value *sum = wf_sum(g, differences, NULL);
+        if (each)
+            wf_graph_export(g, a->name, sum);
+        ratio = wf_add(g, ratio, sum);
     }
     return wf_graph_check(g, err) ? ratio : NULL;
 }
@@ -106,18 +111,26 @@ static bool take_prefixed(const wf_bundle *from, const char *prefix, wf_bundle *
     return true;
 }
 
-static bool ask_ratio(wf_question *question, const wf_joint_point *const points[2],
-                      wf_bundle *answer, wf_error *err)
+static bool walk_both(wf_question *question, const wf_joint_point *const points[2],
+                      wf_walked walked[2], wf_error *err)
 {
-    static const char *const prefixes[] = {"p/", "q/"};
-    wf_walked walked[2];
     for (int i = 0; i < 2; i++) {
         if (!wf_question_walk(question, points[i]->joint, points[i]->values, 0, &walked[i], err)) {
             wf_error_prefix(err, "the %s model", i ? "second" : "first");
             return false;
         }
     }
-    wf_value *ratio = ratio_of(question->g, &walked[0], &walked[1], err);
+    return true;
+}
+
+static bool ask_ratio(wf_question *question, const wf_joint_point *const points[2],
+                      wf_bundle *answer, wf_error *err)
+{
+    static const char *const prefixes[] = {"p/", "q/"};
+    wf_walked walked[2];
+    if (!walk_both(question, points, walked, err))
+        return false;
+    wf_value *ratio = ratio_of(question->g, &walked[0], &walked[1], false, err);
     if (!ratio)
         return false;
     wf_graph_export(question->g, WF_TOTAL, ratio);
@@ -142,6 +155,19 @@ bool wf_joint_log_prob_ratio(const wf_joint_point *p, const wf_joint_point *q,
     if (ok)
         *ratio = wf_tensor_get(wf_bundle_get(&answer, WF_TOTAL), 0);
     wf_bundle_clear(&answer);
+    wf_question_close(&question);
+    return ok;
+}
+
+bool wf_joint_local_ratios(const wf_joint_point *p, const wf_joint_point *q,
+                           const wf_query_options *options, wf_bundle *ratios, wf_error *err)
+{
+    wf_question question;
+    wf_walked walked[2];
+    const bool ok = wf_question_open(&question, p->joint, options, err) &&
+                    walk_both(&question, (const wf_joint_point *[]){p, q}, walked, err) &&
+                    ratio_of(question.g, &walked[0], &walked[1], true, err) &&
+                    wf_question_ask_devices(&question, ratios, err);
     wf_question_close(&question);
     return ok;
 }

@@ -237,6 +237,17 @@ static int l_independent(lua_State *L)
     return wf_lua_dist_finish(L);
 }
 
+static int l_root(lua_State *L)
+{
+    wf_lua_check(L, 1, &wf_lua_dist_type);
+    wf_lua_check_at_most(L, 1);
+    if (push_traced(L, 1))
+        wf_lua_fail(L, "a root has no parents, but this distribution's arguments come from the "
+                       "model; leave :root() out");
+    lua_settop(L, 1);
+    return 1;
+}
+
 static int l_sharded(lua_State *L)
 {
     wf_lua_check(L, 1, &wf_lua_dist_type);
@@ -461,6 +472,10 @@ static const wf_lua_function methods[] = {
      "Makes these dimensions of its arguments, or all, part of one value, as those of :over are: "
      "d:log_prob sums over them, and a mixture chooses once for all of them.",
      "dist.normal(tensor({0, 5}, 'i'), 1):independent('i'):log_prob(1)"},
+    {"root", l_root, "d:root()",
+     "Checks that it has no parents, and gives it back. It is never needed: every variable is "
+     "drawn afresh for each draw.",
+     "joint.coroutine(function() sample('w', dist.normal(0, 1):root()) end)"},
     {"sharded", l_sharded, "d:sharded(layout)",
      "Adds rules to the model's own layout, which applies when a mesh is given without one.",
      "dist.normal(0, 1):over{i = 4}:sharded('i:data')"},
@@ -488,4 +503,5 @@ void wf_lua_open_dist(lua_State *L)
         add_family(L, families->rows[i]);
     wf_lua_add_methods(L, &wf_lua_dist_type, methods, WF_COUNT(methods));
     wf_lua_open_composites(L);
+    wf_lua_open_statistics(L);
 }

@@ -26,5 +26,6 @@ wf_graph *wf_lua_dist_begin_op(lua_State *L);
 wf_dist wf_lua_check_valid_dist(lua_State *L, wf_graph *g, int index);
 
 void wf_lua_open_composites(lua_State *L);
+void wf_lua_open_statistics(lua_State *L);
 
 #endif

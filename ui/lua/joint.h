@@ -2,7 +2,7 @@
 #ifndef WF_UI_LUA_JOINT_H
 #define WF_UI_LUA_JOINT_H
 
-#include "src/prob/joint.h"
+#include "src/prob/query.h"
 #include "ui/lua/binding.h"
 
 extern const wf_lua_type wf_lua_joint_type;
@@ -10,6 +10,8 @@ extern const wf_lua_type wf_lua_joint_type;
 /* Pushes an empty joint, which is borrowed from the value. */
 wf_joint *wf_lua_push_joint(lua_State *L);
 wf_joint *wf_lua_check_joint(lua_State *L, int index);
+/* Reads {mesh, layout}. With `reduce`, it also reads reduce_over_shards into that. */
+wf_query_options wf_lua_read_query_options(lua_State *L, int index, bool *reduce);
 
 bool wf_lua_is_dist(lua_State *L, int index);
 /* The distribution as values of `g`, finished. */

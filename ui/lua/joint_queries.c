@@ -4,14 +4,18 @@
 #include "ui/lua/joint.h"
 #include "ui/lua/modules.h"
 
-static wf_query_options read_options(lua_State *L, int index)
+wf_query_options wf_lua_read_query_options(lua_State *L, int index, bool *reduce)
 {
     wf_query_options asked = {.watcher = wf_terminal_notes()};
     const wf_lua_option options[] = {
         {"mesh", WF_LUA_STRING, &asked.mesh},
         {"layout", WF_LUA_STRING, &asked.layout},
+        {"reduce_over_shards", WF_LUA_BOOLEAN, reduce},
     };
-    wf_lua_read_options(L, index, options, WF_COUNT(options));
+    wf_lua_read_options(L, index, options, WF_COUNT(options) - !reduce);
+    if (reduce && !*reduce && !asked.mesh)
+        wf_lua_fail(L,
+                    "reduce_over_shards = false gives a term for each device, so it needs a mesh");
     return asked;
 }
 
@@ -38,27 +42,17 @@ static int l_sample(lua_State *L)
     return 1;
 }
 
-static int l_log_prob(lua_State *L)
-{
-    const wf_joint *joint = wf_lua_check_joint(L, 1);
-    const wf_query_options options = read_options(L, 3);
-    const wf_bundle *values = wf_lua_check_bundle(L, 2);
-    double log_prob = 0;
-    wf_error err = {0};
-    if (!wf_joint_log_prob(joint, values, &options, &log_prob, &err))
-        wf_lua_raise(L, &err);
-    lua_pushnumber(L, log_prob);
-    return 1;
-}
-
 typedef bool query(const wf_joint *joint, const wf_bundle *values, const wf_query_options *options,
                    wf_bundle *answer, wf_error *err);
 
-/* The answer to the arguments (joint, values, options), held. */
-static const wf_bundle *hold_answer(lua_State *L, query *ask)
+/* The answer to the arguments (joint, values, options), held. `ask_devices` may be NULL. */
+static const wf_bundle *hold_answer(lua_State *L, query *ask, query *ask_devices)
 {
     const wf_joint *joint = wf_lua_check_joint(L, 1);
-    const wf_query_options options = read_options(L, 3);
+    bool reduce = true;
+    const wf_query_options options = wf_lua_read_query_options(L, 3, ask_devices ? &reduce : NULL);
+    if (ask_devices && !reduce)
+        ask = ask_devices;
     const wf_bundle *values = wf_lua_check_bundle(L, 2);
     wf_bundle *answer = wf_lua_hold_bundle(L);
     wf_error err = {0};
@@ -67,12 +61,27 @@ static const wf_bundle *hold_answer(lua_State *L, query *ask)
     return answer;
 }
 
+/* A number, unless there is a term for each draw or device. */
+static void push_term(lua_State *L, wf_tensor *term)
+{
+    if (wf_tensor_shape(term)->rank > 0)
+        wf_lua_push_tensor(L, term);
+    else
+        lua_pushnumber(L, wf_tensor_get(term, 0));
+}
+
+static int l_log_prob(lua_State *L)
+{
+    push_term(L, hold_answer(L, wf_joint_log_probs, NULL)->items[0].tensor);
+    return 1;
+}
+
 static int l_log_prob_parts(lua_State *L)
 {
-    const wf_bundle *parts = hold_answer(L, wf_joint_log_prob_parts);
+    const wf_bundle *parts = hold_answer(L, wf_joint_log_prob_parts, wf_joint_local_parts);
     lua_createtable(L, 0, (int)parts->count);
     for (int64_t i = 0; i < parts->count; i++) {
-        lua_pushnumber(L, wf_tensor_get(parts->items[i].tensor, 0));
+        push_term(L, parts->items[i].tensor);
         lua_setfield(L, -2, parts->items[i].name);
     }
     return 1;
@@ -80,13 +89,13 @@ static int l_log_prob_parts(lua_State *L)
 
 static int l_grad(lua_State *L)
 {
-    wf_lua_push_bundle(L, hold_answer(L, wf_joint_grad));
+    wf_lua_push_bundle(L, hold_answer(L, wf_joint_grad, NULL));
     return 1;
 }
 
 static int l_distributions(lua_State *L)
 {
-    const wf_bundle *arguments = hold_answer(L, wf_joint_arguments);
+    const wf_bundle *arguments = hold_answer(L, wf_joint_arguments, NULL);
     int count;
     const wf_component *components = wf_joint_components(wf_lua_check_joint(L, 1), &count);
     lua_createtable(L, 0, count);
@@ -103,20 +112,27 @@ static int l_log_prob_ratio(lua_State *L)
 {
     wf_joint_point p = {wf_lua_check_joint(L, 1)};
     wf_joint_point q = {wf_lua_check_joint(L, 3)};
-    const wf_query_options options = read_options(L, 5);
+    bool reduce = true;
+    const wf_query_options options = wf_lua_read_query_options(L, 5, &reduce);
     lua_settop(L, 5); /* What is held must not be taken for a missing argument. */
     p.values = wf_lua_check_bundle(L, 2);
     q.values = wf_lua_check_bundle(L, 4);
     double ratio = 0;
     wf_error err = {0};
-    if (!wf_joint_log_prob_ratio(&p, &q, &options, &ratio, &err))
+    wf_bundle *local = wf_lua_hold_bundle(L);
+    if (reduce ? !wf_joint_log_prob_ratio(&p, &q, &options, &ratio, &err)
+               : !wf_joint_local_ratios(&p, &q, &options, local, &err))
         wf_lua_raise(L, &err);
-    lua_pushnumber(L, ratio);
+    if (reduce)
+        lua_pushnumber(L, ratio);
+    else
+        wf_lua_push_bundle(L, local);
     return 1;
 }
 
 static const wf_lua_function functions[] = {
-    {"joint.log_prob_ratio", l_log_prob_ratio, "joint.log_prob_ratio(p, x, q, y, {mesh, layout})",
+    {"joint.log_prob_ratio", l_log_prob_ratio,
+     "joint.log_prob_ratio(p, x, q, y, {mesh, layout, reduce_over_shards})",
      "log p(x) - log q(y), for models of one structure. Elements are subtracted before they are "
      "summed, so a small difference between huge totals keeps its digits.",
      WF_LUA_EXAMPLE_JOINT "return joint.log_prob_ratio(m, {w = 1, x = 2}, m, {w = 0, x = 2})"},
@@ -128,10 +144,13 @@ static const wf_lua_function methods[] = {
      "their values. `draws` adds the dimension `draw`, and `derived` adds the derived values.",
      WF_LUA_EXAMPLE_JOINT "return m:sample{seed = 1, values = {w = 100}}"},
     {"log_prob", l_log_prob, "m:log_prob(values, {mesh, layout})",
-     "The log density, as a number. Every variable that is not given needs a value.",
+     "The log density, as a number. Every variable that is not given needs a value. Values over "
+     "`chain` and `draw` give a tensor over those.",
      WF_LUA_EXAMPLE_JOINT "return m:log_prob(m:sample(), {mesh = 'data:2', layout = 'i:data'})"},
-    {"log_prob_parts", l_log_prob_parts, "m:log_prob_parts(values, {mesh, layout})",
-     "What each variable and factor adds to the log density, as numbers by name.",
+    {"log_prob_parts", l_log_prob_parts,
+     "m:log_prob_parts(values, {mesh, layout, reduce_over_shards})",
+     "What each variable and factor adds to the log density, as numbers by name. With "
+     "reduce_over_shards = false, each is a tensor over the mesh of the devices' own terms.",
      WF_LUA_EXAMPLE_JOINT "return m:log_prob_parts{w = 1, x = tensor({1, 2, 4}, 'i')}"},
     {"grad", l_grad, "m:grad(values, {mesh, layout})",
      "The gradient of the log density by each continuous variable in `values`, as tensors by name.",

@@ -8,6 +8,7 @@ ui_sources += files(
   'config.c',
   'dist.c',
   'dist_composite.c',
+  'dist_statistics.c',
   'explain.c',
   'help.c',
   'indexing.c',
