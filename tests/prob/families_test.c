@@ -27,7 +27,7 @@ static bool is_discrete(member m)
     return wf_dist_is_discrete(&(wf_dist){.support = m.family->support});
 }
 
-/* Those that have dimensions of their own are in structured_test.c. */
+/* Those that have dimensions of their own are in ui/distributions_test.c. */
 static void for_each_family(void (*check)(member))
 {
     for (int i = 0; i < wf_dist_families()->count; i++)

@@ -17,7 +17,7 @@ typedef struct {
 
 static const support supports[] = {
     {-INFINITY, INFINITY},       {1.5, INFINITY},       {-INFINITY, -2}, {-1, 3},
-    {-INFINITY, INFINITY, true}, {0.5, INFINITY, true},
+    {-INFINITY, INFINITY, true}, {0.5, INFINITY, true}, {-1, 3, true},
 };
 
 typedef struct {
@@ -97,11 +97,63 @@ static void far_points_keep_a_finite_jacobian_and_gradient(void **state)
     assert_close(ordered.slopes[SIZE - 1][0], 1, 0, 0);
 }
 
+/* `kept` are the elements that fix the others. Each depends only on the free values up to its own.
+ */
+static void check_volume(wf_constrained (*map)(wf_graph *g, wf_value *u), const int *kept)
+{
+    enum { FREE = 6 };
+    wf_error err = {0};
+    wf_graph *g = wf_graph_new(WF_FLOAT64, &err);
+    wf_tensor *t = wf_tensor_new(WF_FLOAT64, WF_SHAPE({"free", FREE}),
+                                 (double[]){0.3, -1.2, 2.5, -0.1, 0.7, -2}, &err);
+    assert_ok(g && t, err);
+    wf_value *u = wf_constant(g, t);
+    const wf_constrained x = map(g, u);
+    require(x.value);
+    const wf_names dims = wf_shape_names(&x.value->shape);
+    wf_value *all =
+        wf_reshape(g, x.value, &dims, WF_SHAPE({"all", wf_shape_count(&x.value->shape)}));
+    double log_determinant = 0;
+    for (int i = 0; i < FREE; i++) {
+        wf_value *element = wf_slice(g, all, "all", kept[i], 1);
+        wf_value *gradient = NULL;
+        double slopes[FREE];
+        wf_gradients(g, &element, NULL, 1, &u, 1, &gradient);
+        compute_into(g, gradient, slopes);
+        log_determinant += log(fabs(slopes[i]));
+        for (int j = i + 1; j < FREE; j++)
+            assert_close(slopes[j], 0, 0, 0);
+    }
+    double log_jacobian;
+    compute_into(g, wf_sum(g, x.log_jacobian, NULL), &log_jacobian);
+    assert_close(log_jacobian, log_determinant, 1e-12, 1e-12);
+    wf_tensor_unref(t);
+    wf_graph_free(g);
+}
+
+static wf_constrained to_simplex(wf_graph *g, wf_value *u)
+{
+    return wf_constrain_simplex(g, u, "free", (wf_dim){"k", 7});
+}
+
+static wf_constrained to_correlation(wf_graph *g, wf_value *u)
+{
+    return wf_constrain_correlation(g, u, "free", (wf_dim[]){{"i", 4}, {"j", 4}});
+}
+
+static void so_it_is_where_the_value_has_more_elements_than_are_free(void **state)
+{
+    (void)state;
+    check_volume(to_simplex, (int[]){0, 1, 2, 3, 4, 5});
+    check_volume(to_correlation, (int[]){4, 8, 9, 12, 13, 14});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_land_in_the_support),
         cmocka_unit_test(the_jacobian_is_that_of_the_map),
+        cmocka_unit_test(so_it_is_where_the_value_has_more_elements_than_are_free),
         cmocka_unit_test(far_points_keep_a_finite_jacobian_and_gradient),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
