@@ -372,10 +372,10 @@ static void describe_call(const wf_dist *dist, const wf_phrase *operands, const 
     if (dist->part_count > 0 && !family->forward)
         wf_text_add(text, "%s%s", separator, parts);
     wf_text_add(text, ")");
-    if (dist->own[0].name && dist->own[0].name[0] != '[')
-        wf_text_add(text, " along %s", dist->own[0].name);
     if (dist->own[1].name)
-        wf_text_add(text, " and %s", dist->own[1].name);
+        wf_text_add(text, " with rows %s and columns %s", dist->own[0].name, dist->own[1].name);
+    else if (dist->own[0].name && dist->own[0].name[0] != '[')
+        wf_text_add(text, " along %s", dist->own[0].name);
 }
 
 void wf_dist_describe(const wf_dist *dist, const wf_phrase *operands, const char *parts,

@@ -103,7 +103,8 @@ static void bounds(wf_graph *g, const wf_dist *d, wf_value **low, wf_value **hig
         wf_dist_bounds(g, &d->parts[i], &ends[0], &ends[1]);
         for (int side = 0; side < 2; side++) {
             open[side] |= !ends[side];
-            stacks[side] = wf_stack_put(g, stacks[side], d->own[0], i, ends[side]);
+            if (!open[side])
+                stacks[side] = wf_stack_put(g, stacks[side], d->own[0], i, ends[side]);
         }
     }
     *low = open[0] ? NULL : wf_min(g, stacks[0], WF_NAMES(d->own[0].name));
@@ -163,7 +164,8 @@ static wf_moments moments(wf_graph *g, const wf_dist *d)
             of.covariance = wf_uncorrelated(g, of.variance, side);
         each.mean = wf_stack_put(g, each.mean, dim, i, of.mean);
         each.variance = wf_stack_put(g, each.variance, dim, i, of.variance);
-        each.covariance = wf_stack_put(g, each.covariance, dim, i, of.covariance);
+        if (d->event.rank == 1)
+            each.covariance = wf_stack_put(g, each.covariance, dim, i, of.covariance);
     }
     wf_moments all = {.mean = average(g, each.mean, d)};
     wf_value *offsets = wf_sub(g, each.mean, all.mean);

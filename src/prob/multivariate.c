@@ -245,7 +245,7 @@ const wf_dist_family wf_multivariate_families[] = {
         .help = "The lower Cholesky factor of a correlation matrix. A concentration of 1 is even "
                 "over those matrices, and a higher one favours weak correlations.",
         .args = {{"concentration", WF_DOMAIN_POSITIVE}},
-        .example = "2, {i = 3, j = 3}",
+        .example = "2, {i = 3}, 'j'",
         .rank = 2,
         .support = WF_DOMAIN_CORRELATION,
         .log_density = lkj_density,

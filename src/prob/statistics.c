@@ -60,13 +60,24 @@ static wf_value *covariance(wf_graph *g, const wf_dist *d, const wf_moments *mom
                         &shape);
 }
 
-/* Sums a term for each event over the independent copies that make a whole value. */
-static wf_value *over_copies(wf_graph *g, wf_value *terms, const wf_dist *d)
+/* Sums a term for each event over the independent copies that make a whole value of p or of q. */
+static wf_value *over_copies(wf_graph *g, wf_value *terms, const wf_dist *p, const wf_dist *q)
 {
-    const wf_shape batch = wf_dist_batch(d);
-    const wf_shape whole = wf_dist_whole(d);
-    const wf_shape copies = wf_shape_minus(&whole, &d->event);
-    return wf_sum_along(g, wf_widen(g, terms, &batch), &copies);
+    if (!terms)
+        return NULL;
+    const wf_shape batches[] = {wf_dist_batch(p), wf_dist_batch(q)};
+    const wf_shape other = wf_dist_whole(q);
+    wf_shape whole = wf_dist_whole(p);
+    wf_error err;
+    if (!wf_shape_merge(&whole, &other, &err))
+        return wf_graph_reject(g, &err);
+    const wf_shape copies = wf_shape_minus(&whole, &p->event);
+    return wf_sum_along(g, wf_widen(g, wf_widen(g, terms, &batches[0]), &batches[1]), &copies);
+}
+
+static wf_value *for_each_element(wf_graph *g, wf_value *moment, const wf_dist *d)
+{
+    return moment ? wf_broadcast(g, moment, &d->shape) : NULL;
 }
 
 static bool same_dims(const wf_shape *a, const wf_shape *b)
@@ -84,10 +95,7 @@ static wf_value *divergence(wf_graph *g, const wf_dist *p, const wf_dist *q)
             g, "the two distributions must have values of one shape, but have %s and %s",
             wf_shape_text(same_event ? &p->shape : &p->event).text,
             wf_shape_text(same_event ? &q->shape : &q->event).text);
-    const wf_shape batch = wf_dist_batch(q);
-    const wf_shape copies_of_q = wf_shape_minus(&other, &whole);
-    return wf_sum_along(g, over_copies(g, wf_widen(g, wf_divergence(g, p, q), &batch), p),
-                        &copies_of_q);
+    return wf_divergence(g, p, q);
 }
 
 /* NULL if there is no closed form. */
@@ -95,28 +103,24 @@ static wf_value *closed_form(wf_graph *g, wf_statistic statistic, const wf_dist 
                              const wf_dist *q)
 {
     const wf_moments of = p->family->moments ? p->family->moments(g, p) : (wf_moments){0};
+    wf_value *gap = q ? divergence(g, p, q) : NULL;
     switch (statistic) {
     case WF_STATISTIC_MEAN:
-        return wf_broadcast(g, of.mean, &p->shape);
+        return for_each_element(g, of.mean, p);
     case WF_STATISTIC_MODE:
-        return wf_broadcast(g, of.mode, &p->shape);
+        return for_each_element(g, of.mode, p);
     case WF_STATISTIC_VARIANCE:
-        return wf_broadcast(g, of.variance, &p->shape);
+        return for_each_element(g, of.variance, p);
     case WF_STATISTIC_STDDEV:
-        return wf_broadcast(g, wf_sqrt(g, of.variance), &p->shape);
+        return of.variance ? for_each_element(g, wf_sqrt(g, of.variance), p) : NULL;
     case WF_STATISTIC_COVARIANCE:
         return covariance(g, p, &of);
     case WF_STATISTIC_ENTROPY:
-        return over_copies(g, of.entropy, p);
-    case WF_STATISTIC_CROSS_ENTROPY: {
-        const wf_shape whole = wf_dist_whole(p);
-        const wf_shape other = wf_dist_whole(q);
-        const wf_shape more = wf_shape_minus(&other, &whole);
-        return wf_add(g, divergence(g, p, q),
-                      wf_sum_along(g, over_copies(g, of.entropy, p), &more));
-    }
+        return over_copies(g, of.entropy, p, p);
+    case WF_STATISTIC_CROSS_ENTROPY:
+        return gap && of.entropy ? over_copies(g, wf_add(g, gap, of.entropy), p, q) : NULL;
     case WF_STATISTIC_KL:
-        return divergence(g, p, q);
+        return gap ? over_copies(g, gap, p, q) : NULL;
     }
     return NULL;
 }

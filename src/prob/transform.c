@@ -38,6 +38,24 @@ wf_constrained wf_constrain(wf_graph *g, wf_value *u, wf_value *low, wf_value *h
     return (wf_constrained){u, NULL};
 }
 
+static wf_constrained choose(wf_graph *g, wf_value *condition, wf_constrained a, wf_constrained b)
+{
+    return (wf_constrained){wf_where(g, condition, a.value, b.value),
+                            wf_where(g, condition, a.log_jacobian, b.log_jacobian)};
+}
+
+wf_constrained wf_constrain_each(wf_graph *g, wf_value *u, wf_value *low, wf_value *high)
+{
+    low = low ? low : wf_scalar(g, -INFINITY);
+    high = high ? high : wf_scalar(g, INFINITY);
+    wf_value *has_low = wf_gt(g, low, wf_scalar(g, -INFINITY));
+    wf_value *has_high = wf_gt(g, wf_scalar(g, INFINITY), high);
+    const wf_constrained above =
+        choose(g, has_high, to_interval(g, u, low, high), wf_constrain(g, u, low, NULL));
+    const wf_constrained open = {u, wf_scalar(g, 0)};
+    return choose(g, has_low, above, choose(g, has_high, wf_constrain(g, u, NULL, high), open));
+}
+
 /* Stick-breaking: the logs of one more share than `u` has elements along `dim`, which are equal
  * where `u` is 0. Their sum is the log Jacobian too. */
 static wf_value *log_shares(wf_graph *g, wf_value *u, wf_dim dim)

@@ -11,6 +11,8 @@ typedef struct {
 
 /* Maps `u` to between finite bounds, either of which may be NULL. Gradients flow through them. */
 wf_constrained wf_constrain(wf_graph *g, wf_value *u, wf_value *low, wf_value *high);
+/* The same for bounds of which any elements may be infinite. */
+wf_constrained wf_constrain_each(wf_graph *g, wf_value *u, wf_value *low, wf_value *high);
 /* Maps `u` to values that rise along a dimension, between bounds that do not have it. */
 wf_constrained wf_constrain_ordered(wf_graph *g, wf_value *u, wf_dim dim, wf_value *low,
                                     wf_value *high);

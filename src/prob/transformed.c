@@ -94,14 +94,15 @@ static wf_moments affine_moments(wf_graph *g, const wf_dist *d)
     if (!d->parts->family->moments)
         return (wf_moments){0};
     const wf_moments of = d->parts->family->moments(g, d->parts);
+    if (!of.mean)
+        return of;
     wf_value *scale = d->args[1];
     const wf_constrained mean = affine_forward(g, of.mean, d);
-    wf_moments moments = {
-        .mean = mean.value,
-        .mode = affine_forward(g, of.mode, d).value,
-        .variance = wf_mul(g, wf_square(g, scale), of.variance),
-        .entropy = wf_add(g, of.entropy, wf_sum_along(g, mean.log_jacobian, &d->event)),
-    };
+    wf_moments moments = {mean.value, .variance = wf_mul(g, wf_square(g, scale), of.variance)};
+    if (of.mode)
+        moments.mode = affine_forward(g, of.mode, d).value;
+    if (of.entropy)
+        moments.entropy = wf_add(g, of.entropy, wf_sum_along(g, mean.log_jacobian, &d->event));
     if (of.covariance)
         moments.covariance =
             wf_mul(g, wf_mul(g, of.covariance, scale), wf_other_side(g, scale, d->event.dims[0]));

@@ -53,8 +53,8 @@ static void add_to_total(builder *b, wf_value *terms)
 
 /* Latent variables */
 
-/* NULL for a bound that is infinite everywhere. */
-static wf_value *finite_bound(builder *b, wf_value *bound)
+/* NULL for a bound that is infinite everywhere. Sets `mixed` if it is only in places. */
+static wf_value *finite_bound(builder *b, wf_value *bound, bool *mixed)
 {
     if (!bound || varies(b, bound))
         return bound;
@@ -66,10 +66,10 @@ static wf_value *finite_bound(builder *b, wf_value *bound)
         return wf_graph_reject(g, &err);
     const int64_t count = (int64_t)wf_tensor_get(result, 0);
     wf_tensor_unref(result);
-    if (count > 0 && count < wf_shape_count(&bound->shape))
-        return wf_graph_fail(
-            g, "a bound is infinite for some elements and not for others; make them two variables");
-    return count > 0 ? NULL : bound;
+    if (count == wf_shape_count(&bound->shape))
+        return NULL;
+    *mixed |= count > 0;
+    return bound;
 }
 
 /* Puts one dimension, of the free values' size, in place of those that the support ties together.
@@ -100,10 +100,14 @@ static wf_constrained constrain(builder *b, const wf_dist *dist, wf_value *u, co
     wf_value *low;
     wf_value *high;
     wf_dist_bounds(b->g, dist, &low, &high);
-    low = finite_bound(b, low);
-    high = finite_bound(b, high);
+    bool mixed = false;
+    low = finite_bound(b, low, &mixed);
+    high = finite_bound(b, high, &mixed);
     if (!dist->ordered)
-        return wf_constrain(b->g, u, low, high);
+        return (mixed ? wf_constrain_each : wf_constrain)(b->g, u, low, high);
+    if (mixed)
+        wf_graph_fail(b->g, "it is ordered, and a bound is infinite for some elements and not for "
+                            "others; make them two variables");
     if ((low && wf_shape_find(&low->shape, dist->ordered) >= 0) ||
         (high && wf_shape_find(&high->shape, dist->ordered) >= 0))
         wf_graph_fail(b->g,

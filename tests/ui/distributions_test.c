@@ -133,6 +133,7 @@ static void moments_modes_and_entropies_agree_with_draws(void **state)
         "  check_moments(d)\n"
         "  check_entropy(d)\n"
         "end\n"
+        "check_moments(dist.normal_mixture(0, K{-2, 3}, 1):affine(1, 2))\n"
         "check_moments(dist.neg_binomial_2(7, 3))\n"
         "check_mode(dist.neg_binomial_2(7, 3))\n"
         "check_moments(dist.normal_mixture(K{0, 1}, K{-2, 3}, 0.5))\n"
@@ -173,6 +174,9 @@ static void what_does_not_exist_is_nan_and_what_diverges_is_infinite(void **stat
     assert_refuses(state, "dist.normal(0, 1):kl(dist.logistic(0, 1))",
                    "KL divergence of normal and logistic");
     assert_refuses(state, "dist.normal(0, 1):bounded(0, nil):mean()", "is not normalised");
+    assert_refuses(state, "dist.normal_mixture(0, K{1, 2}, 1):affine(0, 2):mode()",
+                   "no closed form");
+    assert_refuses(state, "dist.normal(0, 1):exp():covariance()", "no closed form");
     assert_refuses(state, "dist.normal(0, -1):mean()", "scale is -1");
 }
 
@@ -260,6 +264,8 @@ static void nuts_recovers_each_constrained_prior(void **state)
         "  e = dist.mixture({0.5, 0.5}, {dist.uniform(0, 2), dist.beta(2, 2)}),\n"
         "  f = dist.flat():over{k = 3}:ordered('k'):bounded(0, 4), g = dist.flat_simplex{k = 3},\n"
         "  h = dist.normal(0, 1):over{two = 2}:ordered('two'):bounded(nil, 0)}\n"
+        "entries.i = dist.truncated_normal(0, 1, K{0, -math.huge, -1}, K{math.huge, 0, 1})\n"
+        "entries.j = dist.mixture({0.5, 0.5}, {dist.beta(2, 2), dist.normal(0, 1)})\n"
         "local summary = infer(joint.named(entries), {chains = 1, warmup = 300, draws = "
         "1200}):summary()\n"
         "local means = {\n"
@@ -267,6 +273,8 @@ static void nuts_recovers_each_constrained_prior(void **state)
         "['d[3]'] = 1,\n"
         "  e = 0.75, ['f[1]'] = 1, ['f[3]'] = 3, ['g[3]'] = 1 / 3, ['h[1]'] = -2 / "
         "math.sqrt(math.pi)}\n"
+        "means['i[1]'], means['i[2]'] = math.sqrt(2 / math.pi), -math.sqrt(2 / math.pi)\n"
+        "means['i[3]'], means.j = 0, 0.25\n"
         "for name, mean in pairs(means) do near(summary[name].mean, mean, 4.5 * "
         "summary[name].mcse) end\n");
 }
@@ -277,7 +285,7 @@ static void the_layout_changes_no_event(void **state)
         state,
         "local m = joint.coroutine(function()\n"
         "  local p = sample('p', dist.dirichlet(2, {k = 3}):over{n = 5})\n"
-        "  local r = sample('r', dist.lkj_cholesky(2, {k = 3, j = 3}))\n"
+        "  local r = sample('r', dist.lkj_cholesky(2, {k = 3}, 'j'))\n"
         "  sample('c', dist.categorical(p, 'k'))\n"
         "  sample('counts', dist.multinomial(7, p, 'k'))\n"
         "  sample('o', dist.ordered_logistic(sample('x', dist.mvn_cholesky(p, r)):sum('k'), K{0, "

@@ -166,9 +166,14 @@ void wf_lua_read_own_dims(lua_State *L, int first, wf_dist *form)
 {
     const int count = wf_dist_own_count(form->family);
     const bool sized = count > 0 && count == form->family->rank && lua_istable(L, first);
-    wf_lua_check_at_most(L, first - 1 + (sized ? 1 : count));
+    wf_lua_check_at_most(L, first - 1 + count);
     if (sized) {
         form->over = wf_lua_check_shape(L, first);
+        wf_dim columns = form->over.dims[0];
+        columns.name = lua_isnoneornil(L, first + 1) ? NULL : wf_lua_check_name(L, first + 1);
+        wf_error err = {0};
+        if (columns.name && !wf_shape_append(&form->over, columns, &err))
+            wf_lua_raise(L, &err);
         if (form->over.rank != count)
             wf_lua_fail(L, "%s has %d dimension%s of its own, not %d; add copies with :over",
                         form->family->name, count, count == 1 ? "" : "s", form->over.rank);
