@@ -81,6 +81,10 @@ bool wf_run_steps(wf_device *device, const wf_routine *routine, int64_t first, i
         wf_task *task = &tasks[i];
         if (device->interrupt && wf_call_give_up(&task->call))
             return false;
+        if (task->direct.map) {
+            wf_map_run_direct(&task->direct);
+            continue;
+        }
         if (task->kernel) {
             task->kernel(&task->call);
         } else if (task->tiles) {

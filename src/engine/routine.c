@@ -167,6 +167,16 @@ typedef struct {
     void *context;
 } binder;
 
+/* An alias of a constant may be a stripe of it, which is then one stretch of its memory. */
+static void *address_in_constant(const wf_instance *instance, const wf_buffer *buffer)
+{
+    const wf_value *x = buffer->root->value;
+    const wf_view all =
+        wf_view_whole(x->dtype, &x->shape, wf_tensor_data(x->node->attrs[0].tensor));
+    const wf_view slice = wf_buffer_slice(instance->routine->program, buffer, instance->device);
+    return wf_view_bytes(&slice) > 0 ? wf_view_at(&all, wf_view_position(&slice, 0)) : all.data;
+}
+
 static void *address_of(const binder *b, const wf_buffer *buffer)
 {
     const wf_buffer *root = buffer->root;
@@ -174,7 +184,7 @@ static void *address_of(const binder *b, const wf_buffer *buffer)
     if (root->kind == WF_BUFFER_VARIABLE)
         return b->find(b->context, wf_value_name(x), b->number);
     if (root->kind == WF_BUFFER_CONSTANT)
-        return wf_view_whole(x->dtype, &x->shape, wf_tensor_data(x->node->attrs[0].tensor)).data;
+        return address_in_constant(b->instance, buffer);
     if (root->kind == WF_BUFFER_UNREAD)
         return NULL;
     return b->instance->memory + b->instance->routine->memory.offsets[root->id];
@@ -193,6 +203,8 @@ static void bind_task(const binder *b, wf_task *task)
             task->call.groups = task->rows[i];
         }
     }
+    if (task->kernel)
+        task->direct = wf_map_direct(&task->call);
 }
 
 static bool allocate_instance(const binder *b, wf_error *err)

@@ -4,12 +4,14 @@
 #define WF_ENGINE_ROUTINE_H
 
 #include "src/engine/memory_plan.h"
+#include "src/graph/ops/map.h"
 
 typedef struct wf_routine wf_routine;
 typedef struct wf_tiles wf_tiles;
 typedef struct wf_scan_loop wf_scan_loop;
 
 typedef struct {
+    wf_direct_map direct;
     void (*kernel)(const wf_call *call); /* if running it is all that there is to do */
     wf_call call;                        /* `out` follows `in`, so `in` has all the operands */
     const wf_step *step;

@@ -2,7 +2,12 @@
 
 #include "src/graph/op.h"
 
-enum { MOST_OPERANDS = 4 };
+enum {
+    MOST_OPERANDS = WF_MAP_INPUTS + 1,
+    CACHED_BYTES = 4 << 20, /* a matrix up to this size is not worth fetching ahead */
+    FETCHED_BYTES = 18 * WF_ALIGNMENT,
+    STRETCH = 32, /* elements of a map between two fetches */
+};
 
 /* An operand that is whole in memory, and of which each tile takes the next stretch. */
 typedef struct {
@@ -13,6 +18,7 @@ typedef struct {
 
 /* One step, for tiles of one size. */
 typedef struct {
+    wf_direct_map direct;
     void (*kernel)(const wf_call *call);
     wf_call call;
     const wf_task *task;
@@ -29,6 +35,7 @@ struct wf_tiles {
     int64_t member_count;
     member *full; /* for all tiles but the last */
     member *last;
+    const stream *matrix; /* to be fetched ahead, or NULL */
 };
 
 static void describe_operands(member *m, const wf_instance *instance, int64_t rows)
@@ -80,6 +87,17 @@ static int64_t rows_on_device(const wf_task *task)
     return view->shape.dims[0].size;
 }
 
+static const stream *matrix_to_fetch(const wf_tiles *tiles, int64_t rows)
+{
+    const stream *widest = NULL;
+    for (const member *m = tiles->full; m < tiles->last; m++)
+        for (const stream *s = m->streams; s < m->streams + m->stream_count; s++)
+            if (!widest || s->tile_bytes > widest->tile_bytes)
+                widest = s;
+    const bool wide = widest && widest->tile_bytes >= rows * WF_ALIGNMENT;
+    return wide && widest->tile_bytes * tiles->count > CACHED_BYTES ? widest : NULL;
+}
+
 wf_tiles *wf_tiles_new(wf_instance *instance, const wf_chain *chain, wf_error *err)
 {
     const wf_task *tasks = instance->tasks + chain->first;
@@ -96,6 +114,7 @@ wf_tiles *wf_tiles_new(wf_instance *instance, const wf_chain *chain, wf_error *e
                          err) ||
             !make_member(&tiles->last[i], instance, &tasks[i], rows - full * chain->rows, err))
             return NULL;
+    tiles->matrix = matrix_to_fetch(tiles, chain->rows);
     return tiles;
 }
 
@@ -108,12 +127,55 @@ void wf_tiles_bind(wf_tiles *tiles)
         m->call.interrupt = whole->interrupt;
         for (int i = 0; i <= m->task->step->in_count; i++)
             m->call.in[i].data = whole->in[i].data;
+        m->direct = wf_map_direct(&m->call);
         for (int i = 0; i < m->stream_count; i++)
             m->streams[i].first = whole->in[m->streams[i].operand].data;
     }
 }
 
-static void run_member(const member *m, int64_t tile)
+/* The next tile of a large matrix. It is fetched a few lines at a time between short stretches of
+ * arithmetic, which hide the wait; the CPU would stall on more requests at once. */
+typedef struct {
+    const char *next;
+    int64_t bytes;
+} lookahead;
+
+static void fetch_some(lookahead *ahead)
+{
+    const int64_t bytes = wf_min_i64(ahead->bytes, FETCHED_BYTES);
+    for (int64_t i = 0; i < bytes; i += WF_ALIGNMENT)
+        __builtin_prefetch(ahead->next + i, 0, 2);
+    ahead->next += bytes;
+    ahead->bytes -= bytes;
+}
+
+static void run_map_fetching(wf_direct_map piece, lookahead *ahead)
+{
+    for (int64_t left = piece.count; left > 0; left -= piece.count) {
+        fetch_some(ahead);
+        piece.count = ahead->bytes > 0 ? wf_min_i64(left, STRETCH) : left;
+        wf_map_run_direct(&piece);
+        piece.out = (double *)piece.out + piece.count;
+        for (int i = 0; i < WF_MAP_INPUTS && piece.in[i]; i++)
+            piece.in[i] = (const double *)piece.in[i] + piece.count * piece.stride[i];
+    }
+}
+
+static void run_map(member *m, int64_t tile, lookahead *ahead)
+{
+    for (const stream *s = m->streams; s < m->streams + m->stream_count; s++) {
+        if (m->call.in + s->operand == m->call.out)
+            m->direct.out = s->first + tile * s->tile_bytes;
+        else
+            m->direct.in[s->operand] = s->first + tile * s->tile_bytes;
+    }
+    if (ahead->bytes > 0)
+        run_map_fetching(m->direct, ahead);
+    else
+        wf_map_run_direct(&m->direct);
+}
+
+static void run_kernel(const member *m, int64_t tile)
 {
     static const int64_t neighbours[] = {1, 1};
     for (const stream *s = m->streams; s < m->streams + m->stream_count; s++)
@@ -130,14 +192,29 @@ static void run_member(const member *m, int64_t tile)
         m->join(m->total_count, total, (const void *[]){total, term}, neighbours);
 }
 
+static lookahead lookahead_from(const wf_tiles *tiles, int64_t tile)
+{
+    const stream *s = tiles->matrix;
+    if (!s || tile + 2 >= tiles->count)
+        return (lookahead){0};
+    return (lookahead){s->first + (tile + 1) * s->tile_bytes, s->tile_bytes};
+}
+
 const wf_task *wf_tiles_run(const wf_tiles *tiles)
 {
     for (int64_t tile = 0; tile < tiles->count; tile++) {
-        const member *members = tile + 1 < tiles->count ? tiles->full : tiles->last;
+        member *members = tile + 1 < tiles->count ? tiles->full : tiles->last;
+        lookahead ahead = lookahead_from(tiles, tile);
         if (wf_call_give_up(&members->call))
             return members->task;
-        for (const member *m = members; m < members + tiles->member_count; m++) {
-            run_member(m, tile);
+        for (member *m = members; m < members + tiles->member_count; m++) {
+            if (m->direct.map) {
+                run_map(m, tile, &ahead);
+                continue;
+            }
+            if (ahead.bytes > 0)
+                fetch_some(&ahead);
+            run_kernel(m, tile);
             if (m->call.err->status != WF_OK)
                 return m->task;
         }

@@ -10,6 +10,7 @@ core_libraries += static_library('openblas_loader', 'openblas.c',
 vector_sources = files(
   'vector/basics.c',
   'vector/gemm.c',
+  'vector/gemm_narrow.c',
   'vector/gemm_thin.c',
   'vector/gemm_tile.c',
   'vector/layers.c',

@@ -128,8 +128,24 @@ static const wf_buffer *join_all_reduce(wf_lowering *l, int64_t position, const 
     return to;
 }
 
+/* Whether a move only takes a stripe of a constant's first dimension, which needs no copy. */
+static bool takes_stretch_of_constant(const wf_buffer *from, const move *m)
+{
+    if (m->kind != WF_STEP_COPY || from->root->kind != WF_BUFFER_CONSTANT || from->counts)
+        return false;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
+        const wf_share share = m->placement.along[axis];
+        if (share.spread != WF_REPLICATED &&
+            (share.spread != WF_SPLIT || wf_shape_find(&from->value->shape, share.dim) != 0))
+            return false;
+    }
+    return true;
+}
+
 static const wf_buffer *make_move(wf_lowering *l, const wf_buffer *from, const move *m)
 {
+    if (takes_stretch_of_constant(from, m))
+        return wf_add_alias(l, from->value, &m->placement, from);
     wf_buffer *to = wf_add_version(l, WF_BUFFER_WORK, from->value, &m->placement);
     const int64_t position = to && m->kind == WF_STEP_ALL_REDUCE
                                  ? joinable_all_reduce(&l->program->steps, from, m->axes)

@@ -3,6 +3,7 @@ core_sources += files(
   'chains.c',
   'convert.c',
   'hoist.c',
+  'known.c',
   'lower.c',
   'mesh.c',
   'nodes.c',

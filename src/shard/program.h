@@ -12,7 +12,7 @@ typedef enum {
     WF_BUFFER_INPUT,    /* the driver writes it */
     WF_BUFFER_VARIABLE, /* the engine keeps it */
     WF_BUFFER_CONSTANT, /* the graph's own tensor */
-    WF_BUFFER_ALIAS,    /* the bytes of its root */
+    WF_BUFFER_ALIAS,    /* the bytes of its root; of a constant, perhaps only a stretch of them */
     WF_BUFFER_UNREAD,   /* only a shape */
 } wf_buffer_kind;
 

@@ -8,6 +8,7 @@
 #include "src/graph/ops/map.h"
 #include "src/graph/ops/rows.h"
 #include "src/graph/ragged.h"
+#include "src/shard/known.h"
 #include "src/shard/passes.h"
 
 /* Like builders, the functions here accept NULL once the new graph has failed. */
@@ -206,7 +207,13 @@ static wf_value *rewrite_map(simplifier *s, const wf_node *node, wf_value *const
         return add(s, in[0], in[1], is(y, "sub"));
     if (is(y, "div") && is_number(in[1]) && number_in(in[1]) == 1)
         return in[0];
-    return wf_apply(s->g, node->op, in, node->input_count, node->attrs);
+    if (is(y, "where") && is_number(in[0]))
+        return number_in(in[0]) != 0 ? in[1] : in[2];
+    if ((is(y, "minimum") || is(y, "maximum")) && in[0] == in[1])
+        return in[0];
+    wf_value *x = wf_apply(s->g, node->op, in, node->input_count, node->attrs);
+    const int truth = x ? wf_known_truth(x) : -1;
+    return truth < 0 ? x : number(s, truth);
 }
 
 /* Sums */
@@ -302,6 +309,8 @@ static bool rewrite(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
     } else if (is(y, "sum")) {
         const wf_shape over = wf_shape_minus(&operand(y, 0)->shape, &y->shape);
         *outputs = sum_original(s, operand(y, 0), &over);
+    } else if (is(y, "max") && is_number(narrowed(inputs[0]))) {
+        *outputs = narrowed(inputs[0]);
     } else if (is(y, "product") || is(y, "scatter_add")) {
         *outputs = rewrite_linear(s, node, inputs);
     } else if (is(y, "stop_gradient") || is(y, "identity")) {

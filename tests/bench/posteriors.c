@@ -69,7 +69,8 @@ static bool compare_fits(const contest *c, const char *name, const char *data, w
 {
     const test_path store = scratch_path("fit.db");
     const test_path script = source_path("tests/bench/fit.lua");
-    const test_path example = source_path(wf_format("assets/examples/%s.lua", name).text);
+    const test_path example =
+        source_path(wf_format("assets/examples/posteriors/%s.lua", name).text);
     const char *const weft[] = {c->weft,     "run",        "--db", store.text,
                                 script.text, example.text, data,   NULL};
     const char *const peer[] = {c->python, "-Wignore", c->peer.text, name, data, NULL};

@@ -212,6 +212,37 @@ static void adam_matches_in_place(void **state)
     for_each_width(check_adam);
 }
 
+/* Runs of equal ids, from 1 to 40 long. */
+static void check_lookups(const subject *s, int64_t count)
+{
+    enum { ENTRIES = 11, MOST = 4096 };
+    int32_t ids[MOST];
+    count = count < MOST ? count : MOST;
+    for (int64_t i = 0, run = 0; i < count; run++)
+        for (int64_t left = run % 3 ? 1 : run * 7 % 40 + 1; left > 0 && i < count; left--)
+            ids[i++] = (int32_t)(run * 5 % ENTRIES);
+    array x = array_random(s, count);
+    array got = array_random(s, ENTRIES);
+    array want = array_copy(&got);
+    assert_true(s->kernels->scatter(count, ids, ENTRIES, got.data, x.data));
+    assert_true(s->plain->scatter(count, ids, ENTRIES, want.data, x.data));
+    assert_arrays_close(s, "scatter", &got, &want, 2 + (double)count / 4);
+    assert_true(s->kernels->look_up(count, ids, ENTRIES, got.data, x.data));
+    for (int64_t i = 0; i < count; i++)
+        assert_close(array_get(&x, i), array_get(&got, ids[i]), 0, 0);
+    for (int64_t i = count - 1; i >= 0 && i >= count - 20; i--) {
+        ids[i] = count % 2 ? -1 : ENTRIES;
+        assert_false(s->kernels->look_up(count, ids, ENTRIES, got.data, x.data));
+        assert_false(s->kernels->scatter(count, ids, ENTRIES, got.data, x.data));
+    }
+}
+
+static void lookups_match_and_refuse_bad_ids(void **state)
+{
+    (void)state;
+    for_each_width(check_lookups);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +252,7 @@ int main(void)
         cmocka_unit_test(layer_norm_and_its_gradient_match),
         cmocka_unit_test(rotations_match),
         cmocka_unit_test(adam_matches_in_place),
+        cmocka_unit_test(lookups_match_and_refuse_bad_ids),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

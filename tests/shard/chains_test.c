@@ -32,6 +32,19 @@ static test_results results_as_written(test_trial *trial)
     return results;
 }
 
+/* Frees the trial. */
+static void check_trial(test_trial trial, const wf_sharding *sharding, double tolerance,
+                        const char *how)
+{
+    test_results want = results_as_written(&trial);
+    test_results got;
+    require(trial_run(&trial, sharding, &got));
+    assert_results_agree(&trial, &got, &want, tolerance, how);
+    results_free(&got);
+    results_free(&want);
+    trial_free(&trial);
+}
+
 static wf_value *input(wf_graph *g, const char *name, const wf_shape *shape)
 {
     return wf_input(g, name, WF_FLOAT64, shape);
@@ -125,23 +138,16 @@ static void random_graphs_give_what_they_give_as_written(void **state)
     (void)state;
     const wf_sharding layouts[] = {sharding_of("data:1", ""), sharding_of("data:2", "row:data"),
                                    sharding_of("data:2", "col:data")};
-    for (int seed = 0; seed < GRAPHS; seed++) {
-        test_trial trial = random_trial((uint64_t)seed);
-        test_results want = results_as_written(&trial);
-        test_results got;
-        require(trial_run(&trial, &layouts[seed % WF_COUNT(layouts)], &got));
-        assert_results_agree(&trial, &got, &want, 1e-10, wf_format("seed %d", seed).text);
-        results_free(&got);
-        results_free(&want);
-        trial_free(&trial);
-    }
+    for (int seed = 0; seed < GRAPHS; seed++)
+        check_trial(random_trial((uint64_t)seed), &layouts[seed % WF_COUNT(layouts)], 1e-10,
+                    wf_format("seed %d", seed).text);
 }
 
 static test_trial regression(int64_t rows)
 {
     wf_graph *g = new_graph(WF_FLOAT64);
-    wf_value *x = data(g, "x", WF_SHAPE({"row", rows}, {"col", 5}));
-    wf_value *mean = wf_dot(g, x, input(g, "w", WF_SHAPE({"col", 5})), NULL);
+    wf_value *x = data(g, "x", WF_SHAPE({"row", rows}, {"col", 20}));
+    wf_value *mean = wf_dot(g, x, input(g, "w", WF_SHAPE({"col", 20})), NULL);
     wf_value *scale = wf_exp(g, input(g, "s", WF_SCALAR));
     wf_value *z = wf_div(g, wf_sub(g, data(g, "y", WF_SHAPE({"row", rows})), mean), scale);
     wf_value *terms = wf_sub(g, wf_scale(g, wf_square(g, z), -0.5), wf_log(g, scale));
@@ -174,6 +180,12 @@ static void a_gradient_is_one_chain_with_no_whole_temporary(void **state)
     trial_free(&trial);
 }
 
+static void a_matrix_beyond_the_cache_gives_the_same(void **state)
+{
+    (void)state;
+    check_trial(regression(30001), NULL, 1e-12, "fetched ahead");
+}
+
 static void residuals_are_not_summed_as_totals_that_cancel(void **state)
 {
     (void)state;
@@ -183,13 +195,31 @@ static void residuals_are_not_summed_as_totals_that_cancel(void **state)
     wf_value *other = wf_sub(g, y, wf_offset(g, input(g, "other", WF_SCALAR), 1e12));
     test_trial trial = trial_of(
         "residuals", g, wf_add(g, wf_sum(g, wf_square(g, r), NULL), wf_sum(g, other, NULL)));
-    test_results want = results_as_written(&trial);
-    test_results got;
-    require(trial_run(&trial, NULL, &got));
-    assert_results_agree(&trial, &got, &want, 1e-12, "simplified");
-    results_free(&got);
-    results_free(&want);
-    trial_free(&trial);
+    check_trial(trial, NULL, 1e-12, "simplified");
+}
+
+/* In each case some comparisons hold for all the data, some for none, and some for a part. */
+static void masks_are_folded_only_where_the_data_decide_them(void **state)
+{
+    (void)state;
+    static const double cases[][3] = {{0, 1, 2},  {1, 1, 1},   {1, 2.5, 3},
+                                      {-1, 0, 0}, {2, NAN, 3}, {2, 3, INFINITY}};
+    for (int i = 0; i < WF_COUNT(cases); i++) {
+        wf_graph *g = new_graph(WF_FLOAT64);
+        wf_value *y = reals(g, WF_SHAPE({"row", 3}), cases[i]);
+        wf_value *one = wf_scalar(g, 1);
+        wf_value *const masks[] = {wf_gt(g, y, one),
+                                   wf_ge(g, y, one),
+                                   wf_eq(g, y, one),
+                                   wf_gt(g, one, y),
+                                   wf_ge(g, one, y),
+                                   wf_eq(g, y, wf_floor(g, y)),
+                                   wf_gt(g, wf_scalar(g, INFINITY), y)};
+        wf_value *x = input(g, "x", WF_SHAPE({"row", 3}));
+        for (int j = 0; j < WF_COUNT(masks); j++)
+            x = wf_where(g, masks[j], wf_sin(g, x), wf_offset(g, x, j + 1));
+        check_trial(trial_of("masks", g, x), NULL, 0, wf_format("case %d", i).text);
+    }
 }
 
 static void a_bad_id_in_a_late_tile_is_named(void **state)
@@ -211,6 +241,8 @@ int main(void)
         cmocka_unit_test(random_graphs_give_what_they_give_as_written),
         cmocka_unit_test(a_gradient_is_one_chain_with_no_whole_temporary),
         cmocka_unit_test(residuals_are_not_summed_as_totals_that_cancel),
+        cmocka_unit_test(masks_are_folded_only_where_the_data_decide_them),
+        cmocka_unit_test(a_matrix_beyond_the_cache_gives_the_same),
         GRAPH_TEST(a_bad_id_in_a_late_tile_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,6 +44,12 @@ static const void *offset_by(const void *data, int64_t bytes)
 static bool multiply(const wf_contraction *plan, const wf_gemm *whole, int64_t size,
                      const wf_call *call)
 {
+    if (plan->slab_rows >= whole->m && plan->slab_columns >= whole->n) {
+        if (wf_call_give_up(call))
+            return false;
+        call->kernels->gemm(whole, call->scratch);
+        return true;
+    }
     wf_gemm slab = *whole;
     for (int64_t i = 0; i < whole->m; i += plan->slab_rows) {
         for (int64_t j = 0; j < whole->n; j += plan->slab_columns) {
@@ -103,6 +109,15 @@ void wf_contraction_run(const wf_contraction *plan, const wf_call *call, const v
         return;
     if (plan->is_dot && !addend) {
         wf_element_set(call->out->dtype, c, 0, call->kernels->dot(plan->gemm.k, a, b));
+        return;
+    }
+    if (plan->results.count == 1 && plan->terms.count == 1) { /* usual, and perhaps only a tile */
+        wf_gemm gemm = plan->gemm;
+        gemm.a.data = a;
+        gemm.b.data = b;
+        gemm.c = c;
+        gemm.addend.data = addend;
+        multiply(plan, &gemm, size, call);
         return;
     }
     wf_cursor term = {0};

@@ -24,17 +24,24 @@ int64_t wf_map_prepare(wf_call *call)
     return 0;
 }
 
+wf_direct_map wf_map_direct(const wf_call *call)
+{
+    const wf_map_plan *plan = call->plan;
+    if (call->node->op->kernel != wf_map_run || plan->runs.count != 1)
+        return (wf_direct_map){0};
+    wf_direct_map direct = {plan->map, plan->run, call->out->data};
+    for (int i = 0; i < call->node->input_count; i++) {
+        direct.in[i] = call->in[i].data;
+        direct.stride[i] = plan->stride[i + 1];
+    }
+    return direct;
+}
+
 void wf_map_run(const wf_call *call)
 {
     const wf_map_plan *plan = call->plan;
     const int inputs = plan->runs.operands - 1;
     const void *in[WF_MAP_INPUTS] = {0};
-    if (plan->runs.count == 1) { /* The usual case, in which small values need no more. */
-        for (int i = 0; i < inputs; i++)
-            in[i] = call->in[i].data;
-        plan->map(plan->run, call->out->data, in, plan->stride + 1);
-        return;
-    }
     for (wf_cursor at = {0}; at.index < plan->runs.count; wf_loop_next(&plan->runs, &at)) {
         for (int i = 0; i < inputs; i++)
             in[i] = wf_view_at(&call->in[i], at.offset[i + 1]);

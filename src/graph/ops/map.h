@@ -13,6 +13,23 @@ typedef struct {
     wf_loop runs; /* over the output, then the inputs */
 } wf_map_plan;
 
+/* All that a map needs if it is one run, close together: a small model is mostly such calls. */
+typedef struct {
+    wf_map_kernel *map; /* NULL for any other call */
+    int64_t count;
+    void *out;
+    const void *in[WF_MAP_INPUTS];
+    int64_t stride[WF_MAP_INPUTS];
+} wf_direct_map;
+
+/* Of any prepared call, with the addresses that it has now. */
+wf_direct_map wf_map_direct(const wf_call *call);
+
+static inline void wf_map_run_direct(const wf_direct_map *direct)
+{
+    direct->map(direct->count, direct->out, direct->in, direct->stride);
+}
+
 bool wf_map_shape(wf_node *node, wf_error *err);
 int64_t wf_map_prepare(wf_call *call);
 void wf_map_run(const wf_call *call);

@@ -47,14 +47,23 @@ INLINE vec vec_ldexp(vec x, vec n)
 }
 #endif
 
-/* The sum of coefficients[i] x^i. */
-INLINE vec vec_polynomial(vec x, const double *coefficients, int count)
+/* The sum of coefficients[i * step] x^i. */
+INLINE vec vec_horner(vec x, const double *coefficients, int count, int step)
 {
-    vec total = vec_of((real)coefficients[count - 1]);
+    vec total = vec_of((real)coefficients[(count - 1) * step]);
     UNROLL
     for (int i = count - 2; i >= 0; i--)
-        total = vec_fma(total, x, vec_of((real)coefficients[i]));
+        total = vec_fma(total, x, vec_of((real)coefficients[i * step]));
     return total;
+}
+
+/* The sum of coefficients[i] x^i. A long one's even and odd terms need not wait for each other. */
+INLINE vec vec_polynomial(vec x, const double *coefficients, int count)
+{
+    if (count < 8)
+        return vec_horner(x, coefficients, count, 1);
+    vec even = vec_horner(x * x, coefficients, (count + 1) / 2, 2);
+    return vec_fma(vec_horner(x * x, coefficients + 1, count / 2, 2), x, even);
 }
 
 /* exp x = 2^power (1 + rest) */
@@ -98,14 +107,23 @@ INLINE vec vec_expm1(vec x)
     return vec_copysign(vec_select(vec_equal(e.power, vec_of(0)), e.rest, result), x);
 }
 
-/* For a positive, finite x = 2^power (1 + f) with 1 + f in [sqrt 1/2, sqrt 2):
+/* log(2^power (1 + f)), for an f that is small enough for so many terms:
  * log(1 + f) = 2 atanh s, where s = f / (2 + f), and 2 s = f - s f. */
-INLINE vec vec_log_positive(vec x)
+INLINE vec vec_log_parts(vec power, vec f, int terms)
 {
     static const double odd_terms[] = {
-        2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11,
-        2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21,
+        2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11, 2.0 / 13,
+        2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21, 2.0 / 23,
     };
+    vec s = f / (2 + f);
+    vec series = s * s * vec_polynomial(s * s, odd_terms, terms);
+    vec small = vec_fma(s, series - f, power * LN2_LOW);
+    return vec_fma(power, vec_of(LN2_HIGH), f + small);
+}
+
+/* For a positive, finite x. It brings 1 + f into [sqrt 1/2, sqrt 2). */
+INLINE vec vec_log_positive(vec x)
+{
     vec_mask subnormal = vec_less(x, vec_of(BY_TYPE(FLT_MIN, DBL_MIN)));
     vec normal = vec_select(subnormal, x * UNIT_SPACING, x);
     vec bias = vec_select(subnormal, vec_of(EXPONENT_BIAS + FRACTION_BITS), vec_of(EXPONENT_BIAS));
@@ -115,11 +133,7 @@ INLINE vec vec_log_positive(vec x)
     vec_bits exponent = shifted >> FRACTION_BITS;
     vec power = (vec)(exponent | (vec_bits)vec_of(UNIT_SPACING)) - UNIT_SPACING - bias;
     vec f = (vec)(shifted - (exponent << FRACTION_BITS) + lowest) - 1;
-
-    vec s = f / (2 + f);
-    vec series = s * s * vec_polynomial(s * s, odd_terms, BY_TYPE(4, 10));
-    vec small = vec_fma(s, series - f, power * LN2_LOW);
-    return vec_fma(power, vec_of(LN2_HIGH), f + small);
+    return vec_log_parts(power, f, BY_TYPE(4, 10));
 }
 
 /* `usual` where x is positive and finite, and elsewhere what log x is there. */
@@ -154,9 +168,14 @@ INLINE vec vec_sigmoid(vec x)
     return vec_select(vec_less(x, vec_of(0)), small, vec_of(1)) / (1 + small);
 }
 
+/* Its log1p is of a number up to 1, which one exact halving brings into [-1/4, 1/2]. */
 INLINE vec vec_softplus(vec x)
 {
-    return vec_max(vec_of(0), x) + vec_log1p(vec_exp_bounded(-vec_abs(x)));
+    vec small = vec_exp_bounded(-vec_abs(x));
+    vec_mask halved = vec_less(vec_of((real)0.5), small);
+    vec f = vec_select(halved, (small - 1) / 2, small);
+    vec power = vec_select(halved, vec_of(1), vec_of(0));
+    return vec_max(vec_of(0), x) + vec_log_parts(power, f, BY_TYPE(5, 11));
 }
 
 /* Beyond this, in either type, gelu's gate is exactly 0 or 1. */

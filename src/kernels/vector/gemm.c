@@ -206,6 +206,8 @@ static void multiply_blocks(const wf_gemm *p, real *scratch)
     multiply_block(&block, (lookahead){p->upcoming, upcoming_bytes > 0, upcoming_bytes}, scratch);
 }
 
+enum { NARROW = 1024 / sizeof(real) }; /* the longest rows that count as short */
+
 /* Dot products fill their vectors where a tile would leave most of its lanes empty. */
 static bool suits_dots(const wf_gemm *p)
 {
@@ -221,7 +223,10 @@ static void multiply_dots(const wf_gemm *p, real *scratch)
         WF_VARIANT(copy)(p->n, p->k, &columns, scratch, p->k);
         dense.b = (wf_matrix){scratch, 1, p->k};
     }
-    WF_VARIANT(gemm_dots)(&dense);
+    if (p->n == 1 && p->k <= NARROW && p->c_row == 1 && (p->addend.row == 0 || p->addend.row == 1))
+        WF_VARIANT(gemm_narrow)(&dense);
+    else
+        WF_VARIANT(gemm_dots)(&dense);
 }
 
 static void multiply_scalars(const wf_gemm *p)
@@ -247,7 +252,7 @@ static bool better_transposed(const wf_gemm *p)
 /* With one short row, a tile would have too few sums to keep the CPU busy. */
 static bool suits_row(const wf_gemm *p)
 {
-    return p->m == 1 && p->b.column == 1 && p->n < TILE_WIDTH;
+    return p->m == 1 && p->b.column == 1 && p->n <= NARROW;
 }
 
 void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)

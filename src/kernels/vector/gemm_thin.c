@@ -37,29 +37,3 @@ void WF_VARIANT(gemm_dots)(const wf_gemm *gemm)
         for (int64_t j = 0; j < gemm->n; j++)
             multiply_dots(gemm, i, 1, j);
 }
-
-/* `count` columns from `first`, at most a vector of them. */
-INLINE void multiply_row(const wf_gemm *p, int64_t first, int64_t count)
-{
-    const real *b = (const real *)p->b.data + first;
-    vec sums[SUMS] = {0};
-    for (int64_t l = 0; l < p->k; l += SUMS) {
-        UNROLL
-        for (int i = 0; i < SUMS; i++)
-            if (l + i < p->k)
-                sums[i] = vec_fma(vec_of(matrix_at(&p->a, 0, l + i)),
-                                  vec_load(b + (l + i) * p->b.row, count), sums[i]);
-    }
-    UNROLL
-    for (int i = 1; i < SUMS; i++)
-        sums[0] += sums[i];
-    real totals[LANES];
-    vec_store(totals, sums[0], LANES);
-    for (int64_t j = 0; j < count; j++)
-        gemm_finish(p, 0, first + j, totals[j]);
-}
-
-void WF_VARIANT(gemm_row)(const wf_gemm *gemm)
-{
-    EACH_VECTOR(j, n, gemm->n, multiply_row(gemm, j, n));
-}

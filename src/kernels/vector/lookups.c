@@ -54,29 +54,45 @@ INLINE vec block_sum(const real *x)
     return sum;
 }
 
+/* Adds the run of equal ids that starts at `first` to its entry, and returns where it ends. */
+INLINE int64_t add_run(int64_t count, const int32_t *ids, int64_t first, real *to, const real *from)
+{
+    const int32_t id = ids[first];
+    int64_t i = first;
+    vec sums = vec_of(0);
+    for (; i + BLOCK <= count && ids[i] == id && is_run(ids + i); i += BLOCK)
+        sums += block_sum(from + i);
+    real rest = to[id];
+    for (; i < count && ids[i] == id; i++)
+        rest += from[i];
+    real blocks = sums[0];
+    UNROLL
+    for (int j = 1; j < LANES; j++)
+        blocks += sums[j];
+    to[id] = rest + blocks;
+    return i;
+}
+
 static bool scatter(int64_t count, const int32_t *ids, int64_t entries, void *table, const void *x)
 {
+    enum { FEW = 4 };
     const real *from = x;
     real *to = table;
     int64_t i = 0;
-    while (i + BLOCK <= count) {
+    while (i + FEW <= count) {
         const int32_t id = ids[i];
-        if (is_run(ids + i) && !is_outside(id, entries)) {
-            vec sum = vec_of(0);
-            do {
-                sum += block_sum(from + i);
-                i += BLOCK;
-            } while (i + BLOCK <= count && ids[i] == id && is_run(ids + i));
-            to[id] += vec_total(sum)[0];
+        if (((id ^ ids[i + 1]) | (id ^ ids[i + 2]) | (id ^ ids[i + 3])) == 0 &&
+            !is_outside(id, entries)) {
+            i = add_run(count, ids, i, to, from);
             continue;
         }
         UNROLL
-        for (int j = 0; j < BLOCK; j++) {
+        for (int j = 0; j < FEW; j++) {
             if (is_outside(ids[i + j], entries))
                 return false;
             to[ids[i + j]] += from[i + j];
         }
-        i += BLOCK;
+        i += FEW;
     }
     for (; i < count && !is_outside(ids[i], entries); i++)
         to[ids[i]] += from[i];

@@ -82,6 +82,16 @@ INLINE void map_array(map_function *f, int inputs, int64_t count, real *out, con
     }
 }
 
+/* Without the set-up of a loop. */
+INLINE void map_one(map_function *f, int inputs, real *out, const void *const *in)
+{
+    vec x[3] = {0};
+    UNROLL
+    for (int j = 0; j < inputs; j++)
+        x[j] = vec_of(*(const real *)in[j]);
+    *out = f(x[0], x[1], x[2])[0];
+}
+
 INLINE vec truth(vec_mask mask)
 {
     return vec_select(mask, vec_of(1), vec_of(0));
@@ -131,16 +141,24 @@ INLINE vec multiply_add(vec a, vec b, vec c)
     MAP(MUL_ADD, 3, multiply_add(a, b, c))                                           \
     MAP(WHERE, 3, vec_select(vec_equal(a, ZERO), c, b))
 
-#define DEFINE_MAP(ID, inputs, value)                                                            \
-    INLINE vec value_##ID(vec a, vec b, vec c)                                                   \
-    {                                                                                            \
-        (void)b;                                                                                 \
-        (void)c;                                                                                 \
-        return value;                                                                            \
-    }                                                                                            \
-    static void map_##ID(int64_t count, void *out, const void *const *in, const int64_t *stride) \
-    {                                                                                            \
-        map_array(value_##ID, inputs, count, out, in, stride);                                   \
+#define DEFINE_MAP(ID, inputs, value)                                                             \
+    INLINE vec value_##ID(vec a, vec b, vec c)                                                    \
+    {                                                                                             \
+        (void)b;                                                                                  \
+        (void)c;                                                                                  \
+        return value;                                                                             \
+    }                                                                                             \
+    __attribute__((noinline)) static void many_##ID(int64_t count, void *out,                     \
+                                                    const void *const *in, const int64_t *stride) \
+    {                                                                                             \
+        map_array(value_##ID, inputs, count, out, in, stride);                                    \
+    }                                                                                             \
+    static void map_##ID(int64_t count, void *out, const void *const *in, const int64_t *stride)  \
+    {                                                                                             \
+        if (count == 1)                                                                           \
+            map_one(value_##ID, inputs, out, in);                                                 \
+        else                                                                                      \
+            many_##ID(count, out, in, stride);                                                    \
     }
 EACH_MAP(DEFINE_MAP)
 

@@ -37,6 +37,8 @@ void WF_VARIANT(gemm_tile)(const wf_gemm *tile);
 void WF_VARIANT(gemm_strips)(const wf_gemm *gemm, int64_t a_step, lookahead *ahead);
 /* A product as dot products, for a narrow result. The rows of a and the columns of b are dense. */
 void WF_VARIANT(gemm_dots)(const wf_gemm *gemm);
+/* The same for one dense column of c, whose addend is dense too, or one number. */
+void WF_VARIANT(gemm_narrow)(const wf_gemm *gemm);
 /* A product with one row, as a weighted sum of the rows of b, which are dense. */
 void WF_VARIANT(gemm_row)(const wf_gemm *gemm);
 

@@ -70,9 +70,9 @@ INLINE vec vec_of(real x)
 
 /* vec_zip(a, b, LOW_HALVES) is a[0], b[0], a[1], b[1], ... */
 #ifdef __clang__
-#define vec_zip(a, b, halves) __builtin_shufflevector(a, b, halves)
+#define vec_zip(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define vec_zip(a, b, halves) __builtin_shuffle(a, b, (vec_bits){halves})
+#define vec_zip(a, b, ...) __builtin_shuffle(a, b, (vec_bits){__VA_ARGS__})
 #endif
 
 /* Runs the statement for each vector of `count` elements, with `i` its first element and `n` how
