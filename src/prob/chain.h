@@ -1,49 +1,107 @@
-/* One Markov chain: its start, its warm-up and its draws.
- *
- * Warm-up follows nutpie. The step size is tuned by dual averaging, and the metric is
- * sqrt(var(u) / var(gradient)) over a recent window of draws, which is exact for independent normal
- * variables after a few of them. */
+/* One chain of any method of inference: some steps that prepare, and then a step for each draw.
+ * All that it carries from step to step is vectors and scalars, which are saved here, so a method
+ * has no code for checkpoints or for meshes. */
 #ifndef WF_PROB_CHAIN_H
 #define WF_PROB_CHAIN_H
 
-#include "src/prob/nuts.h"
+#include "src/prob/draws.h"
+#include "src/prob/options.h"
+#include "src/run/config.h"
 
 typedef struct {
-    int64_t warmup;
-    double target_accept;
-    int max_depth;
-} wf_chain_settings;
+    int64_t vectors;        /* the first is the position */
+    int64_t warmup_vectors; /* dropped once the draws begin */
+    int64_t scalars;
+} wf_state_size;
 
-enum { WF_CHAIN_VECTORS = 10, WF_CHAIN_SCALARS = 9 };
+enum { WF_CHAIN_OWN = 1 }; /* the first of a method's own vectors */
 
-/* All that a chain carries from step to step, whole, so that any team on any mesh can take it up:
- * [WF_CHAIN_VECTORS][size] and [WF_CHAIN_SCALARS]. The first vector is its position. */
-typedef struct {
-    double *vectors;
-    double *scalars;
-    int64_t size;
-} wf_chain_state;
+#define WF_SCALARS_IN(type) ((int64_t)(sizeof(type) / sizeof(double)))
 
 /* One device's part of whichever chain its team is running. */
-typedef struct wf_chain wf_chain;
+typedef struct {
+    const wf_density *density;
+    const wf_infer_options *options;
+    wf_state_size size;
+    uint64_t seed;
+    wf_point point;  /* after a step that draws, its position is the draw */
+    double *vectors; /* and then those of warm-up */
+    void *scalars;   /* doubles, the same on every device; a checkpoint may give any values */
+    void *tools;     /* the method's working memory, which carries nothing from step to step */
+    wf_arena memory;
+} wf_chain;
 
-/* Borrows the density. */
-wf_chain *wf_chain_new(const wf_density *density, const wf_chain_settings *settings, wf_error *err);
+enum { WF_MOST_LOGGED = 4 };
+
+struct wf_method {
+    const char *name;
+    const char *const *options; /* those that not every method has */
+    int64_t steps;              /* for an approximation, of optimising by default */
+    bool markov;   /* each draw grows out of the last; otherwise they come from an approximation */
+    bool jacobian; /* whether the density that it follows has the Jacobians */
+    /* Metrics, as means over the chains, unless NaN. An approximation logs none for its draws. */
+    struct {
+        const char *name;
+        int figure;
+    } logged[WF_MOST_LOGGED];
+
+    /* For a whole vector of that size. */
+    wf_state_size (*state_size)(const wf_infer_options *options, int64_t size);
+    bool (*equip)(wf_chain *chain, wf_error *err);
+    /* The point has a finite density and gradient, and the rest of the state is zeros. */
+    bool (*begin)(wf_chain *chain, wf_error *err);
+    /* Takes the step of this number, from 1, and sets any of WF_SAMPLER_FIGURES zeros. */
+    bool (*step)(wf_chain *chain, int64_t step, double *figures, wf_error *err);
+    /* Optional: how the preparation went, from the scalars. */
+    void (*report)(const void *scalars, wf_fit_report *fit);
+};
+
+/* For methods. */
+
+static inline double *wf_chain_row(const wf_chain *chain, int64_t index)
+{
+    return chain->vectors + index * chain->density->size;
+}
+
+static inline double *wf_chain_warmup_row(const wf_chain *chain, int64_t index)
+{
+    return wf_chain_row(chain, chain->size.vectors + index);
+}
+
+static inline wf_key wf_chain_key(const wf_chain *chain, int64_t step)
+{
+    return (wf_key){chain->seed, (uint64_t)step};
+}
+
+/* A scalar as a count that is safe to index by. */
+static inline int64_t wf_chain_count(double scalar, int64_t most)
+{
+    return scalar >= 0 && scalar <= (double)most ? (int64_t)scalar : 0;
+}
+
+/* For the run. */
+
+/* A chain's state, whole, so that any team on any mesh can take it up. */
+typedef struct {
+    double *vectors;
+    double *warmup_vectors; /* NULL once the draws have begun */
+    double *scalars;
+} wf_chain_state;
+
+/* Borrows both. */
+wf_chain *wf_chain_new(const wf_density *density, const wf_infer_options *options, wf_error *err);
 /* Accepts NULL. */
 void wf_chain_free(wf_chain *chain);
 
 enum { WF_START_TRIES = 100 };
 
-/* Starts afresh at a random point with a finite density and gradient. If none is `found`, the
- * position is the last that it tried. */
-bool wf_chain_start(wf_chain *chain, uint64_t seed, bool *found, wf_error *err);
+/* Starts afresh at a point with a finite density and gradient. `wanted` is a whole vector, with NaN
+ * for the elements to draw at random. If none is `found`, the position is the last that it tried.
+ */
+bool wf_chain_start(wf_chain *chain, uint64_t seed, const double *wanted, bool *found,
+                    wf_error *err);
 bool wf_chain_load(wf_chain *chain, uint64_t seed, const wf_chain_state *state, wf_error *err);
 /* The devices of a team together write each number once. */
 void wf_chain_save(const wf_chain *chain, const wf_chain_state *state, bool first_device);
-
-/* Takes the step of this number, from 1, and fills WF_SAMPLER_FIGURES figures. */
-bool wf_chain_step(wf_chain *chain, int64_t step, double *figures, wf_error *err);
-/* The device's elements. */
-const double *wf_chain_position(const wf_chain *chain);
 
 #endif

@@ -1,5 +1,6 @@
 #include "src/prob/diagnostics.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,6 +22,7 @@ struct wf_diagnostics {
     int64_t length;
     ranked *sorted;
     ranked *folded;
+    uint64_t *keys; /* two for each draw, for sorting */
     double *split;
     double *series; /* a function of the split draws, which its user overwrites */
     double *scores; /* normal scores by twice the rank, as ties share theirs; NaN until needed */
@@ -41,7 +43,8 @@ wf_diagnostics *wf_diagnostics_new(int64_t chains, int64_t draws, wf_error *err)
     const int64_t count = chains * draws;
     d->sorted = wf_arena_alloc(&d->memory, 2 * count, sizeof *d->sorted, err);
     d->split = wf_arena_alloc(&d->memory, 4 * count, sizeof *d->split, err);
-    if (!d->sorted || !d->split) {
+    d->keys = wf_arena_alloc(&d->memory, 2 * count, sizeof *d->keys, err);
+    if (!d->sorted || !d->split || !d->keys) {
         wf_diagnostics_free(d);
         return NULL;
     }
@@ -92,8 +95,7 @@ static variances centre(wf_diagnostics *d)
     for (int64_t i = 0; i < d->halves; i++) {
         double *x = d->series + i * d->length;
         const double mean = kernels()->sum(d->length, x) / length;
-        for (int64_t t = 0; t < d->length; t++)
-            x[t] -= mean;
+        kernels()->map[WF_MAP_SUB](d->length, x, (const void *[]){x, &mean}, (int64_t[]){1, 0});
         between += (mean - grand) * (mean - grand) / (double)(d->halves - 1);
     }
     const double spread = autocovariance(d, 0);
@@ -131,7 +133,8 @@ static double effective_size(const wf_diagnostics *d, variances v)
 }
 
 /* Of a function of the draws and a parameter. */
-static double effective_size_of(wf_diagnostics *d, double (*function)(double, double), double by)
+static inline double effective_size_of(wf_diagnostics *d, double (*function)(double, double),
+                                       double by)
 {
     for (int64_t i = 0; i < split_count(d); i++)
         d->series[i] = function(d->split[i], by);
@@ -160,6 +163,59 @@ static int by_value(const void *a, const void *b)
     const double x = ((const ranked *)a)->value;
     const double y = ((const ranked *)b)->value;
     return (x > y) - (x < y);
+}
+
+/* Bits that never fall as the value rises. */
+static uint64_t coarse_key(double value)
+{
+    const float rounded = (float)(value > FLT_MAX ? FLT_MAX : value < -FLT_MAX ? -FLT_MAX : value);
+    uint32_t bits;
+    memcpy(&bits, &rounded, sizeof bits);
+    return bits >> 31 ? ~bits : bits | 1U << 31;
+}
+
+/* Sorts keys by their upper halves, a digit at a time. Returns where they ended up. */
+static const uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, int64_t count)
+{
+    enum { BITS = 11, DIGITS = 1 << BITS };
+    for (int shift = 32; shift < 64; shift += BITS) {
+        uint32_t starts[DIGITS + 1] = {0};
+        for (int64_t i = 0; i < count; i++)
+            starts[(keys[i] >> shift) % DIGITS + 1]++;
+        for (int digit = 1; digit < DIGITS; digit++)
+            starts[digit] += starts[digit - 1];
+        for (int64_t i = 0; i < count; i++)
+            spare[starts[(keys[i] >> shift) % DIGITS]++] = keys[i];
+        uint64_t *was = keys;
+        keys = spare;
+        spare = was;
+    }
+    return keys;
+}
+
+/* By their offsets from one draw in single precision, and then exactly where those tie. */
+static void sort_draws(wf_diagnostics *d)
+{
+    const int64_t count = d->chains * d->draws;
+    if (count > UINT32_MAX) {
+        qsort(d->sorted, (size_t)count, sizeof *d->sorted, by_value);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        d->keys[i] = coarse_key(d->sorted[i].value - d->sorted[0].value) << 32 | (uint64_t)i;
+    const uint64_t *keys = radix_sort(d->keys, d->keys + count, count);
+    ranked *unsorted = d->sorted;
+    d->sorted = d->folded;
+    d->folded = unsorted;
+    for (int64_t first = 0, end = 0; first < count; first = end) {
+        bool rising = true;
+        for (; end < count && keys[end] >> 32 == keys[first] >> 32; end++) {
+            d->sorted[end] = unsorted[(uint32_t)keys[end]];
+            rising &= end == first || d->sorted[end - 1].value <= d->sorted[end].value;
+        }
+        if (!rising)
+            qsort(d->sorted + first, (size_t)(end - first), sizeof *d->sorted, by_value);
+    }
 }
 
 static double quantile(const ranked *sorted, int64_t count, double p)
@@ -205,9 +261,10 @@ static void fold(wf_diagnostics *d)
     for (int64_t i = 0; i < count; i++) {
         const double down = below >= 0 ? median - d->sorted[below].value : INFINITY;
         const double up = above < count ? d->sorted[above].value - median : INFINITY;
-        const bool lower = above == count || down < up;
-        d->folded[i] = lower ? (ranked){down, d->sorted[below--].position}
-                             : (ranked){up, d->sorted[above++].position};
+        const bool lower = (above == count) | (down < up); /* a branch would be a coin toss */
+        d->folded[i] = (ranked){down < up ? down : up, d->sorted[lower ? below : above].position};
+        below -= lower;
+        above += !lower;
     }
 }
 
@@ -229,26 +286,31 @@ static bool load(wf_diagnostics *d, const double *x, int64_t stride)
     return finite;
 }
 
-static double central_moment(const wf_diagnostics *d, double mean, int order)
+/* The mean over all the draws of the first, second and fourth powers of their offsets. */
+typedef struct {
+    double first;
+    double second;
+    double fourth;
+} moments;
+
+static moments moments_about(wf_diagnostics *d, double origin)
 {
     const int64_t count = d->chains * d->draws;
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        double power = 1;
-        for (int k = 0; k < order; k++)
-            power *= d->sorted[i].value - mean;
-        sum += power;
-    }
-    return sum / (double)count;
+    double *x = d->series;
+    for (int64_t i = 0; i < count; i++)
+        x[i] = d->sorted[i].value - origin;
+    const double sum = kernels()->sum(count, x);
+    for (int64_t i = 0; i < count; i++)
+        x[i] *= x[i];
+    return (moments){sum / (double)count, kernels()->sum(count, x) / (double)count,
+                     kernels()->dot(count, x, x) / (double)count};
 }
 
-static void judge(wf_diagnostics *d, wf_figures *f)
+static void judge(wf_diagnostics *d, moments m, wf_figures *f)
 {
-    const double second = central_moment(d, f->mean, 2);
-    const double fourth = central_moment(d, f->mean, 4);
     f->ess_mean = effective_size_of(d, offset_from, f->mean);
     f->mcse = f->sd / sqrt(f->ess_mean);
-    f->mcse_sd = sqrt((fourth - second * second) / (4 * second) /
+    f->mcse_sd = sqrt((m.fourth - m.second * m.second) / (4 * m.second) /
                       effective_size_of(d, squared_offset_from, f->mean));
     const double low_tail = effective_size_of(d, is_at_most, f->q5);
     f->ess_tail = fmin(low_tail, effective_size_of(d, is_at_most, f->q95));
@@ -268,14 +330,15 @@ wf_figures wf_diagnose(wf_diagnostics *d, const double *x, int64_t stride)
     wf_figures f = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     if (!load(d, x, stride))
         return f;
-    qsort(d->sorted, (size_t)count, sizeof *d->sorted, by_value);
+    sort_draws(d);
     f.q5 = quantile(d->sorted, count, 0.05);
     f.q50 = quantile(d->sorted, count, 0.5);
     f.q95 = quantile(d->sorted, count, 0.95);
-    f.mean = f.q50 + central_moment(d, f.q50, 1);
-    f.sd = sqrt(central_moment(d, f.mean, 2) * (double)count / (double)(count - 1));
+    f.mean = f.q50 + moments_about(d, f.q50).first;
+    const moments central = moments_about(d, f.mean);
+    f.sd = sqrt(central.second * (double)count / (double)(count - 1));
     if (d->draws >= FEWEST_DRAWS && f.sd > 0)
-        judge(d, &f);
+        judge(d, central, &f);
     return f;
 }
 

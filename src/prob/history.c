@@ -5,7 +5,6 @@
 #include "src/base/system.h"
 #include "src/graph/call.h"
 
-static const char *const state_names[] = {"state/vectors", "state/scalars"};
 static const char value_prefix[] = "value/";
 
 static wf_phrase figure_key(int figure)
@@ -38,18 +37,25 @@ static bool check_room(const wf_history *history, wf_error *err)
                    bytes / 0x1p30, wf_format_bytes(wf_memory_bytes()).text);
 }
 
-bool wf_history_open(wf_history *history, const wf_target *target, int64_t chains, int64_t room,
+static wf_tensor *new_vectors(const wf_history *history, int64_t count, wf_error *err)
+{
+    const wf_shape *shape =
+        WF_SHAPE({"chain", history->chains}, {"vector", count}, {"element", history->target->size});
+    return wf_tensor_new(WF_FLOAT64, shape, NULL, err);
+}
+
+bool wf_history_open(wf_history *history, const wf_target *target, const wf_infer_options *options,
                      wf_error *err)
 {
-    *history = (wf_history){.target = target, .chains = chains, .room = room};
-    const wf_shape *vectors =
-        WF_SHAPE({"chain", chains}, {"vector", WF_CHAIN_VECTORS}, {"element", target->size});
-    const wf_shape *scalars = WF_SHAPE({"chain", chains}, {"scalar", WF_CHAIN_SCALARS});
+    *history = (wf_history){.target = target, .chains = options->chains, .room = options->draws};
+    const wf_state_size size = options->method->state_size(options, target->size);
+    const wf_shape *scalars = WF_SHAPE({"chain", options->chains}, {"scalar", size.scalars});
     bool ok = check_room(history, err);
     for (wf_states *s = history->states; ok && s < history->states + 2; s++) {
-        s->vectors = wf_tensor_new(WF_FLOAT64, vectors, NULL, err);
+        s->vectors = new_vectors(history, size.vectors, err);
+        s->warmup = new_vectors(history, size.warmup_vectors, err);
         s->scalars = wf_tensor_new(WF_FLOAT64, scalars, NULL, err);
-        ok = s->vectors && s->scalars;
+        ok = s->vectors && s->warmup && s->scalars;
     }
     for (int i = 0; ok && i < target->values.count; i++)
         ok = add_column(history, wf_format("%s%s", value_prefix, target->values.names[i]).text,
@@ -63,6 +69,7 @@ void wf_history_close(wf_history *history)
 {
     for (int i = 0; i < 2; i++) {
         wf_tensor_unref(history->states[i].vectors);
+        wf_tensor_unref(history->states[i].warmup);
         wf_tensor_unref(history->states[i].scalars);
     }
     wf_bundle_clear(&history->columns);
@@ -71,13 +78,17 @@ void wf_history_close(wf_history *history)
 
 /* Places */
 
+static double *part_of(wf_tensor *t, int64_t chain)
+{
+    return (double *)wf_tensor_edit(t) + chain * wf_shape_stride(wf_tensor_shape(t), "chain");
+}
+
 wf_chain_state wf_history_state(const wf_history *history, bool written, int64_t chain)
 {
-    const int64_t size = history->target->size;
-    double *vectors = wf_tensor_edit(history->states[written].vectors);
-    double *scalars = wf_tensor_edit(history->states[written].scalars);
-    return (wf_chain_state){vectors + chain * WF_CHAIN_VECTORS * size,
-                            scalars + chain * WF_CHAIN_SCALARS, size};
+    const wf_states *s = &history->states[written];
+    return (wf_chain_state){part_of(s->vectors, chain),
+                            history->draws > 0 ? NULL : part_of(s->warmup, chain),
+                            part_of(s->scalars, chain)};
 }
 
 void wf_history_commit(wf_history *history, int64_t draws)
@@ -101,6 +112,17 @@ double *wf_history_figure(const wf_history *history, int figure, int64_t chain, 
 }
 
 /* Checkpoints */
+
+enum { MOST_STATES = 3 };
+
+/* Returns how many tensors the current state has, after that many draws. */
+static int list_states(const wf_history *history, int64_t draws, wf_named_tensor *states)
+{
+    states[0] = (wf_named_tensor){"state/vectors", history->states[0].vectors};
+    states[1] = (wf_named_tensor){WF_STATE_SCALARS, history->states[0].scalars};
+    states[2] = (wf_named_tensor){"state/warmup", history->states[0].warmup};
+    return draws > 0 ? MOST_STATES - 1 : MOST_STATES;
+}
 
 static wf_shape shape_with_draws(const wf_tensor *column, int64_t draws)
 {
@@ -150,9 +172,10 @@ static bool restore_piece(void *context, const wf_piece *piece, wf_error *err)
 
 static bool list_wanted(const wf_history *history, int64_t draws, wanted_list *list, wf_error *err)
 {
-    wf_tensor *states[] = {history->states[0].vectors, history->states[0].scalars};
-    for (int i = 0; i < WF_COUNT(states); i++) {
-        const wanted state = {state_names[i], states[i], *wf_tensor_shape(states[i])};
+    wf_named_tensor states[MOST_STATES];
+    const int count = list_states(history, draws, states);
+    for (int i = 0; i < count; i++) {
+        const wanted state = {states[i].name, states[i].tensor, *wf_tensor_shape(states[i].tensor)};
         if (!wf_list_add(list, state, err))
             return false;
     }
@@ -201,8 +224,11 @@ static bool send_column(const wf_history *history, const wf_named_tensor *column
 static bool send_history(const void *context, wf_sink sink, wf_error *err)
 {
     const wf_history *history = context;
-    bool ok = wf_sink_take_tensor(sink, state_names[0], history->states[0].vectors, err) &&
-              wf_sink_take_tensor(sink, state_names[1], history->states[0].scalars, err);
+    wf_named_tensor states[MOST_STATES];
+    const int count = list_states(history, history->draws, states);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok = wf_sink_take_tensor(sink, states[i].name, states[i].tensor, err);
     for (int64_t i = 0; ok && history->draws > 0 && i < history->columns.count; i++)
         ok = send_column(history, &history->columns.items[i], sink, err);
     return ok;
@@ -248,5 +274,19 @@ bool wf_draws_read(const wf_bundle *tensors, wf_draws *draws, wf_error *err)
               read_column(item->name + length, item->tensor, draws, false, &draws->values, err)))
             return false;
     }
+    return true;
+}
+
+bool wf_fit_read(const wf_infer_options *options, const wf_tensor *scalars, wf_fit_report *fit,
+                 wf_error *err)
+{
+    const wf_method *method = options->method;
+    if (!method->report)
+        return true;
+    if (!scalars || wf_tensor_dtype(scalars) != WF_FLOAT64 ||
+        wf_tensor_count(scalars) != method->state_size(options, 1).scalars)
+        return wf_fail(err, "the checkpoint's '%s' is missing or of the wrong shape",
+                       WF_STATE_SCALARS);
+    method->report(wf_tensor_data(scalars), fit);
     return true;
 }

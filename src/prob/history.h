@@ -1,5 +1,6 @@
 /* What an inference run has computed so far: its chains' states and their draws. Its checkpoints
- * hold the tensors "state/vectors", "state/scalars", "value/NAME" and "sampler/NAME". */
+ * hold the tensors "state/vectors" and "state/scalars", and either "state/warmup" or, once the
+ * draws have begun, "value/NAME" and "sampler/NAME". */
 #ifndef WF_PROB_HISTORY_H
 #define WF_PROB_HISTORY_H
 
@@ -8,8 +9,11 @@
 #include "src/prob/target.h"
 #include "src/run/recorder.h"
 
+#define WF_STATE_SCALARS "state/scalars"
+
 typedef struct {
     wf_tensor *vectors; /* [chain, vector, element] */
+    wf_tensor *warmup;  /* the same */
     wf_tensor *scalars; /* [chain, scalar] */
 } wf_states;
 
@@ -25,7 +29,7 @@ typedef struct {
 } wf_history;
 
 /* End with wf_history_close, whatever the outcome. */
-bool wf_history_open(wf_history *history, const wf_target *target, int64_t chains, int64_t room,
+bool wf_history_open(wf_history *history, const wf_target *target, const wf_infer_options *options,
                      wf_error *err);
 void wf_history_close(wf_history *history);
 /* Takes the state and that many draws from a checkpoint, which it does not trust. */
@@ -43,5 +47,8 @@ double *wf_history_figure(const wf_history *history, int figure, int64_t chain, 
 /* Fills empty `draws` from the tensors of a checkpoint or the full columns of a history. Fails if
  * there are none. */
 bool wf_draws_read(const wf_bundle *tensors, wf_draws *draws, wf_error *err);
+/* How the run's approximation went, if it has one, from its chains' scalars, which may be NULL. */
+bool wf_fit_read(const wf_infer_options *options, const wf_tensor *scalars, wf_fit_report *fit,
+                 wf_error *err);
 
 #endif

@@ -10,6 +10,7 @@
 #include "src/base/system.h"
 #include "src/graph/save.h"
 #include "src/prob/history.h"
+#include "src/prob/minibatch.h"
 #include "src/prob/posterior.h"
 #include "src/run/control.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     wf_posterior posterior;
     wf_history history;
     worker *workers; /* [team, device] */
+    double *wanted;  /* where to start: [element], with NaN for anywhere */
     bool *started;   /* [chain] */
     double *figures; /* of the block: [chain, LONGEST_BLOCK, WF_SAMPLER_FIGURES] */
     int64_t block;   /* its steps */
@@ -69,12 +71,9 @@ static int64_t draws_at(const sampler *s, int64_t step)
 static bool equip(wf_device *device, void *context, wf_error *err)
 {
     const sampler *s = context;
-    const wf_infer_options *options = &s->options;
-    const wf_chain_settings settings = {options->warmup, options->target_accept,
-                                        (int)options->max_depth};
     worker *w = worker_of(s, device);
     w->share = wf_share_new(&s->posterior, device, err);
-    w->chain = w->share ? wf_chain_new(wf_share_density(w->share), &settings, err) : NULL;
+    w->chain = w->share ? wf_chain_new(wf_share_density(w->share), &s->options, err) : NULL;
     return w->chain != NULL;
 }
 
@@ -89,7 +88,7 @@ static bool start_chains(wf_device *device, void *context, wf_error *err)
     const sampler *s = context;
     for (int64_t c = wf_device_team(device); c < s->options.chains; c += s->posterior.teams) {
         bool found;
-        if (!wf_chain_start(worker_of(s, device)->chain, seed_of(s, c), &found, err))
+        if (!wf_chain_start(worker_of(s, device)->chain, seed_of(s, c), s->wanted, &found, err))
             return false;
         put_down(s, device, c);
         if (wf_device_index(device) == 0)
@@ -103,14 +102,14 @@ static bool take_step(const sampler *s, wf_device *device, int64_t chain, int64_
 {
     const worker *w = worker_of(s, device);
     const int64_t step = s->run->step + turn + 1;
-    double figures[WF_SAMPLER_FIGURES];
-    if (!wf_chain_step(w->chain, step, figures, err))
+    double figures[WF_SAMPLER_FIGURES] = {0};
+    if (!s->options.method->step(w->chain, step, figures, err))
         return false;
     if (wf_device_index(device) == 0)
         memcpy(figures_of(s, chain, turn), figures, sizeof figures);
     if (step <= s->options.warmup)
         return true;
-    if (!wf_share_compute_values(w->share, wf_chain_position(w->chain), err))
+    if (!wf_share_compute_values(w->share, w->chain->point.u, err))
         return false;
     for (int i = 0; i < s->target.values.count; i++)
         wf_device_fetch(device, s->posterior.values, i,
@@ -135,9 +134,20 @@ static bool advance_chains(wf_device *device, void *context, wf_error *err)
 
 /* Setting up */
 
+static bool read_start(sampler *s, wf_error *err)
+{
+    const wf_tensor *init = wf_bundle_get(&s->run->recipe->tensors, "init");
+    if (init && wf_tensor_count(init) != s->target.size)
+        return wf_fail(err, "the run's starting values do not fit its model");
+    s->wanted = wf_arena_alloc(&s->memory, s->target.size, sizeof *s->wanted, err);
+    for (int64_t i = 0; s->wanted && i < s->target.size; i++)
+        s->wanted[i] = init ? wf_tensor_get(init, i) : NAN;
+    return s->wanted != NULL;
+}
+
 static bool start(sampler *s, wf_error *err)
 {
-    if (!wf_engine_run(s->posterior.engine, start_chains, s, err))
+    if (!read_start(s, err) || !wf_engine_run(s->posterior.engine, start_chains, s, err))
         return false;
     wf_history_commit(&s->history, 0);
     for (int64_t c = 0; c < s->options.chains; c++) {
@@ -146,8 +156,9 @@ static bool start(sampler *s, wf_error *err)
         wf_error_set(err, WF_FAILED, "chain %" PRId64 " found no point to start from in %d tries",
                      c + 1, WF_START_TRIES);
         wf_target_explain(&s->target, wf_history_state(&s->history, false, c).vectors, err);
-        wf_error_append(err, "; give each latent variable a support (or :bounded) on which all "
-                             "that depends on it is valid");
+        wf_error_append(
+            err, "; give each latent variable a support (or :bounded) on which all "
+                 "that depends on it is valid, or start where it is with init = {name = value}");
         return false;
     }
     return true;
@@ -175,19 +186,37 @@ static bool allocate(sampler *s, wf_error *err)
     s->figures = wf_arena_alloc(&s->memory, chains * LONGEST_BLOCK * WF_SAMPLER_FIGURES,
                                 sizeof *s->figures, err);
     return s->workers && s->started && s->figures &&
-           wf_history_open(&s->history, &s->target, chains, s->options.draws, err);
+           wf_history_open(&s->history, &s->target, &s->options, err);
+}
+
+static bool open_target(sampler *s, wf_error *err)
+{
+    const wf_recipe *recipe = s->run->recipe;
+    const json_t *saved = json_object_get(recipe->graphs, "target");
+    const int64_t batch_size = s->options.batch_size;
+    wf_dim dim;
+    if (!wf_target_open(&s->target, wf_graph_load(saved, &recipe->tensors, err), err))
+        return false;
+    if (batch_size == 0)
+        return true;
+    if (!wf_minibatch_dim(&s->target, s->options.batch_dim, batch_size, &dim, err))
+        return false;
+    if (!s->options.batch_dim)
+        wf_watcher_note(s->run->watcher, false, "using minibatches of %s from the %s along '%s'",
+                        wf_format_count(batch_size).text, wf_format_count(dim.size).text, dim.name);
+    wf_graph *batched = wf_minibatch_target(&s->target, dim, batch_size, err);
+    wf_target_close(&s->target);
+    return wf_target_open(&s->target, batched, err);
 }
 
 static bool set_up(sampler *s, wf_error *err)
 {
     const wf_recipe *recipe = s->run->recipe;
-    const json_t *saved = json_object_get(recipe->graphs, "target");
     wf_sharding sharding;
     return wf_infer_read_options(recipe, &s->options, err) &&
-           wf_sharding_parse(&sharding, recipe->mesh, recipe->layout, err) &&
-           wf_target_open(&s->target, wf_graph_load(saved, &recipe->tensors, err), err) &&
-           wf_posterior_open(&s->posterior, &s->target, &sharding, s->options.chains,
-                             s->run->watcher, err) &&
+           wf_sharding_parse(&sharding, recipe->mesh, recipe->layout, err) && open_target(s, err) &&
+           wf_posterior_open(&s->posterior, &s->target, &sharding, &s->options, s->run->watcher,
+                             err) &&
            allocate(s, err) && wf_engine_run(s->posterior.engine, equip, s, err) &&
            (s->run->checkpoint.send ? restore(s, err) : start(s, err));
 }
@@ -208,7 +237,7 @@ static void tear_down(sampler *s)
 
 static bool record_step(sampler *s, int64_t turn, wf_error *err)
 {
-    static const int logged[] = {WF_LOG_PROB, WF_ACCEPT, WF_STEP_SIZE, WF_LEAPFROGS};
+    const wf_method *method = s->options.method;
     const wf_recorder *recorder = s->run->recorder;
     const int64_t step = s->run->step + turn + 1;
     const int64_t draw = draws_at(s, step) - 1;
@@ -222,11 +251,16 @@ static bool record_step(sampler *s, int64_t turn, wf_error *err)
     }
     if (draw >= 0)
         s->divergences += (int64_t)sums[WF_DIVERGENT];
-    for (int i = 0; i < WF_COUNT(logged); i++)
-        if (!recorder->metric(recorder->context, wf_sampler_figures[logged[i]].name, step,
-                              sums[logged[i]] / (double)s->options.chains, err))
+    if (draw >= 0 && !method->markov)
+        return true;
+    for (int i = 0; i < WF_MOST_LOGGED && method->logged[i].name; i++) {
+        const double mean = sums[method->logged[i].figure] / (double)s->options.chains;
+        if (!isnan(mean) &&
+            !recorder->metric(recorder->context, method->logged[i].name, step, mean, err))
             return false;
-    return recorder->metric(recorder->context, "divergences", step, (double)s->divergences, err);
+    }
+    return !method->markov ||
+           recorder->metric(recorder->context, "divergences", step, (double)s->divergences, err);
 }
 
 static bool run_block(sampler *s, wf_error *err)
@@ -244,11 +278,14 @@ static bool run_block(sampler *s, wf_error *err)
 static bool show_progress(const sampler *s, int64_t first_step, wf_error *err)
 {
     wf_run *run = s->run;
-    const wf_phrase detail = run->step < s->options.warmup
-                                 ? wf_format("warm-up")
-                                 : wf_format("%s divergent", wf_format_count(s->divergences).text);
+    const bool markov = s->options.method->markov;
+    const wf_phrase drawing = markov
+                                  ? wf_format("%s divergent", wf_format_count(s->divergences).text)
+                                  : wf_format("drawing");
+    const char *preparing = markov ? "warm-up" : "optimising";
     const double work = (double)((run->step - first_step) * s->options.chains);
-    const wf_progress progress = {run->step, run->recipe->steps, work, "draws", detail.text};
+    const wf_progress progress = {run->step, run->recipe->steps, work, markov ? "draws" : "steps",
+                                  run->step < s->options.warmup ? preparing : drawing.text};
     return wf_run_progress(run, &progress, err);
 }
 
@@ -296,9 +333,13 @@ static void voice_doubts(const sampler *s)
     wf_summary summary = {0};
     wf_error ignored;
     if (s->run->watcher && wf_draws_read(&s->history.columns, &draws, &ignored) &&
-        wf_summarize(&draws, &summary, &ignored))
+        wf_fit_read(&s->options, s->history.states[0].scalars, &draws.fit, &ignored) &&
+        wf_summarize(&draws, &summary, &ignored)) {
+        if (summary.verdict[0])
+            wf_watcher_note(s->run->watcher, false, "%s", summary.verdict);
         for (int i = 0; i < summary.warning_count; i++)
             wf_watcher_note(s->run->watcher, true, "%s", summary.warnings[i]);
+    }
     wf_summary_clear(&summary);
     wf_draws_clear(&draws);
 }

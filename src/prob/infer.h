@@ -1,29 +1,17 @@
-/* Sampling a joint's posterior, as a kind of run. A step is one transition of every chain, so a run
- * has warmup + draws steps, and resuming it with more steps adds draws. Each step logs the means
- * over chains of log_prob, accept, step_size and leapfrogs, and the divergences since warm-up. */
+/* Inferring a joint's posterior, as a kind of run. A step is one of every chain. The first steps
+ * tune NUTS or optimise an approximation, and each later one is a draw, so resuming a run with more
+ * steps adds draws. Each method has its own metrics, and NUTS also logs the divergences since
+ * warm-up. */
 #ifndef WF_PROB_INFER_H
 #define WF_PROB_INFER_H
 
 #include "src/prob/joint.h"
+#include "src/prob/options.h"
 #include "src/prob/summary.h"
 #include "src/run/run.h"
 
 /* The row "infer" for wf_run_kinds. */
 extern const wf_run_kind wf_infer_kind;
-
-typedef struct {
-    int64_t chains;
-    int64_t warmup;
-    int64_t draws; /* of each chain */
-    int64_t max_depth;
-    double target_accept;
-    uint64_t seed;
-    const char *name; /* these three may be NULL */
-    const char *mesh;
-    const char *layout;
-} wf_infer_options;
-
-extern const wf_infer_options wf_infer_defaults;
 
 /* Fills an empty recipe with all that the run needs, its data included. Clear the recipe whatever
  * the outcome. The watcher, which may be NULL, hears of a mesh that was chosen for the user. */
@@ -41,7 +29,11 @@ bool wf_infer_draws(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_dra
 bool wf_infer_summary(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_summary *summary,
                       wf_error *err);
 
-/* The options that a recipe holds, checked; its strings are borrowed. */
-bool wf_infer_read_options(const wf_recipe *recipe, wf_infer_options *options, wf_error *err);
+/* Adds the latent variables at the mode, for a run of the method "map". */
+bool wf_infer_mode(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bundle *mode,
+                   wf_error *err);
+/* The step at which such a run has that many more draws than at `step`. */
+bool wf_infer_extended_steps(const wf_recipe *recipe, int64_t step, int64_t draws, int64_t *steps,
+                             wf_error *err);
 
 #endif

@@ -1,27 +1,31 @@
 #include "src/prob/nuts.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "src/base/memory.h"
-
 #define DIVERGENCE 1000.0 /* a rise in energy */
+/* Weights are e^(the fall in energy). Only a chain far from the posterior falls further than this,
+ * and the cap keeps their sums finite. */
+#define LONGEST_FALL 600.0
 
-/* An end of the trajectory. */
+/* A motion is two vectors together: a momentum, then its velocity (the inverse metric times it). */
+
+/* An end of the trajectory. Its vectors lie together, in this order. */
 typedef struct {
     wf_point at;
-    double *p;
+    double *motion;
+    double *pull; /* the inverse metric times the gradient, so that a step applies it only once */
 } phase;
 
 /* A stretch of the trajectory. First and last are in the order of its growth. */
 typedef struct {
-    double *first_p;
-    double *last_p;
-    double *sum_p;
-    wf_point candidate;
-    double energy; /* of the candidate */
-    double log_weight;
+    double *first; /* motions */
+    double *last;
+    double *sum;    /* of its momenta */
+    double *chosen; /* the candidate's position and gradient */
+    double log_prob;
+    double energy;
+    double weight;
 } stretch;
 
 struct wf_nuts {
@@ -31,10 +35,10 @@ struct wf_nuts {
     stretch whole;
     /* [k] is where the newer half of a stretch of depth k + 1 grows; the last is for doubling. */
     stretch halves[WF_NUTS_MAX_DEPTH];
+    double *spare; /* two vectors */
     uint64_t momentum_site;
     uint64_t choice_site;
     uint64_t search_site;
-    wf_arena memory;
 
     /* The transition in progress. */
     const wf_nuts_move *move;
@@ -45,72 +49,55 @@ struct wf_nuts {
     bool failed; /* `err` is set */
 };
 
-enum { PHASE_VECTORS = 3, STRETCH_VECTORS = 5 };
+enum { PHASE_VECTORS = 5, STRETCH_VECTORS = 7 };
 
-static double *take_vector(const wf_nuts *nuts, double **next)
+static double *take_vectors(const wf_nuts *nuts, int count, double **next)
 {
-    double *vector = *next;
-    *next += nuts->density->size;
-    return vector;
+    double *first = *next;
+    *next += count * nuts->density->size;
+    return first;
 }
 
-static void place_point(const wf_nuts *nuts, wf_point *point, double **next)
+static void place_phase(const wf_nuts *nuts, phase *z, double **next)
 {
-    point->u = take_vector(nuts, next);
-    point->gradient = take_vector(nuts, next);
+    z->at.u = take_vectors(nuts, 1, next);
+    z->at.gradient = take_vectors(nuts, 1, next);
+    z->motion = take_vectors(nuts, 2, next);
+    z->pull = take_vectors(nuts, 1, next);
 }
 
 static void place_stretch(const wf_nuts *nuts, stretch *s, double **next)
 {
-    s->first_p = take_vector(nuts, next);
-    s->last_p = take_vector(nuts, next);
-    s->sum_p = take_vector(nuts, next);
-    place_point(nuts, &s->candidate, next);
+    s->first = take_vectors(nuts, 2, next);
+    s->last = take_vectors(nuts, 2, next);
+    s->sum = take_vectors(nuts, 1, next);
+    s->chosen = take_vectors(nuts, 2, next);
 }
 
-wf_nuts *wf_nuts_new(const wf_density *density, int max_depth, wf_error *err)
+wf_nuts *wf_nuts_new(const wf_density *density, int max_depth, wf_arena *memory, wf_error *err)
 {
-    wf_nuts *nuts = wf_alloc_array(1, sizeof *nuts, err);
-    if (!nuts)
+    const int64_t vectors = 2 + 2 * PHASE_VECTORS + (max_depth + 1) * STRETCH_VECTORS;
+    wf_nuts *nuts = wf_arena_alloc(memory, 1, sizeof *nuts, err);
+    double *next = wf_arena_alloc(memory, vectors * density->size, sizeof *next, err);
+    if (!nuts || !next)
         return NULL;
     *nuts = (wf_nuts){.density = density,
                       .max_depth = max_depth,
                       .momentum_site = wf_random_site("nuts/momentum"),
                       .choice_site = wf_random_site("nuts/choice"),
                       .search_site = wf_random_site("nuts/search")};
-    const int64_t vectors = 2 * PHASE_VECTORS + (max_depth + 1) * STRETCH_VECTORS;
-    double *next = wf_arena_alloc(&nuts->memory, vectors * density->size, sizeof *next, err);
-    if (!next) {
-        wf_nuts_free(nuts);
-        return NULL;
-    }
-    for (int i = 0; i < 2; i++) {
-        place_point(nuts, &nuts->ends[i].at, &next);
-        nuts->ends[i].p = take_vector(nuts, &next);
-    }
+    nuts->spare = take_vectors(nuts, 2, &next);
+    for (int i = 0; i < 2; i++)
+        place_phase(nuts, &nuts->ends[i], &next);
     place_stretch(nuts, &nuts->whole, &next);
     for (int i = 0; i < max_depth; i++)
         place_stretch(nuts, &nuts->halves[i], &next);
     return nuts;
 }
 
-void wf_nuts_free(wf_nuts *nuts)
+static void copy_vectors(const wf_nuts *nuts, int count, double *to, const double *from)
 {
-    if (nuts)
-        wf_arena_clear(&nuts->memory);
-    free(nuts);
-}
-
-static void copy_vector(const wf_nuts *nuts, double *to, const double *from)
-{
-    memcpy(to, from, (size_t)nuts->density->size * sizeof *to);
-}
-
-static void copy_point(const wf_nuts *nuts, wf_point *to, const wf_point *from)
-{
-    copy_vector(nuts, to->u, from->u);
-    copy_vector(nuts, to->gradient, from->gradient);
-    to->log_prob = from->log_prob;
+    memcpy(to, from, (size_t)(count * nuts->density->size) * sizeof *to);
 }
 
 static void swap_vectors(double **a, double **b)
@@ -127,43 +114,52 @@ static void sum_over_team(wf_nuts *nuts, double *values, int count)
     nuts->failed = nuts->failed || !wf_density_sum(nuts->density, values, count, nuts->err);
 }
 
+static void apply_metric(wf_nuts *nuts, const double *x, double *to)
+{
+    nuts->failed =
+        nuts->failed || !wf_metric_apply(nuts->move->metric, nuts->density, x, to, nuts->err);
+}
+
 /* NaN counts as infinite. */
 static double energy_of(wf_nuts *nuts, const phase *z)
 {
-    const double *variance = nuts->move->variance;
-    double twice_kinetic = 0;
-    for (int64_t i = 0; i < nuts->density->counted; i++)
-        twice_kinetic += variance[i] * z->p[i] * z->p[i];
+    const wf_density *density = nuts->density;
+    double twice_kinetic = wf_density_term(density, z->motion, z->motion + density->size);
     sum_over_team(nuts, &twice_kinetic, 1);
     const double energy = twice_kinetic / 2 - z->at.log_prob;
-    return isfinite(energy) ? energy : INFINITY;
+    return isfinite(energy) && twice_kinetic >= 0 ? energy : INFINITY;
 }
 
 /* Puts `z` at the point with fresh momentum, and returns its energy. */
 static double launch(wf_nuts *nuts, phase *z, const wf_point *point, uint64_t site)
 {
     const wf_density *density = nuts->density;
-    copy_point(nuts, &z->at, point);
-    for (int64_t i = 0; i < density->size; i++) {
-        wf_random random = wf_random_start(nuts->move->key, site, (uint64_t)density->positions[i]);
-        z->p[i] = wf_random_normal(&random) / sqrt(nuts->move->variance[i]);
-    }
+    copy_vectors(nuts, 1, z->at.u, point->u);
+    copy_vectors(nuts, 1, z->at.gradient, point->gradient);
+    z->at.log_prob = point->log_prob;
+    wf_noise(nuts->move->key, site, density->positions, density->size, z->motion);
+    nuts->failed =
+        nuts->failed || !wf_metric_shape(nuts->move->metric, density, z->motion, nuts->err);
+    apply_metric(nuts, z->motion, z->motion + density->size);
+    apply_metric(nuts, z->at.gradient, z->pull);
     return energy_of(nuts, z);
+}
+
+static void kick(const wf_density *density, phase *z, double time)
+{
+    wf_density_add(density, time, z->at.gradient, z->motion);
+    wf_density_add(density, time, z->pull, z->motion + density->size);
 }
 
 /* Returns the energy after the step. */
 static double leapfrog(wf_nuts *nuts, phase *z, double step)
 {
     const wf_density *density = nuts->density;
-    const double *variance = nuts->move->variance;
-    for (int64_t i = 0; i < density->size; i++) {
-        z->p[i] += step / 2 * z->at.gradient[i];
-        z->at.u[i] += step * variance[i] * z->p[i];
-    }
-    nuts->failed = nuts->failed || !density->evaluate(density->context, z->at.u, &z->at.log_prob,
-                                                      z->at.gradient, nuts->err);
-    for (int64_t i = 0; i < density->size; i++)
-        z->p[i] += step / 2 * z->at.gradient[i];
+    kick(density, z, step / 2);
+    wf_density_add(density, step, z->motion + density->size, z->at.u);
+    nuts->failed = nuts->failed || !wf_density_evaluate(density, &z->at, nuts->err);
+    apply_metric(nuts, z->at.gradient, z->pull);
+    kick(density, z, step / 2);
     return energy_of(nuts, z);
 }
 
@@ -171,73 +167,76 @@ static double leapfrog(wf_nuts *nuts, phase *z, double step)
 
 static void start_stretch(const wf_nuts *nuts, stretch *s, const phase *z, double energy)
 {
-    copy_vector(nuts, s->first_p, z->p);
-    copy_vector(nuts, s->last_p, z->p);
-    copy_vector(nuts, s->sum_p, z->p);
-    copy_point(nuts, &s->candidate, &z->at);
+    copy_vectors(nuts, 2, s->first, z->motion);
+    copy_vectors(nuts, 2, s->last, z->motion);
+    copy_vectors(nuts, 1, s->sum, z->motion);
+    copy_vectors(nuts, 2, s->chosen, z->at.u);
+    const double fall = nuts->start_energy - energy;
+    s->log_prob = z->at.log_prob;
     s->energy = energy;
-    s->log_weight = nuts->start_energy - energy;
+    s->weight = exp(fall > LONGEST_FALL ? LONGEST_FALL : fall);
 }
 
 /* Whether the ends still move apart: those of both stretches together, and those of each with the
- * nearest point of the other. The last two catch a turn at the seam. */
-static bool is_unturned(wf_nuts *nuts, const stretch *a, const stretch *b)
+ * nearest point of the other. The last two catch a turn at the seam; for single points they repeat
+ * the first. It adds the momenta of `b` to those of `a`. */
+static bool join_momenta(wf_nuts *nuts, stretch *a, const stretch *b, bool single)
 {
-    const double *variance = nuts->move->variance;
-    double dots[6] = {0};
-    for (int64_t i = 0; i < nuts->density->counted; i++) {
-        const double both = variance[i] * (a->sum_p[i] + b->sum_p[i]);
-        const double older = variance[i] * (a->sum_p[i] + b->first_p[i]);
-        const double newer = variance[i] * (b->sum_p[i] + a->last_p[i]);
-        dots[0] += a->first_p[i] * both;
-        dots[1] += b->last_p[i] * both;
-        dots[2] += a->first_p[i] * older;
-        dots[3] += b->first_p[i] * older;
-        dots[4] += a->last_p[i] * newer;
-        dots[5] += b->last_p[i] * newer;
+    const wf_density *density = nuts->density;
+    const int64_t size = density->size;
+    double dots[6];
+    if (!single) {
+        double *older = nuts->spare;
+        double *newer = nuts->spare + size;
+        copy_vectors(nuts, 1, older, a->sum);
+        copy_vectors(nuts, 1, newer, b->sum);
+        wf_density_add(density, 1, b->first, older);
+        wf_density_add(density, 1, a->last, newer);
+        dots[2] = wf_density_term(density, a->first + size, older);
+        dots[3] = wf_density_term(density, b->first + size, older);
+        dots[4] = wf_density_term(density, a->last + size, newer);
+        dots[5] = wf_density_term(density, b->last + size, newer);
     }
-    sum_over_team(nuts, dots, WF_COUNT(dots));
+    wf_density_add(density, 1, b->sum, a->sum);
+    dots[0] = wf_density_term(density, a->first + size, a->sum);
+    dots[1] = wf_density_term(density, b->last + size, a->sum);
+    const int count = single ? 2 : WF_COUNT(dots);
+    sum_over_team(nuts, dots, count);
     bool unturned = !nuts->failed;
-    for (int i = 0; i < WF_COUNT(dots); i++)
+    for (int i = 0; i < count; i++)
         unturned &= dots[i] > 0;
     return unturned;
 }
 
-static double log_add(double a, double b)
+/* Joins the newer stretch `b`, of this depth, to `a`, which uses it up. Returns whether to go on.
+ */
+static bool merge(wf_nuts *nuts, stretch *a, stretch *b, int depth, bool take_candidate)
 {
-    return fmax(a, b) + log1p(exp(-fabs(a - b)));
-}
-
-/* Joins the newer stretch `b` to `a`, which uses it up. Returns whether to go on. */
-static bool merge(wf_nuts *nuts, stretch *a, stretch *b, bool take_candidate)
-{
-    const bool unturned = is_unturned(nuts, a, b);
+    const bool unturned = join_momenta(nuts, a, b, depth == 0);
     if (take_candidate) {
-        const wf_point was = a->candidate;
-        a->candidate = b->candidate;
-        b->candidate = was;
+        swap_vectors(&a->chosen, &b->chosen);
+        a->log_prob = b->log_prob;
         a->energy = b->energy;
     }
-    swap_vectors(&a->last_p, &b->last_p);
-    for (int64_t i = 0; i < nuts->density->size; i++)
-        a->sum_p[i] += b->sum_p[i];
+    swap_vectors(&a->last, &b->last);
+    a->weight += b->weight;
     return unturned;
 }
 
-static bool happens(wf_nuts *nuts, double log_chance)
+static bool happens(wf_nuts *nuts, double part, double whole)
 {
-    return wf_random_uniform(&nuts->choices) < exp(log_chance);
+    return wf_random_uniform(&nuts->choices) * whole < part;
 }
 
 static bool take_step(wf_nuts *nuts, phase *end, double step, stretch *s)
 {
     start_stretch(nuts, s, end, leapfrog(nuts, end, step));
-    const double ratio = exp(-fabs(s->log_weight));
+    const double accept = s->weight < 1 ? s->weight : 1;
     wf_transition *transition = nuts->transition;
     transition->leapfrogs++;
-    transition->accept += s->log_weight < 0 ? ratio : 1;
-    transition->steadiness += 2 * ratio / (1 + ratio);
-    transition->divergent = -s->log_weight > DIVERGENCE;
+    transition->accept += accept;
+    transition->steadiness += 2 * accept / (1 + s->weight);
+    transition->divergent = s->energy - nuts->start_energy > DIVERGENCE;
     return !transition->divergent && !nuts->failed;
 }
 
@@ -249,8 +248,8 @@ static bool grow(wf_nuts *nuts, phase *end, double step, int depth, stretch *s)
     stretch *newer = &nuts->halves[depth - 1];
     if (!grow(nuts, end, step, depth - 1, s) || !grow(nuts, end, step, depth - 1, newer))
         return false;
-    s->log_weight = log_add(s->log_weight, newer->log_weight);
-    return merge(nuts, s, newer, happens(nuts, newer->log_weight - s->log_weight));
+    const bool taken = happens(nuts, newer->weight, s->weight + newer->weight);
+    return merge(nuts, s, newer, depth - 1, taken);
 }
 
 /* The whole's last end is the forward one between doublings. Returns whether to go on. */
@@ -263,17 +262,15 @@ static bool double_tree(wf_nuts *nuts)
     const double step = forward ? nuts->move->step_size : -nuts->move->step_size;
     if (!grow(nuts, &nuts->ends[forward], step, transition->depth, added))
         return false;
-    transition->depth++;
     /* The odds are against the old tree alone, which favours far points. */
-    const bool taken = happens(nuts, added->log_weight - whole->log_weight);
+    const bool taken = happens(nuts, added->weight, whole->weight);
     transition->moved |= taken;
-    whole->log_weight = log_add(whole->log_weight, added->log_weight);
     if (!forward)
-        swap_vectors(&whole->first_p, &whole->last_p);
-    const bool unturned = merge(nuts, whole, added, taken);
+        swap_vectors(&whole->first, &whole->last);
+    const bool unturned = merge(nuts, whole, added, transition->depth++, taken);
     if (!forward)
-        swap_vectors(&whole->first_p, &whole->last_p);
-    return unturned && transition->depth < nuts->max_depth;
+        swap_vectors(&whole->first, &whole->last);
+    return unturned && transition->depth < nuts->move->max_depth;
 }
 
 static void begin(wf_nuts *nuts, const wf_nuts_move *move, wf_error *err)
@@ -291,12 +288,13 @@ bool wf_nuts_transition(wf_nuts *nuts, const wf_nuts_move *move, wf_point *point
     nuts->transition = transition;
     nuts->choices = wf_random_start(move->key, nuts->choice_site, 0);
     nuts->start_energy = launch(nuts, &nuts->ends[0], point, nuts->momentum_site);
-    copy_point(nuts, &nuts->ends[1].at, point);
-    copy_vector(nuts, nuts->ends[1].p, nuts->ends[0].p);
+    copy_vectors(nuts, PHASE_VECTORS, nuts->ends[1].at.u, nuts->ends[0].at.u);
     start_stretch(nuts, &nuts->whole, &nuts->ends[0], nuts->start_energy);
     while (double_tree(nuts))
         continue;
-    copy_point(nuts, point, &nuts->whole.candidate);
+    copy_vectors(nuts, 1, point->u, nuts->whole.chosen);
+    copy_vectors(nuts, 1, point->gradient, nuts->whole.chosen + nuts->density->size);
+    point->log_prob = nuts->whole.log_prob;
     transition->energy = nuts->whole.energy;
     transition->accept /= transition->leapfrogs;
     transition->steadiness /= transition->leapfrogs;

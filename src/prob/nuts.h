@@ -1,26 +1,19 @@
-/* The No-U-Turn sampler, in Stan's multinomial form, with a diagonal metric. Every device of a team
- * runs one over its own elements, and all take the same decisions. */
+/* The No-U-Turn sampler, in Stan's multinomial form. Every device of a team runs one over
+ * its own elements, and all take the same decisions. */
 #ifndef WF_PROB_NUTS_H
 #define WF_PROB_NUTS_H
 
-#include "src/base/random.h"
-#include "src/prob/density.h"
+#include "src/prob/metric.h"
 
 enum { WF_NUTS_MAX_DEPTH = 20 };
 
 typedef struct wf_nuts wf_nuts;
 
-/* A place, with its log density and gradient. */
-typedef struct {
-    double *u;
-    double *gradient;
-    double log_prob;
-} wf_point;
-
 typedef struct {
     wf_key key; /* the chain's, at the step */
     double step_size;
-    const double *variance; /* the inverse metric */
+    const wf_metric *metric;
+    int max_depth; /* no more than the sampler's */
 } wf_nuts_move;
 
 typedef struct {
@@ -33,10 +26,8 @@ typedef struct {
     bool moved;
 } wf_transition;
 
-/* Borrows the density. Nothing below allocates. */
-wf_nuts *wf_nuts_new(const wf_density *density, int max_depth, wf_error *err);
-/* Accepts NULL. */
-void wf_nuts_free(wf_nuts *nuts);
+/* Borrows the density, and lives until the arena is cleared. Nothing below allocates. */
+wf_nuts *wf_nuts_new(const wf_density *density, int max_depth, wf_arena *memory, wf_error *err);
 
 /* Moves `point` to the chain's next draw. */
 bool wf_nuts_transition(wf_nuts *nuts, const wf_nuts_move *move, wf_point *point,

@@ -62,14 +62,33 @@ static bool form_team(const wf_sharding *sharding, const wf_graph *g, const wf_w
     return true;
 }
 
-static bool load_programs(wf_posterior *posterior, wf_error *err)
+/* It comes from the graph's shapes alone, so that no layout or kernel can change a run's metric. */
+static double work_of(const wf_graph *g)
+{
+    enum { OVERHEAD = 50, PASSES = 2 }; /* of an op; forwards and backwards */
+    double work = 0;
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_node *node = wf_graph_node(g, id);
+        int64_t largest = 0;
+        for (int i = 0; i < node->input_count; i++)
+            largest = wf_max_i64(largest, wf_shape_count(&node->inputs[i]->shape));
+        work += PASSES * (OVERHEAD + (double)largest);
+    }
+    return work;
+}
+
+static bool load_programs(wf_posterior *posterior, const wf_infer_options *options, wf_error *err)
 {
     const wf_target *target = posterior->target;
     const wf_target_list *latents = &target->free;
     wf_value **outputs = wf_alloc_array(latents->count + 1, sizeof *outputs, err);
     if (!outputs)
         return false;
-    outputs[0] = target->log_prob;
+    posterior->work = work_of(target->graph);
+    wf_value *log_prob = options->method->jacobian
+                             ? target->log_prob
+                             : wf_sub(target->graph, target->log_prob, target->log_jacobian);
+    outputs[0] = options->batch_size > 0 ? wf_graph_exported(target->graph, "estimate") : log_prob;
     wf_gradients(target->graph, outputs, NULL, 1, latents->values, latents->count, outputs + 1);
     const wf_request gradient = {target->graph, outputs, latents->count + 1};
     const wf_request values = {target->graph, target->values.values, target->values.count};
@@ -77,14 +96,19 @@ static bool load_programs(wf_posterior *posterior, wf_error *err)
     posterior->values =
         posterior->gradient ? wf_engine_load(posterior->engine, &values, err) : NULL;
     free(outputs);
-    return posterior->values != NULL;
+    if (!posterior->values || options->method->markov)
+        return posterior->values != NULL;
+    posterior->measure =
+        wf_engine_load(posterior->engine, &(wf_request){target->graph, &log_prob, 1}, err);
+    return posterior->measure != NULL;
 }
 
 bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
-                       const wf_sharding *sharding, int64_t chains, const wf_watcher *watcher,
-                       wf_error *err)
+                       const wf_sharding *sharding, const wf_infer_options *options,
+                       const wf_watcher *watcher, wf_error *err)
 {
     *posterior = (wf_posterior){.target = target};
+    const int64_t chains = options->chains;
     wf_sharding team;
     if (!form_team(sharding, target->graph, watcher, &team, err))
         return false;
@@ -92,16 +116,16 @@ bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
     const int teams = wf_device_count(sharding) / posterior->team_size;
     posterior->teams = (int)wf_min_i64(teams, chains);
     if (teams > chains)
-        wf_watcher_note(
-            watcher, true,
-            "the mesh has room for %d chains at once but the run has %" PRId64
-            ", so %d devices are idle; run more chains, or split the data with a layout",
-            teams, chains, (teams - posterior->teams) * posterior->team_size);
+        wf_watcher_note(watcher, true,
+                        "the mesh has room for %d chains at once but the run has %" PRId64
+                        ", so %d devices are idle; %ssplit the data with a layout",
+                        teams, chains, (teams - posterior->teams) * posterior->team_size,
+                        options->method->markov ? "run more chains, or " : "");
     posterior->engine = wf_engine_new(&team, posterior->teams, err);
     if (!posterior->engine)
         return false;
     wf_engine_tolerate(posterior->engine);
-    if (!load_programs(posterior, err))
+    if (!load_programs(posterior, options, err))
         return false;
     for (int i = 0; wf_executable_warning(posterior->gradient, i); i++)
         wf_watcher_note(watcher, true, "%s", wf_executable_warning(posterior->gradient, i));
@@ -122,6 +146,7 @@ typedef struct {
     size_t bytes;
     void *gradient_input;
     void *values_input;
+    void *measure_input;
     const void *gradient;
 } slice;
 
@@ -135,7 +160,7 @@ struct wf_share {
     slice slices[];
 };
 
-static bool evaluate(void *context, const double *u, double *log_prob, double *gradient,
+static bool evaluate(void *context, wf_key key, const double *u, double *log_prob, double *gradient,
                      wf_error *err)
 {
     const wf_share *share = context;
@@ -145,7 +170,7 @@ static bool evaluate(void *context, const double *u, double *log_prob, double *g
     for (const slice *s = share->slices; s < end; s++)
         if (s->gradient_input)
             memcpy(s->gradient_input, u + s->offset, s->bytes);
-    if (!wf_device_call(share->device, share->posterior->gradient, (wf_key){0}, err))
+    if (!wf_device_call(share->device, share->posterior->gradient, key, err))
         return false;
     *log_prob = *share->log_prob;
     for (const slice *s = share->slices; s < end; s++)
@@ -153,7 +178,22 @@ static bool evaluate(void *context, const double *u, double *log_prob, double *g
     return true;
 }
 
-static bool sum_over_team(void *context, double *values, int count, wf_error *err)
+static bool measure(void *context, const double *u, double *log_prob, wf_error *err)
+{
+    const wf_share *share = context;
+    if (wf_interrupt_requested())
+        return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    for (const slice *s = share->slices; s < share->slices + share->slice_count; s++)
+        if (s->measure_input)
+            memcpy(s->measure_input, u + s->offset, s->bytes);
+    if (!wf_device_call(share->device, share->posterior->measure, (wf_key){0}, err))
+        return false;
+    *log_prob =
+        *(const double *)wf_device_output(share->device, share->posterior->measure, 0)->data;
+    return true;
+}
+
+static bool sum_over_team(void *context, double *values, int64_t count, wf_error *err)
 {
     return wf_device_sum(((wf_share *)context)->device, values, count, err);
 }
@@ -168,7 +208,7 @@ bool wf_share_compute_values(wf_share *share, const double *u, wf_error *err)
 
 static void *input_data(wf_device *device, const wf_executable *executable, const wf_value *input)
 {
-    const int index = wf_executable_input(executable, wf_value_name(input));
+    const int index = executable ? wf_executable_input(executable, wf_value_name(input)) : -1;
     return index < 0 ? NULL : wf_device_input(device, executable, index)->data;
 }
 
@@ -191,6 +231,7 @@ static void add_slice(wf_share *share, int index, int64_t first)
         .bytes = (size_t)wf_view_bytes(view),
         .gradient_input = input_data(share->device, posterior->gradient, input),
         .values_input = input_data(share->device, posterior->values, input),
+        .measure_input = input_data(share->device, posterior->measure, input),
         .gradient = view->data,
     };
     for (int64_t i = 0; i < count; i++)
@@ -240,8 +281,12 @@ wf_share *wf_share_new(const wf_posterior *posterior, wf_device *device, wf_erro
     /* Where only the data is split, every device has the whole vector and sums need no meeting. */
     const bool split = splits_a_latent(posterior);
     share->density = (wf_density){.positions = share->positions,
+                                  .whole_size = posterior->target->size,
+                                  .work = posterior->work,
+                                  .kernels = wf_kernel_set_active()->float64,
                                   .context = share,
                                   .evaluate = evaluate,
+                                  .measure = measure,
                                   .sum = split ? sum_over_team : NULL};
     add_slices(share, split, true);
     share->density.counted = share->density.size;

@@ -4,7 +4,7 @@
 #define WF_PROB_POSTERIOR_H
 
 #include "src/engine/engine.h"
-#include "src/prob/density.h"
+#include "src/prob/chain.h"
 #include "src/prob/target.h"
 #include "src/run/recorder.h"
 
@@ -13,15 +13,18 @@ typedef struct {
     wf_engine *engine;
     int teams;
     int team_size;
-    wf_executable *gradient; /* gives the log density, then its gradient by each free value */
+    wf_executable
+        *gradient; /* gives what the method follows, then its gradient by each free value */
     wf_executable *values;
+    wf_executable *measure; /* gives the log density of all the data; NULL for Markov chains */
+    double work;            /* as in wf_density */
 } wf_posterior;
 
 /* Mesh axes that split no dimension of the model deal out the chains, whether or not the layout
  * says so with a rule for "chain". End with wf_posterior_close, whatever the outcome. */
 bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
-                       const wf_sharding *sharding, int64_t chains, const wf_watcher *watcher,
-                       wf_error *err);
+                       const wf_sharding *sharding, const wf_infer_options *options,
+                       const wf_watcher *watcher, wf_error *err);
 void wf_posterior_close(wf_posterior *posterior);
 
 /* One device's share of the work. It lasts from one driver to the next. */

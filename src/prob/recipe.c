@@ -1,5 +1,4 @@
 /* The recipe of an inference run. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/base/system.h"
@@ -7,55 +6,9 @@
 #include "src/prob/history.h"
 #include "src/prob/infer.h"
 #include "src/prob/outcomes.h"
+#include "src/prob/start.h"
 
-enum { MOST_CHAINS = 4096, MOST_STEPS = 1000000000, NAMES_IN_TITLE = 4 };
-
-const wf_infer_options wf_infer_defaults = {
-    .chains = 4,
-    .warmup = 1000,
-    .draws = 1000,
-    .max_depth = 10,
-    .target_accept = 0.8,
-    .seed = WF_DEFAULT_SEED,
-};
-
-static bool check_range(const char *name, int64_t value, int64_t low, int64_t high, wf_error *err)
-{
-    return (value >= low && value <= high) ||
-           wf_fail(err, "%s is %" PRId64 ", but must be from %" PRId64 " to %s", name, value, low,
-                   wf_format_count(high).text);
-}
-
-static bool check_options(const wf_infer_options *options, wf_error *err)
-{
-    if (!(options->target_accept > 0 && options->target_accept < 1))
-        return wf_fail(err, "target_accept is %s, but must be above 0 and below 1; 0.8 is usual",
-                       wf_format_real(options->target_accept).text);
-    return check_range("chains", options->chains, 1, MOST_CHAINS, err) &&
-           check_range("warmup", options->warmup, 0, MOST_STEPS, err) &&
-           check_range("draws", options->draws, 1, MOST_STEPS, err) &&
-           check_range("max_depth", options->max_depth, 1, WF_NUTS_MAX_DEPTH, err);
-}
-
-bool wf_infer_read_options(const wf_recipe *recipe, wf_infer_options *options, wf_error *err)
-{
-    json_int_t chains;
-    json_int_t warmup;
-    json_int_t max_depth;
-    double target_accept;
-    if (json_unpack(recipe->config, "{sIsIsIsF}", "chains", &chains, "warmup", &warmup, "max_depth",
-                    &max_depth, "target_accept", &target_accept))
-        return wf_fail(err, "the run's recipe lacks the settings of a sampler");
-    if (warmup >= 0 && recipe->steps <= warmup)
-        return wf_fail(
-            err, "%" PRId64 " steps leave no draws after %" PRId64 " of warm-up; ask for more",
-            recipe->steps, (int64_t)warmup);
-    *options =
-        (wf_infer_options){chains,       warmup,        recipe->steps - wf_max_i64(warmup, 0),
-                           max_depth,    target_accept, recipe->seed,
-                           recipe->name, recipe->mesh,  recipe->layout};
-    return check_options(options, err);
-}
+enum { NAMES_IN_TITLE = 4 };
 
 /* Meshes */
 
@@ -96,7 +49,7 @@ bool wf_infer_arrange(wf_recipe *recipe, const char *mesh, const char *layout,
         sharding.rules[sharding.rule_count++] = (wf_rule){"chain", sharding.mesh.dims[0].name};
     if (!set_sharding(recipe, &sharding, err))
         return false;
-    if (!mesh)
+    if (!mesh && (options.method->markov || wf_device_count(&sharding) > 1))
         wf_watcher_note(watcher, false, "using mesh %s and layout %s: one device a core",
                         recipe->mesh, recipe->layout);
     return true;
@@ -149,38 +102,58 @@ static bool save_target(const wf_joint *joint, wf_recipe *recipe, wf_error *err)
            wf_outcomes_save(joint, recipe, err);
 }
 
+static bool save_start(const wf_joint *joint, const wf_bundle *values, wf_recipe *recipe,
+                       wf_error *err)
+{
+    const json_t *saved = json_object_get(recipe->graphs, "target");
+    wf_target target;
+    const bool fits = wf_target_open(&target, wf_graph_load(saved, &recipe->tensors, err), err) &&
+                      wf_joint_check_values(joint, values, false, err);
+    wf_tensor *start = fits ? wf_start_vector(&target, values, err) : NULL;
+    const bool ok = start && wf_bundle_put(&recipe->tensors, "init", start, err);
+    wf_tensor_unref(start);
+    wf_target_close(&target);
+    if (!ok)
+        wf_error_prefix(err, "init");
+    return ok;
+}
+
 bool wf_infer_recipe(const wf_joint *joint, const wf_infer_options *options,
                      const wf_watcher *watcher, wf_recipe *recipe, wf_error *err)
 {
-    if (!check_options(options, err) || !save_target(joint, recipe, err))
+    if (!wf_infer_check_options(options, err) || !save_target(joint, recipe, err) ||
+        (options->init && !save_start(joint, options->init, recipe, err)))
         return false;
     recipe->seed = options->seed;
     recipe->steps = options->warmup + options->draws;
-    recipe->config = json_pack(
-        "{sIsIsIsf}", "chains", (json_int_t)options->chains, "warmup", (json_int_t)options->warmup,
-        "max_depth", (json_int_t)options->max_depth, "target_accept", options->target_accept);
+    recipe->config = wf_infer_save_options(options, err);
     recipe->kind = wf_copy_string(wf_infer_kind.name, err);
     recipe->model = title_of(joint, err);
     recipe->name = options->name ? wf_copy_string(options->name, err) : NULL;
-    return recipe->kind && recipe->model && (recipe->name || !options->name) &&
-           (recipe->config || wf_fail(err, "out of memory")) &&
+    return recipe->kind && recipe->model && (recipe->name || !options->name) && recipe->config &&
            arrange_joint(joint, options, watcher, recipe, err);
 }
 
 /* Results */
 
-bool wf_infer_draws(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_draws *draws,
-                    wf_error *err)
+static bool read_options(const wf_recipe *recipe, wf_infer_options *options, wf_error *err)
 {
     if (!wf_same(recipe->kind, wf_infer_kind.name))
         return wf_fail(err, "only a run of infer has draws, and this one is of the kind '%s'",
                        recipe->kind);
+    return wf_infer_read_options(recipe, options, err);
+}
+
+bool wf_infer_draws(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_draws *draws,
+                    wf_error *err)
+{
     wf_infer_options options;
-    if (!wf_infer_read_options(recipe, &options, err))
+    if (!read_options(recipe, &options, err))
         return false;
     draws->chains = options.chains;
     draws->max_depth = (int)options.max_depth;
-    return wf_draws_read(checkpoint, draws, err);
+    return wf_draws_read(checkpoint, draws, err) &&
+           wf_fit_read(&options, wf_bundle_get(checkpoint, WF_STATE_SCALARS), &draws->fit, err);
 }
 
 bool wf_infer_summary(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_summary *summary,
@@ -191,4 +164,46 @@ bool wf_infer_summary(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_s
         wf_infer_draws(recipe, checkpoint, &draws, err) && wf_summarize(&draws, summary, err);
     wf_draws_clear(&draws);
     return ok;
+}
+
+static bool add_first_draw(const char *name, const wf_tensor *draws, wf_bundle *to, wf_error *err)
+{
+    if (!draws)
+        return wf_fail(err, "the checkpoint has no draws of '%s'", name);
+    const wf_shape shape = wf_shape_without(wf_tensor_shape(draws), WF_NAMES("chain", "draw"));
+    wf_tensor *first = wf_tensor_new(WF_FLOAT64, &shape, wf_tensor_data(draws), err);
+    const bool ok = first && wf_bundle_put(to, name, first, err);
+    wf_tensor_unref(first);
+    return ok;
+}
+
+bool wf_infer_mode(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bundle *mode,
+                   wf_error *err)
+{
+    const json_t *saved = json_object_get(recipe->graphs, "target");
+    wf_draws draws = {0};
+    wf_target target = {0};
+    bool ok = wf_infer_draws(recipe, checkpoint, &draws, err) &&
+              (draws.fit.kind == WF_FIT_MODE ||
+               wf_fail(err, "this run has no mode; find one with infer(m, {method = \"map\"})")) &&
+              wf_target_open(&target, wf_graph_load(saved, &recipe->tensors, err), err);
+    for (int i = 0; ok && i < target.free.count; i++)
+        ok = add_first_draw(target.free.names[i],
+                            wf_bundle_get(&draws.values, target.free.names[i]), mode, err);
+    wf_target_close(&target);
+    wf_draws_clear(&draws);
+    return ok;
+}
+
+bool wf_infer_extended_steps(const wf_recipe *recipe, int64_t step, int64_t draws, int64_t *steps,
+                             wf_error *err)
+{
+    wf_infer_options options;
+    if (!read_options(recipe, &options, err))
+        return false;
+    options.draws = draws;
+    if (!wf_infer_check_options(&options, err))
+        return false;
+    *steps = wf_max_i64(step, options.warmup) + draws;
+    return true;
 }

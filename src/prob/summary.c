@@ -7,7 +7,7 @@
 #include "src/base/json.h"
 #include "src/base/system.h"
 #include "src/prob/diagnostics.h"
-#include "src/prob/draws.h"
+#include "src/prob/doubts.h"
 
 #define FIGURE(member) #member, offsetof(wf_figures, member)
 
@@ -30,126 +30,29 @@ double wf_figure_value(const wf_figures *figures, int index)
     return *(const double *)((const char *)figures + members[index].offset);
 }
 
-/* Warnings */
-
-enum { NAMES_SHOWN = 4, ESS_PER_CHAIN = 100 };
-
-static bool is_unmixed(const wf_summary *summary, const wf_figures *f)
-{
-    (void)summary;
-    return f->rhat > 1.01;
-}
-
-static bool is_imprecise(const wf_summary *summary, const wf_figures *f)
-{
-    return fmin(f->ess_bulk, f->ess_tail) < (double)(ESS_PER_CHAIN * summary->chains);
-}
-
-static bool is_not_finite(const wf_summary *summary, const wf_figures *f)
-{
-    (void)summary;
-    return isnan(f->mean);
-}
-
-/* "mu, z[1] and 3 more"; "" if no row is at fault. */
-static wf_phrase culprits(const wf_summary *summary,
-                          bool (*at_fault)(const wf_summary *, const wf_figures *))
-{
-    wf_phrase names = {""};
-    int64_t count = 0;
-    for (int64_t i = 0; i < summary->row_count; i++)
-        if (at_fault(summary, &summary->rows[i].figures) && count++ < NAMES_SHOWN)
-            names = wf_format("%s%s%s", names.text, count > 1 ? ", " : "", summary->rows[i].name);
-    if (count > NAMES_SHOWN)
-        names = wf_format("%s and %s more", names.text, wf_format_count(count - NAMES_SHOWN).text);
-    return names;
-}
-
-static int64_t count_at_least(const wf_draws *draws, int figure, double least)
-{
-    const double *values = wf_draws_figure(draws, figure);
-    int64_t count = 0;
-    for (int64_t i = 0; i < draws->chains * draws->draws; i++)
-        count += values[i] >= least;
-    return count;
-}
-
-static double lowest_energy_fraction(const wf_draws *draws)
-{
-    const double *energy = wf_draws_figure(draws, WF_ENERGY);
-    double lowest = NAN;
-    for (int64_t c = 0; c < draws->chains; c++)
-        lowest = fmin(lowest, wf_energy_fraction(energy + c * draws->draws, draws->draws));
-    return lowest;
-}
-
-/* Each of these adds a line for each doubt. */
-
-static void doubt_sampler(const wf_draws *draws, const wf_summary *summary, wf_text *text)
-{
-    const wf_phrase total = wf_format_count(draws->chains * draws->draws);
-    if (summary->divergences > 0)
-        wf_text_add(
-            text,
-            "%s of %s transitions diverged, so the draws may miss a narrow part of the posterior; "
-            "raise target_accept (try 0.95), and write any hierarchy as mu + tau * z\n",
-            wf_format_count(summary->divergences).text, total.text);
-    const int64_t deepest = count_at_least(draws, WF_DEPTH, draws->max_depth);
-    if (deepest > 0)
-        wf_text_add(
-            text,
-            "%s of %s transitions reached max_depth = %d, so the chains move slowly; centre and "
-            "scale the predictors, check that the posterior is proper, or raise max_depth\n",
-            wf_format_count(deepest).text, total.text, draws->max_depth);
-    const double fraction = lowest_energy_fraction(draws);
-    if (fraction < 0.3)
-        wf_text_add(text,
-                    "E-BFMI is %.2f in one chain, below 0.3, so the tails are explored poorly; "
-                    "write a hierarchy as mu + tau * z, or use priors with lighter tails\n",
-                    fraction);
-}
-
-static void doubt_rows(const wf_summary *summary, wf_text *text)
-{
-    wf_phrase names = culprits(summary, is_unmixed);
-    if (names.text[0])
-        wf_text_add(text,
-                    "R-hat is above 1.01 for %s: the chains disagree, so do not trust them yet; "
-                    "lengthen warmup and draws, or tighten the priors\n",
-                    names.text);
-    names = culprits(summary, is_imprecise);
-    if (names.text[0])
-        wf_text_add(text,
-                    "the effective sample size is below %d a chain for %s, so the figures are "
-                    "rough; take more draws\n",
-                    ESS_PER_CHAIN, names.text);
-    names = culprits(summary, is_not_finite);
-    if (names.text[0])
-        wf_text_add(
-            text,
-            "some draws of %s are not finite; check the formula, and that the priors are proper\n",
-            names.text);
-}
-
 static char *keep(wf_summary *summary, const char *text, wf_error *err)
 {
     return wf_arena_copy(&summary->memory, text, (int64_t)strlen(text) + 1, 1, err);
 }
 
-static bool add_warnings(const wf_draws *draws, wf_summary *summary, wf_error *err)
-{
-    wf_text text = {0};
-    doubt_sampler(draws, summary, &text);
-    doubt_rows(summary, &text);
-    char *taken = wf_text_take(&text, err);
-    char *lines = taken ? keep(summary, taken, err) : NULL;
-    free(taken);
-    for (char *rest = lines; rest && *rest;)
-        summary->warnings[summary->warning_count++] = strsep(&rest, "\n");
-    return lines != NULL;
-}
-
 /* Rows */
+
+/* The draws of an approximation have no convergence to judge, and a mode is the first of them. */
+static wf_figures figures_of(wf_diagnostics *diagnostics, const wf_fit_report *fit,
+                             const wf_column *column)
+{
+    const wf_figures f = wf_diagnose(diagnostics, column->data, column->stride);
+    if (fit->kind == WF_FIT_SAMPLED)
+        return f;
+    wf_figures own = {column->data[0], NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    if (fit->spread)
+        own = (wf_figures){own.mean, f.sd, NAN, f.mcse_sd, f.q5, f.q50, f.q95, NAN, NAN, NAN, NAN};
+    if (fit->kind != WF_FIT_MODE) {
+        own.mean = f.mean;
+        own.mcse = f.mcse;
+    }
+    return own;
+}
 
 static bool add_rows(const wf_draws *draws, const wf_columns *columns, wf_summary *summary,
                      wf_error *err)
@@ -164,7 +67,7 @@ static bool add_rows(const wf_draws *draws, const wf_columns *columns, wf_summar
         ok = name && (!wf_interrupt_requested() || wf_fail_as(err, WF_INTERRUPTED, "interrupted"));
         if (ok)
             summary->rows[summary->row_count++] =
-                (wf_summary_row){name, wf_diagnose(diagnostics, column->data, column->stride)};
+                (wf_summary_row){name, figures_of(diagnostics, &draws->fit, column)};
     }
     wf_diagnostics_free(diagnostics);
     return ok;
@@ -172,16 +75,18 @@ static bool add_rows(const wf_draws *draws, const wf_columns *columns, wf_summar
 
 bool wf_summarize(const wf_draws *draws, wf_summary *summary, wf_error *err)
 {
-    wf_columns columns = {0};
-    const bool ok =
-        wf_draws_columns(draws, false, &columns, err) && add_rows(draws, &columns, summary, err);
-    free(columns.items);
-    if (!ok)
-        return false;
     summary->chains = draws->chains;
     summary->draws = draws->draws;
-    summary->divergences = count_at_least(draws, WF_DIVERGENT, 1);
-    return add_warnings(draws, summary, err);
+    summary->fit = draws->fit;
+    const double *divergent = wf_draws_figure(draws, WF_DIVERGENT);
+    for (int64_t i = 0; i < draws->chains * draws->draws; i++)
+        summary->divergences += divergent[i] != 0;
+    wf_columns columns = {0};
+    const bool ok = wf_draws_columns(draws, false, &columns, err) &&
+                    add_rows(draws, &columns, summary, err) &&
+                    wf_summary_judge(summary, draws, &columns, err);
+    free(columns.items);
+    return ok;
 }
 
 void wf_summary_clear(wf_summary *summary)
@@ -224,9 +129,12 @@ json_t *wf_summary_json(const wf_summary *summary, wf_error *err)
                                     wf_json_number(wf_figure_value(&summary->rows[i].figures, j)));
         failures |= json_object_set_new(rows, summary->rows[i].name, row);
     }
-    json_t *object = json_pack(
-        "{sIsIsIsoso}", "chains", (json_int_t)summary->chains, "draws", (json_int_t)summary->draws,
-        "divergences", (json_int_t)summary->divergences, "warnings", warnings, "rows", rows);
+    json_t *object =
+        json_pack("{sIsIsIss?so*soso}", "chains", (json_int_t)summary->chains, "draws",
+                  (json_int_t)summary->draws, "divergences", (json_int_t)summary->divergences,
+                  "verdict", summary->verdict, "pareto_k",
+                  summary->fit.spread ? wf_json_number(summary->pareto_k) : NULL, "warnings",
+                  warnings, "rows", rows);
     if (object && !failures)
         return object;
     json_decref(object);

@@ -6,6 +6,7 @@
 
 #include "src/base/memory.h"
 #include "src/graph/tensor.h"
+#include "src/prob/fit.h"
 
 /* The draws of a run after its warm-up. Start from {0}. */
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     /* The sampler's own figures, float64 [chain, draw]: log_prob, energy, step_size, accept, depth,
      * leapfrogs and divergent. */
     wf_bundle sampler;
+    wf_fit_report fit;
 } wf_draws;
 
 void wf_draws_clear(wf_draws *draws);
@@ -61,6 +63,9 @@ typedef struct {
     wf_summary_row *rows;
     int warning_count;
     const char *warnings[8]; /* sentences that name the parameters and the remedy */
+    const char *verdict;     /* a sentence on what went well; may be "" */
+    wf_fit_report fit;       /* for a mode, each row's `mean` is the mode */
+    double pareto_k;         /* of the posterior over an approximation; else NaN */
     wf_arena memory;
 } wf_summary;
 

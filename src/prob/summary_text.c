@@ -224,9 +224,16 @@ static void add_variable(const layout *l, int64_t first, int64_t end, wf_text *t
 
 static void add_footer(const wf_summary *summary, wf_text *text)
 {
-    wf_text_add(text, "%" PRId64 " chain%s of %s draws, %s divergent\n", summary->chains,
-                summary->chains == 1 ? "" : "s", wf_format_count(summary->draws).text,
-                wf_format_count(summary->divergences).text);
+    const wf_phrase draws = wf_format_count(summary->draws);
+    if (summary->fit.kind == WF_FIT_SAMPLED)
+        wf_text_add(text, "%" PRId64 " chain%s of %s draws, %s divergent\n", summary->chains,
+                    summary->chains == 1 ? "" : "s", draws.text,
+                    wf_format_count(summary->divergences).text);
+    else if (summary->fit.spread)
+        wf_text_add(text, "%s draws from %s approximation\n", draws.text,
+                    summary->fit.kind == WF_FIT_MODE ? "Laplace's" : "a mean-field");
+    if (summary->verdict && summary->verdict[0])
+        wf_text_add(text, "%s\n", summary->verdict);
     for (int i = 0; i < summary->warning_count; i++)
         wf_text_add(text, "warning: %s\n", summary->warnings[i]);
 }
@@ -238,10 +245,15 @@ char *wf_summary_text_within(const wf_summary *summary, wf_summary_room room, wf
         return NULL;
     fit_rows(&l, room.rows);
     measure(&l);
+    if (summary->fit.kind != WF_FIT_SAMPLED)
+        l.widths[MCSE] = l.widths[ESS_BULK] = l.widths[ESS_TAIL] = l.widths[RHAT] = 0;
     if (room.columns > 0)
         fit_columns(&l, room.columns);
     wf_text text = {0};
-    add_line(&l, "", &titles, &text);
+    line heading = titles;
+    if (summary->fit.kind == WF_FIT_MODE)
+        snprintf(heading.cells[MEAN], sizeof *heading.cells, "mode");
+    add_line(&l, "", &heading, &text);
     for (int64_t i = 0; i < summary->row_count; i = end_of_variable(summary, i))
         add_variable(&l, i, end_of_variable(summary, i), &text);
     add_footer(summary, &text);

@@ -5,7 +5,9 @@
  *     log_jacobian  the sum of those Jacobians' logs, which a posterior mode leaves out
  *     free/NAME     the input that stands for a latent variable, in that variable's shape
  *     value/NAME    a latent variable or a derived value, as it is reported
- *     terms/NAME    what each element of a variable or a factor adds, to explain a failure */
+ *     terms/NAME    what each element of a variable or a factor adds, to explain a failure
+ *     holds/WHAT    0 or 1 for each element of an argument that a latent value can make invalid
+ *     checked/WHAT  that argument; WHAT is "NAME|family|argument|what it must be" */
 #ifndef WF_PROB_TARGET_H
 #define WF_PROB_TARGET_H
 
@@ -25,6 +27,7 @@ typedef struct {
 typedef struct {
     wf_graph *graph;
     wf_value *log_prob;
+    wf_value *log_jacobian;
     wf_target_list free;
     wf_target_list values;
     wf_target_list terms;
@@ -37,6 +40,8 @@ typedef struct {
 bool wf_target_open(wf_target *target, wf_graph *graph, wf_error *err);
 void wf_target_close(wf_target *target);
 
+/* Adds each free value of a whole vector to the feeds. */
+bool wf_target_feed(const wf_target *target, const double *u, wf_bundle *feeds, wf_error *err);
 /* Adds to `err` what makes the density or its gradient not finite at that vector. */
 void wf_target_explain(const wf_target *target, const double *u, wf_error *err);
 

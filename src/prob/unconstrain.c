@@ -207,6 +207,16 @@ static wf_value *enforce(builder *b, const wf_requirement *requirement, wf_value
     return wf_add(b->g, terms, wf_sum_along(b->g, penalty, &within));
 }
 
+/* For the message of a start that fails. */
+static void export_check(builder *b, const wf_check *check)
+{
+    const wf_requirement *r = &check->requirement;
+    const wf_phrase what =
+        wf_format("%s|%s|%s|%s", check->variable, check->family, r->what, r->must);
+    export_as(b, "holds", what.text, r->holds);
+    export_as(b, "checked", what.text, r->value);
+}
+
 static wf_value *add_variable(builder *b, const wf_component *variable)
 {
     wf_graph *g = b->g;
@@ -222,9 +232,12 @@ static wf_value *add_variable(builder *b, const wf_component *variable)
                                   dist->family->name});
     for (int64_t i = 0; i < checks.count; i++) {
         const wf_check *check = &checks.items[i];
-        if (!varies(b, check->requirement.holds))
+        if (!varies(b, check->requirement.holds)) {
             wf_checks_add(g, &b->fixed, check);
-        else if (!goes_without_saying(b, &check->requirement))
+            continue;
+        }
+        export_check(b, check);
+        if (!goes_without_saying(b, &check->requirement))
             terms = enforce(b, &check->requirement, terms);
     }
     wf_checks_clear(&checks);

@@ -1,67 +1,10 @@
 /* NUTS, as a run that is kept in memory. */
-#include "src/prob/infer.h"
-
 #include <math.h>
 
-#include "tests/prob/models.h"
-#include "tests/support/training.h"
-
-enum { NEVER = -1 }; /* a step; progress is shown at step 0 too */
+#include "tests/prob/fitting.h"
 
 static const double observed[] = {1.2, -0.4, 2.5, 0.3, 1.9};
 static const wf_shape five = {1, {{"i", 5}}};
-
-static wf_infer_options brief(int64_t chains, int64_t warmup, int64_t draws)
-{
-    wf_infer_options options = wf_infer_defaults;
-    options.chains = chains;
-    options.warmup = warmup;
-    options.draws = draws;
-    return options;
-}
-
-static wf_infer_options on_mesh(wf_infer_options options, const char *mesh, const char *layout)
-{
-    options.mesh = mesh;
-    options.layout = layout;
-    return options;
-}
-
-/* Frees the joint, as the recipe must be enough. */
-static bool try_fit(training *t, wf_joint *joint, wf_infer_options options)
-{
-    const bool planned = wf_infer_recipe(joint, &options, NULL, &t->recipe, &t->error);
-    wf_joint_free(joint);
-    return planned && training_resume(t, t->recipe.steps);
-}
-
-static training fit(wf_joint *joint, wf_infer_options options)
-{
-    training t = {.interrupt_at = NEVER};
-    assert_ok(try_fit(&t, joint, options), t.error);
-    return t;
-}
-
-/* Clears the run. */
-static wf_summary summarize(training t)
-{
-    wf_summary summary = {0};
-    assert_ok(wf_infer_summary(&t.recipe, &t.checkpoint, &summary, &t.error), t.error);
-    training_clear(&t);
-    return summary;
-}
-
-static void assert_moments(const wf_summary *summary, const char *name, double mean,
-                           double variance)
-{
-    const wf_summary_row *row = summary->rows;
-    while (row < summary->rows + summary->row_count && !wf_same(row->name, name))
-        row++;
-    require(row < summary->rows + summary->row_count);
-    assert_true(row->figures.ess_bulk > 400 && row->figures.rhat < 1.02);
-    assert_close(row->figures.mean, mean, 0, 4.5 * row->figures.mcse);
-    assert_close(row->figures.sd, sqrt(variance), 0, 5 * row->figures.mcse_sd);
-}
 
 static wf_joint *hierarchy(void)
 {
@@ -175,18 +118,11 @@ static void a_funnel_diverges_and_the_run_says_so(void **state)
     declare(joint, "x", DIST("normal", wf_scalar(g, 0), wf_exp(g, v)));
     training t = fit(joint, brief(4, 200, 400));
     assert_true(training_metric(&t, "divergences", 600) > 0);
-    assert_contains(wf_text_string(&t.notes), "transitions diverged");
+    assert_contains(wf_text_string(&t.notes), "transitions diverged, mostly where v is low");
     training_clear(&t);
 }
 
 /* Repeating */
-
-/* Clears `got`. */
-static void assert_same_run(training got, const training *want, double tolerance)
-{
-    assert_bundles_close(&got.checkpoint, &want->checkpoint, tolerance);
-    training_clear(&got);
-}
 
 static void chains_depend_on_the_seed_and_not_on_the_mesh(void **state)
 {
@@ -249,15 +185,6 @@ static void a_resumed_run_equals_an_unbroken_one(void **state)
 
 /* Refusals */
 
-static void assert_refused(wf_joint *joint, wf_infer_options options, const char *cause)
-{
-    training t = {0};
-    assert_false(try_fit(&t, joint, options));
-    assert_contains(t.error.message, cause);
-    assert_false(t.begun);
-    training_clear(&t);
-}
-
 /* rate ~ normal(0, 1), and counts that are Poisson with the rate `rate + offset`. */
 static wf_joint *counts(double offset, const double *data)
 {
@@ -275,16 +202,46 @@ static void a_model_that_cannot_be_sampled_is_refused_with_the_cause(void **stat
 {
     (void)state;
     const wf_infer_options options = brief(2, 20, 20);
-    assert_refused(counts(0, NULL), options, "variable 'k': it is discrete");
-    assert_refused(counts(0, (double[]){1, 2, 2.5, 0, 0}), options, "value[3] is 2.5");
-    assert_refused(counts(-10, (double[]){1, 2, 3, 0, 0}), options, "the log density of k[1] is");
-    assert_refused(new_joint(WF_FLOAT64), options, "nothing to infer");
+    assert_not_fitted(counts(0, NULL), options, "variable 'k': it is discrete");
+    assert_not_fitted(counts(0, (double[]){1, 2, 2.5, 0, 0}), options, "value[3] is 2.5");
+    assert_not_fitted(counts(-10, (double[]){1, 2, 3, 0, 0}), options,
+                      "variable 'k': poisson: rate is -");
+    assert_not_fitted(new_joint(WF_FLOAT64), options, "nothing to infer");
     wf_joint *improper = new_joint(WF_FLOAT64);
     declare(improper, "x", DIST("flat", NULL));
-    assert_refused(improper, options, "improper");
-    assert_refused(hierarchy(), on_mesh(options, "data:2", "chain:data;i:data"),
-                   "both the chains and 'i'");
-    assert_refused(hierarchy(), brief(0, 20, 20), "chains is 0");
+    assert_not_fitted(improper, options, "improper");
+    assert_not_fitted(hierarchy(), on_mesh(options, "data:2", "chain:data;i:data"),
+                      "both the chains and 'i'");
+    assert_not_fitted(hierarchy(), brief(0, 20, 20), "chains is 0");
+}
+
+static void init_sets_the_start_and_must_be_inside_the_support(void **state)
+{
+    (void)state;
+    wf_bundle init = {0};
+    wf_infer_options options = brief(2, 20, 20);
+    options.init = &init;
+    put_reals(&init, "rate", WF_SCALAR, (double[]){12});
+    training t = fit(counts(-10, (double[]){1, 2, 3, 0, 0}), options);
+    assert_true(first_of(&t.checkpoint, "value/rate") > 10);
+    training_clear(&t);
+    assert_not_fitted(pooled(), options, "init: ");
+    wf_bundle_clear(&init);
+
+    static const double scales[] = {1e-6, 0.7, 1e6};
+    for (int i = 0; i < WF_COUNT(scales); i++) {
+        put_reals(&init, "scale", WF_SCALAR, &scales[i]);
+        wf_joint *joint = pooled();
+        assert_ok(wf_infer_recipe(joint, &options, NULL, &t.recipe, &t.error), t.error);
+        const wf_tensor *start = wf_bundle_get(&t.recipe.tensors, "init");
+        assert_true(isnan(wf_tensor_get(start, 0)));
+        assert_close(wf_tensor_get(start, 1), log(scales[i]), 0, 1e-8);
+        wf_joint_free(joint);
+        training_clear(&t);
+    }
+    put_reals(&init, "scale", WF_SCALAR, (double[]){-1});
+    assert_not_fitted(pooled(), options, "init: scale cannot be -1");
+    wf_bundle_clear(&init);
 }
 
 int main(void)
@@ -299,6 +256,7 @@ int main(void)
         cmocka_unit_test(chains_depend_on_the_seed_and_not_on_the_mesh),
         cmocka_unit_test(sharding_within_a_chain_changes_only_rounding),
         cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),
+        cmocka_unit_test(init_sets_the_start_and_must_be_inside_the_support),
         cmocka_unit_test(a_model_that_cannot_be_sampled_is_refused_with_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,9 @@
 test_dependencies += declare_dependency(
-  link_with: static_library('joint_models', 'models.c', dependencies: test_dependencies))
+  link_with: static_library('joint_models', 'fitting.c', 'models.c',
+    dependencies: test_dependencies))
 
 unit_tests += [
+  'prob/approximation', 'prob/calibration', 'prob/metric',
   'prob/families', 'prob/infer', 'prob/joint', 'prob/summary', 'prob/transform',
 ]
 

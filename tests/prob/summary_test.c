@@ -74,6 +74,7 @@ static void good_draws_give_a_row_for_each_element_and_no_warning(void **state)
     assert_string_equal(summary.rows[3].name, "b[2,1]");
     assert_close(summary.rows[0].figures.ess_bulk, COUNT, 0.2, 0);
     assert_int_equal(summary.warning_count, 0);
+    assert_contains(summary.verdict, "the chains look sound");
     wf_error err = {0};
     char *csv = wf_summary_csv(&summary, &err);
     assert_contains(csv, "\n\"b[2,1]\",");

@@ -74,6 +74,7 @@ static bool on_media(void *context, const wf_media *media, wf_error *err)
 static bool on_checkpoint(void *context, const wf_checkpoint *checkpoint, wf_error *err)
 {
     training *t = context;
+    wf_bundle_clear(&t->checkpoint);
     const bool ok = wf_stream_send(checkpoint->tensors, wf_bundle_sink(&t->checkpoint), err);
     t->checkpoint_step = checkpoint->step;
     t->checkpoint_count++;

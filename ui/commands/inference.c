@@ -22,6 +22,27 @@ bool wf_session_draws(wf_session *session, int64_t id, wf_draws *draws, wf_error
     return ok;
 }
 
+bool wf_session_mode(wf_session *session, int64_t id, wf_bundle *mode, wf_error *err)
+{
+    wf_loaded_run run = {0};
+    const bool ok = wf_session_load(session, id, &run, err) &&
+                    wf_infer_mode(&run.recipe, &run.checkpoint, mode, err);
+    wf_loaded_run_clear(&run);
+    return ok;
+}
+
+bool wf_session_extend(wf_session *session, int64_t id, int64_t draws, wf_resume_options resume,
+                       wf_error *err)
+{
+    wf_recipe recipe = {0};
+    wf_stored_checkpoint latest;
+    const bool ok = wf_store_read_recipe(session->store, id, &recipe, err) &&
+                    wf_session_find_latest(session, id, &latest, err) &&
+                    wf_infer_extended_steps(&recipe, latest.step, draws, &resume.steps, err);
+    wf_recipe_clear(&recipe);
+    return ok && wf_session_resume(session, id, &resume, err);
+}
+
 static char *draws_csv(wf_session *session, int64_t id, wf_error *err)
 {
     wf_draws draws = {0};

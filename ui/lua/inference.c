@@ -14,26 +14,77 @@ static void release_recipe(void *memory)
     wf_recipe_clear(memory);
 }
 
-static int l_infer(lua_State *L)
+/* Refuses an option of the table at `index` that the method does not have. */
+static void check_keys(lua_State *L, int index, const wf_method *method)
 {
-    const wf_joint *joint = wf_lua_check_joint(L, 1);
+    if (!lua_istable(L, index))
+        return;
+    wf_error err = {0};
+    const int count = wf_lua_push_keys(L, index);
+    for (int i = 1; i <= count; i++) {
+        lua_geti(L, -1, i);
+        if (!wf_infer_check_applies(method, lua_tostring(L, -1), &err))
+            wf_lua_raise(L, &err);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+}
+
+static void read_init(lua_State *L, int index, wf_infer_options *asked)
+{
+    if (lua_type(L, index) == LUA_TNUMBER)
+        asked->init_radius = wf_lua_check_real(L, index);
+    else if (lua_istable(L, index))
+        asked->init = wf_lua_check_bundle(L, index);
+    else
+        wf_lua_expected(L, index, "a table of starting values, or a radius, for init");
+}
+
+static wf_infer_options read_options(lua_State *L, bool *background)
+{
     wf_infer_options asked = wf_infer_defaults;
     int64_t seed = (int64_t)asked.seed;
-    bool background = false;
+    int64_t steps = 0;
+    const char *method = "nuts";
+    const char *metric = "auto";
+    int init = 0;
     const wf_lua_option options[] = {
+        {"method", WF_LUA_STRING, &method},
         {"chains", WF_LUA_POSITIVE, &asked.chains},
         {"warmup", WF_LUA_WHOLE, &asked.warmup},
         {"draws", WF_LUA_POSITIVE, &asked.draws},
         {"seed", WF_LUA_WHOLE, &seed},
+        {"init", WF_LUA_ANY, &init},
         {"target_accept", WF_LUA_REAL, &asked.target_accept},
         {"max_depth", WF_LUA_POSITIVE, &asked.max_depth},
+        {"metric", WF_LUA_STRING, &metric},
+        {"steps", WF_LUA_POSITIVE, &steps},
+        {"learning_rate", WF_LUA_REAL, &asked.learning_rate},
+        {"batch_size", WF_LUA_POSITIVE, &asked.batch_size},
+        {"batch_dim", WF_LUA_STRING, &asked.batch_dim},
         {"mesh", WF_LUA_STRING, &asked.mesh},
         {"layout", WF_LUA_STRING, &asked.layout},
         {"name", WF_LUA_STRING, &asked.name},
-        {"background", WF_LUA_BOOLEAN, &background},
+        {"background", WF_LUA_BOOLEAN, background},
     };
     wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_error err = {0};
+    if (!wf_infer_choose_method(&asked, method, &err) ||
+        !wf_infer_choose_metric(&asked, metric, &err))
+        wf_lua_raise(L, &err);
+    check_keys(L, 2, asked.method);
     asked.seed = (uint64_t)seed;
+    asked.warmup = steps > 0 ? steps : asked.warmup;
+    if (init)
+        read_init(L, init, &asked);
+    return asked;
+}
+
+static int l_infer(lua_State *L)
+{
+    const wf_joint *joint = wf_lua_check_joint(L, 1);
+    bool background = false;
+    const wf_infer_options asked = read_options(L, &background);
     wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
     int64_t id = 0;
     wf_error err = {0};
@@ -42,6 +93,27 @@ static int l_infer(lua_State *L)
         wf_lua_raise(L, &err);
     wf_lua_context_of(L)->warned_run = id;
     wf_lua_push_run(L, id);
+    wf_lua_mark_shown(L);
+    return 1;
+}
+
+static int l_extend(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    int64_t draws = wf_infer_defaults.draws;
+    wf_resume_options resume = {0};
+    const wf_lua_option options[] = {
+        {"draws", WF_LUA_POSITIVE, &draws},
+        {"mesh", WF_LUA_STRING, &resume.mesh},
+        {"layout", WF_LUA_STRING, &resume.layout},
+        {"background", WF_LUA_BOOLEAN, &resume.background},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_error err = {0};
+    if (!wf_session_extend(wf_lua_session(L), id, draws, resume, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_context_of(L)->warned_run = id;
+    lua_settop(L, 1);
     wf_lua_mark_shown(L);
     return 1;
 }
@@ -88,8 +160,10 @@ static int l_summary(lua_State *L)
     if (!wf_session_summary(wf_lua_session(L), id, summary, &err) ||
         (count > 0 && !wf_summary_restrict(summary, names, count, &err)))
         wf_lua_raise(L, &err);
-    if (wf_lua_context_of(L)->warned_run == id && wf_streams_are_joined())
+    if (wf_lua_context_of(L)->warned_run == id && wf_streams_are_joined()) {
         summary->warning_count = 0; /* `infer` has just printed them there. */
+        summary->verdict = "";
+    }
     wf_lua_context_of(L)->warned_run = 0;
     wf_summary_room room = wf_summary_room_here();
     room.rows = count > 0 ? 0 : room.rows;
@@ -101,6 +175,10 @@ static int l_summary(lua_State *L)
     lua_newtable(L);
     for (int64_t i = 0; i < summary->row_count; i++) {
         push_figures(L, &summary->rows[i].figures);
+        if (summary->fit.kind == WF_FIT_MODE) {
+            lua_pushnumber(L, summary->rows[i].figures.mean);
+            lua_setfield(L, -2, "mode");
+        }
         lua_setfield(L, -2, summary->rows[i].name);
     }
     wf_lua_print_as(L, text);
@@ -125,17 +203,31 @@ static int l_draws(lua_State *L)
     return 1;
 }
 
+static int l_mode(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    wf_lua_check_at_most(L, 1);
+    wf_bundle *mode = wf_lua_hold_bundle(L);
+    wf_error err = {0};
+    if (!wf_session_mode(wf_lua_session(L), id, mode, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_push_bundle(L, mode);
+    return 1;
+}
+
 #define EXAMPLE_FIT      \
     WF_LUA_EXAMPLE_JOINT \
     "local run = infer(m:given{x = tensor({1, 2, 4}, 'i')}, {warmup = 200, draws = 500})\n"
 
 static const wf_lua_function functions[] = {
     {"infer", l_infer,
-     "infer(m, {chains, warmup, draws, seed, target_accept, max_depth, mesh, layout, name, "
-     "background})",
-     "Samples the variables that are not given with NUTS, and gives the stored run. By default 4 "
-     "chains take 1000 draws each, after 1000 steps of warm-up. With `background` it returns once "
-     "the run has begun.",
+     "infer(m, {method, chains, warmup, draws, seed, init, target_accept, max_depth, metric, "
+     "steps, "
+     "learning_rate, batch_size, batch_dim, mesh, layout, name, background})",
+     "Infers the variables that are not given, and gives the stored run. The method \"nuts\" takes "
+     "1000 draws in each of 4 chains after 1000 steps of warm-up; \"map\" finds the mode, and "
+     "\"advi\" fits independent normals, each in `steps`. `init` is a table of starting values. "
+     "With `background` it returns once the run has begun.",
      EXAMPLE_FIT "return run:summary()"},
 };
 
@@ -145,6 +237,14 @@ static const wf_lua_function methods[] = {
      "rhat, ess_bulk, ess_tail and ess_mean. It prints as a table. Names restrict it to those "
      "variables or elements.",
      EXAMPLE_FIT "return run:summary().w.mean"},
+    {"extend", l_extend, "run:extend{draws, mesh, layout, background}",
+     "Adds 1000 draws, or that many, to each chain: the same as an unbroken run would have given.",
+     EXAMPLE_FIT "return run:extend{draws = 100}:draws().w:size('draw')"},
+    {"mode", l_mode, "run:mode()",
+     "The latent variables at the mode that the method \"map\" found, as a table that serves as "
+     "`init` or for m:log_prob.",
+     WF_LUA_EXAMPLE_JOINT
+     "return infer(m:given{x = tensor({1, 2, 4}, 'i')}, {method = 'map'}):mode().w"},
     {"draws", l_draws, "run:draws{sampler}",
      "The draws after warm-up by name, as tensors over chain, draw and their own dimensions. With "
      "`sampler`, the sampler's own figures instead, such as `divergent` and `energy`.",
