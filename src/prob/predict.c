@@ -49,7 +49,9 @@ static int64_t choose_draws(const work *w, int64_t numbers)
     if (w->options->draws > 0)
         return w->options->draws;
     const int64_t chains = w->fit ? w->fit->chains : 1;
-    const int64_t wanted = w->fit && w->fit->draws > 1 ? w->fit->draws : USUAL_DRAWS;
+    int64_t wanted = w->fit && w->fit->draws > 1 ? w->fit->draws : USUAL_DRAWS;
+    if (w->options->enough > 0)
+        wanted = wf_min_i64(wanted, (w->options->enough + chains - 1) / chains);
     const int64_t room = wf_max_i64(USUAL_NUMBERS / wf_max_i64(numbers, 1), FEWEST_DRAWS);
     const int64_t draws = wf_min_i64(wanted, wf_max_i64(room / chains, 1));
     if (draws < wanted)

@@ -16,6 +16,7 @@ typedef struct {
     int64_t draws;
     /* Without a layout, devices take different draws. */
     wf_query_options where;
+    int64_t enough; /* optional: draws of all chains, beyond which the default need not go */
 } wf_predict_options;
 
 /* Start from {0}. */

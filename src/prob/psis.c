@@ -13,8 +13,9 @@ enum { SHORTEST_TAIL = 5, FEWEST_CANDIDATES = 30, PRIOR_DRAWS = 10 };
 
 /* What is known of one point. Its log ratios are its log likelihoods, negated. */
 typedef struct {
-    double cutoff;     /* the least log ratio in its heap */
-    double body;       /* the sum of the ratios that are not in the heap, over the cutoff's */
+    double cutoff;     /* Only log ratios above it are kept. */
+    int64_t count;     /* of those */
+    double body;       /* the sum of the ratios that are not kept, over the cutoff's */
     double greatest;   /* log likelihood */
     double likelihood; /* their sum, over the greatest */
 } tally;
@@ -24,8 +25,8 @@ struct wf_psis {
     int64_t length; /* of a tail */
     int64_t draws;  /* so far */
     tally *tallies;
-    double *heaps;  /* [point, length + 1]: the largest log ratios, the least of them first */
-    double *excess; /* [length]: of one tail's ratios over its cutoff, rising */
+    double *largest; /* [point, room]: the log ratios that are kept, in no order */
+    double *excess;  /* [length]: of one tail's ratios over its cutoff, rising */
     double *scratch;
     wf_arena memory;
 };
@@ -46,9 +47,16 @@ static int64_t tail_length(int64_t draws, double efficiency)
     return (int64_t)(count * efficiency > 225 ? 3 * sqrt(count / efficiency) : count / 5);
 }
 
+/* Twice the tail and its cutoff, so that pruning is rare. */
+static int64_t room_for(int64_t length)
+{
+    return 2 * (length + 1);
+}
+
 int64_t wf_psis_point_bytes(int64_t draws, double efficiency)
 {
-    return (tail_length(draws, efficiency) + 3) * (int64_t)sizeof(double) + (int64_t)sizeof(tally);
+    return (room_for(tail_length(draws, efficiency)) + 2) * (int64_t)sizeof(double) +
+           (int64_t)sizeof(tally);
 }
 
 wf_psis *wf_psis_new(int64_t points, int64_t draws, double efficiency, wf_error *err)
@@ -61,15 +69,15 @@ wf_psis *wf_psis_new(int64_t points, int64_t draws, double efficiency, wf_error 
     psis->points = points;
     psis->length = length;
     psis->tallies = wf_arena_alloc(memory, points, sizeof(tally), err);
-    psis->heaps = wf_arena_alloc(memory, points * (length + 1), sizeof(double), err);
+    psis->largest = wf_arena_alloc(memory, points * room_for(length), sizeof(double), err);
     psis->excess = wf_arena_alloc(memory, length, sizeof(double), err);
     psis->scratch = wf_arena_alloc(memory, wf_max_i64(2 * points, length), sizeof(double), err);
-    if (!psis->tallies || !psis->heaps || !psis->excess || !psis->scratch) {
+    if (!psis->tallies || !psis->largest || !psis->excess || !psis->scratch) {
         wf_psis_free(psis);
         return NULL;
     }
     for (int64_t i = 0; i < points; i++)
-        psis->tallies[i].greatest = -DBL_MAX;
+        psis->tallies[i] = (tally){.cutoff = -INFINITY, .greatest = -DBL_MAX};
     return psis;
 }
 
@@ -82,42 +90,60 @@ void wf_psis_free(wf_psis *psis)
 
 /* Gathering the tails */
 
-static double *heap_of(const wf_psis *psis, int64_t point)
+static double *largest_of(const wf_psis *psis, int64_t point)
 {
-    return psis->heaps + point * (psis->length + 1);
+    return psis->largest + point * room_for(psis->length);
 }
 
-/* Puts `item` in the place `at`, or as far below it as the heap's order needs. */
-static void sink(double *heap, int64_t count, int64_t at, double item)
+/* Hoare's selection: afterwards none before x[place] is less than it, and none after is greater. */
+static void select_place(double *x, int64_t count, int64_t place)
 {
-    for (int64_t child = 2 * at + 1; child < count; child = 2 * at + 1) {
-        child += child + 1 < count && heap[child + 1] < heap[child];
-        if (heap[child] >= item)
-            break;
-        heap[at] = heap[child];
-        at = child;
+    for (int64_t low = 0, high = count - 1; low < high;) {
+        const double pivot = x[place];
+        int64_t i = low;
+        int64_t j = high;
+        while (i <= j) {
+            while (x[i] > pivot)
+                i++;
+            while (x[j] < pivot)
+                j--;
+            if (i > j)
+                break;
+            const double held = x[i];
+            x[i++] = x[j];
+            x[j--] = held;
+        }
+        low = j < place ? i : low;
+        high = place < i ? j : high;
     }
-    heap[at] = item;
 }
 
-/* Returns the log of the ratio that joins the body, over the cutoff's. */
+/* Keeps the tail and a new cutoff, and adds the others to the body. */
+static void prune(wf_psis *psis, int64_t point)
+{
+    tally *t = &psis->tallies[point];
+    double *x = largest_of(psis, point);
+    const int64_t kept = psis->length + 1;
+    select_place(x, t->count, kept - 1);
+    const double cutoff = x[kept - 1];
+    for (int64_t i = kept; i < t->count; i++)
+        x[i] -= cutoff;
+    map_in_place(WF_MAP_EXP, t->count - kept, x + kept);
+    t->body = t->body * exp(t->cutoff - cutoff) + kernels()->sum(t->count - kept, x + kept);
+    t->cutoff = cutoff;
+    t->count = kept;
+}
+
+/* Returns the log of what the ratio adds to the body. */
 static double admit(wf_psis *psis, int64_t point, double log_ratio)
 {
     tally *t = &psis->tallies[point];
-    double *heap = heap_of(psis, point);
-    const int64_t count = psis->length + 1;
-    if (psis->draws < count) { /* It fills from the end, so that each part is a heap. */
-        sink(heap, count, count - 1 - psis->draws, log_ratio);
-        t->cutoff = heap[0];
-        return -INFINITY;
-    }
     if (!(log_ratio > t->cutoff))
         return log_ratio - t->cutoff;
-    sink(heap, count, 0, log_ratio);
-    const double fall = t->cutoff - heap[0];
-    t->body *= exp(fall);
-    t->cutoff = heap[0];
-    return fall;
+    largest_of(psis, point)[t->count++] = log_ratio;
+    if (t->count == room_for(psis->length))
+        prune(psis, point);
+    return -INFINITY;
 }
 
 void wf_psis_add(wf_psis *psis, const double *log_likelihoods)
@@ -141,13 +167,11 @@ void wf_psis_add(wf_psis *psis, const double *log_likelihoods)
     psis->draws++;
 }
 
-static void sort_falling(double *heap, int64_t count)
+static int falling(const void *a, const void *b)
 {
-    for (int64_t left = count - 1; left > 0; left--) {
-        const double least = heap[0];
-        sink(heap, left, 0, heap[left]);
-        heap[left] = least;
-    }
+    const double x = *(const double *)a;
+    const double y = *(const double *)b;
+    return (x < y) - (x > y);
 }
 
 /* The fit, after Zhang and Stephens (2009) */
@@ -235,10 +259,11 @@ wf_left_out wf_psis_finish(wf_psis *psis, int64_t point)
 {
     const tally *t = &psis->tallies[point];
     const int64_t length = psis->length;
-    double *tail = heap_of(psis, point);
-    if (isnan(t->likelihood))
+    double *tail = largest_of(psis, point);
+    if (isnan(t->likelihood) || t->count <= length)
         return (wf_left_out){NAN, NAN, INFINITY};
-    sort_falling(tail, length + 1);
+    prune(psis, point);
+    qsort(tail, (size_t)length, sizeof *tail, falling);
     if (!isfinite(tail[0]))
         return (wf_left_out){-INFINITY, INFINITY, INFINITY};
     const pareto fitted = fit_tail(psis, tail);

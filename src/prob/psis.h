@@ -17,7 +17,7 @@ bool wf_pareto_k(const double *log_ratios, int64_t draws, double *k, wf_error *e
 double wf_pareto_k_limit(int64_t draws);
 
 /* Leaves out each of many observations in turn. Draws pass through it one at a time, and it keeps
- * only the tail of each observation's ratios: about 3 sqrt(draws) numbers. */
+ * only the tail of each observation's ratios: about 6 sqrt(draws) numbers. */
 typedef struct wf_psis wf_psis;
 
 /* `efficiency` is the effective sample size over the count of draws: 1 if they are independent. */

@@ -6,6 +6,8 @@
 #include "ui/commands/inference.h"
 #include "ui/commands/output.h"
 
+enum { DRAWS_PICTURED = 1000 };
+
 typedef struct {
     wf_session *session;
     const wf_fit_picture *asked;
@@ -49,7 +51,7 @@ static void draw_energy(wf_plot *plot, const subject *s)
 static void draw_predictive(wf_plot *plot, const subject *s)
 {
     const wf_fit_picture *asked = s->asked;
-    const wf_predict_options options = {WF_DEFAULT_SEED};
+    const wf_predict_options options = {WF_DEFAULT_SEED, .enough = DRAWS_PICTURED};
     wf_prediction prediction = {0};
     if (wf_session_predict(s->session, asked->runs[0], NULL, &options, &prediction, &plot->error))
         wf_plot_prediction(plot, &prediction, asked->variables, asked->x, asked->x_label);
