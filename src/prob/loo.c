@@ -299,6 +299,10 @@ bool wf_loo_compute(const wf_recipe *recipe, const wf_draws *draws, const wf_loo
                     wf_loo *loo, wf_error *err)
 {
     loo->draws = draws->chains * draws->draws;
+    loo->approximate = draws->fit.kind != WF_FIT_SAMPLED;
+    if (loo->approximate && !draws->fit.spread)
+        return wf_fail(err, "the run has only a mode, and leaving observations out needs draws; "
+                            "sample the posterior with NUTS");
     if (loo->draws < FEWEST_DRAWS)
         return wf_fail(err,
                        "leaving observations out needs %d draws or more, and the run has %" PRId64

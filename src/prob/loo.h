@@ -30,6 +30,7 @@ typedef struct {
     wf_bundle elpd_by_point;
     wf_bundle p_by_point;
     wf_bundle k_by_point;
+    bool approximate;     /* the draws are of an approximation to the posterior */
     uint64_t digest;      /* of the observed values; 0 if a factor hides them */
     const char *left_out; /* a factor that was not counted, unless the user chose; or NULL */
 } wf_loo;

@@ -75,6 +75,9 @@ void wf_loo_describe(const wf_loo *loo, wf_text *text)
     if (!isfinite(loo->elpd))
         wf_text_add(text, "warning: some draw gives an observation no density; check that the "
                           "bounds of the parameters match the data\n");
+    if (loo->approximate)
+        wf_text_add(text,
+                    "the draws only approximate the posterior, and so these figures do too\n");
     if (loo->left_out)
         wf_text_add(text,
                     "the factor '%s' is taken for part of the prior; if it is a likelihood, "
@@ -116,6 +119,9 @@ static void add_doubts(const wf_rival *rivals, int count, wf_text *text)
     bool hidden = false;
     for (const wf_rival *r = rivals; r < rivals + count; r++) {
         hidden |= r->loo.digest == 0;
+        if (r->loo.approximate)
+            wf_text_add(text, "%s only approximates its posterior, and so its elpd\n",
+                        r->name.text);
         if (r->loo.unreliable > 0)
             wf_text_add(text,
                         "warning: %s has a high Pareto k at %s point%s, so its elpd may be too "

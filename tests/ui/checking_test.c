@@ -140,6 +140,21 @@ static void replicates_have_the_exact_moments_on_any_mesh(void **state)
                      "has(p, 'hold 7 of its 7 observations')");
 }
 
+static void approximations_are_checked_by_their_draws(void **state)
+{
+    assert_runs(state, MEAN "local exact = dist.normal((y:sum() - y) / 7, math.sqrt(8 / 7))"
+                            ":log_prob(y):sum()\n"
+                            "for _, method in ipairs{'map', 'advi'} do\n"
+                            "  run = infer(model(y), {method = method})\n"
+                            "  near(run:loo().elpd, exact, 0.3)\n"
+                            "  has(run:loo(), 'only approximate')\n"
+                            "  near(run:predict().y:mean(), y:sum() / 8, 0.1)\n"
+                            "  run:export('fit.svg')\n"
+                            "  has(read('fit.svg'), 'intervals')\n"
+                            "end");
+    assert_refuses(state, "plot(run, 'energy')", "only the chains of NUTS");
+}
+
 static void a_prior_predicts_without_regard_to_the_data(void **state)
 {
     assert_runs(state, MEAN "local p = model(y + 50):predict{draws = 3000}\n"
@@ -247,6 +262,7 @@ int main(void)
         lua_test(a_factor_can_be_the_likelihood),
         lua_test(fits_are_ranked_only_on_the_same_observations),
         lua_test(replicates_have_the_exact_moments_on_any_mesh),
+        lua_test(approximations_are_checked_by_their_draws),
         lua_test(a_prior_predicts_without_regard_to_the_data),
         lua_test(new_data_matches_labels_and_draws_the_unseen),
         lua_test(each_picture_shows_what_it_is_of),

@@ -21,7 +21,7 @@ static const double *figure_of(const wf_draws *draws, const char *name)
 
 bool wf_draws_are_chains(const wf_draws *draws)
 {
-    return figure_of(draws, "energy") && draws->draws > 1;
+    return draws->fit.kind == WF_FIT_SAMPLED && figure_of(draws, "energy") && draws->draws > 1;
 }
 
 /* Red is kept for divergences, and only the first chart has a legend. */
