@@ -2,16 +2,22 @@
  * equal ids, which are done a block at a time: adding to one entry again and again would stall. */
 #include "src/kernels/vector/vector.h"
 
-enum { BLOCK = LANES > 8 ? LANES : 8 };
+enum { BLOCK = LANES > 8 ? LANES : 8, FEW = 4 };
 
-INLINE bool is_run(const int32_t *ids)
+INLINE uint64_t pair_at(const int32_t *ids)
 {
-    uint64_t pairs[BLOCK / 2];
-    memcpy(pairs, ids, sizeof pairs);
+    uint64_t pair;
+    memcpy(&pair, ids, sizeof pair);
+    return pair;
+}
+
+/* Whether `count` ids, an even number, are all the same. */
+INLINE bool is_run(const int32_t *ids, int count)
+{
     uint64_t differences = (uint32_t)(ids[0] ^ ids[1]);
     UNROLL
-    for (int i = 1; i < BLOCK / 2; i++)
-        differences |= pairs[i] ^ pairs[0];
+    for (int i = 2; i < count; i += 2)
+        differences |= pair_at(ids + i) ^ pair_at(ids);
     return differences == 0;
 }
 
@@ -26,7 +32,7 @@ static bool look_up(int64_t count, const int32_t *ids, int64_t entries, const vo
     real *to = x;
     int64_t i = 0;
     for (; i + BLOCK <= count; i += BLOCK) {
-        if (is_run(ids + i) && !is_outside(ids[i], entries)) {
+        if (is_run(ids + i, BLOCK) && !is_outside(ids[i], entries)) {
             const vec entry = vec_of(from[ids[i]]);
             UNROLL
             for (int j = 0; j < BLOCK; j += LANES)
@@ -60,9 +66,13 @@ INLINE int64_t add_run(int64_t count, const int32_t *ids, int64_t first, real *t
     const int32_t id = ids[first];
     int64_t i = first;
     vec sums = vec_of(0);
-    for (; i + BLOCK <= count && ids[i] == id && is_run(ids + i); i += BLOCK)
+    for (; i + BLOCK <= count && ids[i] == id && is_run(ids + i, BLOCK); i += BLOCK)
         sums += block_sum(from + i);
     real rest = to[id];
+    if (i + FEW <= count && ids[i] == id && is_run(ids + i, FEW)) {
+        rest += (from[i] + from[i + 1]) + (from[i + 2] + from[i + 3]);
+        i += FEW;
+    }
     for (; i < count && ids[i] == id; i++)
         rest += from[i];
     real blocks = sums[0];
@@ -75,14 +85,12 @@ INLINE int64_t add_run(int64_t count, const int32_t *ids, int64_t first, real *t
 
 static bool scatter(int64_t count, const int32_t *ids, int64_t entries, void *table, const void *x)
 {
-    enum { FEW = 4 };
     const real *from = x;
     real *to = table;
     int64_t i = 0;
     while (i + FEW <= count) {
         const int32_t id = ids[i];
-        if (((id ^ ids[i + 1]) | (id ^ ids[i + 2]) | (id ^ ids[i + 3])) == 0 &&
-            !is_outside(id, entries)) {
+        if (is_run(ids + i, FEW) && !is_outside(id, entries)) {
             i = add_run(count, ids, i, to, from);
             continue;
         }
