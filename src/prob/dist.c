@@ -7,6 +7,7 @@
 #include "src/base/memory.h"
 #include "src/graph/build.h"
 #include "src/graph/keep.h"
+#include "src/graph/labels.h"
 #include "src/prob/families.h"
 
 static wf_registry families = {.what = "distribution"};
@@ -351,6 +352,17 @@ wf_shape wf_dist_whole(const wf_dist *dist)
     return whole;
 }
 
+wf_value *wf_dist_fit(wf_graph *g, const wf_dist *dist, wf_value *x)
+{
+    x = wf_broadcast(g, x, &dist->shape);
+    for (int i = 0; x && i < dist->shape.rank; i++) {
+        const wf_dim *dim = &dist->shape.dims[i];
+        if (wf_dim_labels(dim) && !wf_dim_labels(&x->shape.dims[i]))
+            x = wf_relabel(g, x, dim->name, dim->labels);
+    }
+    return x;
+}
+
 wf_value *wf_dist_arg(wf_graph *g, const wf_dist *dist, int index)
 {
     const wf_shape own = {dist->family->args[index].rank, {dist->own[0], dist->own[1]}};
@@ -374,7 +386,7 @@ static void describe_call(const wf_dist *dist, const wf_phrase *operands, const 
     wf_text_add(text, ")");
     if (dist->own[1].name)
         wf_text_add(text, " with rows %s and columns %s", dist->own[0].name, dist->own[1].name);
-    else if (dist->own[0].name && dist->own[0].name[0] != '[')
+    else if (dist->own[0].name)
         wf_text_add(text, " along %s", dist->own[0].name);
 }
 

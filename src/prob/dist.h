@@ -150,6 +150,8 @@ bool wf_dist_is_restricted(const wf_dist *dist);
 wf_shape wf_dist_batch(const wf_dist *dist);
 /* The dimensions that are taken as one value: those of an event, `over` and `ordered`. */
 wf_shape wf_dist_whole(const wf_dist *dist);
+/* `x` in the shape of a value, labels included. */
+wf_value *wf_dist_fit(wf_graph *g, const wf_dist *dist, wf_value *x);
 /* An argument, with all the family's own dimensions that it stands for. */
 wf_value *wf_dist_arg(wf_graph *g, const wf_dist *dist, int index);
 

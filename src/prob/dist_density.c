@@ -181,5 +181,5 @@ wf_value *wf_dist_draw(wf_graph *g, const wf_dist *dist, const char *site, int t
         wf_value *next = candidate(g, dist, wf_format("%s[try %d]", site, i).text, 1);
         x = wf_where(g, acceptable(g, dist, x), x, next);
     }
-    return wf_broadcast(g, x, &dist->shape);
+    return wf_dist_fit(g, dist, x);
 }

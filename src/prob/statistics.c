@@ -77,7 +77,7 @@ static wf_value *over_copies(wf_graph *g, wf_value *terms, const wf_dist *p, con
 
 static wf_value *for_each_element(wf_graph *g, wf_value *moment, const wf_dist *d)
 {
-    return moment ? wf_broadcast(g, moment, &d->shape) : NULL;
+    return moment ? wf_dist_fit(g, d, moment) : NULL;
 }
 
 static bool same_dims(const wf_shape *a, const wf_shape *b)

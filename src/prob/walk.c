@@ -48,7 +48,7 @@ wf_component *wf_joint_walk(const wf_joint *joint, wf_graph *g, wf_chooser *choo
 
 wf_value *wf_component_fit(wf_graph *g, const wf_component *variable, wf_value *x)
 {
-    return wf_broadcast(g, wf_cast(g, x, wf_graph_real(g)), &variable->dist.shape);
+    return wf_dist_fit(g, &variable->dist, wf_cast(g, x, wf_graph_real(g)));
 }
 
 wf_value *wf_component_terms(wf_graph *g, const wf_component *component)

@@ -279,6 +279,20 @@ static void nuts_recovers_each_constrained_prior(void **state)
         "summary[name].mcse) end\n");
 }
 
+static void labels_outlast_the_transforms(void **state)
+{
+    assert_runs(
+        state,
+        "local file = io.open('kinds.csv', 'w') file:write('kind\\nash\\nelm\\n') file:close()\n"
+        "local kinds = data.table('kinds.csv').kind:levels()\n"
+        "local m = joint.named{p = dist.dirichlet(1):over(kinds),\n"
+        "  o = dist.normal(0, 1):over(kinds):ordered('kind'):bounded(-1, 1)}\n"
+        "local summary = infer(m, {chains = 1, warmup = 20, draws = 10}):summary()\n"
+        "near(summary['p[ash]'].mean + summary['p[elm]'].mean, 1)\n"
+        "assert(summary['o[ash]'].mean < summary['o[elm]'].mean)\n"
+        "near(m:sample().o:at{kind = 'elm'}, m:sample().o:max())\n");
+}
+
 static void the_layout_changes_no_event(void **state)
 {
     assert_runs(
@@ -359,6 +373,7 @@ int main(void)
         with_helpers(a_mixture_sums_out_its_choice),
         with_helpers(own_dimensions_are_inferred_or_named),
         with_helpers(nuts_recovers_each_constrained_prior),
+        with_helpers(labels_outlast_the_transforms),
         with_helpers(the_layout_changes_no_event),
         with_helpers(a_joint_has_statistics_only_without_dependence),
         with_helpers(terms_come_for_each_draw_or_each_device),

@@ -49,7 +49,7 @@ static void replace_list_of_weights(lua_State *L, wf_dist *form)
 {
     const int count = list_length(L, 1, "a tensor of weights, or a list of them");
     if (!form->own[0].name)
-        form->own[0].name = wf_lua_is_dist(L, 2) ? component_dim(L, count) : "[component]";
+        form->own[0].name = wf_lua_is_dist(L, 2) ? component_dim(L, count) : "component";
     luaL_checkstack(L, count + LUA_MINSTACK, "too many weights");
     lua_pushcfunction(L, stack_weights);
     lua_pushlightuserdata(L, &form->own[0]);
