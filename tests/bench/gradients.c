@@ -1,6 +1,6 @@
 /* The time of one gradient of a model in densities.lua, as a sampler calls for it. */
 #include <inttypes.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "src/base/system.h"
 #include "src/engine/engine.h"
@@ -89,8 +89,13 @@ static wf_graph *build_target(const char *model, int64_t rows, wf_error *err)
 
 bool bench_gradient(const char *model, int64_t rows, int devices, double *seconds, wf_error *err)
 {
+    test_path folder; /* Lua moves to the scratch folder, and other paths may be relative. */
+    if (!getcwd(folder.text, sizeof folder.text))
+        return wf_fail(err, "cannot name the current folder");
     wf_target target;
     bool ok = wf_target_open(&target, build_target(model, rows, err), err);
+    if (chdir(folder.text) != 0)
+        ok = wf_fail(err, "cannot return to '%s'", folder.text);
     for (int i = 0; ok && i < devices; i++) {
         seconds[i] = time_target(&target, i + 1, err);
         ok = seconds[i] > 0;

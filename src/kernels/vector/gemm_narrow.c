@@ -17,11 +17,13 @@
 /* Adds each lane to the one `s` away. Lanes whose number has the bit `s` get the sums of b. */
 #define OWN_LANE(s, i) ((i) & (s) ? LANES + (i) : (i))
 #define OTHER_LANE(s, i) ((i) & (s) ? LANES + (i) - (s) : (i) + (s))
-#define JOIN_PAIRS(v, s)                                             \
-    UNROLL                                                           \
-    for (int i = 0; i < LANES; i += 2 * (s))                         \
-    (v)[i] = vec_zip((v)[i], (v)[i + (s)], EACH_LANE(OWN_LANE, s)) + \
-             vec_zip((v)[i], (v)[i + (s)], EACH_LANE(OTHER_LANE, s))
+#define JOIN_PAIRS(v, s)                                                      \
+    do {                                                                      \
+        UNROLL                                                                \
+        for (int i = 0; i < LANES; i += 2 * (s))                              \
+            (v)[i] = vec_zip((v)[i], (v)[i + (s)], EACH_LANE(OWN_LANE, s)) +  \
+                     vec_zip((v)[i], (v)[i + (s)], EACH_LANE(OTHER_LANE, s)); \
+    } while (0)
 
 /* Lane i is the sum of the lanes of v[i]. */
 INLINE vec totals_of(vec *v)
