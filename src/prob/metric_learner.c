@@ -14,6 +14,7 @@
 #include "src/prob/metric.h"
 
 enum { USUAL_DRAWS = 256, FEWEST_DRAWS = 32, USUAL_RANK = 128, SPARE_RANK = 32, POWER_ROUNDS = 2 };
+enum { SETTLED_DRAWS = 200 };
 
 #define RING_NUMBERS (1 << 22) /* positions held by one chain, unless the user asks for more */
 #define RIDGE 1e-5             /* added to sums of squares */
@@ -25,6 +26,7 @@ struct wf_metric_learner {
     int64_t draws;    /* in this window */
     int64_t rank;     /* of its subspace */
     double totals[2]; /* the sums of squares of u and of g, centred and scaled */
+    double misfit;    /* the largest variance of u under the new metric; 1 for a normal posterior */
     double *scale;
     double *means;      /* [2, element]: of u and of g */
     double *row;        /* [element] */
@@ -296,6 +298,7 @@ static bool solve(wf_metric_learner *l)
             kernels->axpy(j + 1, q[j * n + i], r + j * n, product + i * n);
     if (!wf_factor_singular(kernels, n, product, l->stretches))
         return false;
+    l->misfit = sqrt(kernels->max(n, l->stretches)) / (double)l->draws;
     for (int64_t i = 0; i < n; i++) {
         const double shrink = pow(l->stretches[i], -0.75);
         for (int64_t j = 0; j < n; j++)
@@ -347,13 +350,23 @@ static int64_t cheapest_rank(const wf_metric_learner *l, double noise)
     return best;
 }
 
+/* Whether the correlations change from place to place, as along a curved ridge. Their average then
+ * makes trajectories turn early or diverge, and the diagonal, though slower, is safer. Only many
+ * draws in the whole space can tell; chance alone gives the square of `edge`. */
+static bool is_curved(const wf_metric_learner *l)
+{
+    const double edge = 1 + sqrt((double)l->rank / (double)l->draws);
+    return l->rank == l->density->whole_size && l->draws >= SETTLED_DRAWS &&
+           l->misfit > 2 * edge * edge;
+}
+
 static int64_t choose_rank(const wf_metric_learner *l)
 {
     if (l->kind == WF_METRIC_DENSE)
         return l->rank;
     const double noise = 1 + 2 * sqrt((double)l->density->whole_size / (double)l->draws);
     if (l->kind == WF_METRIC_AUTO)
-        return cheapest_rank(l, fmin(noise, 2));
+        return is_curved(l) ? 0 : cheapest_rank(l, fmin(noise, 2));
     int64_t rank = 0;
     while (rank < l->rank && departure(l, rank) > 2)
         rank++;
