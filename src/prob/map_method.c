@@ -12,6 +12,10 @@ enum { MODE = WF_CHAIN_OWN, AXES };
 
 enum { CALM_STEPS = 3 };
 
+/* The noise of each BLOCK draws has exactly the moments that it should, if there are few enough
+ * axes for that to leave it normal. */
+enum { BLOCK = 1000, MOST_BALANCED_AXES = 200 };
+
 #define CALM_PROMISE 1e-12 /* a rise in log density: about a millionth of a deviation is left */
 #define STUCK_PROMISE 1e-6 /* as much may be lost in rounding */
 #define FAR_AWAY 1e15
@@ -33,6 +37,8 @@ typedef struct {
     int64_t axes;
     double *hessian; /* [axes, axes], negated; every device has all of it */
     double *column;  /* [axes] */
+    double *noise;   /* [axes, BLOCK]; NULL if there are too many axes */
+    int64_t block;   /* that `noise` is of, from 1 */
 } tools;
 
 static int64_t axis_count(int64_t size)
@@ -62,7 +68,10 @@ static bool equip(wf_chain *chain, wf_error *err)
                    hessian,
                    hessian + axes * axes};
     chain->tools = own;
-    return true;
+    if (axes == 0 || axes > MOST_BALANCED_AXES)
+        return true;
+    own->noise = wf_arena_alloc(&chain->memory, axes * BLOCK, sizeof *own->noise, err);
+    return own->noise != NULL;
 }
 
 static bool begin(wf_chain *chain, wf_error *err)
@@ -157,6 +166,58 @@ static bool settle(wf_chain *chain, wf_error *err)
     return true;
 }
 
+/* Noise */
+
+/* Gives `row` mean 0, no correlation with the `earlier` rows before it, and variance 1. Its
+ * elements before `first` are 0, and stay so. */
+static void balance_row(const wf_density *density, double *row, int64_t earlier, int64_t first)
+{
+    double sum = 0;
+    for (int64_t t = first; t < BLOCK; t++)
+        sum += row[t];
+    for (int64_t t = first; t < BLOCK; t++)
+        row[t] -= sum / (double)(BLOCK - first);
+    for (const double *other = row - earlier * BLOCK; other < row; other += BLOCK) {
+        const double share = density->kernels->dot(BLOCK, row, other) / (BLOCK - 1);
+        for (int64_t t = first; t < BLOCK; t++)
+            row[t] -= share * other[t];
+    }
+    const double scale = sqrt((BLOCK - 1) / density->kernels->dot(BLOCK, row, row));
+    for (int64_t t = first; t < BLOCK; t++)
+        row[t] *= scale;
+}
+
+/* The first draw of all is the mode, which has no noise. */
+static void fill_block(const wf_chain *chain, int64_t block)
+{
+    tools *own = chain->tools;
+    const wf_key key = wf_chain_key(chain, chain->options->warmup + block);
+    const int64_t first = block == 1;
+    wf_noise(key, wf_random_site("map/block"), NULL, own->axes * BLOCK, own->noise);
+    for (int64_t j = 0; j < own->axes; j++) {
+        if (first)
+            own->noise[j * BLOCK] = 0;
+        balance_row(chain->density, own->noise + j * BLOCK, j, first);
+    }
+    own->block = block;
+}
+
+/* Sets the column to the multiples of the axes in a step's draw. */
+static void choose_noise(const wf_chain *chain, int64_t step)
+{
+    const tools *own = chain->tools;
+    const int64_t index = step - chain->options->warmup - 1;
+    if (!own->noise) {
+        wf_noise(wf_chain_key(chain, step), wf_random_site("map/draw"), NULL, own->axes,
+                 own->column);
+        return;
+    }
+    if (own->block != index / BLOCK + 1)
+        fill_block(chain, index / BLOCK + 1);
+    for (int64_t j = 0; j < own->axes; j++)
+        own->column[j] = own->noise[j * BLOCK + index % BLOCK];
+}
+
 /* Steps */
 
 static bool judge(wf_chain *chain, const wf_lbfgs_step *step, bool had_pairs, wf_error *err)
@@ -198,7 +259,8 @@ static bool draw(wf_chain *chain, int64_t step, double *figures, wf_error *err)
     const progress *p = chain->scalars;
     const tools *own = chain->tools;
     const int64_t axes = p->curved != 0 && step > chain->options->warmup + 1 ? own->axes : 0;
-    wf_noise(wf_chain_key(chain, step), wf_random_site("map/draw"), NULL, axes, own->column);
+    if (axes > 0)
+        choose_noise(chain, step);
     wf_density_copy(density, chain->point.u, wf_chain_row(chain, MODE));
     wf_density_combine(density, wf_chain_row(chain, AXES), axes, own->column, chain->point.u);
     figures[WF_ENERGY] =

@@ -71,7 +71,7 @@ static void the_mode_leaves_out_the_jacobian_at_any_scale(void **state)
 static void laplace_is_exact_for_a_normal_posterior_on_any_layout(void **state)
 {
     (void)state;
-    const wf_infer_options options = by("map", 100, 500);
+    const wf_infer_options options = by("map", 100, 1000);
     training whole = fit(family(1), options);
     training split = fit(family(1), on_mesh(options, "data:2", "i:data"));
     assert_tensors_close(wf_bundle_get(&split.checkpoint, "value/x"),
@@ -79,7 +79,7 @@ static void laplace_is_exact_for_a_normal_posterior_on_any_layout(void **state)
     training_clear(&whole);
     wf_summary summary = summarize(split);
     assert_close(figures_named(&summary, "x[4]")->mean, 3, 1e-6, 0);
-    assert_close(figures_named(&summary, "x[4]")->sd, M_SQRT2, 0.12, 0);
+    assert_close(figures_named(&summary, "x[4]")->sd, M_SQRT2, 1e-6, 0);
     assert_true(isnan(figures_named(&summary, "w")->rhat));
     assert_contains(summary.verdict, "all but exact");
     wf_summary_clear(&summary);
