@@ -59,10 +59,11 @@ static int rank_among(const training *t, const char *name, double truth)
 }
 
 /* The largest of the watched values' statistics. */
-static double chi_square(bool drop_jacobian, const char *mesh, const char *layout)
+static double chi_square(bool drop_jacobian)
 {
     int counts[WF_COUNT(watched)][BINS] = {0};
-    wf_infer_options options = on_mesh(brief(1, WARMUP, (int64_t)KEPT * THINNING), mesh, layout);
+    wf_infer_options options =
+        on_mesh(brief(1, WARMUP, (int64_t)KEPT * THINNING), "data:2", "group:data");
     for (options.seed = 1; options.seed <= TRIALS; options.seed++) {
         double truth[WF_COUNT(watched)];
         training t = fit(simulate(options.seed, drop_jacobian, truth), options);
@@ -84,13 +85,13 @@ static double chi_square(bool drop_jacobian, const char *mesh, const char *layou
 static void a_sharded_hierarchy_is_calibrated(void **state)
 {
     (void)state;
-    assert_true(chi_square(false, "data:2", "group:data") < MOST_CHI_SQUARE);
+    assert_true(chi_square(false) < MOST_CHI_SQUARE);
 }
 
 static void it_is_not_once_a_jacobian_is_dropped(void **state)
 {
     (void)state;
-    assert_true(chi_square(true, NULL, NULL) > MOST_CHI_SQUARE);
+    assert_true(chi_square(true) > MOST_CHI_SQUARE);
 }
 
 int main(void)
