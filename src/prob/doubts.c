@@ -8,6 +8,7 @@
 
 enum { NAMES_SHOWN = 4, ESS_PER_CHAIN = 100, FEWEST_RATIOS = 25 };
 
+#define RHAT_APART 1.5 /* beyond it, some chains hardly overlap */
 #define MOST_RHAT 1.01
 #define LEAST_ENERGY_FRACTION 0.3
 #define TELLING_SCORE 3.5 /* standard errors */
@@ -201,17 +202,24 @@ static void judge_chains(trial *t)
     doubt_depth(t);
     const double energy_fraction = doubt_energy(t);
     const culprits unmixed = find_culprits(t, disagreement, MOST_RHAT);
+    const bool apart = unmixed.count > 0 && unmixed.worst > RHAT_APART;
     if (unmixed.count > 0)
-        wf_text_add(&t->warnings,
-                    "R-hat is above %g for %s: at %.3f the chains disagree, so do not trust them "
-                    "yet; lengthen warmup and draws, or tighten the priors\n",
-                    MOST_RHAT, names_of(t, &unmixed).text, unmixed.worst);
+        wf_text_add(
+            &t->warnings,
+            "R-hat is above %g for %s: at %.3f the chains disagree, so do not trust them "
+            "yet; %s\n",
+            MOST_RHAT, names_of(t, &unmixed).text, unmixed.worst,
+            apart ? "look in plot(run, \"trace\") for several modes, which a constraint such as an "
+                    "order can remove, or for a drift, which needs proper priors or a longer warmup"
+                  : "lengthen warmup and draws, or tighten the priors");
     const culprits scarce = find_culprits(t, scarcity, -ESS_PER_CHAIN * (double)t->draws->chains);
     if (scarce.count > 0)
         wf_text_add(&t->warnings,
                     "the effective sample size is below %d a chain for %s, down to %.0f in all, so "
-                    "the figures are rough; take more draws, as with run:extend{draws = 1000}\n",
-                    ESS_PER_CHAIN, names_of(t, &scarce).text, -scarce.worst);
+                    "the figures are rough; %s\n",
+                    ESS_PER_CHAIN, names_of(t, &scarce).text, -scarce.worst,
+                    apart ? "more draws will help only once the chains agree"
+                          : "take more draws, as with run:extend{draws = 1000}");
     if (!isfinite(unmixed.worst) || !isfinite(scarce.worst))
         wf_text_add(&t->verdict, "convergence cannot be judged from so few distinct draws");
     else if (t->warnings.length == 0)

@@ -71,6 +71,17 @@ static bool list_columns(const wf_draws *draws, wf_columns *columns, wf_error *e
 
 /* The file. Its readers insist on these comments. What a run does not record is nan. */
 
+static bool is_sampled(const wf_draws *draws)
+{
+    return draws->fit.kind == WF_FIT_SAMPLED;
+}
+
+/* Stan's name for draws that no Markov chain made is "fixed_param". */
+static const char *algorithm_of(const wf_draws *draws)
+{
+    return is_sampled(draws) ? "hmc" : "fixed_param";
+}
+
 static void add_settings(const wf_draws *draws, int64_t chain, int64_t warmup, wf_text *text)
 {
     wf_text_add(text,
@@ -82,12 +93,18 @@ static void add_settings(const wf_draws *draws, int64_t chain, int64_t warmup, w
                 "#     num_warmup = %" PRId64 "\n"
                 "#     save_warmup = 0\n"
                 "#     thin = 1\n"
-                "#     algorithm = hmc\n"
-                "#       engine = nuts\n"
-                "#         max_depth = %d\n"
-                "#       metric = diag_e\n"
-                "# id = %" PRId64 "\n",
-                wf_version(), draws->draws, warmup, draws->max_depth, chain + 1);
+                "#     algorithm = %s\n",
+                wf_version(), draws->draws, warmup, algorithm_of(draws));
+    if (is_sampled(draws))
+        wf_text_add(text,
+                    "#       engine = nuts\n"
+                    "#         max_depth = %d\n"
+                    "#       metric = diag_e\n",
+                    draws->max_depth);
+    else
+        wf_text_add(text, "# approximation = %s\n",
+                    draws->fit.kind == WF_FIT_MODE ? "laplace" : "meanfield");
+    wf_text_add(text, "# id = %" PRId64 "\n", chain + 1);
 }
 
 static void add_adaptation(const wf_draws *draws, int64_t chain, wf_text *text)
@@ -132,7 +149,8 @@ char *wf_draws_stan_csv(const wf_draws *draws, int64_t chain, int64_t warmup, wf
     add_settings(draws, chain, warmup, &text);
     for (int64_t i = 0; i < columns.count; i++)
         wf_text_add(&text, "%s%c", columns.items[i].name.text, i + 1 < columns.count ? ',' : '\n');
-    add_adaptation(draws, chain, &text);
+    if (is_sampled(draws))
+        add_adaptation(draws, chain, &text);
     ok = ok && add_draws(draws, chain, &columns, &text, err);
     wf_text_add(&text, "%s", timing);
     free(columns.items);
@@ -144,12 +162,12 @@ char *wf_draws_stan_csv(const wf_draws *draws, int64_t chain, int64_t warmup, wf
 json_t *wf_draws_stan_config(const wf_draws *draws, int64_t chain, int64_t warmup, const char *file,
                              wf_error *err)
 {
-    json_t *config =
-        json_pack("{ss ss ss ss sI s{ss} s{ss s{ss sI sI si}}}", "model_name", "weft",
-                  "stan_major_version", "0", "stan_minor_version", "0", "stan_patch_version", "0",
-                  "id", (json_int_t)chain + 1, "output", "file", file, "method", "value", "sample",
-                  "sample", "algorithm", "hmc", "num_samples", (json_int_t)draws->draws,
-                  "num_warmup", (json_int_t)warmup, "max_depth", draws->max_depth);
+    json_t *config = json_pack("{ss ss ss ss sI s{ss} s{ss s{ss sI sI si}}}", "model_name", "weft",
+                               "stan_major_version", "0", "stan_minor_version", "0",
+                               "stan_patch_version", "0", "id", (json_int_t)chain + 1, "output",
+                               "file", file, "method", "value", "sample", "sample", "algorithm",
+                               algorithm_of(draws), "num_samples", (json_int_t)draws->draws,
+                               "num_warmup", (json_int_t)warmup, "max_depth", draws->max_depth);
     if (!config)
         wf_error_set(err, WF_FAILED, "the file's name is not UTF-8, or memory ran out");
     return config;

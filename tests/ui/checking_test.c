@@ -252,6 +252,44 @@ static void the_commands_work_from_the_store_alone(void **state)
                        "has(read('fit.svg'), '>mu<')");
 }
 
+static void an_export_for_arviz_says_what_made_the_draws(void **state)
+{
+    assert_runs(state, MEAN "fit(model(y)):export('n.csv')\n"
+                            "has(read('n.csv'), 'chain,draw,')\n"
+                            "has(read('n_2.csv'), 'engine = nuts')\n"
+                            "infer(model(y), {method = 'map', draws = 5}):export('m.csv')\n"
+                            "has(read('m_1.csv'), 'approximation = laplace')\n"
+                            "assert(not read('m_1.csv'):find('nuts'))\n"
+                            "fit(model(y)):export('alone.csv', {what = 'table'})\n"
+                            "assert(read('alone.csv') == read('n.csv'))\n"
+                            "assert(not io.open('alone_1.csv'))");
+}
+
+static void fits_are_compared_in_a_forest_unless_a_metric_is_named(void **state)
+{
+    assert_runs(state, MEAN "local a, b = fit(model(y)), fit(model(y, 2))\n"
+                            "compare(a, b, {to = 'both.svg', quiet = true})\n"
+                            "has(read('both.svg'), '>mu<')\n"
+                            "compare(a, b, {to = 'both.svg', quiet = true, metric = 'log_prob'})\n"
+                            "assert(not read('both.svg'):find('>mu<'))");
+}
+
+static void chains_in_different_modes_are_not_told_to_run_longer(void **state)
+{
+    assert_runs(state, HELPERS "local m = joint.named{a = dist.normal(0, 5),\n"
+                               "  y = function(a) return dist.normal(a * a, 0.1) end}\n"
+                               "local text = tostring(infer(m:given{y = 4},\n"
+                               "  {chains = 8, warmup = 100, draws = 100}):summary())\n"
+                               "has(text, 'several modes')\n"
+                               "assert(not text:find('extend'))");
+}
+
+static void an_option_by_its_name_in_stan_is_pointed_to_ours(void **state)
+{
+    assert_refuses(state, MEAN "infer(model(y), {adapt_delta = 0.9})",
+                   "did you mean 'target_accept'?");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -267,6 +305,10 @@ int main(void)
         lua_test(new_data_matches_labels_and_draws_the_unseen),
         lua_test(each_picture_shows_what_it_is_of),
         lua_test(pictures_hold_hundreds_of_elements_and_mark_divergences),
+        lua_test(an_export_for_arviz_says_what_made_the_draws),
+        lua_test(fits_are_compared_in_a_forest_unless_a_metric_is_named),
+        lua_test(chains_in_different_modes_are_not_told_to_run_longer),
+        lua_test(an_option_by_its_name_in_stan_is_pointed_to_ours),
         lua_test(the_commands_work_from_the_store_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -215,7 +215,7 @@ static void labels_reach_the_store_the_summary_and_the_exports(void **state)
                 "s = run:summary('alpha')\n"
                 "assert(s['alpha[COOK]'].mean > 0.3 and s['alpha[\"ST LOUIS, MN\"]'].mean < 0)\n"
                 "assert(not s['b.c[COOK,1]'] and run:summary()['b.c[COOK,1]'].mean == 23)\n"
-                "run:export('d.csv', {what = 'chains'})");
+                "run:export('d.csv')");
     assert_gives(state, "run:draws().alpha:labels('county')[1]", "\"AITKIN\"");
     assert_contains(scratch_read("d_2.csv"), ",alpha.3,b_c.1.1,b_c.2.1,b_c.3.1,b_c.1.2,");
     assert_contains(scratch_read("d_2.csv"), ",11,23,35,12,24,36\n");

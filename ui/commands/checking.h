@@ -39,6 +39,8 @@ bool wf_plot_fits(wf_plot *plot, wf_session *session, const wf_fit_picture *pict
 /* The members of wf_inference_traits. */
 json_t *wf_fits_rank(wf_session *session, const int64_t *ids, int count, wf_text *text,
                      wf_error *err);
+bool wf_fits_contrast(wf_session *session, const int64_t *ids, int count, wf_plot *plot,
+                      wf_error *err);
 bool wf_fit_predict(wf_session *session, int64_t id, const wf_predict_request *request,
                     wf_error *err);
 bool wf_fit_portray(wf_session *session, int64_t id, const char *what, wf_plot *plot,

@@ -182,15 +182,22 @@ void wf_report_comparison(wf_text *out, const json_t *comparison)
     wf_grid_finish(&grid, "", out);
 }
 
+/* NULL unless all the runs are of one kind. */
+static const wf_kind_traits *shared_traits(const json_t *runs)
+{
+    const wf_kind_traits *traits = wf_traits_of(wf_json_string(json_array_get(runs, 0), "kind"));
+    for (size_t i = 1; i < json_array_size(runs); i++)
+        if (wf_traits_of(wf_json_string(json_array_get(runs, i), "kind")) != traits)
+            return NULL;
+    return traits;
+}
+
 bool wf_rank_comparison(wf_session *session, const int64_t *ids, int count, json_t *comparison,
                         wf_text *out, wf_error *err)
 {
-    const json_t *runs = json_object_get(comparison, "runs");
-    const wf_kind_traits *traits = wf_traits_of(wf_json_string(json_array_get(runs, 0), "kind"));
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        if (!traits->rank ||
-            wf_traits_of(wf_json_string(json_array_get(runs, i), "kind")) != traits)
-            return true;
+    const wf_kind_traits *traits = shared_traits(json_object_get(comparison, "runs"));
+    if (!traits || !traits->rank)
+        return true;
     wf_error refusal = {0};
     wf_text_add(out, "\n");
     json_t *ranking = traits->rank(session, ids, count, out, &refusal);
@@ -218,7 +225,21 @@ static int choose_metrics(json_t *metrics, const char *names[MOST_CHARTS])
     return count;
 }
 
-bool wf_present_comparison(wf_store *store, const json_t *comparison, const char *metric,
+/* The kind's own picture. Where there is none, as of fits without draws, the plot stays empty. */
+static bool contrast(wf_session *session, const json_t *runs, const int64_t *ids, wf_plot *plot,
+                     bool *drawn, wf_error *err)
+{
+    const wf_kind_traits *traits = shared_traits(runs);
+    wf_error refusal = {0};
+    *drawn = traits && traits->contrast &&
+             traits->contrast(session, ids, (int)json_array_size(runs), plot, &refusal);
+    if (!*drawn)
+        wf_plot_clear(plot);
+    return refusal.status != WF_INTERRUPTED ||
+           wf_fail_as(err, WF_INTERRUPTED, "%s", refusal.message);
+}
+
+bool wf_present_comparison(wf_session *session, const json_t *comparison, const char *metric,
                            wf_destination where, wf_error *err)
 {
     const json_t *runs = json_object_get(comparison, "runs");
@@ -235,7 +256,9 @@ bool wf_present_comparison(wf_store *store, const json_t *comparison, const char
         ids[i] = wf_json_integer(json_array_get(runs, (size_t)i), "id");
     curves.runs = ids;
     wf_plot plot = {0};
-    const bool ok = ids && wf_plot_add_curves(&plot, store, &curves, err) &&
+    bool drawn = false;
+    const bool ok = ids && (metric || contrast(session, runs, ids, &plot, &drawn, err)) &&
+                    (drawn || wf_plot_add_curves(&plot, session->store, &curves, err)) &&
                     wf_present(&plot, where, "add --to FILE.png (in Lua, {to = FILE})", err);
     wf_plot_clear(&plot);
     free(ids);
@@ -264,7 +287,7 @@ static bool print_comparison(wf_session *session, const wf_arguments *arguments,
     if (as_json && !where.to)
         return true;
     const char *metric = wf_argument_text(arguments, "--metric");
-    if (!wf_present_comparison(session->store, comparison, metric, where, err))
+    if (!wf_present_comparison(session, comparison, metric, where, err))
         return false;
     if (where.to)
         wf_print_note("wrote %s", where.to);
@@ -291,8 +314,9 @@ const wf_command wf_command_compare = {
     .example = "compare 3 4 baseline --to losses.png",
     .parameters = {WF_PARAMETER_RUN,
                    WF_PARAMETER_MORE_RUNS,
-                   {"--metric", WF_ARG_TEXT, "NAME", "the curve to overlay; by default the losses"},
-                   {"--to", WF_ARG_PATH, "FILE", "write the curves to a .png or .svg"},
+                   {"--metric", WF_ARG_TEXT, "NAME",
+                    "the curve to overlay, in place of the losses or a forest"},
+                   {"--to", WF_ARG_PATH, "FILE", "write the picture to a .png or .svg"},
                    {"--terminal", WF_ARG_SWITCH, NULL, "draw in the terminal even with a display"},
                    WF_PARAMETER_JSON},
     .run = compare,

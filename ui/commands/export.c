@@ -77,8 +77,6 @@ static bool export_table(wf_session *session, int64_t id, const char *path,
     wf_run_list_clear(&runs);
     if (!result)
         return false;
-    if (result->files)
-        return result->files(session, id, path, err);
     char *text = has_extension(path, ".csv")
                      ? result->csv(session, id, err)
                      : wf_json_file_text(result->json(session, id, err), err);
@@ -86,9 +84,8 @@ static bool export_table(wf_session *session, int64_t id, const char *path,
     free(text);
     if (ok && options->announced)
         wf_print_note("wrote %s", path);
-    if (ok && options->announced && result->advice && has_extension(path, ".csv"))
-        wf_print_note("%s", result->advice);
-    return ok;
+    return ok && (!result->files || !has_extension(path, ".csv") ||
+                  result->files(session, id, path, err));
 }
 
 /* Pictures */
@@ -309,14 +306,14 @@ const wf_command wf_command_export = {
         "its metrics, as .png does if it has no clips. .csv and .json hold every point of\n"
         "every metric or, for an inference run, its draws. .safetensors holds its weights.\n"
         ".db is a store of the run and its ancestors, for import. A name that ends in /\n"
-        "is a folder for TensorBoard. With --what chains, draws.csv becomes draws_1.csv\n"
-        "and so on, in the form of CmdStan's files, which ArviZ reads. An inference\n"
+        "is a folder for TensorBoard. Beside draws.csv go draws_1.csv and so on, in the\n"
+        "form of CmdStan's files, which ArviZ reads; --what table leaves them out. An inference\n"
         "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.",
     .example = "export last summary.mp4",
     .parameters = {WF_PARAMETER_RUN,
                    {"FILE", WF_ARG_PATH, NULL, "the file to write", .required = true},
                    {"--what", WF_ARG_TEXT, "PART",
-                    "summary, replay, metrics, draws, chains, weights, run or tensorboard"},
+                    "summary, replay, metrics, draws, table, weights, run or tensorboard"},
                    {"--with-data", WF_ARG_SWITCH, NULL,
                     "a .db also holds the data, to rerun or resume anywhere"}},
     .run = export_run,

@@ -189,3 +189,9 @@ bool wf_fit_portray(wf_session *session, int64_t id, const char *what, wf_plot *
     const bool usual = !what || wf_same(what, "summary") || wf_same(what, "draws");
     return wf_plot_fits(plot, session, &(wf_fit_picture){usual ? NULL : what, &id, 1}, err);
 }
+
+bool wf_fits_contrast(wf_session *session, const int64_t *ids, int count, wf_plot *plot,
+                      wf_error *err)
+{
+    return wf_plot_fits(plot, session, &(wf_fit_picture){"forest", ids, count}, err);
+}

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "src/base/draft.h"
@@ -94,27 +93,40 @@ static bool write_chain(wf_session *session, const char *path, const wf_draws *d
             session, path, wf_format("_%" PRId64 "_config.json", chain + 1).text,
             wf_json_file_text(wf_draws_stan_config(draws, chain, warmup, basename(file), err), err),
             err);
-    if (ok)
-        wf_print_note("wrote %s", file);
     free(file);
     return ok;
 }
 
+/* A reader who takes every chain's file would also take those left by a run of more chains. */
+static bool report_chains(const char *path, int64_t chains, wf_error *err)
+{
+    const int stem = (int)(strrchr(path, '.') - path);
+    wf_print_note("wrote %.*s_1.csv%s for ArviZ, with settings and labels in .json files", stem,
+                  path, chains > 1 ? wf_format(" to _%" PRId64 ".csv", chains).text : "");
+    char *next = name_beside(path, wf_format("_%" PRId64 ".csv", chains + 1).text, err);
+    if (!next)
+        return false;
+    if (access(next, F_OK) == 0)
+        wf_print_note("warning: %s is not of this run; remove it and any after it before you "
+                      "read the chains",
+                      next);
+    free(next);
+    return true;
+}
+
 static bool chain_files(wf_session *session, int64_t id, const char *path, wf_error *err)
 {
-    if (strcasecmp(strrchr(path, '.'), ".csv") != 0)
-        return wf_fail_as(err, WF_BAD_USAGE, "'%s' cannot hold 'chains'; end it in .csv", path);
     wf_loaded_run run = {0};
     wf_draws draws = {0};
     bool ok = wf_session_load(session, id, &run, err) &&
               wf_infer_draws(&run.recipe, &run.checkpoint, &draws, err);
-    const int64_t warmup = wf_json_integer(run.recipe.config, "warmup");
+    const int64_t warmup =
+        draws.fit.kind == WF_FIT_SAMPLED ? wf_json_integer(run.recipe.config, "warmup") : 0;
     for (int64_t c = 0; ok && c < draws.chains; c++)
         ok = write_chain(session, path, &draws, c, warmup, err);
     ok = ok && write_beside(session, path, "_dims.json",
                             wf_json_file_text(wf_draws_stan_dims(&draws, err), err), err);
-    if (ok)
-        wf_print_note("their settings and labels are in the .json files beside them");
+    ok = ok && report_chains(path, draws.chains, err);
     wf_draws_clear(&draws);
     wf_loaded_run_clear(&run);
     return ok;
@@ -177,16 +189,17 @@ static const wf_result draws_result = {
     "draws",
     .csv = draws_csv,
     .json = draws_json,
-    .advice = "for ArviZ or CmdStanPy, --what chains writes a file for each chain",
+    .files = chain_files,
 };
-static const wf_result chains_result = {"chains", .files = chain_files};
+static const wf_result table_result = {"table", .csv = draws_csv, .json = draws_json};
 static const wf_result summary_result = {"summary", summary_text, summary_csv, summary_json};
 
 const wf_kind_traits wf_inference_traits = {
     .kind = &wf_infer_kind,
     .predict = wf_fit_predict,
     .portray = wf_fit_portray,
+    .contrast = wf_fits_contrast,
     .rank = wf_fits_rank,
     .arrange = wf_infer_arrange,
-    .results = {&draws_result, &summary_result, &chains_result},
+    .results = {&draws_result, &summary_result, &table_result},
 };

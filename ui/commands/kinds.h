@@ -13,9 +13,8 @@ typedef struct {
     char *(*text)(wf_session *session, int64_t id, wf_error *err); /* optional */
     char *(*csv)(wf_session *session, int64_t id, wf_error *err);
     json_t *(*json)(wf_session *session, int64_t id, wf_error *err);
-    /* In place of those two: writes several files, which it names after `path` and reports. */
+    /* Optional: writes more files beside the CSV file, named after `path`, and reports them. */
     bool (*files)(wf_session *session, int64_t id, const char *path, wf_error *err);
-    const char *advice; /* optional; the command adds it once it has written the CSV file */
 } wf_result;
 
 /* Every run has this one. */
@@ -52,6 +51,9 @@ typedef struct {
     /* Fills an empty plot with the still picture named `what`, or with NULL its usual one. */
     bool (*portray)(wf_session *session, int64_t id, const char *what, wf_plot *plot,
                     wf_error *err);
+    /* Fills an empty plot with runs of this kind side by side, for `compare`. */
+    bool (*contrast)(wf_session *session, const int64_t *ids, int count, wf_plot *plot,
+                     wf_error *err);
     /* Ranks runs of this kind for `compare`: adds lines to `text`, and returns a new reference. */
     json_t *(*rank)(wf_session *session, const int64_t *ids, int count, wf_text *text,
                     wf_error *err);

@@ -24,8 +24,9 @@ void wf_report_comparison(wf_text *out, const json_t *comparison);
 /* If the runs' kind can rank them, adds that to the text and as "ranking", or else says why not. */
 bool wf_rank_comparison(wf_session *session, const int64_t *ids, int count, json_t *comparison,
                         wf_text *out, wf_error *err);
-/* Overlays the runs' curves of `metric`, or with NULL of their main figures. */
-bool wf_present_comparison(wf_store *store, const json_t *comparison, const char *metric,
+/* Overlays the runs' curves of `metric`, or with NULL shows their kind's picture, or else the
+ * curves of their main figures. */
+bool wf_present_comparison(wf_session *session, const json_t *comparison, const char *metric,
                            wf_destination where, wf_error *err);
 
 /* Unless `sure`, it lists the runs and asks at the terminal, and without one it fails. */

@@ -40,6 +40,34 @@ static void read_init(lua_State *L, int index, wf_infer_options *asked)
         wf_lua_expected(L, index, "a table of starting values, or a radius, for init");
 }
 
+/* What Stan, NumPyro and PyMC call the options is too far from our names for a guess. */
+static void refuse_foreign_names(lua_State *L, int index)
+{
+    static const char *const names[][2] = {
+        {"adapt_delta", "target_accept"},
+        {"target_accept_prob", "target_accept"},
+        {"max_treedepth", "max_depth"},
+        {"max_tree_depth", "max_depth"},
+        {"iter_sampling", "draws"},
+        {"num_samples", "draws"},
+        {"iter_warmup", "warmup"},
+        {"num_warmup", "warmup"},
+        {"tune", "warmup"},
+        {"num_chains", "chains"},
+        {"random_seed", "seed"},
+        {"dense_mass", "metric"},
+    };
+    for (int i = 0; lua_istable(L, index) && i < WF_COUNT(names); i++) {
+        if (lua_getfield(L, index, names[i][0]) != LUA_TNIL) {
+            wf_error err = {0};
+            wf_error_set(&err, WF_FAILED, "infer: unknown option '%s'; did you mean '%s'?",
+                         names[i][0], names[i][1]);
+            wf_lua_raise(L, &err);
+        }
+        lua_pop(L, 1);
+    }
+}
+
 static wf_infer_options read_options(lua_State *L, bool *background)
 {
     wf_infer_options asked = wf_infer_defaults;
@@ -67,6 +95,7 @@ static wf_infer_options read_options(lua_State *L, bool *background)
         {"name", WF_LUA_STRING, &asked.name},
         {"background", WF_LUA_BOOLEAN, background},
     };
+    refuse_foreign_names(L, 2);
     wf_lua_read_options(L, 2, options, WF_COUNT(options));
     wf_error err = {0};
     if (!wf_infer_choose_method(&asked, method, &err) ||

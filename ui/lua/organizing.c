@@ -164,7 +164,7 @@ static int l_compare(lua_State *L)
     if (!quiet)
         wf_lua_show(L);
     if ((!quiet || where.to) &&
-        !wf_present_comparison(store_of(L), *comparison, metric, where, &err))
+        !wf_present_comparison(wf_lua_session(L), *comparison, metric, where, &err))
         wf_lua_raise(L, &err);
     return 1;
 }
@@ -200,7 +200,7 @@ static const wf_lua_function functions[] = {
     {"compare", l_compare, "compare(run..., {metric, to, terminal, quiet})",
      "Prints the settings that differ between runs, or a list of runs, and their final figures, "
      "and overlays their curves, unless `quiet`. Gives {runs, settings, metrics}, and for fits the "
-     "`ranking` of loo.",
+     "`ranking` of loo; their picture is a forest.",
      "local a, b = new_run{settings = {order = 2}}, new_run{settings = {order = 3}}\n"
      "return compare(a, b, {quiet = true}).settings.order"},
     {"delete_runs", l_delete, "delete_runs(list, {yes})",
