@@ -1,5 +1,6 @@
 #include "src/shard/simplify.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "src/base/memory.h"
@@ -133,9 +134,12 @@ static void narrow_inputs(const wf_node *node, wf_value *const *inputs, wf_value
 
 /* Factors */
 
-/* A value as scale * core. The core has its shape, and the scale is much smaller. */
+/* A value as weight * scale * core. The core has its shape, and the scale is much smaller. The
+ * weight is a moderate number. A scale may be of any size, so two are never multiplied: in
+ * (x / s)^2, both x^2 and 1 / s^2 can overflow where the result does not. */
 typedef struct {
-    wf_value *scale;
+    double weight;
+    wf_value *scale; /* the number 1 if there is none */
     wf_value *core;
 } factored;
 
@@ -144,54 +148,109 @@ static bool is_small_beside(const wf_value *small, const wf_value *x)
     return wf_shape_covers(&x->shape, &small->shape) && count_of(small) <= count_of(x) / WF_LONG;
 }
 
+static bool is_weight(const wf_value *x)
+{
+    return is_number(x) && fabs(number_in(x)) >= 0x1p-32 && fabs(number_in(x)) <= 0x1p32;
+}
+
 static bool is_scaled(factored f)
 {
     return !is_number(f.scale) || number_in(f.scale) != 1;
 }
 
-static factored factor(simplifier *s, wf_value *x)
+static factored unfactored(const simplifier *s, wf_value *x)
 {
-    const bool multiplies = is(x, "mul");
-    if (is_costly(s, x) && is(x, "neg")) {
-        const factored f = factor(s, operand(x, 0));
-        return (factored){negated(s, f.scale), f.core};
-    }
-    if (is_costly(s, x) && (multiplies || is(x, "div"))) {
-        wf_value *small = operand(x, 1);
-        if (is_small_beside(small, operand(x, 0))) {
-            const factored f = factor(s, operand(x, 0));
-            return (factored){multiplies ? times(s, f.scale, small) : wf_div(s->g, f.scale, small),
-                              f.core};
-        }
-    }
-    return (factored){number(s, 1), x};
+    return (factored){1, number(s, 1), x};
 }
 
-/* The scale comes second, which is where factor() looks for it. */
+static wf_value *coefficient(const simplifier *s, factored f)
+{
+    return times(s, f.scale, number(s, f.weight));
+}
+
+/* The coefficient comes second, which is where factor() looks for it. */
+static wf_value *expanded(const simplifier *s, factored f)
+{
+    return times(s, f.core, coefficient(s, f));
+}
+
+/* With its scale multiplied into its core. */
+static factored absorbed(const simplifier *s, factored f)
+{
+    return (factored){f.weight, number(s, 1), times(s, f.core, f.scale)};
+}
+
+/* For a product. The earlier core absorbs its scale, as the later one was probably made from that
+ * very value. */
+static void keep_one_scale(const simplifier *s, factored *a, factored *b)
+{
+    if (!a->core || !b->core || !is_scaled(*a) || !is_scaled(*b))
+        return;
+    const int lead = a->core->id - b->core->id;
+    if (lead <= 0)
+        *a = absorbed(s, *a);
+    if (lead >= 0)
+        *b = absorbed(s, *b);
+}
+
+static factored scaled_by(const simplifier *s, factored f, wf_value *small)
+{
+    if (is(small, "neg")) {
+        f.weight = -f.weight;
+        return scaled_by(s, f, operand(small, 0));
+    }
+    if (is(small, "mul") && is_weight(operand(small, 1)))
+        return scaled_by(s, scaled_by(s, f, operand(small, 1)), operand(small, 0));
+    if (is_weight(small))
+        return (factored){f.weight * number_in(small), f.scale, f.core};
+    return (factored){f.weight, small, absorbed(s, f).core};
+}
+
+static wf_value *reciprocal(const simplifier *s, wf_value *x)
+{
+    return is_number(x) ? number(s, 1 / number_in(x)) : wf_div(s->g, number(s, 1), x);
+}
+
+static factored factor(simplifier *s, wf_value *x)
+{
+    if (!is_costly(s, x))
+        return unfactored(s, x);
+    if (is(x, "neg"))
+        return scaled_by(s, factor(s, operand(x, 0)), number(s, -1));
+    if (!(is(x, "mul") || is(x, "div")) || !is_small_beside(operand(x, 1), operand(x, 0)))
+        return unfactored(s, x);
+    wf_value *small = is(x, "mul") ? operand(x, 1) : reciprocal(s, operand(x, 1));
+    return scaled_by(s, factor(s, operand(x, 0)), small);
+}
+
 static wf_value *multiply(simplifier *s, wf_value *a, wf_value *b)
 {
     if (is_small_beside(a, b) && count_of(b) > 0)
         return multiply(s, b, a);
-    const factored fa = factor(s, a);
+    factored fa = factor(s, a);
     if (is_small_beside(b, a))
-        return times(s, fa.core, times(s, fa.scale, b));
-    const factored fb = factor(s, b);
-    return times(s, times(s, fa.core, fb.core), times(s, fa.scale, fb.scale));
+        return expanded(s, scaled_by(s, fa, b));
+    factored fb = factor(s, b);
+    keep_one_scale(s, &fa, &fb);
+    return expanded(s, (factored){fa.weight * fb.weight, times(s, fa.scale, fb.scale),
+                                  times(s, fa.core, fb.core)});
 }
 
 static wf_value *add(simplifier *s, wf_value *a, wf_value *b, bool minus)
 {
-    const factored fa = factor(s, a);
+    factored fa = factor(s, a);
     const factored fb = factor(s, b);
-    if (fa.core == fb.core && is_costly(s, a))
-        return times(s, fa.core, plus(s, fa.scale, fb.scale, minus));
-    return plus(s, a, b, minus);
+    if (fa.core != fb.core || !is_costly(s, a))
+        return plus(s, a, b, minus);
+    if (fa.scale != fb.scale)
+        return times(s, fa.core, plus(s, coefficient(s, fa), coefficient(s, fb), minus));
+    fa.weight += minus ? -fb.weight : fb.weight;
+    return expanded(s, fa);
 }
 
 static wf_value *negate(simplifier *s, wf_value *x)
 {
-    const factored f = factor(s, x);
-    return times(s, f.core, negated(s, f.scale));
+    return expanded(s, scaled_by(s, factor(s, x), number(s, -1)));
 }
 
 static wf_value *rewrite_map(simplifier *s, const wf_node *node, wf_value *const *inputs)
@@ -236,9 +295,9 @@ static wf_value *sum_over(simplifier *s, wf_value *x, const wf_shape *over)
     const wf_names names = wf_shape_names(&summed);
     factored f = factor(s, x);
     if (!f.scale || wf_shape_common(&f.scale->shape, over).rank > 0)
-        f = (factored){number(s, 1), x};
+        f = unfactored(s, x);
     wf_value *copies = number(s, (double)wf_shape_count(&lacked));
-    return times(s, sum_core(s, f.core, &names), times(s, f.scale, copies));
+    return times(s, sum_core(s, f.core, &names), times(s, coefficient(s, f), copies));
 }
 
 /* Whether an original is a sum of terms that nothing else needs, one of which is cheap. Other sums
@@ -268,12 +327,13 @@ static wf_value *rewrite_linear(simplifier *s, const wf_node *node, wf_value *co
     const bool scatters = is(node->outputs, "scatter_add");
     wf_value *cores[] = {inputs[0], inputs[1]};
     wf_value *scale = number(s, 1);
+    factored factors[] = {factor(s, inputs[0]), factor(s, inputs[1])};
+    keep_one_scale(s, &factors[0], &factors[1]);
     for (int i = 0; i < (scatters ? 1 : 2); i++) {
-        const factored f = factor(s, inputs[i]);
-        if (f.scale && is_scaled(f) && f.scale->shape.rank == 0 &&
-            count_of(node->outputs) < count_of(inputs[i])) {
+        const factored f = factors[i];
+        if (f.scale && f.scale->shape.rank == 0 && count_of(node->outputs) < count_of(inputs[i])) {
             cores[i] = f.core;
-            scale = times(s, scale, f.scale);
+            scale = times(s, scale, coefficient(s, f));
         }
     }
     return times(s, wf_apply(s->g, node->op, cores, 2, node->attrs), scale);
@@ -306,6 +366,8 @@ static bool rewrite(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
         return false;
     if (node->op->kernel == wf_map_run) {
         *outputs = rewrite_map(s, node, inputs);
+    } else if (is(y, "constant") && y->shape.rank == 0) {
+        *outputs = number(s, wf_tensor_get(node->attrs[0].tensor, 0));
     } else if (is(y, "sum")) {
         const wf_shape over = wf_shape_minus(&operand(y, 0)->shape, &y->shape);
         *outputs = sum_original(s, operand(y, 0), &over);

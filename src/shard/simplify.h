@@ -14,8 +14,8 @@ bool wf_can_simplify(const wf_graph *g);
  *
  * Broadcasts are put off, and x * 1 and -(-x) dropped, which changes no bit. In long values that
  * differ from call to call, small factors are also collected and taken out of sums, products and
- * scatters, and small terms out of sums. That changes the rounding. It also changes where the range
- * ends: (x / s)^2 overflows if x^2 or 1 / s^2 does. Nothing moves across a `where`. */
+ * scatters, and small terms out of sums. That changes the rounding. Two scales of unknown size are
+ * never multiplied, so (x / s)^2 keeps its range. Nothing moves across a `where`. */
 wf_graph *wf_simplify(const wf_graph *g, wf_value **values, int count, wf_error *err);
 
 #endif

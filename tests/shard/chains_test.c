@@ -170,7 +170,7 @@ static void a_gradient_is_one_chain_with_no_whole_temporary(void **state)
         assert_true(!step->chain || step->chain == chain);
     }
     require(chain);
-    assert_int_equal(chain->end - chain->first, 4); /* x w, the residuals r, r r and r x */
+    assert_int_equal(chain->end - chain->first, 5); /* x w, residuals, z = r / s, z z and z x */
     json_t *plan = wf_plan(&request, NULL, &err);
     const json_t *device = json_array_get(json_object_get(plan, "devices"), 0);
     assert_in_range(json_integer_value(json_object_get(device, "working_bytes")), 1,
@@ -196,6 +196,23 @@ static void residuals_are_not_summed_as_totals_that_cancel(void **state)
     test_trial trial = trial_of(
         "residuals", g, wf_add(g, wf_sum(g, wf_square(g, r), NULL), wf_sum(g, other, NULL)));
     check_trial(trial, NULL, 1e-12, "simplified");
+}
+
+static void a_scaled_square_keeps_its_range(void **state)
+{
+    (void)state;
+    static const double units[] = {1e-200, 1e200};
+    for (int i = 0; i < WF_COUNT(units); i++) {
+        wf_graph *g = new_graph(WF_FLOAT64);
+        wf_value *y = data(g, "y", WF_SHAPE({"row", 300}));
+        wf_value *unit = reals(g, WF_SCALAR, &units[i]);
+        wf_value *r = wf_sub(g, wf_mul(g, y, unit), wf_mul(g, input(g, "mean", WF_SCALAR), unit));
+        wf_value *z = wf_div(g, r, wf_mul(g, wf_exp(g, input(g, "s", WF_SCALAR)), unit));
+        wf_value *square = wf_square(g, z);
+        wf_value *tail = wf_log(g, wf_offset(g, square, 1));
+        wf_value *total = wf_add(g, wf_sum(g, square, NULL), wf_sum(g, tail, NULL));
+        check_trial(trial_of("a scaled square", g, total), NULL, 1e-12, "simplified");
+    }
 }
 
 /* In each case some comparisons hold for all the data, some for none, and some for a part. */
@@ -241,6 +258,7 @@ int main(void)
         cmocka_unit_test(random_graphs_give_what_they_give_as_written),
         cmocka_unit_test(a_gradient_is_one_chain_with_no_whole_temporary),
         cmocka_unit_test(residuals_are_not_summed_as_totals_that_cancel),
+        cmocka_unit_test(a_scaled_square_keeps_its_range),
         cmocka_unit_test(masks_are_folded_only_where_the_data_decide_them),
         cmocka_unit_test(a_matrix_beyond_the_cache_gives_the_same),
         GRAPH_TEST(a_bad_id_in_a_late_tile_is_named),
