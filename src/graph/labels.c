@@ -212,7 +212,7 @@ bool wf_shape_check_labels(const wf_shape *a, const wf_shape *b, wf_error *err)
         return wf_fail(err,
                        "position %" PRId64 " of '%s' is %s in one tensor but %s in the other; "
                        "match them by label with x:at{%s = y:labels(\"%s\")}, or by position with "
-                       "x:label{%s = false}",
+                       "x:label{%s = false}; for a lag, use x:shift or x:diff",
                        i + 1, dim->name, wf_quoted(wf_labels_at(dim->labels, i)).text,
                        wf_quoted(wf_labels_at(other, i)).text, dim->name, dim->name, dim->name);
     }

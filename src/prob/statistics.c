@@ -267,6 +267,28 @@ static bool export_statistic(wf_graph *g, wf_statistic statistic, const wf_walke
     return true;
 }
 
+static bool splits_a_variable(const wf_sharding *sharding, const wf_rule *rule,
+                              const wf_walked *walked)
+{
+    for (int i = 0; i < walked->count; i++)
+        if (wf_shape_find(&walked->items[i].dist.shape, rule->dim) >= 0)
+            return wf_shape_find(&sharding->mesh, rule->axis) >= 0;
+    return false;
+}
+
+/* A closed form counts equal terms and does not sum them, so its program may lack dimensions that
+ * the model has. A layout that suits the model then deserves no warning. */
+static bool ask(wf_question *question, const wf_walked *walked, wf_bundle *answer, wf_error *err)
+{
+    const wf_sharding *sharding = &question->sharding;
+    bool suits = sharding->rule_count >= sharding->mesh.rank;
+    for (int i = 0; i < sharding->rule_count; i++)
+        suits = suits && splits_a_variable(sharding, &sharding->rules[i], walked);
+    if (suits)
+        question->watcher = NULL;
+    return wf_question_ask(question, (wf_key){0}, answer, err);
+}
+
 bool wf_joint_statistic(wf_statistic statistic, const wf_joint *p, const wf_joint *q,
                         const wf_query_options *options, wf_bundle *answer, wf_error *err)
 {
@@ -276,7 +298,7 @@ bool wf_joint_statistic(wf_statistic statistic, const wf_joint *p, const wf_join
                     walk_independent(&question, statistic, p, &open[0], err) &&
                     (!q || walk_independent(&question, statistic, q, &open[1], err)) &&
                     export_statistic(question.g, statistic, &open[0], q ? &open[1] : NULL, err) &&
-                    wf_question_ask(&question, (wf_key){0}, answer, err);
+                    ask(&question, &open[0], answer, err);
     wf_question_close(&question);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* Distributions as users meet them. Closed forms are checked against seeded draws, so that draws,
  * densities and formulas each vouch for the others. */
 #include "tests/support/lua.h"
+#include "tests/support/program.h"
 
 static const char helpers[] =
     "N = 6000\n"
@@ -76,7 +77,7 @@ static const char *const complete[] = {
     "dist.ordered_logistic(0.5, K{-1, 0, 2})",
     "dist.dirichlet(K{2, 3, 5})",
     "dist.mvn_cholesky(K{1, 2, 3}, L)",
-    "dist.lkj_cholesky(1.5, {i = 4, j = 4})",
+    "dist.lkj_cholesky(1.5, {i = 4}, 'j')",
     "dist.gamma(3, 2):affine(1, -2)",
     "dist.mvn_cholesky(0, L):affine(1, K{1, -2, 3})",
 };
@@ -116,7 +117,7 @@ static const char *const pairs[] = {
     "dist.categorical(K{0.2, 0, 0.8}), dist.ordered_logistic(0, K{-1, 1})",
     "dist.multinomial(9, K{0.2, 0.5, 0.3}), dist.multinomial_logit(9, K{1, 0, 0})",
     "dist.dirichlet(K{2, 3, 5}), dist.dirichlet(1, {k = 3})",
-    "dist.lkj_cholesky(3, {i = 3, j = 3}), dist.lkj_cholesky(0.7, {i = 3, j = 3})",
+    "dist.lkj_cholesky(3, {i = 3}, 'j'), dist.lkj_cholesky(0.7, {i = 3}, 'j')",
     "dist.mvn_cholesky(K{1, 2, 3}, L), dist.mvn_cholesky(0, L * K{1, 2, 3})",
     "dist.normal(K{0, 1}, 2):over{k = 2}, dist.normal(0, 3):over{k = 2}",
 };
@@ -244,7 +245,10 @@ static void own_dimensions_are_inferred_or_named(void **state)
         "assert(dist.multinomial(3, K{0.5, 0.5}):log_prob(K{1, 1}):item() == -math.huge)\n");
     assert_refuses(state, "dist.categorical_logit(L)", "name it after the arguments");
     assert_refuses(state, "dist.dirichlet(1):sample()", "add :over{k = 3}");
-    assert_refuses(state, "dist.lkj_cholesky(1, {i = 2, j = 3})", "two names and one size");
+    assert_refuses(state, "dist.lkj_cholesky(1, 'i', 'j'):over{i = 2, j = 3}",
+                   "two names and one size");
+    assert_refuses(state, "dist.lkj_cholesky(1, {row = 3, col = 3})", "which are the rows");
+    assert_refuses(state, "dist.lkj_cholesky(1):over{row = 3, col = 3}", "which are the rows");
     assert_refuses(state, "dist.mvn_cholesky(0, L + 1):sample()", "scale_tril[1,2] is 1");
     assert_refuses(state, "dist.ordered_logistic(0, K{1, 0}):sample()", "cutpoints[2] is 0");
     assert_refuses(state,
@@ -259,7 +263,7 @@ static void nuts_recovers_each_constrained_prior(void **state)
     assert_runs(
         state,
         "local entries = {\n"
-        "  a = dist.dirichlet(K{2, 3, 5}):over{g = 2}, b = dist.lkj_cholesky(2, {i = 3, j = 3}),\n"
+        "  a = dist.dirichlet(K{2, 3, 5}):over{g = 2}, b = dist.lkj_cholesky(2, {i = 3}, 'j'),\n"
         "  c = dist.gamma(3, 2):affine(1, -2), d = dist.mvn_cholesky(1, L),\n"
         "  e = dist.mixture({0.5, 0.5}, {dist.uniform(0, 2), dist.beta(2, 2)}),\n"
         "  f = dist.flat():over{k = 3}:ordered('k'):bounded(0, 4), g = dist.flat_simplex{k = 3},\n"
@@ -362,9 +366,21 @@ static void terms_come_for_each_draw_or_each_device(void **state)
 
 #define with_helpers(test) cmocka_unit_test_setup_teardown(test, open_with_helpers, close_lua)
 
+static void a_closed_form_warns_only_of_rules_that_miss_the_model(void **state)
+{
+    (void)state;
+    const char *err = weft_ok("-e", "p = joint.named{x = dist.normal(0, 1):over{i = 4}}\n"
+                                    "p:cross_entropy(p, {mesh = 'data:2', layout = 'i:data'})\n"
+                                    "p:cross_entropy(p, {mesh = 'data:2', layout = 'j:data'})")
+                          .err;
+    assert_null(strstr(err, "i:data"));
+    assert_contains(err, "j:data has no effect");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_closed_form_warns_only_of_rules_that_miss_the_model),
         with_helpers(moments_modes_and_entropies_agree_with_draws),
         with_helpers(covariances_agree_with_draws),
         with_helpers(divergences_agree_with_draws),

@@ -32,6 +32,14 @@ static void columns_are_tensors_over_the_rows(void **state)
     assert_refuses(state, "return t.note", "row 1 (line 2) of the column \"note\" is missing");
 }
 
+static void a_column_that_is_left_out_is_named_at_once(void **state)
+{
+    (void)state;
+    scratch_write("gaps.csv", "group,y\na,1\n,2\n");
+    assert_contains(weft_ok("-e", "t = data.table('gaps.csv')").err,
+                    "\"group\" is left out: row 2");
+}
+
 static void the_ways_of_saving_a_file_give_one_table(void **state)
 {
     static const char *const files[] = {
@@ -228,6 +236,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         lua_test(columns_are_tensors_over_the_rows),
+        lua_test(a_column_that_is_left_out_is_named_at_once),
         lua_test(the_ways_of_saving_a_file_give_one_table),
         lua_test(a_fault_is_reported_by_row_and_column),
         lua_test(only_the_listed_columns_must_be_whole),

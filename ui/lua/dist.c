@@ -162,6 +162,16 @@ int wf_lua_dist_finish(lua_State *L)
     return 1;
 }
 
+/* A table's keys have no order, so one table cannot tell a matrix's rows from its columns. */
+static void check_sides_are_told(lua_State *L, const wf_dist_family *family, const wf_shape *dims)
+{
+    if (wf_dist_own_count(family) == 2 && dims->rank > 1)
+        wf_lua_fail(L,
+                    "%s: a table has no order, so %s does not say which are the rows; write "
+                    "dist.%s(..., {rows = size}, \"columns\")",
+                    family->name, wf_shape_text(dims).text, family->name);
+}
+
 void wf_lua_read_own_dims(lua_State *L, int first, wf_dist *form)
 {
     const int count = wf_dist_own_count(form->family);
@@ -169,6 +179,7 @@ void wf_lua_read_own_dims(lua_State *L, int first, wf_dist *form)
     wf_lua_check_at_most(L, first - 1 + count);
     if (sized) {
         form->over = wf_lua_check_shape(L, first);
+        check_sides_are_told(L, form->family, &form->over);
         wf_dim columns = form->over.dims[0];
         columns.name = lua_isnoneornil(L, first + 1) ? NULL : wf_lua_check_name(L, first + 1);
         wf_error err = {0};
@@ -219,9 +230,11 @@ static wf_dist *push_copy(lua_State *L)
 
 static int l_over(lua_State *L)
 {
-    wf_lua_check(L, 1, &wf_lua_dist_type);
+    const wf_dist *dist = wf_lua_check(L, 1, &wf_lua_dist_type);
     const wf_shape dims = wf_lua_check_shape(L, 2);
     wf_lua_check_at_most(L, 2);
+    if (!dist->own[0].name)
+        check_sides_are_told(L, dist->family, &dims);
     wf_error err = {0};
     if (!wf_dist_over(push_copy(L), &dims, &err))
         wf_lua_raise(L, &err);

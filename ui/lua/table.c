@@ -250,6 +250,11 @@ static int l_table(lua_State *L)
         wf_print_note("%s: %s", path, t->table.dropped.text);
     if (read && t->table.doubt.text[0])
         wf_print_note("warning: %s: %s", path, t->table.doubt.text);
+    for (int64_t i = 0; read && i < t->table.unread.count; i++) {
+        const wf_unread_column *column = &t->table.unread.items[i];
+        wf_print_note("warning: %s: %s is left out: %s", path, wf_quoted(column->name).text,
+                      column->reason.message);
+    }
     return finish_table(L, read, &err);
 }
 
