@@ -10,7 +10,9 @@
 
 enum {
     BATCH_NANOSECONDS = 200 * 1000 * 1000, /* the longest that a point waits */
-    MOST_WAITING = 1 << 18, /* beyond this many points, whoever adds one commits them */
+    /* Beyond this many points, whoever adds one commits them. A run that is told to stop must
+     * write them all first, at some microseconds each. */
+    MOST_WAITING = 1 << 14,
 };
 
 typedef struct {
