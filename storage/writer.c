@@ -13,6 +13,8 @@ enum {
     /* Beyond this many points, whoever adds one commits them. A run that is told to stop must
      * write them all first, at some microseconds each. */
     MOST_WAITING = 1 << 14,
+    BULK_ROWS = 64,
+    MOST_COLUMNS = 4,
 };
 
 typedef struct {
@@ -37,32 +39,107 @@ struct wf_writer {
 
 /* Where the points of metrics go, and those of gauges. */
 static const struct {
+    const char *find_series;
     const char *add_series;
-    const char *insert;
+    const char *into;
+    const char *row;
+    int columns;
 } tables[] = {
-    {"INSERT INTO series (run, name) VALUES (?1, ?2)",
-     "INSERT OR REPLACE INTO points (series, step, value)"
-     " SELECT id, ?3, ?4 FROM series WHERE run = ?1 AND name = ?2 AND NOT by_user"},
-    {"INSERT INTO gauges (run, name) VALUES (?1, ?2)",
-     "INSERT OR REPLACE INTO gauge_points (gauge, step, value, item)"
-     " SELECT id, ?3, ?4, ?5 FROM gauges WHERE run = ?1 AND name = ?2"},
+    {"SELECT coalesce(max(id), 0) FROM series WHERE run = ?1 AND name = ?2 AND NOT by_user",
+     "INSERT INTO series (run, name) VALUES (?1, ?2)", "points (series, step, value)", "(?, ?, ?)",
+     3},
+    {"SELECT coalesce(max(id), 0) FROM gauges WHERE run = ?1 AND name = ?2",
+     "INSERT INTO gauges (run, name) VALUES (?1, ?2)", "gauge_points (gauge, step, value, item)",
+     "(?, ?, ?, ?)", 4},
 };
 
-/* `inserts` has the statement of each table. */
-static bool insert_point(sqlite3 *db, wf_sql *inserts, const wf_point *point, wf_error *err)
+/* The series that a batch has met, each by one of its points. */
+typedef struct {
+    const wf_point *point;
+    int64_t id;
+} known_series;
+
+typedef WF_LIST(known_series) series_list;
+
+static bool in_one_series(const wf_point *a, const wf_point *b)
 {
+    return a->run == b->run && (a->item > 0) == (b->item > 0) && strcmp(a->name, b->name) == 0;
+}
+
+/* Adds the series if the store has none. */
+static bool find_series(sqlite3 *db, series_list *known, const wf_point *point, int64_t *id,
+                        wf_error *err)
+{
+    for (int64_t i = 0; i < known->count; i++) {
+        *id = known->items[i].id;
+        if (in_one_series(known->items[i].point, point))
+            return true;
+    }
     const bool of_gauge = point->item > 0;
-    const wf_cell cells[] = {wf_sql_integer(point->run), wf_sql_text(point->name),
-                             wf_sql_integer(point->step), wf_sql_real(point->value),
-                             wf_sql_integer(point->item)};
-    const wf_sql_values row = {of_gauge ? 5 : 4, cells};
-    if (!wf_sql_repeat(&inserts[of_gauge], row))
+    const wf_sql_values named = WF_VALUES(wf_sql_integer(point->run), wf_sql_text(point->name));
+    if (!wf_sql_number(db, tables[of_gauge].find_series, named, id, err))
         return false;
-    if (sqlite3_changes(db) > 0)
+    if (*id == 0) {
+        if (!(of_gauge || wf_vacate_metric_name(db, point->run, point->name, err)) ||
+            !wf_sql_run(db, tables[of_gauge].add_series, named, err))
+            return false;
+        *id = sqlite3_last_insert_rowid(db);
+    }
+    const known_series found = {point, *id};
+    return wf_list_add(known, found, err);
+}
+
+/* Rows on their way into one table. Many to a statement cost far less than one each. */
+typedef struct {
+    wf_sql bulk; /* of BULK_ROWS; prepared once that many wait */
+    int count;
+    wf_cell cells[BULK_ROWS * MOST_COLUMNS];
+} pending_rows;
+
+static wf_sql start_insert(sqlite3 *db, int table, int rows, wf_error *err)
+{
+    wf_text text = {0};
+    wf_text_add(&text, "INSERT OR REPLACE INTO %s VALUES ", tables[table].into);
+    for (int i = 0; i < rows; i++)
+        wf_text_add(&text, "%s%s", i > 0 ? ", " : "", tables[table].row);
+    char *statement = wf_text_take(&text, err);
+    const wf_sql sql =
+        statement ? wf_sql_start(db, statement, WF_NO_VALUES, err) : (wf_sql){.failed = true};
+    free(statement);
+    return sql;
+}
+
+static bool insert_pending(wf_sql *insert, pending_rows *rows, int table)
+{
+    const wf_sql_values values = {rows->count * tables[table].columns, rows->cells};
+    rows->count = 0;
+    return !insert->failed && wf_sql_repeat(insert, values);
+}
+
+/* `pending` has the rows of each table. */
+static bool insert_point(sqlite3 *db, pending_rows *pending, int64_t series, const wf_point *point,
+                         wf_error *err)
+{
+    const int table = point->item > 0;
+    pending_rows *rows = &pending[table];
+    const wf_cell cells[MOST_COLUMNS] = {wf_sql_integer(series), wf_sql_integer(point->step),
+                                         wf_sql_real(point->value), wf_sql_integer(point->item)};
+    for (int i = 0; i < tables[table].columns; i++)
+        rows->cells[rows->count * tables[table].columns + i] = cells[i];
+    if (++rows->count < BULK_ROWS)
         return true;
-    return (of_gauge || wf_vacate_metric_name(db, point->run, point->name, err)) &&
-           wf_sql_run(db, tables[of_gauge].add_series, (wf_sql_values){2, cells}, err) &&
-           wf_sql_repeat(&inserts[of_gauge], row);
+    if (!rows->bulk.statement)
+        rows->bulk = start_insert(db, table, BULK_ROWS, err);
+    return insert_pending(&rows->bulk, rows, table);
+}
+
+static bool insert_rest(sqlite3 *db, pending_rows *rows, int table, wf_error *err)
+{
+    if (rows->count == 0)
+        return true;
+    wf_sql insert = start_insert(db, table, rows->count, err);
+    insert_pending(&insert, rows, table);
+    return wf_sql_finish(&insert);
 }
 
 static bool advance_run(sqlite3 *db, const wf_point *point, int64_t step, wf_error *err)
@@ -76,22 +153,26 @@ static bool advance_run(sqlite3 *db, const wf_point *point, int64_t step, wf_err
 static bool insert_batch(sqlite3 *db, void *context, wf_error *err)
 {
     const point_list *batch = context;
-    wf_sql inserts[WF_COUNT(tables)];
-    for (int i = 0; i < WF_COUNT(tables); i++)
-        inserts[i] = wf_sql_start(db, tables[i].insert, WF_NO_VALUES, err);
+    pending_rows pending[WF_COUNT(tables)] = {0};
     bool ok = true;
     int64_t reached = 0;
+    series_list known = {0};
     for (int64_t i = 0; ok && i < batch->count; i++) {
         const wf_point *point = &batch->points[i];
-        ok = insert_point(db, inserts, point, err);
+        int64_t series = 0;
+        ok = find_series(db, &known, point, &series, err) &&
+             insert_point(db, pending, series, point, err);
         reached = wf_max_i64(reached, point->step);
         if (ok && (i + 1 == batch->count || point[1].run != point->run)) {
             ok = advance_run(db, point, reached, err);
             reached = 0;
         }
     }
-    for (int i = 0; i < WF_COUNT(tables); i++)
-        ok = wf_sql_finish(&inserts[i]) && ok;
+    free(known.items);
+    for (int i = 0; i < WF_COUNT(tables); i++) {
+        ok = ok && insert_rest(db, &pending[i], i, err);
+        ok = wf_sql_finish(&pending[i].bulk) && ok;
+    }
     return ok;
 }
 
