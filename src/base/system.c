@@ -57,6 +57,7 @@ typedef struct {
     const atomic_bool *flag;
     void *(*work)(void *);
     void *argument;
+    cpu_set_t cores; /* where it may run once it has begun; none if it was not steered */
 } thread_task;
 
 static void *begin_thread(void *memory)
@@ -64,7 +65,30 @@ static void *begin_thread(void *memory)
     const thread_task task = *(thread_task *)memory;
     free(memory);
     own_flag = task.flag;
+    if (CPU_COUNT(&task.cores) > 0)
+        sched_setaffinity(0, sizeof task.cores, &task.cores);
     return task.work(task.argument);
+}
+
+/* Linux may queue a new thread behind its busy parent, and leave it there while a core idles.
+ * So it begins on any other core, if the system allows that. */
+static int create_elsewhere(pthread_t *thread, thread_task *task)
+{
+    const int here = sched_getcpu();
+    pthread_attr_t attributes;
+    bool created = false;
+    if (here >= 0 && sched_getaffinity(0, sizeof task->cores, &task->cores) == 0 &&
+        CPU_COUNT(&task->cores) > 1 && pthread_attr_init(&attributes) == 0) {
+        cpu_set_t others = task->cores;
+        CPU_CLR((size_t)here, &others);
+        created = pthread_attr_setaffinity_np(&attributes, sizeof others, &others) == 0 &&
+                  pthread_create(thread, &attributes, begin_thread, task) == 0;
+        pthread_attr_destroy(&attributes);
+    }
+    if (created)
+        return 0;
+    CPU_ZERO(&task->cores);
+    return pthread_create(thread, NULL, begin_thread, task);
 }
 
 int wf_thread_start(pthread_t *thread, const atomic_bool *flag, void *(*work)(void *),
@@ -78,7 +102,7 @@ int wf_thread_start(pthread_t *thread, const atomic_bool *flag, void *(*work)(vo
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int failure = pthread_create(thread, NULL, begin_thread, task);
+    const int failure = create_elsewhere(thread, task);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure)
         free(task);
