@@ -54,22 +54,81 @@ static wf_figures figures_of(wf_diagnostics *diagnostics, const wf_fit_report *f
     return own;
 }
 
+enum { MOST_THREADS = 16, NUMBERS_WORTH_A_THREAD = 16384 };
+
+/* Neighbouring rows, which one thread fills in unless it is interrupted. */
+typedef struct {
+    const wf_fit_report *fit;
+    const wf_column *columns;
+    wf_summary_row *rows;
+    int64_t count;
+    wf_diagnostics *diagnostics;
+    pthread_t thread;
+    bool started;
+    bool finished;
+} portion;
+
+static void *fill_portion(void *context)
+{
+    portion *p = context;
+    int64_t i = 0;
+    for (; i < p->count && !wf_interrupt_requested(); i++)
+        p->rows[i].figures = figures_of(p->diagnostics, p->fit, &p->columns[i]);
+    p->finished = i == p->count;
+    return NULL;
+}
+
+/* The caller takes the first, and any for which no thread can be had. */
+static bool fill_portions(portion *portions, int64_t count, wf_error *err)
+{
+    for (portion *p = portions + 1; p < portions + count; p++)
+        p->started = wf_thread_start(&p->thread, wf_interrupt_flag(), fill_portion, p) == 0;
+    bool finished = true;
+    for (portion *p = portions; p < portions + count; p++) {
+        if (p->started)
+            pthread_join(p->thread, NULL);
+        else
+            fill_portion(p);
+        finished &= p->finished;
+    }
+    return finished || wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+}
+
+static int64_t threads_for(const wf_draws *draws, int64_t rows)
+{
+    const int64_t useful =
+        wf_min_i64(rows, rows * draws->chains * draws->draws / NUMBERS_WORTH_A_THREAD);
+    return wf_max_i64(wf_min_i64(useful, wf_min_i64(wf_core_count(), MOST_THREADS)), 1);
+}
+
+static bool name_rows(const wf_columns *columns, wf_summary *summary, wf_error *err)
+{
+    summary->rows = wf_arena_alloc(&summary->memory, columns->count, sizeof *summary->rows, err);
+    bool ok = summary->rows != NULL;
+    for (int64_t i = 0; ok && i < columns->count; i++) {
+        summary->rows[i].name = keep(summary, columns->items[i].name.text, err);
+        ok = summary->rows[i].name != NULL;
+        summary->row_count += ok;
+    }
+    return ok;
+}
+
 static bool add_rows(const wf_draws *draws, const wf_columns *columns, wf_summary *summary,
                      wf_error *err)
 {
-    summary->rows = wf_arena_alloc(&summary->memory, columns->count, sizeof *summary->rows, err);
-    wf_diagnostics *diagnostics =
-        summary->rows ? wf_diagnostics_new(draws->chains, draws->draws, err) : NULL;
-    bool ok = diagnostics != NULL;
-    for (int64_t i = 0; ok && i < columns->count; i++) {
-        const wf_column *column = &columns->items[i];
-        const char *name = keep(summary, column->name.text, err);
-        ok = name && (!wf_interrupt_requested() || wf_fail_as(err, WF_INTERRUPTED, "interrupted"));
-        if (ok)
-            summary->rows[summary->row_count++] =
-                (wf_summary_row){name, figures_of(diagnostics, &draws->fit, column)};
+    portion portions[MOST_THREADS] = {0};
+    const int64_t count = columns->count > 0 ? threads_for(draws, columns->count) : 0;
+    bool ok = name_rows(columns, summary, err);
+    for (int64_t i = 0; ok && i < count; i++) {
+        const int64_t first = columns->count * i / count;
+        portions[i] = (portion){&draws->fit, columns->items + first, summary->rows + first,
+                                columns->count * (i + 1) / count - first,
+                                wf_diagnostics_new(draws->chains, draws->draws, err)};
+        ok = portions[i].diagnostics != NULL;
     }
-    wf_diagnostics_free(diagnostics);
+    ok = ok && fill_portions(portions, count, err);
+    for (int64_t i = 0; i < count; i++)
+        wf_diagnostics_free(portions[i].diagnostics);
     return ok;
 }
 
