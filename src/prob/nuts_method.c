@@ -22,6 +22,10 @@ enum { FIRST_LESSON = 20, LESSON_GAP = 10, FIRST_DEPTH = 4 };
 #define EARLY_SHARE 0.3   /* of warm-up: windows and trajectories are short */
 #define METRIC_SHARE 0.85 /* after this, the metric is fixed */
 
+#define RARE 0.004 /* the share of transitions that may diverge without raising the target */
+#define CAUTION_STEP 0.5
+#define MOST_CAUTION 2.3 /* it takes a target of 0.8 to 0.98 */
+
 /* The scalars, which end with the metric's stretches. */
 typedef struct {
     double step_size;
@@ -29,6 +33,7 @@ typedef struct {
     double error;  /* the mean shortfall in acceptance */
     double log_average;
     double turns;
+    double caution; /* the log of the factor by which fewer rejections are aimed at */
     double foreground_draws;
     double background_draws;
     double window;    /* after the early part of warm-up */
@@ -117,6 +122,14 @@ static void tune_step_size(tuning *t, double shortfall)
     const double log_step = fmin(t->centre - t->error * sqrt(t->turns) / 0.05, log(M_PI));
     t->log_average += pow(t->turns, -0.75) * (log_step - t->log_average);
     t->step_size = exp(log_step);
+}
+
+/* Dual averaging tries long steps on purpose, but if a step of the usual length diverges, then the
+ * posterior has a part that is too narrow for it. While that is common, the target rises. */
+static void heed_divergence(tuning *t, bool divergent)
+{
+    if (t->step_size <= 1.25 * exp(t->log_average))
+        t->caution = fmin(fmax(t->caution + CAUTION_STEP * (divergent - RARE), 0), MOST_CAUTION);
 }
 
 /* The first few turns of dual averaging try steps that are far too long, on purpose. If warm-up
@@ -215,8 +228,10 @@ static bool adapt(wf_chain *chain, int64_t step, const wf_transition *transition
     const bool early = (double)step <= EARLY_SHARE * warmup;
     const double next_window = early ? EARLY_WINDOW : 1.5 * t->window;
     const bool late = next_window > left;
-    tune_step_size(t, chain->options->target_accept -
-                          (late ? transition->steadiness : transition->accept));
+    if (!early)
+        heed_divergence(t, transition->divergent);
+    const double target = 1 - (1 - chain->options->target_accept) * exp(-t->caution);
+    tune_step_size(t, target - (late ? transition->steadiness : transition->accept));
     if (left < 0)
         return true;
     if (transition->moved && !(transition->divergent && transition->leapfrogs <= 4))

@@ -67,6 +67,36 @@ static void it_is_learnt_with_latents_split_and_chains_dealt_out(void **state)
     assert_ridge_is_easy(13, on_mesh(brief(2, 250, 500), "chains:2;data:2", "i:data"));
 }
 
+/* A normal x whose log deviation is normal too: no one step size suits both mouth and neck. */
+static wf_joint *funnel(void)
+{
+    wf_joint *joint = new_joint(WF_FLOAT64);
+    wf_graph *g = wf_joint_graph(joint);
+    wf_value *v = declare(joint, "v", DIST("normal", wf_scalar(g, 0), wf_scalar(g, 3)));
+    declare(joint, "x", DIST("normal", wf_scalar(g, 0), wf_exp(g, v)));
+    return joint;
+}
+
+static double mean_acceptance(wf_joint *joint)
+{
+    training t = fit(joint, brief(4, 1000, 200));
+    double sum = 0;
+    for (int64_t step = 1001; step <= 1200; step++)
+        sum += training_metric(&t, "accept", step);
+    training_clear(&t);
+    return sum / 200;
+}
+
+static void steps_shorten_only_where_warm_up_diverges(void **state)
+{
+    (void)state;
+    const double easy = mean_acceptance(ridge(6));
+    const double hard = mean_acceptance(funnel());
+    print_message("acceptance: %.3f on the ridge, %.3f in the funnel\n", easy, hard);
+    assert_true(easy < 0.88);
+    assert_true(hard > 0.88);
+}
+
 /* The replicated w must keep the same bits on each device, or a checkpoint would lose some. */
 static void a_run_that_stops_while_learning_resumes_to_the_bit(void **state)
 {
@@ -98,6 +128,7 @@ int main(void)
         cmocka_unit_test(a_few_directions_are_found_among_more_elements_than_draws),
         cmocka_unit_test(every_correlated_metric_gives_the_same_posterior),
         cmocka_unit_test(it_is_learnt_with_latents_split_and_chains_dealt_out),
+        cmocka_unit_test(steps_shorten_only_where_warm_up_diverges),
         cmocka_unit_test(a_run_that_stops_while_learning_resumes_to_the_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
