@@ -68,7 +68,7 @@ static wf_value *number(const simplifier *s, double value)
 
 static bool is_number(const wf_value *x)
 {
-    return is(x, "fill") && x->shape.rank == 0;
+    return x && is(x, "fill") && x->shape.rank == 0;
 }
 
 static double number_in(const wf_value *fill)
@@ -260,9 +260,9 @@ static wf_value *rewrite_map(simplifier *s, const wf_node *node, wf_value *const
     const wf_value *y = node->outputs;
     if (is(y, "neg"))
         return negate(s, in[0]);
-    if (is(y, "mul"))
+    if (in[0] && in[1] && is(y, "mul"))
         return multiply(s, in[0], in[1]);
-    if (is(y, "add") || is(y, "sub"))
+    if (in[0] && in[1] && (is(y, "add") || is(y, "sub")))
         return add(s, in[0], in[1], is(y, "sub"));
     if (is(y, "div") && is_number(in[1]) && number_in(in[1]) == 1)
         return in[0];
