@@ -137,12 +137,61 @@ static const wf_buffer *dying_input(const planner *p, int64_t position, int outp
     return NULL;
 }
 
+/* Whether each tile of `old` has been read for the last time when that step writes its own. */
+static bool is_spent_by(const planner *p, const wf_buffer *old, int64_t position)
+{
+    const wf_step *steps = p->program->steps.items;
+    const wf_chain *chain = steps[position].chain;
+    const bool in_place =
+        is_elementwise(&steps[position]) && steps[position].node->op->flags & WF_OP_IN_PLACE;
+    for (int64_t s = chain->first; s < chain->end; s++) {
+        const bool early = s < position || (s == position && in_place);
+        for (int i = 0; i < steps[s].in_count; i++)
+            if (steps[s].in[i]->root == old && (steps[s].in[i] != old || !early))
+                return false;
+    }
+    return true;
+}
+
+static bool has_same_tiles(const wf_buffer *a, const wf_buffer *b, const wf_chain *chain)
+{
+    return a->value->dtype == b->value->dtype && a->turned == b->turned &&
+           wf_shape_equal(&a->value->shape, &b->value->shape) &&
+           wf_shape_find(&a->value->shape, chain->dim) == 0 &&
+           wf_placement_equal(&a->placement, &b->placement);
+}
+
+/* A whole input that dies in the chain, and that the step's result can replace tile by tile; or
+ * NULL. */
+static const wf_buffer *dying_in_chain(const planner *p, int64_t position)
+{
+    const wf_step *steps = p->program->steps.items;
+    const wf_chain *chain = steps[position].chain;
+    for (int64_t s = chain->first; s <= position; s++) {
+        for (int i = 0; i < steps[s].in_count; i++) {
+            const wf_buffer *old = steps[s].in[i]->root;
+            if (old->kind == WF_BUFFER_WORK && !old->chain &&
+                p->last_step[old->id] == chain->end - 1 &&
+                has_same_tiles(old, steps[position].out[0], chain) && is_spent_by(p, old, position))
+                return old;
+        }
+    }
+    return NULL;
+}
+
 static void place_chain_results(planner *p, const wf_chain *chain)
 {
     for (int64_t i = chain->first; i < chain->end; i++) {
         const wf_step *step = &p->program->steps.items[i];
-        if (outlasts_tile(step, step->in_count))
+        if (!outlasts_tile(step, step->in_count))
+            continue;
+        const wf_buffer *old = dying_in_chain(p, i);
+        if (old) {
+            take_over(p, old, step->out[0]);
+            p->last_step[old->id] = i - 1; /* so that no other result takes it too */
+        } else {
             take_memory(p, step->out[0]);
+        }
     }
 }
 
