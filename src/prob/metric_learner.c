@@ -360,13 +360,20 @@ static bool is_curved(const wf_metric_learner *l)
            l->misfit > 2 * edge * edge;
 }
 
+/* Draws that spread over hundreds of deviations are of a chain still falling towards the
+ * posterior, and tell of the tail that it is leaving. */
+static bool is_falling(const wf_metric_learner *l)
+{
+    return l->misfit > 1e4;
+}
+
 static int64_t choose_rank(const wf_metric_learner *l)
 {
     if (l->kind == WF_METRIC_DENSE)
         return l->rank;
     const double noise = 1 + 2 * sqrt((double)l->density->whole_size / (double)l->draws);
     if (l->kind == WF_METRIC_AUTO)
-        return is_curved(l) ? 0 : cheapest_rank(l, fmin(noise, 2));
+        return is_curved(l) || is_falling(l) ? 0 : cheapest_rank(l, fmin(noise, 2));
     int64_t rank = 0;
     while (rank < l->rank && departure(l, rank) > 2)
         rank++;

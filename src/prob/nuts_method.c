@@ -22,6 +22,8 @@ enum { FIRST_LESSON = 20, LESSON_GAP = 10, FIRST_DEPTH = 4 };
 #define EARLY_SHARE 0.3   /* of warm-up: windows and trajectories are short */
 #define METRIC_SHARE 0.85 /* after this, the metric is fixed */
 
+#define FROZEN_STEP 1e-4
+
 #define RARE 0.004 /* the share of transitions that may diverge without raising the target */
 #define CAUTION_STEP 0.5
 #define MOST_CAUTION 2.3 /* it takes a target of 0.8 to 0.98 */
@@ -218,6 +220,18 @@ static bool learn_correlations(wf_chain *chain, int64_t step, wf_error *err)
     return true;
 }
 
+/* A metric that fits allows steps near 1. Directions learnt far out in a steep tail can instead
+ * freeze the chain, whose draws then teach no better ones. So the diagonal has another turn. */
+static bool forget_if_frozen(wf_chain *chain, int64_t step)
+{
+    tuning *t = chain->scalars;
+    if (t->rank == 0 || t->step_size > FROZEN_STEP)
+        return false;
+    t->rank = 0;
+    t->next_lesson = fmax(t->next_lesson, 2 * (double)step);
+    return true;
+}
+
 /* Learns from a step of warm-up. Once no more windows fit, the step size is tuned by the steadier
  * measure. */
 static bool adapt(wf_chain *chain, int64_t step, const wf_transition *transition, wf_error *err)
@@ -242,13 +256,14 @@ static bool adapt(wf_chain *chain, int64_t step, const wf_transition *transition
     }
     if (t->foreground_draws < FEWEST_DRAWS)
         return true;
+    const bool forgot = forget_if_frozen(chain, step);
     if ((double)step >= t->next_lesson && !learn_correlations(chain, step, err))
         return false;
     if (t->rank == 0)
         estimate_diagonal(chain);
-    const bool first = t->estimated == 0;
+    const bool anew = forgot || t->estimated == 0;
     t->estimated = 1;
-    return !first || restart_step_size(chain, step, err);
+    return !anew || restart_step_size(chain, step, err);
 }
 
 /* The method */
