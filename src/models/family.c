@@ -32,8 +32,10 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
     const wf_preset *preset = wf_registry_find(wf_presets(), name, err);
     if (!preset)
         return NULL;
-    const wf_settings *const tables[] = {preset->family->settings, &trainer, &wf_optimizer_settings,
-                                         &wf_schedule_settings};
+    static const wf_settings none = {""};
+    const wf_settings *more = preset->family->more_settings;
+    const wf_settings *const tables[] = {preset->family->settings, more ? more : &none, &trainer,
+                                         &wf_optimizer_settings, &wf_schedule_settings};
     return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
 }
 

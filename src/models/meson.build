@@ -1,5 +1,6 @@
 core_sources += files(
   'arrange.c',
+  'expert_layers.c',
   'family.c',
   'inspect.c',
   'next_frame.c',

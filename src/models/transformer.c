@@ -5,6 +5,7 @@
 
 #include "src/data/text.h"
 #include "src/graph/layers.h"
+#include "src/models/expert_layers.h"
 #include "src/models/text_sample.h"
 #include "src/nn/attention.h"
 #include "src/nn/feed_forward.h"
@@ -15,19 +16,6 @@
 #define EMBEDDING_DEVIATION 0.3
 /* Small, so that the first predictions are nearly uniform. */
 #define HEAD_GAIN 0.3
-
-static bool has_experts(const wf_config *config)
-{
-    return wf_config_integer(config, "num_experts") > 0;
-}
-
-static bool balances(const wf_config *config)
-{
-    return has_experts(config) && wf_config_real(config, "moe_loss_coef") > 0;
-}
-
-static const wf_condition with_experts = {has_experts, "num_experts is above 0"};
-static const wf_condition with_balance = {balances, "num_experts and moe_loss_coef are above 0"};
 
 static const wf_setting settings[] = {
     {"num_hidden_layers", WF_SETTING_INTEGER, "2", "Layers, each of attention and feed-forward.", 1,
@@ -49,24 +37,13 @@ static const wf_setting settings[] = {
     {"norm_epsilon", WF_SETTING_REAL, "1e-6", "Added to the variance in layer norm.", 1e-30, 1},
     {"dropout", WF_SETTING_REAL, "0", "Rate of dropout on embeddings and on each block's result.",
      0, 0.99, .aliases = WF_WORDS("layer_prepostprocess_dropout")},
-    {"num_experts", WF_SETTING_INTEGER, "0", "Experts in each layer; 0 for a dense block.", 0, 4096,
-     .aliases = WF_WORDS("moe_num_experts")},
-    {"moe_k", WF_SETTING_INTEGER, "2", "Experts that each token goes to.", 1, 4096,
-     .needs = &with_experts},
-    {"router", WF_SETTING_CHOICE, "mixtral",
-     "How experts are chosen. mixtral: the best moe_k, a softmax over them, no token dropped.",
-     .choices = WF_WORDS("mixtral"), .needs = &with_experts},
-    {"balance_loss", WF_SETTING_CHOICE, "switch", "The loss that spreads tokens over experts.",
-     .choices = WF_WORDS("switch", "importance"), .needs = &with_balance},
-    {"moe_loss_coef", WF_SETTING_REAL, "0.01", "Weight of each layer's balance loss.", 0, 1000,
-     .aliases = WF_WORDS("loss_coef"), .needs = &with_experts},
 };
 
 typedef struct {
     wf_graph *g;
     const wf_config *config;
     bool training;
-    wf_value *balance_loss; /* of the layers so far; NULL if there is none */
+    wf_expert_layers experts;
 } network;
 
 static int64_t setting(const network *net, const char *name)
@@ -95,11 +72,6 @@ static void check_settings(const network *net)
             "rotary positions need an even number of features in a head, but it has %" PRId64
             "; give an even d_kv, or set positions=learned",
             head_depth(net));
-    if (has_experts(net->config) && setting(net, "moe_k") > setting(net, "num_experts"))
-        wf_graph_fail(net->g,
-                      "moe_k is %" PRId64 ", but can be at most num_experts, %" PRId64
-                      "; lower it, or set num_experts=0 for a dense model",
-                      setting(net, "moe_k"), setting(net, "num_experts"));
 }
 
 /* Keeps the sum of all the blocks' first results at one size, whatever the depth. */
@@ -165,27 +137,10 @@ static wf_value *feed_forward(network *net, const char *name, wf_value *x)
     return wf_nn_feed_forward(net->g, name, x, &spec);
 }
 
-static void add_balance_loss(network *net, const wf_choices *choices)
-{
-    wf_value *loss = wf_config_is(net->config, "balance_loss", "importance")
-                         ? wf_nn_importance_loss(net->g, choices)
-                         : wf_nn_switch_loss(net->g, choices);
-    net->balance_loss = net->balance_loss ? wf_add(net->g, net->balance_loss, loss) : loss;
-}
-
 static wf_value *mix_experts(network *net, const char *name, wf_value *x)
 {
-    const wf_dim experts = {"experts", setting(net, "num_experts")};
-    const wf_choices choices = wf_nn_route_top_k(net->g, wf_format("%s/router", name).text, x,
-                                                 WIDTH, experts, setting(net, "moe_k"));
-    wf_graph_export(net->g, wf_format("%s/choices", name).text, choices.routing.ids);
-    if (net->training)
-        wf_graph_export(net->g, wf_format("gauge/load/%.*s", (int)strcspn(name, "/"), name).text,
-                        choices.routing.counts);
-    if (net->training && balances(net->config))
-        add_balance_loss(net, &choices);
-    const wf_feed_forward_spec spec = feed_forward_spec(net);
-    return wf_nn_experts(net->g, name, x, &choices, &spec);
+    const wf_expert_site site = {LENGTH, .causal = true, .block = feed_forward_spec(net)};
+    return wf_expert_layer(&net->experts, name, x, &site);
 }
 
 typedef wf_value *block(network *net, const char *name, wf_value *x);
@@ -203,29 +158,17 @@ static wf_value *predict(network *net, wf_value *tokens)
     wf_value *x = embed(net, tokens);
     for (int layer = 0; layer < setting(net, "num_hidden_layers"); layer++) {
         x = add_block(net, layer, "attention", attend, x);
-        x = has_experts(net->config) ? add_block(net, layer, "experts", mix_experts, x)
-                                     : add_block(net, layer, "feed_forward", feed_forward, x);
+        x = wf_has_experts(net->config) ? add_block(net, layer, "experts", mix_experts, x)
+                                        : add_block(net, layer, "feed_forward", feed_forward, x);
     }
     wf_graph_scope(net->g, "head");
     return wf_nn_dense(net->g, "head", normalize(net, "head", x),
                        &(wf_dense_spec){WF_NAMES(WIDTH), WF_SHAPE(VOCAB), .gain = HEAD_GAIN});
 }
 
-static void export_training_loss(const network *net, wf_value *loss)
-{
-    wf_graph *g = net->g;
-    if (net->balance_loss) {
-        const double weight = wf_config_real(net->config, "moe_loss_coef");
-        wf_graph_export(g, "metric/cross_entropy", loss);
-        wf_graph_export(g, "metric/balance_loss", net->balance_loss);
-        loss = wf_add(g, loss, wf_scale(g, net->balance_loss, weight));
-    }
-    wf_graph_export(g, "loss", loss);
-}
-
 static void build(wf_graph *g, const wf_config *config, bool training)
 {
-    network net = {g, config, training};
+    network net = {g, config, training, {g, config, training}};
     check_settings(&net);
     const wf_shape *shape =
         WF_SHAPE({WF_BATCH, setting(&net, "batch_size")}, {LENGTH, setting(&net, "length")});
@@ -235,7 +178,7 @@ static void build(wf_graph *g, const wf_config *config, bool training)
     wf_value *losses =
         wf_cross_entropy(g, logits, wf_input(g, "targets", WF_INT32, shape), VOCAB.name);
     if (training)
-        export_training_loss(&net, wf_mean(g, losses, NULL));
+        wf_graph_export(g, "loss", wf_expert_loss(&net.experts, wf_mean(g, losses, NULL)));
     else
         wf_graph_export(g, "task_loss", wf_mean(g, losses, WF_NAMES(LENGTH)));
 }
@@ -248,6 +191,7 @@ static int64_t tokens_per_example(const wf_config *config)
 const wf_family wf_transformer_family = {
     .name = "transformer",
     .settings = &(const wf_settings){"model", settings, WF_COUNT(settings)},
+    .more_settings = &wf_expert_settings,
     .content = "text",
     .unit = "tokens",
     .units_per_example = tokens_per_example,

@@ -11,9 +11,12 @@ typedef struct {
     wf_value *(*activation)(wf_graph *g, wf_value *x);
     bool bias;
     double output_gain; /* of the second product's first weights */
+    bool gated;         /* the activations are multiplied by a second product */
+    double dropout;     /* of the hidden units; leave it 0 outside training */
 } wf_feed_forward_spec;
 
-/* Has the dense layers "name/up" and "name/down". */
+/* Has the dense layers "name/up" and "name/down". Gated, it is down(activation(gate(x)) * up(x)),
+ * with "name/gate". */
 wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x,
                              const wf_feed_forward_spec *spec);
 /* The same for each expert, whose dimension comes first in the weights. Every token goes to all the

@@ -1,0 +1,40 @@
+/* The expert layers of a model, as its settings shape them. A family lists wf_expert_settings as
+ * its `more_settings`, calls wf_expert_layer for each such layer, and ends with wf_expert_loss. */
+#ifndef WF_MODELS_EXPERT_LAYERS_H
+#define WF_MODELS_EXPERT_LAYERS_H
+
+#include "src/nn/feed_forward.h"
+#include "src/run/config.h"
+
+extern const wf_settings wf_expert_settings;
+
+/* Whether num_experts is above 0, and that as what another setting needs. */
+bool wf_has_experts(const wf_config *config);
+extern const wf_condition wf_with_experts;
+
+/* One for each graph. Set the first three, and leave the rest 0. */
+typedef struct {
+    wf_graph *g;
+    const wf_config *config;
+    bool training;
+    wf_value *balance_loss; /* of the layers so far; NULL if there is none */
+} wf_expert_layers;
+
+/* The tokens that a layer sees: x is [batch, length, block.width]. */
+typedef struct {
+    const char *length;
+    bool causal;    /* in evaluation, each token is then routed without sight of any other */
+    wf_value *real; /* optional [batch, length]: 1 for a token, and 0 for padding */
+    wf_feed_forward_spec block; /* of one expert */
+} wf_expert_site;
+
+/* `name` is "PLACE/experts", as in "layer0/experts". Exports "NAME/choices", int32 [batch, length,
+ * k] with -1 for none, and "NAME/gates". In training it also exports metrics and gauges named after
+ * PLACE, and "update/VARIABLE" for state that has no gradient. Padding gives zeros. */
+wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *x,
+                          const wf_expert_site *site);
+/* In training: the scalar `task_loss` plus the layers' weighted auxiliary losses. If there are any,
+ * it exports each as a metric, and `task_loss` as "metric/cross_entropy". */
+wf_value *wf_expert_loss(const wf_expert_layers *layers, wf_value *task_loss);
+
+#endif
