@@ -3,7 +3,7 @@ test_dependencies += declare_dependency(
     dependencies: test_dependencies))
 
 unit_tests += [
-  'prob/approximation', 'prob/calibration', 'prob/metric',
+  'prob/approximation', 'prob/calibration', 'prob/metric', 'prob/metric_learner',
   'prob/families', 'prob/infer', 'prob/joint', 'prob/summary', 'prob/transform',
 ]
 
