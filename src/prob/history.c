@@ -257,9 +257,8 @@ bool wf_draws_read(const wf_bundle *tensors, wf_draws *draws, wf_error *err)
 {
     const wf_tensor *first = wf_bundle_get(tensors, figure_key(0).text);
     if (!first || wf_tensor_count(first) == 0)
-        return wf_fail(
-            err,
-            "the run has no draws, as it has not got past its warm-up; wait for it, or resume it");
+        return wf_fail(err, "the run has no draws, as it has not got past its warm-up or fitting; "
+                            "wait for it, or resume it");
     draws->chains = wf_shape_size(wf_tensor_shape(first), "chain");
     draws->draws = wf_shape_size(wf_tensor_shape(first), "draw");
     for (int i = 0; i < WF_SAMPLER_FIGURES; i++)

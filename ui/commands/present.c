@@ -29,8 +29,10 @@ bool wf_present(const wf_plot *plot, wf_destination where, const char *remedy, w
         return wf_fail_as(err, WF_INTERRUPTED, "%s", refusal.message);
     if (!print_plot(plot, err))
         return false;
-    wf_print_note("%s; for a file, %s", display ? "no window would open" : "there is no display",
-                  remedy);
+    if (display)
+        wf_print_note("no window would open (%s); for a file, %s", refusal.message, remedy);
+    else
+        wf_print_note("there is no display; for a file, %s", remedy);
     return true;
 }
 

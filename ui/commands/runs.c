@@ -9,7 +9,7 @@
 
 enum { MODEL_COLUMNS = 28, SPARK_CELLS = 40, BESIDE_SPARK = 34 };
 
-const char *const wf_main_figures[] = {"loss", "eval/loss", "eval/psnr", "log_prob", NULL};
+const char *const wf_main_figures[] = {"loss", "eval/loss", "eval/psnr", "log_prob", "elbo", NULL};
 
 enum { MAIN_FIGURES = WF_COUNT(wf_main_figures) - 1 };
 
@@ -76,6 +76,8 @@ static void add_model(wf_grid *grid, const char *model)
     if (cut)
         for (length = MODEL_COLUMNS - 3; length > 0 && (model[length] & 0xc0) == 0x80;)
             length--; /* to the start of a character */
+    while (cut && length > 0 && strchr("., ", model[length - 1]))
+        length--;
     wf_grid_cell(grid, "%.*s%s", length, model, cut ? "..." : "");
 }
 
