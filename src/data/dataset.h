@@ -1,8 +1,10 @@
 /* Data sets. An example is a pure function of the seed, the split and its index, so a run's place
- * in its data is its step, and each device makes only its own stripe of a batch. */
+ * in its data is its step, and each device makes only its own stripe of a batch. Batches are
+ * planned in batches.h. */
 #ifndef WF_DATA_DATASET_H
 #define WF_DATA_DATASET_H
 
+#include "src/base/memory.h"
 #include "src/base/random.h"
 #include "src/base/registry.h"
 #include "src/graph/graph.h"
@@ -10,7 +12,8 @@
 /* The dimension that counts examples. It comes first in every input that data feeds. */
 #define WF_BATCH "batch"
 
-typedef enum { WF_SPLIT_TRAIN, WF_SPLIT_EVAL } wf_split;
+/* Training never reads the test split, and data may have none. */
+typedef enum { WF_SPLIT_TRAIN, WF_SPLIT_EVAL, WF_SPLIT_TEST, WF_SPLITS } wf_split;
 
 /* One input of a model, for one example: its shape lacks the batch. */
 typedef struct {
@@ -37,6 +40,12 @@ typedef struct {
     int64_t index; /* from 0 */
 } wf_example;
 
+/* In tokens, WF_EOS included. */
+typedef struct {
+    int64_t source;
+    int64_t target;
+} wf_lengths;
+
 typedef struct wf_data_kind wf_data_kind;
 
 /* Read-only once open, so any thread may use it. */
@@ -61,6 +70,9 @@ struct wf_data_kind {
     /* Writes the whole of each field of the form, row-major, to fields[i]. */
     void (*fill)(const wf_dataset *data, const wf_form *form, wf_example example,
                  void *const *fields);
+    /* Only where examples differ in length, and are padded. A plan then chooses their order, so the
+     * index that `fill` gets is an `item`: a place in the split. */
+    wf_lengths (*measure)(const wf_dataset *data, wf_split split, int64_t item);
 };
 
 /* The rows are wf_data_kind. Built-in ones are listed in dataset.c. */
@@ -75,6 +87,17 @@ wf_dataset *wf_dataset_from_memory(const char *label, const char *content, const
 void wf_dataset_free(wf_dataset *data);
 /* "xxh3:0123456789abcdef" */
 wf_phrase wf_dataset_digest(const wf_dataset *data);
+
+/* Strings from malloc. Start from {0}. */
+typedef WF_LIST(char *) wf_lines;
+void wf_lines_clear(wf_lines *lines);
+
+/* "train", "val" (also "dev", "valid", "validation", "eval") or "test". */
+bool wf_split_parse(const char *name, wf_split *split, wf_error *err);
+/* Adds the first `most` pairs of a split, in the order of its files, however long they are. Running
+ * text has only targets, which are its lines. Fails if the data has no such split. */
+bool wf_dataset_read(const wf_dataset *data, wf_split split, int64_t most, wf_lines *sources,
+                     wf_lines *targets, wf_error *err);
 
 /* Adds to `feeds` one tensor for each field, [batch = count, ...], from `first` on. */
 bool wf_dataset_batch(const wf_dataset *data, const wf_form *form, wf_example first, int64_t count,

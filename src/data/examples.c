@@ -64,7 +64,7 @@ static uint64_t scramble(uint64_t number, int half, wf_key key)
 
 wf_key wf_example_epoch(wf_example example, int64_t count)
 {
-    if (example.split == WF_SPLIT_EVAL)
+    if (example.split != WF_SPLIT_TRAIN)
         return (wf_key){0};
     return (wf_key){example.seed, (uint64_t)(example.index / count)};
 }

@@ -1,12 +1,17 @@
 core_sources += files(
+  'batches.c',
+  'buckets.c',
   'categorical.c',
   'dataset.c',
   'examples.c',
   'feeder.c',
   'moving_shapes.c',
+  'spool.c',
   'table.c',
   'table_delimited.c',
   'table_json.c',
   'table_reader.c',
   'text.c',
+  'vocab.c',
+  'words.c',
 )

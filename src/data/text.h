@@ -3,8 +3,7 @@
 #define WF_DATA_TEXT_H
 
 #include "src/data/dataset.h"
-
-enum { WF_BYTE_VALUES = 256 };
+#include "src/data/vocab.h"
 
 /* It fills two int32 fields of one dimension: "tokens", a window of the text, and "targets", the
  * byte that follows each. The windows of one pass do not overlap, and each epoch of training cuts
