@@ -141,7 +141,8 @@ static bool group_by_length(wf_batch_plan *plan, const wf_form *form, wf_batch_s
 {
     const int64_t count = plan->data->kind->count(plan->data, form, plan->split);
     /* A bucket should fill a batch or two. */
-    const int64_t most = wf_min_i64(WF_MAX_BUCKETS, 1 + count / wf_max_i64(most_rows(form, size), 64));
+    const int64_t most =
+        wf_min_i64(WF_MAX_BUCKETS, 1 + count / wf_max_i64(most_rows(form, size), 64));
     wf_lengths bounds[WF_MAX_BUCKETS];
     wf_census *census = wf_census_new(lengths_of(form), err);
     const int bound_count = census && take_census(plan, census, count, lengths_of(form), err)

@@ -11,7 +11,7 @@ enum { WF_MAX_BUCKETS = 8 };
 /* What a batch may hold, over the whole mesh. */
 typedef struct {
     int64_t examples; /* the setting batch_size */
-    int64_t tokens;   /* batch_tokens: if above 0 it decides, and counts the longer side's padding */
+    int64_t tokens; /* batch_tokens: if above 0 it decides, and counts the longer side's padding */
 } wf_batch_size;
 
 typedef struct {

@@ -122,8 +122,8 @@ static int by_cost(const void *first, const void *second)
 {
     const wf_lengths *a = first;
     const wf_lengths *b = second;
-    const int64_t order = cost_of(*a) != cost_of(*b) ? cost_of(*a) - cost_of(*b)
-                                                     : a->source - b->source;
+    const int64_t order =
+        cost_of(*a) != cost_of(*b) ? cost_of(*a) - cost_of(*b) : a->source - b->source;
     return (order > 0) - (order < 0);
 }
 

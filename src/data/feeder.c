@@ -4,16 +4,14 @@
 
 #include "src/base/memory.h"
 
-bool wf_feeder_start(wf_feeder *feeder, const wf_dataset *data, const wf_graph *graph,
+bool wf_feeder_start(wf_feeder *feeder, const wf_batch_plan *plan, int bucket,
                      const wf_engine *engine, const wf_executable *program, wf_error *err)
 {
-    *feeder = (wf_feeder){.data = data, .program = program};
-    if (!wf_form_of_graph(graph, &feeder->form, &feeder->batch, err) ||
-        !data->kind->check(data, &feeder->form, err))
-        return false;
-    for (int i = 0; i < feeder->form.count; i++) {
-        feeder->inputs[i] = wf_executable_input(program, feeder->form.fields[i].name);
-        feeder->example_bytes += wf_align(wf_field_bytes(&feeder->form.fields[i]));
+    *feeder = (wf_feeder){plan, wf_batch_plan_bucket(plan, bucket), program};
+    const wf_form *form = &feeder->bucket->form;
+    for (int i = 0; i < form->count; i++) {
+        feeder->inputs[i] = wf_executable_input(program, form->fields[i].name);
+        feeder->example_bytes += wf_align(wf_field_bytes(&form->fields[i]));
     }
     const int devices = wf_device_count(wf_engine_sharding(engine));
     feeder->examples = wf_alloc_aligned(devices * feeder->example_bytes, err);
@@ -29,13 +27,13 @@ static void place(const wf_view *slice, int64_t row, const void *field)
     wf_view_copy(slice, &example);
 }
 
-void wf_feeder_feed(const wf_feeder *feeder, wf_device *device, wf_example first)
+void wf_feeder_feed(const wf_feeder *feeder, wf_device *device, const wf_batch *batch)
 {
-    const wf_form *form = &feeder->form;
+    const wf_form *form = &feeder->bucket->form;
     const wf_view *slices[WF_MAX_FIELDS] = {0};
     void *fields[WF_MAX_FIELDS];
     char *room = feeder->examples + wf_device_index(device) * feeder->example_bytes;
-    int64_t begin = feeder->batch;
+    int64_t begin = feeder->bucket->rows;
     int64_t end = 0;
     for (int i = 0; i < form->count; i++) {
         fields[i] = room;
@@ -47,8 +45,7 @@ void wf_feeder_feed(const wf_feeder *feeder, wf_device *device, wf_example first
         end = wf_max_i64(end, slices[i]->first[0] + slices[i]->shape.dims[0].size);
     }
     for (int64_t row = begin; row < end; row++) {
-        const wf_example example = {first.seed, first.split, first.index + row};
-        feeder->data->kind->fill(feeder->data, form, example, fields);
+        wf_batch_plan_fill(feeder->plan, batch, row, fields);
         for (int i = 0; i < form->count; i++)
             if (slices[i])
                 place(slices[i], row, fields[i]);

@@ -95,8 +95,10 @@ bool wf_spool_adopt(wf_spool *spool, const char *path, wf_error *err)
         close(file);
         return wf_fail(err, "the data '%s' changed while it was read", path);
     }
-    *spool = (wf_spool){
-        .size = status.st_size, .in_file = status.st_size, .file = file, .stamp = stamp_of(&status)};
+    *spool = (wf_spool){.size = status.st_size,
+                        .in_file = status.st_size,
+                        .file = file,
+                        .stamp = stamp_of(&status)};
     return true;
 }
 

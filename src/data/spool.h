@@ -1,4 +1,5 @@
-/* Bytes of any amount at a flat cost in memory: a few megabytes are held, and more lie in a file. */
+/* Bytes of any amount at a flat cost in memory: a few megabytes are held, and more lie in a file.
+ */
 #ifndef WF_DATA_SPOOL_H
 #define WF_DATA_SPOOL_H
 

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "src/models/text_settings.h"
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
 
@@ -34,8 +35,10 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
         return NULL;
     static const wf_settings none = {""};
     const wf_settings *more = preset->family->more_settings;
-    const wf_settings *const tables[] = {preset->family->settings, more ? more : &none, &trainer,
-                                         &wf_optimizer_settings, &wf_schedule_settings};
+    const wf_settings *text = wf_same(preset->family->content, "text") ? &wf_text_settings : &none;
+    const wf_settings *const tables[] = {
+        preset->family->settings, more ? more : &none,  text, &trainer,
+        &wf_optimizer_settings,   &wf_schedule_settings};
     return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
 }
 

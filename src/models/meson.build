@@ -9,6 +9,7 @@ core_sources += files(
   'programs.c',
   'recipe.c',
   'text_sample.c',
+  'text_settings.c',
   'train.c',
   'transformer.c',
 )

@@ -19,6 +19,7 @@ typedef struct {
     wf_graph *graph;
     wf_model_program program;
     wf_executable *executable;
+    wf_batch_plan *plan;
     wf_feeder feeder;
 } phase;
 
@@ -55,7 +56,8 @@ static double output_at(wf_device *device, const phase *p, int output, int64_t i
 
 static bool show_progress(const trainer *t, int64_t step, wf_error *err)
 {
-    const double examples = (double)(step - t->first_step) * (double)t->training.feeder.batch;
+    const double examples =
+        (double)(step - t->first_step) * (double)t->training.feeder.bucket->rows;
     const wf_phrase detail = wf_format("%s%s", t->loss_text.text, t->eval_text.text);
     const wf_progress progress = {
         .step = step,
@@ -113,8 +115,8 @@ static wf_step_result take_step(void *context, wf_device *device, int64_t step, 
     const bool leads = wf_device_index(device) == 0;
     const double rate = wf_schedule_rate(&t->schedule, step - 1);
     const double count = (double)step;
-    wf_feeder_feed(&t->training.feeder, device,
-                   (wf_example){seed, WF_SPLIT_TRAIN, (step - 1) * t->training.feeder.batch});
+    const wf_batch batch = wf_batch_plan_at(t->training.plan, seed, step - 1);
+    wf_feeder_feed(&t->training.feeder, device, &batch);
     wf_device_feed(device, executable, wf_executable_input(executable, WF_OPTIMIZER_RATE), &rate);
     wf_device_feed(device, executable, wf_executable_input(executable, WF_OPTIMIZER_STEP), &count);
     if (!wf_device_attempt(device, executable, (wf_key){seed, (uint64_t)step}, err) ||
@@ -137,7 +139,7 @@ static wf_step_result take_step(void *context, wf_device *device, int64_t step, 
 
 static int64_t eval_count(const trainer *t)
 {
-    const int64_t all = t->data->kind->count(t->data, &t->evaluation.feeder.form, WF_SPLIT_EVAL);
+    const int64_t all = t->evaluation.feeder.bucket->examples;
     return wf_min_i64(all, wf_config_integer(t->config, "eval_examples"));
 }
 
@@ -155,17 +157,18 @@ static bool drive_evaluation(wf_device *device, void *context, wf_error *err)
     const phase *p = &t->evaluation;
     const uint64_t seed = t->run->recipe->seed;
     const int64_t count = eval_count(t);
-    for (int64_t first = 0; first < count; first += p->feeder.batch) {
+    for (int64_t first = 0; first < count; first += p->feeder.bucket->rows) {
         bool interrupted;
         if (!wf_device_poll_interrupt(device, &interrupted, err))
             return false;
         if (interrupted)
             return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
-        wf_feeder_feed(&p->feeder, device, (wf_example){seed, WF_SPLIT_EVAL, first});
+        const wf_batch batch = wf_batch_plan_at(p->plan, seed, first / p->feeder.bucket->rows);
+        wf_feeder_feed(&p->feeder, device, &batch);
         if (!wf_device_attempt(device, p->executable, (wf_key){seed, (uint64_t)first}, err))
             return false;
         if (wf_device_index(device) == 0)
-            add_batch(t, device, wf_min_i64(p->feeder.batch, count - first));
+            add_batch(t, device, wf_min_i64(batch.count, count - first));
     }
     return true;
 }
@@ -219,13 +222,19 @@ static bool load_phase(trainer *t, phase *p, bool training, wf_error *err)
                                 : wf_eval_program(&p->program, p->graph, err)))
         return false;
     p->executable = wf_engine_load(t->engine, &p->program.request, err);
-    return p->executable &&
-           wf_feeder_start(&p->feeder, t->data, p->graph, t->engine, p->executable, err);
+    wf_form form;
+    int64_t rows;
+    if (!p->executable || !wf_form_of_graph(p->graph, &form, &rows, err))
+        return false;
+    p->plan = wf_batch_plan_new(t->data, &form, training ? WF_SPLIT_TRAIN : WF_SPLIT_EVAL,
+                                (wf_batch_size){rows}, err);
+    return p->plan && wf_feeder_start(&p->feeder, p->plan, 0, t->engine, p->executable, err);
 }
 
 static void clear_phase(phase *p)
 {
     wf_feeder_clear(&p->feeder);
+    wf_batch_plan_free(p->plan);
     wf_model_program_clear(&p->program);
     wf_executable_free(p->executable);
     wf_graph_free(p->graph);
