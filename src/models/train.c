@@ -113,7 +113,7 @@ static wf_step_result take_step(void *context, wf_device *device, int64_t step, 
     const wf_executable *executable = t->training.executable;
     const uint64_t seed = t->run->recipe->seed;
     const bool leads = wf_device_index(device) == 0;
-    const double rate = wf_schedule_rate(&t->schedule, step - 1);
+    const double rate = wf_schedule_rate(&t->schedule, (double)(step - 1));
     const double count = (double)step;
     const wf_batch batch = wf_batch_plan_at(t->training.plan, seed, step - 1);
     wf_feeder_feed(&t->training.feeder, device, &batch);
@@ -280,7 +280,7 @@ static void warn(const trainer *t)
         wf_watcher_note(watcher, true, "%s", text);
     const int64_t span = wf_config_integer(t->config, "train_steps");
     const int64_t last = t->run->recipe->steps;
-    const double rate = wf_schedule_rate(&t->schedule, last - 1);
+    const double rate = wf_schedule_rate(&t->schedule, (double)(last - 1));
     const bool has_bottomed = rate == t->schedule.rate * t->schedule.floor;
     if (last > span && has_bottomed && rate < t->schedule.rate)
         wf_watcher_note(watcher, true,

@@ -9,6 +9,14 @@
 
 extern const wf_settings wf_optimizer_settings;
 
+/* Fails if those settings do not fit together. */
+bool wf_optimizer_check(const wf_config *config, wf_error *err);
+/* Whether the setting `optimizer` is adam or adamw, be it mimicked or not. */
+bool wf_optimizer_is_adam(const wf_config *config);
+
+/* How the names of its state begin. */
+#define WF_OPTIMIZER_PREFIX "optimizer/"
+
 /* The inputs that an update may read, each a float64 scalar. Steps count from 1. */
 #define WF_OPTIMIZER_RATE "optimizer/learning_rate"
 #define WF_OPTIMIZER_STEP "optimizer/step"

@@ -3,107 +3,21 @@
 #include <math.h>
 
 #include "src/base/names.h"
+#include "src/optim/factors.h"
+#include "src/optim/optimizer.h"
 
 #define MAX_STEPS 1e12
 
-static double constant(const wf_schedule *s, double t)
+static const wf_factor *find_factor(const wf_factor *rows, const char *name, wf_error *err)
 {
-    (void)s;
-    (void)t;
-    return 1;
-}
-
-static double linear_warmup(const wf_schedule *s, double t)
-{
-    return t < s->warmup ? t / s->warmup : 1;
-}
-
-static double linear_decay(const wf_schedule *s, double t)
-{
-    return fmin(fmax((s->steps - t) / s->decay_steps, 0), 1);
-}
-
-static double rsqrt_decay(const wf_schedule *s, double t)
-{
-    return 1 / sqrt(fmax(fmax(t, s->warmup), 1));
-}
-
-static double rsqrt_normalized_decay(const wf_schedule *s, double t)
-{
-    return sqrt(fmax(s->warmup, 1)) * rsqrt_decay(s, t);
-}
-
-static double rsqrt_hidden_size(const wf_schedule *s, double t)
-{
-    (void)t;
-    return 1 / sqrt(s->hidden_size);
-}
-
-static double since_warmup(const wf_schedule *s, double t)
-{
-    return fmax(t - s->warmup, 0);
-}
-
-static double exp_decay(const wf_schedule *s, double t)
-{
-    const double periods = since_warmup(s, t) / s->decay_steps;
-    return pow(s->decay_rate, s->staircase ? floor(periods) : periods);
-}
-
-/* Falls from 1 to 0 as `phase` goes from 0 to 1, and rises again. */
-static double cosine(double phase)
-{
-    return (1 + cos(M_PI * phase)) / 2;
-}
-
-static double cosdecay(const wf_schedule *s, double t)
-{
-    return t <= s->warmup ? 1 : cosine(t / s->decay_steps);
-}
-
-static double single_cycle_cos_decay(const wf_schedule *s, double t)
-{
-    return cosine(since_warmup(s, t) / (s->steps - s->warmup));
-}
-
-static double multi_cycle_cos_decay(const wf_schedule *s, double t)
-{
-    return cosine(since_warmup(s, t) / s->decay_steps);
-}
-
-/* The settings that a factor reads. */
-enum { WARMUP = 1 << 0, DECAY = 1 << 1, DECAY_RATE = 1 << 2, CYCLE = 1 << 3, WIDTH = 1 << 4 };
-
-static const struct {
-    const char *name;
-    double (*at)(const wf_schedule *s, double t);
-    unsigned reads;
-} factors[] = {
-    {"constant", constant},
-    {"linear_warmup", linear_warmup, WARMUP},
-    {"linear_decay", linear_decay, DECAY},
-    {"rsqrt_decay", rsqrt_decay, WARMUP},
-    {"rsqrt_normalized_decay", rsqrt_normalized_decay, WARMUP},
-    {"rsqrt_hidden_size", rsqrt_hidden_size, WIDTH},
-    {"exp_decay", exp_decay, WARMUP | DECAY | DECAY_RATE},
-    {"cosdecay", cosdecay, WARMUP | DECAY},
-    {"single_cycle_cos_decay", single_cycle_cos_decay, WARMUP | CYCLE},
-    {"multi_cycle_cos_decay", multi_cycle_cos_decay, WARMUP | DECAY},
-};
-
-static bool add_factor(wf_schedule *s, const char *name, wf_error *err)
-{
-    if (s->factor_count == WF_COUNT(s->factors))
-        return wf_fail(err, "there can be at most %d factors", WF_COUNT(s->factors));
     wf_suggestion suggestion = {.unknown = name};
-    for (int i = 0; i < WF_COUNT(factors); i++) {
-        if (wf_same(name, factors[i].name)) {
-            s->factors[s->factor_count++] = (uint8_t)i;
-            return true;
-        }
-        wf_suggestion_offer(&suggestion, factors[i].name);
+    for (const wf_factor *row = rows; row->name; row++) {
+        if (wf_same(name, row->name))
+            return row;
+        wf_suggestion_offer(&suggestion, row->name);
     }
-    return wf_suggestion_fail(&suggestion, "factor", err);
+    wf_suggestion_fail(&suggestion, "factor", err);
+    return NULL;
 }
 
 static bool parse_factors(wf_schedule *s, const char *text, wf_error *err)
@@ -111,9 +25,14 @@ static bool parse_factors(wf_schedule *s, const char *text, wf_error *err)
     wf_phrase copy = wf_format("%s", text);
     char *rest = NULL;
     for (char *name = strtok_r(copy.text, "* \t", &rest); name;
-         name = strtok_r(NULL, "* \t", &rest))
-        if (!add_factor(s, name, err))
+         name = strtok_r(NULL, "* \t", &rest)) {
+        if (s->factor_count == WF_COUNT(s->factors))
+            return wf_fail(err, "there can be at most %d factors", WF_COUNT(s->factors));
+        s->factors[s->factor_count] = find_factor(wf_factors, name, err);
+        if (!s->factors[s->factor_count])
             return false;
+        s->factor_count++;
+    }
     return true;
 }
 
@@ -122,38 +41,99 @@ static bool check_factors(const char *text, wf_error *err)
     return parse_factors(&(wf_schedule){0}, text, err);
 }
 
+/* "[100, 200]" or "100 200" */
+static bool parse_pieces(wf_pieces *list, const char *text, wf_error *err)
+{
+    wf_phrase copy = wf_format("%s", text);
+    char *rest = NULL;
+    for (char *word = strtok_r(copy.text, "[], ", &rest); word;
+         word = strtok_r(NULL, "[], ", &rest)) {
+        double value = 0;
+        if (!wf_parse_real(word, &value) || !isfinite(value) || value < 0)
+            return wf_fail(err, "'%s' is not a number of 0 or more; a list is like [1 2]", word);
+        if (list->count == WF_COUNT(list->values))
+            return wf_fail(err, "there can be at most %d numbers", WF_COUNT(list->values));
+        list->values[list->count++] = value;
+    }
+    return true;
+}
+
+static bool check_multiples(const char *text, wf_error *err)
+{
+    return parse_pieces(&(wf_pieces){0}, text, err);
+}
+
+static bool check_boundaries(const char *text, wf_error *err)
+{
+    wf_pieces steps = {0};
+    if (!parse_pieces(&steps, text, err))
+        return false;
+    for (int i = 1; i < steps.count; i++)
+        if (steps.values[i] <= steps.values[i - 1])
+            return wf_fail(err, "the steps must rise, but %g follows %g", steps.values[i],
+                           steps.values[i - 1]);
+    return true;
+}
+
+/* Parses what was checked when it was set. Returns the settings that the schedule reads. */
+static unsigned read_factors(wf_schedule *s, const wf_config *config)
+{
+    wf_error impossible;
+    parse_factors(s, wf_config_string(config, "learning_rate_schedule"), &impossible);
+    s->scheme =
+        find_factor(wf_legacy_schemes, wf_config_string(config, "decay_scheme"), &impossible);
+    unsigned all = 0;
+    for (int i = 0; i < s->factor_count; i++)
+        all |= s->factors[i]->reads;
+    return all & WF_READS_SCHEME && s->scheme ? all | s->scheme->reads : all;
+}
+
 static bool reads(const wf_config *config, unsigned setting)
 {
-    wf_schedule s = {0};
-    wf_error impossible; /* The text was checked when it was set. */
-    parse_factors(&s, wf_config_string(config, "learning_rate_schedule"), &impossible);
-    unsigned all = 0;
-    for (int i = 0; i < s.factor_count; i++)
-        all |= factors[s.factors[i]].reads;
-    return (all & setting) != 0;
+    return (read_factors(&(wf_schedule){0}, config) & setting) != 0;
 }
 
 static bool reads_warmup(const wf_config *config)
 {
-    return reads(config, WARMUP);
+    return reads(config, WF_READS_WARMUP);
 }
 
 static bool reads_decay(const wf_config *config)
 {
-    return reads(config, DECAY);
+    return reads(config, WF_READS_DECAY);
 }
 
 static bool reads_decay_rate(const wf_config *config)
 {
-    return reads(config, DECAY_RATE);
+    return reads(config, WF_READS_DECAY_RATE);
+}
+
+static bool reads_scheme(const wf_config *config)
+{
+    return reads(config, WF_READS_SCHEME);
+}
+
+static bool reads_cycle(const wf_config *config)
+{
+    return reads(config, WF_READS_CYCLE);
+}
+
+static bool reads_pieces(const wf_config *config)
+{
+    return reads(config, WF_READS_PIECES);
 }
 
 static const wf_condition with_warmup = {
     reads_warmup, "learning_rate_schedule has a factor such as linear_warmup"};
 static const wf_condition with_decay = {reads_decay,
                                         "learning_rate_schedule has a factor such as linear_decay"};
-static const wf_condition with_exp_decay = {reads_decay_rate,
-                                            "learning_rate_schedule has exp_decay"};
+static const wf_condition with_exp_decay = {
+    reads_decay_rate, "learning_rate_schedule has exp_decay, or legacy with decay_scheme=exp"};
+static const wf_condition with_legacy = {reads_scheme, "learning_rate_schedule has legacy"};
+static const wf_condition with_cosine = {
+    reads_cycle, "learning_rate_schedule has legacy, with decay_scheme=cosine"};
+static const wf_condition with_pieces = {
+    reads_pieces, "learning_rate_schedule has legacy, with decay_scheme=piecewise"};
 
 static const wf_setting settings[] = {
     {"train_steps", WF_SETTING_INTEGER, "1000",
@@ -177,9 +157,42 @@ static const wf_setting settings[] = {
     {"decay_staircase", WF_SETTING_BOOLEAN, "false", "Whether exp_decay falls in jumps.",
      .aliases = WF_WORDS("learning_rate_decay_staircase"), .needs = &with_exp_decay,
      .steerable = true},
+    {"decay_scheme", WF_SETTING_CHOICE, "none", "How the factor legacy falls after its warm-up.",
+     .choices = WF_WORDS("none", "noam", "exp", "cosine", "sqrt", "cyclelinear10x", "piecewise"),
+     .aliases = WF_WORDS("learning_rate_decay_scheme"), .needs = &with_legacy, .steerable = true},
+    {"cosine_cycle_steps", WF_SETTING_INTEGER, "250000",
+     "Steps in which the scheme cosine falls to 0.", 1, MAX_STEPS,
+     .aliases = WF_WORDS("learning_rate_cosine_cycle_steps"), .needs = &with_cosine,
+     .steerable = true},
+    {"learning_rate_boundaries", WF_SETTING_STRING, "[]",
+     "Steps after which the scheme piecewise jumps, such as [100 200].", .check = check_boundaries,
+     .needs = &with_pieces, .steerable = true},
+    {"learning_rate_multiples", WF_SETTING_STRING, "[]",
+     "What it jumps to after each of them, such as [0.1 0.01].", .check = check_multiples,
+     .needs = &with_pieces, .steerable = true},
 };
 
 const wf_settings wf_schedule_settings = {"schedule", settings, WF_COUNT(settings)};
+
+static bool read_pieces(wf_schedule *s, const wf_config *config, wf_error *err)
+{
+    return parse_pieces(&s->boundaries, wf_config_string(config, "learning_rate_boundaries"),
+                        err) &&
+           parse_pieces(&s->multiples, wf_config_string(config, "learning_rate_multiples"), err) &&
+           (s->boundaries.count == s->multiples.count ||
+            wf_fail(err,
+                    "learning_rate_boundaries has %d steps and learning_rate_multiples %d "
+                    "numbers; give a multiple for each boundary",
+                    s->boundaries.count, s->multiples.count));
+}
+
+static bool read_width(wf_schedule *s, const wf_config *config, wf_error *err)
+{
+    if (wf_config_find(config, "hidden_size", err) < 0)
+        return wf_fail(err, "rsqrt_hidden_size and noam need a model with the setting hidden_size");
+    s->hidden_size = (double)wf_config_integer(config, "hidden_size");
+    return true;
+}
 
 bool wf_schedule_read(wf_schedule *schedule, const wf_config *config, wf_error *err)
 {
@@ -191,27 +204,30 @@ bool wf_schedule_read(wf_schedule *schedule, const wf_config *config, wf_error *
         .decay_steps = (double)wf_config_integer(config, "decay_steps"),
         .decay_rate = wf_config_real(config, "decay_rate"),
         .staircase = wf_config_boolean(config, "decay_staircase"),
+        .cycle_steps = (double)wf_config_integer(config, "cosine_cycle_steps"),
+        .is_adam = wf_optimizer_is_adam(config),
+        .scales_by_weights = wf_config_is(config, "optimizer", "adafactor") &&
+                             wf_config_boolean(config, "adafactor_parameter_scale"),
     };
+    const unsigned read = read_factors(schedule, config);
     if (schedule->decay_steps == 0)
         schedule->decay_steps = schedule->steps / 2;
-    if (reads(config, CYCLE) && schedule->steps <= schedule->warmup)
+    if (read & WF_READS_SPAN && schedule->steps <= schedule->warmup)
         return wf_fail(err,
                        "single_cycle_cos_decay needs train_steps, %.0f, to be above "
                        "warmup_steps, %.0f",
                        schedule->steps, schedule->warmup);
-    if (reads(config, WIDTH)) {
-        if (wf_config_find(config, "hidden_size", err) < 0)
-            return wf_fail(err, "rsqrt_hidden_size needs a model with the setting hidden_size");
-        schedule->hidden_size = (double)wf_config_integer(config, "hidden_size");
-    }
-    return parse_factors(schedule, wf_config_string(config, "learning_rate_schedule"), err);
+    if (read & WF_READS_PERIOD && schedule->warmup == 0)
+        return wf_fail(err, "a cycle of cyclelinear10x lasts twice warmup_steps, so set that to 1 "
+                            "or more");
+    return (!(read & WF_READS_WIDTH) || read_width(schedule, config, err)) &&
+           (!(read & WF_READS_PIECES) || read_pieces(schedule, config, err));
 }
 
-double wf_schedule_rate(const wf_schedule *schedule, int64_t done)
+double wf_schedule_rate(const wf_schedule *schedule, double done)
 {
-    const double t = (double)done;
     double share = 1;
     for (int i = 0; i < schedule->factor_count; i++)
-        share *= factors[schedule->factors[i]].at(schedule, t);
-    return schedule->rate * (t < schedule->warmup ? share : fmax(share, schedule->floor));
+        share *= schedule->factors[i]->at(schedule, done);
+    return schedule->rate * (done < schedule->warmup ? share : fmax(share, schedule->floor));
 }

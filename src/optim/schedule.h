@@ -7,10 +7,18 @@
 
 extern const wf_settings wf_schedule_settings;
 
+typedef struct wf_factor wf_factor;
+
+typedef struct {
+    int count;
+    double values[32];
+} wf_pieces;
+
 /* Read-only. */
 typedef struct {
     int factor_count;
-    uint8_t factors[16];
+    const wf_factor *factors[16];
+    const wf_factor *scheme; /* of the factor legacy */
     double rate;
     double floor;
     double steps;
@@ -19,11 +27,16 @@ typedef struct {
     double decay_rate;
     bool staircase;
     double hidden_size;
+    double cycle_steps;
+    wf_pieces boundaries;
+    wf_pieces multiples;
+    bool is_adam;
+    bool scales_by_weights; /* the optimizer does, so the rate is a relative one */
 } wf_schedule;
 
-/* From a config with those settings. Fails if they do not fit together. */
+/* From a config with those settings and the optimizer's. Fails if they do not fit together. */
 bool wf_schedule_read(wf_schedule *schedule, const wf_config *config, wf_error *err);
 /* The rate after `done` steps: 0 gives that of the first. */
-double wf_schedule_rate(const wf_schedule *schedule, int64_t done);
+double wf_schedule_rate(const wf_schedule *schedule, double done);
 
 #endif

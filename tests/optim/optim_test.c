@@ -82,7 +82,7 @@ static void floor_holds_the_rate_up_after_the_warm_up_only(void **state)
     wf_error err = {0};
     assert_ok(wf_schedule_read(&schedule, config, &err), err);
     for (int i = 0; i < WF_COUNT(expected); i++)
-        assert_close(wf_schedule_rate(&schedule, (int64_t)expected[i][0]), expected[i][1], EXACT,
+        assert_close(wf_schedule_rate(&schedule, expected[i][0]), expected[i][1], EXACT,
                      0);
     wf_config_free(config);
 }

@@ -94,7 +94,7 @@ static void check_schedule(const json_t *file, const json_t *c, const char *fact
     const json_t *steps = json_object_get(c, "steps");
     for (size_t i = 0; i < json_array_size(steps); i++)
         assert_within(file,
-                      wf_schedule_rate(&schedule, json_integer_value(json_array_get(steps, i))),
+                      wf_schedule_rate(&schedule, reference_number(json_array_get(steps, i))),
                       reference_number(json_array_get(json_object_get(c, "expect"), i)));
     wf_config_free(config);
 }
