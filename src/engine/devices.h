@@ -48,11 +48,19 @@ typedef struct {
     void **slices; /* by device number */
 } wf_stored_variable;
 
+/* The working memory of executables that take turns. The arrays are by device number. */
+typedef struct {
+    int users;
+    int64_t bytes;
+    char **memory;
+    const wf_executable **holders; /* whose setup the memory now has */
+} wf_workspace;
+
 struct wf_executable {
     wf_engine *engine;
     wf_program *program;
     wf_routine *routine;
-    int64_t bytes;
+    wf_workspace *workspace; /* NULL until it is placed */
     wf_executable *next;
 };
 
@@ -65,7 +73,7 @@ struct wf_engine {
     wf_grouping groupings[WF_AXIS_SETS];
     WF_LIST(wf_stored_variable) variables;
     wf_executable *executables;
-    int64_t bytes; /* of all variables and executables */
+    int64_t bytes; /* of all variables and workspaces */
 
     /* While a driver runs. */
     wf_driver *driver;
@@ -74,6 +82,13 @@ struct wf_engine {
     _Atomic(wf_device *) culprit; /* the first to fail, which alone writes `error` */
     wf_error error;
 };
+
+/* engine.c */
+
+/* Runs the executable's setup, unless its workspace still has the results. Fails as that does. */
+bool wf_take_turn(wf_device *device, const wf_executable *executable);
+/* Gives the error of a call that has failed on a device. Returns false. */
+bool wf_explain(wf_device *device, wf_error *err);
 
 /* threads.c */
 

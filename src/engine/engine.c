@@ -1,4 +1,4 @@
-/* An engine's life, loading programs onto it, and what drivers call. */
+/* An engine's life, and what drivers call. */
 #include <stdlib.h>
 
 #include "src/base/system.h"
@@ -31,23 +31,12 @@ wf_engine *wf_engine_new(const wf_sharding *sharding, int teams, wf_error *err)
     return NULL;
 }
 
-static void destroy_executable(wf_executable *executable)
-{
-    executable->engine->bytes -= executable->bytes;
-    wf_routine_free(executable->routine);
-    wf_program_free(executable->program);
-    free(executable);
-}
-
 void wf_engine_free(wf_engine *engine)
 {
     if (!engine)
         return;
-    for (wf_executable *next = engine->executables; next;) {
-        wf_executable *executable = next;
-        next = executable->next;
-        destroy_executable(executable);
-    }
+    while (engine->executables)
+        wf_executable_free(engine->executables);
     wf_free_variables(engine);
     wf_free_groups(engine);
     free(engine->devices);
@@ -69,32 +58,7 @@ wf_traffic wf_engine_traffic(const wf_engine *engine, int device)
     return engine->devices[device].traffic;
 }
 
-static bool form_groups_for(wf_engine *engine, const wf_program *program, wf_error *err)
-{
-    for (int64_t i = 0; i < program->steps.count; i++) {
-        const wf_step *step = &program->steps.items[i];
-        if ((wf_step_is_collective(step) && !wf_form_groups(engine, step->axes, err)) ||
-            (step->body && !form_groups_for(engine, step->body, err)))
-            return false;
-    }
-    return true;
-}
-
-static bool provide_memory(wf_executable *executable, wf_error *err)
-{
-    wf_engine *engine = executable->engine;
-    const int devices = wf_engine_device_count(engine);
-    const int64_t each = wf_routine_bytes(executable->routine, devices - 1);
-    const int64_t bytes = wf_min_i64(each, INT64_MAX / 2 / devices) * devices;
-    if (!wf_claim_memory(engine, bytes, err))
-        return false;
-    executable->bytes = bytes;
-    return wf_provide_variables(engine, executable->program, err) &&
-           wf_routine_allocate(executable->routine, wf_find_variable, engine, err);
-}
-
-/* The error of a call that has failed on a device. */
-static bool explain(wf_device *device, wf_error *err)
+bool wf_explain(wf_device *device, wf_error *err)
 {
     if (device->fault.status == WF_OK)
         return wf_fail(err, "another device has failed");
@@ -103,47 +67,12 @@ static bool explain(wf_device *device, wf_error *err)
     return false;
 }
 
-static bool set_up(wf_device *device, void *routine, wf_error *err)
+bool wf_take_turn(wf_device *device, const wf_executable *executable)
 {
-    return wf_run_setup(device, routine) || explain(device, err);
-}
-
-static bool load(wf_executable *executable, const wf_request *request, wf_error *err)
-{
-    wf_engine *engine = executable->engine;
-    executable->program = wf_lower(request, &engine->sharding, err);
-    if (!executable->program)
-        return false;
-    executable->routine = wf_routine_new(executable->program, engine->teams, err);
-    return executable->routine && form_groups_for(engine, executable->program, err) &&
-           provide_memory(executable, err) &&
-           wf_engine_run(engine, set_up, executable->routine, err);
-}
-
-wf_executable *wf_engine_load(wf_engine *engine, const wf_request *request, wf_error *err)
-{
-    wf_executable *executable = wf_alloc_array(1, sizeof *executable, err);
-    if (!executable)
-        return NULL;
-    executable->engine = engine;
-    if (!load(executable, request, err)) {
-        destroy_executable(executable);
-        return NULL;
-    }
-    executable->next = engine->executables;
-    engine->executables = executable;
-    return executable;
-}
-
-void wf_executable_free(wf_executable *executable)
-{
-    if (!executable)
-        return;
-    wf_executable **link = &executable->engine->executables;
-    while (*link != executable)
-        link = &(*link)->next;
-    *link = executable->next;
-    destroy_executable(executable);
+    const wf_executable **holder = &executable->workspace->holders[device->number];
+    if (*holder != executable)
+        *holder = wf_run_setup(device, executable->routine) ? executable : NULL;
+    return *holder != NULL;
 }
 
 int wf_executable_input(const wf_executable *executable, const char *name)
@@ -190,7 +119,9 @@ void wf_device_feed(wf_device *device, const wf_executable *executable, int inpu
 bool wf_device_call(wf_device *device, const wf_executable *executable, wf_key key, wf_error *err)
 {
     const bool stopped = atomic_load_explicit(&device->engine->stopped, memory_order_relaxed);
-    return (!stopped && wf_run_routine(device, executable->routine, key)) || explain(device, err);
+    return (!stopped && wf_take_turn(device, executable) &&
+            wf_run_routine(device, executable->routine, key)) ||
+           wf_explain(device, err);
 }
 
 bool wf_device_attempt(wf_device *device, const wf_executable *executable, wf_key key,
@@ -217,5 +148,5 @@ void wf_device_fetch(wf_device *device, const wf_executable *executable, int out
 
 bool wf_device_sum(wf_device *device, double *values, int64_t count, wf_error *err)
 {
-    return wf_sum_over_team(device, values, count) || explain(device, err);
+    return wf_sum_over_team(device, values, count) || wf_explain(device, err);
 }

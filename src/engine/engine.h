@@ -28,6 +28,26 @@ void wf_engine_tolerate(wf_engine *engine);
  * that the engine has not met are created as zeros. Fails on an illegal layout, or if the machine
  * has too little memory. The engine owns the result. */
 wf_executable *wf_engine_load(wf_engine *engine, const wf_request *request, wf_error *err);
+
+/* The same in two parts, for programs that take turns, such as those for several sizes of batch.
+ * Preparing gives no memory. Those that are then placed together, 1 or more, share their working
+ * memory: feeding or calling one spoils the inputs and outputs of the others. Free them together.
+ */
+wf_executable *wf_engine_prepare(wf_engine *engine, const wf_request *request, wf_error *err);
+bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int count,
+                     wf_error *err);
+
+/* In bytes, over all devices. */
+typedef struct {
+    int64_t weights; /* trainable variables */
+    int64_t state;   /* the other variables */
+    int64_t working;
+} wf_memory_need;
+
+/* What prepared executables would take if they were placed together. */
+bool wf_engine_need(const wf_engine *engine, wf_executable *const *executables, int count,
+                    wf_memory_need *need, wf_error *err);
+
 /* Frees it before the engine goes. Accepts NULL. */
 void wf_executable_free(wf_executable *executable);
 /* The index of a named input, or -1 if the program does not read it. */

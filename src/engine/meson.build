@@ -5,6 +5,7 @@ core_sources += files(
   'engine.c',
   'evaluate.c',
   'execute.c',
+  'load.c',
   'memory_plan.c',
   'plan.c',
   'routine.c',

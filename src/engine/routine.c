@@ -141,19 +141,22 @@ void wf_routine_free(wf_routine *routine)
         wf_routine_free(routine->bodies[i].routine);
         free(routine->bodies[i].loops);
     }
-    for (int i = 0; i < routine->instance_count; i++) {
+    for (int i = 0; i < routine->instance_count; i++)
         wf_arena_clear(&routine->instances[i].arena);
-        free(routine->instances[i].memory);
-    }
     free(routine->bodies);
     free(routine->instances);
     free(routine->memory.offsets);
     free(routine);
 }
 
+static int64_t own_bytes(const wf_routine *routine, int instance)
+{
+    return routine->memory.bytes + wf_align(routine->instances[instance].scratch_bytes);
+}
+
 int64_t wf_routine_bytes(const wf_routine *routine, int instance)
 {
-    int64_t bytes = routine->memory.bytes + routine->instances[instance].scratch_bytes;
+    int64_t bytes = own_bytes(routine, instance);
     for (int64_t i = 0; i < routine->program->steps.count; i++)
         if (routine->bodies[i].routine)
             bytes += wf_routine_bytes(routine->bodies[i].routine, instance);
@@ -207,14 +210,10 @@ static void bind_task(const binder *b, wf_task *task)
         task->direct = wf_map_direct(&task->call);
 }
 
-static bool allocate_instance(const binder *b, wf_error *err)
+static void bind_instance(const binder *b)
 {
     wf_instance *instance = b->instance;
     const wf_program *program = instance->routine->program;
-    instance->memory =
-        wf_alloc_aligned(instance->routine->memory.bytes + instance->scratch_bytes, err);
-    if (!instance->memory)
-        return false;
     for (int64_t i = 0; i < program->steps.count; i++)
         bind_task(b, &instance->tasks[i]);
     for (int64_t i = 0; i < program->outputs.count; i++)
@@ -223,18 +222,36 @@ static bool allocate_instance(const binder *b, wf_error *err)
         instance->inputs[i].data = address_of(b, program->inputs.items[i]);
         wf_view_fill(&instance->inputs[i], 0);
     }
-    return true;
 }
 
-bool wf_routine_allocate(wf_routine *routine, wf_variable_finder *find, void *context,
-                         wf_error *err)
+static void bind_with_bodies(wf_routine *routine, binder b, char *memory)
+{
+    b.instance = &routine->instances[b.number];
+    b.instance->memory = memory;
+    bind_instance(&b);
+    memory += own_bytes(routine, b.number);
+    for (int64_t i = 0; i < routine->program->steps.count; i++) {
+        wf_routine *body = routine->bodies[i].routine;
+        if (body) {
+            bind_with_bodies(body, b, memory);
+            memory += wf_routine_bytes(body, b.number);
+        }
+    }
+}
+
+static bool plan_scans(wf_routine *routine, wf_error *err)
 {
     bool ok = true;
-    for (int i = 0; ok && i < routine->instance_count; i++)
-        ok = allocate_instance(&(binder){&routine->instances[i], i, find, context}, err);
     for (int64_t i = 0; ok && i < routine->program->steps.count; i++)
         if (routine->bodies[i].routine)
-            ok = wf_routine_allocate(routine->bodies[i].routine, find, context, err) &&
-                 wf_plan_scan(routine, i, err);
+            ok = plan_scans(routine->bodies[i].routine, err) && wf_plan_scan(routine, i, err);
     return ok;
+}
+
+bool wf_routine_bind(wf_routine *routine, char *const *memory, wf_variable_finder *find,
+                     void *context, wf_error *err)
+{
+    for (int i = 0; i < routine->instance_count; i++)
+        bind_with_bodies(routine, (binder){NULL, i, find, context}, memory[i]);
+    return plan_scans(routine, err);
 }

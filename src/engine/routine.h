@@ -27,7 +27,7 @@ typedef struct {
     wf_view *inputs;
     wf_view *outputs;
     int64_t scratch_bytes;
-    char *memory; /* the plan's bytes, then the scratch; NULL until the engine provides it */
+    char *memory; /* borrowed: the plan's bytes, the scratch, then the same for each scan */
     wf_arena arena;
 } wf_instance;
 
@@ -55,8 +55,9 @@ int64_t wf_routine_bytes(const wf_routine *routine, int instance);
 /* Says where an instance's slice of a variable is. */
 typedef void *wf_variable_finder(void *context, const char *name, int instance);
 
-/* Allocates the memory of every instance, and points its slices there. Inputs start as zeros. */
-bool wf_routine_allocate(wf_routine *routine, wf_variable_finder *find, void *context,
-                         wf_error *err);
+/* Points the slices of instance i into memory[i], which has wf_routine_bytes. Inputs start as
+ * zeros. */
+bool wf_routine_bind(wf_routine *routine, char *const *memory, wf_variable_finder *find,
+                     void *context, wf_error *err);
 
 #endif

@@ -7,8 +7,11 @@
 #include "src/optim/schedule.h"
 
 static const wf_setting trainer_settings[] = {
-    {"batch_size", WF_SETTING_INTEGER, "16", "Examples in a step, over the whole mesh.", 1,
+    {"batch_size", WF_SETTING_INTEGER, "16", "Examples in a batch, over the whole mesh.", 1,
      1048576},
+    {"accumulate_steps", WF_SETTING_INTEGER, "1",
+     "Batches whose gradients one step gathers, one after another.", 1, 65536,
+     .aliases = WF_WORDS("gradient_accumulation_steps", "optimizer_multistep_accumulate_steps")},
     {"precision", WF_SETTING_CHOICE, "float32", "The type of weights and arithmetic.",
      .choices = WF_WORDS("float32", "float64")},
     {"eval_every", WF_SETTING_INTEGER, "500", "Steps between evaluations; 0 for the end only.", 0,

@@ -8,6 +8,8 @@
 #include "src/run/config.h"
 #include "src/run/recorder.h"
 
+enum { WF_WARNING_STEPS = 20 };
+
 /* A run in training, between two steps. No driver is running. All of it is borrowed. */
 typedef struct {
     wf_engine *engine;     /* has the weights; free what you load into it */
@@ -30,13 +32,25 @@ typedef struct {
     /* Builds the forward pass in `g`, whose real type is the setting `precision`, and leaves any
      * error there. Both graphs have the same variables; weights are the trainable ones, and those
      * whose names end in "bias" or "scale" escape weight decay. Inputs are fields of the data, with
-     * WF_BATCH of the setting `batch_size` first. The trainer reads these exports:
+     * WF_BATCH of the setting `batch_size` first. The trainer resizes the graphs to each bucket of
+     * the data, and reads these exports:
      *
      *   "loss"         in training: the scalar to minimise, auxiliary terms included
      *   "task_loss"    in evaluation: [batch], each example's own; logged as eval/loss
-     *   "metric/NAME"  optional: a scalar or [batch], whose mean is logged as NAME at each step of
-     *                  training, or as eval/NAME at each evaluation
-     *   "gauge/NAME"   optional, in training: a vector, read as the gauge NAME now and then
+     *   "weight"       optional: [batch], the real units (tokens) that each example's loss is a
+     *                  mean over; in training their sum will do. Batches count by it when they are
+     *                  accumulated or evaluated. Without it, all examples count alike.
+     *   "metric/NAME"  optional: a scalar or [batch], whose mean by that weight is logged as NAME
+     * at each step of training, or as eval/NAME at each evaluation
+     *
+     * In training these are optional too:
+     *
+     *   "gauge/NAME"       a vector of counts, summed over a step's batches and read now and then
+     *   "update/VARIABLE"  the next value of a variable that is not trainable. It is written with
+     *                      the weights; if a step has several batches, it is their mean by weight.
+     *   "warning/TEXT"     a scalar. If it is above 0 for WF_WARNING_STEPS in a row, or for all of
+     * a shorter run, the user is told TEXT, once. "learns/TEXT"      a weight. The same, if its
+     * gradient is all zeros for so long.
      *
      * Others are saved too. wf_train_decode needs the input "tokens" and the export "logits". */
     void (*build)(wf_graph *g, const wf_config *config, bool training);
@@ -51,7 +65,7 @@ typedef struct {
 /* These settings are in every config, and a preset may set them:
  *
  *   batch_size  precision  train_steps  eval_every  eval_examples  checkpoint_every
- *   optimizer (adam, adamw, sgd)  learning_rate  learning_rate_schedule  learning_rate_floor
+ *   optimizer (adam, adamw, ...)  learning_rate  learning_rate_schedule  learning_rate_floor
  *   warmup_steps  decay_steps  beta1  beta2  epsilon  momentum  weight_decay  clip_grad_norm
  *
  * The schedule "linear_warmup*linear_decay" rises for warmup_steps, and falls over the last

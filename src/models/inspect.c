@@ -15,7 +15,7 @@ json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
     const bool ready = g && wf_step_program(&step, g, config, err) &&
                        wf_arrange_batch(&sharding, options->mesh, options->layout,
                                         wf_config_integer(config, "batch_size"), watcher, err);
-    json_t *plan = ready ? wf_plan(&step.request, &sharding, err) : NULL;
+    json_t *plan = ready ? wf_plan(wf_batch_request(&step), &sharding, err) : NULL;
     if (plan)
         wf_warn_of_idle_settings(watcher, config);
     wf_model_program_clear(&step);

@@ -5,6 +5,12 @@
 
 #include "src/base/memory.h"
 
+static bool is_scratch(const wf_engine *engine, int variable)
+{
+    const char *name = wf_engine_variable(engine, variable);
+    return strncmp(name, WF_SCRATCH_PREFIX, strlen(WF_SCRATCH_PREFIX)) == 0;
+}
+
 static bool send_variable(const wf_engine *engine, int index, void *buffer, wf_sink sink,
                           wf_error *err)
 {
@@ -26,7 +32,7 @@ static bool send_variables(const void *engine, wf_sink sink, wf_error *err)
     void *buffer = wf_alloc_aligned(WF_PIECE_BYTES, err);
     bool ok = buffer != NULL;
     for (int i = 0; ok && wf_engine_variable(engine, i); i++)
-        ok = send_variable(engine, i, buffer, sink, err);
+        ok = is_scratch(engine, i) || send_variable(engine, i, buffer, sink, err);
     free(buffer);
     return ok;
 }
@@ -84,10 +90,11 @@ bool wf_checkpoint_restore(wf_engine *engine, wf_stream saved, wf_error *err)
     restorer r = {engine, wf_alloc_array(count, sizeof *r.seen, err)};
     bool ok = r.seen && wf_stream_send(saved, (wf_sink){restore_piece, &r}, err);
     for (int i = 0; ok && i < count; i++)
-        ok = r.seen[i] || wf_fail(err,
-                                  "the checkpoint lacks '%s', so it is damaged, or was made with "
-                                  "another model or optimizer",
-                                  wf_engine_variable(engine, i));
+        ok = r.seen[i] || is_scratch(engine, i) ||
+             wf_fail(err,
+                     "the checkpoint lacks '%s', so it is damaged, or was made with "
+                     "another model or optimizer",
+                     wf_engine_variable(engine, i));
     free(r.seen);
     return ok;
 }

@@ -5,6 +5,9 @@
 #include "src/engine/engine.h"
 #include "src/run/recorder.h"
 
+/* Begins the name of a variable that means nothing between steps, and is in no checkpoint. */
+#define WF_SCRATCH_PREFIX "scratch/"
+
 /* Valid while no driver runs. */
 wf_checkpoint wf_checkpoint_of(const wf_engine *engine, int64_t step, wf_keep_policy keep);
 /* Refuses a state that is not finite, which would push out a good one and could not be resumed. */

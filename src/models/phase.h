@@ -1,0 +1,38 @@
+/* Training or evaluation, made ready for an engine: a program for each bucket of the data. */
+#ifndef WF_MODELS_PHASE_H
+#define WF_MODELS_PHASE_H
+
+#include "src/data/feeder.h"
+#include "src/models/programs.h"
+
+typedef struct {
+    wf_graph *graph; /* the model's, resized */
+    wf_model_program program;
+    wf_executable *executable; /* of its wf_batch_request */
+    wf_feeder feeder;
+} wf_bucket_program;
+
+/* Set the first three, and leave the rest 0. It owns the graph and the plan. */
+typedef struct {
+    bool training;
+    wf_graph *graph; /* the model's forward pass */
+    wf_batch_plan *plan;
+    int count;
+    wf_bucket_program buckets[WF_MAX_BUCKETS];
+    wf_executable
+        *update; /* steps with accumulated gradients; NULL if the buckets' programs step */
+} wf_phase;
+
+/* Makes the programs, in place of any that it had, and gives them no memory yet. */
+bool wf_phase_prepare(wf_phase *phase, wf_engine *engine, const wf_config *config, wf_error *err);
+/* Gives the programs of both phases one working memory. */
+bool wf_phases_place(wf_phase *training, wf_phase *evaluation, wf_engine *engine, wf_error *err);
+/* Before its engine goes. */
+void wf_phase_clear(wf_phase *phase);
+
+/* What the outputs are, which is the same for every bucket. */
+const wf_model_program *wf_phase_program(const wf_phase *phase);
+/* Feeds the device its part of a batch. Returns the program to call. */
+const wf_executable *wf_phase_feed(const wf_phase *phase, wf_device *device, const wf_batch *batch);
+
+#endif
