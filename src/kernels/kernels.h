@@ -86,17 +86,38 @@ typedef struct {
     double scale;
     const void *x;
     double *log_totals; /* optional: receives log sum exp(scale x) of each row */
+    const void *bias;   /* optional: [width], added to scale x; -inf hides an element */
 } wf_softmax_rows;
 
-/* Layer norm of each row of x[rows, width], with scale[width] and bias[width]. */
+/* Layer norm of each row of x[rows, width], with scale[width] and bias[width]. Without a bias it is
+ * RMS norm, which takes the mean to be 0. */
 typedef struct {
     int64_t rows;
     int64_t width;
     double epsilon;
     const void *x;
     const void *scale;
-    const void *bias; /* the gradient does not read it */
+    const void *bias;
 } wf_norm;
+
+/* y = x / (1 - rate) or 0, for each element of x[rows, width]; y may be x. Element (i, j) has the
+ * position first + i * pitch + j, and is dropped if its 16 bits of Threefry-4x32 are below the
+ * rate. Positions come in pages of 128. Place p of a page reads the block numbered 16 page + p %
+ * 16, and of its eight half-words the one numbered p / 16, so a vector of blocks serves a page. */
+typedef struct {
+    int64_t rows;
+    int64_t width;
+    int64_t stride; /* between the rows of x, and of y */
+    int64_t first;
+    int64_t pitch;
+    double rate;
+    uint64_t seed;
+    uint64_t site;
+    uint64_t step;
+    const void *x;
+} wf_dropout_rows;
+
+enum { WF_DROPOUT_BLOCKS = 16, WF_DROPOUT_PAGE = 8 * WF_DROPOUT_BLOCKS };
 
 /* Turns the pairs (x[i], x[half + i]) in each row of x[rows, 2 half]. Row r finds its `half`
  * cosines and sines at r * table_row. */
@@ -156,6 +177,7 @@ typedef struct {
     void (*layer_norm)(const wf_norm *norm, void *y);
     void (*layer_norm_grad)(const wf_norm *norm, const void *dy, void *dx, void *dscale,
                             void *dbias);
+    void (*dropout)(const wf_dropout_rows *rows, void *y);
     void (*rotate)(const wf_rotation *rotation, void *y);
     void (*adam)(const wf_adam_step *step);
 } wf_kernels;

@@ -9,6 +9,7 @@ core_libraries += static_library('openblas_loader', 'openblas.c',
 # Each set's sources are compiled once for each real type; see variant.h.
 vector_sources = files(
   'vector/basics.c',
+  'vector/dropout.c',
   'vector/gemm.c',
   'vector/gemm_narrow.c',
   'vector/gemm_thin.c',
@@ -19,7 +20,7 @@ vector_sources = files(
 )
 kernel_sets = {
   'plain': {
-    'sources': files('plain/basics.c', 'plain/layers.c', 'plain/maps.c'),
+    'sources': files('plain/basics.c', 'plain/dropout.c', 'plain/layers.c', 'plain/maps.c'),
     'flags': [],
   },
   'portable': {

@@ -24,6 +24,7 @@ typedef float real;
 void WF_VARIANT(fill_maps)(wf_kernels *table);
 void WF_VARIANT(fill_layers)(wf_kernels *table);
 void WF_VARIANT(fill_lookups)(wf_kernels *table);
+void WF_VARIANT(dropout)(const wf_dropout_rows *rows, void *y);
 
 static inline real matrix_at(const wf_matrix *matrix, int64_t i, int64_t j)
 {

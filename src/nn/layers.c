@@ -63,9 +63,5 @@ wf_value *wf_nn_norm(wf_graph *g, const char *name, wf_value *x, const char *dim
 
 wf_value *wf_nn_dropout(wf_graph *g, const char *name, wf_value *x, double rate)
 {
-    if (!x || rate == 0)
-        return x;
-    wf_value *draws = wf_uniform(g, wf_format("%s/dropout", name).text, &x->shape);
-    wf_value *kept = wf_ge(g, draws, wf_scalar_like(g, draws, rate));
-    return wf_mul(g, x, wf_scale(g, kept, 1 / (1 - rate)));
+    return wf_dropout(g, x, wf_format("%s/dropout", name).text, rate);
 }

@@ -1,18 +1,20 @@
 /* Attention. Each head is read in place by its strides, a tile of queries at a time, so its weights
- * never leave the cache: the gradient computes them again. A causal tile stops at its last key. */
+ * never leave the cache: the gradient computes them again. A tile stops at the last key that it
+ * sees, so neither later tokens nor trailing padding cost anything. */
 #include <math.h>
 
 #include "src/base/memory.h"
 #include "src/graph/build.h"
 #include "src/graph/layers.h"
+#include "src/graph/ops/dropout.h"
 #include "src/graph/ops/rows.h"
 
-enum { Q, K, V, DY };
-enum { QUERIES, KEYS, DEPTH, SCALE, CAUSAL };
+enum { Q, K, V, MASK, DY };
+enum { QUERIES, KEYS, DEPTH, SCALE, CAUSAL, DROPOUT, SITE };
 enum { TILE = 32 }; /* queries */
 
 /* The parts of the scratch. Only the gradient uses the last two. */
-enum { PRODUCTS, KEYS_BY_DEPTH, WEIGHTS, VALUES_BY_DEPTH, WEIGHT_GRADS, PARTS };
+enum { PRODUCTS, KEY_BIAS, KEYS_BY_DEPTH, WEIGHTS, VALUES_BY_DEPTH, WEIGHT_GRADS, PARTS };
 
 static const wf_op attention_op;
 
@@ -22,11 +24,29 @@ typedef struct {
     int64_t depth;
     int64_t first_query; /* this slice's place among all the queries */
     bool causal;
+    bool masked;
+    uint64_t site;
     int64_t row[3];      /* between positions in q, k and v, and in all that is shaped like each */
     int64_t weights_row; /* between queries in a tile of weights */
     int64_t part[PARTS + 1]; /* where each starts in the scratch, in bytes */
-    wf_loop heads;           /* through q, k and v */
+    wf_loop heads;           /* through q, k, v and the mask */
+    wf_shape whole_heads;    /* the unsplit dimensions that q, k and v share */
+    wf_view own_heads;       /* this slice of them, without data or `whole` */
+    int64_t whole_queries;
 } attention_plan;
+
+static bool check_mask(const wf_node *node, wf_error *err)
+{
+    const wf_shape *mask = &node->inputs[MASK]->shape;
+    const wf_shape keys =
+        wf_shape_without(&node->inputs[K]->shape, WF_NAMES(node->attrs[DEPTH].name));
+    if (!wf_node_check_ids(node, MASK, err))
+        return false;
+    if (!wf_shape_covers(&keys, mask))
+        return wf_fail(err, "the mask is %s, but may have only dimensions of %s",
+                       wf_shape_text(mask).text, wf_shape_text(&keys).text);
+    return mask->rank == 0 || wf_shape_require_last(mask, node->attrs[KEYS].name, err);
+}
 
 static bool attention_shape(wf_node *node, wf_error *err)
 {
@@ -60,8 +80,23 @@ static bool attention_shape(wf_node *node, wf_error *err)
                        wf_shape_text(&q->shape).text, wf_shape_text(k).text, wf_shape_text(v).text,
                        queries, keys);
     const wf_shape positions = wf_shape_only(&q->shape, WF_NAMES(queries));
-    return wf_node_check_dense(node, &positions, err) &&
+    const double dropout = node->attrs[DROPOUT].real;
+    return wf_node_check_dense(node, dropout > 0 ? &q->shape : &positions, err) &&
+           check_mask(node, err) && wf_dropout_check(dropout, err) &&
            wf_node_output(node, q->dtype, &q->shape, err);
+}
+
+/* Dropout goes by a weight's position in the whole of [heads..., queries, keys]. */
+static void plan_dropout(const wf_call *call, const wf_shape *heads, attention_plan *plan)
+{
+    const wf_view *q = &call->in[Q];
+    const wf_names names = wf_shape_names(heads);
+    plan->site = wf_random_site(call->attrs[SITE].name);
+    plan->whole_queries = wf_shape_size(q->whole, call->attrs[QUERIES].name);
+    plan->whole_heads = wf_shape_only(q->whole, &names);
+    plan->own_heads = (wf_view){.shape = *heads};
+    for (int i = 0; i < heads->rank; i++)
+        plan->own_heads.first[i] = wf_view_first(q, heads->dims[i].name);
 }
 
 static int64_t attention_prepare(wf_call *call)
@@ -70,13 +105,16 @@ static int64_t attention_prepare(wf_call *call)
     const char *queries = call->attrs[QUERIES].name;
     const char *keys = call->attrs[KEYS].name;
     const char *depth = call->attrs[DEPTH].name;
-    const wf_shape *const arrays[] = {&call->in[Q].shape, &call->in[K].shape, &call->in[V].shape};
+    const wf_shape *const arrays[] = {&call->in[Q].shape, &call->in[K].shape, &call->in[V].shape,
+                                      &call->in[MASK].shape};
     const wf_shape heads = wf_shape_without(arrays[Q], WF_NAMES(queries, depth));
     plan->queries = wf_shape_size(arrays[Q], queries);
     plan->keys = wf_shape_size(arrays[K], keys);
     plan->depth = wf_shape_size(arrays[Q], depth);
     plan->first_query = wf_view_first(&call->in[Q], queries);
     plan->causal = call->attrs[CAUSAL].integer != 0;
+    plan->masked = arrays[MASK]->rank > 0;
+    plan_dropout(call, &heads, plan);
     plan->heads = wf_loop_over(&heads, arrays, WF_COUNT(arrays));
     for (int i = Q; i <= V; i++)
         plan->row[i] = wf_shape_stride(arrays[i], i == Q ? queries : keys);
@@ -86,6 +124,7 @@ static int64_t attention_prepare(wf_call *call)
     /* An odd number of cache lines, so that a column of weights spreads over the cache. */
     plan->weights_row = (wf_align(plan->keys * size) | WF_ALIGNMENT) / size;
     int64_t bytes[PARTS] = {[PRODUCTS] = call->kernels->gemm_scratch(longest, longest, longest)};
+    bytes[KEY_BIAS] = plan->keys * size;
     bytes[KEYS_BY_DEPTH] = bytes[VALUES_BY_DEPTH] = plan->depth * plan->keys * size;
     bytes[WEIGHTS] = bytes[WEIGHT_GRADS] = TILE * plan->weights_row * size;
     plan->part[0] = 0;
@@ -94,11 +133,19 @@ static int64_t attention_prepare(wf_call *call)
     return plan->part[call->node->op == &attention_op ? VALUES_BY_DEPTH : PARTS];
 }
 
+/* One head of one example. */
+typedef struct {
+    const wf_cursor *at; /* its offsets in q, k, v and the mask */
+    int64_t first_key;   /* the mask hides all the keys before this, */
+    int64_t end_key;     /* and all from this on */
+    const void *bias;    /* -inf for the hidden keys before end_key; NULL if there is none */
+} head;
+
 /* Some queries of one head, with the keys that any of them sees. */
 typedef struct {
     const wf_call *call;
     const attention_plan *plan;
-    const int64_t *head; /* its offsets in q, k and v */
+    const head *head;
     int64_t first;
     int64_t queries;
     int64_t keys;
@@ -119,7 +166,8 @@ static int64_t keys_seen_by(const attention_plan *plan, int64_t query)
 static rows operand(const tile *t, const wf_view *view, int like)
 {
     const int64_t row = t->plan->row[like];
-    return (rows){wf_view_at(view, t->head[like] + (like == Q ? t->first * row : 0)), row};
+    return (rows){wf_view_at(view, t->head->at->offset[like] + (like == Q ? t->first * row : 0)),
+                  row};
 }
 
 static rows scratch_part(const tile *t, int part)
@@ -169,7 +217,8 @@ static rows by_depth(const tile *t, int input, int part)
     const rows turned = scratch_part(t, part);
     if (t->first == 0) {
         const wf_matrix from = transposed(operand(t, &t->call->in[input], input));
-        const int64_t keys = keys_seen_by(t->plan, t->plan->queries - 1);
+        const int64_t keys =
+            wf_min_i64(t->head->end_key, keys_seen_by(t->plan, t->plan->queries - 1));
         t->call->kernels->copy(t->plan->depth, keys, &from, turned.data, turned.row);
     }
     return turned;
@@ -182,15 +231,47 @@ static rows weigh(const tile *t)
     const rows weights = scratch_part(t, WEIGHTS);
     sum_over_depth(t, operand(t, &call->in[Q], Q), by_depth(t, K, KEYS_BY_DEPTH), weights);
     const wf_softmax_rows scores = {
-        t->queries,  t->keys, weights.row, keys_seen_by(t->plan, t->first), call->attrs[SCALE].real,
-        weights.data};
+        .rows = t->queries,
+        .width = t->keys,
+        .stride = weights.row,
+        .seen = keys_seen_by(t->plan, t->first),
+        .scale = call->attrs[SCALE].real,
+        .x = weights.data,
+        .bias = t->head->bias,
+    };
     call->kernels->softmax(&scores, weights.data);
+    const int64_t blind = wf_min_i64(t->queries, t->head->first_key - scores.seen + 1);
+    if (t->plan->causal && blind > 0)
+        memset(weights.data, 0, (size_t)(blind * weights.row * wf_dtype_size(call->out->dtype)));
     return weights;
+}
+
+/* Dropout on a tile of weights or of their gradients. Returns `to`, or `from` if there is none. */
+static rows drop(const tile *t, rows from, rows to)
+{
+    const attention_plan *plan = t->plan;
+    const double rate = t->call->attrs[DROPOUT].real;
+    if (rate == 0)
+        return from;
+    wf_view heads = plan->own_heads;
+    heads.whole = &plan->whole_heads;
+    const int64_t number = wf_view_position(&heads, t->head->at->index);
+    wf_dropout_rows dropout = wf_dropout_of(t->call, plan->site, rate);
+    dropout.rows = t->queries;
+    dropout.width = t->keys;
+    dropout.stride = from.row;
+    dropout.first = (number * plan->whole_queries + plan->first_query + t->first) * plan->keys;
+    dropout.pitch = plan->keys;
+    dropout.x = from.data;
+    t->call->kernels->dropout(&dropout, to.data);
+    return to;
 }
 
 static void forward_tile(const tile *t)
 {
-    sum_over_keys(t, weigh(t), operand(t, &t->call->in[V], V), operand(t, t->call->out, Q));
+    const rows weights = weigh(t);
+    sum_over_keys(t, drop(t, weights, weights), operand(t, &t->call->in[V], V),
+                  operand(t, t->call->out, Q));
 }
 
 static void backward_tile(const tile *t)
@@ -200,8 +281,9 @@ static void backward_tile(const tile *t)
     const rows dy = operand(t, &call->in[DY], Q);
     const rows weights = weigh(t);
     const rows grads = scratch_part(t, WEIGHT_GRADS);
-    add_over_queries(t, weights, dy, operand(t, &call->out[V], V));
+    add_over_queries(t, drop(t, weights, grads), dy, operand(t, &call->out[V], V));
     sum_over_depth(t, dy, by_depth(t, V, VALUES_BY_DEPTH), grads);
+    drop(t, grads, grads);
     for (int64_t i = 0; i < t->queries; i++) {
         const int64_t start = i * weights.row * size;
         call->kernels->softmax_grad(t->keys, call->attrs[SCALE].real, weights.data + start,
@@ -211,14 +293,36 @@ static void backward_tile(const tile *t)
     add_over_queries(t, grads, operand(t, &call->in[Q], Q), operand(t, &call->out[K], K));
 }
 
+static head head_at(const wf_call *call, const wf_cursor *at)
+{
+    const attention_plan *plan = call->plan;
+    head h = {at, 0, plan->keys, NULL};
+    if (!plan->masked)
+        return h;
+    const int32_t *mask = wf_view_at(&call->in[MASK], at->offset[MASK]);
+    while (h.end_key > 0 && !mask[h.end_key - 1])
+        h.end_key--;
+    while (h.first_key < h.end_key && !mask[h.first_key])
+        h.first_key++;
+    bool gaps = false;
+    for (int64_t i = 0; i < h.end_key; i++)
+        gaps |= !mask[i];
+    void *bias = (char *)call->scratch + plan->part[KEY_BIAS];
+    for (int64_t i = 0; gaps && i < h.end_key; i++)
+        wf_element_set(call->out->dtype, bias, i, mask[i] ? 0 : -INFINITY);
+    h.bias = gaps ? bias : NULL;
+    return h;
+}
+
 static void for_each_tile(const wf_call *call, void (*compute)(const tile *t))
 {
     const attention_plan *plan = call->plan;
     for (wf_cursor at = {0}; at.index < plan->heads.count; wf_loop_next(&plan->heads, &at)) {
+        const head h = head_at(call, &at);
         for (int64_t first = 0; first < plan->queries; first += TILE) {
             const int64_t count = wf_min_i64(TILE, plan->queries - first);
-            const int64_t keys = keys_seen_by(plan, first + count - 1);
-            compute(&(tile){call, plan, at.offset, first, count, keys});
+            const int64_t keys = wf_min_i64(h.end_key, keys_seen_by(plan, first + count - 1));
+            compute(&(tile){call, plan, &h, first, count, keys});
         }
     }
 }
@@ -256,20 +360,71 @@ static wf_value *positions_of(wf_graph *g, const wf_value *x, const char *name)
     return wf_range(g, (wf_dim){name, wf_shape_size(&x->shape, name)});
 }
 
+/* 1 where a query sees a key, and else 0; NULL if all do. */
+static wf_value *visibility(wf_graph *g, const wf_value *scores, const wf_attention_spec *spec)
+{
+    wf_value *seen = NULL;
+    if (spec->causal)
+        seen =
+            wf_ge(g, positions_of(g, scores, spec->queries), positions_of(g, scores, spec->keys));
+    if (spec->mask) {
+        wf_value *shown = wf_abs(g, wf_sign(g, spec->mask));
+        seen = seen ? wf_mul(g, seen, shown) : shown;
+    }
+    return seen ? wf_cast(g, seen, scores->dtype) : NULL;
+}
+
+wf_value *wf_attention_weights(wf_graph *g, wf_value *q, wf_value *k, const wf_attention_spec *spec)
+{
+    if (!q)
+        return NULL;
+    const wf_shape heads = wf_shape_without(&q->shape, WF_NAMES(spec->queries, spec->depth));
+    if (heads.rank + 2 > WF_MAX_RANK)
+        return wf_graph_fail(g, "q is %s, but needs '%s' and '%s'", wf_shape_text(&q->shape).text,
+                             spec->queries, spec->depth);
+    wf_names order = wf_shape_names(&heads);
+    order.names[order.count++] = spec->queries;
+    order.names[order.count++] = spec->keys;
+    wf_value *scores = wf_scale(g, wf_einsum(g, q, k, &order), spec->scale);
+    wf_value *seen = scores ? visibility(g, scores, spec) : NULL;
+    if (!seen)
+        return wf_softmax(g, scores, spec->keys);
+    /* A query that sees no key gets equal scores, which stay finite, and then no weight. */
+    wf_value *any = wf_max(g, seen, WF_NAMES(spec->keys));
+    wf_value *hidden =
+        wf_where(g, any, wf_scalar_like(g, scores, -INFINITY), wf_scalar_like(g, scores, 0));
+    wf_value *weights = wf_softmax(g, wf_where(g, seen, scores, hidden), spec->keys);
+    return weights ? wf_broadcast(g, wf_mul(g, weights, any), &scores->shape) : NULL;
+}
+
+static wf_attention_spec spec_of(const wf_attr *attrs, wf_value *const *in)
+{
+    return (wf_attention_spec){
+        .queries = attrs[QUERIES].name,
+        .keys = attrs[KEYS].name,
+        .depth = attrs[DEPTH].name,
+        .scale = attrs[SCALE].real,
+        .causal = attrs[CAUSAL].integer != 0,
+        .mask = in[MASK] && in[MASK]->shape.rank > 0 ? in[MASK] : NULL,
+        .dropout = attrs[DROPOUT].real,
+        .site = attrs[SITE].name,
+    };
+}
+
+bool wf_attention_read(const wf_node *node, wf_value *const *inputs, wf_attention_spec *spec)
+{
+    if (node->op == &attention_op)
+        *spec = spec_of(node->attrs, inputs);
+    return node->op == &attention_op;
+}
+
 static void attention_decompose(wf_graph *g, const wf_attr *attrs, wf_value *const *in,
                                 wf_value **out)
 {
-    const char *keys = attrs[KEYS].name;
-    wf_value *scores = wf_dot(g, in[Q], in[K], WF_NAMES(attrs[DEPTH].name));
-    scores = wf_scale(g, scores, attrs[SCALE].real);
-    if (scores && attrs[CAUSAL].integer) {
-        wf_value *query = positions_of(g, in[Q], attrs[QUERIES].name);
-        wf_value *seen = wf_ge(g, query, positions_of(g, in[K], keys));
-        wf_value *hidden = wf_scalar_like(g, scores, -INFINITY);
-        scores = wf_where(g, wf_cast(g, seen, scores->dtype), scores, hidden);
-    }
+    const wf_attention_spec spec = spec_of(attrs, in);
+    wf_value *weights = wf_attention_weights(g, in[Q], in[K], &spec);
     const wf_names result = wf_shape_names(&in[Q]->shape);
-    *out = wf_einsum(g, wf_softmax(g, scores, keys), in[V], &result);
+    *out = wf_einsum(g, wf_dropout(g, weights, spec.site, spec.dropout), in[V], &result);
 }
 
 static wf_value *attention_example(wf_graph *g)
@@ -280,6 +435,9 @@ static wf_value *attention_example(wf_graph *g)
     wf_attention_spec spec = {"length", "memory", "d_kv", .scale = 0.7, .causal = true};
     wf_value *first = wf_attention(g, q, k, v, &spec);
     spec.causal = false;
+    spec.mask = wf_example_ids(g, WF_SHAPE({"memory", 6}, {"heads", 2}), 3);
+    spec.dropout = 0.25;
+    spec.site = "weights";
     return wf_add(g, first, wf_attention(g, q, v, k, &spec));
 }
 
@@ -288,15 +446,17 @@ static wf_value *attention_example(wf_graph *g)
               {"keys", WF_ATTR_NAME, WF_DIM_WHOLE},                     \
               {"depth", WF_ATTR_NAME, WF_DIM_WHOLE},                    \
               {"scale", WF_ATTR_REAL},                                  \
-              {"causal", WF_ATTR_INTEGER}},                             \
+              {"causal", WF_ATTR_INTEGER},                              \
+              {"dropout", WF_ATTR_REAL},                                \
+              {"site", WF_ATTR_NAME}},                                  \
     .prepare = attention_prepare, .plan_bytes = sizeof(attention_plan), \
     .example = attention_example
 
 static const wf_op backward_op = {
     .name = "attention_backward",
     .help = "The gradients of attention.",
-    .inputs = 4,
-    .flags = WF_OP_INTERNAL,
+    .inputs = 5,
+    .flags = WF_OP_INTERNAL | WF_OP_RANDOM,
     .forward = &attention_op,
     .shape = wf_shape_of_backward,
     .cost = backward_cost,
@@ -307,7 +467,8 @@ static const wf_op backward_op = {
 static const wf_op attention_op = {
     .name = "attention",
     .help = "For each query, the values averaged by the softmax of its products with the keys.",
-    .inputs = 3,
+    .inputs = 4,
+    .flags = WF_OP_RANDOM,
     .shape = attention_shape,
     .backward = &backward_op,
     .decompose = attention_decompose,
@@ -319,14 +480,21 @@ static const wf_op attention_op = {
 wf_value *wf_attention(wf_graph *g, wf_value *q, wf_value *k, wf_value *v,
                        const wf_attention_spec *spec)
 {
-    wf_value *in[] = {q, k, v};
-    for (int i = 0; i < WF_COUNT(in); i++)
+    wf_value *in[] = {q, k, v, NULL};
+    for (int i = Q; i <= V; i++)
         in[i] = wf_move_last(g, in[i], spec->depth);
-    if (!wf_promote(g, in, WF_COUNT(in)))
+    if (!wf_promote(g, in, 3))
         return NULL;
+    in[MASK] =
+        spec->mask ? wf_move_last(g, spec->mask, spec->keys) : wf_fill(g, WF_INT32, WF_SCALAR, 1);
     const wf_attr attrs[] = {
-        {.name = spec->queries}, {.name = spec->keys},      {.name = spec->depth},
-        {.real = spec->scale},   {.integer = spec->causal},
+        {.name = spec->queries},
+        {.name = spec->keys},
+        {.name = spec->depth},
+        {.real = spec->scale},
+        {.integer = spec->causal},
+        {.real = spec->dropout},
+        {.name = spec->site ? spec->site : "attention"},
     };
     return wf_apply(g, &attention_op, in, WF_COUNT(in), attrs);
 }

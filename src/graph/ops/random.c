@@ -1,5 +1,7 @@
-/* Random draws, keyed by each element's position in the whole value. */
+/* Random draws and dropout, keyed by each element's position in the whole value. */
 #include "src/graph/build.h"
+#include "src/graph/layers.h"
+#include "src/graph/ops/dropout.h"
 #include "src/graph/ops/rows.h"
 
 enum { SITE, DTYPE, SHAPE };
@@ -92,4 +94,70 @@ wf_value *wf_normal(wf_graph *g, const char *site, const wf_shape *shape)
     return draw(g, &normal_op, site, shape);
 }
 
-const wf_op *const wf_random_ops[] = {&uniform_op, &normal_op, NULL};
+enum { RATE = SITE + 1 };
+
+static bool dropout_shape(wf_node *node, wf_error *err)
+{
+    const wf_value *x = node->inputs[0];
+    return wf_node_check_reals(node, 1, err) && wf_node_check_dense(node, &x->shape, err) &&
+           wf_dropout_check(node->attrs[RATE].real, err) &&
+           wf_node_output(node, x->dtype, &x->shape, err);
+}
+
+/* How many elements of a slice are neighbours in the whole too. */
+static int64_t unbroken_run(const wf_view *view)
+{
+    int64_t run = 1;
+    for (int i = view->shape.rank - 1; i >= 0; i--) {
+        run *= view->shape.dims[i].size;
+        if (view->shape.dims[i].size != view->whole->dims[i].size)
+            break;
+    }
+    return run;
+}
+
+static void dropout_kernel(const wf_call *call)
+{
+    const int64_t count = wf_shape_count(&call->out->shape);
+    wf_dropout_rows run =
+        wf_dropout_of(call, wf_random_site(call->attrs[SITE].name), call->attrs[RATE].real);
+    run.rows = 1;
+    run.width = unbroken_run(call->out);
+    for (int64_t start = 0; start < count; start += run.width) {
+        run.first = wf_view_position(call->out, start);
+        run.x = wf_view_at(call->in, start);
+        call->kernels->dropout(&run, wf_view_at(call->out, start));
+    }
+}
+
+/* The same elements are dropped again, so no mask is kept. */
+static void dropout_grad(const wf_backward *b)
+{
+    b->dx[0] = wf_dropout(b->g, b->dy[0], b->node->attrs[SITE].name, b->node->attrs[RATE].real);
+}
+
+static wf_value *dropout_example(wf_graph *g)
+{
+    return wf_dropout(g, wf_example_input(g, WF_SHAPE({"row", 5}, {"col", 37})), "d", 0.3);
+}
+
+static const wf_op dropout_op = {
+    .name = "dropout",
+    .help = "Zeroes elements at random, and scales the rest to keep the mean.",
+    .inputs = 1,
+    .attrs = {{"site", WF_ATTR_NAME}, {"rate", WF_ATTR_REAL}},
+    .flags = WF_OP_RANDOM | WF_OP_IN_PLACE,
+    .shape = dropout_shape,
+    .grad = dropout_grad,
+    .kernel = dropout_kernel,
+    .example = dropout_example,
+};
+
+wf_value *wf_dropout(wf_graph *g, wf_value *x, const char *site, double rate)
+{
+    if (rate == 0 || !wf_promote(g, &x, 1))
+        return x;
+    return wf_apply(g, &dropout_op, &x, 1, (wf_attr[]){{.name = site}, {.real = rate}});
+}
+
+const wf_op *const wf_random_ops[] = {&uniform_op, &normal_op, &dropout_op, NULL};

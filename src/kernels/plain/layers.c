@@ -3,17 +3,22 @@
 
 #include "src/kernels/variant.h"
 
+static double score(const wf_softmax_rows *s, const real *x, int64_t i)
+{
+    return s->scale * x[i] + (s->bias ? ((const real *)s->bias)[i] : 0);
+}
+
 /* Returns the log of the total. */
-static double softmax_row(int64_t count, double scale, const real *x, real *y)
+static double softmax_row(const wf_softmax_rows *s, int64_t count, const real *x, real *y)
 {
     double largest = -INFINITY;
     for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, scale * x[i]);
+        largest = fmax(largest, score(s, x, i));
     double total = 0;
     for (int64_t i = 0; i < count; i++)
-        total += exp(scale * x[i] - largest);
+        total += exp(score(s, x, i) - largest);
     for (int64_t i = 0; i < count; i++)
-        y[i] = (real)(exp(scale * x[i] - largest) / total);
+        y[i] = (real)(exp(score(s, x, i) - largest) / total);
     return largest + log(total);
 }
 
@@ -22,8 +27,7 @@ static void softmax(const wf_softmax_rows *s, void *y)
     for (int64_t row = 0; row < s->rows; row++) {
         const int64_t seen = s->seen + row < s->width ? s->seen + row : s->width;
         real *out = (real *)y + row * s->stride;
-        const double log_total =
-            softmax_row(seen, s->scale, (const real *)s->x + row * s->stride, out);
+        const double log_total = softmax_row(s, seen, (const real *)s->x + row * s->stride, out);
         for (int64_t i = seen; i < s->width; i++)
             out[i] = 0;
         if (s->log_totals)
@@ -50,7 +54,7 @@ typedef struct {
 static moments moments_of(const wf_norm *norm, const real *x)
 {
     double mean = 0;
-    for (int64_t i = 0; i < norm->width; i++)
+    for (int64_t i = 0; norm->bias && i < norm->width; i++)
         mean += x[i];
     mean /= (double)norm->width;
     double squares = 0;
@@ -68,7 +72,7 @@ static void layer_norm(const wf_norm *norm, void *y)
         real *out = (real *)y + row * norm->width;
         moments m = moments_of(norm, x);
         for (int64_t i = 0; i < norm->width; i++)
-            out[i] = (real)((x[i] - m.mean) * m.inverse_sd * scale[i] + bias[i]);
+            out[i] = (real)((x[i] - m.mean) * m.inverse_sd * scale[i] + (bias ? bias[i] : 0));
     }
 }
 
@@ -78,8 +82,11 @@ static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void 
 {
     int64_t width = norm->width;
     const real *scale = norm->scale;
-    for (int64_t i = 0; i < width; i++)
-        ((real *)dscale)[i] = ((real *)dbias)[i] = 0;
+    for (int64_t i = 0; i < width; i++) {
+        ((real *)dscale)[i] = 0;
+        if (norm->bias)
+            ((real *)dbias)[i] = 0;
+    }
     for (int64_t row = 0; row < norm->rows; row++) {
         const real *x = (const real *)norm->x + row * width;
         const real *d = (const real *)dy + row * width;
@@ -88,7 +95,7 @@ static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void 
         double stretch = 0;
         for (int64_t i = 0; i < width; i++) {
             double dz = (double)d[i] * scale[i];
-            shift += dz / (double)width;
+            shift += norm->bias ? dz / (double)width : 0;
             stretch += dz * (x[i] - m.mean) * m.inverse_sd / (double)width;
         }
         for (int64_t i = 0; i < width; i++) {
@@ -96,7 +103,8 @@ static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void 
             double dz = (double)d[i] * scale[i];
             ((real *)dx)[row * width + i] = (real)((dz - shift - z * stretch) * m.inverse_sd);
             ((real *)dscale)[i] += (real)(d[i] * z);
-            ((real *)dbias)[i] += d[i];
+            if (norm->bias)
+                ((real *)dbias)[i] += d[i];
         }
     }
 }
@@ -134,6 +142,7 @@ void WF_VARIANT(fill_layers)(wf_kernels *table)
     table->softmax_grad = softmax_grad;
     table->layer_norm = layer_norm;
     table->layer_norm_grad = layer_norm_grad;
+    table->dropout = WF_VARIANT(dropout);
     table->rotate = rotate;
     table->adam = adam;
 }

@@ -12,17 +12,19 @@ typedef struct {
     vec total[CHAINS];
 } softmax_group;
 
-/* y = scale x, and -inf where the row does not see. */
+/* y = scale x + bias, and -inf where the row does not see. */
 INLINE void scale_rows(const wf_softmax_rows *s, softmax_group *g)
 {
     const real *x = (const real *)s->x + g->first * g->stride;
     const vec factor = vec_of((real)s->scale);
     const int64_t seen = s->seen + g->first;
+    const real *bias = s->bias;
     EACH_VECTOR(i, n, g->reach, {
         const vec lanes_seen = vec_of((real)(seen - i));
+        const vec added = bias ? vec_load(bias + i, n) : vec_of(0);
         UNROLL
         for (int r = 0; r < g->rows; r++) {
-            const vec scaled = factor * vec_load(x + r * g->stride + i, n);
+            const vec scaled = vec_fma(factor, vec_load(x + r * g->stride + i, n), added);
             const vec_mask sees = vec_less(vec_lane_numbers() - (real)r, lanes_seen);
             const vec v = vec_first(vec_select(sees, scaled, vec_of(-INFINITY)), n, -INFINITY);
             g->largest[r] = vec_max(v, g->largest[r]);
@@ -106,15 +108,16 @@ typedef struct {
     vec inverse_sd;
 } moments;
 
-INLINE moments moments_of(const real *x, int64_t width, real epsilon)
+INLINE moments moments_of(const real *x, int64_t width, real epsilon, bool centred)
 {
     vec total = vec_of(0);
-    EACH_VECTOR(i, n, width, total += vec_load(x + i, n));
-    vec mean = vec_total(total) / (real)width;
+    if (centred)
+        EACH_VECTOR(i, n, width, total += vec_load(x + i, n));
+    vec mean = centred ? vec_total(total) / (real)width : total;
     vec squares = vec_of(0);
     EACH_VECTOR(i, n, width, {
-        vec centred = vec_first(vec_load(x + i, n) - mean, n, 0);
-        squares = vec_fma(centred, centred, squares);
+        vec deviation = vec_first(vec_load(x + i, n) - mean, n, 0);
+        squares = vec_fma(deviation, deviation, squares);
     });
     return (moments){mean, 1 / vec_sqrt(vec_total(squares) / (real)width + epsilon)};
 }
@@ -124,7 +127,7 @@ INLINE vec standardised(const real *x, int64_t count, moments m)
     return (vec_load(x, count) - m.mean) * m.inverse_sd;
 }
 
-static void layer_norm(const wf_norm *norm, void *y)
+INLINE void normalise(const wf_norm *norm, bool centred, void *y)
 {
     int64_t width = norm->width;
     const real *scale = norm->scale;
@@ -132,29 +135,39 @@ static void layer_norm(const wf_norm *norm, void *y)
     for (int64_t row = 0; row < norm->rows; row++) {
         const real *x = (const real *)norm->x + row * width;
         real *out = (real *)y + row * width;
-        moments m = moments_of(x, width, (real)norm->epsilon);
+        moments m = moments_of(x, width, (real)norm->epsilon, centred);
         EACH_VECTOR(i, n, width, {
             vec z = standardised(x + i, n, m);
-            vec_store(out + i, vec_fma(z, vec_load(scale + i, n), vec_load(bias + i, n)), n);
+            vec added = centred ? vec_load(bias + i, n) : vec_of(0);
+            vec_store(out + i, vec_fma(z, vec_load(scale + i, n), added), n);
         });
     }
 }
 
+static void layer_norm(const wf_norm *norm, void *y)
+{
+    if (norm->bias)
+        normalise(norm, true, y);
+    else
+        normalise(norm, false, y);
+}
+
 /* With z the standardised x and dz = dy scale, dx = (dz - mean dz - z mean(dz z)) / sd. */
-static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void *dscale,
-                            void *dbias)
+INLINE void normalise_grad(const wf_norm *norm, bool centred, const void *dy, void *dx,
+                           void *dscale, void *dbias)
 {
     int64_t width = norm->width;
     const real *scale = norm->scale;
     real *scale_sums = dscale;
     real *bias_sums = dbias;
-    for (int64_t i = 0; i < width; i++)
-        scale_sums[i] = bias_sums[i] = 0;
+    EACH_VECTOR(i, n, width, vec_store(scale_sums + i, vec_of(0), n));
+    if (centred)
+        EACH_VECTOR(i, n, width, vec_store(bias_sums + i, vec_of(0), n));
     for (int64_t row = 0; row < norm->rows; row++) {
         const real *x = (const real *)norm->x + row * width;
         const real *grad = (const real *)dy + row * width;
         real *out = (real *)dx + row * width;
-        moments m = moments_of(x, width, (real)norm->epsilon);
+        moments m = moments_of(x, width, (real)norm->epsilon, centred);
         vec shift = vec_of(0);
         vec stretch = vec_of(0);
         EACH_VECTOR(i, n, width, {
@@ -164,9 +177,10 @@ static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void 
             shift += dz;
             stretch = vec_fma(dz, z, stretch);
             vec_store(scale_sums + i, vec_fma(d, z, vec_load(scale_sums + i, n)), n);
-            vec_store(bias_sums + i, d + vec_load(bias_sums + i, n), n);
+            if (centred)
+                vec_store(bias_sums + i, d + vec_load(bias_sums + i, n), n);
         });
-        shift = vec_total(shift) / (real)width;
+        shift = centred ? vec_total(shift) / (real)width : vec_of(0);
         stretch = vec_total(stretch) / (real)width;
         EACH_VECTOR(i, n, width, {
             vec dz = vec_load(grad + i, n) * vec_load(scale + i, n);
@@ -174,6 +188,15 @@ static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void 
             vec_store(out + i, (dz - explained) * m.inverse_sd, n);
         });
     }
+}
+
+static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void *dscale,
+                            void *dbias)
+{
+    if (norm->bias)
+        normalise_grad(norm, true, dy, dx, dscale, dbias);
+    else
+        normalise_grad(norm, false, dy, dx, dscale, NULL);
 }
 
 static void rotate(const wf_rotation *rotation, void *y)
@@ -216,6 +239,7 @@ void WF_VARIANT(fill_layers)(wf_kernels *table)
     table->softmax_grad = softmax_grad;
     table->layer_norm = layer_norm;
     table->layer_norm_grad = layer_norm_grad;
+    table->dropout = WF_VARIANT(dropout);
     table->rotate = rotate;
     table->adam = adam;
 }
