@@ -13,7 +13,7 @@ typedef struct {
     const char *group;
     wf_setting_value value;
     wf_setting_value preset;
-    bool given; /* by the change that is being drafted */
+    uint64_t given; /* by the change that is being drafted: a bit for each element of a list */
 } entry;
 
 struct wf_config {
@@ -151,6 +151,34 @@ static char *trim(char *text)
     return text;
 }
 
+/* Cuts the next item off `rest`, at the first comma outside brackets. NULL follows the last. */
+static char *next_item(char **rest)
+{
+    char *item = *rest;
+    char *end = item;
+    for (bool inside = false; *end && (inside || *end != ','); end++)
+        inside = *end == '[' || (inside && *end != ']');
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return trim(item);
+}
+
+/* Cuts "[i]" off a name. `element` is -1 if there is none. */
+static bool take_index(char *name, int64_t *element, wf_error *err)
+{
+    *element = -1;
+    char *open = strchr(name, '[');
+    if (!open)
+        return true;
+    const int length = (int)strcspn(open + 1, "]");
+    wf_phrase digits = wf_format("%.*s", length, open + 1);
+    if (!wf_same(open + 1 + length, "]") || !wf_parse_integer(trim(digits.text), element) ||
+        *element < 0)
+        return wf_fail(err, "'%.100s' is not of the form name[index], with an index from 0", name);
+    *open = '\0';
+    return true;
+}
+
 static bool apply_override(wf_config *draft, char *item, wf_error *err)
 {
     char *equals = strchr(item, '=');
@@ -160,14 +188,24 @@ static bool apply_override(wf_config *draft, char *item, wf_error *err)
                        "batch_size=8,learning_rate=0.001",
                        item);
     *equals = '\0';
+    int64_t element;
+    if (!take_index(trim(item), &element, err))
+        return false;
     const int index = wf_config_find(draft, trim(item), err);
     if (index < 0)
         return false;
     entry *e = &draft->entries[index];
-    if (e->given)
+    const uint64_t given = element < 0 ? UINT64_MAX : element < 64 ? UINT64_C(1) << element : 0;
+    if (e->given & given)
         return wf_fail(err, "%s is given twice; keep one of them", e->setting->name);
-    e->given = true;
-    return wf_setting_parse(e->setting, trim(equals + 1), &e->value, err);
+    e->given |= given;
+    const char *text = trim(equals + 1);
+    if (element >= 0)
+        return wf_setting_parse_element(e->setting, element, text, &e->value, err);
+    if (strchr(text, '[') && !wf_setting_is_list(e->setting))
+        return wf_fail(err, "%s takes one value, but is given the list '%.100s'", e->setting->name,
+                       text);
+    return wf_setting_parse(e->setting, text, &e->value, err);
 }
 
 bool wf_config_set(wf_config *config, const char *overrides, wf_error *err)
@@ -176,8 +214,11 @@ bool wf_config_set(wf_config *config, const char *overrides, wf_error *err)
     wf_config *draft = text ? wf_config_copy(config, err) : NULL;
     bool ok = draft != NULL;
     for (char *rest = text; ok && rest;) {
-        char *item = trim(strsep(&rest, ","));
-        ok = *item == '\0' || apply_override(draft, item, err);
+        char *item = next_item(&rest);
+        if (*item)
+            ok = apply_override(draft, item, err);
+        else if (rest)
+            ok = wf_fail(err, "a comma has no setting before it in '%.100s'; remove it", overrides);
     }
     free(text);
     return finish_draft(config, draft, ok);
@@ -227,6 +268,13 @@ double wf_config_real(const wf_config *config, const char *name)
 bool wf_config_boolean(const wf_config *config, const char *name)
 {
     return typed(config, name, WF_SETTING_BOOLEAN).integer != 0;
+}
+
+wf_numbers wf_config_list(const wf_config *config, const char *name)
+{
+    const entry *e = known(config, name);
+    assert(wf_setting_is_list(e->setting));
+    return wf_setting_list(e->value);
 }
 
 const char *wf_config_string(const wf_config *config, const char *name)

@@ -15,7 +15,16 @@ typedef enum {
     WF_SETTING_BOOLEAN,
     WF_SETTING_CHOICE,
     WF_SETTING_STRING,
+    WF_SETTING_INTEGERS, /* a list, typed as "[1,2]"; the range is that of each element */
+    WF_SETTING_REALS,
 } wf_setting_type;
+
+enum { WF_MAX_LIST = 32 };
+
+typedef struct {
+    int count;
+    double items[WF_MAX_LIST];
+} wf_numbers;
 
 /* When a setting has an effect. */
 typedef struct {
@@ -64,7 +73,8 @@ const char *wf_config_name(const wf_config *config);
 bool wf_config_assign(wf_config *config, const char *name, const char *value, wf_error *err);
 /* From a value of the setting's type. A whole number serves as a real, and the reverse. */
 bool wf_config_assign_json(wf_config *config, const char *name, const json_t *value, wf_error *err);
-/* From an override string: "hidden_size=128, dropout=0.1". Accepts NULL. */
+/* From an override string: "hidden_size=128, dropout=0.1, sizes=[1,2], rates[0]=0.5". An index
+ * counts from 0, and may be one past the end. Accepts NULL. */
 bool wf_config_set(wf_config *config, const char *overrides, wf_error *err);
 /* From an object such as wf_config_save gives. */
 bool wf_config_load(wf_config *config, const json_t *saved, wf_error *err);
@@ -74,6 +84,8 @@ bool wf_config_load(wf_config *config, const json_t *saved, wf_error *err);
 int64_t wf_config_integer(const wf_config *config, const char *name);
 double wf_config_real(const wf_config *config, const char *name);
 bool wf_config_boolean(const wf_config *config, const char *name);
+/* Of a list of either type. */
+wf_numbers wf_config_list(const wf_config *config, const char *name);
 /* Of a choice or a string. It lasts as long as the process. */
 const char *wf_config_string(const wf_config *config, const char *name);
 bool wf_config_is(const wf_config *config, const char *name, const char *choice);
