@@ -15,4 +15,5 @@ core_sources += files(
   'train_evaluate.c',
   'train_step.c',
   'transformer.c',
+  'transformer_settings.c',
 )

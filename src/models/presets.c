@@ -10,6 +10,21 @@
     "optimizer=adamw, learning_rate=0.001, weight_decay=0.01, train_steps=100,"     \
     "eval_examples=32,"
 
+/* Tensor2Tensor's encoder-decoder, less its sizes, its batch and its schedule. */
+#define T2T_MODEL                                                                              \
+    "architecture=encoder_decoder, positions=sinusoidal, activation=relu, initializer=glorot," \
+    "feed_forward_bias=true, tie_embeddings=true, label_smoothing=0.1, vocabulary=subwords,"   \
+    "optimizer=adam,"
+#define T2T_TRAINING                                                                   \
+    T2T_MODEL "target_space_embedding=true, dropout=0.1, attention_dropout=0.1,"       \
+              "feed_forward_dropout=0.1, length=256, epsilon=1e-9, warmup_steps=8000," \
+              "train_steps=250000, eval_every=1000, eval_examples=2048,"
+#define T2T_BASE_SIZES \
+    "num_hidden_layers=6, hidden_size=512, d_ff=2048, num_heads=8, vocab_size=32768,"
+#define T2T_SCHEDULE    \
+    "learning_rate=2, " \
+    "learning_rate_schedule=constant*linear_warmup*rsqrt_decay*rsqrt_hidden_size,"
+
 static const wf_preset built_in[] = {
     {"moe_tiny", "A small language model over bytes, with 8 experts in each of 2 layers.",
      &wf_transformer_family,
@@ -18,6 +33,28 @@ static const wf_preset built_in[] = {
      "learning_rate=0.004, learning_rate_schedule=linear_warmup*linear_decay, train_steps=1000,"
      "warmup_steps=40, learning_rate_floor=0.05, eval_every=250,"
      "eval_examples=2048, checkpoint_every=500"},
+    {"translate_tiny", "A small encoder-decoder that learns to translate in minutes.",
+     &wf_transformer_family,
+     T2T_MODEL
+     "num_hidden_layers=2, hidden_size=128, d_ff=512, num_heads=4, length=64,"
+     "vocab_size=4000, batch_tokens=2048, dropout=0.1, beta2=0.98, clip_grad_norm=1,"
+     "learning_rate=0.004, learning_rate_schedule=linear_warmup*linear_decay, train_steps=4000,"
+     "warmup_steps=300, eval_every=500, eval_examples=1024"},
+    {"transformer_tiny", "Tensor2Tensor's encoder-decoder, with 2 + 2 layers of width 128.",
+     &wf_transformer_family,
+     T2T_TRAINING T2T_SCHEDULE "num_hidden_layers=2, hidden_size=128, d_ff=512, num_heads=4,"
+                               "vocab_size=8192, batch_tokens=4096, beta2=0.997"},
+    {"transformer_base", "Tensor2Tensor's encoder-decoder, with 6 + 6 layers of width 512.",
+     &wf_transformer_family,
+     T2T_TRAINING T2T_BASE_SIZES T2T_SCHEDULE "batch_tokens=4096, beta2=0.997"},
+    {"transformer_base_v2", "transformer_base with the older schedule, and a beta2 of 0.98.",
+     &wf_transformer_family,
+     T2T_TRAINING T2T_BASE_SIZES "batch_tokens=4096, beta2=0.98, learning_rate=0.2,"
+                                 "learning_rate_schedule=legacy, decay_scheme=noam"},
+    {"afx_adam",
+     "transformer_base as the baseline for Adafactor: half the batch, a beta2 of 0.999.",
+     &wf_transformer_family,
+     T2T_TRAINING T2T_BASE_SIZES T2T_SCHEDULE "batch_tokens=2048, beta2=0.999"},
     {"next_frame_tiny", "A small convolutional network that draws the next frame from two.",
      &wf_next_frame_family,
      "frame_height=32, frame_width=32, batch_size=16, optimizer=adam, clip_grad_norm=1,"

@@ -1,186 +1,373 @@
 #include "src/models/transformer.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-#include "src/data/text.h"
+#include "src/data/vocab.h"
 #include "src/graph/layers.h"
 #include "src/models/expert_layers.h"
 #include "src/models/text_sample.h"
+#include "src/models/text_settings.h"
+#include "src/models/transformer_settings.h"
 #include "src/nn/attention.h"
 #include "src/nn/feed_forward.h"
 
 #define WIDTH "d_model"
-#define LENGTH "length"
-#define VOCAB ((wf_dim){"vocab", WF_BYTE_VALUES})
+#define VOCAB "vocab"
 #define EMBEDDING_DEVIATION 0.3
 /* Small, so that the first predictions are nearly uniform. */
 #define HEAD_GAIN 0.3
 
-static const wf_setting settings[] = {
-    {"num_hidden_layers", WF_SETTING_INTEGER, "2", "Layers, each of attention and feed-forward.", 1,
-     256, .aliases = WF_WORDS("num_layers")},
-    {"hidden_size", WF_SETTING_INTEGER, "128", "Features of a token: the dimension d_model.", 1,
-     65536, .aliases = WF_WORDS("d_model")},
-    {"num_heads", WF_SETTING_INTEGER, "4", "Heads of attention.", 1, 1024},
-    {"d_kv", WF_SETTING_INTEGER, "0", "Features of one head; 0 for hidden_size / num_heads.", 0,
-     65536},
-    {"d_ff", WF_SETTING_INTEGER, "512", "Hidden units of a feed-forward block, or of one expert.",
-     1, 1048576, .aliases = WF_WORDS("filter_size", "moe_hidden_sizes")},
-    {"length", WF_SETTING_INTEGER, "64", "Bytes in an example, and the most that the model sees.",
-     1, 1048576, .aliases = WF_WORDS("max_length")},
-    {"positions", WF_SETTING_CHOICE, "rotary", "How the model tells positions apart.",
-     .choices = WF_WORDS("rotary", "learned")},
-    {"activation", WF_SETTING_CHOICE, "gelu", "The feed-forward block's nonlinearity.",
-     .choices = WF_WORDS("gelu", "relu")},
-    {"use_bias", WF_SETTING_BOOLEAN, "false", "Biases in attention and feed-forward blocks."},
-    {"norm_epsilon", WF_SETTING_REAL, "1e-6", "Added to the variance in layer norm.", 1e-30, 1},
-    {"dropout", WF_SETTING_REAL, "0", "Rate of dropout on embeddings and on each block's result.",
-     0, 0.99, .aliases = WF_WORDS("layer_prepostprocess_dropout")},
+/* What the parts of a stack are called. */
+typedef struct {
+    const char *input;
+    const char *length;
+    const char *embedding;
+    const char *positions;
+    const char *layer; /* before its number */
+    const char *end;
+} stack_names;
+
+static const stack_names names_of[] = {
+    [WF_DECODER] = {"tokens", "length", "embedding", "positions", "layer", "head"},
+    [WF_ENCODER] = {"source", "source_length", "source_embedding", "source_positions", "encoder",
+                    "encoder"},
 };
 
 typedef struct {
     wf_graph *g;
     const wf_config *config;
     bool training;
+    bool pairs;
+    bool padded;
+    wf_dim width;
+    wf_dim vocab;
     wf_expert_layers experts;
 } network;
+
+typedef struct {
+    network *net;
+    wf_stack_kind kind;
+    const stack_names *names;
+    wf_value *ids;
+    wf_value *real;            /* optional: 1 for a token, and 0 for padding */
+    const wf_sequence *source; /* optional: what the encoder made of it */
+} stack;
 
 static int64_t setting(const network *net, const char *name)
 {
     return wf_config_integer(net->config, name);
 }
 
-static int64_t head_depth(const network *net)
+static bool is_on(const network *net, const char *name)
 {
-    const int64_t given = setting(net, "d_kv");
-    return given ? given : setting(net, "hidden_size") / setting(net, "num_heads");
+    return wf_config_boolean(net->config, name);
 }
 
-static void check_settings(const network *net)
+/* Of a setting that acts only in training. */
+static double rate(const network *net, const char *name)
 {
-    const int64_t width = setting(net, "hidden_size");
-    const int64_t heads = setting(net, "num_heads");
-    if (setting(net, "d_kv") == 0 && width % heads != 0)
-        wf_graph_fail(net->g,
-                      "hidden_size is %" PRId64 ", but must be a multiple of num_heads, %" PRId64
-                      ", unless d_kv is set",
-                      width, heads);
-    if (wf_config_is(net->config, "positions", "rotary") && head_depth(net) % 2 != 0)
-        wf_graph_fail(
-            net->g,
-            "rotary positions need an even number of features in a head, but it has %" PRId64
-            "; give an even d_kv, or set positions=learned",
-            head_depth(net));
+    return net->training ? wf_config_real(net->config, name) : 0;
 }
+
+static bool starts_glorot(const network *net)
+{
+    return wf_config_is(net->config, "initializer", "glorot");
+}
+
+static wf_value *ids_input(const network *net, const char *name, wf_stack_kind kind)
+{
+    const wf_dim length = {names_of[kind].length, wf_transformer_length(net->config, kind)};
+    return wf_input(net->g, name, WF_INT32,
+                    WF_SHAPE({WF_BATCH, setting(net, "batch_size")}, length));
+}
+
+static wf_value *is_token(const network *net, wf_value *ids)
+{
+    return wf_gt(net->g, ids, wf_scalar(net->g, WF_PAD));
+}
+
+/* Embeddings */
+
+/* A table that also makes the logits has rows of length 1, which grow as they are looked up. */
+static bool scales_rows(const network *net)
+{
+    return is_on(net, "tie_embeddings") || starts_glorot(net);
+}
+
+static wf_value *table(const network *net, const char *name)
+{
+    const double deviation =
+        scales_rows(net) ? 1 / sqrt((double)net->width.size) : EMBEDDING_DEVIATION;
+    return wf_nn_random_weight(net->g, is_on(net, "tie_embeddings") ? "embedding" : name, "weight",
+                               WF_SHAPE(net->vocab, net->width), deviation);
+}
+
+static wf_value *look_up(const stack *s)
+{
+    const network *net = s->net;
+    wf_graph *g = net->g;
+    wf_value *rows = wf_gather(g, table(net, s->names->embedding), s->ids, VOCAB);
+    const double growth = scales_rows(net) ? sqrt((double)net->width.size) : 1;
+    if (net->padded)
+        return wf_mul(g, rows, wf_scale(g, is_token(net, s->ids), growth));
+    return scales_rows(net) ? wf_scale(g, rows, growth) : rows;
+}
+
+static wf_value *add_positions(const stack *s, wf_value *x)
+{
+    const network *net = s->net;
+    wf_graph *g = net->g;
+    if (wf_config_is(net->config, "positions", "rotary"))
+        return x;
+    const int64_t length = wf_transformer_length(net->config, s->kind);
+    wf_value *positions = wf_range(g, (wf_dim){s->names->length, length});
+    if (wf_config_is(net->config, "positions", "sinusoidal"))
+        return wf_add(g, x,
+                      wf_nn_timing_signal(g, wf_cast(g, positions, wf_graph_real(g)), net->width));
+    /* Its dimension has a name of its own, so that it keeps its size when the length changes. */
+    const wf_dim rows = {"position", length};
+    wf_value *learned = wf_nn_random_weight(g, s->names->positions, "weight",
+                                            WF_SHAPE(rows, net->width), EMBEDDING_DEVIATION);
+    return wf_add(g, x, wf_gather(g, learned, positions, rows.name));
+}
+
+static wf_value *embed(const stack *s)
+{
+    const network *net = s->net;
+    wf_graph *g = net->g;
+    wf_graph_scope(g, s->names->embedding);
+    wf_value *x = add_positions(s, look_up(s));
+    if (s->kind == WF_ENCODER && is_on(net, "target_space_embedding"))
+        x = wf_add(g, x,
+                   wf_nn_random_weight(g, "target_space", "weight", WF_SHAPE(net->width),
+                                       1 / sqrt((double)net->width.size)));
+    return wf_nn_dropout(g, s->names->embedding, x, rate(net, "dropout"));
+}
+
+/* Blocks */
 
 /* Keeps the sum of all the blocks' first results at one size, whatever the depth. */
-static double block_gain(const network *net)
+static double block_gain(const stack *s)
 {
-    return 1 / sqrt(2 * (double)setting(net, "num_hidden_layers"));
+    const int64_t blocks = (s->source ? 3 : 2) * wf_transformer_layers(s->net->config, s->kind);
+    return starts_glorot(s->net) ? 1 : 1 / sqrt((double)blocks);
 }
 
-static wf_value *drop(const network *net, const char *name, wf_value *x)
+static wf_multi_head_spec attention_spec(const stack *s)
 {
-    return net->training ? wf_nn_dropout(net->g, name, x, wf_config_real(net->config, "dropout"))
-                         : x;
+    const network *net = s->net;
+    return (wf_multi_head_spec){
+        .width = WIDTH,
+        .heads = {"heads", setting(net, "num_heads")},
+        .depth = {"d_kv", wf_transformer_head_depth(net->config)},
+        .bias = is_on(net, "use_bias"),
+        .output_gain = block_gain(s),
+        .glorot = starts_glorot(net),
+        .dropout = rate(net, "attention_dropout"),
+        .export_map = !net->training,
+    };
 }
+
+/* Padding comes last, so a causal stack needs no mask. */
+static wf_sequence sequence_of(const stack *s, wf_value *x)
+{
+    return (wf_sequence){x, s->names->length, s->kind == WF_ENCODER ? s->ids : NULL};
+}
+
+static wf_value *attend(const stack *s, const char *name, wf_value *x)
+{
+    const wf_sequence self = sequence_of(s, x);
+    wf_multi_head_spec spec = attention_spec(s);
+    spec.causal = s->kind == WF_DECODER;
+    spec.rotary = wf_config_is(s->net->config, "positions", "rotary");
+    return wf_nn_attention(s->net->g, name, &self, &self, &spec);
+}
+
+static wf_value *attend_to_source(const stack *s, const char *name, wf_value *x)
+{
+    const wf_sequence self = sequence_of(s, x);
+    const wf_multi_head_spec spec = attention_spec(s);
+    return wf_nn_attention(s->net->g, name, &self, s->source, &spec);
+}
+
+static wf_value *swish(wf_graph *g, wf_value *x)
+{
+    return wf_mul(g, x, wf_sigmoid(g, x));
+}
+
+static const struct {
+    const char *name;
+    wf_value *(*apply)(wf_graph *g, wf_value *x);
+    bool gated;
+} activations[] = {
+    {"gelu", wf_gelu},        {"relu", wf_relu},        {"swiglu", swish, true},
+    {"geglu", wf_gelu, true}, {"reglu", wf_relu, true},
+};
+
+static wf_feed_forward_spec feed_forward_spec(const stack *s)
+{
+    const network *net = s->net;
+    wf_feed_forward_spec spec = {
+        .width = WIDTH,
+        .hidden = {"d_ff", setting(net, "d_ff")},
+        .bias = is_on(net, "use_bias") || is_on(net, "feed_forward_bias"),
+        .output_gain = block_gain(s),
+        .dropout = rate(net, "feed_forward_dropout"),
+        .glorot = starts_glorot(net),
+    };
+    for (int i = 0; i < WF_COUNT(activations); i++) {
+        if (wf_config_is(net->config, "activation", activations[i].name)) {
+            spec.activation = activations[i].apply;
+            spec.gated = activations[i].gated;
+        }
+    }
+    return spec;
+}
+
+static wf_value *feed_forward(const stack *s, const char *name, wf_value *x)
+{
+    const wf_feed_forward_spec spec = feed_forward_spec(s);
+    return wf_nn_feed_forward(s->net->g, name, x, &spec);
+}
+
+static wf_value *mix_experts(const stack *s, const char *name, wf_value *x)
+{
+    wf_expert_site site = {s->names->length, .causal = s->kind == WF_DECODER, .real = s->real,
+                           .block = feed_forward_spec(s)};
+    if (setting(s->net, "expert_d_ff") > 0)
+        site.block.hidden.size = setting(s->net, "expert_d_ff");
+    return wf_expert_layer(&s->net->experts, name, x, &site);
+}
+
+/* Stacks */
 
 static wf_value *normalize(const network *net, const char *name, wf_value *x)
 {
-    return wf_nn_norm(net->g, wf_format("%s/norm", name).text, x, WIDTH,
-                      wf_config_real(net->config, "norm_epsilon"));
+    const double epsilon = wf_config_real(net->config, "norm_epsilon");
+    return wf_config_is(net->config, "norm_type", "rms")
+               ? wf_nn_rms_norm(net->g, name, x, WIDTH, epsilon)
+               : wf_nn_norm(net->g, name, x, WIDTH, epsilon);
 }
 
-static wf_value *embed(const network *net, wf_value *tokens)
+static wf_value *preprocess(const network *net, const char *name, wf_value *x)
+{
+    for (const char *step = wf_transformer_steps_before(net->config); *step; step++) {
+        if (*step == WF_STEP_NORM)
+            x = normalize(net, wf_format("%s/norm", name).text, x);
+        else
+            x = wf_nn_dropout(net->g, wf_format("%s/input", name).text, x, rate(net, "dropout"));
+    }
+    return x;
+}
+
+static wf_value *postprocess(const network *net, const char *name, wf_value *input, wf_value *y)
+{
+    for (const char *step = wf_transformer_steps_after(net->config); *step; step++) {
+        if (*step == WF_STEP_NORM)
+            y = normalize(net, wf_format("%s/post_norm", name).text, y);
+        else if (*step == WF_STEP_DROPOUT)
+            y = wf_nn_dropout(net->g, name, y, rate(net, "dropout"));
+        else
+            y = wf_add(net->g, input, y);
+    }
+    return y;
+}
+
+typedef wf_value *block(const stack *s, const char *name, wf_value *x);
+
+static wf_value *add_block(const stack *s, int layer, const char *kind, block *apply, wf_value *x)
+{
+    const wf_phrase name = wf_format("%s%d/%s", s->names->layer, layer, kind);
+    wf_graph_scope(s->net->g, name.text);
+    return postprocess(s->net, name.text, x, apply(s, name.text, preprocess(s->net, name.text, x)));
+}
+
+static wf_value *run_stack(const stack *s)
+{
+    const wf_config *config = s->net->config;
+    wf_value *x = embed(s);
+    for (int layer = 0; layer < wf_transformer_layers(config, s->kind); layer++) {
+        x = add_block(s, layer, "attention", attend, x);
+        if (s->source)
+            x = add_block(s, layer, "cross_attention", attend_to_source, x);
+        x = wf_transformer_has_experts(config, layer)
+                ? add_block(s, layer, "experts", mix_experts, x)
+                : add_block(s, layer, "feed_forward", feed_forward, x);
+    }
+    wf_graph_scope(s->net->g, s->names->end);
+    return preprocess(s->net, s->names->end, x);
+}
+
+static stack new_stack(network *net, wf_stack_kind kind)
+{
+    return (stack){net, kind, &names_of[kind], ids_input(net, names_of[kind].input, kind)};
+}
+
+static wf_sequence encode(network *net)
+{
+    stack encoder = new_stack(net, WF_ENCODER);
+    encoder.real = is_token(net, encoder.ids);
+    return sequence_of(&encoder, run_stack(&encoder));
+}
+
+static wf_value *predict(network *net)
+{
+    const wf_sequence source = net->pairs ? encode(net) : (wf_sequence){0};
+    stack decoder = new_stack(net, WF_DECODER);
+    decoder.source = net->pairs ? &source : NULL;
+    /* In evaluation each token is routed alone, so padding needs no mark. */
+    if (net->padded && net->training)
+        decoder.real = is_token(net, ids_input(net, "targets", WF_DECODER));
+    wf_value *x = run_stack(&decoder);
+    if (is_on(net, "tie_embeddings"))
+        return wf_dot(net->g, x, table(net, "embedding"), WF_NAMES(WIDTH));
+    const wf_dense_spec head = {WF_NAMES(WIDTH), WF_SHAPE(net->vocab),
+                                .gain = starts_glorot(net) ? 1 : HEAD_GAIN, starts_glorot(net)};
+    return wf_nn_dense(net->g, "head", x, &head);
+}
+
+/* The mean over real tokens: of the whole batch in training, and else of each example. */
+static wf_value *mean_loss(const network *net, wf_value *logits)
 {
     wf_graph *g = net->g;
-    const wf_dim width = {WIDTH, setting(net, "hidden_size")};
-    wf_graph_scope(g, "embedding");
-    wf_value *x = wf_nn_embedding(g, "embedding", tokens, VOCAB, width, EMBEDDING_DEVIATION);
-    if (wf_config_is(net->config, "positions", "learned")) {
-        const wf_shape *shape = WF_SHAPE({LENGTH, setting(net, "length")}, width);
-        x = wf_add(g, x, wf_nn_random_weight(g, "positions", "weight", shape, EMBEDDING_DEVIATION));
-    }
-    return drop(net, "embedding", x);
-}
-
-static wf_value *attend(network *net, const char *name, wf_value *x)
-{
-    const wf_self_attention_spec spec = {
-        .length = LENGTH,
-        .width = WIDTH,
-        .heads = {"heads", setting(net, "num_heads")},
-        .depth = {"d_kv", head_depth(net)},
-        .causal = true,
-        .rotary = wf_config_is(net->config, "positions", "rotary"),
-        .bias = wf_config_boolean(net->config, "use_bias"),
-        .output_gain = block_gain(net),
-    };
-    return wf_nn_self_attention(net->g, name, x, &spec);
-}
-
-static wf_feed_forward_spec feed_forward_spec(const network *net)
-{
-    return (wf_feed_forward_spec){
-        .width = WIDTH,
-        .hidden = {"d_ff", setting(net, "d_ff")},
-        .activation = wf_config_is(net->config, "activation", "relu") ? wf_relu : wf_gelu,
-        .bias = wf_config_boolean(net->config, "use_bias"),
-        .output_gain = block_gain(net),
-    };
-}
-
-static wf_value *feed_forward(network *net, const char *name, wf_value *x)
-{
-    const wf_feed_forward_spec spec = feed_forward_spec(net);
-    return wf_nn_feed_forward(net->g, name, x, &spec);
-}
-
-static wf_value *mix_experts(network *net, const char *name, wf_value *x)
-{
-    const wf_expert_site site = {LENGTH, .causal = true, .block = feed_forward_spec(net)};
-    return wf_expert_layer(&net->experts, name, x, &site);
-}
-
-typedef wf_value *block(network *net, const char *name, wf_value *x);
-
-static wf_value *add_block(network *net, int layer, const char *kind, block *apply, wf_value *x)
-{
-    const wf_phrase name = wf_format("layer%d/%s", layer, kind);
-    wf_graph_scope(net->g, name.text);
-    wf_value *y = apply(net, name.text, normalize(net, name.text, x));
-    return wf_add(net->g, x, drop(net, name.text, y));
-}
-
-static wf_value *predict(network *net, wf_value *tokens)
-{
-    wf_value *x = embed(net, tokens);
-    for (int layer = 0; layer < setting(net, "num_hidden_layers"); layer++) {
-        x = add_block(net, layer, "attention", attend, x);
-        x = wf_has_experts(net->config) ? add_block(net, layer, "experts", mix_experts, x)
-                                        : add_block(net, layer, "feed_forward", feed_forward, x);
-    }
-    wf_graph_scope(net->g, "head");
-    return wf_nn_dense(net->g, "head", normalize(net, "head", x),
-                       &(wf_dense_spec){WF_NAMES(WIDTH), WF_SHAPE(VOCAB), .gain = HEAD_GAIN});
+    const wf_names *over = net->training ? NULL : WF_NAMES(names_of[WF_DECODER].length);
+    wf_value *targets = ids_input(net, "targets", WF_DECODER);
+    wf_value *losses =
+        wf_smoothed_cross_entropy(g, logits, targets, VOCAB, rate(net, "label_smoothing"),
+                                  net->padded ? WF_PAD : WF_NO_LABEL);
+    if (!net->padded)
+        return wf_mean(g, losses, over);
+    wf_value *tokens = wf_sum(g, is_token(net, targets), over);
+    wf_graph_export(g, "weight", tokens);
+    return wf_div(g, wf_sum(g, losses, over), wf_maximum(g, tokens, wf_scalar(g, 1)));
 }
 
 static void build(wf_graph *g, const wf_config *config, bool training)
 {
-    network net = {g, config, training, {g, config, training}};
-    check_settings(&net);
-    const wf_shape *shape =
-        WF_SHAPE({WF_BATCH, setting(&net, "batch_size")}, {LENGTH, setting(&net, "length")});
-    wf_value *logits = predict(&net, wf_input(g, "tokens", WF_INT32, shape));
+    wf_error err;
+    if (!wf_transformer_check(config, &err)) {
+        wf_graph_fail(g, "%s", err.message);
+        return;
+    }
+    const bool pairs = wf_transformer_layers(config, WF_ENCODER) > 0;
+    network net = {
+        .g = g,
+        .config = config,
+        .training = training,
+        .pairs = pairs,
+        .padded = wf_config_vocab_is_padded(config, pairs),
+        .width = {WIDTH, wf_config_integer(config, "hidden_size")},
+        .vocab = {VOCAB, wf_config_vocab_size(config, pairs)},
+        .experts = {g, config, training},
+    };
+    wf_value *logits = predict(&net);
     wf_graph_export(g, "logits", logits);
     wf_graph_scope(g, "loss");
-    wf_value *losses =
-        wf_cross_entropy(g, logits, wf_input(g, "targets", WF_INT32, shape), VOCAB.name);
+    wf_value *loss = mean_loss(&net, logits);
     if (training)
-        wf_graph_export(g, "loss", wf_expert_loss(&net.experts, wf_mean(g, losses, NULL)));
+        wf_graph_export(g, "loss", wf_expert_loss(&net.experts, loss));
     else
-        wf_graph_export(g, "task_loss", wf_mean(g, losses, WF_NAMES(LENGTH)));
+        wf_graph_export(g, "task_loss", loss);
 }
 
 static int64_t tokens_per_example(const wf_config *config)
@@ -190,7 +377,7 @@ static int64_t tokens_per_example(const wf_config *config)
 
 const wf_family wf_transformer_family = {
     .name = "transformer",
-    .settings = &(const wf_settings){"model", settings, WF_COUNT(settings)},
+    .settings = &wf_transformer_settings,
     .more_settings = &wf_expert_settings,
     .content = "text",
     .unit = "tokens",

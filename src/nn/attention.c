@@ -7,38 +7,58 @@
 #define ROTARY_BASE 10000.0
 
 static wf_value *project(wf_graph *g, const char *name, const char *part, wf_value *x,
-                         const wf_self_attention_spec *spec)
+                         const wf_multi_head_spec *spec)
 {
     const wf_dense_spec dense = {WF_NAMES(spec->width), WF_SHAPE(spec->heads, spec->depth),
-                                 spec->bias, .gain = 1};
+                                 spec->bias, .gain = 1, spec->glorot};
     return wf_nn_dense(g, wf_format("%s/%s", name, part).text, x, &dense);
 }
 
-static wf_value *turn(wf_graph *g, wf_value *x, const wf_self_attention_spec *spec)
+static wf_value *turn(wf_graph *g, wf_value *x, const char *length, const wf_multi_head_spec *spec)
 {
     if (!x || !spec->rotary)
         return x;
-    const wf_dim length = {spec->length, wf_shape_size(&x->shape, spec->length)};
-    wf_value *positions = wf_cast(g, wf_range(g, length), x->dtype);
-    return wf_rotary(g, x, positions, spec->depth.name, ROTARY_BASE);
+    wf_value *positions = wf_range(g, (wf_dim){length, wf_shape_size(&x->shape, length)});
+    return wf_rotary(g, x, wf_cast(g, positions, x->dtype), spec->depth.name, ROTARY_BASE);
 }
 
-wf_value *wf_nn_self_attention(wf_graph *g, const char *name, wf_value *x,
-                               const wf_self_attention_spec *spec)
+/* What each head has read. */
+static wf_value *read_heads(wf_graph *g, const char *name, const wf_sequence *from,
+                            const wf_sequence *to, const wf_multi_head_spec *spec)
 {
-    if (!x)
+    const wf_phrase memory = wf_format("memory_%s", to->length);
+    const wf_phrase site = wf_format("%s/map/dropout", name);
+    const wf_names *positions = WF_NAMES(to->length);
+    const wf_names *keys = WF_NAMES(memory.text);
+    wf_value *q = turn(g, project(g, name, "query", from->x, spec), from->length, spec);
+    wf_value *k = turn(g, project(g, name, "key", to->x, spec), to->length, spec);
+    wf_value *v = project(g, name, "value", to->x, spec);
+    k = wf_rename(g, k, positions, keys);
+    v = wf_rename(g, v, positions, keys);
+    const wf_attention_spec attention = {
+        .queries = from->length,
+        .keys = memory.text,
+        .depth = spec->depth.name,
+        .scale = 1 / sqrt((double)spec->depth.size),
+        .causal = spec->causal,
+        .mask = to->mask ? wf_rename(g, to->mask, positions, keys) : NULL,
+        .dropout = spec->dropout,
+        .site = site.text,
+    };
+    if (spec->export_map)
+        wf_graph_export(g, wf_format("%s/map", name).text,
+                        wf_attention_weights(g, q, k, &attention));
+    return wf_attention(g, q, k, v, &attention);
+}
+
+wf_value *wf_nn_attention(wf_graph *g, const char *name, const wf_sequence *from,
+                          const wf_sequence *to, const wf_multi_head_spec *spec)
+{
+    if (!from->x)
         return NULL;
-    const wf_phrase memory = wf_format("memory_%s", spec->length);
-    wf_value *q = turn(g, project(g, name, "query", x, spec), spec);
-    wf_value *k = turn(g, project(g, name, "key", x, spec), spec);
-    wf_value *v = project(g, name, "value", x, spec);
-    k = wf_rename(g, k, WF_NAMES(spec->length), WF_NAMES(memory.text));
-    v = wf_rename(g, v, WF_NAMES(spec->length), WF_NAMES(memory.text));
-    const wf_attention_spec attention = {spec->length, memory.text, spec->depth.name,
-                                         1 / sqrt((double)spec->depth.size), spec->causal};
-    const wf_dense_spec output = {WF_NAMES(spec->heads.name, spec->depth.name),
-                                  WF_SHAPE({spec->width, wf_shape_size(&x->shape, spec->width)}),
-                                  spec->bias, spec->output_gain};
-    return wf_nn_dense(g, wf_format("%s/output", name).text, wf_attention(g, q, k, v, &attention),
+    const wf_dim width = {spec->width, wf_shape_size(&from->x->shape, spec->width)};
+    const wf_dense_spec output = {WF_NAMES(spec->heads.name, spec->depth.name), WF_SHAPE(width),
+                                  spec->bias, spec->output_gain, spec->glorot};
+    return wf_nn_dense(g, wf_format("%s/output", name).text, read_heads(g, name, from, to, spec),
                        &output);
 }

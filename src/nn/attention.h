@@ -4,19 +4,29 @@
 
 #include "src/nn/layers.h"
 
+/* A sequence that attends, or is attended to. */
 typedef struct {
-    const char *length; /* the positions of x; as keys they are named "memory_" and that */
-    const char *width;  /* its features */
+    wf_value *x;
+    const char *length; /* its positions; as keys they are named "memory_" and that */
+    wf_value *mask;     /* optional, int32: 0 hides a position from every query */
+} wf_sequence;
+
+typedef struct {
+    const char *width; /* the features of both sequences, and of the result */
     wf_dim heads;
     wf_dim depth; /* of one head */
     bool causal;
     bool rotary; /* turns queries and keys by their positions */
     bool bias;
     double output_gain; /* of the last product's first weights */
-} wf_self_attention_spec;
+    bool glorot;        /* as in wf_dense_spec */
+    double dropout;     /* of the attention's weights; leave it 0 outside training */
+    bool export_map;    /* as "name/map": those weights, [others..., heads, queries, keys] */
+} wf_multi_head_spec;
 
-/* Has the dense layers "name/query", "name/key", "name/value" and "name/output". */
-wf_value *wf_nn_self_attention(wf_graph *g, const char *name, wf_value *x,
-                               const wf_self_attention_spec *spec);
+/* What `from` reads in `to`, which is the same for self-attention. Has the dense layers
+ * "name/query", "name/key", "name/value" and "name/output". */
+wf_value *wf_nn_attention(wf_graph *g, const char *name, const wf_sequence *from,
+                          const wf_sequence *to, const wf_multi_head_spec *spec);
 
 #endif

@@ -12,9 +12,10 @@ wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x,
 {
     if (!x)
         return NULL;
-    const wf_dense_spec up = {WF_NAMES(spec->width), WF_SHAPE(spec->hidden), spec->bias, .gain = 1};
+    const wf_dense_spec up = {WF_NAMES(spec->width), WF_SHAPE(spec->hidden), spec->bias, .gain = 1,
+                              spec->glorot};
     const wf_dense_spec down = {WF_NAMES(spec->hidden.name), WF_SHAPE(width_of(x, spec)),
-                                spec->bias, spec->output_gain};
+                                spec->bias, spec->output_gain, spec->glorot};
     wf_value *hidden = wf_nn_dense(g, wf_format("%s/up", name).text, x, &up);
     if (spec->gated) {
         wf_value *gate = wf_nn_dense(g, wf_format("%s/gate", name).text, x, &up);

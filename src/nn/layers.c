@@ -2,8 +2,11 @@
 
 #include <math.h>
 
+#include "src/base/memory.h"
 #include "src/graph/layers.h"
 #include "src/graph/op.h"
+
+#define LONGEST_TIMESCALE 10000.0
 
 wf_value *wf_nn_random_weight(wf_graph *g, const char *layer, const char *part,
                               const wf_shape *shape, double deviation)
@@ -31,24 +34,42 @@ static bool pick_dims(wf_graph *g, const wf_value *x, const wf_names *names, wf_
     return false;
 }
 
+static wf_value *dense_weight(wf_graph *g, const char *layer, const wf_shape *shape, double fan_in,
+                              const wf_dense_spec *spec)
+{
+    if (!spec->glorot)
+        return wf_nn_random_weight(g, layer, "weight", shape, spec->gain / sqrt(fan_in));
+    const wf_phrase name = wf_format("%s/weight", layer);
+    const double limit = spec->gain * sqrt(6 / (fan_in + (double)wf_shape_count(spec->to)));
+    wf_value *centred = wf_offset(g, wf_uniform(g, name.text, shape), -0.5);
+    return wf_variable(g, name.text, wf_scale(g, centred, 2 * limit), true);
+}
+
 wf_value *wf_nn_dense(wf_graph *g, const char *name, wf_value *x, const wf_dense_spec *spec)
 {
     wf_shape shape;
     wf_error err;
     if (!pick_dims(g, x, spec->from, &shape))
         return NULL;
-    const double deviation = spec->gain / sqrt((double)wf_shape_count(&shape));
+    const double fan_in = (double)wf_shape_count(&shape);
     if (!wf_shape_extend(&shape, spec->to, &err))
         return wf_graph_reject(g, &err);
-    x = wf_dot(g, x, wf_nn_random_weight(g, name, "weight", &shape, deviation), spec->from);
+    x = wf_dot(g, x, dense_weight(g, name, &shape, fan_in, spec), spec->from);
     return spec->bias ? wf_add(g, x, wf_nn_filled_weight(g, name, "bias", spec->to, 0)) : x;
 }
 
-wf_value *wf_nn_embedding(wf_graph *g, const char *name, wf_value *ids, wf_dim vocab, wf_dim width,
-                          double deviation)
+/* Each feature is worked out from its own number, so `width` may be split. */
+wf_value *wf_nn_timing_signal(wf_graph *g, wf_value *positions, wf_dim width)
 {
-    wf_value *table = wf_nn_random_weight(g, name, "weight", WF_SHAPE(vocab, width), deviation);
-    return wf_gather(g, table, ids, vocab.name);
+    const int64_t pairs = width.size / 2;
+    const double step = -log(LONGEST_TIMESCALE) / (double)wf_max_i64(pairs - 1, 1);
+    wf_value *feature = wf_cast(g, wf_range(g, width), wf_graph_real(g));
+    wf_value *half = wf_scalar(g, (double)pairs);
+    wf_value *is_sine = wf_gt(g, half, feature);
+    wf_value *pair = wf_where(g, is_sine, feature, wf_sub(g, feature, half));
+    wf_value *angles = wf_mul(g, positions, wf_exp(g, wf_scale(g, pair, step)));
+    wf_value *waves = wf_where(g, is_sine, wf_sin(g, angles), wf_cos(g, angles));
+    return wf_mul(g, waves, wf_gt(g, half, pair));
 }
 
 wf_value *wf_nn_norm(wf_graph *g, const char *name, wf_value *x, const char *dim, double epsilon)
@@ -59,6 +80,15 @@ wf_value *wf_nn_norm(wf_graph *g, const char *name, wf_value *x, const char *dim
     wf_value *scale = wf_nn_filled_weight(g, name, "scale", &shape, 1);
     wf_value *bias = wf_nn_filled_weight(g, name, "bias", &shape, 0);
     return wf_layer_norm(g, x, scale, bias, dim, epsilon);
+}
+
+wf_value *wf_nn_rms_norm(wf_graph *g, const char *name, wf_value *x, const char *dim,
+                         double epsilon)
+{
+    wf_shape shape;
+    if (!pick_dims(g, x, WF_NAMES(dim), &shape))
+        return NULL;
+    return wf_rms_norm(g, x, wf_nn_filled_weight(g, name, "scale", &shape, 1), dim, epsilon);
 }
 
 wf_value *wf_nn_dropout(wf_graph *g, const char *name, wf_value *x, double rate)

@@ -17,15 +17,19 @@ typedef struct {
     const wf_shape *to;   /* the new ones, which come last */
     bool bias;
     double gain; /* weights start with deviation gain / sqrt(fan in) */
+    bool glorot; /* or else uniform, with deviation gain / sqrt(the mean of both fans) */
 } wf_dense_spec;
 
 /* x times "name/weight" [from..., to...], plus "name/bias" [to...]. */
 wf_value *wf_nn_dense(wf_graph *g, const char *name, wf_value *x, const wf_dense_spec *spec);
-/* The rows of "name/weight" [vocab, width] that the int32 `ids` name. */
-wf_value *wf_nn_embedding(wf_graph *g, const char *name, wf_value *ids, wf_dim vocab, wf_dim width,
-                          double deviation);
+/* Sines of the real `positions` in the first half of `width`, and cosines in the second, with
+ * wavelengths from 2 pi to 10,000 times that. An odd width ends in a zero. */
+wf_value *wf_nn_timing_signal(wf_graph *g, wf_value *positions, wf_dim width);
 /* Layer norm along `dim`, with "name/scale" and "name/bias". */
 wf_value *wf_nn_norm(wf_graph *g, const char *name, wf_value *x, const char *dim, double epsilon);
+/* RMS norm, with "name/scale". */
+wf_value *wf_nn_rms_norm(wf_graph *g, const char *name, wf_value *x, const char *dim,
+                         double epsilon);
 /* Zeroes each element with probability `rate`, and scales the rest to keep the mean. */
 wf_value *wf_nn_dropout(wf_graph *g, const char *name, wf_value *x, double rate);
 

@@ -19,6 +19,15 @@ static void layer_norm_uses_the_biased_variance(void **state)
     assert_values(g, wf_layer_norm(g, x, scale, bias, "hidden", 16), (double[]){-2, 8}, 2);
 }
 
+static void rms_norm_takes_off_no_mean(void **state)
+{
+    wf_graph *g = *state;
+    const wf_shape *shape = WF_SHAPE({"hidden", 2});
+    wf_value *x = reals(g, shape, (double[]){1, 7});
+    wf_value *scale = reals(g, shape, (double[]){6, 12});
+    assert_values(g, wf_rms_norm(g, x, scale, "hidden", 11), VALUES(1, 14));
+}
+
 static void rotary_turns_each_pair_at_its_own_frequency(void **state)
 {
     wf_graph *g = *state;
@@ -60,7 +69,7 @@ static void a_causal_query_averages_the_values_up_to_its_own(void **state)
 }
 
 /* The result and the three gradients, by the kernels and then by the decomposition. */
-static void build_attention(wf_graph *g, int64_t queries, int64_t keys, bool causal,
+static void build_attention(wf_graph *g, int64_t queries, int64_t keys, wf_attention_spec spec,
                             wf_value *outputs[8])
 {
     const wf_shape *q_shape =
@@ -69,12 +78,21 @@ static void build_attention(wf_graph *g, int64_t queries, int64_t keys, bool cau
     wf_value *in[] = {wf_normal(g, "q", q_shape), wf_normal(g, "k", k_shape),
                       wf_normal(g, "v", k_shape)};
     wf_value *dy = wf_normal(g, "dy", q_shape);
-    const wf_attention_spec spec = {"length", "memory", "d_kv", 0.4, causal};
     outputs[0] = wf_attention(g, in[0], in[1], in[2], &spec);
     require(outputs[0]);
-    wf_op_decompose(g, outputs[0]->node->op, outputs[0]->node->attrs, in, &outputs[4]);
+    const wf_node *node = outputs[0]->node;
+    wf_op_decompose(g, node->op, node->attrs, node->inputs, &outputs[4]);
     for (int i = 0; i < 8; i += 4)
         wf_gradients(g, &outputs[i], &dy, 1, in, 3, &outputs[i + 1]);
+}
+
+/* The first example hides keys at both ends and between; the second hides them all. */
+static wf_value *ragged_mask(wf_graph *g, int64_t keys)
+{
+    int32_t shown[2 * 80] = {0};
+    for (int64_t i = 2; i < keys - 1; i++)
+        shown[i] = i % 5 != 0;
+    return constant(g, WF_INT32, WF_SHAPE({"batch", 2}, {"memory", keys}), shown);
 }
 
 static void attention_over_many_tiles_matches_its_decomposition(void **state)
@@ -83,10 +101,16 @@ static void attention_over_many_tiles_matches_its_decomposition(void **state)
     wf_error err = {0};
     wf_sharding split;
     assert_ok(wf_sharding_parse(&split, "data:3", "length:data", &err), err);
-    for (int i = 0; i < 4 * WF_COUNT(sizes); i++) {
+    for (int i = 0; i < 8 * WF_COUNT(sizes); i++) {
         wf_value *outputs[8];
         wf_tensor *values[8];
-        build_attention(*state, sizes[i / 4][0], sizes[i / 4][1], i & 1, outputs);
+        wf_attention_spec spec = {"length", "memory", "d_kv", 0.4, .causal = i & 1};
+        if (i & 4) {
+            spec.mask = ragged_mask(*state, sizes[i / 8][1]);
+            spec.dropout = 0.3;
+            spec.site = "weights";
+        }
+        build_attention(*state, sizes[i / 8][0], sizes[i / 8][1], spec, outputs);
         const wf_request request = {*state, outputs, 8};
         assert_ok(wf_evaluate(&request, i & 2 ? &split : NULL, NULL, (wf_key){0}, values, &err),
                   err);
@@ -125,6 +149,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(layer_norm_uses_the_biased_variance),
+        GRAPH_TEST(rms_norm_takes_off_no_mean),
         GRAPH_TEST(rotary_turns_each_pair_at_its_own_frequency),
         GRAPH_TEST(cross_entropy_survives_huge_and_masked_logits),
         GRAPH_TEST(a_label_out_of_range_fails_the_call),

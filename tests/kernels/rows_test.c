@@ -91,10 +91,17 @@ static void compare_causal_softmax(const subject *s, int64_t width, int64_t seen
     const array x = array_random(s, QUERIES * (width + GAP));
     array got = array_copy(&x);
     array want = array_copy(&x);
-    const wf_softmax_rows rows = {QUERIES, width, width + GAP, seen, 0.7, x.data};
+    wf_softmax_rows rows = {QUERIES, width, width + GAP, seen, 0.7, x.data};
     s->kernels->softmax(&rows, got.data);
     s->plain->softmax(&rows, want.data);
     assert_arrays_close(s, "causal softmax", &got, &want, 2);
+    const array bias = array_random(s, width);
+    for (int64_t i = 1; i < width; i += 3)
+        array_set(&bias, i, -INFINITY);
+    rows.bias = bias.data;
+    s->kernels->softmax(&rows, got.data);
+    s->plain->softmax(&rows, want.data);
+    assert_arrays_close(s, "masked softmax", &got, &want, 2);
 }
 
 static void check_softmax(const subject *s, int64_t width)
@@ -118,7 +125,7 @@ static void softmax_matches_with_huge_masked_and_nan_scores(void **state)
     for_each_width(check_softmax);
 }
 
-static void check_layer_norm(const subject *s, int64_t width)
+static void compare_norms(const subject *s, int64_t width, bool centred)
 {
     array x = array_random(s, ROWS * width);
     for (int64_t i = 0; i < width; i++) /* one row far from zero, where E x^2 - (E x)^2 fails */
@@ -126,6 +133,7 @@ static void check_layer_norm(const subject *s, int64_t width)
     wf_norm norm = {
         ROWS, width, 0.1, x.data, array_random(s, width).data, array_random(s, width).data,
     };
+    norm.bias = centred ? norm.bias : NULL;
     array dy = array_random(s, ROWS * width);
     const char *const names[] = {"y", "dx", "dscale", "dbias"};
     array out[2][4];
@@ -137,14 +145,50 @@ static void check_layer_norm(const subject *s, int64_t width)
         kernels->layer_norm(&norm, o[0].data);
         kernels->layer_norm_grad(&norm, dy.data, o[1].data, o[2].data, o[3].data);
     }
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < (centred ? 4 : 3); i++)
         assert_arrays_close(s, names[i], &out[0][i], &out[1][i], 200);
 }
 
-static void layer_norm_and_its_gradient_match(void **state)
+static void check_layer_norm(const subject *s, int64_t width)
+{
+    compare_norms(s, width, true);
+    compare_norms(s, width, false);
+}
+
+static void layer_and_rms_norm_and_their_gradients_match(void **state)
 {
     (void)state;
     for_each_width(check_layer_norm);
+}
+
+/* Rows start anywhere in a page, and the page's number passes 32 bits. */
+static void check_dropout(const subject *s, int64_t width)
+{
+    enum { GAP = 3 };
+    const array x = array_random(s, ROWS * (width + GAP));
+    array got = array_copy(&x);
+    array want = array_copy(&x);
+    const wf_dropout_rows rows = {
+        .rows = ROWS,
+        .width = width,
+        .stride = width + GAP,
+        .first = (INT64_C(1) << 35) - 77,
+        .pitch = width + 41,
+        .rate = 0.3,
+        .seed = 0x123456789abcdef,
+        .site = 0xfedcba9876543210,
+        .step = 0x500000007,
+        .x = x.data,
+    };
+    s->kernels->dropout(&rows, got.data);
+    s->plain->dropout(&rows, want.data);
+    assert_arrays_close(s, "dropout", &got, &want, 0);
+}
+
+static void dropout_draws_the_bits_of_the_reference_generator(void **state)
+{
+    (void)state;
+    for_each_width(check_dropout);
 }
 
 static void check_rotate(const subject *s, int64_t half)
@@ -249,7 +293,8 @@ int main(void)
         cmocka_unit_test(sums_keep_the_precision_of_float64),
         cmocka_unit_test(the_maximum_and_a_nan_are_found_in_any_place),
         cmocka_unit_test(softmax_matches_with_huge_masked_and_nan_scores),
-        cmocka_unit_test(layer_norm_and_its_gradient_match),
+        cmocka_unit_test(layer_and_rms_norm_and_their_gradients_match),
+        cmocka_unit_test(dropout_draws_the_bits_of_the_reference_generator),
         cmocka_unit_test(rotations_match),
         cmocka_unit_test(adam_matches_in_place),
         cmocka_unit_test(lookups_match_and_refuse_bad_ids),

@@ -20,6 +20,8 @@ static const wf_setting rows[] = {
     {"fancy", WF_SETTING_BOOLEAN, "false", ""},
     {"optimizer", WF_SETTING_CHOICE, "adam", "", .choices = WF_WORDS("adam", "sgd")},
     {"label", WF_SETTING_STRING, "", "", .check = check_label, .needs = &when_fancy},
+    {"sizes", WF_SETTING_INTEGERS, "[1,2]", "", 1, 100},
+    {"rates", WF_SETTING_REALS, "[]", "", 0, 1},
 };
 
 static const wf_settings table = {"model", rows, WF_COUNT(rows)};
@@ -50,6 +52,20 @@ static void overrides_take_each_type_with_aliases_and_spaces(void **state)
     assert_string_equal(wf_config_string(config, "label"), "a:2;b=2");
 }
 
+static void lists_are_set_whole_or_by_element(void **state)
+{
+    wf_config *config = *state;
+    wf_error err = {0};
+    assert_ok(wf_config_set(config, "rates=[0.5 1, 1e-3], sizes[1]=7, sizes[2]=9", &err), err);
+    const wf_numbers rates = wf_config_list(config, "rates");
+    assert_int_equal(rates.count, 3);
+    assert_close(rates.items[2], 1e-3, 0, 0);
+    assert_string_equal(wf_config_text(config, wf_config_find(config, "sizes", &err)).text,
+                        "[1,7,9]");
+    assert_ok(wf_config_set(config, "sizes=[ ]", &err), err);
+    assert_int_equal(wf_config_list(config, "sizes").count, 0);
+}
+
 static void bad_override_is_explained_and_changes_nothing(void **state)
 {
     static const char *const cases[][2] = {
@@ -57,7 +73,17 @@ static void bad_override_is_explained_and_changes_nothing(void **state)
         {"zebra=4", "the choices are hidden_size, rate"},
         {"hidden_size=1.0", "hidden_size must be a whole number from 1 to 4,096"},
         {"hidden_size=0", "but is given '0'"},
-        {"hidden_size=[4,8]", "hidden_size must be a whole number"},
+        {"hidden_size=[4,8]", "hidden_size takes one value"},
+        {"hidden_size[0]=4", "hidden_size is not a list"},
+        {"sizes=4", "sizes must be a list in brackets"},
+        {"sizes=[1.0]", "whole numbers from 1 to 100"},
+        {"sizes=[1,2]x", "but is given '[1,2]x'"},
+        {"sizes=[1,2", "but is given '[1,2'"},
+        {"sizes[3]=1", "the index 3 is out of range"},
+        {"sizes[-1]=1", "is not of the form name[index]"},
+        {"sizes[0]=1,sizes[0]=2", "sizes is given twice"},
+        {"sizes=[1],sizes[0]=2", "sizes is given twice"},
+        {",fancy=1", "a comma has no setting before it"},
         {"hidden_size=4,d_model=4", "hidden_size is given twice"},
         {"hidden_size", "'hidden_size' is not of the form name=value"},
         {"fancy=maybe", "fancy must be true or false"},
@@ -94,7 +120,8 @@ static void saved_settings_load_to_the_same_bits(void **state)
     wf_config *config = *state;
     wf_error err = {0};
     wf_config *other = wf_config_copy(config, &err);
-    assert_ok(wf_config_set(config, "rate=0.30000000000000004,fancy=1,label=x", &err), err);
+    assert_ok(wf_config_set(config, "rate=0.30000000000000004,fancy=1,label=x,rates=[0.1]", &err),
+              err);
     json_t *saved = wf_config_save(config, &err);
     assert_ok(saved && other && wf_config_load(other, saved, &err), err);
     assert_close(wf_config_real(other, "rate"), 0.1 + 0.2, 0, 0);
@@ -132,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         config_test(overrides_take_each_type_with_aliases_and_spaces),
+        config_test(lists_are_set_whole_or_by_element),
         config_test(bad_override_is_explained_and_changes_nothing),
         config_test(json_value_must_have_the_type_of_the_setting),
         config_test(saved_settings_load_to_the_same_bits),
