@@ -31,15 +31,9 @@ static int64_t divide_up(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
-static int64_t field_length(const wf_form *form, const char *name)
-{
-    const int index = wf_form_find(form, name);
-    return index < 0 ? 0 : wf_shape_count(&form->fields[index].shape);
-}
-
 static wf_lengths lengths_of(const wf_form *form)
 {
-    return (wf_lengths){field_length(form, "source"), field_length(form, "targets")};
+    return (wf_lengths){wf_form_sequence(form, "source"), wf_form_sequence(form, "targets")};
 }
 
 static int64_t most_rows(const wf_form *form, wf_batch_size size)

@@ -1,18 +1,17 @@
 #include "src/data/dataset.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "src/base/memory.h"
 #include "src/data/moving_shapes.h"
+#include "src/data/pairs.h"
 #include "src/data/text.h"
 
 static const wf_data_kind *const built_in[] = {
     &wf_text_data,
+    &wf_pairs_data,
     &wf_moving_shapes,
 };
 
@@ -56,72 +55,38 @@ static const wf_data_kind *file_kind(const char *source, const char *content, wf
     return NULL;
 }
 
-static wf_dataset *dataset_new(const wf_data_kind *kind, const char *source, wf_tensor *bytes,
-                               wf_error *err)
+static wf_dataset *dataset_new(const wf_data_kind *kind, wf_error *err)
 {
-    wf_dataset *data = wf_alloc_array(1, sizeof *data, err);
-    char *copy = data ? wf_copy_string(source, err) : NULL;
-    if (!copy) {
-        free(data);
-        return NULL;
-    }
-    *data = (wf_dataset){.kind = kind, .source = copy};
-    if (bytes) {
-        data->bytes = wf_tensor_ref(bytes);
-        data->digest = wf_hash(wf_tensor_data(bytes), (size_t)wf_tensor_bytes(bytes), 0);
-    } else {
-        data->digest = wf_hash(kind->name, strlen(kind->name), (uint64_t)kind->version);
-    }
+    wf_dataset *data = kind ? wf_alloc_array(1, sizeof *data, err) : NULL;
+    if (data)
+        *data = (wf_dataset){.kind = kind, .corpus.paired = kind->paired};
     return data;
 }
 
-static bool check_file(const char *path, const char *content, int64_t *size, wf_error *err)
+/* Names it and takes its digest; or frees it, if it could not be `filled`. */
+static wf_dataset *finish(wf_dataset *data, bool filled, const char *source, wf_error *err)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return wf_fail(err, "cannot open the data '%s': %s; give the path of a file of %s", path,
-                       strerror(errno), content);
-    if (!S_ISREG(status.st_mode))
-        return wf_fail(err, "the data '%s' is %s; give the path of a file of %s", path,
-                       S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device", content);
-    if (status.st_size == 0)
-        return wf_fail(err, "the data '%s' is empty; give a file with some %s in it", path,
-                       content);
-    *size = status.st_size;
-    return true;
-}
-
-static wf_tensor *read_file(const char *path, int64_t size, wf_error *err)
-{
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
-        wf_error_set(err, WF_FAILED, "cannot open the data '%s': %s; check who may read it", path,
-                     strerror(errno));
+    if (filled && wf_corpus_finish(&data->corpus, err))
+        data->source = wf_copy_string(source, err);
+    if (!filled || !data->source) {
+        wf_dataset_free(data);
         return NULL;
     }
-    wf_tensor *bytes = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", size}), NULL, err);
-    if (bytes && fread(wf_tensor_edit(bytes), 1, (size_t)size, file) != (size_t)size) {
-        wf_error_set(err, WF_FAILED, "%s", ferror(file) ? strerror(errno) : "it grew shorter");
-        wf_tensor_unref(bytes);
-        bytes = NULL;
-    }
-    fclose(file);
-    if (!bytes)
-        wf_error_prefix(err, "reading the data '%s'", path);
-    return bytes;
+    const wf_data_kind *kind = data->kind;
+    data->digest = kind->generated
+                       ? wf_hash(kind->name, strlen(kind->name), (uint64_t)kind->version)
+                       : data->corpus.digest;
+    return data;
 }
 
-static wf_dataset *open_file(const char *path, const char *content, wf_error *err)
+static wf_dataset *open_files(const char *source, const char *content, wf_error *err)
 {
-    const wf_data_kind *kind = file_kind(path, content, err);
-    int64_t size;
-    if (!kind || !check_file(path, content, &size, err))
-        return NULL;
-    wf_tensor *bytes = read_file(path, size, err);
-    char *absolute = realpath(path, NULL);
-    wf_dataset *data = bytes ? dataset_new(kind, absolute ? absolute : path, bytes, err) : NULL;
-    free(absolute);
-    wf_tensor_unref(bytes);
+    wf_dataset *data = dataset_new(file_kind(source, content, err), err);
+    wf_text absolute = {0};
+    const bool filled = data && data->kind->read(&data->corpus, source, &absolute, err) &&
+                        (!absolute.failed || wf_fail(err, "out of memory for a path"));
+    data = finish(data, filled, wf_text_string(&absolute), err);
+    wf_text_clear(&absolute);
     return data;
 }
 
@@ -129,43 +94,112 @@ wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *e
 {
     const wf_data_kind *kind = generated_kind(source);
     if (!kind)
-        return open_file(source, content, err);
+        return open_files(source, content, err);
     if (!wf_same(kind->content, content)) {
         wf_error_set(err, WF_FAILED, "%s holds %s, but this model learns from %s", source,
                      kind->content, content);
         return NULL;
     }
-    return dataset_new(kind, source, NULL, err);
+    wf_dataset *data = dataset_new(kind, err);
+    return finish(data, data != NULL, source, err);
+}
+
+static wf_dataset *memory_dataset_new(const char *label, const char *content, wf_error *err)
+{
+    wf_dataset *data = dataset_new(file_kind(label, content, err), err);
+    if (data)
+        data->in_memory = true;
+    return data;
 }
 
 wf_dataset *wf_dataset_from_memory(const char *label, const char *content, const void *bytes,
                                    int64_t count, wf_error *err)
 {
-    const wf_data_kind *kind = file_kind(label, content, err);
-    if (!kind)
-        return NULL;
-    if (count == 0) {
-        wf_error_set(err, WF_FAILED, "the data '%s' is empty; give some %s", label, content);
-        return NULL;
-    }
-    wf_tensor *copy = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", count}), bytes, err);
-    wf_dataset *data = copy ? dataset_new(kind, label, copy, err) : NULL;
-    wf_tensor_unref(copy);
-    if (data)
-        data->in_memory = true;
-    return data;
+    wf_dataset *data = memory_dataset_new(label, content, err);
+    wf_spool file = {0};
+    const bool filled = data && wf_spool_add(&file, bytes, count, err) &&
+                        data->kind->parse(&data->corpus, label, wf_spool_whole(&file), err);
+    wf_spool_clear(&file);
+    return finish(data, filled, label, err);
+}
+
+wf_dataset *wf_dataset_unpack(const char *label, const char *content, const wf_bundle *tensors,
+                              wf_error *err)
+{
+    wf_dataset *data = memory_dataset_new(label, content, err);
+    return finish(data, data && wf_corpus_unpack(&data->corpus, tensors, err), label, err);
+}
+
+bool wf_dataset_encode(wf_dataset *data, const wf_vocab *vocab, wf_error *err)
+{
+    for (int split = 0; data->kind->encode && split < WF_SPLITS; split++)
+        if (!data->kind->encode(&data->corpus, split, vocab, &data->tokens[split], err))
+            return false;
+    return wf_dataset_check_intact(data, err);
+}
+
+bool wf_dataset_check_intact(const wf_dataset *data, wf_error *err)
+{
+    return wf_spool_is_intact(&data->corpus.text) ||
+           wf_fail(err, "the data '%s' was written to while the run read it; put the original back",
+                   data->source);
 }
 
 void wf_dataset_free(wf_dataset *data)
 {
     if (!data)
         return;
-    wf_tensor_unref(data->bytes);
+    for (int split = 0; split < WF_SPLITS; split++)
+        wf_tokens_clear(&data->tokens[split]);
+    wf_corpus_clear(&data->corpus);
     free(data->source);
     free(data);
+}
+
+static wf_phrase split_size(const wf_corpus *corpus, wf_split split)
+{
+    return corpus->paired ? wf_format_count(wf_corpus_pair_count(corpus, split))
+                          : wf_format_bytes(wf_corpus_passage(corpus, split).size);
+}
+
+void wf_dataset_describe(const wf_dataset *data, wf_text *text)
+{
+    const bool generated = data->kind->generated;
+    wf_text_add(text, "%s data '%s': %s", data->kind->content, data->source,
+                generated ? data->kind->help : "");
+    for (int split = 0; !generated && split < WF_SPLITS; split++)
+        if (wf_corpus_has(&data->corpus, split))
+            wf_text_add(text, "%s%s %s", split > 0 ? ", " : "", wf_split_name(split),
+                        split_size(&data->corpus, split).text);
 }
 
 wf_phrase wf_dataset_digest(const wf_dataset *data)
 {
     return wf_format("xxh3:%016" PRIx64, data->digest);
+}
+
+typedef struct {
+    wf_lines *sources; /* NULL for running text */
+    wf_lines *targets;
+} collector;
+
+static bool collect(void *context, wf_span source, wf_span target, wf_error *err)
+{
+    const collector *c = context;
+    return (!c->sources || wf_lines_add(c->sources, source.bytes, source.count, err)) &&
+           wf_lines_add(c->targets, target.bytes, target.count, err);
+}
+
+bool wf_dataset_read(const wf_dataset *data, wf_split split, int64_t most, wf_lines *sources,
+                     wf_lines *targets, wf_error *err)
+{
+    if (data->kind->generated)
+        return wf_fail(err, "%s holds %s, and no text", data->source, data->kind->content);
+    if (!wf_corpus_has(&data->corpus, split))
+        return wf_fail(err,
+                       "the data '%s' has no test split; use val, or a folder that has files "
+                       "named test",
+                       data->source);
+    collector c = {data->corpus.paired ? sources : NULL, targets};
+    return wf_corpus_visit(&data->corpus, split, most, collect, &c, err);
 }

@@ -7,13 +7,12 @@
 #include "src/base/memory.h"
 #include "src/base/random.h"
 #include "src/base/registry.h"
+#include "src/data/corpus.h"
+#include "src/data/tokens.h"
 #include "src/graph/graph.h"
 
 /* The dimension that counts examples. It comes first in every input that data feeds. */
 #define WF_BATCH "batch"
-
-/* Training never reads the test split, and data may have none. */
-typedef enum { WF_SPLIT_TRAIN, WF_SPLIT_EVAL, WF_SPLIT_TEST, WF_SPLITS } wf_split;
 
 /* One input of a model, for one example: its shape lacks the batch. */
 typedef struct {
@@ -48,21 +47,31 @@ typedef struct {
 
 typedef struct wf_data_kind wf_data_kind;
 
-/* Read-only once open, so any thread may use it. */
+/* Read-only once open and encoded, so any thread may use it. */
 typedef struct {
     const wf_data_kind *kind;
     char *source;     /* opens it again: an absolute path or a built-in name; else only a label */
-    wf_tensor *bytes; /* uint8 [byte]: what the file or memory held; NULL if it is generated */
-    bool in_memory;   /* `source` is only a label, so a recipe keeps the bytes */
-    uint64_t digest;  /* of the bytes; of the kind's name and version if it is generated */
+    bool in_memory;   /* `source` is only a label, so a recipe keeps the corpus */
+    uint64_t digest;  /* of the corpus; of the kind's name and version if it is generated */
+    wf_corpus corpus; /* empty if it is generated */
+    wf_tokens tokens[WF_SPLITS];
 } wf_dataset;
 
 struct wf_data_kind {
     const char *name;    /* "text", "moving_shapes" */
-    const char *content; /* what it holds, and a family asks for: "text", "clips" */
+    const char *content; /* what it holds, and a family asks for: "text", "pairs", "clips" */
     const char *help;
     bool generated; /* it is opened by its name, and reads no file */
     int version;    /* of a generated one: raise it when its examples change */
+
+    /* Of one that is not generated. The first two fill an empty corpus: from files, adding a source
+     * that opens them from anywhere, or from what one file would hold. */
+    bool paired;
+    bool (*read)(wf_corpus *corpus, const char *source, wf_text *absolute, wf_error *err);
+    bool (*parse)(wf_corpus *corpus, const char *label, wf_passage bytes, wf_error *err);
+    bool (*encode)(const wf_corpus *corpus, wf_split split, const wf_vocab *vocab,
+                   wf_tokens *tokens, wf_error *err);
+
     /* Fails unless both splits can give examples of this form. The next two may assume so. */
     bool (*check)(const wf_dataset *data, const wf_form *form, wf_error *err);
     /* The examples in one pass over a split. */
@@ -80,20 +89,23 @@ wf_registry *wf_data_kinds(void);
 
 /* `source` is the name of a generated data set, or a path. Either must hold `content`. */
 wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *err);
-/* From a copy of what a file would hold. */
+/* From a copy of what a file would hold: for pairs, TSV. */
 wf_dataset *wf_dataset_from_memory(const char *label, const char *content, const void *bytes,
                                    int64_t count, wf_error *err);
+/* From tensors that wf_corpus_pack has added to. */
+wf_dataset *wf_dataset_unpack(const char *label, const char *content, const wf_bundle *tensors,
+                              wf_error *err);
+/* Turns the corpus into the vocabulary's ids, which examples are then made of. Call it once. */
+bool wf_dataset_encode(wf_dataset *data, const wf_vocab *vocab, wf_error *err);
+/* Fails if a large file, which is read where it lies, has been written to since it was opened. */
+bool wf_dataset_check_intact(const wf_dataset *data, wf_error *err);
 /* Accepts NULL. */
 void wf_dataset_free(wf_dataset *data);
+/* A line that gives its source and the size of each split. */
+void wf_dataset_describe(const wf_dataset *data, wf_text *text);
 /* "xxh3:0123456789abcdef" */
 wf_phrase wf_dataset_digest(const wf_dataset *data);
 
-/* Strings from malloc. Start from {0}. */
-typedef WF_LIST(char *) wf_lines;
-void wf_lines_clear(wf_lines *lines);
-
-/* "train", "val" (also "dev", "valid", "validation", "eval") or "test". */
-bool wf_split_parse(const char *name, wf_split *split, wf_error *err);
 /* Adds the first `most` pairs of a split, in the order of its files, however long they are. Running
  * text has only targets, which are its lines. Fails if the data has no such split. */
 bool wf_dataset_read(const wf_dataset *data, wf_split split, int64_t most, wf_lines *sources,
@@ -107,6 +119,8 @@ bool wf_dataset_batch(const wf_dataset *data, const wf_form *form, wf_example fi
 bool wf_form_of_graph(const wf_graph *g, wf_form *form, int64_t *batch, wf_error *err);
 /* The position of a field, or -1. */
 int wf_form_find(const wf_form *form, const char *name);
+/* The length of an int32 field of one dimension, or 0 if the form has no such field. */
+int64_t wf_form_sequence(const wf_form *form, const char *name);
 int64_t wf_field_bytes(const wf_field *field);
 
 /* For kinds: which of `count` items an example is. Each epoch of the training split is a new

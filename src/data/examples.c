@@ -41,6 +41,15 @@ int wf_form_find(const wf_form *form, const char *name)
     return -1;
 }
 
+int64_t wf_form_sequence(const wf_form *form, const char *name)
+{
+    const int index = wf_form_find(form, name);
+    if (index < 0)
+        return 0;
+    const wf_field *field = &form->fields[index];
+    return field->dtype == WF_INT32 && field->shape.rank == 1 ? field->shape.dims[0].size : 0;
+}
+
 int64_t wf_field_bytes(const wf_field *field)
 {
     return wf_shape_count(&field->shape) * wf_dtype_size(field->dtype);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "src/base/memory.h"
+#include "src/base/system.h"
 
 enum { WRITTEN_AT_ONCE = 1 << 20 };
 
@@ -138,4 +139,17 @@ void wf_spool_clear(wf_spool *spool)
         close(spool->file);
     wf_text_clear(&spool->held);
     *spool = (wf_spool){0};
+}
+
+bool wf_passage_take(wf_passage *passage, wf_text *text, wf_error *err)
+{
+    if (wf_interrupt_requested())
+        return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    char block[WF_BLOCK_BYTES];
+    const int64_t count = wf_min_i64(passage->size, WF_BLOCK_BYTES);
+    wf_spool_read(passage->spool, passage->begin, count, block);
+    passage->begin += count;
+    passage->size -= count;
+    wf_text_add_bytes(text, block, count);
+    return !text->failed || wf_fail(err, "out of memory while reading the data");
 }

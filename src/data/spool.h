@@ -5,7 +5,7 @@
 
 #include "src/base/text.h"
 
-enum { WF_SPOOL_HELD = 16 << 20 };
+enum { WF_SPOOL_HELD = 4 << 20, WF_BLOCK_BYTES = 32 << 10 };
 
 /* Start from {0}. Once nothing more is added, any thread may read it. */
 typedef struct {
@@ -37,5 +37,9 @@ static inline wf_passage wf_spool_whole(const wf_spool *spool)
 {
     return (wf_passage){spool, 0, spool->size};
 }
+
+/* Moves at most WF_BLOCK_BYTES from the front of a passage to the end of a text. It fails on an
+ * interrupt, so that any pass over a corpus can be stopped. */
+bool wf_passage_take(wf_passage *passage, wf_text *text, wf_error *err);
 
 #endif

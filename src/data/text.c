@@ -1,64 +1,101 @@
 #include "src/data/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "src/base/memory.h"
+#include "src/data/text_files.h"
+#include "src/data/words.h"
 
-enum { HELD_OUT_PARTS = 10 };
-
-typedef struct {
-    const uint8_t *bytes;
-    int64_t count;
-} passage;
-
-static passage passage_of(const wf_dataset *data, wf_split split)
+/* Encodes the block's whole words, and leaves the rest in it. */
+static bool encode_block(wf_text *block, bool is_last, const wf_vocab *vocab, wf_ids *ids,
+                         wf_error *err)
 {
-    const uint8_t *bytes = wf_tensor_data(data->bytes);
-    const int64_t count = wf_tensor_count(data->bytes);
-    const int64_t held_out = count / HELD_OUT_PARTS;
-    if (split == WF_SPLIT_TRAIN)
-        return (passage){bytes, count - held_out};
-    return (passage){bytes + count - held_out, held_out};
+    const int64_t whole = is_last ? block->length : wf_last_word_start(block->bytes, block->length);
+    ids->count = 0;
+    if (!wf_vocab_encode(vocab, block->bytes, whole, ids, err))
+        return false;
+    block->length -= whole;
+    memmove(block->bytes, block->bytes + whole, (size_t)block->length);
+    return true;
+}
+
+/* Plain bytes need no ids: they are read where they lie. */
+static bool encode(const wf_corpus *corpus, wf_split split, const wf_vocab *vocab,
+                   wf_tokens *tokens, wf_error *err)
+{
+    if (!wf_vocab_is_padded(vocab))
+        return true;
+    wf_text block = {0};
+    wf_ids ids = {0};
+    bool ok = true;
+    for (wf_passage rest = wf_corpus_passage(corpus, split); ok && rest.size > 0;)
+        ok = wf_passage_take(&rest, &block, err) &&
+             encode_block(&block, rest.size == 0, vocab, &ids, err) &&
+             wf_tokens_add(tokens, &ids, err);
+    free(ids.items);
+    wf_text_clear(&block);
+    return ok;
+}
+
+static bool is_in_bytes(const wf_dataset *data)
+{
+    return wf_tokens_count(&data->tokens[WF_SPLIT_TRAIN]) == 0;
+}
+
+static int64_t token_count(const wf_dataset *data, wf_split split)
+{
+    return is_in_bytes(data) ? wf_corpus_passage(&data->corpus, split).size
+                             : wf_tokens_count(&data->tokens[split]);
+}
+
+static void read_tokens(const wf_dataset *data, wf_split split, int64_t begin, int64_t count,
+                        int32_t *ids)
+{
+    if (!is_in_bytes(data)) {
+        wf_tokens_read(&data->tokens[split], begin, count, ids);
+        return;
+    }
+    const wf_passage text = wf_corpus_passage(&data->corpus, split);
+    const uint8_t *bytes = (const uint8_t *)ids;
+    wf_spool_read(text.spool, text.begin + begin, count, ids);
+    for (int64_t i = count - 1; i >= 0; i--) /* widened in place */
+        ids[i] = bytes[i];
 }
 
 static int64_t window_length(const wf_form *form)
 {
-    return form->fields[0].shape.dims[0].size;
+    return wf_form_sequence(form, "tokens");
 }
 
-static bool is_window(const wf_form *form, const char *name)
+static bool check_size(const wf_dataset *data, wf_split split, int64_t length, wf_error *err)
 {
-    const int index = wf_form_find(form, name);
-    if (index < 0)
-        return false;
-    const wf_field *field = &form->fields[index];
-    return field->dtype == WF_INT32 && field->shape.rank == 1 && window_length(form) > 0 &&
-           field->shape.dims[0].size == window_length(form);
+    const int64_t needed = (split == WF_SPLIT_TRAIN ? 2 * length : length) + 1;
+    if (token_count(data, split) >= needed)
+        return true;
+    return wf_fail(err,
+                   "the data '%s' has %s %s %s, but needs %s for windows of %" PRId64
+                   "; give more text, or lower the setting length",
+                   data->source, wf_format_count(token_count(data, split)).text,
+                   is_in_bytes(data) ? "bytes" : "tokens",
+                   split == WF_SPLIT_TRAIN             ? "to train on"
+                   : data->corpus.sizes[WF_SPLIT_EVAL] ? "in its validation split"
+                                                       : "in its held-out tenth",
+                   wf_format_count(needed).text, length);
 }
 
 static bool check(const wf_dataset *data, const wf_form *form, wf_error *err)
 {
-    static const uint8_t gzip[] = {0x1f, 0x8b, 0x08};
-    if (form->count != 2 || !is_window(form, "tokens") || !is_window(form, "targets"))
+    const int64_t length = window_length(form);
+    if (form->count != 2 || length == 0 || wf_form_sequence(form, "targets") != length)
         return wf_fail(err, "a text gives only tokens and their targets, but the model wants "
                             "something else; try the preset moe_tiny");
-    const int64_t size = wf_tensor_count(data->bytes);
-    if (size >= WF_COUNT(gzip) && memcmp(wf_tensor_data(data->bytes), gzip, sizeof gzip) == 0)
-        return wf_fail(err, "the data '%s' is compressed; unpack it with gunzip first",
-                       data->source);
-    const int64_t needed = HELD_OUT_PARTS * (window_length(form) + 1);
-    if (size < needed)
-        return wf_fail(err,
-                       "the data '%s' has %s bytes, but needs %s for its held-out tenth to fill a "
-                       "window of %" PRId64 "; give more text, or lower the setting length",
-                       data->source, wf_format_count(size).text, wf_format_count(needed).text,
-                       window_length(form));
-    return true;
+    return check_size(data, WF_SPLIT_EVAL, length, err) &&
+           check_size(data, WF_SPLIT_TRAIN, length, err);
 }
 
 static int64_t count(const wf_dataset *data, const wf_form *form, wf_split split)
 {
-    const int64_t windows = (passage_of(data, split).count - 1) / window_length(form);
+    const int64_t windows = wf_max_i64(token_count(data, split) - 1, 0) / window_length(form);
     return split == WF_SPLIT_TRAIN ? windows - 1 : windows; /* leaves room to shift the cuts */
 }
 
@@ -67,9 +104,9 @@ static int64_t window_start(const wf_dataset *data, const wf_form *form, wf_exam
     const int64_t length = window_length(form);
     const int64_t windows = count(data, form, example.split);
     const int64_t start = wf_example_item(example, windows) * length;
-    if (example.split == WF_SPLIT_EVAL)
+    if (example.split != WF_SPLIT_TRAIN)
         return start;
-    const int64_t shifts = passage_of(data, example.split).count - windows * length;
+    const int64_t shifts = token_count(data, example.split) - windows * length;
     wf_random random =
         wf_random_start(wf_example_epoch(example, windows), wf_random_site("text/shift"), 0);
     return start + wf_random_below(&random, shifts);
@@ -78,20 +115,20 @@ static int64_t window_start(const wf_dataset *data, const wf_form *form, wf_exam
 static void fill(const wf_dataset *data, const wf_form *form, wf_example example,
                  void *const *fields)
 {
-    const uint8_t *window =
-        passage_of(data, example.split).bytes + window_start(data, form, example);
-    int32_t *tokens = fields[wf_form_find(form, "tokens")];
-    int32_t *targets = fields[wf_form_find(form, "targets")];
-    for (int64_t i = 0; i < window_length(form); i++) {
-        tokens[i] = window[i];
-        targets[i] = window[i + 1];
-    }
+    const int64_t start = window_start(data, form, example);
+    read_tokens(data, example.split, start, window_length(form),
+                fields[wf_form_find(form, "tokens")]);
+    read_tokens(data, example.split, start + 1, window_length(form),
+                fields[wf_form_find(form, "targets")]);
 }
 
 const wf_data_kind wf_text_data = {
     .name = "text",
     .content = "text",
-    .help = "A text file, read as bytes. Its last tenth is held out.",
+    .help = "Running text, from a file or a folder.",
+    .read = wf_running_text_read,
+    .parse = wf_running_text_parse,
+    .encode = encode,
     .check = check,
     .count = count,
     .fill = fill,

@@ -66,3 +66,11 @@ int wf_word_length(const char *text, int64_t length)
     }
     return end;
 }
+
+int64_t wf_last_word_start(const char *text, int64_t length)
+{
+    for (int64_t at = length - 1; at > 0; at--)
+        if (space_leads(text + at, length - at))
+            return at;
+    return length;
+}

@@ -12,5 +12,8 @@ enum {
 /* The bytes in the first word of a text that is not empty. A word is a run of letters, of digits or
  * of one other sign, with the space before it, or else a run of white space. */
 int wf_word_length(const char *text, int64_t length);
+/* The last place after its first byte where a word begins with a space, so that a text can be cut
+ * there without changing its words; its length if there is none. */
+int64_t wf_last_word_start(const char *text, int64_t length);
 
 #endif

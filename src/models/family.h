@@ -28,6 +28,7 @@ typedef struct {
     const char *unit;                 /* of its work: "tokens", "frames" */
     const wf_settings *more_settings; /* optional: of a part that families share */
     int64_t (*units_per_example)(const wf_config *config);
+    bool (*reads_pairs)(const wf_config *config); /* optional: in place of running text */
 
     /* Builds the forward pass in `g`, whose real type is the setting `precision`, and leaves any
      * error there. Both graphs have the same variables; weights are the trainable ones, and those

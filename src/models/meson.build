@@ -9,6 +9,7 @@ core_sources += files(
   'presets.c',
   'programs.c',
   'recipe.c',
+  'recipe_data.c',
   'text_sample.c',
   'text_settings.c',
   'train.c',

@@ -1,7 +1,6 @@
 /* Writing a recipe of training, and reading one back. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "src/graph/build.h"
 #include "src/graph/save.h"
@@ -10,9 +9,6 @@
 #include "src/models/saved.h"
 #include "src/models/train.h"
 #include "src/optim/schedule.h"
-
-/* The tensor that holds data which no file does. */
-#define DATA_TENSOR "data/bytes"
 
 static const char *graph_name(bool training)
 {
@@ -43,16 +39,6 @@ static bool keep_config(wf_recipe *recipe, const wf_config *config, const wf_tra
         recipe->config = wf_config_save(copy, err);
     wf_config_free(copy);
     return recipe->config != NULL;
-}
-
-static bool keep_data(wf_recipe *recipe, const wf_dataset *data, const char *content, wf_error *err)
-{
-    if (!wf_same(data->kind->content, content))
-        return wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
-                       data->kind->content, content);
-    return wf_recipe_set(&recipe->data, data->source, err) &&
-           wf_recipe_set(&recipe->data_digest, wf_dataset_digest(data).text, err) &&
-           (!data->in_memory || wf_bundle_put(&recipe->tensors, DATA_TENSOR, data->bytes, err));
 }
 
 static bool arrange(wf_recipe *recipe, const wf_config *config, const char *mesh,
@@ -90,7 +76,7 @@ static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dat
            wf_recipe_set(&recipe->name, options->name, err) &&
            wf_recipe_set(&recipe->source, options->source, err) &&
            keep_config(recipe, config, options, err) &&
-           keep_data(recipe, data, wf_config_preset(config)->family->content, err) &&
+           wf_saved_keep_data(recipe, config, data, err) &&
            keep_graph(recipe, config, data, true, err) &&
            keep_graph(recipe, config, data, false, err);
 }
@@ -99,7 +85,8 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
                      const wf_train_options *options, const wf_watcher *watcher, wf_error *err)
 {
     if (!fill_recipe(recipe, config, data, options, err) ||
-        !arrange(recipe, config, options->mesh, options->layout, watcher, err)) {
+        !arrange(recipe, config, options->mesh, options->layout, watcher, err) ||
+        !wf_saved_keep_vocab(recipe, config, data, watcher, err)) {
         wf_recipe_clear(recipe);
         return false;
     }
@@ -114,11 +101,6 @@ bool wf_train_arrange(wf_recipe *recipe, const char *mesh, const char *layout,
     const bool ok = config && arrange(recipe, config, mesh, layout, watcher, err);
     wf_config_free(config);
     return ok;
-}
-
-wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error *err)
-{
-    return wf_dataset_open(source, wf_config_preset(config)->family->content, err);
 }
 
 static bool check_kind(const wf_recipe *recipe, wf_error *err)
@@ -150,49 +132,6 @@ wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err)
     if (!g)
         wf_error_prefix(err, "the run's graph '%s'", graph_name(training));
     return g;
-}
-
-wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config, wf_error *err)
-{
-    const char *content = wf_config_preset(config)->family->content;
-    const wf_tensor *kept = wf_bundle_get(&recipe->tensors, DATA_TENSOR);
-    wf_dataset *data = kept ? wf_dataset_from_memory(recipe->data, content, wf_tensor_data(kept),
-                                                     wf_tensor_bytes(kept), err)
-                            : wf_dataset_open(recipe->data, content, err);
-    if (!data && !kept && recipe->data[0] == '/' && access(recipe->data, F_OK) != 0)
-        wf_error_set(err, WF_FAILED,
-                     "the run's data is no longer at '%s'; say where it is with --data",
-                     recipe->data);
-    if (!data || wf_same(wf_dataset_digest(data).text, recipe->data_digest))
-        return data;
-    wf_error_set(err, WF_FAILED,
-                 "the data '%s' has changed since the run began (it was %s, and is %s); put the "
-                 "original back, or start a new run",
-                 recipe->data, recipe->data_digest, wf_dataset_digest(data).text);
-    wf_dataset_free(data);
-    return NULL;
-}
-
-bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err)
-{
-    wf_config *config = wf_train_config(recipe, err);
-    wf_dataset *data = config ? wf_saved_data(recipe, config, err) : NULL;
-    const bool ok = data && (!data->bytes || wf_bundle_put(tensors, DATA_TENSOR, data->bytes, err));
-    wf_dataset_free(data);
-    wf_config_free(config);
-    return ok;
-}
-
-bool wf_saved_move_data(wf_recipe *recipe, const char *path, wf_error *err)
-{
-    if (wf_bundle_get(&recipe->tensors, DATA_TENSOR))
-        return wf_fail_as(err, WF_BAD_USAGE, "the run has its data in the store; give it none");
-    wf_config *config = wf_train_config(recipe, err);
-    wf_dataset *data = config ? wf_train_data(config, path, err) : NULL;
-    const bool ok = data && wf_recipe_set(&recipe->data, data->source, err);
-    wf_dataset_free(data);
-    wf_config_free(config);
-    return ok;
 }
 
 static bool same_variable(const wf_value *a, const wf_value *b)
@@ -234,7 +173,7 @@ static bool check_same_weights(const wf_recipe *recipe, const wf_config *setting
 static bool rebuild_graphs(wf_recipe *recipe, const wf_config *settings, wf_error *err)
 {
     wf_dataset *data =
-        check_same_weights(recipe, settings, err) ? wf_saved_data(recipe, settings, err) : NULL;
+        check_same_weights(recipe, settings, err) ? wf_saved_text(recipe, settings, err) : NULL;
     const bool ok = data && keep_graph(recipe, settings, data, true, err) &&
                     keep_graph(recipe, settings, data, false, err);
     wf_dataset_free(data);

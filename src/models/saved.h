@@ -6,7 +6,15 @@
 
 /* A new graph: the forward pass for training, or the one for evaluation. */
 wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err);
+/* Records where the data is, or the data itself if no file has it. */
+bool wf_saved_keep_data(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                        wf_error *err);
+/* Learns the vocabulary that the settings ask for, and gives the data's warnings. */
+bool wf_saved_keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                         const wf_watcher *watcher, wf_error *err);
 /* Opens the recipe's data, and refuses it if it has changed. */
+wf_dataset *wf_saved_text(const wf_recipe *recipe, const wf_config *config, wf_error *err);
+/* The same, encoded with the recipe's vocabulary and so ready to give examples. */
 wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config, wf_error *err);
 /* As in wf_run_kind. */
 bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err);

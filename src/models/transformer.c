@@ -342,6 +342,11 @@ static wf_value *mean_loss(const network *net, wf_value *logits)
     return wf_div(g, wf_sum(g, losses, over), wf_maximum(g, tokens, wf_scalar(g, 1)));
 }
 
+static bool has_encoder(const wf_config *config)
+{
+    return wf_transformer_layers(config, WF_ENCODER) > 0;
+}
+
 static void build(wf_graph *g, const wf_config *config, bool training)
 {
     wf_error err;
@@ -349,7 +354,7 @@ static void build(wf_graph *g, const wf_config *config, bool training)
         wf_graph_fail(g, "%s", err.message);
         return;
     }
-    const bool pairs = wf_transformer_layers(config, WF_ENCODER) > 0;
+    const bool pairs = has_encoder(config);
     network net = {
         .g = g,
         .config = config,
@@ -382,6 +387,7 @@ const wf_family wf_transformer_family = {
     .content = "text",
     .unit = "tokens",
     .units_per_example = tokens_per_example,
+    .reads_pairs = has_encoder,
     .build = build,
     .sample = wf_sample_text,
 };

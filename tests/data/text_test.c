@@ -100,7 +100,7 @@ static void text_too_short_for_a_window_is_refused_with_both_sizes(void **state)
     wf_error err = {0};
     wf_dataset *data = counting_text(89);
     assert_false(data->kind->check(data, &form, &err));
-    assert_contains(err.message, "has 89 bytes, but needs 90");
+    assert_contains(err.message, "has 8 bytes in its held-out tenth, but needs 9");
     wf_dataset_free(data);
     data = counting_text(90);
     assert_ok(data->kind->check(data, &form, &err), err);
@@ -112,9 +112,9 @@ static void unusable_file_is_named_with_a_remedy(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"absent.txt", "absent.txt': No such file or directory; give the path of a file of text"},
+        {"absent.txt",
+         "absent.txt': No such file or directory; give the path of a file or a folder"},
         {"empty.txt", "empty.txt' is empty; give a file with some text in it"},
-        {".", "is a folder; give the path of a file of text"},
     };
     scratch_write("empty.txt", "");
     for (int i = 0; i < WF_COUNT(cases); i++) {
@@ -122,18 +122,6 @@ static void unusable_file_is_named_with_a_remedy(void **state)
         assert_null(wf_dataset_open(scratch_path(cases[i][0]).text, "text", &err));
         assert_contains(err.message, cases[i][1]);
     }
-}
-
-static void compressed_file_is_not_taken_for_text(void **state)
-{
-    (void)state;
-    wf_error err = {0};
-    scratch_write("plays.gz", "\x1f\x8b\x08 and so on");
-    wf_dataset *data = wf_dataset_open(scratch_path("plays.gz").text, "text", &err);
-    assert_ok(data, err);
-    assert_false(data->kind->check(data, &form, &err));
-    assert_contains(err.message, "is compressed; unpack it");
-    wf_dataset_free(data);
 }
 
 int main(void)
@@ -145,7 +133,6 @@ int main(void)
         cmocka_unit_test(batch_holds_consecutive_examples),
         cmocka_unit_test(text_too_short_for_a_window_is_refused_with_both_sizes),
         cmocka_unit_test(unusable_file_is_named_with_a_remedy),
-        cmocka_unit_test(compressed_file_is_not_taken_for_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,8 +71,8 @@ const wf_command wf_command_train = {
     .parameters =
         {
             PARAMETER_PRESET,
-            {"--data", WF_ARG_PATH, "PATH", "a file, or built-in data such as moving_shapes",
-             .required = true},
+            {"--data", WF_ARG_PATH, "PATH",
+             "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes", .required = true},
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             PARAMETER_HPARAMS,
             WF_PARAMETER_MESH,
@@ -130,7 +130,7 @@ const wf_command wf_command_sweep = {
     .parameters =
         {
             PARAMETER_PRESET,
-            {"--data", WF_ARG_PATH, "PATH", "a file, or built-in data", .required = true},
+            {"--data", WF_ARG_PATH, "PATH", "as for train", .required = true},
             {"--name", WF_ARG_TEXT, "NAME", "a word to find the sweep by", .required = true},
             {"--over", WF_ARG_TEXT, "K=V,V;...", "settings or 'seed', each with its values"},
             {"--seeds", WF_ARG_POSITIVE, "N", "repeat each trial with the seeds 0 to N-1"},

@@ -6,6 +6,7 @@ ui_sources += files(
   'assets.c',
   'checking.c',
   'config.c',
+  'corpus.c',
   'dist.c',
   'dist_composite.c',
   'dist_statistics.c',

@@ -20,6 +20,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_inference,
     wf_lua_open_checking,
     wf_lua_open_config,
+    wf_lua_open_corpus,
     wf_lua_open_training,
     wf_lua_open_runs,
     wf_lua_open_organizing,

@@ -1,84 +1,12 @@
-/* Networks: their data, planning and training them, and using what a run has learned. */
+/* Networks: planning and training them, and using what a run has learned. */
 #include "src/models/train.h"
 #include "src/run/changes.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/report.h"
 #include "ui/commands/sweep.h"
 #include "ui/lua/config.h"
+#include "ui/lua/corpus.h"
 #include "ui/lua/modules.h"
-
-/* Data */
-
-static void release_data(void *object)
-{
-    wf_dataset_free(*(wf_dataset **)object);
-}
-
-static void describe_data(lua_State *L, void *object, wf_text *text)
-{
-    (void)L;
-    const wf_dataset *data = *(wf_dataset **)object;
-    wf_text_add(text, "%s data '%s': %s", data->kind->content, data->source,
-                data->bytes ? wf_format_bytes(wf_tensor_bytes(data->bytes)).text
-                            : data->kind->help);
-}
-
-static const wf_lua_type data_type = {
-    .name = "data set",
-    .size = sizeof(wf_dataset *),
-    .release = release_data,
-    .describe = describe_data,
-};
-
-/* For the object on top of the stack, once it has been filled or has failed to be. */
-static int finish_data(lua_State *L, const wf_dataset *data, const wf_error *err)
-{
-    if (!data)
-        wf_lua_raise(L, err);
-    if (data->bytes)
-        wf_lua_charge(L, wf_tensor_bytes(data->bytes));
-    return 1;
-}
-
-static int l_text(lua_State *L)
-{
-    const char *path = wf_lua_check_string(L, 1);
-    wf_lua_check_at_most(L, 1);
-    wf_dataset **data = wf_lua_new(L, &data_type);
-    wf_error err = {0};
-    *data = wf_dataset_open(path, "text", &err);
-    return finish_data(L, *data, &err);
-}
-
-static int l_string(lua_State *L)
-{
-    if (lua_type(L, 1) != LUA_TSTRING)
-        wf_lua_expected(L, 1, "a string");
-    const char *name = "a string";
-    wf_lua_read_options(L, 2, &(wf_lua_option){"name", WF_LUA_STRING, &name}, 1);
-    wf_dataset **data = wf_lua_new(L, &data_type);
-    wf_error err = {0};
-    *data =
-        wf_dataset_from_memory(name, "text", lua_tostring(L, 1), (int64_t)lua_rawlen(L, 1), &err);
-    return finish_data(L, *data, &err);
-}
-
-/* A path or a built-in name is replaced, where it is, by its data. */
-static const wf_dataset *check_data(lua_State *L, int index, const wf_config *config)
-{
-    if (lua_type(L, index) == LUA_TSTRING) {
-        const char *source = wf_lua_check_string(L, index);
-        wf_dataset **opened = wf_lua_new(L, &data_type);
-        wf_error err = {0};
-        *opened = wf_train_data(config, source, &err);
-        finish_data(L, *opened, &err);
-        lua_replace(L, index);
-    }
-    wf_dataset **data = wf_lua_test(L, index, &data_type);
-    if (!data)
-        wf_lua_expected(L, index, "data, such as data.text(path) or \"moving_shapes\"");
-    return *data;
-}
 
 /* Planning and training */
 
@@ -117,7 +45,7 @@ static void release_recipe(void *memory)
 static int l_train(lua_State *L)
 {
     const wf_config *config = wf_lua_check_config(L, 1);
-    const wf_dataset *data = check_data(L, 2, config);
+    const wf_dataset *data = wf_lua_check_data(L, 2, config);
     wf_train_options asked = {0};
     int64_t seed = 0;
     bool background = false;
@@ -151,7 +79,7 @@ static void release_sweep_result(void *memory)
 static int l_sweep(lua_State *L)
 {
     wf_sweep sweep = {.config = wf_lua_check_config(L, 1)};
-    sweep.data = check_data(L, 2, sweep.config);
+    sweep.data = wf_lua_check_data(L, 2, sweep.config);
     int over_at = 0;
     const wf_lua_option options[] = {
         {"name", WF_LUA_STRING, &sweep.name},
@@ -260,13 +188,6 @@ static int l_decode(lua_State *L)
 }
 
 static const wf_lua_function functions[] = {
-    {"data.text", l_text, "data.text(path)",
-     "A text file, to be learned byte by byte. Its last tenth is held out.",
-     "io.open('notes.txt', 'w'):write(('warp and weft '):rep(99)):close()\n"
-     "return data.text('notes.txt')"},
-    {"data.string", l_string, "data.string(text, {name})",
-     "The same as data.text for a string, which is then stored with each run on it.",
-     "data.string(('warp and weft '):rep(99), {name = 'cloth'})"},
     {"plan", l_plan, "plan(cfg, {mesh, layout, quiet, to})",
      "Prints the shards and the collectives of a step of training, unless `quiet`, and gives them "
      "as a table. `to` names a .png or .svg to draw them in. Nothing is run.",

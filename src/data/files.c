@@ -1,0 +1,270 @@
+#include "src/data/files.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "src/base/names.h"
+#include "src/base/system.h"
+
+/* Splits and lists */
+
+/* The first rows are in the order of wf_split. */
+static const struct {
+    const char *name;
+    wf_split split;
+} split_names[] = {
+    {"train", WF_SPLIT_TRAIN}, {"val", WF_SPLIT_EVAL},        {"test", WF_SPLIT_TEST},
+    {"valid", WF_SPLIT_EVAL},  {"validation", WF_SPLIT_EVAL}, {"dev", WF_SPLIT_EVAL},
+    {"eval", WF_SPLIT_EVAL},
+};
+
+bool wf_split_parse(const char *name, wf_split *split, wf_error *err)
+{
+    wf_suggestion suggestion = {.unknown = name};
+    for (int i = 0; i < WF_COUNT(split_names); i++) {
+        if (wf_same(split_names[i].name, name)) {
+            *split = split_names[i].split;
+            return true;
+        }
+        if (i < WF_SPLITS)
+            wf_suggestion_offer(&suggestion, split_names[i].name);
+    }
+    wf_suggestion_fail(&suggestion, "split", err);
+    return false;
+}
+
+const char *wf_split_name(wf_split split)
+{
+    return split_names[split].name;
+}
+
+bool wf_lines_add(wf_lines *lines, const char *bytes, size_t count, wf_error *err)
+{
+    char *copy = wf_alloc_array((int64_t)count + 1, 1, err);
+    if (!copy || !wf_list_add(lines, copy, err)) {
+        free(copy);
+        return false;
+    }
+    memcpy(copy, bytes, count);
+    return true;
+}
+
+void wf_lines_clear(wf_lines *lines)
+{
+    for (int64_t i = 0; i < lines->count; i++)
+        free(lines->items[i]);
+    free(lines->items);
+    *lines = (wf_lines){0};
+}
+
+/* Reading */
+
+#define MARK "\xef\xbb\xbf"
+
+static bool starts_with(const char *block, int count, const char *start)
+{
+    return (size_t)count >= strlen(start) && memcmp(block, start, strlen(start)) == 0;
+}
+
+/* Refuses what would be learned as noise. */
+static bool check_start(const char *path, const char *block, int count, wf_error *err)
+{
+    static const char *const formats[][3] = {
+        {"\xff\xfe", "UTF-16", "convert it with iconv -f utf-16 -t utf-8"},
+        {"\xfe\xff", "UTF-16", "convert it with iconv -f utf-16 -t utf-8"},
+        {"PK\x03\x04", "a zip archive", "unpack it with unzip"},
+        {"\xfd\x37zXZ", "compressed by xz", "unpack it with unxz, or use gzip"},
+        {"\x28\xb5\x2f\xfd", "compressed by zstd", "unpack it with unzstd, or use gzip"},
+        {"BZh91AY&SY", "compressed by bzip2", "unpack it with bunzip2, or use gzip"},
+        {"\x1f\x8b\x08", "compressed twice", "unpack it once with gunzip"},
+    };
+    enum { TAR_MAGIC_AT = 257 };
+    for (int i = 0; i < WF_COUNT(formats); i++)
+        if (starts_with(block, count, formats[i][0]))
+            return wf_fail(err, "the data '%s' is %s; %s", path, formats[i][1], formats[i][2]);
+    if (count > TAR_MAGIC_AT && block[TAR_MAGIC_AT - 1] == '\0' &&
+        starts_with(block + TAR_MAGIC_AT, count - TAR_MAGIC_AT, "ustar"))
+        return wf_fail(err, "the data '%s' is a tar archive; unpack it, and give the folder", path);
+    return true;
+}
+
+static bool read_block(gzFile file, const char *path, char *block, int *count, wf_error *err)
+{
+    int code;
+    *count = gzread(file, block, WF_BLOCK_BYTES);
+    gzerror(file, &code);
+    if (code == Z_ERRNO)
+        return wf_fail(err, "reading the data '%s': %s", path, strerror(errno));
+    if (code != Z_OK)
+        return wf_fail(err, "the gzip file '%s' is %s; fetch or pack it again", path,
+                       code == Z_BUF_ERROR ? "cut short" : "damaged");
+    return !wf_interrupt_requested() || wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+}
+
+static bool read_blocks(gzFile file, const char *path, bool adopt, wf_spool *spool, wf_error *err)
+{
+    char block[WF_BLOCK_BYTES];
+    int count;
+    if (!read_block(file, path, block, &count, err) || !check_start(path, block, count, err))
+        return false;
+    int skip = starts_with(block, count, MARK) ? (int)strlen(MARK) : 0;
+    if (adopt && skip == 0 && gzdirect(file))
+        return wf_spool_adopt(spool, path, err);
+    for (; count > 0; skip = 0)
+        if (!wf_spool_add(spool, block + skip, count - skip, err) ||
+            !read_block(file, path, block, &count, err))
+            return false;
+    return true;
+}
+
+static bool read_file(const char *path, bool alone, wf_spool *spool, wf_error *err)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return wf_fail(err, "cannot open the data '%s': %s; give the path of a file or a folder",
+                       path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return wf_fail(err, "the data '%s' is %s; give a file, which a run can read again", path,
+                       S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+    gzFile file = gzopen(path, "rbe");
+    if (!file)
+        return wf_fail(err, "cannot open the data '%s': %s; check who may read it", path,
+                       strerror(errno));
+    const bool ok = read_blocks(file, path, alone && status.st_size > WF_SPOOL_HELD, spool, err);
+    gzclose(file);
+    return ok;
+}
+
+bool wf_file_append(const char *path, wf_spool *spool, wf_error *err)
+{
+    return read_file(path, false, spool, err);
+}
+
+bool wf_file_load(const char *path, wf_spool *spool, wf_error *err)
+{
+    return read_file(path, true, spool, err);
+}
+
+/* Paths */
+
+bool wf_path_exists(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0;
+}
+
+bool wf_source_exists(const char *source)
+{
+    for (const char *mark = source; (mark = strpbrk(mark, ",:")); mark++) {
+        char *first = strndup(source, (size_t)(mark - source));
+        const bool found =
+            first && wf_path_exists(first) && (*mark == ':' || wf_path_exists(mark + 1));
+        free(first);
+        if (found)
+            return true;
+    }
+    return wf_path_exists(source);
+}
+
+bool wf_path_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+void wf_path_add_absolute(wf_text *text, const char *path)
+{
+    char *absolute = realpath(path, NULL);
+    wf_text_add(text, "%s", absolute ? absolute : path);
+    free(absolute);
+}
+
+const char *wf_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+wf_phrase wf_path_extension(const char *path)
+{
+    wf_phrase name = wf_format("%s", wf_path_name(path));
+    char *dot = strrchr(name.text, '.');
+    if (dot && wf_same(dot, ".gz")) {
+        *dot = '\0';
+        dot = strrchr(name.text, '.');
+    }
+    return wf_format("%s", dot ? dot + 1 : "");
+}
+
+const char *wf_name_find_word(const char *name, const char *word)
+{
+    const size_t length = strlen(word);
+    for (const char *at = name; *at; at++)
+        if ((at == name || !isalpha((unsigned char)at[-1])) && strncasecmp(at, word, length) == 0 &&
+            !isalpha((unsigned char)at[length]))
+            return at;
+    return NULL;
+}
+
+/* Folders */
+
+static bool is_note(const char *name)
+{
+    static const char *const notes[] = {"README", "LICENSE", "LICENCE", "COPYING", "NOTICE"};
+    for (int i = 0; i < WF_COUNT(notes); i++)
+        if (strncmp(name, notes[i], strlen(notes[i])) == 0)
+            return true;
+    return wf_same(name, "SOURCE.md");
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool list_entry(FTS *tree, FTSENT *entry, wf_lines *paths, wf_error *err)
+{
+    if (entry->fts_level > 0 && (entry->fts_name[0] == '.' || is_note(entry->fts_name))) {
+        fts_set(tree, entry, FTS_SKIP);
+        return true;
+    }
+    if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
+        return wf_fail(err, "cannot read the data '%s': %s", entry->fts_path,
+                       strerror(entry->fts_errno));
+    return entry->fts_info != FTS_F ||
+           wf_lines_add(paths, entry->fts_path, strlen(entry->fts_path), err);
+}
+
+bool wf_folder_list(const char *folder, wf_lines *paths, wf_error *err)
+{
+    char *root = wf_copy_string(folder, err);
+    if (!root)
+        return false;
+    FTS *tree = fts_open((char *[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    bool ok = tree || wf_fail(err, "cannot read the folder '%s': %s", folder, strerror(errno));
+    for (FTSENT *entry; ok && (entry = fts_read(tree));)
+        ok = list_entry(tree, entry, paths, err);
+    if (tree)
+        fts_close(tree);
+    free(root);
+    return ok && (paths->count > 0 || wf_fail(err, "the folder '%s' has no files of data", folder));
+}
+
+wf_split wf_folder_split(const char *folder, const char *path)
+{
+    const char *first = NULL;
+    wf_split split = WF_SPLITS;
+    for (int i = 0; i < WF_COUNT(split_names); i++) {
+        const char *word = wf_name_find_word(path + strlen(folder), split_names[i].name);
+        if (word && (!first || word < first)) {
+            first = word;
+            split = split_names[i].split;
+        }
+    }
+    return split;
+}
