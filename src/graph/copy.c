@@ -144,9 +144,26 @@ void wf_copy_finish(wf_copy *copy)
     copy->capacity = 0;
 }
 
+/* Adds the other names that the graph gives to the dimensions. */
+static wf_shape with_renamed(const wf_graph *g, wf_shape sizes)
+{
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_node *node = wf_graph_node(g, id);
+        const wf_shape *after = &node->outputs[0].shape;
+        for (int i = 0; wf_same(node->op->name, "rename") && i < after->rank; i++) {
+            const int old = wf_shape_find(&sizes, node->inputs[0]->shape.dims[i].name);
+            if (old >= 0 && wf_shape_find(&sizes, after->dims[i].name) < 0 &&
+                sizes.rank < WF_MAX_RANK)
+                sizes.dims[sizes.rank++] = (wf_dim){after->dims[i].name, sizes.dims[old].size};
+        }
+    }
+    return sizes;
+}
+
 wf_graph *wf_graph_resize(const wf_graph *g, const wf_shape *sizes, wf_error *err)
 {
-    wf_copy copy = {.from = g, .to = wf_graph_new(g->real, err), .sizes = sizes};
+    const wf_shape all = with_renamed(g, *sizes);
+    wf_copy copy = {.from = g, .to = wf_graph_new(g->real, err), .sizes = &all};
     if (!copy.to)
         return NULL;
     const int count = (int)g->exports.count;

@@ -30,7 +30,8 @@ void wf_copy_values(wf_copy *copy, wf_value *const *originals, int count, wf_val
 void wf_copy_finish(wf_copy *copy);
 
 /* A new graph with the same exports, in which the dimensions named in `sizes` have those sizes.
- * So one graph serves any batch size or length. An empty shape makes a plain copy. */
+ * So one graph serves any batch size or length. A dimension keeps its new size when it is renamed.
+ * An empty shape makes a plain copy. */
 wf_graph *wf_graph_resize(const wf_graph *g, const wf_shape *sizes, wf_error *err);
 
 #endif
