@@ -5,6 +5,7 @@
 #include "src/decode/decode.h"
 #include "src/graph/build.h"
 #include "src/models/programs.h"
+#include "src/models/text_settings.h"
 
 enum { LONGEST_SAMPLE = 120 };
 
@@ -46,6 +47,8 @@ static bool write_text(const wf_snapshot *snapshot, wf_tensor *text, wf_error *e
 
 bool wf_sample_text(const wf_snapshot *snapshot, wf_error *err)
 {
+    if (wf_config_vocab_is_padded(snapshot->config, snapshot->data->corpus.paired))
+        return true; /* wf_decode writes only plain bytes */
     /* A byte costs as much as an example of the evaluation. */
     const int64_t length =
         wf_min_i64(LONGEST_SAMPLE, wf_config_integer(snapshot->config, "eval_examples"));
