@@ -102,13 +102,15 @@ static wf_value *table(const network *net, const char *name)
                                WF_SHAPE(net->vocab, net->width), deviation);
 }
 
+/* WF_PAD, which also starts a target, gives zeros. Under rotary positions nothing would be added to
+ * them, and a norm is too steep there, so it keeps its row. */
 static wf_value *look_up(const stack *s)
 {
     const network *net = s->net;
     wf_graph *g = net->g;
     wf_value *rows = wf_gather(g, table(net, s->names->embedding), s->ids, VOCAB);
     const double growth = scales_rows(net) ? sqrt((double)net->width.size) : 1;
-    if (net->padded)
+    if (net->padded && !wf_config_is(net->config, "positions", "rotary"))
         return wf_mul(g, rows, wf_scale(g, is_token(net, s->ids), growth));
     return scales_rows(net) ? wf_scale(g, rows, growth) : rows;
 }
@@ -329,17 +331,17 @@ static wf_value *predict(network *net)
 /* The mean over real tokens: of the whole batch in training, and else of each example. */
 static wf_value *mean_loss(const network *net, wf_value *logits)
 {
-    wf_graph *g = net->g;
-    const wf_names *over = net->training ? NULL : WF_NAMES(names_of[WF_DECODER].length);
-    wf_value *targets = ids_input(net, "targets", WF_DECODER);
-    wf_value *losses =
-        wf_smoothed_cross_entropy(g, logits, targets, VOCAB, rate(net, "label_smoothing"),
-                                  net->padded ? WF_PAD : WF_NO_LABEL);
-    if (!net->padded)
-        return wf_mean(g, losses, over);
-    wf_value *tokens = wf_sum(g, is_token(net, targets), over);
-    wf_graph_export(g, "weight", tokens);
-    return wf_div(g, wf_sum(g, losses, over), wf_maximum(g, tokens, wf_scalar(g, 1)));
+    const wf_token_loss_spec spec = {
+        .vocab = VOCAB,
+        .smoothing = rate(net, "label_smoothing"),
+        .padding = net->padded ? WF_PAD : WF_NO_LABEL,
+        .over = net->training ? NULL : WF_NAMES(names_of[WF_DECODER].length),
+    };
+    const wf_token_loss loss =
+        wf_nn_token_loss(net->g, logits, ids_input(net, "targets", WF_DECODER), &spec);
+    if (loss.tokens)
+        wf_graph_export(net->g, "weight", loss.tokens);
+    return loss.mean;
 }
 
 static bool has_encoder(const wf_config *config)

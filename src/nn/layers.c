@@ -95,3 +95,17 @@ wf_value *wf_nn_dropout(wf_graph *g, const char *name, wf_value *x, double rate)
 {
     return wf_dropout(g, x, wf_format("%s/dropout", name).text, rate);
 }
+
+wf_token_loss wf_nn_token_loss(wf_graph *g, wf_value *logits, wf_value *labels,
+                               const wf_token_loss_spec *spec)
+{
+    wf_value *losses =
+        wf_smoothed_cross_entropy(g, logits, labels, spec->vocab, spec->smoothing, spec->padding);
+    if (spec->padding == WF_NO_LABEL)
+        return (wf_token_loss){wf_mean(g, losses, spec->over)};
+    wf_value *one = wf_scalar(g, 1);
+    wf_value *real = wf_sub(g, one, wf_eq(g, labels, wf_scalar(g, (double)spec->padding)));
+    wf_value *tokens = wf_sum(g, real, spec->over);
+    return (wf_token_loss){wf_div(g, wf_sum(g, losses, spec->over), wf_maximum(g, tokens, one)),
+                           tokens};
+}

@@ -33,4 +33,20 @@ wf_value *wf_nn_rms_norm(wf_graph *g, const char *name, wf_value *x, const char 
 /* Zeroes each element with probability `rate`, and scales the rest to keep the mean. */
 wf_value *wf_nn_dropout(wf_graph *g, const char *name, wf_value *x, double rate);
 
+typedef struct {
+    const char *vocab;
+    double smoothing;
+    int64_t padding;      /* the label that does not count, or WF_NO_LABEL */
+    const wf_names *over; /* what the mean is over; NULL for all */
+} wf_token_loss_spec;
+
+typedef struct {
+    wf_value *mean;   /* 0 if there is no token */
+    wf_value *tokens; /* how many it is over; NULL without padding */
+} wf_token_loss;
+
+/* The mean cross-entropy of the real tokens. */
+wf_token_loss wf_nn_token_loss(wf_graph *g, wf_value *logits, wf_value *labels,
+                               const wf_token_loss_spec *spec);
+
 #endif

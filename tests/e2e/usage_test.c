@@ -18,6 +18,23 @@ static void help_describes_each_command_and_preset(void **state)
     assert_contains(weft_ok("--version").out, "weft 0.");
 }
 
+static void presets_are_listed_with_their_sizes_and_settings(void **state)
+{
+    (void)state;
+    const char *table = weft_ok("presets").out;
+    json_t *rows = program_json(weft_ok("presets", "--json"));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        assert_contains(table, json_string_value(json_object_get(row, "name")));
+        assert_contains(
+            table, wf_format_count(json_integer_value(json_object_get(row, "parameters"))).text);
+        assert_non_null(json_object_get(json_object_get(row, "settings"), "learning_rate"));
+    }
+    assert_true(json_array_size(rows) > 0);
+    assert_contains(table, "\ntransformer_base ");
+    json_decref(rows);
+}
+
 static void mistake_in_the_words_is_bad_usage(void **state)
 {
     (void)state;
@@ -110,6 +127,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         program_test(help_describes_each_command_and_preset),
+        program_test(presets_are_listed_with_their_sizes_and_settings),
         program_test(mistake_in_the_words_is_bad_usage),
         program_test(commands_that_only_read_create_no_store),
         program_test(store_is_the_flag_or_else_the_variable),

@@ -1,1 +1,2 @@
 unit_tests += ['models/layouts', 'models/next_frame', 'models/train']
+unit_tests += ['models/transformer', 'models/variants']

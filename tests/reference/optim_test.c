@@ -1,10 +1,54 @@
 #include "tests/support/stepping.h"
 
+#include "src/graph/autodiff.h"
+#include "src/nn/layers.h"
 #include "src/optim/schedule.h"
+#include "tests/support/trial.h"
 
 static double number_at(const json_t *object, const char *key)
 {
     return reference_number(json_object_get(object, key));
+}
+
+static void check_smoothing(const json_t *file, const json_t *c, const char *layout)
+{
+    const json_t *expect = json_object_get(c, "expect");
+    const wf_names *names = WF_NAMES("token", "vocab");
+    wf_tensor *given = reference_tensor(json_object_get(c, "logits"), WF_FLOAT32, names);
+    wf_tensor *labels = reference_tensor(json_object_get(c, "labels"), WF_INT32, WF_NAMES("token"));
+    wf_tensor *gradient =
+        reference_tensor(json_object_get(expect, "grad_logits"), WF_FLOAT32, names);
+    wf_graph *g = new_graph(WF_FLOAT32);
+    wf_value *logits = wf_constant(g, given);
+    const wf_token_loss_spec spec = {"vocab", number_at(c, "label_smoothing"), .padding = 0};
+    const wf_token_loss loss = wf_nn_token_loss(g, logits, wf_constant(g, labels), &spec);
+    wf_value *outputs[3] = {loss.mean, loss.tokens};
+    wf_gradients(g, outputs, NULL, 1, &logits, 1, &outputs[2]);
+    wf_tensor *got[3];
+    compute_on("all:2", layout, &(wf_request){g, outputs, 3}, NULL, NULL, got);
+    const double rel = number_at(json_object_get(file, "tolerance"), "rel");
+    const double abs = number_at(json_object_get(file, "tolerance"), "abs");
+    assert_close(wf_tensor_get(got[0], 0), number_at(expect, "loss"), rel, abs);
+    assert_close(wf_tensor_get(got[1], 0), number_at(expect, "tokens"), 0, 0);
+    assert_tensors_close(got[2], gradient, rel, abs);
+    wf_tensor *const held[] = {given, labels, gradient, got[0], got[1], got[2]};
+    for (int i = 0; i < WF_COUNT(held); i++)
+        wf_tensor_unref(held[i]);
+    wf_graph_free(g);
+}
+
+static void label_smoothing_matches_whole_and_split(void **state)
+{
+    (void)state;
+    json_t *file = reference_read("optim/label_smoothing.json");
+    const json_t *cases = json_object_get(file, "cases");
+    assert_true(json_array_size(cases) > 0);
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        check_smoothing(file, json_array_get(cases, i), "");
+        check_smoothing(file, json_array_get(cases, i), "token:all");
+        check_smoothing(file, json_array_get(cases, i), "vocab:all");
+    }
+    json_decref(file);
 }
 
 static void assert_within(const json_t *file, double got, double want)
@@ -93,8 +137,7 @@ static void check_schedule(const json_t *file, const json_t *c, const char *fact
     assert_ok(wf_schedule_read(&schedule, config, &err), err);
     const json_t *steps = json_object_get(c, "steps");
     for (size_t i = 0; i < json_array_size(steps); i++)
-        assert_within(file,
-                      wf_schedule_rate(&schedule, reference_number(json_array_get(steps, i))),
+        assert_within(file, wf_schedule_rate(&schedule, reference_number(json_array_get(steps, i))),
                       reference_number(json_array_get(json_object_get(c, "expect"), i)));
     wf_config_free(config);
 }
@@ -124,6 +167,7 @@ static void schedules_match(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(label_smoothing_matches_whole_and_split),
         cmocka_unit_test(adam_matches_whole_and_split),
         cmocka_unit_test(schedules_match),
     };

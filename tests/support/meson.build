@@ -7,6 +7,7 @@ support_sources = files(
   'support.c',
   'terminal.c',
   'training.c',
+  'transformers.c',
   'trial.c',
 )
 

@@ -29,6 +29,7 @@ ui_sources += files(
   'plot.c',
   'predict.c',
   'present.c',
+  'presets.c',
   'progress.c',
   'replay.c',
   'rerun.c',
