@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "src/base/names.h"
 #include "src/data/words.h"
@@ -175,6 +176,38 @@ int64_t wf_vocab_size(const wf_vocab *vocab)
 bool wf_vocab_is_padded(const wf_vocab *vocab)
 {
     return vocab->padded;
+}
+
+/* Whether it is whole characters that show. */
+static bool is_legible(wf_span piece)
+{
+    const uint8_t *bytes = piece.bytes;
+    for (size_t at = 0; at < piece.count;) {
+        int32_t code;
+        const utf8proc_ssize_t length =
+            utf8proc_iterate(bytes + at, (utf8proc_ssize_t)(piece.count - at), &code);
+        if (length < 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC)
+            return false;
+        at += (size_t)length;
+    }
+    return true;
+}
+
+void wf_vocab_describe(const wf_vocab *vocab, wf_text *text)
+{
+    enum { SHOWN = 8 };
+    const int64_t subwords = vocab->size - WF_FIRST_SUBWORD;
+    wf_text_add(text, "vocabulary of %s ids: %sthe 256 bytes", wf_format_count(vocab->size).text,
+                vocab->padded ? "padding, the end of a sentence, " : "");
+    if (subwords <= 0)
+        return;
+    wf_text_add(text, " and %s subwords\n", wf_format_count(subwords).text);
+    for (int64_t id = WF_FIRST_SUBWORD; id < vocab->size; id += (subwords + SHOWN - 1) / SHOWN) {
+        const wf_span piece = bytes_of(vocab, (int32_t)id);
+        if (is_legible(piece))
+            wf_text_add(text, "  %" PRId64 " \"%.*s\"", id, (int)piece.count,
+                        (const char *)piece.bytes);
+    }
 }
 
 static int32_t merged(const wf_vocab *vocab, const int32_t *pair)

@@ -45,6 +45,8 @@ wf_vocab *wf_vocab_load(const wf_bundle *tensors, wf_error *err);
 int64_t wf_vocab_size(const wf_vocab *vocab);
 /* Whether it has WF_PAD and WF_EOS. */
 bool wf_vocab_is_padded(const wf_vocab *vocab);
+/* Its size and parts, and a few of its subwords. */
+void wf_vocab_describe(const wf_vocab *vocab, wf_text *text);
 
 /* Appends the ids of a text. It adds no WF_EOS. */
 bool wf_vocab_encode(const wf_vocab *vocab, const char *text, int64_t length, wf_ids *ids,

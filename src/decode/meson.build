@@ -1,4 +1,6 @@
 core_sources += files(
   'decode.c',
   'sample.c',
+  'score.c',
+  'segment.c',
 )

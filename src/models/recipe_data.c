@@ -88,6 +88,16 @@ wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config, wf_e
     return data;
 }
 
+wf_vocab *wf_train_vocab(const wf_recipe *recipe, wf_error *err)
+{
+    wf_config *config = wf_train_config(recipe, err);
+    const char *content = config ? wf_config_preset(config)->family->content : NULL;
+    const bool ok = content && (wf_same(content, "text") ||
+                                wf_fail(err, "a model of %s has no vocabulary", content));
+    wf_config_free(config);
+    return ok ? wf_vocab_load(&recipe->tensors, err) : NULL;
+}
+
 bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err)
 {
     wf_config *config = wf_train_config(recipe, err);

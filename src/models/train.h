@@ -54,7 +54,9 @@ wf_config *wf_train_config(const wf_recipe *recipe, wf_error *err);
 /* Adds the model's variables to `weights`: a checkpoint without the optimizer's state. */
 bool wf_train_weights(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bundle *weights,
                       wf_error *err);
-/* Adds the tensor in which a recipe holds its own data, unless that is generated. */
+/* A new copy of its vocabulary. Fails unless the model is one of text. */
+wf_vocab *wf_train_vocab(const wf_recipe *recipe, wf_error *err);
+/* Adds the tensors in which a recipe holds its own data, unless that is generated. */
 bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
 /* Fails, saying so, unless the model is a language model. */
 bool wf_train_decode(const wf_recipe *recipe, const wf_bundle *checkpoint,

@@ -34,6 +34,7 @@ ui_sources += files(
   'runs.c',
   'scan.c',
   'scope.c',
+  'scores.c',
   'sharing.c',
   'source.c',
   'state.c',
@@ -45,5 +46,6 @@ ui_sources += files(
   'trace.c',
   'training.c',
   'video.c',
+  'vocabulary.c',
   'watch.c',
 )

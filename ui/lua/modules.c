@@ -21,6 +21,8 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_checking,
     wf_lua_open_config,
     wf_lua_open_corpus,
+    wf_lua_open_vocabulary,
+    wf_lua_open_scores,
     wf_lua_open_training,
     wf_lua_open_runs,
     wf_lua_open_organizing,

@@ -1,0 +1,20 @@
+/* A sentence cut into the units that a score counts, as sacreBLEU cuts it. */
+#ifndef WF_DECODE_SEGMENT_H
+#define WF_DECODE_SEGMENT_H
+
+#include "src/base/memory.h"
+#include "src/base/text.h"
+
+/* Start from {0}. Cutting replaces what it held. */
+typedef struct {
+    wf_text text;          /* the units, one after another */
+    WF_LIST(int64_t) ends; /* of each of them there */
+} wf_segment;
+
+/* The words of mteval-v13a, each with a space after it. */
+bool wf_segment_words(wf_segment *segment, const char *sentence, wf_error *err);
+/* The characters that are not white space. A byte that is not UTF-8 counts as one. */
+bool wf_segment_characters(wf_segment *segment, const char *sentence, wf_error *err);
+void wf_segment_clear(wf_segment *segment);
+
+#endif
