@@ -8,7 +8,7 @@ typedef struct {
     program running;
     int keyboard; /* the master side */
     int device;   /* the program's side, kept open to read its settings */
-    char screen[1 << 16];
+    char screen[1 << 18];
     size_t length;
     size_t seen; /* what terminal_expect has passed */
 } terminal;

@@ -97,6 +97,29 @@ static void reading_only_the_news_misses_nothing(void **state)
     wf_dashboard_clear(&dashboard);
 }
 
+static void a_figure_of_many_layers_takes_one_chart(void **state)
+{
+    test_run run = begin(*state, 0, 0);
+    advance(&run, 1, 10, "first");
+    end(&run, 10, WF_OK);
+    wf_error err = {0};
+    for (int layer = 0; layer < 12; layer++) {
+        const wf_phrase entropy = wf_format("entropy/layer%d", layer);
+        const wf_phrase dropped = wf_format("dropped/layer%d", 9 + layer % 2);
+        assert_ok(wf_store_log(*state, run.id, entropy.text, layer, &err) &&
+                      wf_store_log(*state, run.id, dropped.text, layer % 2, &err),
+                  err);
+    }
+    wf_dashboard dashboard = {{*state, run.id}};
+    update(&dashboard);
+    wf_text text = {0};
+    wf_text_add_plot(&text, &(wf_terminal){.columns = 80, .rows = 24}, &dashboard.plot);
+    assert_contains(wf_text_string(&text), "entropy, mean 5.5\n* mean and deviation of 12\n");
+    assert_contains(wf_text_string(&text), "dropped, mean 0.5\n* layer9   o layer10\n");
+    wf_text_clear(&text);
+    wf_dashboard_clear(&dashboard);
+}
+
 static void an_earlier_step_shows_what_was_seen_then(void **state)
 {
     test_run run = begin(*state, 0, 0);
@@ -192,6 +215,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         store_test(reading_only_the_news_misses_nothing),
+        store_test(a_figure_of_many_layers_takes_one_chart),
         store_test(an_earlier_step_shows_what_was_seen_then),
         store_test(a_screen_is_never_overfilled),
         store_test(a_pipe_or_a_file_gets_a_live_run_once),

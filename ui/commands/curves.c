@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ui/commands/output.h"
+#include "ui/dashboard/dashboard.h"
 
 enum { MAX_UNASKED_CHARTS = 16 };
 
@@ -151,8 +152,26 @@ static void set_title(wf_plot *plot, const survey *s)
                                     .text);
 }
 
+static bool add_routing(wf_plot *plot, wf_store *store, const wf_curves *asked, wf_error *err)
+{
+    const wf_chart *look = &asked->chart;
+    const bool styled = look->smoothing > 0 || look->x.log || look->y.log || look->x.label ||
+                        look->y.label || look->x.from < look->x.to || look->y.from < look->y.to;
+    if (asked->run_count > 1 || asked->mean || styled)
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "routing is a picture of one run, with axes of its own; to compare runs "
+                          "or to shape a chart, name a metric such as entropy/layer0");
+    if (!wf_plot_add_routing(plot, store, asked->runs[0], err))
+        return false;
+    if (look->title)
+        wf_plot_set_title(plot, look->title);
+    return true;
+}
+
 bool wf_plot_add_curves(wf_plot *plot, wf_store *store, const wf_curves *curves, wf_error *err)
 {
+    if (curves->metric_count == 1 && wf_same(curves->metrics[0], "routing"))
+        return add_routing(plot, store, curves, err);
     survey s = {.store = store, .asked = curves};
     bool ok = survey_runs(&s, err);
     if (ok)

@@ -15,7 +15,8 @@ typedef struct {
 } wf_curves;
 
 /* Several runs are overlaid in a chart for each metric. Those of one run share a chart where their
- * names differ only by "eval/" or by numbers. A metric that no run has is an error. */
+ * names differ only by "eval/" or by numbers. A metric that no run has is an error. "routing",
+ * by itself, is the picture of one run's routers. */
 bool wf_plot_add_curves(wf_plot *plot, wf_store *store, const wf_curves *curves, wf_error *err);
 
 #endif

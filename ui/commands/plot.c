@@ -113,7 +113,8 @@ const wf_command wf_command_plot = {
     .help = "draw the metrics of one run or several, or a picture of a fit",
     .details = "It opens a window if there is a display, and otherwise draws in the terminal.\n"
                "For a fitted joint model, METRIC may be trace, rank, density, pair, forest,\n"
-               "energy, predictive or loo. Several runs can share a forest or a density.",
+               "energy, predictive or loo. Several runs can share a forest or a density.\n"
+               "For a mixture of experts, it may be routing: all that the routers logged.",
     .example = "plot 1,2 loss --smooth 0.9 --to loss.svg",
     .parameters = {{"RUN", WF_ARG_RUN, NULL, "a run, or several with commas", .required = true},
                    {"METRIC", WF_ARG_TEXT, NULL,

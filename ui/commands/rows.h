@@ -27,6 +27,8 @@ extern const wf_command wf_command_export;
 extern const wf_command wf_command_import;
 extern const wf_command wf_command_replay;
 extern const wf_command wf_command_plot;
+extern const wf_command wf_command_routing;
+extern const wf_command wf_command_attention;
 extern const wf_command wf_command_sql;
 extern const wf_command wf_command_sweep;
 extern const wf_command wf_command_compare;

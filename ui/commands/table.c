@@ -20,6 +20,8 @@ static const wf_command *const built_in[] = {
     &wf_command_compare,
     &wf_command_loo,
     &wf_command_plot,
+    &wf_command_routing,
+    &wf_command_attention,
     &wf_command_watch,
     &wf_command_replay,
     &wf_command_resume,

@@ -11,6 +11,9 @@ enum {
     HEIGHT = 720,
     HEIGHT_WITH_PICTURES = 860,
     PANELS = 6,
+    PANELS_WITH_EXPERTS = 9,
+    LOAD_CHARTS = 12,
+    MOST_FAMILIES = 16,
     TRACES = 3,
     PANELS_OVER_PICTURES = 4
 };
@@ -22,6 +25,8 @@ enum {
 /* In the order in which they get a chart. The first that a run has leads its dashboard. */
 static const char *const telling_families[] = {"loss",   "log_prob",  "psnr",     "divergences",
                                                "accept", "step_size", "grad_norm"};
+/* The main things that routers log. A dashboard has them before any further metrics. */
+static const char *const routing_families[] = {"entropy", "dropped", "balance_loss"};
 
 static void set_title(wf_plot *plot, const wf_run_info *run, int64_t step)
 {
@@ -44,7 +49,7 @@ typedef struct {
     wf_plot *plot;
     const wf_records *records;
     int64_t step;
-    wf_phrase shown[PANELS];
+    wf_phrase shown[MOST_FAMILIES];
     int count;
 } charts;
 
@@ -53,7 +58,7 @@ static bool add_family(charts *c, const char *family)
     for (int i = 0; i < c->count; i++)
         if (wf_same(c->shown[i].text, family))
             return false;
-    if (!wf_panel_add_metrics(c->plot, c->records, c->step, family))
+    if (c->count == MOST_FAMILIES || !wf_panel_add_metrics(c->plot, c->records, c->step, family))
         return false;
     c->shown[c->count++] = wf_format("%s", family);
     return true;
@@ -74,16 +79,19 @@ static bool add_next_family(charts *c)
 static void add_panels(wf_plot *plot, const wf_records *records, int64_t step)
 {
     const bool pictured = wf_records_have_samples(records, false);
-    const int places = pictured ? PANELS_OVER_PICTURES : PANELS;
+    const bool routed = !pictured && wf_panel_has_experts(records);
+    const int places = pictured ? PANELS_OVER_PICTURES : routed ? PANELS_WITH_EXPERTS : PANELS;
     charts metrics = {plot, records, step};
     int count = add_next_family(&metrics);
     count += wf_panel_add_throughput(plot, records, step);
     count += wf_panel_add_device_time(plot, records, step);
     count += wf_panel_add_expert_load(plot, records, step);
     count += wf_panel_add_texts(plot, records);
+    for (int i = 0; routed && count < places && i < WF_COUNT(routing_families); i++)
+        count += add_family(&metrics, routing_families[i]);
     while (count < places && add_next_family(&metrics))
         count++;
-    wf_plot_set_columns(plot, pictured || count < 3 ? count : (count + 1) / 2);
+    wf_plot_set_columns(plot, pictured || count < 3 ? count : (int)wf_min_i64((count + 1) / 2, 3));
     if (wf_draws_are_chains(&records->draws)) {
         const int64_t before = records->draws_step - records->draws.draws;
         count += wf_plot_add_traces(plot, &records->draws, TRACES, step - wf_max_i64(before, 0));
@@ -100,8 +108,8 @@ bool wf_dashboard_plot(wf_records *records, int64_t step, wf_plot *plot, wf_erro
         return false;
     wf_plot fresh = {0};
     set_title(&fresh, wf_records_run(records), step);
-    const bool tall =
-        wf_records_have_samples(records, false) || wf_draws_are_chains(&records->draws);
+    const bool tall = wf_records_have_samples(records, false) || wf_panel_has_experts(records) ||
+                      wf_draws_are_chains(&records->draws);
     wf_plot_set_size(&fresh, WIDTH, tall ? HEIGHT_WITH_PICTURES : HEIGHT);
     add_panels(&fresh, records, step);
     if (!wf_plot_check(&fresh, err)) {
@@ -111,6 +119,44 @@ bool wf_dashboard_plot(wf_records *records, int64_t step, wf_plot *plot, wf_erro
     wf_plot_clear(plot);
     *plot = fresh;
     return true;
+}
+
+/* Such a metric is named after a place that has a load, as "entropy/layer0" is. */
+static bool is_of_router(const wf_records *records, const char *metric)
+{
+    const char *place = strchr(metric, '/');
+    for (int64_t i = 0; place && i < records->gauges.count; i++)
+        if (wf_same(records->gauges.items[i].name, wf_format("load%s", place).text))
+            return true;
+    return false;
+}
+
+static bool add_routing(wf_plot *plot, const wf_records *records, wf_error *err)
+{
+    if (!wf_panel_has_experts(records))
+        return wf_fail(err,
+                       "run %" PRId64 " has recorded no routing; train a model with num_experts "
+                       "above 0",
+                       records->id);
+    set_title(plot, wf_records_run(records), INT64_MAX);
+    wf_panel_add_load_curves(plot, records, LOAD_CHARTS);
+    wf_panel_add_expert_load(plot, records, INT64_MAX);
+    charts metrics = {plot, records, INT64_MAX};
+    for (int i = 0; i < WF_COUNT(routing_families); i++)
+        add_family(&metrics, routing_families[i]);
+    for (int64_t i = 0; i < records->metrics.count; i++)
+        if (is_of_router(records, records->metrics.items[i].name))
+            add_family(&metrics, wf_metric_family(records, records->metrics.items[i].name).text);
+    return wf_plot_check(plot, err);
+}
+
+bool wf_plot_add_routing(wf_plot *plot, wf_store *store, int64_t id, wf_error *err)
+{
+    wf_records records = {store, id};
+    bool changed = false;
+    const bool ok = wf_records_update(&records, &changed, err) && add_routing(plot, &records, err);
+    wf_records_clear(&records);
+    return ok;
 }
 
 bool wf_dashboard_update(wf_dashboard *dashboard, bool *changed, wf_error *err)

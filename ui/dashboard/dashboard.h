@@ -25,4 +25,7 @@ double wf_dashboard_rest(const wf_dashboard *dashboard, double cost);
 bool wf_dashboard_is_live(const wf_dashboard *dashboard);
 void wf_dashboard_clear(wf_dashboard *dashboard);
 
+/* How a run's routing changed: each layer's tokens by expert, and all that its routers log. */
+bool wf_plot_add_routing(wf_plot *plot, wf_store *store, int64_t id, wf_error *err);
+
 #endif

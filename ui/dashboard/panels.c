@@ -68,26 +68,25 @@ wf_phrase wf_metric_family(const wf_records *records, const char *name)
     return wf_format("%.*s", (int)strcspn(family, "/"), family);
 }
 
-static void add_curve(wf_plot *plot, const wf_metric_record *metric, int64_t step)
+/* Its x is NULL on failure. */
+static wf_layer curve_of(wf_plot *plot, wf_arena *arena, const wf_metric_record *metric,
+                         int64_t step)
 {
     const int64_t count = wf_metric_count_to(metric, step);
-    double *steps = new_values(plot, count);
-    if (!steps)
-        return;
-    for (int64_t i = 0; i < count; i++)
+    double *steps = wf_arena_alloc(arena, count, sizeof *steps, &plot->error);
+    for (int64_t i = 0; steps && i < count; i++)
         steps[i] = (double)metric->curve.steps[i];
     const wf_mark mark = count > 1 ? WF_MARK_LINE : WF_MARK_POINTS;
-    wf_plot_add_layer(plot, &(wf_layer){mark, metric->name, count, steps, metric->curve.values});
-    free(steps);
+    return (wf_layer){mark, metric->name, count, steps, metric->curve.values};
 }
 
 /* Held-out metrics come last, to be drawn on top. Returns how many there are. */
 static int gather_family(const wf_records *records, int64_t step, const char *family,
-                         const wf_metric_record *members[WF_PALETTE_SIZE])
+                         const wf_metric_record *members[MOST_LAYERS])
 {
     int count = 0;
     for (int held_out = 0; held_out < 2; held_out++) {
-        for (int64_t i = 0; i < records->metrics.count && count < WF_PALETTE_SIZE; i++) {
+        for (int64_t i = 0; i < records->metrics.count && count < MOST_LAYERS; i++) {
             const wf_metric_record *metric = &records->metrics.items[i];
             if ((after(metric->name, "eval/") != NULL) == held_out &&
                 wf_same(wf_metric_family(records, metric->name).text, family) &&
@@ -98,25 +97,76 @@ static int gather_family(const wf_records *records, int64_t step, const char *fa
     return count;
 }
 
-static wf_phrase last_figure(const wf_metric_record *metric, int64_t step)
+static double last_value(const wf_layer *curve)
 {
-    const double value = metric->curve.values[wf_metric_count_to(metric, step) - 1];
+    return curve->y[curve->count - 1];
+}
+
+static wf_phrase figure_of(double value)
+{
     return isnan(value) ? wf_format("nan") : wf_format("%.4g", value);
+}
+
+static void add_relatives(wf_plot *plot, wf_axis steps, const wf_layer *curves, int count)
+{
+    wf_phrase title = wf_format("%s %s", curves->label, figure_of(last_value(curves)).text);
+    if (count > 1 && wf_same(without_eval(curves[1].label), curves->label))
+        title = wf_format("%s, held out %s", title.text, figure_of(last_value(&curves[1])).text);
+    wf_plot_add_chart(plot, &(wf_chart){title.text, steps});
+    for (int i = 0; i < count && i < WF_PALETTE_SIZE; i++)
+        wf_plot_add_layer(plot, &curves[i]);
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+    return strverscmp(((const wf_layer *)a)->label, ((const wf_layer *)b)->label);
+}
+
+/* One figure at several places, as "entropy/layer0" is. More than there are colours make a band. */
+static void add_places(wf_plot *plot, wf_axis steps, const char *family, wf_layer *curves,
+                       int count)
+{
+    double mean = 0;
+    for (int i = 0; i < count; i++) {
+        mean += last_value(&curves[i]) / count;
+        curves[i].label += strlen(family) + 1;
+    }
+    qsort(curves, (size_t)count, sizeof *curves, compare_labels);
+    const wf_phrase title =
+        wf_format("%s%s %s", family, count > 1 ? ", mean" : "", figure_of(mean).text);
+    wf_plot_add_chart(plot, &(wf_chart){title.text, steps});
+    if (count <= WF_PALETTE_SIZE) {
+        for (int i = 0; i < count; i++)
+            wf_plot_add_layer(plot, &curves[i]);
+        return;
+    }
+    const wf_phrase label = wf_format("mean and deviation of %d", count);
+    curves->label = label.text;
+    wf_plot_add_mean(plot, curves, count);
+    curves->label = NULL;
 }
 
 bool wf_panel_add_metrics(wf_plot *plot, const wf_records *records, int64_t step,
                           const char *family)
 {
-    const wf_metric_record *members[WF_PALETTE_SIZE];
+    const wf_metric_record *members[MOST_LAYERS];
     const int count = gather_family(records, step, family, members);
     if (count == 0)
         return hold_place(plot, family, gather_family(records, INT64_MAX, family, members) > 0);
-    wf_phrase title = wf_format("%s %s", members[0]->name, last_figure(members[0], step).text);
-    if (count > 1 && wf_same(without_eval(members[1]->name), members[0]->name))
-        title = wf_format("%s, held out %s", title.text, last_figure(members[1], step).text);
-    wf_plot_add_chart(plot, &(wf_chart){title.text, step_axis(records)});
-    for (int i = 0; i < count; i++)
-        add_curve(plot, members[i], step);
+    wf_layer curves[MOST_LAYERS];
+    wf_arena arena = {0};
+    bool made = true;
+    bool by_place = true;
+    for (int i = 0; i < count; i++) {
+        curves[i] = curve_of(plot, &arena, members[i], step);
+        made &= curves[i].x != NULL;
+        by_place &= after(members[i]->name, wf_format("%s/", family).text) != NULL;
+    }
+    if (made && by_place)
+        add_places(plot, step_axis(records), family, curves, count);
+    else if (made)
+        add_relatives(plot, step_axis(records), curves, count);
+    wf_arena_clear(&arena);
     mark_changes(plot, records->changes, step);
     return true;
 }
@@ -225,48 +275,101 @@ bool wf_panel_add_device_time(wf_plot *plot, const wf_records *records, int64_t 
     return true;
 }
 
-static void fill_percents(double *percents, const wf_reading *load)
+static double percent_of(const wf_reading *load, int64_t expert)
 {
     double total = 0;
     for (int64_t i = 0; i < load->count; i++)
         total += load->values[i];
-    for (int64_t i = 0; i < load->count; i++)
-        percents[i] = total > 0 ? 100 * load->values[i] / total : 0;
+    return total > 0 && expert < load->count ? 100 * load->values[expert] / total : 0;
+}
+
+static int compare_gauges(const void *a, const void *b)
+{
+    return strverscmp((*(const wf_gauge_record *const *)a)->name,
+                      (*(const wf_gauge_record *const *)b)->name);
+}
+
+/* Those that have a reading by the step, with layer2 before layer10. Returns how many. */
+static int gather_loads(const wf_records *records, int64_t step,
+                        const wf_gauge_record *loads[MOST_LAYERS])
+{
+    int count = 0;
+    for (int64_t i = 0; i < records->gauges.count && count < MOST_LAYERS; i++) {
+        const wf_gauge_record *gauge = &records->gauges.items[i];
+        if (after(gauge->name, "load/") && wf_gauge_count_to(gauge, step) > 0)
+            loads[count++] = gauge;
+    }
+    qsort(loads, (size_t)count, sizeof *loads, compare_gauges);
+    return count;
+}
+
+bool wf_panel_has_experts(const wf_records *records)
+{
+    return find_gauge(records, "load/", INT64_MAX) != NULL;
 }
 
 bool wf_panel_add_expert_load(wf_plot *plot, const wf_records *records, int64_t step)
 {
-    const wf_reading *loads[MOST_LAYERS];
-    const char *names[MOST_LAYERS];
-    int layers = 0;
-    int64_t experts = 0;
-    for (int64_t i = 0; i < records->gauges.count && layers < MOST_LAYERS; i++) {
-        const wf_gauge_record *gauge = &records->gauges.items[i];
-        if (!after(gauge->name, "load/") || wf_gauge_count_to(gauge, step) == 0)
-            continue;
-        const char *name = after(gauge->name, "load/");
-        int at = layers++;
-        for (; at > 0 && strverscmp(names[at - 1], name) > 0; at--) { /* layer2 before layer10 */
-            names[at] = names[at - 1];
-            loads[at] = loads[at - 1];
-        }
-        names[at] = name;
-        loads[at] = last_reading(gauge, step);
-        experts = wf_max_i64(experts, loads[at]->count);
-    }
+    const wf_gauge_record *loads[MOST_LAYERS];
+    const int layers = gather_loads(records, step, loads);
     if (layers == 0)
-        return hold_place(plot, "expert load", find_gauge(records, "load/", INT64_MAX));
+        return hold_place(plot, "expert load", wf_panel_has_experts(records));
+    const char *names[MOST_LAYERS];
+    int64_t experts = 0;
+    for (int layer = 0; layer < layers; layer++) {
+        names[layer] = after(loads[layer]->name, "load/");
+        experts = wf_max_i64(experts, last_reading(loads[layer], step)->count);
+    }
     double *percents = new_values(plot, layers * experts);
     if (!percents)
         return false;
     for (int layer = 0; layer < layers; layer++)
-        fill_percents(percents + layer * experts, loads[layer]);
+        for (int64_t i = 0; i < experts; i++)
+            percents[layer * experts + i] = percent_of(last_reading(loads[layer], step), i);
     const wf_axis down = {"% of tokens", .names = names, .name_count = layers};
     wf_plot_add_chart(plot, &(wf_chart){"expert load", counting_axis("expert", 1, experts), down});
     wf_plot_add_layer(plot, &(wf_layer){WF_MARK_CELLS, .count = layers * experts, .y = percents,
                                         .columns = experts});
     free(percents);
     return true;
+}
+
+/* More experts than there are colours are thin lines of one colour. */
+static void add_load_curves(wf_plot *plot, const wf_records *records, const wf_gauge_record *gauge)
+{
+    const int64_t count = gauge->readings.count;
+    const int64_t experts = gauge->readings.items[0].count;
+    const bool few = experts <= WF_PALETTE_SIZE;
+    double *steps = new_values(plot, 2 * count);
+    if (!steps)
+        return;
+    double *percents = steps + count;
+    const wf_phrase title = wf_format("%s: %% of tokens by expert", after(gauge->name, "load/"));
+    double highest = 0;
+    for (int64_t i = 0; i < count * experts; i++)
+        highest = fmax(highest, percent_of(&gauge->readings.items[i / experts], i % experts));
+    wf_plot_add_chart(plot, &(wf_chart){title.text, step_axis(records), {.to = 1.05 * highest}});
+    for (int64_t expert = 0; expert < experts; expert++) {
+        for (int64_t i = 0; i < count; i++) {
+            steps[i] = (double)gauge->readings.items[i].step;
+            percents[i] = percent_of(&gauge->readings.items[i], expert);
+        }
+        const wf_phrase label = wf_format("%d", (int)expert + 1);
+        wf_plot_add_layer(plot, &(wf_layer){count > 1 ? WF_MARK_LINE : WF_MARK_POINTS,
+                                            few ? label.text : NULL, count, steps, percents,
+                                            .color = !few, .opacity = few ? 0 : 0.6});
+    }
+    free(steps);
+}
+
+int wf_panel_add_load_curves(wf_plot *plot, const wf_records *records, int most)
+{
+    const wf_gauge_record *loads[MOST_LAYERS];
+    const int layers = gather_loads(records, INT64_MAX, loads);
+    const int shown = (int)wf_min_i64(layers, most);
+    for (int i = 0; i < shown; i++)
+        add_load_curves(plot, records, loads[i * (layers - 1) / wf_max_i64(shown - 1, 1)]);
+    return shown;
 }
 
 /* Samples */

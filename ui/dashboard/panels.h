@@ -17,6 +17,10 @@ bool wf_panel_add_metrics(wf_plot *plot, const wf_records *records, int64_t step
 bool wf_panel_add_throughput(wf_plot *plot, const wf_records *records, int64_t step);
 bool wf_panel_add_device_time(wf_plot *plot, const wf_records *records, int64_t step);
 bool wf_panel_add_expert_load(wf_plot *plot, const wf_records *records, int64_t step);
+bool wf_panel_has_experts(const wf_records *records);
+/* A chart of the whole run for each layer, or for `most` of them, evenly spaced. Returns how many.
+ */
+int wf_panel_add_load_curves(wf_plot *plot, const wf_records *records, int most);
 /* These two show the samples that are loaded. */
 bool wf_panel_add_texts(wf_plot *plot, const wf_records *records);
 bool wf_panel_add_pictures(wf_plot *plot, const wf_records *records);

@@ -36,6 +36,7 @@ ui_sources += files(
   'scope.c',
   'scores.c',
   'sharing.c',
+  'sights.c',
   'source.c',
   'state.c',
   'steering.c',

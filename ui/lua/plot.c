@@ -322,7 +322,8 @@ static const wf_lua_function functions[] = {
      "Draws lines in a window, or in the terminal if there is no display. It takes a run or a list "
      "of them, with a metric, a list or none for all; or values as a list, a tensor, or a list or "
      "table of those. Options: to (a .png or .svg), smooth, mean, log_x, log_y, title, labels, "
-     "x_label, y_label, x_range, y_range, width, height, terminal. For a fit, the metric may be "
+     "x_label, y_label, x_range, y_range, width, height, terminal. For a mixture of experts, the "
+     "metric \"routing\" is all that the routers logged. For a fit, the metric may be "
      "\"trace\", \"rank\", \"density\", \"pair\", \"forest\", \"energy\", \"predictive\" or "
      "\"loo\", with the option variables; and "
      "plot(p) draws a prediction, along the predictor x if that option is given.",

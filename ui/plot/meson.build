@@ -31,6 +31,8 @@ plot_sources = files(
   'svg.c',
   'terminal.c',
   'text_panels.c',
+  'tinted_text.c',
+  'token_maps.c',
   'view.c',
 )
 

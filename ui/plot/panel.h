@@ -28,6 +28,8 @@ extern const wf_panel_kind wf_exhibit_panel;
 extern const wf_panel_kind wf_images_panel;
 extern const wf_panel_kind wf_table_panel;
 extern const wf_panel_kind wf_text_panel;
+extern const wf_panel_kind wf_tinted_text_panel;
+extern const wf_panel_kind wf_token_maps_panel;
 
 /* Building. Each keeps its error in the plot, and accepts the NULL that a failed one returns. */
 
@@ -41,6 +43,9 @@ void wf_plot_append(wf_plot *plot, json_t *object, const char *key, json_t *valu
 json_t *wf_plot_keep(wf_plot *plot, wf_tensor *tensor);
 /* A JSON string of any bytes, in which only the line feed is left of the control characters. */
 json_t *wf_plot_string(const char *text);
+/* Sets a member to an array of those. */
+void wf_plot_set_strings(wf_plot *plot, json_t *object, const char *key, const char *const *texts,
+                         int64_t count);
 
 /* Reading. What is absent is "", 0, false or NULL. */
 
@@ -48,6 +53,9 @@ int wf_plot_panel_count(const wf_plot *plot);
 wf_panel wf_plot_panel(const wf_plot *plot, int index, const wf_viewpoint *view);
 const wf_panel_kind *wf_panel_kind_of(const wf_panel *panel);
 const char *wf_member_text(const json_t *object, const char *key);
+/* One of an array of strings. */
+const char *wf_member_text_at(const json_t *object, const char *key, int64_t index);
+int64_t wf_member_count(const json_t *object, const char *key);
 double wf_member_number(const json_t *object, const char *key);
 bool wf_member_flag(const json_t *object, const char *key);
 wf_tensor *wf_member_tensor(const wf_panel *panel, const json_t *object, const char *key);

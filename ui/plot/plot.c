@@ -71,6 +71,13 @@ json_t *wf_plot_string(const char *text)
     return string;
 }
 
+void wf_plot_set_strings(wf_plot *plot, json_t *object, const char *key, const char *const *texts,
+                         int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        wf_plot_append(plot, object, key, wf_plot_string(texts[i]));
+}
+
 static json_t *panel_object(const wf_plot *plot, int index)
 {
     return json_array_get(json_object_get(plot->description, "panels"), (size_t)index);
@@ -152,8 +159,9 @@ wf_panel wf_plot_panel(const wf_plot *plot, int index, const wf_viewpoint *view)
 
 const wf_panel_kind *wf_panel_kind_of(const wf_panel *panel)
 {
-    static const wf_panel_kind *const kinds[] = {&wf_chart_panel, &wf_exhibit_panel,
-                                                 &wf_images_panel, &wf_table_panel};
+    static const wf_panel_kind *const kinds[] = {&wf_chart_panel,       &wf_exhibit_panel,
+                                                 &wf_images_panel,      &wf_table_panel,
+                                                 &wf_tinted_text_panel, &wf_token_maps_panel};
     for (int i = 0; i < WF_COUNT(kinds); i++)
         if (wf_same(wf_member_text(panel->json, "kind"), kinds[i]->name))
             return kinds[i];
@@ -164,6 +172,18 @@ const char *wf_member_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+const char *wf_member_text_at(const json_t *object, const char *key, int64_t index)
+{
+    const char *text =
+        json_string_value(json_array_get(json_object_get(object, key), (size_t)index));
+    return text ? text : "";
+}
+
+int64_t wf_member_count(const json_t *object, const char *key)
+{
+    return (int64_t)json_array_size(json_object_get(object, key));
 }
 
 double wf_member_number(const json_t *object, const char *key)

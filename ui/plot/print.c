@@ -7,6 +7,7 @@
 
 #include "src/base/memory.h"
 #include "ui/plot/panel.h"
+#include "ui/plot/tokens.h"
 
 enum { INK = 38, PAPER = 48, MAX_COLUMNS = 120, MIN_ROWS = 9, MAX_ROWS = 22 };
 
@@ -47,6 +48,11 @@ void wf_print_ink(wf_text *out, const wf_terminal *terminal, wf_color color)
     set_color(out, terminal, INK, color);
 }
 
+void wf_print_paper(wf_text *out, const wf_terminal *terminal, wf_color color)
+{
+    set_color(out, terminal, PAPER, color);
+}
+
 void wf_print_plain(wf_text *out, const wf_terminal *terminal)
 {
     if (terminal->colors != WF_NO_COLORS)
@@ -62,6 +68,16 @@ static int64_t next_character(const char *text, int *width)
     return wf_max_i64(length, 1);
 }
 
+static const char *stand_in(const char *character)
+{
+    static const char *const signs[][2] = {
+        {WF_SIGN_SPACE, "_"}, {WF_SIGN_NEWLINE, "$"}, {WF_SIGN_REST, "~"}};
+    for (int i = 0; i < WF_COUNT(signs); i++)
+        if (strncmp(character, signs[i][0], strlen(signs[i][0])) == 0)
+            return signs[i][1];
+    return "??";
+}
+
 const char *wf_print_fitting(wf_text *out, const wf_terminal *terminal, const char *text,
                              int columns)
 {
@@ -72,7 +88,7 @@ const char *wf_print_fitting(wf_text *out, const wf_terminal *terminal, const ch
         if (columns < 0)
             break;
         if (length > 1 && !terminal->unicode)
-            wf_text_add(out, "%.*s", width, "??");
+            wf_text_add(out, "%.*s", width, stand_in(text));
         else
             wf_text_add_bytes(out, text, length);
         text += length;

@@ -5,12 +5,14 @@
 #include "ui/plot/canvas.h"
 #include "ui/plot/terminal.h"
 
-/* The colour of the text that follows, until wf_print_plain. Without colours they add nothing. */
+/* The colours of the text that follows and of what is behind it, until wf_print_plain. Without
+ * colours they add nothing. */
 void wf_print_ink(wf_text *out, const wf_terminal *terminal, wf_color color);
+void wf_print_paper(wf_text *out, const wf_terminal *terminal, wf_color color);
 void wf_print_plain(wf_text *out, const wf_terminal *terminal);
 
 /* Adds as much of one line of valid UTF-8 as fits in `columns`, and returns the rest of the text.
- * Without Unicode, other characters become '?'. */
+ * Without Unicode, other characters become '?', but for the signs of tokens.h. */
 const char *wf_print_fitting(wf_text *out, const wf_terminal *terminal, const char *text,
                              int columns);
 /* A bold line, unless the title is empty. */

@@ -1,15 +1,9 @@
 /* The values under the pointer. */
+#include "ui/plot/readout.h"
+
 #include "ui/plot/chart.h"
 
-enum { MAX_ENTRIES = 12, LINE = 18, PAD = 8, SWATCH = 8, OFFSET = 14, POINT_REACH = 24 };
-
-typedef struct {
-    wf_phrase heading;
-    wf_phrase entries[MAX_ENTRIES];
-    wf_color colors[MAX_ENTRIES];
-    int count;
-    double y; /* of the marked point that is nearest the pointer; infinite without one */
-} readout;
+enum { LINE = 18, PAD = 8, SWATCH = 8, OFFSET = 14, POINT_REACH = 24 };
 
 /* The point nearest the pointer along the layer's x, or for scattered points in the plane. It is
  * -1 if there is none, or if the pointer is past the layer's end. */
@@ -36,13 +30,15 @@ static int64_t nearest(const wf_stage *stage, const wf_layer *layer, const wf_vi
     return within || least <= POINT_REACH * POINT_REACH ? best : -1;
 }
 
-static void add_entry(readout *r, const char *label, double value, wf_color color)
+void wf_card_add(wf_card *card, const char *label, double value, wf_color color)
 {
-    r->entries[r->count] = wf_format("%.60s%s%.6g", label, *label ? "  " : "", value);
-    r->colors[r->count++] = color;
+    if (card->count == WF_CARD_ENTRIES)
+        return;
+    card->entries[card->count] = wf_format("%.60s%s%.6g", label, *label ? "  " : "", value);
+    card->colors[card->count++] = color;
 }
 
-static void read_cell(readout *r, const wf_stage *stage, const wf_panel *panel,
+static void read_cell(wf_card *r, const wf_stage *stage, const wf_panel *panel,
                       const wf_layer *layer)
 {
     const double column = round(wf_ruler_value(&stage->x, panel->view->pointer_x));
@@ -52,10 +48,10 @@ static void read_cell(readout *r, const wf_stage *stage, const wf_panel *panel,
         return;
     r->heading = wf_format("%.60s, %.60s", wf_axis_text(panel, "y", row).text,
                            wf_axis_text(panel, "x", column).text);
-    add_entry(r, layer->label, layer->y[(int64_t)index], WF_COLOR_FAINT);
+    wf_card_add(r, layer->label, layer->y[(int64_t)index], WF_COLOR_FAINT);
 }
 
-static void read_point(readout *r, cairo_t *cr, const wf_stage *stage, const wf_panel *panel,
+static void read_point(wf_card *r, cairo_t *cr, const wf_stage *stage, const wf_panel *panel,
                        const wf_layer *layer)
 {
     const int64_t i = nearest(stage, layer, panel->view);
@@ -69,9 +65,9 @@ static void read_point(readout *r, cairo_t *cr, const wf_stage *stage, const wf_
         r->heading = place;
     const bool elsewhere = !wf_same(place.text, r->heading.text);
     const bool based = layer->mark == WF_MARK_BARS && layer->low;
-    add_entry(r,
-              elsewhere ? wf_format("%.30s (%.30s)", layer->label, place.text).text : layer->label,
-              layer->y[i] - (based ? layer->low[i] : 0), wf_palette(layer->color));
+    wf_card_add(
+        r, elsewhere ? wf_format("%.30s (%.30s)", layer->label, place.text).text : layer->label,
+        layer->y[i] - (based ? layer->low[i] : 0), wf_palette(layer->color));
     const double x = round(wf_ruler_place(&stage->x, wf_layer_x(layer, i)));
     const double y = round(wf_ruler_place(&stage->y, layer->y[i]));
     if (!layer->sideways && wf_box_holds(stage->area, x, y)) {
@@ -82,8 +78,7 @@ static void read_point(readout *r, cairo_t *cr, const wf_stage *stage, const wf_
     }
 }
 
-/* Beside the pointer, in the half of the area that is away from the point. */
-static void draw_card(cairo_t *cr, wf_box area, const wf_viewpoint *view, const readout *r)
+void wf_draw_card(cairo_t *cr, wf_box area, const wf_viewpoint *view, const wf_card *r)
 {
     const wf_pen pen = {12, WF_COLOR_INK};
     wf_box card = {.width = wf_text_width(pen, r->heading.text),
@@ -113,8 +108,8 @@ void wf_draw_readout(cairo_t *cr, const wf_stage *stage, const wf_panel *panel)
 {
     if (!wf_box_holds(stage->area, panel->view->pointer_x, panel->view->pointer_y))
         return;
-    readout r = {.y = INFINITY};
-    for (int i = 0; i < wf_chart_layer_count(panel) && r.count < MAX_ENTRIES; i++) {
+    wf_card r = {.y = INFINITY};
+    for (int i = 0; i < wf_chart_layer_count(panel) && r.count < WF_CARD_ENTRIES; i++) {
         const wf_layer layer = wf_chart_layer(panel, i);
         if (layer.mark == WF_MARK_CELLS)
             read_cell(&r, stage, panel, &layer);
@@ -122,5 +117,5 @@ void wf_draw_readout(cairo_t *cr, const wf_stage *stage, const wf_panel *panel)
             read_point(&r, cr, stage, panel, &layer);
     }
     if (r.count > 0)
-        draw_card(cr, stage->area, panel->view, &r);
+        wf_draw_card(cr, stage->area, panel->view, &r);
 }

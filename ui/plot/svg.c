@@ -1,6 +1,7 @@
 #include "ui/plot/svg.h"
 
 #include <cairo-svg.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,13 +25,18 @@ bool wf_svg_take_text(cairo_t *cr, double x, double y, wf_pen pen, const char *t
     wf_text *out = cairo_get_user_data(cr, &writing_key);
     if (!out || !*text)
         return out != NULL;
-    double unused = 0;
+    double along[2] = {pen.size, 0};
     cairo_user_to_device(cr, &x, &y);
-    cairo_user_to_device_distance(cr, &pen.size, &unused);
+    cairo_user_to_device_distance(cr, &along[0], &along[1]);
+    pen.size = hypot(along[0], along[1]);
+    const double degrees = atan2(along[1], along[0]) * 180 / M_PI;
     wf_text_add(
-        out, "<text x=\"%g\" y=\"%g\" font-size=\"%g\" fill=\"#%06X\" text-anchor=\"%s\"%s%s>", x,
-        y, pen.size, pen.color, anchors[pen.anchor], pen.bold ? " font-weight=\"bold\"" : "",
+        out, "<text x=\"%g\" y=\"%g\" font-size=\"%g\" fill=\"#%06X\" text-anchor=\"%s\"%s%s", x, y,
+        pen.size, pen.color, anchors[pen.anchor], pen.bold ? " font-weight=\"bold\"" : "",
         pen.mono ? " font-family=\"DejaVu Sans Mono, monospace\"" : "");
+    if (degrees != 0)
+        wf_text_add(out, " transform=\"rotate(%g %g %g)\"", degrees, x, y);
+    wf_text_add(out, ">");
     add_escaped(out, text);
     wf_text_add(out, "</text>\n");
     return true;
