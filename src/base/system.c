@@ -4,8 +4,12 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "src/base/memory.h"
+#include "src/base/quota.h"
 
 static atomic_bool foreground_flag;
 static _Thread_local const atomic_bool *own_flag = &foreground_flag;
@@ -16,9 +20,28 @@ int wf_core_count(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+static int64_t memory_bytes;
+
+static int64_t resource_limit(int resource)
+{
+    struct rlimit limit;
+    const bool is_set = getrlimit(resource, &limit) == 0 && limit.rlim_cur < (rlim_t)INT64_MAX;
+    return is_set ? (int64_t)limit.rlim_cur : INT64_MAX;
+}
+
+static void measure_memory(void)
+{
+    const int64_t physical = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    const int64_t quota = wf_memory_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    const int64_t own = wf_min_i64(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
+    memory_bytes = wf_min_i64(wf_min_i64(physical, quota), own);
+}
+
 int64_t wf_memory_bytes(void)
 {
-    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, measure_memory);
+    return memory_bytes;
 }
 
 static double read_clock(clockid_t clock)

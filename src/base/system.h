@@ -11,7 +11,7 @@
 const char *wf_version(void);
 /* The cores that this process may run on. */
 int wf_core_count(void);
-/* The machine's physical memory. */
+/* The machine's physical memory, or less if a control group or ulimit holds the process to less. */
 int64_t wf_memory_bytes(void);
 /* Seconds on a clock that never goes back. */
 double wf_seconds(void);

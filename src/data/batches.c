@@ -36,7 +36,7 @@ static wf_lengths lengths_of(const wf_form *form)
     return (wf_lengths){wf_form_sequence(form, "source"), wf_form_sequence(form, "targets")};
 }
 
-static int64_t most_rows(const wf_form *form, wf_batch_size size)
+int64_t wf_batch_rows(const wf_form *form, wf_batch_size size)
 {
     const wf_lengths lengths = lengths_of(form);
     const int64_t longer = wf_max_i64(lengths.source, lengths.target);
@@ -46,7 +46,7 @@ static int64_t most_rows(const wf_form *form, wf_batch_size size)
 /* No more than spreading the examples evenly over their batches needs. */
 static int64_t fitted_rows(const wf_bucket *bucket, wf_batch_size size)
 {
-    int64_t most = most_rows(&bucket->form, size);
+    int64_t most = wf_batch_rows(&bucket->form, size);
     if (size.tokens > 0 && most >= (int64_t)4 * EVEN_ROWS)
         most -= most % EVEN_ROWS;
     const int64_t needed = divide_up(bucket->examples, divide_up(bucket->examples, most));
@@ -136,7 +136,7 @@ static bool group_by_length(wf_batch_plan *plan, const wf_form *form, wf_batch_s
     const int64_t count = plan->data->kind->count(plan->data, form, plan->split);
     /* A bucket should fill a batch or two. */
     const int64_t most =
-        wf_min_i64(WF_MAX_BUCKETS, 1 + count / wf_max_i64(most_rows(form, size), 64));
+        wf_min_i64(WF_MAX_BUCKETS, 1 + count / wf_max_i64(wf_batch_rows(form, size), 64));
     wf_lengths bounds[WF_MAX_BUCKETS];
     wf_census *census = wf_census_new(lengths_of(form), err);
     const int bound_count = census && take_census(plan, census, count, lengths_of(form), err)
@@ -169,7 +169,7 @@ wf_batch_plan *wf_batch_plan_new(const wf_dataset *data, const wf_form *form, wf
     plan->split = split;
     if (!data->kind->measure) {
         plan->groups[plan->count++].bucket = (wf_bucket){
-            .rows = most_rows(form, size),
+            .rows = wf_batch_rows(form, size),
             .form = *form,
             .examples = data->kind->count(data, form, split),
         };

@@ -14,6 +14,9 @@ typedef struct {
     int64_t tokens; /* batch_tokens: if above 0 it decides, and counts the longer side's padding */
 } wf_batch_size;
 
+/* The most examples of a form that a batch holds. */
+int64_t wf_batch_rows(const wf_form *form, wf_batch_size size);
+
 typedef struct {
     int64_t rows;
     wf_form form;     /* the model's, with this bucket's lengths */

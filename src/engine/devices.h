@@ -90,6 +90,11 @@ bool wf_take_turn(wf_device *device, const wf_executable *executable);
 /* Gives the error of a call that has failed on a device. Returns false. */
 bool wf_explain(wf_device *device, wf_error *err);
 
+/* load.c */
+
+/* The working memory that executables share on one device. */
+int64_t wf_working_bytes(wf_executable *const *executables, int count, int device);
+
 /* threads.c */
 
 /* Seats every device in its group along these axes. */

@@ -44,6 +44,11 @@ typedef struct {
     int64_t working;
 } wf_memory_need;
 
+static inline int64_t wf_memory_total(const wf_memory_need *need)
+{
+    return need->weights + need->state + need->working;
+}
+
 /* What prepared executables would take if they were placed together. */
 bool wf_engine_need(const wf_engine *engine, wf_executable *const *executables, int count,
                     wf_memory_need *need, wf_error *err);

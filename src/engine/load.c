@@ -39,7 +39,7 @@ static int64_t add_bytes(int64_t a, int64_t b)
     return wf_min_i64(a + wf_min_i64(b, MOST_BYTES), MOST_BYTES);
 }
 
-static int64_t working_bytes(wf_executable *const *executables, int count, int device)
+int64_t wf_working_bytes(wf_executable *const *executables, int count, int device)
 {
     int64_t most = 0;
     for (int i = 0; i < count; i++)
@@ -82,7 +82,7 @@ static int64_t all_working_bytes(const wf_engine *engine, wf_executable *const *
 {
     int64_t bytes = 0;
     for (int device = 0; device < wf_engine_device_count(engine); device++)
-        bytes = add_bytes(bytes, working_bytes(executables, count, device));
+        bytes = add_bytes(bytes, wf_working_bytes(executables, count, device));
     return bytes;
 }
 
@@ -128,7 +128,7 @@ static bool provide_workspace(wf_engine *engine, wf_executable *const *executabl
     workspace->holders = wf_alloc_array(devices, sizeof *workspace->holders, err);
     bool ok = workspace->memory && workspace->holders;
     for (int i = 0; ok && i < devices; i++) {
-        workspace->memory[i] = wf_alloc_aligned(working_bytes(executables, count, i), err);
+        workspace->memory[i] = wf_alloc_aligned(wf_working_bytes(executables, count, i), err);
         ok = workspace->memory[i] != NULL;
     }
     return ok;

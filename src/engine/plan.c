@@ -3,9 +3,20 @@
 
 #include <stdlib.h>
 
+#include "src/base/system.h"
 #include "src/engine/cost.h"
+#include "src/engine/devices.h"
 #include "src/graph/build.h"
 #include "src/graph/save.h"
+
+typedef struct {
+    const wf_sharding *sharding;
+    wf_executable *const *executables;
+    const int64_t *times;
+    int count;
+    WF_LIST(const wf_buffer *) tensors; /* the inputs and variables of a step, once each */
+    wf_memory_need need;
+} subject;
 
 /* Adds an item, which it takes over. If either is NULL or adding fails, both are dropped. */
 static json_t *append(json_t *list, json_t *item)
@@ -23,30 +34,54 @@ static json_t *take_string(char *text)
     return string;
 }
 
-static int64_t variable_bytes(const wf_program *program, int device)
+static bool has_tensor(const subject *s, const char *name)
+{
+    for (int64_t i = 0; i < s->tensors.count; i++)
+        if (wf_same(wf_value_name(s->tensors.items[i]->value), name))
+            return true;
+    return false;
+}
+
+static bool list_tensors(subject *s, const wf_program *program, wf_error *err)
+{
+    for (int64_t i = 0; i < program->buffers.count; i++) {
+        const wf_buffer *buffer = program->buffers.items[i];
+        if ((buffer->kind == WF_BUFFER_INPUT || buffer->kind == WF_BUFFER_VARIABLE) &&
+            !has_tensor(s, wf_value_name(buffer->value)) && !wf_list_add(&s->tensors, buffer, err))
+            return false;
+    }
+    return true;
+}
+
+static int64_t variable_bytes(const subject *s, int device)
 {
     int64_t bytes = 0;
-    for (int64_t i = 0; i < program->buffers.count; i++) {
-        if (program->buffers.items[i]->kind != WF_BUFFER_VARIABLE)
-            continue;
-        const wf_view slice = wf_buffer_slice(program, program->buffers.items[i], device);
-        bytes += wf_view_bytes(&slice);
+    for (int64_t i = 0; i < s->tensors.count; i++) {
+        const wf_buffer *buffer = s->tensors.items[i];
+        const wf_view slice = wf_slice_of(s->sharding, &buffer->placement, buffer->value->dtype,
+                                          &buffer->value->shape, device);
+        bytes += buffer->kind == WF_BUFFER_VARIABLE ? wf_view_bytes(&slice) : 0;
     }
     return bytes;
 }
 
-static json_t *describe_device(const wf_routine *routine, int device)
+static json_t *describe_device(const subject *s, int device)
 {
-    const wf_sharding *sharding = &routine->program->sharding;
     json_t *coordinates = json_object();
-    for (int axis = 0; axis < sharding->mesh.rank; axis++)
-        json_object_set_new(coordinates, sharding->mesh.dims[axis].name,
-                            json_integer(wf_coordinate(sharding, device, axis)));
-    const wf_cost cost = wf_routine_cost(routine, device);
-    return json_pack(
-        "{si so sf sI sI sI}", "device", device, "coordinates", coordinates, "flops", cost.flops,
-        "variable_bytes", (json_int_t)variable_bytes(routine->program, device), "working_bytes",
-        (json_int_t)wf_routine_bytes(routine, device), "sent_bytes", (json_int_t)cost.sent_bytes);
+    for (int axis = 0; axis < s->sharding->mesh.rank; axis++)
+        json_object_set_new(coordinates, s->sharding->mesh.dims[axis].name,
+                            json_integer(wf_coordinate(s->sharding, device, axis)));
+    wf_cost all = {0};
+    for (int i = 0; i < s->count; i++) {
+        const wf_cost cost = wf_routine_cost(s->executables[i]->routine, device);
+        all.flops += cost.flops * (double)s->times[i];
+        all.sent_bytes += cost.sent_bytes * s->times[i];
+    }
+    return json_pack("{si so sf sI sI sI}", "device", device, "coordinates", coordinates, "flops",
+                     all.flops, "variable_bytes", (json_int_t)variable_bytes(s, device),
+                     "working_bytes",
+                     (json_int_t)wf_working_bytes(s->executables, s->count, device), "sent_bytes",
+                     (json_int_t)all.sent_bytes);
 }
 
 static json_t *describe_split(wf_dim dim, wf_dim axis)
@@ -77,14 +112,11 @@ static json_t *describe_tensor(const wf_sharding *sharding, const wf_buffer *buf
                      wf_dtype_name(x->dtype), "shape", wf_shape_save(&x->shape), "split", splits);
 }
 
-static json_t *describe_tensors(const wf_program *program)
+static json_t *describe_tensors(const subject *s)
 {
     json_t *tensors = json_array();
-    for (int64_t i = 0; i < program->buffers.count; i++) {
-        const wf_buffer *buffer = program->buffers.items[i];
-        if (buffer->kind == WF_BUFFER_INPUT || buffer->kind == WF_BUFFER_VARIABLE)
-            tensors = append(tensors, describe_tensor(&program->sharding, buffer));
-    }
+    for (int64_t i = 0; i < s->tensors.count; i++)
+        tensors = append(tensors, describe_tensor(s->sharding, s->tensors.items[i]));
     return tensors;
 }
 
@@ -150,31 +182,54 @@ static json_t *add_collectives(json_t *list, const wf_routine *routine, int64_t 
     return list;
 }
 
-static json_t *describe(const wf_routine *routine, wf_error *err)
+static json_t *describe_memory(const wf_memory_need *need)
 {
-    const wf_program *program = routine->program;
+    return json_pack("{sI sI sI sI sI}", "weights", (json_int_t)need->weights, "state",
+                     (json_int_t)need->state, "working", (json_int_t)need->working, "total",
+                     (json_int_t)wf_memory_total(need), "available", (json_int_t)wf_memory_bytes());
+}
+
+/* The first executable's warnings stand for all. */
+static json_t *describe(const subject *s, wf_error *err)
+{
     json_t *devices = json_array();
-    for (int device = 0; device < routine->instance_count; device++)
-        devices = append(devices, describe_device(routine, device));
+    for (int device = 0; device < wf_device_count(s->sharding); device++)
+        devices = append(devices, describe_device(s, device));
+    json_t *collectives = json_array();
+    for (int i = 0; i < s->count; i++)
+        if (s->times[i] > 0)
+            collectives = add_collectives(collectives, s->executables[i]->routine, s->times[i]);
     json_t *warnings = json_array();
-    for (int64_t i = 0; i < program->warnings.count; i++)
-        warnings = append(warnings, json_string(program->warnings.items[i]));
+    const char *text;
+    for (int i = 0; (text = wf_executable_warning(s->executables[0], i)); i++)
+        warnings = append(warnings, json_string(text));
     json_t *plan =
-        json_pack("{so so so so so so}", "mesh", take_string(wf_mesh_text(&program->sharding, err)),
-                  "layout", take_string(wf_layout_text(&program->sharding, err)), "devices",
-                  devices, "tensors", describe_tensors(program), "collectives",
-                  add_collectives(json_array(), routine, 1), "warnings", warnings);
+        json_pack("{so so so so so so so}", "mesh", take_string(wf_mesh_text(s->sharding, err)),
+                  "layout", take_string(wf_layout_text(s->sharding, err)), "devices", devices,
+                  "tensors", describe_tensors(s), "collectives", collectives, "memory",
+                  describe_memory(&s->need), "warnings", warnings);
     if (!plan)
         wf_error_set(err, WF_FAILED, "writing the plan: a name is not UTF-8, or memory ran out");
     return plan;
 }
 
+json_t *wf_plan_together(const wf_engine *engine, wf_executable *const *executables,
+                         const int64_t *times, int count, wf_error *err)
+{
+    subject s = {&engine->sharding, executables, times, count};
+    bool ok = wf_engine_need(engine, executables, count, &s.need, err);
+    for (int i = 0; ok && i < count; i++)
+        ok = times[i] == 0 || list_tensors(&s, executables[i]->program, err);
+    json_t *plan = ok ? describe(&s, err) : NULL;
+    free(s.tensors.items);
+    return plan;
+}
+
 json_t *wf_plan(const wf_request *request, const wf_sharding *sharding, wf_error *err)
 {
-    wf_program *program = wf_lower(request, sharding ? sharding : &(wf_sharding){0}, err);
-    wf_routine *routine = program ? wf_routine_new(program, 1, err) : NULL;
-    json_t *plan = routine ? describe(routine, err) : NULL;
-    wf_routine_free(routine);
-    wf_program_free(program);
+    wf_engine *engine = wf_engine_new(sharding, 1, err);
+    wf_executable *executable = engine ? wf_engine_prepare(engine, request, err) : NULL;
+    json_t *plan = executable ? wf_plan_together(engine, &executable, &(int64_t){1}, 1, err) : NULL;
+    wf_engine_free(engine);
     return plan;
 }

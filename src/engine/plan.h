@@ -4,8 +4,7 @@
 
 #include <jansson.h>
 
-#include "src/shard/mesh.h"
-#include "src/shard/request.h"
+#include "src/engine/engine.h"
 
 /* Returns a new reference to an object like this, or NULL if the layout is illegal:
  *
@@ -19,11 +18,16 @@
  *                     "times": 1, "sent_bytes": 512, "bound": false,
  *                     "tensors": [{"name": "layer0/attention product",
  *                                  "slice": [["d_model", 4]], "why": "sum over batch"}]}],
+ *    "memory": {"weights": 512, "state": 512, "working": 4096, "total": 5120, "available": 8e9},
  *    "warnings": ["..."]}
  *
  * Collectives are in the order in which they run, each `times` a call (more than once in a scan).
  * Their slices and bytes are those of the last device, whose stripes are the largest. With
  * `bound`, the bytes depend on the routing and the figure is the most that they can be. */
 json_t *wf_plan(const wf_request *request, const wf_sharding *sharding, wf_error *err);
+/* The same for prepared executables that would be placed together, each of which is called
+ * times[i] times in a step. One that is called 0 times counts only for its memory. */
+json_t *wf_plan_together(const wf_engine *engine, wf_executable *const *executables,
+                         const int64_t *times, int count, wf_error *err);
 
 #endif

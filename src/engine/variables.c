@@ -10,7 +10,7 @@ bool wf_claim_memory(wf_engine *engine, int64_t bytes, wf_error *err)
     const int64_t available = wf_memory_bytes();
     if (bytes > available - engine->bytes)
         return wf_fail(err,
-                       "this needs at least %s of memory, but the machine has %s; make the batch "
+                       "this needs at least %s of memory, but there is %s; make the batch "
                        "or the model smaller, or split what the devices now each hold whole",
                        wf_format_bytes(engine->bytes + bytes).text,
                        wf_format_bytes(available).text);

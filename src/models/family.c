@@ -6,11 +6,25 @@
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
 
+static bool evaluates_regularly(const wf_config *config)
+{
+    return wf_config_integer(config, "eval_every") > 0;
+}
+
+static bool stops_early(const wf_config *config)
+{
+    return evaluates_regularly(config) && wf_config_integer(config, "early_stopping") > 0;
+}
+
+static const wf_condition with_evaluations = {evaluates_regularly, "eval_every is above 0"};
+static const wf_condition with_stopping = {stops_early,
+                                           "early_stopping and eval_every are above 0"};
+
 static const wf_setting trainer_settings[] = {
     {"batch_size", WF_SETTING_INTEGER, "16", "Examples in a batch, over the whole mesh.", 1,
      1048576},
     {"accumulate_steps", WF_SETTING_INTEGER, "1",
-     "Batches whose gradients one step gathers, one after another.", 1, 65536,
+     "Batches whose gradients one step gathers, one after another; 0 is the same as 1.", 0, 65536,
      .aliases = WF_WORDS("gradient_accumulation_steps", "optimizer_multistep_accumulate_steps")},
     {"precision", WF_SETTING_CHOICE, "float32", "The type of weights and arithmetic.",
      .choices = WF_WORDS("float32", "float64")},
@@ -18,6 +32,16 @@ static const wf_setting trainer_settings[] = {
      1e12, .steerable = true},
     {"eval_examples", WF_SETTING_INTEGER, "256", "The most held-out examples in an evaluation.", 1,
      1e12, .steerable = true},
+    {"early_stopping", WF_SETTING_INTEGER, "0",
+     "Stop after this many evaluations in a row with no gain in eval/loss; 0 never does.", 0, 1e12,
+     .aliases = WF_WORDS("early_stopping_patience", "patience"), .needs = &with_evaluations,
+     .steerable = true},
+    {"early_stopping_delta", WF_SETTING_REAL, "0", "The least fall in eval/loss that is a gain.", 0,
+     1e30, .aliases = WF_WORDS("eval_early_stopping_metric_delta"), .needs = &with_stopping,
+     .steerable = true},
+    {"time_limit", WF_SETTING_REAL, "0",
+     "Seconds after which a start or a resume takes its last step; 0 for no limit.", 0, 1e12,
+     .aliases = WF_WORDS("max_seconds"), .steerable = true},
     {"checkpoint_every", WF_SETTING_INTEGER, "1000",
      "Steps between checkpoints; 0 for the end only.", 0, 1e12, .steerable = true},
     {"keep_latest", WF_SETTING_INTEGER, "3", "How many of the latest checkpoints are kept.", 1,

@@ -1,25 +1,34 @@
 /* What can be told of a model without running it. */
 #include <stdlib.h>
 
-#include "src/engine/plan.h"
 #include "src/models/arrange.h"
-#include "src/models/programs.h"
+#include "src/models/phase.h"
 #include "src/models/train.h"
+
+static bool prepare(wf_phase *phase, wf_engine *engine, const wf_config *config, wf_error *err)
+{
+    phase->graph = wf_model_build(config, phase->training, err);
+    return phase->graph && wf_phase_prepare(phase, engine, config, err);
+}
 
 json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
                       const wf_watcher *watcher, wf_error *err)
 {
-    wf_graph *g = wf_model_build(config, true, err);
-    wf_model_program step = {0};
     wf_sharding sharding;
-    const bool ready = g && wf_step_program(&step, g, config, err) &&
-                       wf_arrange_batch(&sharding, options->mesh, options->layout,
-                                        wf_config_integer(config, "batch_size"), watcher, err);
-    json_t *plan = ready ? wf_plan(wf_batch_request(&step), &sharding, err) : NULL;
+    if (!wf_arrange_batch(&sharding, options->mesh, options->layout,
+                          wf_config_integer(config, "batch_size"), watcher, err))
+        return NULL;
+    wf_engine *engine = wf_engine_new(&sharding, 1, err);
+    wf_phase training = {.training = true};
+    wf_phase evaluation = {0};
+    const bool ready = engine && prepare(&training, engine, config, err) &&
+                       prepare(&evaluation, engine, config, err);
+    json_t *plan = ready ? wf_phases_plan(&training, &evaluation, engine, config, err) : NULL;
     if (plan)
         wf_warn_of_idle_settings(watcher, config);
-    wf_model_program_clear(&step);
-    wf_graph_free(g);
+    wf_phase_clear(&evaluation);
+    wf_phase_clear(&training);
+    wf_engine_free(engine);
     return plan;
 }
 

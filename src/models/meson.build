@@ -2,6 +2,7 @@ core_sources += files(
   'arrange.c',
   'expert_layers.c',
   'family.c',
+  'footprint.c',
   'inspect.c',
   'inspection.c',
   'next_frame.c',

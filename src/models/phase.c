@@ -1,42 +1,54 @@
 #include "src/models/phase.h"
 
+#include "src/base/system.h"
+#include "src/engine/plan.h"
 #include "src/graph/copy.h"
+#include "src/models/footprint.h"
+#include "src/models/text_settings.h"
 
-/* Those of a bucket's sizes that are not already the graph's. */
-static bool find_new_sizes(const wf_graph *g, const wf_bucket *bucket, wf_shape *sizes,
-                           wf_error *err)
+enum { MOST_PROGRAMS = 2 * (WF_MAX_BUCKETS + 1) };
+
+/* Adds those of a bucket's lengths that are not already the graph's. */
+static void add_new_lengths(const wf_form *form, const wf_bucket *bucket, wf_shape *sizes)
 {
-    wf_form form;
-    int64_t rows;
-    if (!wf_form_of_graph(g, &form, &rows, err))
-        return false;
-    *sizes = (wf_shape){0};
     for (int i = 0; i < bucket->sizes.rank; i++) {
         const wf_dim dim = bucket->sizes.dims[i];
-        bool differs = wf_same(dim.name, WF_BATCH) && dim.size != rows;
-        for (int j = 0; j < form.count; j++)
-            differs |= wf_shape_find(&form.fields[j].shape, dim.name) >= 0 &&
-                       !wf_shape_equal(&form.fields[j].shape, &bucket->form.fields[j].shape);
+        bool differs = false;
+        for (int j = 0; j < form->count; j++)
+            differs |= wf_shape_find(&form->fields[j].shape, dim.name) >= 0 &&
+                       !wf_shape_equal(&form->fields[j].shape, &bucket->form.fields[j].shape);
         if (differs)
             sizes->dims[sizes->rank++] = dim;
     }
-    return true;
+}
+
+static wf_graph *graph_of_bucket(const wf_phase *phase, int index, const wf_config *config,
+                                 wf_error *err)
+{
+    wf_form form;
+    int64_t rows;
+    if (!wf_form_of_graph(phase->graph, &form, &rows, err))
+        return NULL;
+    wf_shape sizes = {1, {{WF_BATCH, wf_batch_rows(&form, wf_config_batch_size(config))}}};
+    if (phase->plan) {
+        const wf_bucket *bucket = wf_batch_plan_bucket(phase->plan, index);
+        sizes.dims[0].size = bucket->rows;
+        add_new_lengths(&form, bucket, &sizes);
+    }
+    return wf_graph_resize(phase->graph, &sizes, err);
 }
 
 static bool prepare_bucket(wf_phase *phase, int index, wf_engine *engine, const wf_config *config,
                            wf_error *err)
 {
     wf_bucket_program *b = &phase->buckets[index];
-    wf_shape sizes;
-    if (!find_new_sizes(phase->graph, wf_batch_plan_bucket(phase->plan, index), &sizes, err))
-        return false;
-    b->graph = wf_graph_resize(phase->graph, &sizes, err);
+    b->graph = graph_of_bucket(phase, index, config, err);
     if (!b->graph ||
         !(phase->training ? wf_step_program : wf_eval_program)(&b->program, b->graph, config, err))
         return false;
     b->executable = wf_engine_prepare(engine, wf_batch_request(&b->program), err);
-    return b->executable &&
-           wf_feeder_start(&b->feeder, phase->plan, index, engine, b->executable, err);
+    return b->executable && (!phase->plan || wf_feeder_start(&b->feeder, phase->plan, index, engine,
+                                                             b->executable, err));
 }
 
 static void clear_programs(wf_phase *phase)
@@ -54,7 +66,7 @@ static void clear_programs(wf_phase *phase)
 bool wf_phase_prepare(wf_phase *phase, wf_engine *engine, const wf_config *config, wf_error *err)
 {
     clear_programs(phase);
-    phase->count = wf_batch_plan_bucket_count(phase->plan);
+    phase->count = phase->plan ? wf_batch_plan_bucket_count(phase->plan) : 1;
     for (int i = 0; i < phase->count; i++)
         if (!prepare_bucket(phase, i, engine, config, err))
             return false;
@@ -64,21 +76,51 @@ bool wf_phase_prepare(wf_phase *phase, wf_engine *engine, const wf_config *confi
     return phase->update != NULL;
 }
 
-/* Returns how many. */
-static int list_executables(const wf_phase *phase, wf_executable **list)
+typedef struct {
+    int count;
+    wf_executable *executables[MOST_PROGRAMS];
+    wf_memory_need need;
+} roster;
+
+static void enrol(roster *r, const wf_phase *phase)
 {
     for (int i = 0; i < phase->count; i++)
-        list[i] = phase->buckets[i].executable;
-    list[phase->count] = phase->update;
-    return phase->count + (phase->update != NULL);
+        r->executables[r->count++] = phase->buckets[i].executable;
+    if (phase->update)
+        r->executables[r->count++] = phase->update;
 }
 
-bool wf_phases_place(wf_phase *training, wf_phase *evaluation, wf_engine *engine, wf_error *err)
+static bool call_roll(roster *r, const wf_phase *training, const wf_phase *evaluation,
+                      const wf_engine *engine, wf_error *err)
 {
-    wf_executable *all[2 * (WF_MAX_BUCKETS + 1)];
-    int count = list_executables(training, all);
-    count += list_executables(evaluation, all + count);
-    return wf_engine_place(engine, all, count, err);
+    *r = (roster){0};
+    enrol(r, training);
+    enrol(r, evaluation);
+    return wf_engine_need(engine, r->executables, r->count, &r->need, err);
+}
+
+bool wf_phases_place(const wf_phase *training, const wf_phase *evaluation, wf_engine *engine,
+                     const wf_config *config, wf_error *err)
+{
+    roster r;
+    return call_roll(&r, training, evaluation, engine, err) &&
+           wf_check_footprint(&r.need, wf_memory_bytes(), training->graph, config, err) &&
+           wf_engine_place(engine, r.executables, r.count, err);
+}
+
+json_t *wf_phases_plan(const wf_phase *training, const wf_phase *evaluation,
+                       const wf_engine *engine, const wf_config *config, wf_error *err)
+{
+    roster r;
+    if (!call_roll(&r, training, evaluation, engine, err))
+        return NULL;
+    int64_t times[MOST_PROGRAMS] = {wf_batches_in_step(config)};
+    times[training->count] = training->update != NULL;
+    json_t *plan = wf_plan_together(engine, r.executables, times, r.count, err);
+    wf_error excess;
+    if (plan && !wf_check_footprint(&r.need, wf_memory_bytes(), training->graph, config, &excess))
+        json_array_append_new(json_object_get(plan, "warnings"), json_string(excess.message));
+    return plan;
 }
 
 void wf_phase_clear(wf_phase *phase)

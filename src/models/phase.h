@@ -15,8 +15,8 @@ typedef struct {
 /* Set the first three, and leave the rest 0. It owns the graph and the plan. */
 typedef struct {
     bool training;
-    wf_graph *graph; /* the model's forward pass */
-    wf_batch_plan *plan;
+    wf_graph *graph;     /* the model's forward pass */
+    wf_batch_plan *plan; /* NULL to plan without data: one bucket, of the longest examples */
     int count;
     wf_bucket_program buckets[WF_MAX_BUCKETS];
     wf_executable
@@ -25,8 +25,14 @@ typedef struct {
 
 /* Makes the programs, in place of any that it had, and gives them no memory yet. */
 bool wf_phase_prepare(wf_phase *phase, wf_engine *engine, const wf_config *config, wf_error *err);
-/* Gives the programs of both phases one working memory. */
-bool wf_phases_place(wf_phase *training, wf_phase *evaluation, wf_engine *engine, wf_error *err);
+/* Gives the programs of both phases one working memory. If that and the variables are too much for
+ * the machine, it fails before it allocates, and says what to change. */
+bool wf_phases_place(const wf_phase *training, const wf_phase *evaluation, wf_engine *engine,
+                     const wf_config *config, wf_error *err);
+/* The plan (src/engine/plan.h) of a step on the first bucket, with the memory of both phases. What
+ * would make placing fail is one of its warnings. Returns a new reference. */
+json_t *wf_phases_plan(const wf_phase *training, const wf_phase *evaluation,
+                       const wf_engine *engine, const wf_config *config, wf_error *err);
 /* Before its engine goes. */
 void wf_phase_clear(wf_phase *phase);
 

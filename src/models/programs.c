@@ -219,13 +219,18 @@ static bool add_optimizer(builder *b, wf_value *loss)
     return wf_graph_check(b->g, b->err);
 }
 
+int64_t wf_batches_in_step(const wf_config *config)
+{
+    return wf_max_i64(wf_config_integer(config, "accumulate_steps"), 1);
+}
+
 static bool build_step(builder *b)
 {
     wf_graph *g = b->g;
     wf_value *loss = wf_graph_exported(g, "loss");
     if (!check_measure("loss", loss, b->err) || !find_weights(b))
         return false;
-    if (wf_config_integer(b->config, "accumulate_steps") > 1)
+    if (wf_batches_in_step(b->config) > 1)
         b->keeps = as_real(b, wf_input(g, WF_GATHER_KEEPS, WF_FLOAT64, WF_SCALAR));
     b->weight = b->weights->shape.rank > 0 ? wf_sum(g, b->weights, NULL) : b->weights;
     b->total = sum_over_step(b, "weight", b->weight);

@@ -39,6 +39,8 @@ bool wf_step_program(wf_model_program *program, wf_graph *g, const wf_config *co
 /* From a graph for evaluation. The weight is [batch], and the other outputs that or scalars. */
 bool wf_eval_program(wf_model_program *program, wf_graph *g, const wf_config *config,
                      wf_error *err);
+/* The setting accumulate_steps, in which 0 means 1. */
+int64_t wf_batches_in_step(const wf_config *config);
 /* The one of its requests that reads a batch. */
 const wf_request *wf_batch_request(const wf_model_program *program);
 void wf_model_program_clear(wf_model_program *program);

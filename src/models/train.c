@@ -7,7 +7,6 @@
 #include "src/models/saved.h"
 #include "src/models/text_settings.h"
 #include "src/models/trainer.h"
-#include "src/run/checkpoint.h"
 
 static bool open_phase(const wf_trainer *t, wf_phase *phase, bool training, wf_error *err)
 {
@@ -25,7 +24,7 @@ static bool load_programs(wf_trainer *t, wf_error *err)
 {
     return wf_phase_prepare(&t->training, t->engine, t->config, err) &&
            wf_phase_prepare(&t->evaluation, t->engine, t->config, err) &&
-           wf_phases_place(&t->training, &t->evaluation, t->engine, err);
+           wf_phases_place(&t->training, &t->evaluation, t->engine, t->config, err);
 }
 
 static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
@@ -37,7 +36,7 @@ static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
                        "; give a later step",
                        t->run->step, recipe->steps);
     t->family = wf_config_preset(t->config)->family;
-    t->batches = wf_config_integer(t->config, "accumulate_steps");
+    t->batches = wf_batches_in_step(t->config);
     t->data = wf_saved_data(recipe, t->config, err);
     return t->data && wf_schedule_read(&t->schedule, t->config, err) &&
            wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err);
@@ -56,11 +55,7 @@ static bool set_up(wf_trainer *t, wf_error *err)
         wf_alloc_array(wf_phase_program(&t->training)->outputs.count, sizeof *t->streaks, err);
     t->eval_sums =
         wf_alloc_array(wf_phase_program(&t->evaluation)->outputs.count, sizeof *t->eval_sums, err);
-    if (!t->streaks || !t->eval_sums)
-        return false;
-    if (t->run->checkpoint.send)
-        return wf_checkpoint_restore(t->engine, t->run->checkpoint, err);
-    return wf_engine_initialize(t->engine, t->training.graph, t->run->recipe->seed, err);
+    return t->streaks && t->eval_sums;
 }
 
 static void warn_of_data(const wf_trainer *t, const wf_phase *phase)
@@ -98,6 +93,12 @@ static void read_intervals(wf_trainer *t)
         .best = wf_config_boolean(t->config, "keep_best"),
         .every = wf_config_integer(t->config, "keep_every"),
     };
+    t->stepper.stopping = (wf_stopping_rule){
+        .patience = wf_config_integer(t->config, "early_stopping"),
+        .delta = wf_config_real(t->config, "early_stopping_delta"),
+        .examples = wf_config_integer(t->config, "eval_examples"),
+    };
+    t->stepper.time_limit = wf_config_real(t->config, "time_limit");
 }
 
 static bool optimizer_differs(const wf_config *a, const wf_config *b)
@@ -120,6 +121,13 @@ static bool adjust(void *context, const wf_config *before, wf_error *err)
     return !optimizer_differs(before, t->config) || load_programs(t, err);
 }
 
+static bool fill_variables(const wf_trainer *t, wf_error *err)
+{
+    if (t->run->checkpoint.send)
+        return wf_run_restore(t->run, &t->stepper, err);
+    return wf_engine_initialize(t->engine, t->training.graph, t->run->recipe->seed, err);
+}
+
 static bool train(wf_trainer *t, wf_error *err)
 {
     t->stepper = (wf_stepper){
@@ -131,6 +139,8 @@ static bool train(wf_trainer *t, wf_error *err)
         .adjust = adjust,
     };
     read_intervals(t);
+    if (!fill_variables(t, err))
+        return false;
     warn(t);
     return wf_run_begin(t->run, t->engine, err) && wf_run_loop(t->run, &t->stepper, err);
 }

@@ -68,15 +68,15 @@ static wf_snapshot snapshot_of(const wf_trainer *t)
     };
 }
 
-bool wf_trainer_evaluate(void *trainer, wf_error *err)
+bool wf_trainer_evaluate(void *trainer, double *loss, wf_error *err)
 {
     wf_trainer *t = trainer;
     if (!measure(t, err))
         return false;
-    const double loss = eval_mean(t, WF_OUTPUT_LOSS);
-    if (!isfinite(loss))
-        return wf_trainer_diverged(t, t->run->step, "eval/loss", loss, err);
-    t->eval_text = wf_format("  eval/loss %#.4g", loss);
+    *loss = eval_mean(t, WF_OUTPUT_LOSS);
+    if (!isfinite(*loss))
+        return wf_trainer_diverged(t, t->run->step, "eval/loss", *loss, err);
+    t->eval_text = wf_format("  eval/loss %#.4g", *loss);
     const wf_snapshot snapshot = snapshot_of(t);
     return !t->family->sample || t->family->sample(&snapshot, err);
 }

@@ -29,7 +29,7 @@ typedef struct {
 
 /* Members of its wf_stepper. */
 wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, wf_error *err);
-bool wf_trainer_evaluate(void *trainer, wf_error *err);
+bool wf_trainer_evaluate(void *trainer, double *loss, wf_error *err);
 bool wf_trainer_summarize(void *trainer, wf_error *err);
 
 bool wf_trainer_record(const wf_trainer *t, const char *name, int64_t step, double value,

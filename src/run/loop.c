@@ -13,6 +13,9 @@ typedef struct {
     const wf_stepper *stepper;
     int64_t from; /* the driver takes the steps after this one, up to `until` */
     int64_t until;
+    int64_t last; /* the step after which the run ends */
+    double began; /* on the clock, moved on by each pause */
+    wf_standing standing;
     int64_t saved; /* the step of the latest checkpoint, or 0 */
     wf_error halt; /* why the run stops early, if its state is still whole */
 } loop;
@@ -25,14 +28,26 @@ bool wf_device_poll_interrupt(wf_device *device, bool *requested, wf_error *err)
     return met;
 }
 
+/* A rerun is told where the run ended, as neither the clock nor rounding may move that. */
+static bool chooses_its_end(const loop *l)
+{
+    return l->run->until == 0;
+}
+
+static bool is_out_of_time(const loop *l)
+{
+    const double limit = l->stepper->time_limit;
+    return limit > 0 && chooses_its_end(l) && wf_seconds() - l->began >= limit;
+}
+
 /* What the devices have agreed to do before a step. */
 typedef enum { GO_ON, SERVE, STOP } verdict;
 
 /* Every driver takes a step, so that requests cannot starve the run. */
 static bool confer(const loop *l, wf_device *device, int64_t step, verdict *agreed, wf_error *err)
 {
-    double votes[] = {wf_interrupt_requested(),
-                      step > l->from + 1 && wf_control_is_wanted(l->run->control)};
+    const bool is_called = wf_control_is_wanted(l->run->control) || is_out_of_time(l);
+    double votes[] = {wf_interrupt_requested(), step > l->from + 1 && is_called};
     const bool met = wf_device_sum(device, votes, WF_COUNT(votes), err);
     *agreed = votes[0] > 0 ? STOP : votes[1] > 0 ? SERVE : GO_ON;
     return met;
@@ -70,8 +85,7 @@ static bool drive(wf_device *device, void *context, wf_error *err)
 /* The first step after `step` at which something that recurs is due. */
 static int64_t next_due(const loop *l, int64_t step, int64_t every)
 {
-    const int64_t last = l->run->recipe->steps;
-    return every == 0 ? last : wf_min_i64((step / every + 1) * every, last);
+    return every == 0 ? l->last : wf_min_i64((step / every + 1) * every, l->last);
 }
 
 static int64_t next_checkpoint(const loop *l, int64_t step)
@@ -92,16 +106,69 @@ static bool save(loop *l, wf_error *err)
     return true;
 }
 
+static void stop_early(loop *l)
+{
+    l->last = l->run->step;
+    wf_watcher_note(l->run->watcher, false,
+                    "stopping early: eval/loss has not improved in %" PRId64 " evaluation%s; its "
+                    "lowest was %.4f, at step %" PRId64 ". A fork can go on",
+                    l->standing.stale, l->standing.stale == 1 ? "" : "s", l->standing.best,
+                    l->standing.best_step);
+}
+
+/* Only regular evaluations count, so that where a run was broken off changes nothing. */
+static bool evaluate(loop *l)
+{
+    const wf_stepper *stepper = l->stepper;
+    const int64_t step = l->run->step;
+    double loss = 0;
+    if (!stepper->evaluate(stepper->context, &loss, &l->halt))
+        return false;
+    if (stepper->stopping.patience == 0 || stepper->eval_every == 0 || step % stepper->eval_every)
+        return true;
+    wf_standing_add(&l->standing, &stepper->stopping, step, loss);
+    if (wf_standing_is_spent(&l->standing, &stepper->stopping) && chooses_its_end(l) &&
+        step < l->last)
+        stop_early(l);
+    return true;
+}
+
 /* Does what is due after the step that the run has reached. */
 static bool settle(loop *l, wf_error *err)
 {
     const wf_stepper *stepper = l->stepper;
     const int64_t step = l->run->step;
-    if (next_due(l, step - 1, stepper->eval_every) == step &&
-        !stepper->evaluate(stepper->context, &l->halt))
+    if (next_due(l, step - 1, stepper->eval_every) == step && !evaluate(l))
         return false;
-    return next_checkpoint(l, step - 1) != step ||
-           (stepper->summarize(stepper->context, &l->halt) && save(l, err));
+    const bool is_best = stepper->keep.best && l->standing.best_step == step;
+    if (next_checkpoint(l, step - 1) == step && !stepper->summarize(stepper->context, &l->halt))
+        return false;
+    return (next_checkpoint(l, step - 1) != step && !is_best) || save(l, err);
+}
+
+/* A checkpoint holds the standing before its own step's evaluation, which a resume repeats. So the
+ * engine learns of an evaluation only once a later step is done. */
+static bool keep_standing(loop *l, wf_error *err)
+{
+    if (l->stepper->stopping.patience > 0)
+        return wf_standing_write(&l->standing, l->stepper->engine, err);
+    l->standing = (wf_standing){0};
+    return true;
+}
+
+/* A time limit makes the step that it falls in the last, with all that is due there. */
+static void watch_clock(loop *l)
+{
+    const wf_run *run = l->run;
+    if (l->stepper->time_limit > 0 && run->step == run->until)
+        l->last = run->step;
+    if (!is_out_of_time(l) || run->step == l->last)
+        return;
+    l->last = run->step;
+    wf_watcher_note(run->watcher, false,
+                    "the time limit of %s is reached at step %" PRId64
+                    "; a resume gets as long again",
+                    wf_format_seconds(l->stepper->time_limit).text, run->step);
 }
 
 /* Makes the changes for the next step, whether they were just asked for or come from the recipe. */
@@ -123,7 +190,9 @@ static bool advance(loop *l, wf_error *err)
     const wf_stepper *stepper = l->stepper;
     l->from = l->run->step;
     const wf_checkpoint state = wf_checkpoint_of(stepper->engine, l->from, stepper->keep);
+    const double now = wf_seconds();
     wf_control_serve(l->run->control, &state);
+    l->began += wf_seconds() - now;
     if (!make_changes(l, &l->halt))
         return false;
     l->until = wf_min_i64(next_due(l, l->from, stepper->eval_every), next_checkpoint(l, l->from));
@@ -132,7 +201,12 @@ static bool advance(loop *l, wf_error *err)
     const bool driven = wf_engine_run(stepper->engine, drive, l, err);
     if (!driven && err->status == WF_INTERRUPTED) /* An abandoned step has changed nothing. */
         l->halt = *err;
-    return driven && l->halt.status == WF_OK;
+    if (l->run->step > l->from && !keep_standing(l, &l->halt))
+        return false;
+    if (!driven || l->halt.status != WF_OK)
+        return false;
+    watch_clock(l);
+    return true;
 }
 
 static void keep_state(loop *l, wf_error *err)
@@ -143,12 +217,28 @@ static void keep_state(loop *l, wf_error *err)
         wf_error_append(err, " (%s)", unsaved.message);
 }
 
+/* A fork is a new run, and counts its evaluations afresh. */
+bool wf_run_restore(const wf_run *run, const wf_stepper *stepper, wf_error *err)
+{
+    const bool has_standing =
+        stepper->stopping.patience > 0 && run->step != wf_recipe_fork_step(run->recipe);
+    return (!has_standing || wf_standing_write(&(wf_standing){0}, stepper->engine, err)) &&
+           wf_checkpoint_restore(stepper->engine, run->checkpoint, err);
+}
+
 bool wf_run_loop(wf_run *run, const wf_stepper *stepper, wf_error *err)
 {
-    loop l = {.run = run, .stepper = stepper, .saved = run->step};
+    loop l = {
+        .run = run,
+        .stepper = stepper,
+        .last = run->recipe->steps,
+        .began = wf_seconds(),
+        .standing = wf_standing_read(stepper->engine),
+        .saved = run->step,
+    };
     /* An interruption may have cut short what was due at the checkpoint's own step. */
     bool ok = run->step == 0 || settle(&l, err);
-    while (ok && run->step < wf_run_last_step(run))
+    while (ok && run->step < wf_min_i64(l.last, wf_run_last_step(run)))
         ok = advance(&l, err) && settle(&l, err);
     if (ok)
         return save(&l, err);

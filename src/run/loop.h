@@ -5,6 +5,7 @@
 
 #include "src/engine/engine.h"
 #include "src/run/run.h"
+#include "src/run/stopping.h"
 
 typedef enum {
     WF_STEP_DONE,
@@ -17,19 +18,24 @@ typedef struct {
     int64_t eval_every; /* 0 for the last step only, as is the next */
     int64_t checkpoint_every;
     wf_keep_policy keep;
+    wf_stopping_rule stopping; /* counts only the evaluations at multiples of eval_every */
+    double time_limit;         /* seconds of this stretch, pauses aside; 0 for none */
     void *context;
     /* Called on every device. Steps count from 1. Sets `err` unless it is done. */
     wf_step_result (*step)(void *context, wf_device *device, int64_t step, wf_error *err);
     /* Called while no driver runs, after run->step: at the intervals, and at the last step. The
      * second comes just before the checkpoint. Either may stop with WF_INTERRUPTED. */
-    bool (*evaluate)(void *context, wf_error *err);
+    bool (*evaluate)(void *context, double *loss, wf_error *err);
     bool (*summarize)(void *context, wf_error *err);
     /* Called between steps when run->settings have changed. It may change the intervals. */
     bool (*adjust)(void *context, const wf_config *before, wf_error *err);
 } wf_stepper;
 
-/* Advances a run that has begun to its last step. If it is interrupted or a step is
- * refused, the state is checkpointed, and the error says what is kept. */
+/* Gives the engine's variables the values of the run's checkpoint. */
+bool wf_run_restore(const wf_run *run, const wf_stepper *stepper, wf_error *err);
+/* Advances a run that has begun to its last step, or to one that the stopping rule or the time
+ * limit makes the last. If it is interrupted or a step is refused, the state is checkpointed, and
+ * the error says what is kept. */
 bool wf_run_loop(wf_run *run, const wf_stepper *stepper, wf_error *err);
 
 /* For a driver: the team agrees on whether the user has asked to stop. */

@@ -9,5 +9,6 @@ core_sources += files(
   'rerun.c',
   'run.c',
   'setting.c',
+  'stopping.c',
   'stream.c',
 )

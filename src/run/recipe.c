@@ -14,6 +14,19 @@ bool wf_recipe_set(char **field, const char *text, wf_error *err)
     return true;
 }
 
+int64_t wf_recipe_fork_step(const wf_recipe *recipe)
+{
+    return json_integer_value(json_object_get(recipe->options, "fork_step"));
+}
+
+bool wf_recipe_set_fork_step(wf_recipe *recipe, int64_t step, wf_error *err)
+{
+    if (!recipe->options)
+        recipe->options = json_object();
+    return json_object_set_new(recipe->options, "fork_step", json_integer(step)) == 0 ||
+           wf_fail(err, "the run's options are damaged, or memory ran out");
+}
+
 void wf_recipe_clear(wf_recipe *recipe)
 {
     char *const strings[] = {recipe->kind,    recipe->model, recipe->name,        recipe->mesh,

@@ -163,7 +163,8 @@ bool wf_run_fork_recipe(wf_recipe *recipe, int64_t step, const json_t *asked,
     wf_config *config = kind->settings(recipe, err);
     const bool ok = config && wf_changes_apply(recipe->changes, step, config, err) &&
                     (!asked || assign_for_fork(config, asked, watcher, err)) &&
-                    kind->check(config, err) && kind->revise(recipe, config, err);
+                    kind->check(config, err) && kind->revise(recipe, config, err) &&
+                    wf_recipe_set_fork_step(recipe, step, err);
     wf_config_free(config);
     json_array_clear(recipe->changes);
     return ok;

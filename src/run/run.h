@@ -18,7 +18,7 @@ typedef struct {
     int64_t step;              /* the checkpoint's, or 0; the kind advances it as steps complete */
     bool begun;
     wf_control *control; /* NULL unless it runs in the background */
-    int64_t until;       /* if not 0, it ends after this step as if cut short, with a checkpoint */
+    int64_t until;       /* for a rerun: it ends after this step and no other, with a checkpoint */
 
     /* The above is borrowed. wf_run_execute makes and frees the rest. */
     json_t *changes;     /* the recipe's, and those made since */

@@ -221,6 +221,16 @@ static void add_collectives(wf_text *out, const json_t *plan)
     json_decref(collectives);
 }
 
+static void add_memory(wf_text *out, const json_t *memory)
+{
+    wf_text_add(out, "\nMemory: %s of the %s there is: weights %s, state %s, working %s\n",
+                wf_format_bytes(wf_json_integer(memory, "total")).text,
+                wf_format_bytes(wf_json_integer(memory, "available")).text,
+                wf_format_bytes(wf_json_integer(memory, "weights")).text,
+                wf_format_bytes(wf_json_integer(memory, "state")).text,
+                wf_format_bytes(wf_json_integer(memory, "working")).text);
+}
+
 void wf_report_plan(wf_text *out, const json_t *plan)
 {
     const json_t *devices = json_object_get(plan, "devices");
@@ -237,6 +247,7 @@ void wf_report_plan(wf_text *out, const json_t *plan)
     add_tensors(out, plan);
     add_collectives(out, plan);
     add_devices(out, devices);
+    add_memory(out, json_object_get(plan, "memory"));
 
     const json_t *warnings = json_object_get(plan, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
