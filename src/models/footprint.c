@@ -42,13 +42,13 @@ static void advise_on_batch(const footprint *f, wf_error *err)
     const int64_t batches = wf_batches_in_step(f->config);
     const double room = f->available - fixed_bytes(f) - (batches == 1 ? f->weights : 0);
     const double parts = exp2(fmax(ceil(log2(f->working / fmax(room, 1))), 1));
-    if (parts <= (double)now)
+    if (parts * f->weights / f->one_copy <= (double)now) /* Each copy needs an example. */
         wf_error_append(err,
-                        "\n  take each step in parts: %s=%" PRId64 ",accumulate_steps=%" PRId64,
+                        "; take each step in parts, with %s=%" PRId64 ",accumulate_steps=%" PRId64,
                         size.tokens > 0 ? "batch_tokens" : "batch_size", now / (int64_t)parts,
                         batches * (int64_t)parts);
     else if (fixed_bytes(f) < f->available)
-        wf_error_append(err, "\n  make the batch smaller, and each example too, as by its length");
+        wf_error_append(err, "; make the batch smaller, and each example too, as by its length");
 }
 
 static void advise(const footprint *f, wf_error *err)
@@ -56,17 +56,18 @@ static void advise(const footprint *f, wf_error *err)
     const double copies = f->weights / f->one_copy;
     advise_on_batch(f, err);
     if (copies > 1.25 && fixed_bytes(f) > f->available / 4)
-        wf_error_append(err,
-                        "\n  the devices hold %.2g copies of the weights: use a smaller mesh, or a "
-                        "layout that splits them",
-                        copies);
+        wf_error_append(
+            err,
+            "; the devices hold %.2g copies of the weights, so use a smaller mesh, or a "
+            "layout that splits them",
+            copies);
     if (!wf_config_is(f->config, "optimizer", "adafactor") && f->state > f->available / 8)
-        wf_error_append(err, "\n  optimizer=adafactor keeps almost no state");
+        wf_error_append(err, "; optimizer=adafactor keeps almost no state");
     if (wf_config_is(f->config, "precision", "float64"))
-        wf_error_append(err, "\n  precision=float32 takes half");
+        wf_error_append(err, "; precision=float32 takes half");
     if (2 * f->one_copy > f->available / 2)
         wf_error_append(err,
-                        "\n  make the model narrower or shallower: one copy of its weights and "
+                        "; make the model narrower or shallower, as one copy of its weights and "
                         "their gradients takes %s",
                         wf_format_bytes((int64_t)fmin(2 * f->one_copy, 0x1p62)).text);
 }
@@ -78,7 +79,7 @@ bool wf_check_footprint(const wf_memory_need *need, int64_t available, const wf_
         return true;
     wf_error_set(err, WF_FAILED,
                  "training needs %s of memory (weights %s, optimizer and other state %s, working "
-                 "memory %s), but there is %s. To make it fit:",
+                 "memory %s), but there is %s",
                  wf_format_bytes(wf_memory_total(need)).text, wf_format_bytes(need->weights).text,
                  wf_format_bytes(need->state).text, wf_format_bytes(need->working).text,
                  wf_format_bytes(available).text);

@@ -12,14 +12,10 @@ typedef struct {
     double threshold;       /* 0 for none */
     bool factored;
     bool scaled;
-    bool keeps_moves; /* even while beta1 is 0, as Adam's may be steered */
 } options;
 
 static options read_options(const wf_config *config)
 {
-    if (wf_config_boolean(config, "mimic_adam_with_adafactor"))
-        return (options){wf_config_real(config, "beta1"), wf_config_real(config, "beta2"),
-                         .keeps_moves = true};
     return (options){
         .beta1 = wf_config_real(config, "adafactor_beta1"),
         .beta2 = wf_config_real(config, "adafactor_beta2"),
@@ -121,7 +117,7 @@ void wf_step_adafactor(const wf_stepping *s, wf_value *weight, wf_value *gradien
         rate = wf_mul(g, rate,
                       wf_maximum(g, root_mean_square(g, weight), wf_step_number(s, LEAST_SCALE)));
     wf_value *move = wf_step_times(s, direction, rate);
-    if (o.beta1 > 0 || o.keeps_moves)
+    if (o.beta1 > 0)
         move = moving_average(s, "move", weight, move, wf_step_number(s, 1 - o.beta1));
     if (decay > 0)
         move = wf_add(g, move, wf_step_times(s, weight, wf_scale(g, s->rate, decay)));

@@ -4,6 +4,9 @@
 
 #include "src/optim/schedule.h"
 
+/* What the factor legacy multiplies by for Adam. */
+#define WF_LEGACY_ADAM_SHARE 0.002
+
 /* The settings that a factor reads. */
 enum {
     WF_READS_WARMUP = 1 << 0,

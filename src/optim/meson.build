@@ -1,5 +1,6 @@
 core_sources += files(
   'adafactor.c',
+  'mimic.c',
   'optimizer.c',
   'schedule.c',
   'schedule_factors.c',

@@ -82,8 +82,7 @@ static rule *rule_of(const wf_config *config)
 {
     if (wf_config_is(config, "optimizer", "sgd"))
         return step_sgd;
-    const bool mimics = wf_config_boolean(config, "mimic_adam_with_adafactor");
-    return wf_optimizer_is_adam(config) && !mimics ? step_adam : wf_step_adafactor;
+    return wf_optimizer_is_adam(config) ? step_adam : wf_step_adafactor;
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -96,6 +95,14 @@ static double decay_of(const wf_config *config, const wf_value *weight)
     const char *name = wf_value_name(weight);
     const bool escapes = ends_with(name, "bias") || ends_with(name, "scale");
     return escapes ? 0 : wf_config_real(config, "weight_decay");
+}
+
+/* Whether decay shrinks the weights directly, rather than by way of their gradients. */
+static bool decouples_decay(const wf_config *config)
+{
+    return wf_config_is(config, "optimizer", "adamw") ||
+           (wf_config_is(config, "optimizer", "adafactor") &&
+            wf_config_boolean(config, "adafactor_decoupled_decay"));
 }
 
 static wf_value *global_norm(wf_graph *g, wf_value *const *gradients, int count)
@@ -118,8 +125,7 @@ static void update_weights(wf_stepping *s, wf_value *const *weights, wf_value **
                            int count)
 {
     wf_graph *g = s->g;
-    /* AdamW shrinks the weights directly, and the others by way of their gradients. */
-    const bool decouples = wf_config_is(s->config, "optimizer", "adamw");
+    const bool decouples = decouples_decay(s->config);
     for (int i = 0; i < count && !decouples; i++) {
         const double decay = decay_of(s->config, weights[i]);
         if (decay > 0)
@@ -138,8 +144,6 @@ void wf_optimizer_update(wf_graph *g, const wf_config *config, wf_value *const *
                          wf_value *const *gradients, int count, wf_update *update)
 {
     wf_error err;
-    if (!wf_optimizer_check(config, &err))
-        wf_graph_reject(g, &err);
     if (count == 0)
         wf_graph_fail(g, "the model has no weights to train");
     if (!wf_graph_check(g, &err))

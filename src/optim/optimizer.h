@@ -9,10 +9,11 @@
 
 extern const wf_settings wf_optimizer_settings;
 
-/* Fails if those settings do not fit together. */
-bool wf_optimizer_check(const wf_config *config, wf_error *err);
-/* Whether the setting `optimizer` is adam or adamw, be it mimicked or not. */
+/* Whether the setting `optimizer` is adam or adamw. */
 bool wf_optimizer_is_adam(const wf_config *config);
+/* Sets Adafactor to step as nearly as it can like the config's Adam, at the same rates. Without an
+ * Adam it fails, and changes nothing. */
+bool wf_mimic_adam_with_adafactor(wf_config *config, wf_error *err);
 
 /* How the names of its state begin. */
 #define WF_OPTIMIZER_PREFIX "optimizer/"

@@ -41,40 +41,6 @@ static bool check_factors(const char *text, wf_error *err)
     return parse_factors(&(wf_schedule){0}, text, err);
 }
 
-/* "[100, 200]" or "100 200" */
-static bool parse_pieces(wf_pieces *list, const char *text, wf_error *err)
-{
-    wf_phrase copy = wf_format("%s", text);
-    char *rest = NULL;
-    for (char *word = strtok_r(copy.text, "[], ", &rest); word;
-         word = strtok_r(NULL, "[], ", &rest)) {
-        double value = 0;
-        if (!wf_parse_real(word, &value) || !isfinite(value) || value < 0)
-            return wf_fail(err, "'%s' is not a number of 0 or more; a list is like [1 2]", word);
-        if (list->count == WF_COUNT(list->values))
-            return wf_fail(err, "there can be at most %d numbers", WF_COUNT(list->values));
-        list->values[list->count++] = value;
-    }
-    return true;
-}
-
-static bool check_multiples(const char *text, wf_error *err)
-{
-    return parse_pieces(&(wf_pieces){0}, text, err);
-}
-
-static bool check_boundaries(const char *text, wf_error *err)
-{
-    wf_pieces steps = {0};
-    if (!parse_pieces(&steps, text, err))
-        return false;
-    for (int i = 1; i < steps.count; i++)
-        if (steps.values[i] <= steps.values[i - 1])
-            return wf_fail(err, "the steps must rise, but %g follows %g", steps.values[i],
-                           steps.values[i - 1]);
-    return true;
-}
-
 /* Parses what was checked when it was set. Returns the settings that the schedule reads. */
 static unsigned read_factors(wf_schedule *s, const wf_config *config)
 {
@@ -164,26 +130,30 @@ static const wf_setting settings[] = {
      "Steps in which the scheme cosine falls to 0.", 1, MAX_STEPS,
      .aliases = WF_WORDS("learning_rate_cosine_cycle_steps"), .needs = &with_cosine,
      .steerable = true},
-    {"learning_rate_boundaries", WF_SETTING_STRING, "[]",
-     "Steps after which the scheme piecewise jumps, such as [100 200].", .check = check_boundaries,
+    {"learning_rate_boundaries", WF_SETTING_INTEGERS, "[]",
+     "Steps after which the scheme piecewise jumps, such as [100,200].", 0, MAX_STEPS,
      .needs = &with_pieces, .steerable = true},
-    {"learning_rate_multiples", WF_SETTING_STRING, "[]",
-     "What it jumps to after each of them, such as [0.1 0.01].", .check = check_multiples,
-     .needs = &with_pieces, .steerable = true},
+    {"learning_rate_multiples", WF_SETTING_REALS, "[]",
+     "What it jumps to after each of them, such as [0.1,0.01].", 0, 1e30, .needs = &with_pieces,
+     .steerable = true},
 };
 
 const wf_settings wf_schedule_settings = {"schedule", settings, WF_COUNT(settings)};
 
 static bool read_pieces(wf_schedule *s, const wf_config *config, wf_error *err)
 {
-    return parse_pieces(&s->boundaries, wf_config_string(config, "learning_rate_boundaries"),
-                        err) &&
-           parse_pieces(&s->multiples, wf_config_string(config, "learning_rate_multiples"), err) &&
-           (s->boundaries.count == s->multiples.count ||
-            wf_fail(err,
-                    "learning_rate_boundaries has %d steps and learning_rate_multiples %d "
-                    "numbers; give a multiple for each boundary",
-                    s->boundaries.count, s->multiples.count));
+    s->boundaries = wf_config_list(config, "learning_rate_boundaries");
+    s->multiples = wf_config_list(config, "learning_rate_multiples");
+    const double *steps = s->boundaries.items;
+    for (int i = 1; i < s->boundaries.count; i++)
+        if (steps[i] <= steps[i - 1])
+            return wf_fail(err, "learning_rate_boundaries must rise, but %.0f follows %.0f",
+                           steps[i], steps[i - 1]);
+    return s->boundaries.count == s->multiples.count ||
+           wf_fail(err,
+                   "learning_rate_boundaries has %d steps and learning_rate_multiples %d numbers; "
+                   "give a multiple for each boundary",
+                   s->boundaries.count, s->multiples.count);
 }
 
 static bool read_width(wf_schedule *s, const wf_config *config, wf_error *err)
@@ -222,6 +192,11 @@ bool wf_schedule_read(wf_schedule *schedule, const wf_config *config, wf_error *
                             "or more");
     return (!(read & WF_READS_WIDTH) || read_width(schedule, config, err)) &&
            (!(read & WF_READS_PIECES) || read_pieces(schedule, config, err));
+}
+
+double wf_schedule_adam_share(const wf_config *config)
+{
+    return reads_scheme(config) ? WF_LEGACY_ADAM_SHARE : 1;
 }
 
 double wf_schedule_rate(const wf_schedule *schedule, double done)

@@ -9,11 +9,6 @@ extern const wf_settings wf_schedule_settings;
 
 typedef struct wf_factor wf_factor;
 
-typedef struct {
-    int count;
-    double values[32];
-} wf_pieces;
-
 /* Read-only. */
 typedef struct {
     int factor_count;
@@ -28,14 +23,16 @@ typedef struct {
     bool staircase;
     double hidden_size;
     double cycle_steps;
-    wf_pieces boundaries;
-    wf_pieces multiples;
+    wf_numbers boundaries;
+    wf_numbers multiples;
     bool is_adam;
     bool scales_by_weights; /* the optimizer does, so the rate is a relative one */
 } wf_schedule;
 
 /* From a config with those settings and the optimizer's. Fails if they do not fit together. */
 bool wf_schedule_read(wf_schedule *schedule, const wf_config *config, wf_error *err);
+/* The rates that a config gives Adam, over those that it gives other optimizers. */
+double wf_schedule_adam_share(const wf_config *config);
 /* The rate after `done` steps: 0 gives that of the first. */
 double wf_schedule_rate(const wf_schedule *schedule, double done);
 

@@ -98,8 +98,8 @@ static double triangle(const wf_schedule *s, double t)
 static double piecewise(const wf_schedule *s, double t)
 {
     double share = 1;
-    for (int i = 0; i < s->boundaries.count && t > s->boundaries.values[i]; i++)
-        share = s->multiples.values[i];
+    for (int i = 0; i < s->boundaries.count && t > s->boundaries.items[i]; i++)
+        share = s->multiples.items[i];
     return share;
 }
 
@@ -107,7 +107,7 @@ static double legacy(const wf_schedule *s, double t)
 {
     const bool rises = t < s->warmup && s->scheme->at != noam; /* noam has its own warm-up. */
     const double share = rises ? pow(0.01, (s->warmup - t) / s->warmup) : s->scheme->at(s, t);
-    return share * (s->is_adam ? 0.002 : 1);
+    return share * (s->is_adam ? WF_LEGACY_ADAM_SHARE : 1);
 }
 
 const wf_factor wf_factors[] = {

@@ -6,11 +6,6 @@ bool wf_optimizer_is_adam(const wf_config *config)
     return wf_config_is(config, "optimizer", "adam") || wf_config_is(config, "optimizer", "adamw");
 }
 
-static bool adds_epsilon(const wf_config *config)
-{
-    return wf_optimizer_is_adam(config) && !wf_config_boolean(config, "mimic_adam_with_adafactor");
-}
-
 static bool is_sgd(const wf_config *config)
 {
     return wf_config_is(config, "optimizer", "sgd");
@@ -46,9 +41,14 @@ static bool factors_largest(const wf_config *config)
     return factors(config) && wf_config_is(config, "adafactor_factor_dims", "largest");
 }
 
+static bool adafactor_decays(const wf_config *config)
+{
+    return is_adafactor(config) && wf_config_real(config, "weight_decay") > 0;
+}
+
+static const wf_condition with_decay = {adafactor_decays,
+                                        "optimizer is adafactor, with weight_decay above 0"};
 static const wf_condition with_adam = {wf_optimizer_is_adam, "optimizer is adam or adamw"};
-static const wf_condition with_epsilon = {adds_epsilon,
-                                          "optimizer is adam or adamw, and is not mimicked"};
 static const wf_condition with_sgd = {is_sgd, "optimizer is sgd"};
 static const wf_condition with_momentum = {has_momentum, "optimizer is sgd, with momentum above 0"};
 static const wf_condition with_adafactor = {is_adafactor, "optimizer is adafactor"};
@@ -70,9 +70,7 @@ static const wf_setting settings[] = {
     {"beta2", WF_SETTING_REAL, "0.999", "Memory of Adam's mean square.", 0, 0.99999,
      .aliases = WF_WORDS("optimizer_adam_beta2"), .needs = &with_adam, .steerable = true},
     {"epsilon", WF_SETTING_REAL, "1e-8", "Added to the root of Adam's mean square.", 1e-30, 1,
-     .aliases = WF_WORDS("optimizer_adam_epsilon"), .needs = &with_epsilon, .steerable = true},
-    {"mimic_adam_with_adafactor", WF_SETTING_BOOLEAN, "false",
-     "Step with Adafactor set as near to this Adam as it goes."},
+     .aliases = WF_WORDS("optimizer_adam_epsilon"), .needs = &with_adam, .steerable = true},
     {"momentum", WF_SETTING_REAL, "0.9", "Memory of SGD's velocity.", 0, 0.99999,
      .aliases = WF_WORDS("optimizer_momentum_momentum"), .needs = &with_sgd},
     {"nesterov", WF_SETTING_BOOLEAN, "false", "Whether SGD looks ahead along its velocity.",
@@ -107,6 +105,9 @@ static const wf_setting settings[] = {
      "Multiply a weight's rate by its root mean square.",
      .aliases = WF_WORDS("optimizer_adafactor_multiply_by_parameter_scale"),
      .needs = &with_adafactor, .steerable = true},
+    {"adafactor_decoupled_decay", WF_SETTING_BOOLEAN, "false",
+     "Shrink the weights directly, as adamw does, and not through their gradients.",
+     .needs = &with_decay, .steerable = true},
     {"weight_decay", WF_SETTING_REAL, "0", "Pulls weights towards 0, biases and scales aside.", 0,
      1000, .steerable = true},
     {"clip_grad_norm", WF_SETTING_REAL, "0",
@@ -114,13 +115,3 @@ static const wf_setting settings[] = {
 };
 
 const wf_settings wf_optimizer_settings = {"optimizer", settings, WF_COUNT(settings)};
-
-bool wf_optimizer_check(const wf_config *config, wf_error *err)
-{
-    return !wf_config_boolean(config, "mimic_adam_with_adafactor") ||
-           wf_optimizer_is_adam(config) ||
-           wf_fail(err,
-                   "mimic_adam_with_adafactor has no Adam to mimic, as optimizer is %s; set "
-                   "optimizer=adam, or turn it off",
-                   wf_config_string(config, "optimizer"));
-}

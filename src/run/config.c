@@ -319,6 +319,14 @@ static bool values_differ(wf_setting_value a, wf_setting_value b)
     return a.integer != b.integer || a.real != b.real || a.string != b.string;
 }
 
+void wf_config_reset(wf_config *config, const char *name)
+{
+    wf_error unknown;
+    const int index = wf_config_find(config, name, &unknown);
+    assert(index >= 0);
+    config->entries[index].value = config->entries[index].preset;
+}
+
 bool wf_config_changed(const wf_config *config, int index)
 {
     return values_differ(config->entries[index].value, config->entries[index].preset);

@@ -76,6 +76,8 @@ bool wf_config_assign_json(wf_config *config, const char *name, const json_t *va
 /* From an override string: "hidden_size=128, dropout=0.1, sizes=[1,2], rates[0]=0.5". An index
  * counts from 0, and may be one past the end. Accepts NULL. */
 bool wf_config_set(wf_config *config, const char *overrides, wf_error *err);
+/* Back to the preset's value. A wrong name is a bug. */
+void wf_config_reset(wf_config *config, const char *name);
 /* From an object such as wf_config_save gives. */
 bool wf_config_load(wf_config *config, const json_t *saved, wf_error *err);
 

@@ -1,5 +1,7 @@
 #include "tests/support/stepping.h"
 
+#include <math.h>
+
 #include "src/graph/autodiff.h"
 #include "src/nn/layers.h"
 #include "src/optim/schedule.h"
@@ -63,34 +65,30 @@ static void copy_setting(wf_config *config, const json_t *from, const char *name
     assert_ok(wf_config_assign_json(config, name, json_object_get(from, name), &err), err);
 }
 
-/* Nested lists of any depth as one float64 vector, since Adam treats each element alone. */
-static wf_tensor *flattened(const json_t *lists)
+/* Nested lists of any depth, with the dimensions a, b, c and d. */
+static wf_tensor *tensor_of(const json_t *lists)
 {
     wf_names names = {0, {"a", "b", "c", "d"}};
     for (const json_t *list = lists; json_is_array(list); list = json_array_get(list, 0))
         names.count++;
     require(names.count <= 4);
-    wf_tensor *nested = reference_tensor(lists, WF_FLOAT64, &names);
-    wf_error err = {0};
-    wf_tensor *flat = wf_tensor_new(WF_FLOAT64, WF_SHAPE({"i", wf_tensor_count(nested)}),
-                                    wf_tensor_data(nested), &err);
-    assert_ok(flat, err);
-    wf_tensor_unref(nested);
-    return flat;
+    return reference_tensor(lists, WF_FLOAT64, &names);
 }
 
-static void check_adam(const json_t *file, const json_t *c, int devices)
+/* The config's schedule gives the rates. */
+static void check_steps(const json_t *file, const json_t *c, const wf_config *config,
+                        const char *mesh, const char *layout)
 {
-    wf_config *config = preset_config("bench_dense", "optimizer=adam, weight_decay=0");
-    copy_setting(config, c, "beta1");
-    copy_setting(config, c, "beta2");
-    copy_setting(config, c, "epsilon");
-    wf_tensor *initial = flattened(json_object_get(c, "param"));
-    stepped_vectors s = stepping_start(config, initial, WF_FLOAT32, devices);
+    wf_schedule schedule;
+    wf_error err = {0};
+    assert_ok(wf_schedule_read(&schedule, config, &err), err);
+    wf_tensor *initial = tensor_of(json_object_get(c, "param"));
+    stepped_tensors s = stepping_start(config, initial, WF_FLOAT32, mesh, layout);
     for (size_t t = 0; t < json_array_size(json_object_get(c, "grads")); t++) {
-        wf_tensor *gradient = flattened(json_array_get(json_object_get(c, "grads"), t));
-        wf_tensor *expected = flattened(json_array_get(json_object_get(c, "expect"), t));
-        stepping_step(&s, number_at(c, "lr"), wf_tensor_data(gradient), wf_tensor_data(gradient));
+        wf_tensor *gradient = tensor_of(json_array_get(json_object_get(c, "grads"), t));
+        wf_tensor *expected = tensor_of(json_array_get(json_object_get(c, "expect"), t));
+        stepping_step(&s, wf_schedule_rate(&schedule, (double)t), wf_tensor_data(gradient),
+                      wf_tensor_data(gradient));
         for (int64_t i = 0; i < wf_tensor_count(expected); i++)
             assert_within(file, stepping_get(&s, "weight", i), wf_tensor_get(expected, i));
         wf_tensor_unref(expected);
@@ -98,48 +96,104 @@ static void check_adam(const json_t *file, const json_t *c, int devices)
     }
     stepping_clear(&s);
     wf_tensor_unref(initial);
-    wf_config_free(config);
+}
+
+static void check_optimizer(const char *path, wf_config *(*configure)(const json_t *c))
+{
+    static const char *const arrangements[][2] = {
+        {"", ""},       {"x:3", "a:x"},         {"x:3", "b:x"},
+        {"x:2", "c:x"}, {"x:2;y:2", "a:x;b:y"}, {"x:2;y:2", "b:x;c:y"},
+    };
+    json_t *file = reference_read(path);
+    const json_t *cases = json_object_get(file, "cases");
+    require(json_array_size(cases) > 0);
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const json_t *c = json_array_get(cases, i);
+        wf_config *config = configure(c);
+        for (int j = 0; j < WF_COUNT(arrangements); j++)
+            check_steps(file, c, config, arrangements[j][0], arrangements[j][1]);
+        wf_config_free(config);
+    }
+    json_decref(file);
+}
+
+static wf_config *adam_of(const json_t *c)
+{
+    wf_config *config = preset_config("bench_dense", "optimizer=adam, weight_decay=0");
+    for (const char *const *name = WF_WORDS("lr", "beta1", "beta2", "epsilon"); *name; name++)
+        copy_setting(config, c, *name);
+    return config;
+}
+
+static wf_config *adafactor_of(const json_t *c)
+{
+    const char *const *const names =
+        WF_WORDS("decay_type", "memory_exponent", "beta1", "beta2", "clipping_threshold",
+                 "factored", "multiply_by_parameter_scale");
+    wf_config *config = preset_config(
+        "bench_dense", "optimizer=Adafactor, weight_decay=0, adafactor_clipping_threshold=0");
+    wf_error err = {0};
+    for (const char *const *name = names; *name; name++) {
+        const json_t *value = json_object_get(c, *name);
+        const wf_phrase setting = wf_format("optimizer_adafactor_%s", *name);
+        assert_ok(json_is_null(value) || wf_config_assign_json(config, setting.text, value, &err),
+                  err);
+    }
+    if (json_is_null(json_object_get(c, "lr")))
+        assert_ok(wf_config_set(config, "lr=1, learning_rate_schedule=adafactor", &err), err);
+    else
+        copy_setting(config, c, "lr");
+    return config;
 }
 
 static void adam_matches_whole_and_split(void **state)
 {
     (void)state;
-    json_t *file = reference_read("optim/adam.json");
-    const json_t *cases = json_object_get(file, "cases");
-    require(json_array_size(cases) > 0);
-    for (size_t i = 0; i < json_array_size(cases); i++) {
-        check_adam(file, json_array_get(cases, i), 1);
-        check_adam(file, json_array_get(cases, i), 3);
-    }
-    json_decref(file);
+    check_optimizer("optim/adam.json", adam_of);
 }
 
-static void check_schedule(const json_t *file, const json_t *c, const char *factors)
+static void adafactor_matches_whole_and_split(void **state)
 {
-    static const char *const shared[] = {
-        "learning_rate_warmup_steps",
-        "learning_rate_decay_steps",
-        "learning_rate_decay_rate",
-        "learning_rate_decay_staircase",
-        "train_steps",
-        "hidden_size",
-    };
-    const json_t *hparams = json_object_get(c, "hparams");
-    wf_config *config = preset_config(
-        "bench_dense", wf_format("learning_rate=1, learning_rate_schedule=%s", factors).text);
-    for (int i = 0; i < WF_COUNT(shared); i++)
-        copy_setting(config, hparams, shared[i]);
-    /* Tensor2Tensor applies this only where the schedule asks for it, and weft always does. */
-    if (strstr(factors, "constant"))
-        copy_setting(config, hparams, "learning_rate_constant");
+    (void)state;
+    check_optimizer("optim/adafactor.json", adafactor_of);
+}
+
+/* Tensor2Tensor has two rates, each of which only one factor reads. Weft's one scales all. */
+static double joint_rate(const json_t *hparams, const char *factors)
+{
+    return (strstr(factors, "constant") ? number_at(hparams, "learning_rate_constant") : 1) *
+           (strstr(factors, "legacy") ? number_at(hparams, "learning_rate") : 1);
+}
+
+static wf_schedule schedule_of(const json_t *c)
+{
+    const char *factors = json_string_value(json_object_get(c, "schedule"));
+    json_t *hparams = json_deep_copy(json_object_get(c, "hparams"));
+    require(factors && hparams);
+    json_object_set_new(hparams, "learning_rate", json_real(joint_rate(hparams, factors)));
+    json_object_del(hparams, "learning_rate_constant");
+    json_object_set_new(hparams, "learning_rate_schedule", json_string(factors));
+    wf_config *config = preset_config("bench_dense", "");
     wf_schedule schedule;
     wf_error err = {0};
-    assert_ok(wf_schedule_read(&schedule, config, &err), err);
+    assert_ok(wf_config_load(config, hparams, &err) && wf_schedule_read(&schedule, config, &err),
+              err);
+    wf_config_free(config);
+    json_decref(hparams);
+    return schedule;
+}
+
+/* The file counts batches, and a schedule counts steps, which may be of several. */
+static void check_schedule(const json_t *file, const json_t *c)
+{
+    const wf_schedule schedule = schedule_of(c);
+    const double batches =
+        fmax(number_at(json_object_get(c, "hparams"), "optimizer_multistep_accumulate_steps"), 1);
     const json_t *steps = json_object_get(c, "steps");
     for (size_t i = 0; i < json_array_size(steps); i++)
-        assert_within(file, wf_schedule_rate(&schedule, reference_number(json_array_get(steps, i))),
-                      reference_number(json_array_get(json_object_get(c, "expect"), i)));
-    wf_config_free(config);
+        assert_within(
+            file, wf_schedule_rate(&schedule, reference_number(json_array_get(steps, i)) / batches),
+            reference_number(json_array_get(json_object_get(c, "expect"), i)));
 }
 
 static void schedules_match(void **state)
@@ -147,20 +201,9 @@ static void schedules_match(void **state)
     (void)state;
     json_t *file = reference_read("optim/lr_schedules.json");
     const json_t *cases = json_object_get(file, "cases");
-    size_t checked = 0;
-    for (size_t i = 0; i < json_array_size(cases); i++) {
-        const json_t *c = json_array_get(cases, i);
-        const char *factors = json_string_value(json_object_get(c, "schedule"));
-        require(factors);
-        if (strstr(factors, "legacy") ||
-            number_at(json_object_get(c, "hparams"), "optimizer_multistep_accumulate_steps") != 0)
-            continue;
-        check_schedule(file, c, factors);
-        checked++;
-    }
-    print_message("checked %zu of %zu: weft has no legacy schedule, and no accumulation\n", checked,
-                  json_array_size(cases));
-    assert_true(checked > 0);
+    require(json_array_size(cases) > 0);
+    for (size_t i = 0; i < json_array_size(cases); i++)
+        check_schedule(file, json_array_get(cases, i));
     json_decref(file);
 }
 
@@ -169,6 +212,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(label_smoothing_matches_whole_and_split),
         cmocka_unit_test(adam_matches_whole_and_split),
+        cmocka_unit_test(adafactor_matches_whole_and_split),
         cmocka_unit_test(schedules_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

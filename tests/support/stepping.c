@@ -14,11 +14,11 @@ static wf_tensor *converted(wf_dtype dtype, const wf_shape *shape, const double 
     return t;
 }
 
-stepped_vectors stepping_start(const wf_config *config, const wf_tensor *initial, wf_dtype dtype,
-                               int devices)
+stepped_tensors stepping_start(const wf_config *config, const wf_tensor *initial, wf_dtype dtype,
+                               const char *mesh, const char *layout)
 {
     const wf_shape *shape = wf_tensor_shape(initial);
-    stepped_vectors s = {.length = shape->dims[0], .dtype = dtype};
+    stepped_tensors s = {.shape = *shape, .dtype = dtype};
     wf_error err = {0};
     wf_graph *g = wf_graph_new(dtype, &err);
     assert_ok(g, err);
@@ -31,7 +31,8 @@ stepped_vectors stepping_start(const wf_config *config, const wf_tensor *initial
     wf_optimizer_update(g, config, weights, gradients, WF_COUNT(weights), &update);
     const wf_request request = {g, &update.grad_norm, 1, .writes = update.writes.items,
                                 .write_count = (int)update.writes.count};
-    const wf_sharding sharding = {{1, {{"model", devices}}}, 1, {{s.length.name, "model"}}};
+    wf_sharding sharding;
+    assert_ok(wf_sharding_parse(&sharding, mesh, layout, &err), err);
     s.engine = wf_engine_new(&sharding, 1, &err);
     s.update = s.engine ? wf_engine_load(s.engine, &request, &err) : NULL;
     assert_ok(s.update && wf_engine_initialize(s.engine, g, 0, &err), err);
@@ -48,13 +49,13 @@ static void feed(wf_bundle *feeds, const char *name, wf_tensor *t)
     wf_tensor_unref(t);
 }
 
-double stepping_step(stepped_vectors *s, double rate, const double *weight_gradient,
+double stepping_step(stepped_tensors *s, double rate, const double *weight_gradient,
                      const double *bias_gradient)
 {
     const double step = (double)++s->step;
     wf_bundle feeds = {0};
-    feed(&feeds, "weight_gradient", converted(s->dtype, WF_SHAPE(s->length), weight_gradient));
-    feed(&feeds, "bias_gradient", converted(s->dtype, WF_SHAPE(s->length), bias_gradient));
+    feed(&feeds, "weight_gradient", converted(s->dtype, &s->shape, weight_gradient));
+    feed(&feeds, "bias_gradient", converted(s->dtype, &s->shape, bias_gradient));
     feed(&feeds, WF_OPTIMIZER_RATE, converted(WF_FLOAT64, WF_SCALAR, &rate));
     feed(&feeds, WF_OPTIMIZER_STEP, converted(WF_FLOAT64, WF_SCALAR, &step));
     wf_error err = {0};
@@ -66,7 +67,7 @@ double stepping_step(stepped_vectors *s, double rate, const double *weight_gradi
     return norm;
 }
 
-double stepping_get(const stepped_vectors *s, const char *name, int64_t index)
+double stepping_get(const stepped_tensors *s, const char *name, int64_t index)
 {
     wf_error err = {0};
     wf_tensor *t = wf_engine_get(s->engine, name, &err);
@@ -76,8 +77,8 @@ double stepping_get(const stepped_vectors *s, const char *name, int64_t index)
     return value;
 }
 
-void stepping_clear(stepped_vectors *s)
+void stepping_clear(stepped_tensors *s)
 {
     wf_engine_free(s->engine);
-    *s = (stepped_vectors){0};
+    *s = (stepped_tensors){0};
 }

@@ -1,6 +1,7 @@
 /* The commands that take a preset: train, sweep and plan. */
 #include "src/models/train.h"
 
+#include "src/optim/optimizer.h"
 #include "ui/commands/kinds.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
@@ -13,6 +14,8 @@
     {"PRESET", WF_ARG_PRESET, NULL, "a model and its settings, such as moe_tiny", .required = true}
 #define PARAMETER_HPARAMS \
     {"--hparams", WF_ARG_SETTINGS, "K=V,...", "settings to change; 'help PRESET' lists them"}
+#define PARAMETER_MIMIC \
+    {"--mimic-adam", WF_ARG_SWITCH, NULL, "then change Adam for the nearest Adafactor"}
 /* clang-format on */
 
 /* A new config. Whatever is wrong with it, the words were. */
@@ -20,7 +23,9 @@ static wf_config *configure(const wf_session *session, const wf_arguments *argum
 {
     const char *preset = wf_argument_text(arguments, "PRESET");
     wf_config *config = wf_preset_config(preset, err);
-    if (config && wf_config_set(config, wf_argument_text(arguments, "--hparams"), err))
+    if (config && wf_config_set(config, wf_argument_text(arguments, "--hparams"), err) &&
+        (!wf_argument_given(arguments, "--mimic-adam") ||
+         wf_mimic_adam_with_adafactor(config, err)))
         return config;
     if (config)
         wf_error_append(err, " (see %shelp %s)", wf_session_prefix(session), preset);
@@ -75,6 +80,7 @@ const wf_command wf_command_train = {
              "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes", .required = true},
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             PARAMETER_HPARAMS,
+            PARAMETER_MIMIC,
             WF_PARAMETER_MESH,
             WF_PARAMETER_LAYOUT,
             {"--seed", WF_ARG_WHOLE, "N", "of the weights, the data's order and all noise (0)"},
@@ -136,6 +142,7 @@ const wf_command wf_command_sweep = {
             {"--seeds", WF_ARG_POSITIVE, "N", "repeat each trial with the seeds 0 to N-1"},
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             PARAMETER_HPARAMS,
+            PARAMETER_MIMIC,
             WF_PARAMETER_MESH,
             WF_PARAMETER_LAYOUT,
         },
@@ -172,6 +179,7 @@ const wf_command wf_command_plan = {
     .example = "plan moe_tiny --mesh 'data:2;model:2' --layout 'batch:data;experts:model'",
     .parameters = {PARAMETER_PRESET,
                    PARAMETER_HPARAMS,
+                   PARAMETER_MIMIC,
                    WF_PARAMETER_MESH,
                    WF_PARAMETER_LAYOUT,
                    {"--to", WF_ARG_PATH, "FILE", "also draw it, as a .png or .svg"},

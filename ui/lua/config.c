@@ -2,6 +2,7 @@
 #include "ui/lua/config.h"
 
 #include "src/models/train.h"
+#include "src/optim/optimizer.h"
 #include "ui/commands/wrap.h"
 #include "ui/lua/modules.h"
 
@@ -213,11 +214,25 @@ static int l_parameters(lua_State *L)
     return 1;
 }
 
+static int l_mimic(lua_State *L)
+{
+    wf_config *config = check_self(L);
+    wf_lua_check_at_most(L, 1);
+    wf_error err = {0};
+    if (!wf_mimic_adam_with_adafactor(config, &err))
+        wf_lua_raise(L, &err);
+    return 1;
+}
+
 static const wf_lua_function functions[] = {
     {"config", l_config, "config(preset, settings)",
      "The settings of a preset, with any changes as cfg:set takes them. Each is a field, which is "
      "checked when it is assigned.",
      "local cfg = config('moe_tiny')\ncfg.num_experts = 4\nreturn cfg"},
+    {"mimic_adam_with_adafactor", l_mimic, "mimic_adam_with_adafactor(cfg)",
+     "Changes the config's Adam for an Adafactor with its betas and rates, and with no factoring, "
+     "scaling or clipping. Gives cfg.",
+     "mimic_adam_with_adafactor(config('moe_tiny')).optimizer"},
 };
 
 static const wf_lua_function methods[] = {
