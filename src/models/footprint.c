@@ -62,7 +62,7 @@ static void advise(const footprint *f, wf_error *err)
             "layout that splits them",
             copies);
     if (!wf_config_is(f->config, "optimizer", "adafactor") && f->state > f->available / 8)
-        wf_error_append(err, "; optimizer=adafactor keeps almost no state");
+        wf_error_append(err, "; optimizer=adafactor keeps far less state");
     if (wf_config_is(f->config, "precision", "float64"))
         wf_error_append(err, "; precision=float32 takes half");
     if (2 * f->one_copy > f->available / 2)

@@ -1,2 +1,3 @@
+unit_tests += ['models/accumulation', 'models/footprint']
 unit_tests += ['models/layouts', 'models/next_frame', 'models/train']
 unit_tests += ['models/transformer', 'models/variants']

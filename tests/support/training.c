@@ -100,7 +100,8 @@ static bool on_reading(void *context, const wf_reading *reading, wf_error *err)
 
 static void on_progress(void *context, const wf_progress *progress)
 {
-    const training *t = context;
+    training *t = context;
+    t->work = progress->work;
     if (progress->step == t->interrupt_at)
         wf_interrupt_set(true);
 }

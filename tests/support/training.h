@@ -20,6 +20,7 @@ typedef struct {
     int64_t checkpoint_step;
     int checkpoint_count;
     wf_text notes; /* a line each; a warning's begins with "warning: " */
+    double work;   /* as last shown */
     bool begun;
     int64_t end_step;
     wf_error error;
