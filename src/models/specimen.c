@@ -9,7 +9,7 @@
 
 enum { MOST_ROUTED = 16384 }; /* tokens */
 /* What is taken of held-out running text. */
-enum { SAMPLE_LINES = 40, SAMPLE_ROUTED = 256, SAMPLE_ATTENDING = 32 };
+enum { SAMPLE_LINES = 10, SAMPLE_ROUTED = 256, SAMPLE_ATTENDING = 32 };
 
 typedef struct {
     const wf_recipe *recipe;

@@ -153,13 +153,13 @@ bool wf_panel_add_metrics(wf_plot *plot, const wf_records *records, int64_t step
     const int count = gather_family(records, step, family, members);
     if (count == 0)
         return hold_place(plot, family, gather_family(records, INT64_MAX, family, members) > 0);
-    wf_layer curves[MOST_LAYERS];
     wf_arena arena = {0};
-    bool made = true;
+    wf_layer *curves = wf_arena_alloc(&arena, count, sizeof *curves, &plot->error);
+    bool made = curves != NULL;
     bool by_place = true;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; made && i < count; i++) {
         curves[i] = curve_of(plot, &arena, members[i], step);
-        made &= curves[i].x != NULL;
+        made = curves[i].x != NULL;
         by_place &= after(members[i]->name, wf_format("%s/", family).text) != NULL;
     }
     if (made && by_place)

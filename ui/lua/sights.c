@@ -68,7 +68,9 @@ static int inspect(lua_State *L, wf_inspected what)
 {
     const int64_t id = wf_lua_check_run(L, 1);
     const bool has_text = !lua_isnone(L, 2) && !lua_istable(L, 2);
-    wf_inspect_options asked = {what, has_text ? wf_lua_check_string(L, 2) : NULL};
+    wf_inspect_options asked = {what};
+    if (has_text && !lua_isnil(L, 2))
+        asked.text = wf_lua_check_string(L, 2);
     wf_destination where = {0};
     bool quiet = false;
     const wf_lua_option options[] = {

@@ -217,7 +217,7 @@ static void draw_card(cairo_t *cr, const wf_panel *panel, const tinted *t, int64
 static double scale_for(const tinted *t, wf_box box)
 {
     double scale = 1;
-    while (scale > 0.2 && height_in(t, box.width / scale) * scale > box.height + 2)
+    while (scale > 0.01 && height_in(t, box.width / scale) * scale > box.height + 2)
         scale *= 0.9;
     return scale;
 }
