@@ -85,8 +85,7 @@ typedef struct {
     int64_t seen;
     double scale;
     const void *x;
-    double *log_totals; /* optional: receives log sum exp(scale x) of each row */
-    const void *bias;   /* optional: [width], added to scale x; -inf hides an element */
+    const void *bias; /* optional: [width], added to scale x; -inf hides an element */
 } wf_softmax_rows;
 
 /* Layer norm of each row of x[rows, width], with scale[width] and bias[width]. Without a bias it is
@@ -174,6 +173,9 @@ typedef struct {
     void (*softmax)(const wf_softmax_rows *rows, void *y);
     /* Turns `grad` from the gradient of one row of that y into the gradient of x. */
     void (*softmax_grad)(int64_t count, double scale, const void *y, void *grad);
+    /* log sum exp x; and y = scale softmax(x) + shift, where y may be x. */
+    double (*log_total)(int64_t count, const void *x);
+    void (*log_total_grad)(int64_t count, const void *x, double scale, double shift, void *y);
     void (*layer_norm)(const wf_norm *norm, void *y);
     void (*layer_norm_grad)(const wf_norm *norm, const void *dy, void *dx, void *dscale,
                             void *dbias);

@@ -1,4 +1,4 @@
-# Only its header: openblas.c loads the library on first use.
+#Only its header : openblas.c loads the library on first use.
 openblas_header = dependency('openblas', include_type: 'system').partial_dependency(
   compile_args: true, includes: true)
 
@@ -6,9 +6,10 @@ core_sources += files('probability.c', 'sets.c', 'special.c')
 core_libraries += static_library('openblas_loader', 'openblas.c',
   include_directories: root, dependencies: openblas_header)
 
-# Each set's sources are compiled once for each real type; see variant.h.
+#Each set's sources are compiled once for each real type; see variant.h.
 vector_sources = files(
   'vector/basics.c',
+  'vector/cross_entropy.c',
   'vector/dropout.c',
   'vector/gemm.c',
   'vector/gemm_narrow.c',
@@ -41,8 +42,8 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-# These checks keep a tile's sums out of the registers, which makes products nine times slower.
-# AddressSanitizer still checks each access to an array.
+#These checks keep a tile's sums out of the registers, which makes products nine times slower.
+#AddressSanitizer still checks each access to an array.
 quick_checks = get_option('b_sanitize').contains('undefined') ? [
   '-fno-sanitize=pointer-overflow,object-size,alignment,null',
   '-fno-sanitize-address-use-after-scope',

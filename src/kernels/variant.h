@@ -24,6 +24,8 @@ typedef float real;
 void WF_VARIANT(fill_maps)(wf_kernels *table);
 void WF_VARIANT(fill_layers)(wf_kernels *table);
 void WF_VARIANT(fill_lookups)(wf_kernels *table);
+double WF_VARIANT(log_total)(int64_t count, const void *x);
+void WF_VARIANT(log_total_grad)(int64_t count, const void *x, double scale, double shift, void *y);
 void WF_VARIANT(dropout)(const wf_dropout_rows *rows, void *y);
 
 static inline real matrix_at(const wf_matrix *matrix, int64_t i, int64_t j)

@@ -71,11 +71,9 @@ static void compare_softmax(const subject *s, const array *x, double scale)
 {
     array got = array_copy(x);
     array want = array_copy(x);
-    double totals[2];
     const int64_t n = x->count;
-    s->kernels->softmax(&(wf_softmax_rows){1, n, n, n, scale, got.data, &totals[0]}, got.data);
-    s->plain->softmax(&(wf_softmax_rows){1, n, n, n, scale, x->data, &totals[1]}, want.data);
-    assert_close(totals[0], totals[1], 4 * s->epsilon, 4 * s->epsilon);
+    s->kernels->softmax(&(wf_softmax_rows){1, n, n, n, scale, got.data}, got.data);
+    s->plain->softmax(&(wf_softmax_rows){1, n, n, n, scale, x->data}, want.data);
     assert_arrays_close(s, "softmax", &got, &want, 2);
     array grad = array_random(s, x->count);
     array want_grad = array_copy(&grad);
@@ -123,6 +121,37 @@ static void softmax_matches_with_huge_masked_and_nan_scores(void **state)
 {
     (void)state;
     for_each_width(check_softmax);
+}
+
+static void compare_log_totals(const subject *s, const array *x)
+{
+    assert_close(s->kernels->log_total(x->count, x->data), s->plain->log_total(x->count, x->data),
+                 4 * s->epsilon, 4 * s->epsilon);
+    array got = array_copy(x);
+    array want = array_copy(x);
+    s->kernels->log_total_grad(x->count, got.data, -0.7, 0.01, got.data);
+    s->plain->log_total_grad(x->count, x->data, -0.7, 0.01, want.data);
+    assert_arrays_close(s, "log_total_grad", &got, &want, 4);
+}
+
+static void check_log_total(const subject *s, int64_t width)
+{
+    array x = array_random(s, width);
+    compare_log_totals(s, &x);
+    for (int64_t i = 0; i < width; i += 1 + width / 3) {
+        array_set(&x, i, 5000);
+        compare_log_totals(s, &x);
+        array_set(&x, i, NAN);
+        compare_log_totals(s, &x);
+        array_set(&x, i, i + 1 < width ? -INFINITY : 0);
+        compare_log_totals(s, &x);
+    }
+}
+
+static void log_totals_match_with_huge_masked_and_nan_logits(void **state)
+{
+    (void)state;
+    for_each_width(check_log_total);
 }
 
 static void compare_norms(const subject *s, int64_t width, bool centred)
@@ -293,6 +322,7 @@ int main(void)
         cmocka_unit_test(sums_keep_the_precision_of_float64),
         cmocka_unit_test(the_maximum_and_a_nan_are_found_in_any_place),
         cmocka_unit_test(softmax_matches_with_huge_masked_and_nan_scores),
+        cmocka_unit_test(log_totals_match_with_huge_masked_and_nan_logits),
         cmocka_unit_test(layer_and_rms_norm_and_their_gradients_match),
         cmocka_unit_test(dropout_draws_the_bits_of_the_reference_generator),
         cmocka_unit_test(rotations_match),

@@ -125,7 +125,7 @@ static int64_t attention_prepare(wf_call *call)
     plan->weights_row = (wf_align(plan->keys * size) | WF_ALIGNMENT) / size;
     int64_t bytes[PARTS] = {[PRODUCTS] = call->kernels->gemm_scratch(longest, longest, longest)};
     bytes[KEY_BIAS] = plan->keys * size;
-    bytes[KEYS_BY_DEPTH] = bytes[VALUES_BY_DEPTH] = plan->depth * plan->keys * size;
+    bytes[KEYS_BY_DEPTH] = bytes[VALUES_BY_DEPTH] = plan->depth * wf_align(plan->keys * size);
     bytes[WEIGHTS] = bytes[WEIGHT_GRADS] = TILE * plan->weights_row * size;
     plan->part[0] = 0;
     for (int i = 0; i < PARTS; i++)
@@ -170,11 +170,19 @@ static rows operand(const tile *t, const wf_view *view, int like)
                   row};
 }
 
+/* A number of keys, up to the end of a cache line. A product reads such rows where they are, and
+ * would first copy others. */
+static int64_t padded(const wf_call *call, int64_t keys)
+{
+    const int64_t size = wf_dtype_size(call->out->dtype);
+    return wf_align(keys * size) / size;
+}
+
 static rows scratch_part(const tile *t, int part)
 {
     const bool by_depth = part == KEYS_BY_DEPTH || part == VALUES_BY_DEPTH;
     return (rows){(char *)t->call->scratch + t->plan->part[part],
-                  by_depth ? t->plan->keys : t->plan->weights_row};
+                  by_depth ? padded(t->call, t->plan->keys) : t->plan->weights_row};
 }
 
 static wf_matrix as_is(rows x)
@@ -187,11 +195,18 @@ static wf_matrix transposed(rows x)
     return (wf_matrix){x.data, 1, x.row};
 }
 
-/* out[queries, keys] = x[queries, depth] y[depth, keys] */
+/* out[queries, keys] = x[queries, depth] y[depth, keys]; and likewise in their padding. */
 static void sum_over_depth(const tile *t, rows x, rows y, rows out)
 {
-    const wf_gemm gemm = {t->queries, t->keys,  t->plan->depth, as_is(x), as_is(y),
-                          {0},        out.data, out.row,        1};
+    const wf_gemm gemm = {t->queries,
+                          padded(t->call, t->keys),
+                          t->plan->depth,
+                          as_is(x),
+                          as_is(y),
+                          {0},
+                          out.data,
+                          out.row,
+                          1};
     t->call->kernels->gemm(&gemm, t->call->scratch);
 }
 
@@ -327,13 +342,24 @@ static void for_each_tile(const wf_call *call, void (*compute)(const tile *t))
     }
 }
 
+/* So that its padding holds ordinary numbers. */
+static void clear_part(const wf_call *call, int part)
+{
+    const attention_plan *plan = call->plan;
+    memset((char *)call->scratch + plan->part[part], 0,
+           (size_t)(plan->part[part + 1] - plan->part[part]));
+}
+
 static void attention_kernel(const wf_call *call)
 {
+    clear_part(call, KEYS_BY_DEPTH);
     for_each_tile(call, forward_tile);
 }
 
 static void backward_kernel(const wf_call *call)
 {
+    clear_part(call, KEYS_BY_DEPTH);
+    clear_part(call, VALUES_BY_DEPTH);
     wf_view_fill(&call->out[K], 0);
     wf_view_fill(&call->out[V], 0);
     for_each_tile(call, backward_tile);

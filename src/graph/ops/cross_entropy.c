@@ -69,25 +69,10 @@ static int64_t label_of(const wf_call *call, int64_t example, int64_t classes)
     return -1;
 }
 
-/* The scratch takes one example's probabilities. */
-static int64_t cross_entropy_prepare(wf_call *call)
-{
-    return class_count(call) * wf_dtype_size(call->out->dtype);
-}
-
-/* Writes one example's probabilities, and returns the log of its total. */
-static double softmax_of(const wf_call *call, const void *logits, int64_t classes, void *out)
-{
-    double log_total = 0;
-    call->kernels->softmax(&(wf_softmax_rows){1, classes, classes, classes, 1, logits, &log_total},
-                           out);
-    return log_total;
-}
-
 static double loss_of(const wf_call *call, const target *q, const void *logits, int64_t classes,
                       int64_t label)
 {
-    const double log_total = softmax_of(call, logits, classes, call->scratch);
+    const double log_total = call->kernels->log_total(classes, logits);
     const double spread = q->floor > 0 ? q->floor * call->kernels->sum(classes, logits) : 0;
     const double peak = q->peak * wf_element_get(call->out->dtype, logits, label);
     return log_total - peak - spread - q->entropy;
@@ -125,15 +110,10 @@ static void backward_kernel(const wf_call *call)
             memset(row, 0, (size_t)(classes * wf_dtype_size(dtype)));
             continue;
         }
-        softmax_of(call, wf_view_at(&call->in[LOGITS], i * classes), classes, row);
-        wf_element_set(dtype, row, label, wf_element_get(dtype, row, label) - q.peak);
-        union {
-            float float32;
-            double float64;
-        } shift;
-        wf_element_set(dtype, &shift, 0, -q.floor * wf_element_get(dtype, call->in[DY].data, i));
-        const void *terms[] = {row, wf_view_at(&call->in[DY], i), &shift};
-        call->kernels->map[WF_MAP_MUL_ADD](classes, row, terms, (const int64_t[]){1, 0, 0});
+        const double dy = wf_element_get(dtype, call->in[DY].data, i);
+        const void *logits = wf_view_at(&call->in[LOGITS], i * classes);
+        call->kernels->log_total_grad(classes, logits, dy, -q.floor * dy, row);
+        wf_element_set(dtype, row, label, wf_element_get(dtype, row, label) - q.peak * dy);
     }
 }
 
@@ -179,7 +159,7 @@ static const wf_op backward_op = {
     .name = "cross_entropy_backward",
     .help = "The gradient of cross_entropy.",
     .inputs = 3,
-    .flags = WF_OP_INTERNAL,
+    .flags = WF_OP_INTERNAL | WF_OP_IN_PLACE,
     .forward = &cross_entropy_op,
     .shape = wf_shape_of_backward,
     .kernel = backward_kernel,
@@ -193,7 +173,6 @@ static const wf_op cross_entropy_op = {
     .shape = cross_entropy_shape,
     .backward = &backward_op,
     .decompose = cross_entropy_decompose,
-    .prepare = cross_entropy_prepare,
     .kernel = cross_entropy_kernel,
     CROSS_ENTROPY_ROW,
 };

@@ -8,8 +8,7 @@ static double score(const wf_softmax_rows *s, const real *x, int64_t i)
     return s->scale * x[i] + (s->bias ? ((const real *)s->bias)[i] : 0);
 }
 
-/* Returns the log of the total. */
-static double softmax_row(const wf_softmax_rows *s, int64_t count, const real *x, real *y)
+static void softmax_row(const wf_softmax_rows *s, int64_t count, const real *x, real *y)
 {
     double largest = -INFINITY;
     for (int64_t i = 0; i < count; i++)
@@ -19,7 +18,6 @@ static double softmax_row(const wf_softmax_rows *s, int64_t count, const real *x
         total += exp(score(s, x, i) - largest);
     for (int64_t i = 0; i < count; i++)
         y[i] = (real)(exp(score(s, x, i) - largest) / total);
-    return largest + log(total);
 }
 
 static void softmax(const wf_softmax_rows *s, void *y)
@@ -27,11 +25,9 @@ static void softmax(const wf_softmax_rows *s, void *y)
     for (int64_t row = 0; row < s->rows; row++) {
         const int64_t seen = s->seen + row < s->width ? s->seen + row : s->width;
         real *out = (real *)y + row * s->stride;
-        const double log_total = softmax_row(s, seen, (const real *)s->x + row * s->stride, out);
+        softmax_row(s, seen, (const real *)s->x + row * s->stride, out);
         for (int64_t i = seen; i < s->width; i++)
             out[i] = 0;
-        if (s->log_totals)
-            s->log_totals[row] = log_total;
     }
 }
 
@@ -44,6 +40,25 @@ static void softmax_grad(int64_t count, double scale, const void *y, void *grad)
         expected += (double)p[i] * d[i];
     for (int64_t i = 0; i < count; i++)
         d[i] = (real)(scale * p[i] * (d[i] - expected));
+}
+
+static double log_total(int64_t count, const void *x)
+{
+    const real *logits = x;
+    double largest = -INFINITY;
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, logits[i]);
+    double total = 0;
+    for (int64_t i = 0; i < count; i++)
+        total += exp(logits[i] - largest);
+    return largest + log(total);
+}
+
+static void log_total_grad(int64_t count, const void *x, double scale, double shift, void *y)
+{
+    const double normaliser = log_total(count, x);
+    for (int64_t i = 0; i < count; i++)
+        ((real *)y)[i] = (real)(scale * exp(((const real *)x)[i] - normaliser) + shift);
 }
 
 typedef struct {
@@ -140,6 +155,8 @@ void WF_VARIANT(fill_layers)(wf_kernels *table)
 {
     table->softmax = softmax;
     table->softmax_grad = softmax_grad;
+    table->log_total = log_total;
+    table->log_total_grad = log_total_grad;
     table->layer_norm = layer_norm;
     table->layer_norm_grad = layer_norm_grad;
     table->dropout = WF_VARIANT(dropout);

@@ -55,12 +55,9 @@ INLINE void normalise_rows(const wf_softmax_rows *s, const softmax_group *g)
     UNROLL
     for (int r = 0; r < g->rows; r++) {
         real *y = g->y + r * g->stride;
-        const vec total = vec_total(g->total[r]);
-        const vec inverse = 1 / total;
+        const vec inverse = 1 / vec_total(g->total[r]);
         EACH_VECTOR(i, n, g->reach, vec_store(y + i, vec_load(y + i, n) * inverse, n));
         EACH_VECTOR(i, n, s->width - g->reach, vec_store(y + g->reach + i, vec_of(0), n));
-        if (s->log_totals)
-            s->log_totals[g->first + r] = g->largest[r][0] + log(total[0]);
     }
 }
 
@@ -237,6 +234,8 @@ void WF_VARIANT(fill_layers)(wf_kernels *table)
 {
     table->softmax = softmax;
     table->softmax_grad = softmax_grad;
+    table->log_total = WF_VARIANT(log_total);
+    table->log_total_grad = WF_VARIANT(log_total_grad);
     table->layer_norm = layer_norm;
     table->layer_norm_grad = layer_norm_grad;
     table->dropout = WF_VARIANT(dropout);
