@@ -110,6 +110,12 @@ wf_value *wf_one_hot(wf_graph *g, wf_value *ids, wf_dim dim);
 /* The int32 positions of the k.size largest along `name`, best first, ties to the lowest. The
  * dimension `k` comes last. */
 wf_value *wf_top_k(wf_graph *g, wf_value *x, const char *name, wf_dim k);
+/* 1 for the `count` largest along the named dimensions, read as one in that order, and 0 for the
+ * rest. Ties go to the first. `count` is a scalar. */
+wf_value *wf_mark_largest(wf_graph *g, wf_value *x, const wf_names *along, wf_value *count);
+/* For each id, as int32, how many equal ones come before it along the named dimensions, read as one
+ * in that order; -1 for a negative id. If `sorted`, ids that decrease fail the call. */
+wf_value *wf_queue(wf_graph *g, wf_value *ids, const wf_names *along, wf_dim queues, bool sorted);
 
 /* Reductions. NULL names mean all dimensions. */
 
@@ -145,6 +151,8 @@ wf_routing wf_route(wf_graph *g, wf_value *ids, wf_dim choice, const char *exper
                     const char *rows);
 /* [tokens..., features...] to [rows, features...]. */
 wf_value *wf_dispatch(wf_graph *g, const wf_routing *routing, wf_value *x);
+/* [tokens..., k] to [rows]: each row's own gate, or any other number of its token and choice. */
+wf_value *wf_dispatch_gates(wf_graph *g, const wf_routing *routing, wf_value *gates);
 /* [rows, a...] times each row's own expert of [experts, a..., b...], giving [rows, b...]. */
 wf_value *wf_grouped_product(wf_graph *g, wf_value *rows, wf_value *weights);
 /* [rows, b...] plus each row's own expert of [experts, b...]. */

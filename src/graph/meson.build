@@ -33,6 +33,7 @@ core_sources += files(
   'ops/rotary.c',
   'ops/routing.c',
   'ops/scan.c',
+  'ops/selection.c',
   'ops/solve.c',
   'ops/special.c',
   'ops/view.c',

@@ -3,21 +3,16 @@
 #ifndef WF_MODELS_EXPERT_LAYERS_H
 #define WF_MODELS_EXPERT_LAYERS_H
 
+#include "src/models/expert_settings.h"
 #include "src/nn/feed_forward.h"
-#include "src/run/config.h"
-
-extern const wf_settings wf_expert_settings;
-
-/* Whether num_experts is above 0, and that as what another setting needs. */
-bool wf_has_experts(const wf_config *config);
-extern const wf_condition wf_with_experts;
 
 /* One for each graph. Set the first three, and leave the rest 0. */
 typedef struct {
     wf_graph *g;
     const wf_config *config;
     bool training;
-    wf_value *balance_loss; /* of the layers so far; NULL if there is none */
+    wf_value *balance_loss; /* these two are of the layers so far; NULL if there is none */
+    wf_value *z_loss;
 } wf_expert_layers;
 
 /* The tokens that a layer sees: x is [batch, length, block.width]. */
@@ -33,8 +28,8 @@ typedef struct {
  * PLACE, and "update/VARIABLE" for state that has no gradient. Padding gives zeros. */
 wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *x,
                           const wf_expert_site *site);
-/* In training: the scalar `task_loss` plus the layers' weighted auxiliary losses. If there are any,
- * it exports each as a metric, and `task_loss` as "metric/cross_entropy". */
+/* In training: the scalar `task_loss` plus the layers' weighted auxiliary losses. It exports each
+ * as a metric, and `task_loss` as "metric/cross_entropy". */
 wf_value *wf_expert_loss(const wf_expert_layers *layers, wf_value *task_loss);
 
 #endif

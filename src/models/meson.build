@@ -1,6 +1,7 @@
 core_sources += files(
   'arrange.c',
   'expert_layers.c',
+  'expert_settings.c',
   'family.c',
   'footprint.c',
   'inspect.c',

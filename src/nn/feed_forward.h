@@ -1,9 +1,8 @@
-/* The feed-forward block of a transformer: one for all tokens, or a mixture of experts. They follow
- * the rules of layers.h. */
+/* The feed-forward block of a transformer. It follows the rules of layers.h. */
 #ifndef WF_NN_FEED_FORWARD_H
 #define WF_NN_FEED_FORWARD_H
 
-#include "src/nn/router.h"
+#include "src/nn/layers.h"
 
 typedef struct {
     const char *width; /* the features of x, and of the result */
@@ -20,9 +19,5 @@ typedef struct {
  * with "name/gate". */
 wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x,
                              const wf_feed_forward_spec *spec);
-/* The same for each expert, whose dimension comes first in the weights. Every token goes to all the
- * experts that it chose, and their results are weighted by its gates. */
-wf_value *wf_nn_experts(wf_graph *g, const char *name, wf_value *x, const wf_choices *choices,
-                        const wf_feed_forward_spec *spec);
 
 #endif

@@ -34,8 +34,8 @@ static bool pick_dims(wf_graph *g, const wf_value *x, const wf_names *names, wf_
     return false;
 }
 
-static wf_value *dense_weight(wf_graph *g, const char *layer, const wf_shape *shape, double fan_in,
-                              const wf_dense_spec *spec)
+wf_value *wf_nn_dense_weight(wf_graph *g, const char *layer, const wf_shape *shape, double fan_in,
+                             const wf_dense_spec *spec)
 {
     if (!spec->glorot)
         return wf_nn_random_weight(g, layer, "weight", shape, spec->gain / sqrt(fan_in));
@@ -54,7 +54,7 @@ wf_value *wf_nn_dense(wf_graph *g, const char *name, wf_value *x, const wf_dense
     const double fan_in = (double)wf_shape_count(&shape);
     if (!wf_shape_extend(&shape, spec->to, &err))
         return wf_graph_reject(g, &err);
-    x = wf_dot(g, x, dense_weight(g, name, &shape, fan_in, spec), spec->from);
+    x = wf_dot(g, x, wf_nn_dense_weight(g, name, &shape, fan_in, spec), spec->from);
     return spec->bias ? wf_add(g, x, wf_nn_filled_weight(g, name, "bias", spec->to, 0)) : x;
 }
 

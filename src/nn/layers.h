@@ -20,6 +20,9 @@ typedef struct {
     bool glorot; /* or else uniform, with deviation gain / sqrt(the mean of both fans) */
 } wf_dense_spec;
 
+/* "layer/weight" as such a dense layer starts it. `shape` may hold several such matrices. */
+wf_value *wf_nn_dense_weight(wf_graph *g, const char *layer, const wf_shape *shape, double fan_in,
+                             const wf_dense_spec *spec);
 /* x times "name/weight" [from..., to...], plus "name/bias" [to...]. */
 wf_value *wf_nn_dense(wf_graph *g, const char *name, wf_value *x, const wf_dense_spec *spec);
 /* Sines of the real `positions` in the first half of `width`, and cosines in the second, with

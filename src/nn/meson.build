@@ -1,7 +1,12 @@
 core_sources += files(
   'attention.c',
+  'dispatch.c',
+  'experts.c',
   'feed_forward.c',
   'image.c',
   'layers.c',
   'router.c',
+  'router_capacity.c',
+  'router_top_k.c',
+  'router_vq.c',
 )

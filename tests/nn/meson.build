@@ -1,1 +1,1 @@
-unit_tests += ['nn/layers']
+unit_tests += ['nn/experts', 'nn/layers']

@@ -9,6 +9,7 @@ reference_topics = [
 # A topic's further sources.
 reference_parts = {
   'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),
+  'moe': files('moe_cases.c', 'moe_dispatchers.c', 'moe_routers.c'),
 }
 
 foreach topic : reference_topics

@@ -1,4 +1,4 @@
-#include "tests/support/training.h"
+#include "tests/reference/moe_cases.h"
 
 #include <stdlib.h>
 
@@ -14,15 +14,10 @@ typedef struct {
     double abs;
 } tolerance;
 
-static double number_at(const json_t *object, const char *key)
-{
-    return reference_number(json_object_get(object, key));
-}
-
 static tolerance tolerance_of(const json_t *file)
 {
     const json_t *stated = json_object_get(file, "tolerance");
-    return (tolerance){number_at(stated, "rel"), number_at(stated, "abs")};
+    return (tolerance){moe_number(stated, "rel"), moe_number(stated, "abs")};
 }
 
 static void cv_squared_matches(void **state)
@@ -38,7 +33,7 @@ static void cv_squared_matches(void **state)
         wf_graph *g = wf_graph_new(WF_FLOAT32, &err);
         wf_tensor *x = reference_tensor(json_object_get(c, "x"), WF_FLOAT32, WF_NAMES("i"));
         wf_tensor *got = compute_value(g, wf_nn_cv_squared(g, wf_constant(g, x)));
-        assert_close(wf_tensor_get(got, 0), number_at(c, "expect"), within.rel, within.abs);
+        assert_close(wf_tensor_get(got, 0), moe_number(c, "expect"), within.rel, within.abs);
         wf_tensor_unref(got);
         wf_tensor_unref(x);
         wf_graph_free(g);
@@ -84,7 +79,7 @@ static wf_graph *build_model(const json_t *c, const char *precision)
         "moe_tiny",
         wf_format("positions=learned, activation=relu, balance_loss=importance, use_bias=false,"
                   "norm_epsilon=1e-6, moe_k=2, moe_loss_coef=%.17g, d_kv=%.0f, precision=%s",
-                  number_at(c, "aux_coef"), number_at(dims, "d_kv"), precision)
+                  moe_number(c, "aux_coef"), moe_number(dims, "d_kv"), precision)
             .text);
     wf_error err = {0};
     for (int i = 0; i < WF_COUNT(sizes); i++)
@@ -94,7 +89,7 @@ static wf_graph *build_model(const json_t *c, const char *precision)
     wf_graph *bytes = wf_model_build(config, true, &err);
     assert_ok(bytes, err);
     wf_graph *g =
-        wf_graph_resize(bytes, WF_SHAPE({"vocab", (int64_t)number_at(dims, "vocab")}), &err);
+        wf_graph_resize(bytes, WF_SHAPE({"vocab", (int64_t)moe_number(dims, "vocab")}), &err);
     assert_ok(g, err);
     wf_graph_free(bytes);
     wf_config_free(config);
@@ -228,6 +223,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cv_squared_matches),
+        cmocka_unit_test(noisy_top_k_and_its_gradients_match),
+        cmocka_unit_test(local_moe_layer_matches),
+        cmocka_unit_test(top2_with_capacity_matches),
+        cmocka_unit_test(sparse_dispatch_matches),
+        cmocka_unit_test(distributed_dispatch_matches),
+        cmocka_unit_test(truncating_dispatch_matches),
         cmocka_unit_test(transformer_and_its_gradients_match_on_one_to_four_devices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -293,6 +293,16 @@ wf_value *wf_dispatch(wf_graph *g, const wf_routing *routing, wf_value *x)
     return wf_apply(g, &dispatch_op, WF_INPUTS(x, ones, routing->ids, routing->counts), NULL);
 }
 
+wf_value *wf_dispatch_gates(wf_graph *g, const wf_routing *routing, wf_value *gates)
+{
+    if (!routing->counts || !wf_promote(g, &gates, 1))
+        return NULL;
+    const wf_shape tokens = leading_dims(routing->counts->node, TOKENS);
+    wf_value *ones = wf_fill(g, gates->dtype, &tokens, 1);
+    gates = wf_broadcast(g, gates, &routing->ids->shape);
+    return wf_apply(g, &dispatch_op, WF_INPUTS(ones, gates, routing->ids, routing->counts), NULL);
+}
+
 wf_value *wf_combine(wf_graph *g, const wf_routing *routing, wf_value *rows, wf_value *gates)
 {
     wf_value *reals[] = {rows, gates};

@@ -13,6 +13,7 @@ extern const wf_op *const wf_special_ops[];
 extern const wf_op *const wf_view_ops[];
 extern const wf_op *const wf_arrange_ops[];
 extern const wf_op *const wf_gather_ops[];
+extern const wf_op *const wf_selection_ops[];
 extern const wf_op *const wf_reduce_ops[];
 extern const wf_op *const wf_product_ops[];
 extern const wf_op *const wf_cholesky_ops[];
