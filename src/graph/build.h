@@ -114,7 +114,7 @@ wf_value *wf_top_k(wf_graph *g, wf_value *x, const char *name, wf_dim k);
  * rest. Ties go to the first. `count` is a scalar. */
 wf_value *wf_mark_largest(wf_graph *g, wf_value *x, const wf_names *along, wf_value *count);
 /* For each id, as int32, how many equal ones come before it along the named dimensions, read as one
- * in that order; -1 for a negative id. If `sorted`, ids that decrease fail the call. */
+ * in that order; -1 for a negative id. If `sorted`, that or a decrease fails the call. */
 wf_value *wf_queue(wf_graph *g, wf_value *ids, const wf_names *along, wf_dim queues, bool sorted);
 
 /* Reductions. NULL names mean all dimensions. */

@@ -229,7 +229,7 @@ static wf_feed_forward_spec feed_forward_spec(const stack *s)
 static wf_value *feed_forward(const stack *s, const char *name, wf_value *x)
 {
     const wf_feed_forward_spec spec = feed_forward_spec(s);
-    return wf_nn_feed_forward(s->net->g, name, x, &spec);
+    return wf_nn_feed_forward(s->net->g, name, x, s->net->training ? s->real : NULL, &spec);
 }
 
 static wf_value *mix_experts(const stack *s, const char *name, wf_value *x)

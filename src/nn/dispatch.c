@@ -1,6 +1,7 @@
 #include "src/nn/dispatch.h"
 
 #include "src/graph/op.h"
+#include "src/nn/layers.h"
 
 wf_value *wf_nn_mask_ids(wf_graph *g, wf_value *ids, wf_value *mask)
 {
@@ -38,6 +39,17 @@ wf_choices wf_nn_choose_positive(wf_graph *g, const char *name, wf_value *gates,
     const wf_dim picks = {WF_PICK, wf_shape_size(&gates->shape, WF_PICK)};
     return wf_nn_choose(g, name, ids_of_positive(g, gates, picks), gates,
                         (wf_dim){experts, picks.size});
+}
+
+wf_value *wf_nn_dropout_rows(wf_graph *g, const char *name, wf_value *rows,
+                             const wf_routing *routing, wf_dim units, double rate)
+{
+    if (!rows || rate == 0)
+        return rows;
+    wf_shape shape = routing->ids->shape;
+    shape.dims[shape.rank - 1] = units;
+    wf_value *factors = wf_nn_dropout(g, name, wf_fill(g, rows->dtype, &shape, 1), rate);
+    return wf_mul(g, rows, wf_dispatch(g, routing, factors));
 }
 
 /* One expert, which every real token chooses. */

@@ -29,6 +29,11 @@ wf_choices wf_nn_choose(wf_graph *g, const char *name, wf_value *ids, wf_value *
 wf_choices wf_nn_choose_positive(wf_graph *g, const char *name, wf_value *gates,
                                  const char *experts);
 
+/* Dropout on [rows, units]. A row's place depends on the layout, so the draws are made for tokens:
+ * all the rows of one token lose the same units. */
+wf_value *wf_nn_dropout_rows(wf_graph *g, const char *name, wf_value *rows,
+                             const wf_routing *routing, wf_dim units, double rate);
+
 /* Padding removal. `real` [tokens...] is 1 for a token and 0 for padding. Between the two calls a
  * value is [rows, features...], and only real tokens cost anything. Padding comes back as zeros. */
 wf_routing wf_nn_pad_remover(wf_graph *g, const char *name, wf_value *real);

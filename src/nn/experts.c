@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "src/graph/op.h"
+
 static wf_dim width_of(const wf_value *x, const wf_feed_forward_spec *spec)
 {
     return (wf_dim){spec->width, wf_shape_size(&x->shape, spec->width)};
@@ -22,18 +24,6 @@ static wf_value *grouped_dense(wf_graph *g, const char *name, const char *part, 
     return wf_grouped_bias(g, rows, wf_nn_filled_weight(g, layer.text, "bias", each, 0));
 }
 
-/* A row's place depends on the layout, so the draws are made for tokens, and sent after them. */
-static wf_value *drop_units(wf_graph *g, const char *site, wf_value *rows,
-                            const wf_choices *choices, wf_dim units, double rate)
-{
-    if (!rows || rate == 0)
-        return rows;
-    wf_shape shape = choices->routing.ids->shape;
-    shape.dims[shape.rank - 1] = units;
-    wf_value *factors = wf_nn_dropout(g, site, wf_fill(g, rows->dtype, &shape, 1), rate);
-    return wf_mul(g, rows, wf_dispatch(g, &choices->routing, factors));
-}
-
 wf_value *wf_nn_experts(wf_graph *g, const char *name, wf_value *x, const wf_choices *choices,
                         const wf_feed_forward_spec *spec)
 {
@@ -50,8 +40,8 @@ wf_value *wf_nn_experts(wf_graph *g, const char *name, wf_value *x, const wf_cho
     } else {
         hidden = spec->activation(g, hidden);
     }
-    hidden = drop_units(g, wf_format("%s/hidden", name).text, hidden, choices, spec->hidden,
-                        spec->dropout);
+    hidden = wf_nn_dropout_rows(g, wf_format("%s/hidden", name).text, hidden, &choices->routing,
+                                spec->hidden, spec->dropout);
     dense.gain = spec->output_gain;
     rows = grouped_dense(g, name, "down", hidden, down, dense);
     return wf_combine(g, &choices->routing, rows, choices->gates);
@@ -77,11 +67,35 @@ wf_value *wf_nn_deep_experts(wf_graph *g, const char *name, wf_value *x, const w
                              WF_SHAPE(choices->experts, from, to),
                              (wf_dense_spec){.gain = (last ? spec->output_gain : 1) / scale});
         if (!last)
-            rows = drop_units(g, wf_format("%s/hidden%d", name, i).text, spec->activation(g, rows),
-                              choices, to, spec->dropout);
+            rows =
+                wf_nn_dropout_rows(g, wf_format("%s/hidden%d", name, i).text,
+                                   spec->activation(g, rows), &choices->routing, to, spec->dropout);
         rows = wf_scale(g, rows, scale);
         from = to;
     }
     wf_value *y = wf_combine(g, &choices->routing, rows, choices->gates);
     return depth > 0 ? y : wf_rename(g, y, WF_NAMES(from.name), WF_NAMES(width.name));
+}
+
+static wf_value *experts_first(wf_graph *g, wf_value *weight, const char *experts)
+{
+    wf_error err;
+    wf_shape shape;
+    if (!weight)
+        return NULL;
+    const wf_shape others = wf_shape_without(&weight->shape, WF_NAMES(experts));
+    if (!wf_shape_pick(&weight->shape, WF_NAMES(experts), &shape, &err) ||
+        !wf_shape_extend(&shape, &others, &err))
+        return wf_graph_reject(g, &err);
+    return wf_broadcast(g, weight, &shape);
+}
+
+wf_value *wf_nn_given_experts(wf_graph *g, wf_value *x, const wf_choices *choices,
+                              wf_value *const *weights, int count)
+{
+    wf_value *rows = wf_dispatch(g, &choices->routing, x);
+    for (int i = 0; i < count; i++)
+        rows = wf_grouped_product(g, i > 0 ? wf_relu(g, rows) : rows,
+                                  experts_first(g, weights[i], choices->experts.name));
+    return wf_combine(g, &choices->routing, rows, choices->gates);
 }

@@ -18,4 +18,8 @@ wf_value *wf_nn_experts(wf_graph *g, const char *name, wf_value *x, const wf_cho
 wf_value *wf_nn_deep_experts(wf_graph *g, const char *name, wf_value *x, const wf_choices *choices,
                              const wf_feed_forward_spec *spec, const int64_t *sizes, int depth);
 
+/* Each expert multiplies by its own part of each of the `weights`, with ReLU between them. */
+wf_value *wf_nn_given_experts(wf_graph *g, wf_value *x, const wf_choices *choices,
+                              wf_value *const *weights, int count);
+
 #endif

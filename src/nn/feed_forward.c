@@ -1,11 +1,14 @@
 #include "src/nn/feed_forward.h"
 
+#include "src/nn/dispatch.h"
+
 static wf_dim width_of(const wf_value *x, const wf_feed_forward_spec *spec)
 {
     return (wf_dim){spec->width, wf_shape_size(&x->shape, spec->width)};
 }
 
-wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x,
+/* With a `remover`, x is its rows. */
+static wf_value *apply_block(wf_graph *g, const char *name, wf_value *x, const wf_routing *remover,
                              const wf_feed_forward_spec *spec)
 {
     if (!x)
@@ -21,6 +24,19 @@ wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x,
     } else {
         hidden = spec->activation(g, hidden);
     }
-    hidden = wf_nn_dropout(g, wf_format("%s/hidden", name).text, hidden, spec->dropout);
+    const wf_phrase site = wf_format("%s/hidden", name);
+    hidden = remover
+                 ? wf_nn_dropout_rows(g, site.text, hidden, remover, spec->hidden, spec->dropout)
+                 : wf_nn_dropout(g, site.text, hidden, spec->dropout);
     return wf_nn_dense(g, wf_format("%s/down", name).text, hidden, &down);
+}
+
+wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x, wf_value *real,
+                             const wf_feed_forward_spec *spec)
+{
+    if (!real)
+        return apply_block(g, name, x, NULL, spec);
+    const wf_routing remover = wf_nn_pad_remover(g, name, real);
+    wf_value *rows = apply_block(g, name, wf_nn_remove_padding(g, &remover, x), &remover, spec);
+    return wf_nn_restore_padding(g, &remover, rows);
 }

@@ -16,8 +16,9 @@ typedef struct {
 } wf_feed_forward_spec;
 
 /* Has the dense layers "name/up" and "name/down". Gated, it is down(activation(gate(x)) * up(x)),
- * with "name/gate". */
-wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x,
+ * with "name/gate". Where the optional `real` [tokens...] is 0, it does no work, and gives zeros.
+ */
+wf_value *wf_nn_feed_forward(wf_graph *g, const char *name, wf_value *x, wf_value *real,
                              const wf_feed_forward_spec *spec);
 
 #endif

@@ -95,6 +95,8 @@ const wf_router *wf_router_at(int index);
 /* By name or alias; NULL if there is none. */
 const wf_router *wf_router_named(const char *name);
 
+/* The softmax of the k best scores along `dim`, in their places, and 0 for the others. */
+wf_value *wf_nn_top_k_gates(wf_graph *g, wf_value *scores, const char *dim, int64_t k);
 /* The variance of all elements over their squared mean; 0 if there are none, or all are 0. */
 wf_value *wf_nn_cv_squared(wf_graph *g, wf_value *x);
 /* [choice]: for each expert, the sum of `amounts` [tokens..., k] over the picks that name it.

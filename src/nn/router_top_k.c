@@ -10,6 +10,14 @@ static wf_value *softmax_of_picks(wf_graph *g, wf_value *scores, wf_value *picks
     return wf_softmax(g, wf_gather(g, scores, picks, WF_CHOICE), WF_PICK);
 }
 
+wf_value *wf_nn_top_k_gates(wf_graph *g, wf_value *scores, const char *dim, int64_t k)
+{
+    const wf_phrase best = wf_format("%s'", dim);
+    wf_value *ids = wf_top_k(g, scores, dim, (wf_dim){best.text, k});
+    wf_value *gates = wf_softmax(g, wf_gather(g, scores, ids, dim), best.text);
+    return gates ? wf_scatter_add(g, gates, ids, dim, &scores->shape) : NULL;
+}
+
 /* Jiang et al. 2024. */
 wf_decision wf_route_mixtral(wf_graph *g, const wf_router_spec *spec)
 {

@@ -115,7 +115,7 @@ static wf_value *residual_network(wf_graph *g, const wf_router_spec *spec, wf_va
 {
     const wf_feed_forward_spec block = {spec->width, spec->vq.residual, wf_relu, .bias = true,
                                         .output_gain = 1};
-    return wf_nn_feed_forward(g, wf_format("%s/residual", spec->name).text, wf_relu(g, codes),
+    return wf_nn_feed_forward(g, wf_format("%s/residual", spec->name).text, wf_relu(g, codes), NULL,
                               &block);
 }
 

@@ -26,6 +26,7 @@ ui_sources += files(
   'load.c',
   'matrices.c',
   'modules.c',
+  'moe.c',
   'organizing.c',
   'plot.c',
   'plot_series.c',

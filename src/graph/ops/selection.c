@@ -60,13 +60,14 @@ static bool queue_line(const wf_call *call, const int32_t *ids, int64_t length, 
     const wf_dim queues = call->attrs[QUEUES].shape->dims[0];
     int32_t *waiting = call->scratch;
     memset(waiting, 0, (size_t)queues.size * sizeof *waiting);
+    const bool sorted = call->attrs[SORTED].integer;
     for (int64_t i = 0; i < length; i++) {
-        if (ids[i] >= queues.size)
+        if (ids[i] >= queues.size || (sorted && ids[i] < 0))
             return wf_fail(call->err,
                            "the id %d is out of range: '%s' has %" PRId64
                            " entries, numbered from 0",
                            ids[i], queues.name, queues.size);
-        if (call->attrs[SORTED].integer && i > 0 && ids[i] < ids[i - 1])
+        if (sorted && i > 0 && ids[i] < ids[i - 1])
             return wf_fail(call->err,
                            "the ids of '%s' must never decrease, but do at row %" PRId64
                            "; sort the rows by id",
