@@ -51,9 +51,12 @@ static void add_setting_example(wf_text *out, const wf_config *config, int index
     const wf_setting *setting = wf_config_setting(config, index);
     const bool is_text = setting->type == WF_SETTING_CHOICE || setting->type == WF_SETTING_STRING;
     const char *quote = is_text ? "\"" : "";
+    wf_phrase value = wf_config_text(config, index);
+    if (setting->type == WF_SETTING_INTEGERS || setting->type == WF_SETTING_REALS)
+        value = wf_format("{%.*s}", (int)strlen(value.text) - 2, value.text + 1);
     wf_text code = {0};
     wf_text_add(&code, "cfg = config(\"%s\")\ncfg.%s = %s%s%s", wf_config_name(config),
-                setting->name, quote, wf_config_text(config, index).text, quote);
+                setting->name, quote, value.text, quote);
     wf_help_add_example(out, wf_text_string(&code));
     wf_text_clear(&code);
 }
