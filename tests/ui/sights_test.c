@@ -59,6 +59,19 @@ static void routing_is_what_the_weights_imply(void **state)
                        "assert(gap(seen.gates, chosen:softmax('choice')) < 1e-5)");
 }
 
+static void a_token_that_no_expert_takes_has_no_gate_and_is_counted(void **state)
+{
+    assert_runs(state,
+                LEARNER "cfg:set('router=expert_choice,capacity_factor=0.25')\n"
+                        "run = train(cfg, text, {steps = 30})\n"
+                        "seen = run:routing('the warp and the', {to = 'drops.svg'})[1]\n"
+                        "assert(gap(seen.experts:eq(0), seen.gates:eq(0)) == 0)\n"
+                        "dropped = seen.experts:max('choice'):eq(0):sum():item()\n"
+                        "assert(dropped > 0)\n"
+                        "title = ('layer0/experts: %d of 16 tokens dropped'):format(dropped)\n"
+                        "assert(io.open('drops.svg'):read('a'):find(title, 1, true))");
+}
+
 static void a_long_text_is_routed_in_windows(void **state)
 {
     assert_runs(state, TRAINED "long = run:routing(('x'):rep(32) .. 'Grüße', {quiet = true})[2]\n"
@@ -90,6 +103,7 @@ static void a_translation_has_three_kinds_of_attention(void **state)
     assert_runs(state, "seen = run:routing('one', {target = 'eins', quiet = true})");
     assert_gives(state, "{table.concat(seen[1].tokens), table.concat(seen[2].tokens)}",
                  "[\"one</s>\",\"<s>eins\"]");
+    assert_refuses(state, "run:routing(('x'):rep(99))", "the text has");
     assert_refuses(state, "run:routing('one', {target = ('x'):rep(99)})", "the target has");
 }
 
@@ -139,7 +153,10 @@ static void routing_is_plotted_over_training(void **state)
     assert_runs(state, TRAINED "plot(run, 'routing', {to = 'routing.svg'})");
     const char *picture = scratch_read("routing.svg");
     assert_contains(picture, "layer1: % of tokens by expert");
-    assert_contains(picture, "balance_loss");
+    assert_contains(picture, "entropy, mean");
+    assert_contains(picture, "dropped, mean 0");
+    assert_contains(picture, "switch_loss, mean");
+    assert_null(strstr(picture, "grad_norm"));
 }
 
 int main(void)
@@ -147,6 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         lua_test(attention_is_what_the_weights_imply),
         lua_test(routing_is_what_the_weights_imply),
+        lua_test(a_token_that_no_expert_takes_has_no_gate_and_is_counted),
         lua_test(a_long_text_is_routed_in_windows),
         lua_test(without_a_text_held_out_data_is_taken),
         lua_test(a_translation_has_three_kinds_of_attention),

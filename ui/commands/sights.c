@@ -178,7 +178,7 @@ static wf_phrase routing_title(const char *name, const wf_tinted_text *text)
         dropped += text->groups[i * text->k] == 0;
     if (dropped == 0)
         return wf_format("%s", name);
-    return wf_format("%.160s: no expert took %" PRId64 " of %" PRId64 " tokens", name, dropped,
+    return wf_format("%.160s: %" PRId64 " of %" PRId64 " tokens dropped", name, dropped,
                      text->count);
 }
 
