@@ -6,23 +6,37 @@
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
 
+enum { TOKENS_FOR_A_DEVICE = 128 };
+
 static bool evaluates_regularly(const wf_config *config)
 {
     return wf_config_integer(config, "eval_every") > 0;
 }
 
-static bool stops_early(const wf_config *config)
+bool wf_stops_early(const wf_config *config)
 {
     return evaluates_regularly(config) && wf_config_integer(config, "early_stopping") > 0;
 }
 
+static bool counts_examples(const wf_config *config)
+{
+    return wf_config_batch_size(config).tokens == 0;
+}
+
+int64_t wf_devices_for_batch(const wf_config *config)
+{
+    const wf_batch_size size = wf_config_batch_size(config);
+    return size.tokens > 0 ? wf_max_i64(size.tokens / TOKENS_FOR_A_DEVICE, 1) : size.examples;
+}
+
+static const wf_condition with_examples = {counts_examples, "batch_tokens is 0"};
 static const wf_condition with_evaluations = {evaluates_regularly, "eval_every is above 0"};
-static const wf_condition with_stopping = {stops_early,
+static const wf_condition with_stopping = {wf_stops_early,
                                            "early_stopping and eval_every are above 0"};
 
 static const wf_setting trainer_settings[] = {
     {"batch_size", WF_SETTING_INTEGER, "16", "Examples in a batch, over the whole mesh.", 1,
-     1048576},
+     1048576, .needs = &with_examples},
     {"accumulate_steps", WF_SETTING_INTEGER, "1",
      "Batches whose gradients one step gathers, one after another; 0 is the same as 1.", 0, 65536,
      .aliases = WF_WORDS("gradient_accumulation_steps", "optimizer_multistep_accumulate_steps")},

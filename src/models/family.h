@@ -84,6 +84,10 @@ wf_registry *wf_presets(void);
 wf_config *wf_preset_config(const char *name, wf_error *err);
 /* The preset of a config that wf_preset_config made. */
 const wf_preset *wf_config_preset(const wf_config *config);
+/* Whether the setting early_stopping is in force. */
+bool wf_stops_early(const wf_config *config);
+/* The most devices that a batch can keep busy. */
+int64_t wf_devices_for_batch(const wf_config *config);
 /* A new graph: the family's forward pass under these settings. */
 wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err);
 

@@ -4,10 +4,13 @@
 #include "src/models/next_frame.h"
 #include "src/models/transformer.h"
 
+/* Its weight_decay then means the same under optimizer=adafactor. */
+#define ADAMW "optimizer=adamw, adafactor_decoupled_decay=true,"
+
 #define BENCH_MODEL                                                                 \
     "num_hidden_layers=4, hidden_size=256, num_heads=4, length=128, batch_size=16," \
-    "positions=learned, activation=gelu, use_bias=true, norm_epsilon=1e-5,"         \
-    "optimizer=adamw, learning_rate=0.001, weight_decay=0.01, train_steps=100,"     \
+    "positions=learned, activation=gelu, use_bias=true, norm_epsilon=1e-5," ADAMW   \
+    "learning_rate=0.001, weight_decay=0.01, train_steps=100,"                      \
     "eval_examples=32,"
 
 /* Tensor2Tensor's encoder-decoder, less its sizes, its batch and its schedule. */
@@ -29,7 +32,7 @@ static const wf_preset built_in[] = {
     {"moe_tiny", "A small language model over bytes, with 8 experts in each of 2 layers.",
      &wf_transformer_family,
      "num_hidden_layers=2, hidden_size=128, num_heads=4, length=64, batch_size=16,"
-     "num_experts=8, d_ff=128, optimizer=adamw, beta2=0.99, weight_decay=0.1, clip_grad_norm=1,"
+     "num_experts=8, d_ff=128," ADAMW "beta2=0.99, weight_decay=0.1, clip_grad_norm=1,"
      "learning_rate=0.004, learning_rate_schedule=linear_warmup*linear_decay, train_steps=1000,"
      "warmup_steps=40, learning_rate_floor=0.05, eval_every=250,"
      "eval_examples=2048, checkpoint_every=500"},

@@ -9,6 +9,7 @@
 #include "src/models/saved.h"
 #include "src/models/train.h"
 #include "src/optim/schedule.h"
+#include "src/run/changes.h"
 
 static const char *graph_name(bool training)
 {
@@ -45,8 +46,7 @@ static bool arrange(wf_recipe *recipe, const wf_config *config, const char *mesh
                     const char *layout, const wf_watcher *watcher, wf_error *err)
 {
     wf_sharding sharding;
-    if (!wf_arrange_batch(&sharding, mesh, layout, wf_config_integer(config, "batch_size"), watcher,
-                          err))
+    if (!wf_arrange_batch(&sharding, mesh, layout, wf_devices_for_batch(config), watcher, err))
         return false;
     char *mesh_text = wf_mesh_text(&sharding, err);
     char *layout_text = mesh_text ? wf_layout_text(&sharding, err) : NULL;
@@ -91,6 +91,7 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
         return false;
     }
     wf_warn_of_idle_settings(watcher, config);
+    wf_optimizer_advise(config, watcher);
     return true;
 }
 
@@ -121,6 +122,16 @@ wf_config *wf_train_config(const wf_recipe *recipe, wf_error *err)
         return NULL;
     }
     return config;
+}
+
+bool wf_train_seeks_best(const wf_recipe *recipe)
+{
+    wf_error damage;
+    wf_config *config = wf_train_config(recipe, &damage);
+    const bool seeks = config && wf_changes_apply(recipe->changes, INT64_MAX, config, &damage) &&
+                       wf_stops_early(config) && wf_config_boolean(config, "keep_best");
+    wf_config_free(config);
+    return seeks;
 }
 
 wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err)

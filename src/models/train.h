@@ -51,6 +51,8 @@ int64_t wf_train_parameter_count(const wf_config *config, wf_error *err);
 
 /* A new config with the settings that the run began with. */
 wf_config *wf_train_config(const wf_recipe *recipe, wf_error *err);
+/* Whether the run stops early, so that its model is its best checkpoint and not its latest. */
+bool wf_train_seeks_best(const wf_recipe *recipe);
 /* Adds the model's variables to `weights`: a checkpoint without the optimizer's state. */
 bool wf_train_weights(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bundle *weights,
                       wf_error *err);

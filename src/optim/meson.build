@@ -1,5 +1,6 @@
 core_sources += files(
   'adafactor.c',
+  'advice.c',
   'mimic.c',
   'optimizer.c',
   'schedule.c',

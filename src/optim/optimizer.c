@@ -97,14 +97,6 @@ static double decay_of(const wf_config *config, const wf_value *weight)
     return escapes ? 0 : wf_config_real(config, "weight_decay");
 }
 
-/* Whether decay shrinks the weights directly, rather than by way of their gradients. */
-static bool decouples_decay(const wf_config *config)
-{
-    return wf_config_is(config, "optimizer", "adamw") ||
-           (wf_config_is(config, "optimizer", "adafactor") &&
-            wf_config_boolean(config, "adafactor_decoupled_decay"));
-}
-
 static wf_value *global_norm(wf_graph *g, wf_value *const *gradients, int count)
 {
     wf_value *total = wf_dot(g, gradients[0], gradients[0], NULL);
@@ -125,7 +117,7 @@ static void update_weights(wf_stepping *s, wf_value *const *weights, wf_value **
                            int count)
 {
     wf_graph *g = s->g;
-    const bool decouples = decouples_decay(s->config);
+    const bool decouples = wf_optimizer_decouples(s->config);
     for (int i = 0; i < count && !decouples; i++) {
         const double decay = decay_of(s->config, weights[i]);
         if (decay > 0)

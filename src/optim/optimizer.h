@@ -5,12 +5,17 @@
 
 #include "src/base/memory.h"
 #include "src/run/config.h"
+#include "src/run/recorder.h"
 #include "src/shard/request.h"
 
 extern const wf_settings wf_optimizer_settings;
 
 /* Whether the setting `optimizer` is adam or adamw. */
 bool wf_optimizer_is_adam(const wf_config *config);
+/* Whether decay shrinks the weights directly, rather than by way of their gradients. */
+bool wf_optimizer_decouples(const wf_config *config);
+/* Tells of a preset's rate and decay that ill suit the optimizer that it was changed to. */
+void wf_optimizer_advise(const wf_config *config, const wf_watcher *watcher);
 /* Sets Adafactor to step as nearly as it can like the config's Adam, at the same rates. Without an
  * Adam it fails, and changes nothing. */
 bool wf_mimic_adam_with_adafactor(wf_config *config, wf_error *err);

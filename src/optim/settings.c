@@ -6,6 +6,13 @@ bool wf_optimizer_is_adam(const wf_config *config)
     return wf_config_is(config, "optimizer", "adam") || wf_config_is(config, "optimizer", "adamw");
 }
 
+bool wf_optimizer_decouples(const wf_config *config)
+{
+    return wf_config_is(config, "optimizer", "adamw") ||
+           (wf_config_is(config, "optimizer", "adafactor") &&
+            wf_config_boolean(config, "adafactor_decoupled_decay"));
+}
+
 static bool is_sgd(const wf_config *config)
 {
     return wf_config_is(config, "optimizer", "sgd");

@@ -156,11 +156,13 @@ static bool keep_standing(loop *l, wf_error *err)
     return true;
 }
 
-/* A time limit makes the step that it falls in the last, with all that is due there. */
+/* A time limit makes the step that it falls in the last, with all that is due there. A rerun does
+ * all that too wherever the run may have chosen to end. */
 static void watch_clock(loop *l)
 {
     const wf_run *run = l->run;
-    if (l->stepper->time_limit > 0 && run->step == run->until)
+    const bool may_choose = l->stepper->time_limit > 0 || l->stepper->stopping.patience > 0;
+    if (may_choose && run->step == run->until)
         l->last = run->step;
     if (!is_out_of_time(l) || run->step == l->last)
         return;

@@ -71,6 +71,30 @@ static void early_stopping_keeps_the_best_and_a_resume_does_not_move_it(void **s
     assert_reruns("3");
 }
 
+/* At this rate it is soon worse than it was. */
+static void the_model_of_a_run_that_stops_early_is_its_best(void **state)
+{
+    (void)state;
+    weft_ok(TRAIN_WITH("early_stopping=2,optimizer_adafactor_multiply_by_parameter_scale=false"));
+    const int best =
+        (int)sql_number("SELECT step FROM metrics WHERE name = 'eval/loss' ORDER BY value");
+    require(best < last_step(1));
+    weft_ok(TRAIN_WITH("adafactor_parameter_scale=false"), "--steps", wf_format("%d", best).text);
+    const program_result compared =
+        weft_ok("-e", "local a, b = runs(1):weights(), runs(2):weights() for name in pairs(b) do "
+                      "  assert((a[name] - b[name]):abs():sum():item() == 0) end");
+    assert_contains(compared.err, wf_format("the best, of step %d", best).text);
+}
+
+static void a_frame_predictor_that_stopped_early_reruns_with_its_summary(void **state)
+{
+    (void)state;
+    weft_ok("train", "next_frame_tiny", "--data", "moving_shapes", "--hparams",
+            "batch_size=2,eval_examples=2,eval_every=1,early_stopping=1,early_stopping_delta=1e9");
+    assert_int_equal(last_step(1), 2);
+    assert_reruns("1");
+}
+
 static void another_mesh_takes_over_and_stops_at_the_same_step(void **state)
 {
     (void)state;
@@ -149,6 +173,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         stopping_test(early_stopping_keeps_the_best_and_a_resume_does_not_move_it),
+        stopping_test(the_model_of_a_run_that_stops_early_is_its_best),
+        stopping_test(a_frame_predictor_that_stopped_early_reruns_with_its_summary),
         stopping_test(another_mesh_takes_over_and_stops_at_the_same_step),
         stopping_test(time_limit_ends_a_run_with_an_evaluation_and_it_reruns),
         stopping_test(interrupt_among_the_batches_of_a_step_changes_no_bit),

@@ -246,6 +246,25 @@ static void idle_setting_and_spent_schedule_are_warned_of(void **state)
     training_clear(&t);
 }
 
+static void numbers_that_suited_only_the_presets_optimizer_are_told(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"optimizer=adam", "warning: weight_decay=0.1 was chosen for adamw; adam adds it"},
+        {"optimizer=adafactor", "learning_rate=0.004 was chosen for Adam"},
+        {"optimizer=adafactor, lr=0.03", ""},
+        {"optimizer=sgd, lr=0.3, weight_decay=0", ""},
+        {"batch_tokens=48", "warning: batch_size=8 has no effect unless batch_tokens is 0"},
+    };
+    for (int i = 0; i < WF_COUNT(cases); i++) {
+        training t = {0};
+        assert_ok(train_small(&t, cases[i][0], on_two(1)), t.error);
+        assert_contains(wf_text_string(&t.notes), cases[i][1]);
+        assert_int_equal(t.notes.length == 0, cases[i][1][0] == '\0');
+        training_clear(&t);
+    }
+}
+
 static void benchmark_presets_have_the_sizes_of_their_peers(void **state)
 {
     (void)state;
@@ -279,6 +298,7 @@ int main(void)
         cmocka_unit_test(resuming_refuses_changed_data_and_a_partial_checkpoint),
         cmocka_unit_test(open_choices_are_made_and_told),
         cmocka_unit_test(idle_setting_and_spent_schedule_are_warned_of),
+        cmocka_unit_test(numbers_that_suited_only_the_presets_optimizer_are_told),
         cmocka_unit_test(benchmark_presets_have_the_sizes_of_their_peers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

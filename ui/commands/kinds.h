@@ -40,6 +40,8 @@ typedef struct {
                     const wf_watcher *watcher, wf_error *err);
     /* Whether `decode` works on such a run. */
     bool (*writes_text)(const wf_recipe *recipe);
+    /* Whether the run's result is its best checkpoint, rather than its latest. */
+    bool (*seeks_best)(const wf_recipe *recipe);
     /* Adds the part of a checkpoint that is the model. */
     bool (*weights)(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bundle *weights,
                     wf_error *err);

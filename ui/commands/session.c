@@ -219,12 +219,40 @@ bool wf_session_find_latest(wf_session *session, int64_t id, wf_stored_checkpoin
     return read_latest(latest, NULL, err);
 }
 
-static bool load_latest(wf_session *session, int64_t id, wf_loaded_run *run, bool *found,
+/* The step of the best checkpoint, if that is the run's result and a later one exists; or 0. */
+static int64_t earlier_best(wf_session *session, int64_t id, const wf_recipe *recipe)
+{
+    const wf_kind_traits *traits = wf_traits_of(recipe->kind);
+    if (!traits->seeks_best || !traits->seeks_best(recipe))
+        return 0;
+    wf_error ignored;
+    json_t *checkpoints = wf_store_list_checkpoints(session->store, id, &ignored);
+    int64_t step = 0;
+    for (size_t i = 0; i + 1 < json_array_size(checkpoints); i++)
+        if (json_is_true(json_object_get(json_array_get(checkpoints, i), "best")))
+            step = wf_json_integer(json_array_get(checkpoints, i), "step");
+    json_decref(checkpoints);
+    return step;
+}
+
+static bool load_stored(wf_session *session, int64_t id, wf_loaded_run *run, bool *found,
                         wf_error *err)
 {
+    if (!wf_store_read_recipe(session->store, id, &run->recipe, err))
+        return false;
+    run->step = earlier_best(session, id, &run->recipe);
+    *found = run->step > 0 &&
+             wf_store_read_checkpoint(session->store, id, run->step, &run->checkpoint, err);
+    if (*found) {
+        wf_print_note("run %" PRId64
+                      " has early stopping, so its weights are the best, of step %" PRId64,
+                      id, run->step);
+        return true;
+    }
+    if (run->step > 0)
+        wf_print_note("warning: %s; going on to the latest", err->message);
     wf_stored_checkpoint latest = {session->store, id, 0};
-    const bool ok = wf_store_read_recipe(session->store, id, &run->recipe, err) &&
-                    read_latest(&latest, &run->checkpoint, err);
+    const bool ok = read_latest(&latest, &run->checkpoint, err);
     run->step = latest.step;
     *found = latest.step > 0;
     return ok;
@@ -234,7 +262,7 @@ bool wf_session_load(wf_session *session, int64_t id, wf_loaded_run *run, wf_err
 {
     bool found = false;
     const bool ok = wf_job_load(session, id, run, &found, err) &&
-                    (found || load_latest(session, id, run, &found, err)) &&
+                    (found || load_stored(session, id, run, &found, err)) &&
                     (found || wf_fail(err, "run %" PRId64 " has no checkpoint yet; see: %s", id,
                                       wf_session_advice(session, "show %" PRId64, id).text));
     if (!ok)

@@ -68,10 +68,11 @@ typedef struct {
 } wf_loaded_run;
 
 /* Reads the recipe and the latest whole checkpoint, with a warning for each damaged one that it
- * passes over. A run with no checkpoint is an error. A run in the background gives its state now.
- */
+ * passes over; or the best, if the run stops early. A run with no checkpoint is an error. A run in
+ * the background gives its state now. */
 bool wf_session_load(wf_session *session, int64_t id, wf_loaded_run *run, wf_error *err);
-/* Finds the same checkpoint, and leaves it in the store. Its step is 0 if the run has none. */
+/* Finds the latest whole checkpoint, and leaves it in the store. Its step is 0 if the run has none.
+ */
 bool wf_session_find_latest(wf_session *session, int64_t id, wf_stored_checkpoint *latest,
                             wf_error *err);
 /* Computes from `from->stored`. It takes over the recording and `from`, whatever the outcome. */

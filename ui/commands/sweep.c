@@ -193,7 +193,7 @@ static bool find_trial(wf_store *store, const wf_recipe *recipe, int64_t *id, bo
         ok = changes != NULL;
         if (ok && json_array_size(changes) == 0) {
             *id = run->id;
-            *done = run->status == WF_RUN_DONE && run->step >= recipe->steps;
+            *done = run->status == WF_RUN_DONE && run->steps >= recipe->steps;
         }
         json_decref(changes);
     }

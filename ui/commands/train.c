@@ -198,6 +198,7 @@ const wf_kind_traits wf_training_traits = {
     .kind = &wf_train_kind,
     .arrange = wf_train_arrange,
     .writes_text = writes_text,
+    .seeks_best = wf_train_seeks_best,
     .weights = wf_train_weights,
     .pack_data = wf_train_pack_data,
 };
