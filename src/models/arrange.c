@@ -55,8 +55,9 @@ bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layou
     if (mesh)
         wf_watcher_note(watcher, false, "using layout " WF_BATCH ":%s: the batch is split", axis);
     else
-        wf_watcher_note(watcher, false,
-                        "using mesh %s and layout " WF_BATCH ":%s: one device %s, the batch split",
-                        chosen.text, axis, batch < wf_core_count() ? "an example" : "a core");
+        wf_watcher_note(
+            watcher, false, "using mesh %s and layout " WF_BATCH ":%s: %s, the batch split",
+            chosen.text, axis,
+            batch < wf_core_count() ? "all that so small a batch can use" : "one device a core");
     return true;
 }

@@ -145,6 +145,55 @@ static void a_missing_or_misshapen_feed_is_named(void **state)
     wf_engine_free(engine);
 }
 
+typedef struct {
+    wf_executable *programs[2];
+    double seen[4];
+} turns;
+
+static bool take_turns(wf_device *device, void *context, wf_error *err)
+{
+    turns *t = context;
+    for (int i = 0; i < WF_COUNT(t->seen); i++) {
+        wf_view_fill(wf_device_input(device, t->programs[i % 2], 0), i + 1);
+        if (!wf_device_call(device, t->programs[i % 2], (wf_key){0}, err))
+            return false;
+        if (wf_device_index(device) == 0)
+            t->seen[i] = *(const double *)wf_device_output(device, t->programs[i % 2], 0)->data;
+    }
+    return true;
+}
+
+/* Each sums x times a table that its setup makes, which the other's then overwrites. */
+static void programs_that_take_turns_need_the_memory_of_the_larger(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    const wf_sharding sharding = sharding_of("a:2", "i:a");
+    wf_engine *engine = wf_engine_new(&sharding, 1, &err);
+    assert_ok(engine, err);
+    turns t = {0};
+    wf_memory_need needs[2];
+    for (int i = 0; i < 2; i++) {
+        wf_graph *g = new_graph(WF_FLOAT64);
+        const wf_dim dim = {"i", i == 0 ? 100 : 300};
+        wf_value *table = wf_offset(g, wf_range(g, dim), i);
+        wf_value *total = wf_dot(g, wf_input(g, "x", WF_FLOAT64, WF_SHAPE(dim)), table, NULL);
+        t.programs[i] =
+            wf_engine_prepare(engine, &(wf_request){g, &total, 1, WF_OUTPUTS_WHOLE}, &err);
+        assert_ok(t.programs[i] && wf_engine_need(engine, t.programs + i, 1, &needs[i], &err), err);
+        wf_graph_free(g);
+    }
+    wf_memory_need both;
+    assert_ok(wf_engine_need(engine, t.programs, 2, &both, &err) &&
+                  wf_engine_place(engine, t.programs, 2, &err) &&
+                  wf_engine_run(engine, take_turns, &t, &err),
+              err);
+    assert_true(needs[0].working < needs[1].working && both.working == needs[1].working);
+    for (int i = 0; i < WF_COUNT(t.seen); i++)
+        assert_close(t.seen[i], (i + 1) * (i % 2 ? 45150 : 4950), 0, 0);
+    wf_engine_free(engine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +203,7 @@ int main(void)
         GRAPH_TEST(a_failure_on_any_device_stops_all_and_the_engine_recovers),
         GRAPH_TEST(a_sum_over_devices_is_one_fixed_tree),
         GRAPH_TEST(a_missing_or_misshapen_feed_is_named),
+        cmocka_unit_test(programs_that_take_turns_need_the_memory_of_the_larger),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
