@@ -11,6 +11,7 @@ static const char *const shapes[] = {
     "positions=sinusoidal, target_space_embedding=true",
     "positions=learned, norm_position=post, tie_embeddings=false, use_bias=true",
     "positions=rotary, norm_type=rms, activation=geglu",
+    "num_experts=3, layer_pattern=ed",
     "architecture=decoder, vocabulary=subwords, vocab_size=260, activation=reglu",
 };
 
@@ -177,6 +178,8 @@ static void each_setting_changes_the_loss(void **state)
         "num_experts=3",
         "num_experts=3, layer_pattern=de",
         "num_experts=3, moe_hidden_sizes=4",
+        "num_experts=3, activation=reglu",
+        "num_experts=3, relu_dropout=0.1",
     };
     double losses[WF_COUNT(changes)];
     for (int i = 0; i < WF_COUNT(changes); i++) {
