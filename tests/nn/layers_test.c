@@ -34,6 +34,18 @@ static void dense_layer_starts_by_scaling_its_input_by_the_gain(void **state)
     assert_close(number_of(g, wf_mean(g, wf_square(g, y), NULL)), 0.25, 0.1, 0);
 }
 
+static void glorot_weights_are_uniform_within_a_limit_set_by_both_fans(void **state)
+{
+    wf_graph *g = *state;
+    const wf_dim in = {"in", 100};
+    wf_value *identity = wf_one_hot(g, wf_range(g, (wf_dim){"row", in.size}), in);
+    const wf_dense_spec spec = {WF_NAMES("in"), WF_SHAPE({"out", 500}), .gain = 1, .glorot = true};
+    wf_value *weights = wf_nn_dense(g, "layer", identity, &spec);
+    assert_close(number_of(g, wf_max(g, weights, NULL)), 0.1, 1e-3, 0);
+    assert_close(number_of(g, wf_min(g, weights, NULL)), -0.1, 1e-3, 0);
+    assert_close(number_of(g, wf_mean(g, wf_square(g, weights), NULL)), 0.01 / 3, 0.02, 0);
+}
+
 static void dense_layer_names_a_missing_dimension(void **state)
 {
     wf_graph *g = *state;
@@ -59,6 +71,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         graph_test(dense_layer_starts_by_scaling_its_input_by_the_gain),
+        graph_test(glorot_weights_are_uniform_within_a_limit_set_by_both_fans),
         graph_test(dense_layer_names_a_missing_dimension),
         graph_test(dropout_zeroes_its_share_and_keeps_the_mean),
     };
