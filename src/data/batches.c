@@ -73,10 +73,25 @@ static wf_form narrowed(const wf_form *form, wf_lengths bound)
     return narrow;
 }
 
-static bool keep_going(int64_t item, wf_error *err)
+/* Goes through the lengths of a split's items. Start from {plan, count}. */
+typedef struct {
+    const wf_batch_plan *plan;
+    int64_t count;
+    wf_lengths held[WF_MEASURED_AT_ONCE];
+} ruler;
+
+/* Items must come in order. Fails on an interrupt. */
+static bool measure(ruler *r, int64_t item, wf_lengths *lengths, wf_error *err)
 {
-    return item % 4096 != 0 || !wf_interrupt_requested() ||
-           wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    const wf_dataset *data = r->plan->data;
+    if (item % WF_MEASURED_AT_ONCE == 0) {
+        if (wf_interrupt_requested())
+            return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+        data->kind->measure(data, r->plan->split, item,
+                            (int)wf_min_i64(r->count - item, WF_MEASURED_AT_ONCE), r->held);
+    }
+    *lengths = r->held[item % WF_MEASURED_AT_ONCE];
+    return true;
 }
 
 /* Tells of the examples that are too long, and fails if all are. */
@@ -100,10 +115,11 @@ static bool take_census(wf_batch_plan *plan, wf_census *census, int64_t count, w
 {
     wf_lengths longest = {0};
     int64_t misfits = 0;
+    ruler r = {plan, count};
     for (int64_t item = 0; item < count; item++) {
-        if (!keep_going(item, err))
+        wf_lengths lengths;
+        if (!measure(&r, item, &lengths, err))
             return false;
-        const wf_lengths lengths = plan->data->kind->measure(plan->data, plan->split, item);
         longest.source = wf_max_i64(longest.source, lengths.source);
         longest.target = wf_max_i64(longest.target, lengths.target);
         if (wf_lengths_fit(lengths, limit))
@@ -118,13 +134,15 @@ static bool take_census(wf_batch_plan *plan, wf_census *census, int64_t count, w
 static bool deal(wf_batch_plan *plan, int64_t count, const wf_lengths *bounds, int bound_count,
                  wf_error *err)
 {
+    ruler r = {plan, count};
     for (int64_t item = 0; item < count; item++) {
-        const wf_lengths lengths = plan->data->kind->measure(plan->data, plan->split, item);
+        wf_lengths lengths;
+        if (!measure(&r, item, &lengths, err))
+            return false;
         int i = 0;
         while (i < bound_count && !wf_lengths_fit(lengths, bounds[i]))
             i++;
-        if (!keep_going(item, err) ||
-            (i < bound_count && !wf_spool_add(&plan->groups[i].items, &item, sizeof item, err)))
+        if (i < bound_count && !wf_spool_add(&plan->groups[i].items, &item, sizeof item, err))
             return false;
     }
     return true;
@@ -161,8 +179,11 @@ static bool group_by_length(wf_batch_plan *plan, const wf_form *form, wf_batch_s
 wf_batch_plan *wf_batch_plan_new(const wf_dataset *data, const wf_form *form, wf_split split,
                                  wf_batch_size size, wf_error *err)
 {
-    wf_batch_plan *plan =
-        data->kind->check(data, form, err) ? wf_alloc_array(1, sizeof *plan, err) : NULL;
+    const bool usable = data->kind->check(data, form, err) &&
+                        (data->kind->count(data, form, split) > 0 ||
+                         wf_fail(err, "the data '%s' has no examples in its %s split", data->source,
+                                 wf_split_name(split)));
+    wf_batch_plan *plan = usable ? wf_alloc_array(1, sizeof *plan, err) : NULL;
     if (!plan)
         return NULL;
     plan->data = data;

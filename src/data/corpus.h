@@ -15,7 +15,7 @@ typedef struct {
     wf_error warning; /* what the user should be told, unless its status is WF_OK */
 
     uint64_t digest;
-    int64_t lines[WF_SPLITS]; /* in those that were given */
+    int64_t lines[WF_SPLITS]; /* of pairs, in those that were given */
 } wf_corpus;
 
 /* Ends a split at the end of the text. They are added in order. */

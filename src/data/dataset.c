@@ -171,6 +171,8 @@ void wf_dataset_describe(const wf_dataset *data, wf_text *text)
         if (wf_corpus_has(&data->corpus, split))
             wf_text_add(text, "%s%s %s", split > 0 ? ", " : "", wf_split_name(split),
                         split_size(&data->corpus, split).text);
+    if (data->corpus.warning.status != WF_OK)
+        wf_text_add(text, "\nwarning: %s", data->corpus.warning.message);
 }
 
 wf_phrase wf_dataset_digest(const wf_dataset *data)

@@ -45,6 +45,8 @@ typedef struct {
     int64_t target;
 } wf_lengths;
 
+enum { WF_MEASURED_AT_ONCE = 512 };
+
 typedef struct wf_data_kind wf_data_kind;
 
 /* Read-only once open and encoded, so any thread may use it. */
@@ -80,8 +82,10 @@ struct wf_data_kind {
     void (*fill)(const wf_dataset *data, const wf_form *form, wf_example example,
                  void *const *fields);
     /* Only where examples differ in length, and are padded. A plan then chooses their order, so the
-     * index that `fill` gets is an `item`: a place in the split. */
-    wf_lengths (*measure)(const wf_dataset *data, wf_split split, int64_t item);
+     * index that `fill` gets is an `item`: a place in the split. It measures `count` items from
+     * `first` on, at most WF_MEASURED_AT_ONCE. */
+    void (*measure)(const wf_dataset *data, wf_split split, int64_t first, int count,
+                    wf_lengths *lengths);
 };
 
 /* The rows are wf_data_kind. Built-in ones are listed in dataset.c. */
@@ -101,7 +105,7 @@ bool wf_dataset_encode(wf_dataset *data, const wf_vocab *vocab, wf_error *err);
 bool wf_dataset_check_intact(const wf_dataset *data, wf_error *err);
 /* Accepts NULL. */
 void wf_dataset_free(wf_dataset *data);
-/* A line that gives its source and the size of each split. */
+/* Its source, the size of each split, and any warning. */
 void wf_dataset_describe(const wf_dataset *data, wf_text *text);
 /* "xxh3:0123456789abcdef" */
 wf_phrase wf_dataset_digest(const wf_dataset *data);

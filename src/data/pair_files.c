@@ -26,6 +26,12 @@ static bool parse_columns(const direction *d, wf_columns *columns)
                               columns->source > 0 && columns->target > 0);
 }
 
+static const char *source_extension(const direction *d)
+{
+    wf_columns columns;
+    return parse_columns(d, &columns) ? "tsv" : d->from.text;
+}
+
 static bool add_table(wf_corpus *corpus, const char *path, const direction *d, wf_error *err)
 {
     wf_columns columns;
@@ -46,7 +52,13 @@ static bool add_table(wf_corpus *corpus, const char *path, const direction *d, w
 typedef struct {
     const char *path;
     wf_lines files;
+    bool has_splits; /* the name of some file gives one */
 } folder;
+
+static wf_split split_of(const folder *f, const char *path)
+{
+    return f->has_splits ? wf_folder_split(f->path, path) : WF_SPLIT_TRAIN;
+}
 
 /* The extensions of its training files. */
 static bool list_languages(const folder *f, wf_lines *languages, wf_error *err)
@@ -54,7 +66,7 @@ static bool list_languages(const folder *f, wf_lines *languages, wf_error *err)
     for (int64_t i = 0; i < f->files.count; i++) {
         const wf_phrase extension = wf_path_extension(f->files.items[i]);
         bool wanted =
-            *extension.text && wf_folder_split(f->path, f->files.items[i]) == WF_SPLIT_TRAIN;
+            *extension.text && split_of(f, f->files.items[i]) == WF_SPLIT_TRAIN;
         for (int64_t j = 0; wanted && j < languages->count; j++)
             wanted = !wf_same(languages->items[j], extension.text);
         if (wanted && !wf_lines_add(languages, extension.text, strlen(extension.text), err))
@@ -148,23 +160,36 @@ static bool add_splits(wf_corpus *corpus, const folder *f, const direction *d, w
 {
     for (int split = 0; split < WF_SPLITS; split++) {
         for (int64_t i = 0; i < f->files.count; i++)
-            if ((int)wf_folder_split(f->path, f->files.items[i]) == split &&
+            if ((int)split_of(f, f->files.items[i]) == split &&
                 !add_member(corpus, f, f->files.items[i], d, err))
                 return false;
         wf_corpus_end_split(corpus, split);
     }
-    wf_columns columns;
     return corpus->sizes[WF_SPLIT_TRAIN] > 0 ||
            wf_fail(err, "the folder '%s' has no file such as train.%s", f->path,
-                   parse_columns(d, &columns) ? "tsv" : d->from.text);
+                   source_extension(d));
+}
+
+static void warn_of_strays(wf_corpus *corpus, const folder *f, const direction *d)
+{
+    for (int64_t i = 0; i < f->files.count && corpus->warning.status == WF_OK; i++) {
+        const char *path = f->files.items[i];
+        if (split_of(f, path) == WF_SPLITS &&
+            wf_same(wf_path_extension(path).text, source_extension(d)))
+            wf_error_set(&corpus->warning, WF_FAILED,
+                         "'%s' is left out, as its name has none of the words train, val and test",
+                         path);
+    }
 }
 
 static bool add_folder(wf_corpus *corpus, const char *path, direction *d, wf_error *err)
 {
     folder f = {path};
-    const bool ok = wf_folder_list(path, &f.files, err) &&
-                    (*d->from.text || guess_direction(&f, d, err)) &&
-                    add_splits(corpus, &f, d, err);
+    bool ok = wf_folder_list(path, &f.files, err);
+    for (int64_t i = 0; i < f.files.count; i++)
+        f.has_splits |= wf_folder_split(path, f.files.items[i]) != WF_SPLITS;
+    ok = ok && (*d->from.text || guess_direction(&f, d, err)) && add_splits(corpus, &f, d, err);
+    warn_of_strays(corpus, &f, d);
     wf_lines_clear(&f.files);
     return ok;
 }

@@ -5,7 +5,8 @@
  *     folder:en-de     train.en and train.de, and if it has them val.* and test.*
  *     folder           the same if its name gives the direction; or train.tsv and so on
  *
- * Any file may be gzip. Lines must be UTF-8, and may end in CRLF. */
+ * Any file may be gzip. Lines must be UTF-8, and may end in CRLF. Spaces around a sentence
+ * are dropped. In a folder where no name gives a split, all the files are for training. */
 #ifndef WF_DATA_PAIR_FILES_H
 #define WF_DATA_PAIR_FILES_H
 

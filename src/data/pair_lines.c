@@ -39,6 +39,28 @@ static bool fail_at(const file *f, wf_error *err)
     return false;
 }
 
+static bool is_space(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+static wf_span trimmed(wf_span text)
+{
+    const char *bytes = text.bytes;
+    size_t start = 0;
+    size_t end = text.count;
+    while (start < end && is_space(bytes[start]))
+        start++;
+    while (start < end && is_space(bytes[end - 1]))
+        end--;
+    return (wf_span){bytes + start, end - start};
+}
+
+static bool is_blank(wf_span text)
+{
+    return trimmed(text).count == 0;
+}
+
 static bool next_line(file *f, wf_span *line, wf_error *err)
 {
     if (!wf_line_reader_next(&f->reader, line, err))
@@ -53,22 +75,30 @@ static bool next_line(file *f, wf_span *line, wf_error *err)
     return check_characters(*line, err) || fail_at(f, err);
 }
 
-static bool add_line(wf_corpus *corpus, wf_span line, wf_error *err)
+/* Only the first doubt is reported. */
+static void doubt(wf_corpus *corpus, const file *f, const char *what)
 {
-    return wf_spool_add(&corpus->text, line.bytes, (int64_t)line.count, err) &&
+    if (corpus->warning.status == WF_OK)
+        wf_error_set(&corpus->warning, WF_FAILED, "%s:%" PRId64 ": %s", f->name, f->reader.number,
+                     what);
+}
+
+static bool add_sentence(wf_corpus *corpus, wf_span text, wf_error *err)
+{
+    const wf_span sentence = trimmed(text);
+    return wf_spool_add(&corpus->text, sentence.bytes, (int64_t)sentence.count, err) &&
            wf_spool_add(&corpus->text, "\n", 1, err);
 }
 
-/* `blank` is the file to blame for an empty side. */
-static bool add_pair(wf_corpus *corpus, wf_span source, wf_span target, const file *blank,
+/* `blamed` is the file of the side that may be empty. */
+static bool add_pair(wf_corpus *corpus, wf_span source, wf_span target, const file *blamed,
                      wf_error *err)
 {
-    if ((source.count == 0) != (target.count == 0) && corpus->warning.status == WF_OK)
-        wf_error_set(&corpus->warning, WF_FAILED,
-                     "%s:%" PRId64 ": one side of this pair is empty; such pairs are kept, so "
-                     "check that the data is aligned",
-                     blank->name, blank->reader.number);
-    return add_line(corpus, source, err) && add_line(corpus, target, err);
+    if (is_blank(source) != is_blank(target))
+        doubt(corpus, blamed,
+              "one side of this pair is empty; such pairs are kept, so check that the data is "
+              "aligned");
+    return add_sentence(corpus, source, err) && add_sentence(corpus, target, err);
 }
 
 static bool fail_empty(const char *name, wf_error *err)
@@ -86,7 +116,7 @@ static bool check_rest(file *longer, const file *shorter, wf_error *err)
         wf_span line;
         if (!next_line(longer, &line, err))
             return false;
-        last = line.count > 0 ? longer->reader.number : last;
+        last = is_blank(line) ? last : longer->reader.number;
     }
     return last == 0 ||
            wf_fail(err,
@@ -102,7 +132,7 @@ static bool zip_lines(wf_corpus *corpus, file *sources, file *targets, wf_error 
         wf_span source;
         wf_span target;
         if (!next_line(sources, &source, err) || !next_line(targets, &target, err) ||
-            !add_pair(corpus, source, target, source.count == 0 ? sources : targets, err))
+            !add_pair(corpus, source, target, is_blank(source) ? sources : targets, err))
             return false;
     }
     return check_rest(sources, targets, err) && check_rest(targets, sources, err);
@@ -133,7 +163,7 @@ bool wf_pairs_add_aligned(wf_corpus *corpus, const char *sources, const char *ta
 
 /* Rows */
 
-/* Returns how many columns the row has. */
+/* Returns how many columns the row has, not counting blank ones after the last that is wanted. */
 static int64_t cut_row(wf_span row, wf_columns columns, wf_span *source, wf_span *target)
 {
     const char *start = row.bytes;
@@ -145,7 +175,8 @@ static int64_t cut_row(wf_span row, wf_columns columns, wf_span *source, wf_span
             *source = field;
         if (column == columns.target)
             *target = field;
-        if (!tab)
+        if (!tab || (column >= wf_max_i64(columns.source, columns.target) &&
+                     is_blank((wf_span){tab, (size_t)(end - tab)})))
             return column;
         start = tab + 1;
     }
@@ -174,17 +205,39 @@ static bool is_header(const file *f, wf_span row)
            memcmp(row.bytes, header, row.count) == 0;
 }
 
+static bool is_quoted(wf_span field)
+{
+    const char *bytes = field.bytes;
+    return field.count >= 2 && bytes[0] == '"' && bytes[field.count - 1] == '"';
+}
+
+static bool has_doubled_quotes(wf_span field)
+{
+    return is_quoted(field) && memmem((const char *)field.bytes + 1, field.count - 2, "\"\"", 2);
+}
+
+/* Sentences have quotes of their own, so those of a spreadsheet cannot safely be taken off. */
+static void check_quotes(wf_corpus *corpus, const file *f, wf_span source, wf_span target)
+{
+    if ((f->reader.number == 1 && is_quoted(source) && is_quoted(target)) ||
+        has_doubled_quotes(source) || has_doubled_quotes(target))
+        doubt(corpus, f,
+              "this row looks quoted as in CSV, but quotes are read as text; if they are not, "
+              "write the file without quoting");
+}
+
 static bool add_row(wf_corpus *corpus, file *f, wf_columns columns, wf_error *err)
 {
     wf_span row;
     if (!next_line(f, &row, err))
         return false;
-    if (row.count == 0 || is_header(f, row))
+    if (is_blank(row) || is_header(f, row))
         return true;
     wf_span source = {"", 0};
     wf_span target = {"", 0};
     const int64_t found =
         cut_row(row, columns.source ? columns : (wf_columns){1, 2}, &source, &target);
+    check_quotes(corpus, f, source, target);
     return (check_columns(found, columns, err) || fail_at(f, err)) &&
            add_pair(corpus, source, target, f, err);
 }

@@ -67,17 +67,19 @@ static int64_t count(const wf_dataset *data, const wf_form *form, wf_split split
     return data->tokens[split].index.size / (int64_t)sizeof(place);
 }
 
-static place place_of(const wf_tokens *tokens, int64_t item)
+static void read_places(const wf_tokens *tokens, int64_t first, int64_t count, place *places)
 {
-    place p;
-    wf_spool_read(&tokens->index, item * (int64_t)sizeof p, sizeof p, &p);
-    return p;
+    const int64_t size = sizeof *places;
+    wf_spool_read(&tokens->index, first * size, count * size, places);
 }
 
-static wf_lengths measure(const wf_dataset *data, wf_split split, int64_t item)
+static void measure(const wf_dataset *data, wf_split split, int64_t first, int count,
+                    wf_lengths *lengths)
 {
-    const place p = place_of(&data->tokens[split], item);
-    return (wf_lengths){p.source, p.target};
+    place places[WF_MEASURED_AT_ONCE];
+    read_places(&data->tokens[split], first, count, places);
+    for (int i = 0; i < count; i++)
+        lengths[i] = (wf_lengths){places[i].source, places[i].target};
 }
 
 static void read_padded(const wf_tokens *tokens, int64_t begin, int64_t count, int32_t *field,
@@ -93,7 +95,8 @@ static void fill(const wf_dataset *data, const wf_form *form, wf_example example
                  void *const *fields)
 {
     const wf_tokens *ids = &data->tokens[example.split];
-    const place p = place_of(ids, example.index);
+    place p;
+    read_places(ids, example.index, 1, &p);
     const int64_t length = wf_form_sequence(form, "targets");
     int32_t *tokens = fields[wf_form_find(form, "tokens")];
     int32_t *targets = fields[wf_form_find(form, "targets")];

@@ -76,6 +76,11 @@ bool wf_running_text_read(wf_corpus *corpus, const char *path, wf_text *absolute
     wf_path_add_absolute(absolute, path);
     if (wf_path_is_folder(path))
         return add_folder(corpus, wf_text_string(absolute), err);
+    if (!wf_path_exists(path) && wf_source_exists(path))
+        return wf_fail(err,
+                       "the data '%s' is pairs, but running text is wanted; for pairs use a model "
+                       "with an encoder, such as translate_tiny",
+                       path);
     if (!wf_file_load(path, &corpus->text, err))
         return false;
     wf_corpus_end_split(corpus, WF_SPLIT_TRAIN);

@@ -6,6 +6,8 @@
 #include "src/models/text_settings.h"
 #include "src/models/train.h"
 
+enum { LARGE_CORPUS = 32 << 20 }; /* one that keeps the user waiting for a second or more */
+
 static const char *content_of(const wf_config *config)
 {
     const wf_family *family = wf_config_preset(config)->family;
@@ -37,6 +39,9 @@ bool wf_saved_keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_da
     if (data->corpus.warning.status != WF_OK)
         wf_watcher_note(watcher, true, "%s", data->corpus.warning.message);
     const bool pairs = data->corpus.paired;
+    if (data->corpus.text.size > LARGE_CORPUS && wf_config_vocab_is_padded(config, pairs))
+        wf_watcher_note(watcher, false, "encoding %s of text, into temporary files",
+                        wf_format_bytes(data->corpus.text.size).text);
     const int64_t size = wf_config_vocab_size(config, pairs);
     wf_vocab *vocab = size > WF_FIRST_SUBWORD
                           ? wf_vocab_learn(&data->corpus, size, err)

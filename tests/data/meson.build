@@ -1,1 +1,6 @@
-unit_tests += ['data/moving_shapes', 'data/text']
+test_dependencies += declare_dependency(
+  link_with: static_library('corpora', 'corpora.c', dependencies: test_dependencies))
+
+unit_tests += [
+  'data/batches', 'data/files', 'data/moving_shapes', 'data/pairs', 'data/text', 'data/vocab',
+]

@@ -1,1 +1,2 @@
+unit_tests += ['decode/score']
 unit_tests += ['decode/decode']
