@@ -65,8 +65,7 @@ static bool list_languages(const folder *f, wf_lines *languages, wf_error *err)
 {
     for (int64_t i = 0; i < f->files.count; i++) {
         const wf_phrase extension = wf_path_extension(f->files.items[i]);
-        bool wanted =
-            *extension.text && split_of(f, f->files.items[i]) == WF_SPLIT_TRAIN;
+        bool wanted = *extension.text && split_of(f, f->files.items[i]) == WF_SPLIT_TRAIN;
         for (int64_t j = 0; wanted && j < languages->count; j++)
             wanted = !wf_same(languages->items[j], extension.text);
         if (wanted && !wf_lines_add(languages, extension.text, strlen(extension.text), err))

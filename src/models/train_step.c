@@ -142,7 +142,8 @@ wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, w
     wf_trainer *t = trainer;
     const bool leads = wf_device_index(device) == 0;
     outcome o = {t, device, NULL, step, wf_schedule_rate(&t->schedule, (double)(step - 1))};
-    if (!compute(&o, err) || (leads && !log_step(&o, err)))
+    if (!compute(&o, err) ||
+        (leads && !(wf_dataset_check_intact(t->data, err) && log_step(&o, err))))
         return WF_STEP_FAILED;
 
     const double loss = scalar(&o, WF_OUTPUT_LOSS);

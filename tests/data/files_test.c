@@ -23,8 +23,10 @@ static void assert_whole_text(const char *source, const char *text)
 static void text_keeps_every_byte_but_its_order_mark(void **state)
 {
     (void)state;
-    corpus_write("marked.txt", "\xef\xbb\xbf" "f\xfcnf\r\nsechs");
-    corpus_write("marked.gz", "\xef\xbb\xbf" "f\xfcnf\r\nsechs");
+    corpus_write("marked.txt", "\xef\xbb\xbf"
+                               "f\xfcnf\r\nsechs");
+    corpus_write("marked.gz", "\xef\xbb\xbf"
+                              "f\xfcnf\r\nsechs");
     assert_whole_text("marked.txt", "f\xfcnf\r\nsechs");
     assert_whole_text("marked.gz", "f\xfcnf\r\nsechs");
 }

@@ -26,7 +26,8 @@ static void every_form_of_source_gives_the_same_pairs(void **state)
         {"a.en", "one\ntwo\nfive\n"},
         {"a.de", "eins\nzwei\nfünf"},
         {"a,b.en.gz", "one\ntwo\nfive\n\n \n"},
-        {"windows.de", "\xef\xbb\xbf" "eins\r\n zwei \r\nfünf\r\n"},
+        {"windows.de", "\xef\xbb\xbf"
+                       "eins\r\n zwei \r\nfünf\r\n"},
         {"a.tsv", "one\teins\ntwo\tzwei\nfive\tfünf\n"},
         {"at 12:30.tsv.gz", "source\ttarget\r\none\teins\t\r\n\r\n\t\ntwo\tzwei\n  \nfive\tfünf"},
         {"wide.tsv", "eins\t1\tone\nzwei\t2\ttwo\tmore\nfünf\t5\tfive\n"},
@@ -96,7 +97,10 @@ static void bad_table_is_refused_with_file_and_line(void **state)
         {"bad.tsv", "a\tb\nfive\tf\xfcnf\n", "bad.tsv:2: byte 7 (0xfc) is not UTF-8"},
         {"bad.tsv", "a\tb\xc3", "bad.tsv:1: byte 4 (0xc3) is not UTF-8"},
         {"bad.tsv", "a\tb\rc\td\r", "end in CR alone"},
-        {"bad.tsv", "\xff\xfe" "a", "is UTF-16; convert it"},
+        {"bad.tsv",
+         "\xff\xfe"
+         "a",
+         "is UTF-16; convert it"},
         {"bad.tsv", "", "'bad.tsv' is empty"},
         {"bad.tsv", "\xef\xbb\xbf\n\n", "'bad.tsv' is empty"},
         {"absent.tsv", "", "'absent.tsv': No such file"},
@@ -115,8 +119,10 @@ static void misaligned_files_are_refused_with_both_counts(void **state)
     corpus_write("two", "a\nb\n");
     corpus_write("four", "a\nb\n\nd\n");
     corpus_write("none", "");
-    assert_contains(corpus_refusal("two,four", "pairs").message, "'four' has 4 lines, but 'two' has 2");
-    assert_contains(corpus_refusal("four,two", "pairs").message, "'four' has 4 lines, but 'two' has 2");
+    assert_contains(corpus_refusal("two,four", "pairs").message,
+                    "'four' has 4 lines, but 'two' has 2");
+    assert_contains(corpus_refusal("four,two", "pairs").message,
+                    "'four' has 4 lines, but 'two' has 2");
     assert_contains(corpus_refusal("two,none", "pairs").message, "'none' is empty");
     assert_contains(corpus_refusal("two,absent", "pairs").message, "'absent': No such file");
     assert_contains(corpus_refusal("two,two:1-2", "pairs").message, "take no direction");
@@ -171,7 +177,9 @@ static void held_out_pairs_come_from_all_over_and_are_not_trained_on(void **stat
         totals seen[2] = {0};
         wf_error err = {0};
         for (int split = 0; split < 2; split++) {
-            assert_ok(wf_corpus_visit(&data->corpus, split, INT64_MAX, add_number, &seen[split], &err), err);
+            assert_ok(
+                wf_corpus_visit(&data->corpus, split, INT64_MAX, add_number, &seen[split], &err),
+                err);
             assert_int_equal(seen[split].count, wf_corpus_pair_count(&data->corpus, split));
         }
         const totals held_out = seen[WF_SPLIT_EVAL];

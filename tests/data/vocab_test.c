@@ -63,7 +63,8 @@ static void words_are_runs_of_one_sort_with_the_space_before(void **state)
 static void most_frequent_neighbours_are_joined_first(void **state)
 {
     (void)state;
-    wf_dataset *data = corpus_hold("pairs", "low low low\tlower newest newest\nheld\tout out out\n");
+    wf_dataset *data =
+        corpus_hold("pairs", "low low low\tlower newest newest\nheld\tout out out\n");
     wf_vocab *vocab = learn(data, WF_FIRST_SUBWORD + 3);
     assert_string_equal(pieces(vocab, "low lowest").text, "low| low|e|s|t|");
     wf_vocab_free(vocab);
@@ -77,8 +78,7 @@ static void most_frequent_neighbours_are_joined_first(void **state)
 enum { ORACLE_SIZE = WF_FIRST_SUBWORD + 60 };
 
 /* Counts the neighbours within the words of a text. */
-static void count_neighbours(const wf_vocab *vocab, const wf_text *text,
-                             int (*counts)[ORACLE_SIZE])
+static void count_neighbours(const wf_vocab *vocab, const wf_text *text, int (*counts)[ORACLE_SIZE])
 {
     memset(counts, 0, ORACLE_SIZE * sizeof *counts);
     for (int64_t at = 0; at < text->length;) {
@@ -182,7 +182,8 @@ static void saved_vocabulary_cuts_alike_and_a_damaged_one_is_refused(void **stat
     wf_vocab *loaded = wf_vocab_load(&tensors, &err);
     assert_ok(loaded, err);
     assert_int_equal(wf_vocab_size(loaded), 500);
-    assert_string_equal(pieces(loaded, "take rolin mümü").text, pieces(vocab, "take rolin mümü").text);
+    assert_string_equal(pieces(loaded, "take rolin mümü").text,
+                        pieces(vocab, "take rolin mümü").text);
     wf_merge *merges = wf_tensor_edit(wf_bundle_get(&tensors, "vocabulary"));
     merges[300].left = 300;
     assert_null(wf_vocab_load(&tensors, &err));

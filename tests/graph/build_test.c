@@ -201,6 +201,19 @@ static void a_resized_graph_takes_its_means_over_the_new_size(void **state)
     wf_graph_free(resized);
 }
 
+static void a_resized_dimension_keeps_its_size_under_another_name(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *x = counting(g, (wf_dim){"length", 3});
+    wf_value *keys = wf_rename(g, x, WF_NAMES("length"), WF_NAMES("keys"));
+    wf_graph_export(g, "sum", wf_sum(g, wf_add(g, keys, counting(g, (wf_dim){"keys", 3})), NULL));
+    wf_error err = {0};
+    wf_graph *resized = wf_graph_resize(g, WF_SHAPE({"length", 5}), &err);
+    assert_ok(resized, err);
+    assert_values(resized, wf_graph_exported(resized, "sum"), VALUES(20));
+    wf_graph_free(resized);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +233,7 @@ int main(void)
         GRAPH_TEST(a_scan_may_capture_all_of_what_it_scans),
         GRAPH_TEST(a_carry_must_keep_its_shape),
         GRAPH_TEST(a_resized_graph_takes_its_means_over_the_new_size),
+        GRAPH_TEST(a_resized_dimension_keeps_its_size_under_another_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

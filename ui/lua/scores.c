@@ -9,7 +9,7 @@ static void read_sentences(lua_State *L, int index, int64_t count, const char **
     if (!wf_lua_is_list(L, index))
         wf_lua_expected(L, index, "a list of sentences");
     if ((int64_t)lua_rawlen(L, index) != count)
-        wf_lua_fail(L, "there are %s hypotheses, but %s references; give one for each",
+        wf_lua_fail(L, "the hypotheses number %s, but the references %s; give one for each",
                     wf_format_count(count).text,
                     wf_format_count((int64_t)lua_rawlen(L, index)).text);
     for (int64_t i = 0; i < count; i++) {
