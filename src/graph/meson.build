@@ -14,6 +14,7 @@ core_sources += files(
   'ops/arithmetic.c',
   'ops/arrange.c',
   'ops/attention.c',
+  'ops/attention_tiles.c',
   'ops/cholesky.c',
   'ops/contract.c',
   'ops/convolution.c',
