@@ -1,5 +1,6 @@
 #include "src/data/batches.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -270,6 +271,7 @@ wf_batch wf_batch_plan_at(const wf_batch_plan *plan, uint64_t seed, int64_t inde
     if (training && !plan->data->kind->measure) /* a batch may span two epochs */
         return (wf_batch){0, g->bucket.rows, {seed, WF_SPLIT_TRAIN, index * g->bucket.rows}};
     const int64_t count = wf_batch_plan_count(plan);
+    assert(count > 0);
     const wf_example turn = {seed, plan->split, index};
     int64_t position = training ? wf_example_item(turn, count) : index % count;
     for (; position >= g->batches; g++)

@@ -1,12 +1,17 @@
 #include "src/data/learn.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "src/base/names.h"
 #include "src/base/system.h"
 #include "src/data/words.h"
 
-enum { SAMPLE_BYTES = 8 << 20, NONE = -1 };
+enum {
+    SAMPLE_BYTES = 8 << 20,
+    MOST_SYMBOLS = 3 << 19, /* each costs about 60 bytes in all */
+    NONE = -1,
+};
 
 /* One token of a distinct word. Each word is a list of them, which merges shorten. */
 typedef struct {
@@ -116,18 +121,20 @@ static bool count_word(learner *l, map *starts, const char *word, int length, wf
         if (!add_word(l, word, length, err))
             return false;
     }
+    assert(l->symbols.items);
     for (int32_t at = *start - 1; at != NONE; at = l->symbols.items[at].next)
         l->symbols.items[at].weight++;
     return true;
 }
 
-static bool count_words(learner *l, const wf_corpus *corpus, wf_error *err)
+/* Stops when there are too many symbols. */
+static bool count_sample(learner *l, const wf_corpus *corpus, int64_t bytes, wf_error *err)
 {
     wf_text sample = {0};
     map starts = {0};
-    bool ok = wf_corpus_sample(corpus, SAMPLE_BYTES, &sample, err);
-    const int64_t end = wf_min_i64(sample.length, (int64_t)2 * SAMPLE_BYTES);
-    for (int64_t at = 0; ok && at < end;) {
+    bool ok = wf_corpus_sample(corpus, bytes, &sample, err);
+    const int64_t end = wf_min_i64(sample.length, 2 * bytes);
+    for (int64_t at = 0; ok && at < end && l->symbols.count <= MOST_SYMBOLS;) {
         const int length = wf_word_length(sample.bytes + at, end - at);
         ok = length == 1 || count_word(l, &starts, sample.bytes + at, length, err);
         at += length;
@@ -135,6 +142,18 @@ static bool count_words(learner *l, const wf_corpus *corpus, wf_error *err)
     free(starts.slots);
     wf_text_clear(&sample);
     return ok;
+}
+
+/* Where few words repeat, as in scripts without spaces, the sample must be smaller. */
+static bool count_words(learner *l, const wf_corpus *corpus, wf_error *err)
+{
+    for (int64_t bytes = SAMPLE_BYTES;; bytes /= 2) {
+        l->symbols.count = 0;
+        if (!count_sample(l, corpus, bytes, err))
+            return false;
+        if (l->symbols.count <= MOST_SYMBOLS)
+            return true;
+    }
 }
 
 /* Pairs */

@@ -35,7 +35,7 @@ static const char *source_extension(const direction *d)
 static bool add_table(wf_corpus *corpus, const char *path, const direction *d, wf_error *err)
 {
     wf_columns columns;
-    if (!parse_columns(d, &columns))
+    if (!parse_columns(d, &columns) && wf_path_exists(path))
         return wf_fail(err,
                        "the direction of '%s' is '%s-%s', but must be two columns, counted from "
                        "1, such as 2-1",

@@ -120,6 +120,28 @@ static void each_subword_is_the_best_by_a_fresh_count(void **state)
     wf_dataset_free(data);
 }
 
+/* Its words never repeat, so only a part of it fits the learner. Its halves differ in letters. */
+static void large_text_is_sampled_from_end_to_end(void **state)
+{
+    (void)state;
+    enum { SIZE = 3 << 20 };
+    wf_random random = wf_random_start((wf_key){4}, 0, 0);
+    wf_text text = {0};
+    for (int i = 0; i < SIZE; i++) {
+        const char *letters = i < SIZE / 2 ? "ab" : "xy";
+        wf_text_add_bytes(&text, letters + wf_random_below(&random, 2), 1);
+    }
+    wf_dataset *data = corpus_hold("text", wf_text_string(&text));
+    wf_vocab *vocab = learn(data, WF_FIRST_SUBWORD + 20);
+    int late = 0;
+    for (int32_t id = WF_FIRST_SUBWORD; id < wf_vocab_size(vocab); id++)
+        late += *(const char *)wf_vocab_piece(vocab, id, false).bytes >= 'x';
+    assert_in_range(late, 7, 11);
+    wf_vocab_free(vocab);
+    wf_dataset_free(data);
+    wf_text_clear(&text);
+}
+
 static void assert_lossless(const wf_vocab *vocab, const wf_text *text)
 {
     const wf_ids ids = encode(vocab, wf_text_string(text), text->length);
@@ -218,6 +240,7 @@ int main(void)
         cmocka_unit_test(words_are_runs_of_one_sort_with_the_space_before),
         cmocka_unit_test(most_frequent_neighbours_are_joined_first),
         cmocka_unit_test(each_subword_is_the_best_by_a_fresh_count),
+        cmocka_unit_test(large_text_is_sampled_from_end_to_end),
         cmocka_unit_test(any_bytes_come_back_as_they_were),
         cmocka_unit_test(decoding_stops_at_the_end_of_a_sentence),
         cmocka_unit_test(saved_vocabulary_cuts_alike_and_a_damaged_one_is_refused),
