@@ -1,6 +1,13 @@
 core_sources += files(
   'decode.c',
+  'generate.c',
+  'hooks.c',
+  'options.c',
+  'pool.c',
+  'rewrite.c',
   'sample.c',
   'score.c',
+  'search.c',
   'segment.c',
+  'stages.c',
 )

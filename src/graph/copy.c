@@ -144,8 +144,7 @@ void wf_copy_finish(wf_copy *copy)
     copy->capacity = 0;
 }
 
-/* Adds the other names that the graph gives to the dimensions. */
-static wf_shape with_renamed(const wf_graph *g, wf_shape sizes)
+wf_shape wf_sizes_with_renamed(const wf_graph *g, wf_shape sizes)
 {
     for (int id = 0; id < wf_graph_node_count(g); id++) {
         const wf_node *node = wf_graph_node(g, id);
@@ -162,7 +161,7 @@ static wf_shape with_renamed(const wf_graph *g, wf_shape sizes)
 
 wf_graph *wf_graph_resize(const wf_graph *g, const wf_shape *sizes, wf_error *err)
 {
-    const wf_shape all = with_renamed(g, *sizes);
+    const wf_shape all = wf_sizes_with_renamed(g, *sizes);
     wf_copy copy = {.from = g, .to = wf_graph_new(g->real, err), .sizes = &all};
     if (!copy.to)
         return NULL;

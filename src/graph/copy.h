@@ -29,6 +29,8 @@ void wf_copy_bind(wf_copy *copy, const wf_value *original, wf_value *replacement
 void wf_copy_values(wf_copy *copy, wf_value *const *originals, int count, wf_value **copies);
 void wf_copy_finish(wf_copy *copy);
 
+/* Adds the other names that the graph gives to the dimensions. */
+wf_shape wf_sizes_with_renamed(const wf_graph *g, wf_shape sizes);
 /* A new graph with the same exports, in which the dimensions named in `sizes` have those sizes.
  * So one graph serves any batch size or length. A dimension keeps its new size when it is renamed.
  * An empty shape makes a plain copy. */

@@ -15,6 +15,7 @@ core_sources += files(
   'ops/arrange.c',
   'ops/attention.c',
   'ops/attention_tiles.c',
+  'ops/cache.c',
   'ops/cholesky.c',
   'ops/contract.c',
   'ops/convolution.c',

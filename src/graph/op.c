@@ -19,6 +19,7 @@ static void add_built_in_ops(void)
         wf_scan_ops,       wf_convolution_ops, wf_special_ops,       wf_layer_norm_ops,
         wf_attention_ops,  wf_rotary_ops,      wf_cross_entropy_ops, wf_adam_ops,
         wf_cholesky_ops,   wf_solve_ops,       wf_recurrence_ops,    wf_selection_ops,
+        wf_cache_ops,
     };
     for (int i = 0; i < WF_COUNT(lists); i++)
         for (const wf_op *const *op = lists[i]; *op; op++)

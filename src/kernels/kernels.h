@@ -88,6 +88,14 @@ typedef struct {
     const void *bias; /* optional: [width], added to scale x; -inf hides an element */
 } wf_softmax_rows;
 
+/* Rows that lie anywhere in memory: each is `width` elements, `offset` after its address. */
+typedef struct {
+    int64_t count;
+    const void *const *rows;
+    int64_t offset;
+    int64_t width;
+} wf_picked_rows;
+
 /* Layer norm of each row of x[rows, width], with scale[width] and bias[width]. Without a bias it is
  * RMS norm, which takes the mean to be 0. */
 typedef struct {
@@ -180,6 +188,9 @@ typedef struct {
     void (*layer_norm_grad)(const wf_norm *norm, const void *dy, void *dx, void *dscale,
                             void *dbias);
     void (*dropout)(const wf_dropout_rows *rows, void *y);
+    /* dots[i] = row i . x, and y = the sum of weights[i] row i. */
+    void (*dot_rows)(const wf_picked_rows *rows, const void *x, void *dots);
+    void (*weigh_rows)(const wf_picked_rows *rows, const void *weights, void *y);
     void (*rotate)(const wf_rotation *rotation, void *y);
     void (*adam)(const wf_adam_step *step);
 } wf_kernels;

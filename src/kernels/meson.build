@@ -18,10 +18,12 @@ vector_sources = files(
   'vector/layers.c',
   'vector/lookups.c',
   'vector/maps.c',
+  'vector/picked.c',
 )
 kernel_sets = {
   'plain': {
-    'sources': files('plain/basics.c', 'plain/dropout.c', 'plain/layers.c', 'plain/maps.c'),
+    'sources': files('plain/basics.c', 'plain/dropout.c', 'plain/layers.c', 'plain/maps.c',
+                     'plain/picked.c'),
     'flags': [],
   },
   'portable': {

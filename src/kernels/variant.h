@@ -24,6 +24,7 @@ typedef float real;
 void WF_VARIANT(fill_maps)(wf_kernels *table);
 void WF_VARIANT(fill_layers)(wf_kernels *table);
 void WF_VARIANT(fill_lookups)(wf_kernels *table);
+void WF_VARIANT(fill_picked)(wf_kernels *table);
 double WF_VARIANT(log_total)(int64_t count, const void *x);
 void WF_VARIANT(log_total_grad)(int64_t count, const void *x, double scale, double shift, void *y);
 void WF_VARIANT(dropout)(const wf_dropout_rows *rows, void *y);

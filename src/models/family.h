@@ -14,6 +14,7 @@ enum { WF_WARNING_STEPS = 20 };
 typedef struct {
     wf_engine *engine;     /* has the weights; free what you load into it */
     const wf_graph *graph; /* for evaluation */
+    const wf_recipe *recipe;
     const wf_config *config;
     const wf_dataset *data;
     uint64_t seed;
@@ -53,7 +54,7 @@ typedef struct {
      * a shorter run, the user is told TEXT, once. "learns/TEXT"      a weight. The same, if its
      * gradient is all zeros for so long.
      *
-     * Others are saved too. wf_train_decode needs the input "tokens" and the export "logits". */
+     * Others are saved too. src/decode/rewrite.h says what decoding needs. */
     void (*build)(wf_graph *g, const wf_config *config, bool training);
 
     /* Optional: records media or metrics. Called just before each checkpoint, except one that is

@@ -14,6 +14,7 @@ core_sources += files(
   'recipe.c',
   'recipe_data.c',
   'specimen.c',
+  'text_model.c',
   'text_sample.c',
   'text_settings.c',
   'train.c',

@@ -239,12 +239,3 @@ bool wf_train_weights(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_b
     wf_graph_free(g);
     return ok;
 }
-
-bool wf_train_decode(const wf_recipe *recipe, const wf_bundle *checkpoint,
-                     const wf_decoding *decoding, wf_error *err)
-{
-    wf_graph *g = wf_saved_graph(recipe, false, err);
-    const bool ok = g && wf_decode(g, checkpoint, decoding, err);
-    wf_graph_free(g);
-    return ok;
-}

@@ -5,6 +5,7 @@
 
 #include "src/data/vocab.h"
 #include "src/models/saved.h"
+#include "src/models/text_model.h"
 #include "src/models/train.h"
 
 enum { MOST_ROUTED = 16384 }; /* tokens */
@@ -50,19 +51,9 @@ static bool take_held_out(reader *r, wf_error *err)
     return ok || wf_fail(err, "the run's data cannot be read, so give a text to look at");
 }
 
-static void collect(void *text, const char *bytes, int64_t count)
-{
-    wf_text_add_bytes(text, bytes, count);
-}
-
 static bool translate(reader *r, wf_error *err)
 {
-    wf_decoding decoding = WF_DECODING_DEFAULTS;
-    decoding.prompt = wf_text_string(&r->text);
-    decoding.temperature = 0;
-    decoding.emit = collect;
-    decoding.context = &r->target;
-    return wf_train_decode(r->recipe, r->checkpoint, &decoding, err);
+    return wf_train_decode(r->recipe, r->checkpoint, wf_text_string(&r->text), "", &r->target, err);
 }
 
 static bool encode(const reader *r, const wf_text *text, wf_ids *ids, wf_error *err)

@@ -1,65 +1,77 @@
 #include "src/models/text_sample.h"
 
-#include <stdlib.h>
-
 #include "src/decode/decode.h"
-#include "src/graph/build.h"
-#include "src/models/programs.h"
-#include "src/models/text_settings.h"
 
-enum { LONGEST_SAMPLE = 120 };
+enum {
+    LONGEST_SAMPLE = 120,
+    TRANSLATIONS = 4,
+    EXTRA_LENGTH = 12, /* short, as a young model may never end a sentence */
+};
 
-static bool copy_weights(const wf_snapshot *snapshot, wf_bundle *weights, wf_error *err)
+static bool draw_text(const wf_snapshot *snapshot, wf_decoding decoding, wf_text *text,
+                      wf_error *err)
 {
-    wf_value_list variables = {0};
-    bool ok = wf_model_variables(snapshot->graph, false, &variables, err);
-    for (int64_t i = 0; ok && i < variables.count; i++) {
-        const char *name = wf_value_name(variables.items[i]);
-        wf_tensor *value = wf_engine_get(snapshot->engine, name, err);
-        ok = value && wf_bundle_put(weights, name, value, err);
-        wf_tensor_unref(value);
+    /* A token costs less than an example of the evaluation. */
+    decoding.plan.length =
+        wf_min_i64(LONGEST_SAMPLE, wf_config_integer(snapshot->config, "eval_examples"));
+    decoding.plan.seed = snapshot->seed;
+    decoding.inputs = (const char *[]){""};
+    decoding.count = 1;
+    wf_decoded decoded = {0};
+    const bool ok = wf_decode(&decoding, &decoded, err);
+    if (ok) {
+        const wf_text *drawn = &decoded.outputs[0].items[0].text;
+        wf_text_add_bytes(text, wf_text_string(drawn), drawn->length);
     }
-    free(variables.items);
+    wf_decoded_clear(&decoded);
     return ok;
 }
 
-static void collect(void *context, const char *bytes, int64_t count)
+static bool translate_some(const wf_snapshot *snapshot, wf_decoding decoding, wf_text *text,
+                           wf_error *err)
 {
-    char **end = context;
-    memcpy(*end, bytes, (size_t)count);
-    *end += count;
+    wf_lines sources = {0};
+    wf_lines targets = {0};
+    wf_decoded decoded = {0};
+    bool ok = wf_dataset_read(snapshot->data, WF_SPLIT_EVAL, TRANSLATIONS, &sources, &targets, err);
+    decoding.plan.extra_length = EXTRA_LENGTH;
+    decoding.inputs = (const char *const *)sources.items;
+    decoding.count = sources.count;
+    ok = ok && wf_decode(&decoding, &decoded, err);
+    for (int64_t i = 0; ok && i < decoded.count; i++)
+        wf_text_add(text, "%s\n→ %s\n", sources.items[i],
+                    wf_text_string(&decoded.outputs[i].items[0].text));
+    wf_decoded_clear(&decoded);
+    wf_lines_clear(&sources);
+    wf_lines_clear(&targets);
+    return ok;
 }
 
-static bool write_text(const wf_snapshot *snapshot, wf_tensor *text, wf_error *err)
+static bool record(const wf_snapshot *snapshot, const wf_text *text, wf_error *err)
 {
-    char *end = wf_tensor_edit(text);
-    wf_decoding decoding = WF_DECODING_DEFAULTS;
-    decoding.length = wf_tensor_count(text);
-    decoding.seed = snapshot->seed;
-    decoding.emit = collect;
-    decoding.context = &end;
-    wf_bundle weights = {0};
-    const bool ok = copy_weights(snapshot, &weights, err) &&
-                    wf_decode(snapshot->graph, &weights, &decoding, err);
-    wf_bundle_clear(&weights);
+    const wf_media media = {
+        .name = "sample",
+        .step = snapshot->step,
+        .kind = WF_MEDIA_TEXT,
+        .data = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", text->length}), text->bytes, err),
+    };
+    const bool ok =
+        media.data && snapshot->recorder->media(snapshot->recorder->context, &media, err);
+    wf_tensor_unref(media.data);
     return ok;
 }
 
 bool wf_sample_text(const wf_snapshot *snapshot, wf_error *err)
 {
-    if (wf_config_vocab_is_padded(snapshot->config, snapshot->data->corpus.paired))
-        return true; /* wf_decode writes only plain bytes */
-    /* A byte costs as much as an example of the evaluation. */
-    const int64_t length =
-        wf_min_i64(LONGEST_SAMPLE, wf_config_integer(snapshot->config, "eval_examples"));
-    const wf_media media = {
-        .name = "sample",
-        .step = snapshot->step,
-        .kind = WF_MEDIA_TEXT,
-        .data = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", length}), NULL, err),
-    };
-    const bool ok = media.data && write_text(snapshot, media.data, err) &&
-                    snapshot->recorder->media(snapshot->recorder->context, &media, err);
-    wf_tensor_unref(media.data);
+    wf_vocab *vocab = wf_vocab_load(&snapshot->recipe->tensors, err);
+    wf_decoding decoding = {snapshot->engine, snapshot->graph, vocab};
+    wf_text text = {0};
+    const bool ok =
+        vocab &&
+        wf_plan_for_model(snapshot->graph, vocab, &(wf_decode_options){0}, &decoding.plan, err) &&
+        (decoding.plan.translates ? translate_some : draw_text)(snapshot, decoding, &text, err) &&
+        (text.length == 0 || record(snapshot, &text, err));
+    wf_text_clear(&text);
+    wf_vocab_free(vocab);
     return ok;
 }

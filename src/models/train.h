@@ -9,7 +9,6 @@
 #ifndef WF_MODELS_TRAIN_H
 #define WF_MODELS_TRAIN_H
 
-#include "src/decode/decode.h"
 #include "src/models/family.h"
 #include "src/run/run.h"
 
@@ -60,8 +59,5 @@ bool wf_train_weights(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_b
 wf_vocab *wf_train_vocab(const wf_recipe *recipe, wf_error *err);
 /* Adds the tensors in which a recipe holds its own data, unless that is generated. */
 bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
-/* Fails, saying so, unless the model is a language model. */
-bool wf_train_decode(const wf_recipe *recipe, const wf_bundle *checkpoint,
-                     const wf_decoding *decoding, wf_error *err);
 
 #endif

@@ -60,6 +60,7 @@ static wf_snapshot snapshot_of(const wf_trainer *t)
     return (wf_snapshot){
         .engine = t->engine,
         .graph = t->evaluation.graph,
+        .recipe = t->run->recipe,
         .config = t->config,
         .data = t->data,
         .seed = t->run->recipe->seed,

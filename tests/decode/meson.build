@@ -1,2 +1,1 @@
-unit_tests += ['decode/score']
-unit_tests += ['decode/decode']
+unit_tests += ['decode/decode', 'decode/generate', 'decode/sample', 'decode/score']

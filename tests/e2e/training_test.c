@@ -95,7 +95,7 @@ static void decode_continues_what_was_learned(void **state)
     scratch_write("prompt.txt", "over the");
     assert_string_equal(
         weft_ok("decode", "1", "--from", "prompt.txt", "--length=10", "--temperature=0").out,
-        "over the lazy dog\n");
+        "over the lazy dog\\n\n");
 
     const char *wild = weft_ok("decode", "1", "--length=40", "--temperature=3").out;
     assert_string_equal(weft_ok("decode", "1", "--length=40", "--temperature=3").out, wild);

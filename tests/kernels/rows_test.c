@@ -45,6 +45,32 @@ static void sums_keep_the_precision_of_float64(void **state)
     for_each_width(check_sums);
 }
 
+static void check_picked(const subject *s, int64_t width)
+{
+    enum { OFFSET = 3 };
+    const void *rows[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        rows[i] = array_random(s, OFFSET + width).data;
+    const wf_picked_rows picked = {ROWS, rows, OFFSET, width};
+    array x = array_random(s, width);
+    array dots = array_random(s, ROWS);
+    array want = array_copy(&dots);
+    s->kernels->dot_rows(&picked, x.data, dots.data);
+    s->plain->dot_rows(&picked, x.data, want.data);
+    assert_arrays_close(s, "dot_rows", &dots, &want, 1 + (double)width);
+    array weights = array_random(s, ROWS);
+    want = array_copy(&x);
+    s->kernels->weigh_rows(&picked, weights.data, x.data);
+    s->plain->weigh_rows(&picked, weights.data, want.data);
+    assert_arrays_close(s, "weigh_rows", &x, &want, ROWS);
+}
+
+static void rows_may_lie_anywhere(void **state)
+{
+    (void)state;
+    for_each_width(check_picked);
+}
+
 static void check_max(const subject *s, int64_t width)
 {
     array x = array_random(s, width);
@@ -319,6 +345,7 @@ static void lookups_match_and_refuse_bad_ids(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rows_may_lie_anywhere),
         cmocka_unit_test(sums_keep_the_precision_of_float64),
         cmocka_unit_test(the_maximum_and_a_nan_are_found_in_any_place),
         cmocka_unit_test(softmax_matches_with_huge_masked_and_nan_scores),

@@ -1,5 +1,6 @@
 # One test for each topic folder, from the file of the same name.
 reference_topics = [
+  'decode',
   'video',
   'joint',
   'moe',

@@ -92,8 +92,10 @@ static void decoding_continues_the_prompt_by_its_seed(void **state)
                              "end");
     assert_gives(state, "{#write(1), write(1):sub(1, 3), #run:decode{length = 5}}",
                  "[15,\"the\",5]");
-    assert_gives(state, "{write(1) == write(1), write(1) == write(2), write(1, 0) == write(2, 0)}",
+    assert_gives(state,
+                 "{write(1) == write(1), write(1) == write(2), write(nil, 0) == write(nil, 0)}",
                  "[true,false,true]");
+    assert_refuses(state, "write(1, 0)", "seed has no effect on greedy decoding");
     assert_refuses(state, "write(1, -1)", "temperature");
 }
 

@@ -1,131 +1,155 @@
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "src/models/train.h"
+#include "ui/commands/decoding.h"
 #include "ui/commands/output.h"
 #include "ui/commands/rows.h"
 
-/* Prints bytes as they come, holding back those of a character that is not whole yet. */
-typedef struct {
-    wf_text waiting;
-    bool line_open;
-    wf_error failure;
-} printer;
-
-static int64_t whole_characters(const wf_text *text)
+/* "--top-k" for top_k. */
+static wf_phrase flag_of(const wf_setting *setting)
 {
-    for (int64_t back = 1; back <= 3 && back <= text->length; back++) {
-        const unsigned char byte = (unsigned char)text->bytes[text->length - back];
-        const int needed = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2;
-        if (byte >= 0xc0 || (byte == '\r' && back == 1)) /* A newline may follow that one. */
-            return back < needed ? text->length - back : text->length;
+    wf_phrase flag = wf_format("--%s", setting->name);
+    for (char *at = flag.text; (at = strchr(at, '_'));)
+        *at = '-';
+    return flag;
+}
+
+static bool has_flag(const char *flag)
+{
+    for (const wf_parameter *p = wf_command_decode.parameters; p->name; p++)
+        if (wf_same(p->name, flag))
+            return true;
+    return false;
+}
+
+static bool read_options(const wf_arguments *arguments, wf_decode_options *options, wf_error *err)
+{
+    if (!wf_decode_options_set(options, wf_argument_text(arguments, "--hparams"), err))
+        return false;
+    for (int i = 0; i < wf_decode_settings.count; i++) {
+        const wf_setting *setting = &wf_decode_settings.rows[i];
+        const wf_phrase flag = flag_of(setting);
+        if (!has_flag(flag.text) || !wf_argument_given(arguments, flag.text))
+            continue;
+        const char *value =
+            setting->type == WF_SETTING_BOOLEAN ? "true" : wf_argument_text(arguments, flag.text);
+        if (!wf_decode_options_set(options, wf_format("%s=%s", setting->name, value).text, err))
+            return false;
     }
-    return text->length;
+    return true;
 }
 
-static void print_waiting(printer *p, int64_t count)
+static bool refuse_both(const wf_arguments *arguments, const char *a, const char *b, wf_error *err)
 {
-    if (count == 0)
-        return;
-    wf_text out = {0};
-    wf_text_add_safe(&out, p->waiting.bytes, count);
-    p->line_open = p->waiting.bytes[count - 1] != '\n';
-    p->waiting.length -= count;
-    memmove(p->waiting.bytes, p->waiting.bytes + count, (size_t)p->waiting.length + 1);
-    wf_print(&out, &p->failure);
+    return !wf_argument_given(arguments, a) || !wf_argument_given(arguments, b) ||
+           wf_fail_as(err, WF_BAD_USAGE, "give %s or %s, not both", a, b);
 }
 
-static void emit(void *context, const char *bytes, int64_t count)
+static bool check_flags(const wf_arguments *arguments, wf_error *err)
 {
-    printer *p = context;
-    wf_text_add_bytes(&p->waiting, bytes, count);
-    print_waiting(p, whole_characters(&p->waiting));
+    static const char *const inputs[] = {"--prompt", "--from", "--split", "--interactive"};
+    static const char *const reports[] = {"--to", "--json", "--reference", "--hooks"};
+    bool ok = true;
+    for (int i = 0; i < WF_COUNT(inputs); i++)
+        for (int j = 0; ok && j < i; j++)
+            ok = refuse_both(arguments, inputs[j], inputs[i], err);
+    for (int i = 0; ok && i < WF_COUNT(reports); i++)
+        ok = refuse_both(arguments, "--interactive", reports[i], err);
+    return ok;
 }
 
-/* The prompt is shown with the first bytes that follow it, so a refusal prints nothing. */
-static bool print_continuation(const wf_loaded_run *run, wf_decoding decoding, wf_error *err)
+static bool read_job(const wf_arguments *arguments, wf_decode_job *job, wf_error *err)
 {
-    printer p = {0};
-    wf_text_add(&p.waiting, "%s", decoding.prompt);
-    decoding.emit = emit;
-    decoding.context = &p;
-    const bool ok = wf_train_decode(&run->recipe, &run->checkpoint, &decoding, err);
-    if (ok)
-        print_waiting(&p, p.waiting.length);
-    wf_text_clear(&p.waiting);
-    if (p.line_open)
-        emit(&p, "\n", 1);
-    wf_text_clear(&p.waiting);
-    if (ok && p.failure.status != WF_OK)
-        *err = p.failure;
-    return ok && p.failure.status == WF_OK;
+    const char *prompt = wf_argument_text(arguments, "--prompt");
+    const char *hooks = wf_argument_text(arguments, "--hooks");
+    job->from = wf_argument_text(arguments, "--from");
+    job->split = wf_argument_text(arguments, "--split");
+    job->reference = wf_argument_text(arguments, "--reference");
+    job->to = wf_argument_text(arguments, "--to");
+    job->mesh = wf_argument_text(arguments, "--mesh");
+    job->layout = wf_argument_text(arguments, "--layout");
+    job->json = wf_argument_given(arguments, "--json");
+    return check_flags(arguments, err) && read_options(arguments, &job->options, err) &&
+           (!hooks || wf_decode_job_add_hooks(job, hooks, err)) &&
+           (job->from || job->split || wf_decode_job_add_input(job, prompt ? prompt : "", err));
 }
 
-/* For free(). */
-static char *read_prompt(const char *path, wf_error *err)
+/* The summary is the result if the outputs are elsewhere. */
+static bool report(const wf_decode_job *job, wf_error *err)
 {
-    FILE *file = fopen(path, "rbe");
-    wf_text text = {0};
-    char piece[4096];
-    bool is_text = true;
-    while (file && is_text && !feof(file) && !ferror(file) && !text.failed) {
-        const size_t count = fread(piece, 1, sizeof piece, file);
-        is_text = !memchr(piece, '\0', count);
-        wf_text_add_bytes(&text, piece, (int64_t)count);
-    }
-    char *prompt = NULL;
-    if (!file || ferror(file))
-        wf_error_set(err, WF_FAILED, "cannot read the prompt from '%s': %s", path, strerror(errno));
-    else if (!is_text)
-        wf_error_set(err, WF_FAILED, "'%s' holds a zero byte; a prompt must be text in UTF-8",
-                     path);
-    else
-        prompt = wf_text_take(&text, err);
-    wf_text_clear(&text);
-    if (file)
-        fclose(file);
-    return prompt;
+    wf_text lines = {0};
+    wf_text summary = {0};
+    wf_decode_job_add_summary(job, &summary);
+    if (job->to)
+        wf_text_add(&lines, "%s\n", wf_text_string(&summary));
+    else if (!job->json)
+        wf_decode_job_add_lines(job, &lines);
+    const bool ok =
+        job->json && !job->to ? wf_print_json(wf_decode_job_json(job), err) : wf_print(&lines, err);
+    if (ok && job->to)
+        wf_print_note("wrote %s", job->to);
+    else if (ok)
+        wf_print_note("%s", wf_text_string(&summary));
+    wf_text_clear(&summary);
+    return ok;
+}
+
+static bool carry_out(wf_session *session, const wf_arguments *arguments, wf_decode_job *job,
+                      wf_error *err)
+{
+    const bool has_many = job->from || job->split;
+    if (wf_argument_given(arguments, "--interactive"))
+        return wf_decode_interactively(job, err);
+    if (job->plan.translates && !has_many && !wf_argument_given(arguments, "--prompt"))
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "this model translates, so it needs a source: give --prompt TEXT, "
+                          "--from FILE, --split test or --interactive");
+    if (has_many || job->to || job->json || job->hooks.count > 0)
+        return wf_session_decode(session, job, err) && report(job, err);
+    return wf_decode_aloud(job, job->inputs.items[0], err);
 }
 
 static bool decode(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
-    const char *typed = wf_argument_text(arguments, "--prompt");
-    const char *path = wf_argument_text(arguments, "--from");
-    if (typed && path)
-        return wf_fail_as(err, WF_BAD_USAGE, "give the prompt with --prompt or --from, not both");
-    char *prompt = path ? read_prompt(path, err) : wf_copy_string(typed ? typed : "", err);
-
-    wf_decoding decoding = WF_DECODING_DEFAULTS;
-    decoding.prompt = prompt;
-    decoding.length = wf_argument_integer(arguments, "--length", decoding.length);
-    decoding.temperature = wf_argument_real(arguments, "--temperature", decoding.temperature);
-    decoding.seed = (uint64_t)wf_argument_integer(arguments, "--seed", 0);
-
     int64_t id = 0;
-    wf_loaded_run run = {0};
-    const bool ok = prompt && wf_argument_run(session, arguments, &id, err) &&
-                    wf_session_load(session, id, &run, err) &&
-                    print_continuation(&run, decoding, err);
-    wf_loaded_run_clear(&run);
-    free(prompt);
+    wf_decode_job job = {0};
+    const bool ok = read_job(arguments, &job, err) &&
+                    wf_argument_run(session, arguments, &id, err) &&
+                    wf_session_open_decoding(session, id, &job, err) &&
+                    carry_out(session, arguments, &job, err);
+    wf_decode_job_clear(&job);
     return ok;
 }
 
 const wf_command wf_command_decode = {
     .name = "decode",
-    .help = "continue a text with a trained language model",
-    .details = "It prints the prompt and what follows, from the run's latest checkpoint, or\n"
-               "from its weights now if it is in the prompt's background.",
+    .help = "continue or translate texts with a trained model",
+    .details = "A language model samples, and prints the prompt and what follows. A translation\n"
+               "uses a beam of 4. Files and splits give a line for each input, in their order,\n"
+               "and BLEU and chrF where there are targets. The weights are those of the latest\n"
+               "checkpoint, or the present ones of a run in the prompt's background.",
     .example = "decode last --prompt ROMEO: --temperature 0.7",
     .parameters =
         {
             WF_PARAMETER_RUN,
-            {"--prompt", WF_ARG_TEXT, "TEXT", "the text to continue"},
-            {"--from", WF_ARG_PATH, "FILE", "a file that holds the text to continue"},
-            {"--length", WF_ARG_POSITIVE, "N", "bytes to write (400)"},
+            {"--prompt", WF_ARG_TEXT, "TEXT", "the text to continue or translate"},
+            {"--from", WF_ARG_PATH, "FILE", "a file with such a text on each line"},
+            {"--split", WF_ARG_TEXT, "NAME", "the run's own data: train, val or test"},
+            {"--interactive", WF_ARG_SWITCH, NULL, "answer each line that is typed"},
+            {"--beam", WF_ARG_POSITIVE, "N", "the width of beam search; 1 is greedy"},
+            {"--alpha", WF_ARG_REAL, "A", "its length penalty; higher is longer (0.6)"},
             {"--temperature", WF_ARG_REAL, "T", "higher is wilder, and 0 is greedy (0.8)"},
-            {"--seed", WF_ARG_WHOLE, "N", "another seed gives another text (0)"},
+            {"--top-k", WF_ARG_POSITIVE, "K", "draw only from the K likeliest tokens"},
+            {"--top-p", WF_ARG_REAL, "P", "draw only from the likeliest P of the probability"},
+            {"--seed", WF_ARG_WHOLE, "N", "another seed gives another sample (0)"},
+            {"--length", WF_ARG_POSITIVE, "N", "the most tokens to write (400; a source's + 100)"},
+            {"--outputs", WF_ARG_POSITIVE, "N", "samples, or best beams, for each input (1)"},
+            {"--scores", WF_ARG_SWITCH, NULL, "put each output's score after it"},
+            {"--limit", WF_ARG_POSITIVE, "N", "only the first N inputs of the file or split"},
+            {"--to", WF_ARG_PATH, "FILE", "write the outputs there"},
+            {"--json", WF_ARG_SWITCH, NULL, "inputs, outputs, scores and summaries as JSON"},
+            {"--reference", WF_ARG_PATH, "FILE", "a target for each input, to score against"},
+            {"--hooks", WF_ARG_TEXT, "NAME,…", "to measure: bleu, chrf, exact, words, distinct"},
+            {"--hparams", WF_ARG_TEXT, "k=v,…", "options by name, such as batch_size=32"},
+            {"--mesh", WF_ARG_TEXT, "M", "the devices, such as data:2"},
+            {"--layout", WF_ARG_TEXT, "L", "what they split, such as batch:data"},
         },
     .run = decode,
 };

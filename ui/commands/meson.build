@@ -6,6 +6,8 @@ ui_sources += files(
   'compare.c',
   'curves.c',
   'decode.c',
+  'decode_aloud.c',
+  'decoding.c',
   'delete.c',
   'events.c',
   'export.c',

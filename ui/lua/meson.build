@@ -7,6 +7,7 @@ ui_sources += files(
   'checking.c',
   'config.c',
   'corpus.c',
+  'decoding.c',
   'dist.c',
   'dist_composite.c',
   'dist_statistics.c',

@@ -26,6 +26,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_scores,
     wf_lua_open_training,
     wf_lua_open_sights,
+    wf_lua_open_decoding,
     wf_lua_open_runs,
     wf_lua_open_organizing,
     wf_lua_open_lineage,

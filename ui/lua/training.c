@@ -156,37 +156,6 @@ static int l_weights(lua_State *L)
     return 1;
 }
 
-static void collect(void *text, const char *bytes, int64_t count)
-{
-    wf_text_add_bytes(text, bytes, count);
-}
-
-static int l_decode(lua_State *L)
-{
-    const int64_t id = wf_lua_check_run(L, 1);
-    wf_decoding decoding = WF_DECODING_DEFAULTS;
-    const bool has_prompt = !lua_isnone(L, 2) && !lua_istable(L, 2);
-    decoding.prompt = has_prompt ? wf_lua_check_string(L, 2) : "";
-    int64_t seed = 0;
-    const wf_lua_option options[] = {
-        {"length", WF_LUA_POSITIVE, &decoding.length},
-        {"temperature", WF_LUA_REAL, &decoding.temperature},
-        {"seed", WF_LUA_WHOLE, &seed},
-    };
-    wf_lua_read_options(L, has_prompt ? 3 : 2, options, WF_COUNT(options));
-    const wf_loaded_run *run = hold_loaded(L, id);
-    wf_text *text = wf_lua_hold_text(L);
-    wf_text_add(text, "%s", decoding.prompt);
-    decoding.seed = (uint64_t)seed;
-    decoding.emit = collect;
-    decoding.context = text;
-    wf_error err = {0};
-    if (!wf_train_decode(&run->recipe, &run->checkpoint, &decoding, &err))
-        wf_lua_raise(L, &err);
-    wf_lua_push_text(L, text);
-    return 1;
-}
-
 static const wf_lua_function functions[] = {
     {"plan", l_plan, "plan(cfg, {mesh, layout, quiet, to})",
      "Prints the shards and the collectives of a step of training, unless `quiet`, and gives them "
@@ -213,9 +182,6 @@ static const wf_lua_function methods[] = {
      "The model's tensors by name: of the latest checkpoint, or as they are now if the run is in "
      "the background.",
      WF_LUA_EXAMPLE_RUN "for name, w in pairs(run:weights()) do print(name, w:size()) end"},
-    {"decode", l_decode, "run:decode(prompt, {length, temperature, seed})",
-     "The prompt, and `length` more bytes sampled from a language model. Temperature 0 is greedy.",
-     WF_LUA_EXAMPLE_RUN "return run:decode('warp', {length = 8})"},
 };
 
 void wf_lua_open_training(lua_State *L)

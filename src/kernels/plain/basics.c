@@ -86,6 +86,7 @@ void WF_VARIANT(fill)(wf_kernels *table)
 {
     WF_VARIANT(fill_maps)(table);
     WF_VARIANT(fill_layers)(table);
+    WF_VARIANT(fill_picked)(table);
     table->look_up = look_up;
     table->scatter = scatter;
     table->sum = sum;

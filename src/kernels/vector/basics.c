@@ -124,6 +124,7 @@ void WF_VARIANT(fill)(wf_kernels *table)
 {
     WF_VARIANT(fill_maps)(table);
     WF_VARIANT(fill_layers)(table);
+    WF_VARIANT(fill_picked)(table);
     WF_VARIANT(fill_lookups)(table);
     table->sum = sum;
     table->dot = dot;

@@ -1,0 +1,203 @@
+#include "src/decode/options.h"
+
+#include <inttypes.h>
+
+#include "src/data/vocab.h"
+
+static const wf_setting settings[] = {
+    {"beam", WF_SETTING_INTEGER, "4", "Sequences that beam search follows; 1 is greedy.", 1, 1024,
+     .aliases = WF_WORDS("beam_size")},
+    {"alpha", WF_SETTING_REAL, "0.6", "The length penalty; higher favours longer outputs.", 0, 10},
+    {"temperature", WF_SETTING_REAL, "0.8", "Higher is wilder, and 0 is greedy.", 0, 1e6,
+     .aliases = WF_WORDS("sampling_temp")},
+    {"top_k", WF_SETTING_INTEGER, "1", "Draws only from so many of the likeliest tokens.", 1, 1e9,
+     .aliases = WF_WORDS("sampling_keep_top_k")},
+    {"top_p", WF_SETTING_REAL, "1", "Draws only from the likeliest that have this probability.",
+     1e-9, 1},
+    {"seed", WF_SETTING_INTEGER, "0", "Another seed gives another sample.", 0, 9e18},
+    {"length", WF_SETTING_INTEGER, "400", "The most tokens to write.", 1, 1e9},
+    {"extra_length", WF_SETTING_INTEGER, "100", "How much longer than its source an output may be.",
+     0, 1e9},
+    {"force_length", WF_SETTING_BOOLEAN, "false", "Writes on past the end of a sentence.",
+     .aliases = WF_WORDS("force_decode_length")},
+    {"outputs", WF_SETTING_INTEGER, "1", "Samples, or best beams, for each input.", 1, 1e6,
+     .aliases = WF_WORDS("num_decodes")},
+    {"return_beams", WF_SETTING_BOOLEAN, "false", "As many outputs as there are beams."},
+    {"scores", WF_SETTING_BOOLEAN, "false", "Gives each output's score too.",
+     .aliases = WF_WORDS("write_beam_scores")},
+    {"ids", WF_SETTING_BOOLEAN, "false", "Writes token ids in place of text.",
+     .aliases = WF_WORDS("identity_output")},
+    {"limit", WF_SETTING_INTEGER, "1", "Takes only the first inputs of a file or a split.", 1, 9e18,
+     .aliases = WF_WORDS("num_samples")},
+    {"batch_size", WF_SETTING_INTEGER, "1", "Inputs that are decoded at once.", 1, 1e6},
+    {"max_input_size", WF_SETTING_INTEGER, "1", "The most tokens to read of an input.", 1, 1e9},
+};
+
+const wf_settings wf_decode_settings = {"decoding", settings, WF_COUNT(settings)};
+
+static wf_config *new_values(wf_error *err)
+{
+    static const wf_settings *const tables[] = {&wf_decode_settings};
+    return wf_config_new("decoding", tables, WF_COUNT(tables), "", err);
+}
+
+static bool has_values(wf_decode_options *options, wf_error *err)
+{
+    if (!options->values)
+        options->values = new_values(err);
+    return options->values != NULL;
+}
+
+static bool as_bad_usage(wf_error *err)
+{
+    err->status = WF_BAD_USAGE;
+    return false;
+}
+
+static void mark_given(wf_decode_options *options, const char *name)
+{
+    wf_error unknown;
+    const int index = wf_config_find(options->values, name, &unknown);
+    if (index >= 0)
+        options->given |= 1U << index;
+}
+
+bool wf_decode_options_assign(wf_decode_options *options, const char *name, const json_t *value,
+                              wf_error *err)
+{
+    if (!has_values(options, err))
+        return false;
+    if (!wf_config_assign_json(options->values, name, value, err))
+        return as_bad_usage(err);
+    mark_given(options, name);
+    return true;
+}
+
+bool wf_decode_options_set(wf_decode_options *options, const char *overrides, wf_error *err)
+{
+    if (!has_values(options, err))
+        return false;
+    if (!wf_config_set(options->values, overrides, err))
+        return as_bad_usage(err);
+    for (const char *item = overrides; item && *item; item += strcspn(item, ",")) {
+        item += strspn(item, ", \t");
+        mark_given(options, wf_format("%.*s", (int)strcspn(item, "= \t"), item).text);
+    }
+    return true;
+}
+
+bool wf_decode_options_copy(wf_decode_options *copy, const wf_decode_options *options,
+                            wf_error *err)
+{
+    copy->given = options->given;
+    copy->values = options->values ? wf_config_copy(options->values, err) : new_values(err);
+    return copy->values != NULL;
+}
+
+void wf_decode_options_clear(wf_decode_options *options)
+{
+    wf_config_free(options->values);
+    *options = (wf_decode_options){0};
+}
+
+static bool is_given(const wf_decode_options *o, const char *name)
+{
+    wf_error unknown;
+    return o->given >> wf_config_find(o->values, name, &unknown) & 1;
+}
+
+static int64_t given_integer(const wf_decode_options *o, const char *name)
+{
+    return is_given(o, name) ? wf_config_integer(o->values, name) : 0;
+}
+
+/* A language model samples and a translation has a beam, unless an option belongs to the other. */
+static void choose_search(const wf_decode_options *o, bool translates, wf_search_spec *search)
+{
+    const bool tempered = is_given(o, "temperature");
+    const bool narrowed = is_given(o, "top_k") || is_given(o, "top_p");
+    const bool by_beam = is_given(o, "beam") || (translates && !tempered && !narrowed);
+    const int64_t beam = by_beam ? wf_config_integer(o->values, "beam") : 1;
+    search->alpha = wf_config_real(o->values, "alpha");
+    if (beam > 1)
+        search->beam = beam;
+    else if (!by_beam || tempered || narrowed)
+        search->sampling = (wf_token_sampling){
+            wf_config_real(o->values, "temperature"),
+            given_integer(o, "top_k"),
+            wf_config_real(o->values, "top_p"),
+        };
+}
+
+static bool needs(const wf_decode_options *o, const char *name, bool holds, const char *otherwise,
+                  wf_error *err)
+{
+    return holds || !is_given(o, name) ||
+           wf_fail_as(err, WF_BAD_USAGE, "%s has no effect %s", name, otherwise);
+}
+
+static bool check_effects(const wf_decode_options *o, const wf_search_spec *search, bool translates,
+                          bool ends, wf_error *err)
+{
+    const bool samples = search->sampling.temperature > 0;
+    const char *undrawn =
+        search->beam ? "in beam search, which draws nothing; to sample, give a temperature "
+                       "and no beam"
+                     : "on greedy decoding; to sample, give a temperature above 0";
+    const char *beamless = "without beam search; give a beam above 1 and no temperature";
+    const char *endless = "on this model, whose texts have no end; give a length";
+    const bool is_cold = wf_config_real(o->values, "temperature") == 0;
+    return needs(o, "temperature", samples || is_cold, undrawn, err) &&
+           needs(o, "top_k", samples, undrawn, err) && needs(o, "top_p", samples, undrawn, err) &&
+           needs(o, "seed", samples, undrawn, err) &&
+           needs(o, "alpha", search->beam > 0, beamless, err) &&
+           needs(o, "return_beams", search->beam > 0, beamless, err) &&
+           needs(o, "return_beams", !is_given(o, "outputs"), "with outputs; give one", err) &&
+           needs(o, "alpha", ends, endless, err) && needs(o, "force_length", ends, endless, err) &&
+           needs(o, "extra_length", translates, "on a model with no source; give a length", err) &&
+           needs(o, "extra_length", !is_given(o, "length"), "with a length; give one", err);
+}
+
+static bool check_outputs(const wf_decode_plan *plan, wf_error *err)
+{
+    if (plan->search.sampling.temperature > 0 || plan->outputs <= wf_max_i64(plan->search.beam, 1))
+        return true;
+    return wf_fail_as(err, WF_BAD_USAGE,
+                      "%" PRId64
+                      " outputs need a beam at least that wide, or a temperature above 0",
+                      plan->outputs);
+}
+
+static bool make_plan(const wf_decode_options *o, bool translates, bool ends, wf_decode_plan *plan,
+                      wf_error *err)
+{
+    const wf_config *values = o->values;
+    *plan = (wf_decode_plan){
+        .search.eos = ends && !wf_config_boolean(values, "force_length") ? WF_EOS : -1,
+        .seed = (uint64_t)wf_config_integer(values, "seed"),
+        .length = translates ? given_integer(o, "length") : wf_config_integer(values, "length"),
+        .extra_length = wf_config_integer(values, "extra_length"),
+        .outputs = wf_config_integer(values, "outputs"),
+        .batch_size = given_integer(o, "batch_size"),
+        .input_tokens = given_integer(o, "max_input_size"),
+        .limit = given_integer(o, "limit"),
+        .translates = translates,
+        .scores = wf_config_boolean(values, "scores"),
+        .ids = wf_config_boolean(values, "ids"),
+    };
+    choose_search(o, translates, &plan->search);
+    if (wf_config_boolean(values, "return_beams"))
+        plan->outputs = plan->search.beam;
+    plan->search.stop_early = plan->outputs == 1;
+    return check_effects(o, &plan->search, translates, ends, err) && check_outputs(plan, err);
+}
+
+bool wf_plan_decoding(const wf_decode_options *options, bool translates, bool ends,
+                      wf_decode_plan *plan, wf_error *err)
+{
+    wf_decode_options whole;
+    const bool ok = wf_decode_options_copy(&whole, options, err) &&
+                    make_plan(&whole, translates, ends, plan, err);
+    wf_decode_options_clear(&whole);
+    return ok;
+}

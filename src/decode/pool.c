@@ -1,0 +1,257 @@
+#include "src/decode/pool.h"
+
+#include "src/base/memory.h"
+#include "src/base/system.h"
+
+static int64_t source_length(const wf_pool *pool, const wf_row *row)
+{
+    return pool->model.source_context ? pool->generation->inputs[row->input].count : 0;
+}
+
+static bool call(wf_device *device, const wf_stage *stage, wf_error *err)
+{
+    if (wf_interrupt_requested())
+        return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    return wf_device_attempt(device, stage->executable, (wf_key){0}, err);
+}
+
+/* Filling */
+
+typedef struct {
+    const wf_pool *pool;
+    const wf_stage *start;
+    const int32_t *ids;
+    const wf_filling *fillings;
+} fill_job;
+
+static bool drive_fill(wf_device *device, void *context, wf_error *err)
+{
+    const fill_job *job = context;
+    const wf_pool *pool = job->pool;
+    const wf_executable *start = job->start->executable;
+    const wf_row_span own = wf_stage_rows(job->start, pool->generation->engine, device);
+    wf_device_feed(device, start, wf_executable_input(start, "ids"), job->ids);
+    if (!call(device, job->start, err))
+        return false;
+    const int first = pool->model.source_context ? pool->model.growing_caches : 0;
+    for (int cache = first; cache < pool->model.caches; cache++) {
+        const wf_view *to = wf_stage_cache(&pool->step, device, cache);
+        const wf_view *from = wf_device_output(device, start, cache - first);
+        for (int64_t i = own.first; i < own.end; i++) {
+            const wf_filling *f = &job->fillings[i];
+            wf_slots_copy((wf_slots){to, f->row, f->slot}, (wf_slots){from, i}, f->count);
+        }
+    }
+    return true;
+}
+
+bool wf_pool_fill(const wf_pool *pool, const wf_stage *start, const int32_t *ids,
+                  const wf_filling *fillings, wf_error *err)
+{
+    fill_job job = {pool, start, ids, fillings};
+    return wf_engine_run(pool->generation->engine, drive_fill, &job, err);
+}
+
+/* Stepping */
+
+/* A device's rows of the step's inputs. Any may be NULL. */
+typedef struct {
+    int32_t *ids;
+    int32_t *extents;
+    int32_t *paths;
+    int32_t *positions;
+    int32_t *used;
+    int32_t *lengths;
+} feeds;
+
+static void put(int32_t *input, int64_t at, int64_t value)
+{
+    if (input)
+        input[at] = (int32_t)value;
+}
+
+/* Beams that are not alive have no extent, so attention passes them by. */
+static void feed_row(const wf_pool *pool, const feeds *to, int64_t at, const wf_row *row)
+{
+    const bool runs = row->state == WF_ROW_RUNNING;
+    const int64_t alive = runs ? wf_search_alive(row->search) : 0;
+    const int64_t path = pool->sizes.path;
+    put(to->positions, at, runs ? row->position : 0);
+    put(to->used, at, runs ? row->used : 0);
+    put(to->lengths, at, runs ? source_length(pool, row) : 0);
+    for (int64_t rank = 0; rank < pool->sizes.beams; rank++) {
+        const int64_t beam = at * pool->sizes.beams + rank;
+        put(to->ids, beam, rank < alive ? row->tokens[rank] : 0);
+        put(to->extents, beam, rank < alive ? row->position + 1 : 0);
+        if (rank >= alive || !to->paths)
+            continue;
+        memcpy(to->paths + beam * path, row->paths + rank * path,
+               (size_t)row->position * sizeof *row->paths);
+        put(to->paths, beam * path + row->position, row->used + rank);
+    }
+}
+
+/* Rows that do not run write to slots that nothing reads. */
+static void store_new_slots(const wf_pool *pool, wf_device *device, wf_row_span own,
+                            const int32_t *used)
+{
+    for (int cache = 0; cache < pool->model.growing_caches; cache++) {
+        const wf_view *to = wf_stage_cache(&pool->step, device, cache);
+        const wf_view *from = wf_device_output(device, pool->step.executable, 1 + cache);
+        for (int64_t i = own.first; i < own.end; i++)
+            wf_slots_copy((wf_slots){to, i, used[i - own.first]}, (wf_slots){from, i},
+                          pool->sizes.beams);
+    }
+}
+
+/* Each sequence takes its parent's path, and the slot of the parent's latest token. */
+static void follow_parents(const wf_pool *pool, wf_row *row)
+{
+    const int64_t path = pool->sizes.path;
+    int32_t *const paths = row->spare;
+    for (int64_t rank = 0; rank < wf_search_alive(row->search); rank++) {
+        const wf_extension extension = wf_search_extension(row->search, rank);
+        memcpy(paths + rank * path, row->paths + extension.parent * path,
+               (size_t)row->position * sizeof *paths);
+        paths[rank * path + row->position] = (int32_t)(row->used + extension.parent);
+        row->tokens[rank] = extension.token;
+    }
+    row->spare = row->paths;
+    row->paths = paths;
+    row->used += pool->sizes.beams;
+    row->position++;
+}
+
+static bool extend_row(const wf_pool *pool, wf_row *row, wf_slots logits, wf_error *err)
+{
+    const wf_generation *generation = pool->generation;
+    if (!wf_search_advance(row->search, logits.view->dtype, wf_slots_address(logits), err))
+        return false;
+    follow_parents(pool, row);
+    if (wf_search_done(row->search))
+        row->state = WF_ROW_FINISHED;
+    else if (row->position == pool->model.context)
+        row->state = WF_ROW_WAITING;
+    const bool streams = generation->drawn && generation->count == 1 && !generation->search.beam;
+    return !streams || wf_search_alive(row->search) == 0 ||
+           generation->drawn(generation->context, row->tokens[0], err);
+}
+
+typedef struct {
+    wf_pool *pool;
+    int64_t enough;
+} advance_job;
+
+enum { RUNNING, WAITING, TALLIES };
+
+/* Of the devices that have the same logits, the first searches. */
+static bool extend_rows(const wf_pool *pool, wf_device *device, wf_row_span own, double *tallies,
+                        wf_error *err)
+{
+    const wf_view *logits = wf_device_output(device, pool->step.executable, 0);
+    for (int64_t i = own.first; logits->primary && i < own.end; i++) {
+        wf_row *row = &pool->rows[i];
+        if (row->state == WF_ROW_RUNNING && !extend_row(pool, row, (wf_slots){logits, i}, err))
+            return false;
+        tallies[RUNNING] += row->state == WF_ROW_RUNNING;
+        tallies[WAITING] += row->state == WF_ROW_WAITING;
+    }
+    return true;
+}
+
+static bool drive_steps(wf_device *device, void *context, wf_error *err)
+{
+    const advance_job *job = context;
+    const wf_pool *pool = job->pool;
+    const wf_stage *step = &pool->step;
+    const wf_row_span own = wf_stage_rows(step, pool->generation->engine, device);
+    const feeds to = {
+        wf_stage_ids(step, device, "ids"),   wf_stage_ids(step, device, "extents"),
+        wf_stage_ids(step, device, "paths"), wf_stage_ids(step, device, "positions"),
+        wf_stage_ids(step, device, "used"),  wf_stage_ids(step, device, "lengths"),
+    };
+    while (true) {
+        for (int64_t i = own.first; i < own.end; i++)
+            feed_row(pool, &to, i - own.first, &pool->rows[i]);
+        /* The devices meet, so that no row changes while one of them still reads it. */
+        if (!wf_device_sum(device, &(double){0}, 1, err) || !call(device, step, err))
+            return false;
+        store_new_slots(pool, device, own, to.used);
+        double tallies[TALLIES] = {0};
+        if (!extend_rows(pool, device, own, tallies, err) ||
+            !wf_device_sum(device, tallies, TALLIES, err))
+            return false;
+        if (tallies[WAITING] > 0 || tallies[RUNNING] <= (double)job->enough)
+            return true;
+    }
+}
+
+bool wf_pool_advance(wf_pool *pool, int64_t enough, wf_error *err)
+{
+    advance_job job = {pool, enough};
+    return wf_engine_run(pool->generation->engine, drive_steps, &job, err);
+}
+
+/* Shrinking */
+
+typedef struct {
+    const wf_pool *pool;
+    wf_stage smaller;
+} shrink_job;
+
+static bool drive_shrink(wf_device *device, void *context, wf_error *err)
+{
+    (void)err;
+    const shrink_job *job = context;
+    const wf_pool *pool = job->pool;
+    const wf_row_span own = wf_stage_rows(&pool->step, pool->generation->engine, device);
+    int64_t place = wf_stage_rows(&job->smaller, pool->generation->engine, device).first;
+    for (int64_t i = own.first; i < own.end; i++) {
+        const wf_row *row = &pool->rows[i];
+        if (row->state == WF_ROW_FREE)
+            continue;
+        for (int cache = 0; cache < pool->model.caches; cache++)
+            wf_slots_copy((wf_slots){wf_stage_cache(&job->smaller, device, cache), place},
+                          (wf_slots){wf_stage_cache(&pool->step, device, cache), i},
+                          cache < pool->model.growing_caches ? row->used
+                                                             : source_length(pool, row));
+        place++;
+    }
+    return true;
+}
+
+/* In the order of drive_shrink. No row moves to a later place, so none is overwritten. */
+static void pack_rows(wf_pool *pool, int64_t rows)
+{
+    const int64_t lanes = wf_lane_count(pool->generation->engine);
+    const int64_t before = pool->sizes.rows / lanes;
+    for (int64_t lane = 0; lane < lanes; lane++) {
+        int64_t place = lane * (rows / lanes);
+        for (int64_t i = lane * before; i < (lane + 1) * before; i++) {
+            const wf_row row = pool->rows[i];
+            if (row.state == WF_ROW_FREE)
+                continue;
+            pool->rows[i] = pool->rows[place];
+            pool->rows[place++] = row;
+        }
+    }
+    pool->sizes.rows = rows;
+}
+
+bool wf_pool_shrink(wf_pool *pool, int64_t rows, wf_error *err)
+{
+    const wf_generation *generation = pool->generation;
+    wf_step_sizes sizes = pool->sizes;
+    sizes.rows = rows;
+    shrink_job job = {pool};
+    if (!wf_stage_load_step(&job.smaller, generation->engine, generation->model, &sizes,
+                            pool->model.caches, err) ||
+        !wf_engine_run(generation->engine, drive_shrink, &job, err)) {
+        wf_stage_clear(&job.smaller);
+        return false;
+    }
+    wf_stage_clear(&pool->step);
+    pool->step = job.smaller;
+    pack_rows(pool, rows);
+    return true;
+}

@@ -1,0 +1,158 @@
+/* Translating and continuing texts, through the command and Lua. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "tests/e2e/small_runs.h"
+
+#define TRANSLATOR                                                                           \
+    "architecture=encoder_decoder,num_hidden_layers=1,num_experts=0,hidden_size=32,d_ff=64," \
+    "length=12,"                                                                             \
+    "batch_size=16,eval_examples=8,learning_rate=0.01,warmup_steps=10,train_steps=200"
+
+/* The run "german" knows four words by heart, and "fox" is a language model. */
+static int train_models(void **state)
+{
+    wf_text pairs = {0};
+    for (int i = 0; i < 25; i++)
+        wf_text_add(&pairs, "one\teins\ntwo\tzwei\nfive\tfünf\nno\tnein\n%s",
+                    i % 3 ? "" : "no\tnein\n");
+    fresh_store(state);
+    scratch_write("pairs.tsv", wf_text_string(&pairs));
+    wf_text_clear(&pairs);
+    weft_ok("train", "moe_tiny", "--data", "pairs.tsv", "--name", "german", "--mesh", "data:1",
+            "--hparams", (TRANSLATOR));
+    weft_ok(TRAIN_SMALL, "--steps", "2", "--name", "fox");
+    return 0;
+}
+
+static int64_t count_lines(const char *text)
+{
+    int64_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+static void prompt_is_translated_by_beams_or_greedily(void **state)
+{
+    (void)state;
+    assert_string_equal(weft_ok("decode", "german", "--prompt", " five ").out, "fünf\n");
+    assert_string_equal(weft_ok("decode", "german", "--prompt", "two", "--beam", "1").out,
+                        "zwei\n");
+    assert_string_equal(weft_ok("decode", "german", "--prompt", "").out, "\n");
+    const char *best = weft_ok("decode", "german", "--prompt=no", "--outputs=3", "--scores").out;
+    assert_int_equal(count_lines(best), 3);
+    assert_memory_equal(best, "nein\t-0.", strlen("nein\t-0."));
+    assert_refused(weft("decode", "german"), 2, "needs a source");
+    assert_refused(weft("decode", "german", "--prompt=no", "--seed=1"), 2, "seed has no effect");
+}
+
+static void file_keeps_its_order_and_its_blank_lines(void **state)
+{
+    (void)state;
+    scratch_write("in.txt", "\xef\xbb\xbfno\r\n\nfive\n  \ntwo\none");
+    const char *want = "nein\n\nfünf\n\nzwei\neins\n";
+    assert_string_equal(weft_ok("decode", "german", "--from", "in.txt").out, want);
+    weft_ok("decode", "german", "--from", "in.txt", "--to", "out.txt", "--mesh", "a:2;b:2",
+            "--layout", "batch:a;heads:b;vocab:b", "--hparams", "batch_size=2");
+    assert_string_equal(scratch_read("out.txt"), want);
+    const program_result scored =
+        weft_ok("decode", "german", "--from=in.txt", "--reference=out.txt", "--hooks=exact,chrf");
+    assert_contains(scored.err, "exact 100.00  chrf 100.00");
+    scratch_write("short.txt", "nein\n");
+    assert_refused(weft("decode", "german", "--from=in.txt", "--reference=short.txt"), 1,
+                   "has 1 lines, but there are 6 inputs");
+    assert_refused(weft("decode", "german", "--from=in.txt", "--hooks=bleu"), 2, "needs targets");
+}
+
+static void empty_file_gives_an_empty_one_and_a_long_line_is_cut(void **state)
+{
+    (void)state;
+    scratch_write("empty.txt", "");
+    weft_ok("decode", "german", "--from", "empty.txt", "--to", "nothing.txt");
+    assert_string_equal(scratch_read("nothing.txt"), "");
+    scratch_write("long.txt", "one\nfar more than twelve bytes\n");
+    const program_result cut = weft_ok("decode", "german", "--from", "long.txt");
+    assert_contains(cut.err, "only the first 12 tokens");
+    assert_int_equal(count_lines(cut.out), 2);
+}
+
+static void split_is_scored_and_the_score_is_logged(void **state)
+{
+    (void)state;
+    json_t *report = program_json(weft_ok("decode", "german", "--split", "val", "--json"));
+    const json_t *summaries = json_object_get(report, "summaries");
+    assert_close(json_number_value(json_object_get(summaries, "chrf")), 100, 0, 1e-9);
+    assert_non_null(json_object_get(summaries, "bleu"));
+    json_decref(report);
+    assert_close(sql_number("SELECT step FROM metrics WHERE name = 'decode_val/chrf'"), 200, 0, 0);
+    assert_refused(weft("decode", "german", "--split", "test"), 1, "no test split");
+}
+
+static void interactive_loop_goes_on_after_a_bad_line(void **state)
+{
+    (void)state;
+    const program_options typed = {"one\n:beam=many\n:beam=1\nns=2\nfive\nq\ntwo\n"};
+    const program_result result = program_run(&typed, WORDS("decode", "german", "--interactive"));
+    assert_status(result, 0);
+    assert_string_equal(result.out, "eins\nfünf\n");
+    assert_contains(result.err, "many");
+    assert_contains(result.err, "2 outputs need a beam");
+}
+
+static void sample_is_the_same_alone_and_in_a_file(void **state)
+{
+    (void)state;
+    scratch_write("alone.txt", "the\n");
+    scratch_write("among.txt", "a prompt that is longer than the context\n\nthe\n");
+    const char *among = weft_ok("decode", "fox", "--from", "among.txt", "--length", "40").out;
+    assert_int_equal(count_lines(among), 3);
+    assert_contains(among, weft_ok("decode", "fox", "--from", "alone.txt", "--length", "40").out);
+}
+
+static void interrupt_stops_a_stream(void **state)
+{
+    (void)state;
+    scratch_write("stream.txt", "");
+    const test_path stream = scratch_path("stream.txt");
+    const program running = program_start(&(program_options){.output = stream.text},
+                                          WORDS("decode", "fox", "--length", "1000000000"));
+    for (int waited = 0; waited < 6000 && !*scratch_read("stream.txt"); waited++)
+        usleep(10000);
+    kill(running.pid, SIGINT);
+    assert_status(program_wait(running), 130);
+    assert_true(*scratch_read("stream.txt"));
+}
+
+static void lua_takes_texts_lists_and_hooks(void **state)
+{
+    (void)state;
+    const char *code =
+        "local run = runs('german')\n"
+        "print(run:decode('one', {beam = 4}), table.concat(run:decode({'no', 'two'}), ' '))\n"
+        "local best = run:decode('no', {outputs = 2, scores = true})\n"
+        "print(best[1].text, best[1].score > best[2].score)\n"
+        "local function twice(report) return {twice = 2 * report.exact} end\n"
+        "local report = run:decode{split = 'val', hooks = {'exact', twice}}\n"
+        "print(report.outputs[1] == report.targets[1], run:metric('decode_val/twice').last // 1 | "
+        "0)";
+    assert_string_equal(weft_ok("-e", code).out, "eins\tnein zwei\nnein\ttrue\ntrue\t200\n");
+    assert_contains(
+        weft("-e", "runs('german'):decode('no', {hooks = {function() return 1 end}})").err,
+        "named numbers");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(prompt_is_translated_by_beams_or_greedily),
+        cmocka_unit_test(file_keeps_its_order_and_its_blank_lines),
+        cmocka_unit_test(empty_file_gives_an_empty_one_and_a_long_line_is_cut),
+        cmocka_unit_test(split_is_scored_and_the_score_is_logged),
+        cmocka_unit_test(interactive_loop_goes_on_after_a_bad_line),
+        cmocka_unit_test(sample_is_the_same_alone_and_in_a_file),
+        cmocka_unit_test(interrupt_stops_a_stream),
+        cmocka_unit_test(lua_takes_texts_lists_and_hooks),
+    };
+    return cmocka_run_group_tests(tests, train_models, NULL);
+}
