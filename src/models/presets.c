@@ -42,7 +42,7 @@ static const wf_preset built_in[] = {
      "num_hidden_layers=2, hidden_size=128, d_ff=512, num_heads=4, length=64,"
      "vocab_size=4000, batch_tokens=1024, dropout=0.1, beta2=0.98, clip_grad_norm=1,"
      "learning_rate=0.004, learning_rate_schedule=linear_warmup*linear_decay, train_steps=4000,"
-     "warmup_steps=300, eval_every=500, eval_examples=1024"},
+     "warmup_steps=200, eval_every=500, eval_examples=1024"},
     {"transformer_tiny", "Tensor2Tensor's encoder-decoder, with 2 + 2 layers of width 128.",
      &wf_transformer_family,
      T2T_TRAINING T2T_SCHEDULE "num_hidden_layers=2, hidden_size=128, d_ff=512, num_heads=4,"
