@@ -19,3 +19,4 @@ test('killed',
   executable('killed_test', 'killed_test.c', dependencies: [lua_support, test_dependencies]),
   suite: 'e2e', env: test_env, depends: test_depends, timeout: 240)
 unit_tests += ['e2e/decoding']
+unit_tests += ['e2e/network_examples']
