@@ -110,10 +110,14 @@ static void a_figure_of_many_layers_takes_one_chart(void **state)
                       wf_store_log(*state, run.id, dropped.text, layer % 2, &err),
                   err);
     }
+    assert_ok(wf_store_log(*state, run.id, "test/bleu", 30, &err) &&
+                  wf_store_log(*state, run.id, "test/chrf", 50, &err),
+              err);
     wf_dashboard dashboard = {{*state, run.id}};
     update(&dashboard);
     wf_text text = {0};
     wf_text_add_plot(&text, &(wf_terminal){.columns = 80, .rows = 24}, &dashboard.plot);
+    assert_contains(wf_text_string(&text), "test/bleu 30\n");
     assert_contains(wf_text_string(&text), "entropy, mean 5.5\n* mean and deviation of 12\n");
     assert_contains(wf_text_string(&text), "dropped, mean 0.5\n* layer9   o layer10\n");
     wf_text_clear(&text);

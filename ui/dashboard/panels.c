@@ -122,7 +122,14 @@ static int compare_labels(const void *a, const void *b)
     return strverscmp(((const wf_layer *)a)->label, ((const wf_layer *)b)->label);
 }
 
-/* One figure at several places, as "entropy/layer0" is. More than there are colours make a band. */
+/* A place has a number, as in "entropy/layer0". "test/bleu" and "test/chrf" are not one figure. */
+static bool is_at_a_place(const char *name, const char *family)
+{
+    const char *place = after(name, wf_format("%s/", family).text);
+    return place && *place && strchr("0123456789", place[strlen(place) - 1]);
+}
+
+/* One figure at several places. More than there are colours make a band. */
 static void add_places(wf_plot *plot, wf_axis steps, const char *family, wf_layer *curves,
                        int count)
 {
@@ -160,7 +167,7 @@ bool wf_panel_add_metrics(wf_plot *plot, const wf_records *records, int64_t step
     for (int i = 0; made && i < count; i++) {
         curves[i] = curve_of(plot, &arena, members[i], step);
         made = curves[i].x != NULL;
-        by_place &= after(members[i]->name, wf_format("%s/", family).text) != NULL;
+        by_place &= is_at_a_place(members[i]->name, family);
     }
     if (made && by_place)
         add_places(plot, step_axis(records), family, curves, count);

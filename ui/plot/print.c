@@ -71,7 +71,7 @@ static int64_t next_character(const char *text, int *width)
 static const char *stand_in(const char *character)
 {
     static const char *const signs[][2] = {
-        {WF_SIGN_SPACE, "_"}, {WF_SIGN_NEWLINE, "$"}, {WF_SIGN_REST, "~"}};
+        {WF_SIGN_SPACE, "_"}, {WF_SIGN_NEWLINE, "$"}, {WF_SIGN_REST, "~"}, {"→", ">"}};
     for (int i = 0; i < WF_COUNT(signs); i++)
         if (strncmp(character, signs[i][0], strlen(signs[i][0])) == 0)
             return signs[i][1];

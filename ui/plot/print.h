@@ -12,7 +12,7 @@ void wf_print_paper(wf_text *out, const wf_terminal *terminal, wf_color color);
 void wf_print_plain(wf_text *out, const wf_terminal *terminal);
 
 /* Adds as much of one line of valid UTF-8 as fits in `columns`, and returns the rest of the text.
- * Without Unicode, other characters become '?', but for the signs of tokens.h. */
+ * Without Unicode, other characters become '?', but for an arrow and tokens.h's signs. */
 const char *wf_print_fitting(wf_text *out, const wf_terminal *terminal, const char *text,
                              int columns);
 /* A bold line, unless the title is empty. */
