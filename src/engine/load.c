@@ -28,7 +28,8 @@ wf_executable *wf_engine_prepare(wf_engine *engine, const wf_request *request, w
     executable->program = wf_lower(request, &engine->sharding, err);
     if (executable->program)
         executable->routine = wf_routine_new(executable->program, engine->teams, err);
-    if (executable->routine && form_groups_for(engine, executable->program, err))
+    if (executable->program && executable->routine &&
+        form_groups_for(engine, executable->program, err))
         return executable;
     wf_executable_free(executable);
     return NULL;

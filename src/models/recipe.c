@@ -151,13 +151,19 @@ static bool same_variable(const wf_value *a, const wf_value *b)
            wf_shape_equal(&a->shape, &b->shape);
 }
 
+/* How many of the first variables of two lists are the same. */
+static int64_t alike(const wf_value_list *a, const wf_value_list *b)
+{
+    int64_t i = 0;
+    while (i < a->count && i < b->count && same_variable(a->items[i], b->items[i]))
+        i++;
+    return i;
+}
+
 static bool check_same_variables(const wf_value_list *before, const wf_value_list *after,
                                  wf_error *err)
 {
-    int64_t i = 0;
-    while (i < before->count && i < after->count &&
-           same_variable(before->items[i], after->items[i]))
-        i++;
+    const int64_t i = alike(before, after);
     return (i == before->count && i == after->count) ||
            wf_fail(err,
                    "these settings change the model's weights, '%s' among them, so the checkpoint "
@@ -200,11 +206,48 @@ static bool may_change_graphs(const wf_config *before, const wf_config *after)
     return false;
 }
 
+/* A new graph with the run's model and the config's optimizer, whose variables are then listed. */
+static wf_graph *list_state(const wf_recipe *recipe, const wf_config *config, wf_value_list *list,
+                            wf_error *err)
+{
+    wf_graph *g = wf_saved_graph(recipe, true, err);
+    wf_value_list weights = {0};
+    wf_update update = {0};
+    bool ok = g && wf_model_variables(g, true, &weights, err);
+    if (ok) /* Only the shapes matter, so the weights stand in for their gradients. */
+        wf_optimizer_update(g, config, weights.items, weights.items, (int)weights.count, &update);
+    ok = ok && wf_graph_check(g, err) && wf_model_variables(g, false, list, err);
+    free(update.writes.items);
+    free(weights.items);
+    if (ok)
+        return g;
+    wf_graph_free(g);
+    return NULL;
+}
+
+static bool restart_changed_optimizer(wf_recipe *recipe, const wf_config *before,
+                                      const wf_config *after, wf_error *err)
+{
+    wf_value_list had = {0};
+    wf_value_list needs = {0};
+    wf_graph *old = list_state(recipe, before, &had, err);
+    wf_graph *revised = old ? list_state(recipe, after, &needs, err) : NULL;
+    const bool ok = revised && (alike(&had, &needs) == wf_max_i64(had.count, needs.count) ||
+                                wf_recipe_set_step(recipe, WF_OPTIMIZER_BEGAN,
+                                                   wf_recipe_step(recipe, WF_FORK_STEP), err));
+    free(had.items);
+    free(needs.items);
+    wf_graph_free(revised);
+    wf_graph_free(old);
+    return ok;
+}
+
 bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err)
 {
     wf_config *before = wf_train_config(recipe, err);
-    const bool fits =
-        before && (!may_change_graphs(before, settings) || rebuild_graphs(recipe, settings, err));
+    const bool fits = before && (!may_change_graphs(before, settings) ||
+                                 (rebuild_graphs(recipe, settings, err) &&
+                                  restart_changed_optimizer(recipe, before, settings, err)));
     wf_config_free(before);
     json_t *saved = fits ? wf_config_save(settings, err) : NULL;
     if (!saved)

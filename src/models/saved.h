@@ -20,4 +20,7 @@ wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config, wf_e
 bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err);
 bool wf_saved_move_data(wf_recipe *recipe, const char *path, wf_error *err);
 
+/* An option: the step after which the optimizer began, as a fork changed what state it keeps. */
+#define WF_OPTIMIZER_BEGAN "optimizer_began"
+
 #endif

@@ -36,6 +36,10 @@ static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
                        "; give a later step",
                        t->run->step, recipe->steps);
     t->family = wf_config_preset(t->config)->family;
+    t->optimizer_began = wf_recipe_step(recipe, WF_OPTIMIZER_BEGAN);
+    if (t->optimizer_began < 0 || t->optimizer_began > t->run->step)
+        return wf_fail(err,
+                       "the run's recipe is damaged: its optimizer begins after its checkpoint");
     t->batches = wf_batches_in_step(t->config);
     t->data = wf_saved_data(recipe, t->config, err);
     return t->data && wf_schedule_read(&t->schedule, t->config, err) &&
@@ -65,6 +69,18 @@ static void warn_of_data(const wf_trainer *t, const wf_phase *phase)
         wf_watcher_note(t->run->watcher, true, "%s", text);
 }
 
+static void warn_of_patience(const wf_trainer *t)
+{
+    const int64_t patience = t->stepper.stopping.patience;
+    const int64_t steps = t->run->recipe->steps;
+    if (t->run->step == 0 && wf_stops_early(t->config) &&
+        (steps - 1) / t->stepper.eval_every <= patience)
+        wf_watcher_note(t->run->watcher, true,
+                        "early_stopping=%" PRId64 " cannot shorten a run of %" PRId64
+                        " steps that is evaluated every %" PRId64 "; lower eval_every",
+                        patience, steps, t->stepper.eval_every);
+}
+
 static void warn(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
@@ -73,6 +89,7 @@ static void warn(const wf_trainer *t)
         wf_watcher_note(watcher, true, "%s", text);
     warn_of_data(t, &t->training);
     warn_of_data(t, &t->evaluation);
+    warn_of_patience(t);
     const int64_t span = wf_config_integer(t->config, "train_steps");
     const int64_t last = t->run->recipe->steps;
     const double rate = wf_schedule_rate(&t->schedule, (double)(last - 1));
@@ -123,9 +140,14 @@ static bool adjust(void *context, const wf_config *before, wf_error *err)
 
 static bool fill_variables(const wf_trainer *t, wf_error *err)
 {
-    if (t->run->checkpoint.send)
-        return wf_run_restore(t->run, &t->stepper, err);
-    return wf_engine_initialize(t->engine, t->training.graph, t->run->recipe->seed, err);
+    if (!t->run->checkpoint.send)
+        return wf_engine_initialize(t->engine, t->training.graph, t->run->recipe->seed, err);
+    const bool restarts = t->run->step == t->optimizer_began;
+    if (restarts)
+        wf_watcher_note(
+            t->run->watcher, false,
+            "the optimizer keeps other state than the checkpoint's, so it starts afresh");
+    return wf_run_restore(t->run, &t->stepper, restarts ? WF_OPTIMIZER_PREFIX : NULL, err);
 }
 
 static bool train(wf_trainer *t, wf_error *err)

@@ -132,7 +132,7 @@ static bool compute(outcome *o, wf_error *err)
         return false;
     o->program = t->training.update ? t->training.update : feed_batch(t, o->device, o->step);
     feed_number(o->device, o->program, WF_OPTIMIZER_RATE, o->rate);
-    feed_number(o->device, o->program, WF_OPTIMIZER_STEP, (double)o->step);
+    feed_number(o->device, o->program, WF_OPTIMIZER_STEP, (double)(o->step - t->optimizer_began));
     return wf_device_attempt(o->device, o->program,
                              (wf_key){t->run->recipe->seed, (uint64_t)o->step}, err);
 }

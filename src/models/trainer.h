@@ -13,7 +13,8 @@ typedef struct {
     const wf_family *family;
     wf_dataset *data;
     wf_schedule schedule;
-    int64_t batches; /* in a step */
+    int64_t batches;         /* in a step */
+    int64_t optimizer_began; /* after this step */
     wf_stepper stepper;
     wf_engine *engine;
     wf_phase training;

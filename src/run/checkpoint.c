@@ -5,10 +5,14 @@
 
 #include "src/base/memory.h"
 
+static bool has_prefix(const wf_engine *engine, int variable, const char *prefix)
+{
+    return prefix && strncmp(wf_engine_variable(engine, variable), prefix, strlen(prefix)) == 0;
+}
+
 static bool is_scratch(const wf_engine *engine, int variable)
 {
-    const char *name = wf_engine_variable(engine, variable);
-    return strncmp(name, WF_SCRATCH_PREFIX, strlen(WF_SCRATCH_PREFIX)) == 0;
+    return has_prefix(engine, variable, WF_SCRATCH_PREFIX);
 }
 
 static bool send_variable(const wf_engine *engine, int index, void *buffer, wf_sink sink,
@@ -62,6 +66,7 @@ bool wf_checkpoint_record(const wf_recorder *recorder, const wf_checkpoint *chec
 
 typedef struct {
     wf_engine *engine;
+    const char *spared;
     bool *seen; /* for each variable */
 } restorer;
 
@@ -69,7 +74,7 @@ static bool restore_piece(void *context, const wf_piece *piece, wf_error *err)
 {
     const restorer *r = context;
     const int index = wf_engine_find(r->engine, piece->name);
-    if (index < 0)
+    if (index < 0 || has_prefix(r->engine, index, r->spared))
         return true;
     const wf_dtype dtype = wf_engine_dtype(r->engine, index);
     const wf_shape *shape = wf_engine_shape(r->engine, index);
@@ -84,13 +89,19 @@ static bool restore_piece(void *context, const wf_piece *piece, wf_error *err)
 
 bool wf_checkpoint_restore(wf_engine *engine, wf_stream saved, wf_error *err)
 {
+    return wf_checkpoint_restore_except(engine, saved, NULL, err);
+}
+
+bool wf_checkpoint_restore_except(wf_engine *engine, wf_stream saved, const char *prefix,
+                                  wf_error *err)
+{
     int count = 0;
     while (wf_engine_variable(engine, count))
         count++;
-    restorer r = {engine, wf_alloc_array(count, sizeof *r.seen, err)};
+    restorer r = {engine, prefix, wf_alloc_array(count, sizeof *r.seen, err)};
     bool ok = r.seen && wf_stream_send(saved, (wf_sink){restore_piece, &r}, err);
     for (int i = 0; ok && i < count; i++)
-        ok = r.seen[i] || is_scratch(engine, i) ||
+        ok = r.seen[i] || is_scratch(engine, i) || has_prefix(engine, i, prefix) ||
              wf_fail(err,
                      "the checkpoint lacks '%s', so it is damaged, or was made with "
                      "another model or optimizer",

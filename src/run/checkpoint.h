@@ -15,5 +15,8 @@ bool wf_checkpoint_record(const wf_recorder *recorder, const wf_checkpoint *chec
                           wf_error *err);
 /* Sets every variable that the engine's programs use. One that `saved` lacks is an error. */
 bool wf_checkpoint_restore(wf_engine *engine, wf_stream saved, wf_error *err);
+/* The same, but variables whose names begin with `prefix`, unless it is NULL, stay as they are. */
+bool wf_checkpoint_restore_except(wf_engine *engine, wf_stream saved, const char *prefix,
+                                  wf_error *err);
 
 #endif

@@ -220,12 +220,12 @@ static void keep_state(loop *l, wf_error *err)
 }
 
 /* A fork is a new run, and counts its evaluations afresh. */
-bool wf_run_restore(const wf_run *run, const wf_stepper *stepper, wf_error *err)
+bool wf_run_restore(const wf_run *run, const wf_stepper *stepper, const char *fresh, wf_error *err)
 {
     const bool has_standing =
-        stepper->stopping.patience > 0 && run->step != wf_recipe_fork_step(run->recipe);
+        stepper->stopping.patience > 0 && run->step != wf_recipe_step(run->recipe, WF_FORK_STEP);
     return (!has_standing || wf_standing_write(&(wf_standing){0}, stepper->engine, err)) &&
-           wf_checkpoint_restore(stepper->engine, run->checkpoint, err);
+           wf_checkpoint_restore_except(stepper->engine, run->checkpoint, fresh, err);
 }
 
 bool wf_run_loop(wf_run *run, const wf_stepper *stepper, wf_error *err)

@@ -31,8 +31,9 @@ typedef struct {
     bool (*adjust)(void *context, const wf_config *before, wf_error *err);
 } wf_stepper;
 
-/* Gives the engine's variables the values of the run's checkpoint. */
-bool wf_run_restore(const wf_run *run, const wf_stepper *stepper, wf_error *err);
+/* Gives the engine's variables the values of the run's checkpoint, but for those whose names begin
+ * with `fresh`, which may be NULL. */
+bool wf_run_restore(const wf_run *run, const wf_stepper *stepper, const char *fresh, wf_error *err);
 /* Advances a run that has begun to its last step, or to one that the stopping rule or the time
  * limit makes the last. If it is interrupted or a step is refused, the state is checkpointed, and
  * the error says what is kept. */

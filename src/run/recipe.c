@@ -14,16 +14,16 @@ bool wf_recipe_set(char **field, const char *text, wf_error *err)
     return true;
 }
 
-int64_t wf_recipe_fork_step(const wf_recipe *recipe)
+int64_t wf_recipe_step(const wf_recipe *recipe, const char *option)
 {
-    return json_integer_value(json_object_get(recipe->options, "fork_step"));
+    return json_integer_value(json_object_get(recipe->options, option));
 }
 
-bool wf_recipe_set_fork_step(wf_recipe *recipe, int64_t step, wf_error *err)
+bool wf_recipe_set_step(wf_recipe *recipe, const char *option, int64_t step, wf_error *err)
 {
     if (!recipe->options)
         recipe->options = json_object();
-    return json_object_set_new(recipe->options, "fork_step", json_integer(step)) == 0 ||
+    return json_object_set_new(recipe->options, option, json_integer(step)) == 0 ||
            wf_fail(err, "the run's options are damaged, or memory ran out");
 }
 

@@ -30,9 +30,10 @@ typedef struct {
 
 /* Replaces one of a recipe's strings with a copy of `text`, which may be NULL. */
 bool wf_recipe_set(char **field, const char *text, wf_error *err);
-/* The step that a fork began from, or 0. It is one of the options. */
-int64_t wf_recipe_fork_step(const wf_recipe *recipe);
-bool wf_recipe_set_fork_step(wf_recipe *recipe, int64_t step, wf_error *err);
+/* Options that are steps, and 0 if absent. This one is the step that a fork began from. */
+#define WF_FORK_STEP "fork_step"
+int64_t wf_recipe_step(const wf_recipe *recipe, const char *option);
+bool wf_recipe_set_step(wf_recipe *recipe, const char *option, int64_t step, wf_error *err);
 void wf_recipe_clear(wf_recipe *recipe);
 
 #endif

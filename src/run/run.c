@@ -161,10 +161,10 @@ bool wf_run_fork_recipe(wf_recipe *recipe, int64_t step, const json_t *asked,
         return !asked;
     }
     wf_config *config = kind->settings(recipe, err);
-    const bool ok = config && wf_changes_apply(recipe->changes, step, config, err) &&
-                    (!asked || assign_for_fork(config, asked, watcher, err)) &&
-                    kind->check(config, err) && kind->revise(recipe, config, err) &&
-                    wf_recipe_set_fork_step(recipe, step, err);
+    const bool ok =
+        config && wf_changes_apply(recipe->changes, step, config, err) &&
+        (!asked || assign_for_fork(config, asked, watcher, err)) && kind->check(config, err) &&
+        wf_recipe_set_step(recipe, WF_FORK_STEP, step, err) && kind->revise(recipe, config, err);
     wf_config_free(config);
     json_array_clear(recipe->changes);
     return ok;

@@ -156,15 +156,33 @@ static void a_live_run_takes_a_patience_a_limit_and_other_optimizer_settings(voi
     assert_reruns("2");
 }
 
+/* Adam's first step moves each weight by the rate, whatever its gradient. */
+static void a_fork_with_another_optimizer_starts_it_afresh(void **state)
+{
+    (void)state;
+    weft_ok(TRAIN_WITH("precision=float64"), "--steps", "5");
+    const char *adam = "optimizer=adam,lr=0.01,epsilon=1e-30";
+    assert_contains(weft_ok("fork", "1", "--hparams", adam, "--steps", "6").err, "starts afresh");
+    weft_ok("-e", "local name = 'embedding/weight' "
+                  "local move = (runs(2):weights()[name] - runs(1):weights()[name]):abs() "
+                  "assert(math.abs(move:max():item() - 0.01) < 1e-12)");
+    weft_ok("resume", "2", "--steps", "9");
+    weft_ok("fork", "1", "--hparams", adam, "--steps", "9");
+    assert_same_bits(2, 3);
+    assert_reruns("2");
+    assert_null(strstr(weft_ok("fork", "3", "--hparams", "optimizer=adamw").err, "afresh"));
+}
+
 static void settings_that_cannot_act_are_told(void **state)
 {
     (void)state;
     assert_contains(weft_ok(TRAIN_WITH("time_limit=0"), "--steps", "1").err,
                     "early_stopping_delta=0.03 has no effect unless early_stopping");
+    assert_contains(weft_ok(TRAIN_WITH("early_stopping=1"), "--steps", "6").err, "cannot shorten");
     assert_refused(weft(TRAIN_WITH("time_limit=0"), "--mimic-adam"), 2, "no Adam to mimic");
     weft_ok("train", "moe_tiny", "--data", "pairs.tsv", "--hparams", SMALL_MODEL, "--steps", "1",
             "--mimic-adam");
-    assert_contains(weft_ok("-e", "print(runs(2):config().optimizer)").out, "adafactor");
+    assert_contains(weft_ok("-e", "print(runs(3):config().optimizer)").out, "adafactor");
 }
 
 #define stopping_test(test) cmocka_unit_test_setup(test, set_up)
@@ -179,6 +197,7 @@ int main(void)
         stopping_test(time_limit_ends_a_run_with_an_evaluation_and_it_reruns),
         stopping_test(interrupt_among_the_batches_of_a_step_changes_no_bit),
         stopping_test(a_live_run_takes_a_patience_a_limit_and_other_optimizer_settings),
+        stopping_test(a_fork_with_another_optimizer_starts_it_afresh),
         stopping_test(settings_that_cannot_act_are_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
