@@ -240,7 +240,7 @@ bool wf_search_results(const wf_search *search, wf_hypotheses *results, wf_error
 {
     const bool finished = search->finished_count > 0;
     const int64_t count = finished ? search->finished_count : search->alive_count;
-    results->items = wf_alloc_array(count, sizeof *results->items, err);
+    *results = (wf_hypotheses){wf_alloc_array(count, sizeof *results->items, err)};
     bool ok = results->items != NULL;
     while (ok && results->count < count) {
         const int64_t i = results->count++;

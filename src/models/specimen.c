@@ -53,7 +53,8 @@ static bool take_held_out(reader *r, wf_error *err)
 
 static bool translate(reader *r, wf_error *err)
 {
-    return wf_train_decode(r->recipe, r->checkpoint, wf_text_string(&r->text), "", &r->target, err);
+    return wf_train_decode(r->recipe, r->checkpoint, wf_text_string(&r->text), "beam=1", &r->target,
+                           err);
 }
 
 static bool encode(const reader *r, const wf_text *text, wf_ids *ids, wf_error *err)

@@ -29,6 +29,22 @@ static bool choose_sharding(wf_sharding *sharding, const wf_recipe *recipe, int6
     return wf_arrange_batch(sharding, NULL, NULL, devices, NULL, err);
 }
 
+static bool check_rule(const wf_graph *g, const wf_rule *rule, wf_error *err)
+{
+    wf_suggestion suggestion = {.unknown = rule->dim};
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_shape *shape = &wf_graph_node(g, id)->outputs->shape;
+        if (wf_shape_find(shape, rule->dim) >= 0)
+            return true;
+        for (int i = 0; i < shape->rank; i++)
+            wf_suggestion_offer(&suggestion, shape->dims[i].name);
+    }
+    wf_suggestion_fail(&suggestion, "dimension", err);
+    wf_error_prefix(err, "the layout's rule %s:%s would have no effect", rule->dim, rule->axis);
+    err->status = WF_BAD_USAGE;
+    return false;
+}
+
 static bool set_weight(wf_engine *engine, const char *name, const wf_bundle *checkpoint,
                        wf_error *err)
 {
@@ -45,6 +61,9 @@ bool wf_text_model_place(wf_text_model *model, const wf_recipe *recipe, const wf
     if (!(mesh || layout ? wf_arrange_batch(&sharding, mesh, layout, searches, NULL, err)
                          : choose_sharding(&sharding, recipe, searches, err)))
         return false;
+    for (int i = 0; layout && i < sharding.rule_count; i++)
+        if (!check_rule(model->graph, &sharding.rules[i], err))
+            return false;
     model->engine = wf_engine_new(&sharding, 1, err);
     wf_value_list variables = {0};
     bool ok = model->engine && wf_model_variables(model->graph, false, &variables, err);

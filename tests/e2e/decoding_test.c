@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "storage/store.h"
 #include "tests/e2e/small_runs.h"
 
 #define TRANSLATOR                                                                           \
@@ -45,6 +46,7 @@ static void prompt_is_translated_by_beams_or_greedily(void **state)
     assert_memory_equal(best, "nein\t-0.", strlen("nein\t-0."));
     assert_refused(weft("decode", "german"), 2, "needs a source");
     assert_refused(weft("decode", "german", "--prompt=no", "--seed=1"), 2, "seed has no effect");
+    assert_refused(weft("decode", "german", "--prompt=no", "--layout=haeds:a"), 2, "'heads'");
 }
 
 static void file_keeps_its_order_and_its_blank_lines(void **state)
@@ -87,6 +89,21 @@ static void split_is_scored_and_the_score_is_logged(void **state)
     json_decref(report);
     assert_close(sql_number("SELECT step FROM metrics WHERE name = 'decode_val/chrf'"), 200, 0, 0);
     assert_refused(weft("decode", "german", "--split", "test"), 1, "no test split");
+}
+
+static void training_records_a_few_translations(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    wf_media sample = {0};
+    wf_store *store = wf_store_open(scratch_path("weft.db").text, &err);
+    assert_ok(store && wf_store_read_media(store, 1, "sample", WF_LATEST, &sample, &err), err);
+    const wf_phrase text = wf_format("%.*s", (int)wf_tensor_count(sample.data),
+                                     (const char *)wf_tensor_data(sample.data));
+    assert_int_equal(count_lines(text.text), 8);
+    assert_contains(text.text, "no\n→ nein\n");
+    wf_media_clear(&sample);
+    wf_store_close(store);
 }
 
 static void interactive_loop_goes_on_after_a_bad_line(void **state)
@@ -149,6 +166,7 @@ int main(void)
         cmocka_unit_test(file_keeps_its_order_and_its_blank_lines),
         cmocka_unit_test(empty_file_gives_an_empty_one_and_a_long_line_is_cut),
         cmocka_unit_test(split_is_scored_and_the_score_is_logged),
+        cmocka_unit_test(training_records_a_few_translations),
         cmocka_unit_test(interactive_loop_goes_on_after_a_bad_line),
         cmocka_unit_test(sample_is_the_same_alone_and_in_a_file),
         cmocka_unit_test(interrupt_stops_a_stream),

@@ -1,7 +1,10 @@
 #include "ui/commands/decoding.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "src/base/system.h"
 #include "src/models/saved.h"
@@ -57,18 +60,44 @@ static bool split_lines(const wf_text *text, int64_t most, wf_lines *lines, wf_e
     return true;
 }
 
-static bool read_lines(const char *path, int64_t most, wf_lines *lines, wf_error *err)
+static bool read_file(const char *path, wf_text *text, wf_error *err)
 {
     wf_spool spool = {0};
-    wf_text text = {0};
     bool ok = wf_file_load(path, &spool, err);
     for (wf_passage rest = wf_spool_whole(&spool); ok && rest.size > 0;)
-        ok = wf_passage_take(&rest, &text, err);
+        ok = wf_passage_take(&rest, text, err);
+    wf_spool_clear(&spool);
+    return ok;
+}
+
+/* It stops at a zero byte, which is no text. */
+static bool read_pipe(const char *path, wf_text *text, wf_error *err)
+{
+    FILE *file = fopen(path, "rbe");
+    char piece[4096];
+    bool is_text = true;
+    while (file && is_text && !feof(file) && !ferror(file) && !text->failed) {
+        const size_t count = fread(piece, 1, sizeof piece, file);
+        is_text = !memchr(piece, '\0', count);
+        wf_text_add_bytes(text, piece, (int64_t)count);
+    }
+    const int cause = text->failed ? ENOMEM : !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    return !cause || wf_fail_as(err, cause == EINTR ? WF_INTERRUPTED : WF_FAILED,
+                                "cannot read '%s': %s", path, strerror(cause));
+}
+
+static bool read_lines(const char *path, int64_t most, wf_lines *lines, wf_error *err)
+{
+    struct stat status;
+    const bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    wf_text text = {0};
+    bool ok = (is_file ? read_file : read_pipe)(path, &text, err);
     if (ok && (int64_t)strlen(wf_text_string(&text)) < text.length)
         ok = wf_fail(err, "'%s' holds a zero byte; it must be text in UTF-8", path);
     ok = ok && split_lines(&text, most, lines, err);
     wf_text_clear(&text);
-    wf_spool_clear(&spool);
     return ok;
 }
 
