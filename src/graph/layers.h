@@ -16,6 +16,8 @@ wf_value *wf_rms_norm(wf_graph *g, wf_value *x, wf_value *scale, const char *nam
 /* Zeroes each element with probability `rate`, and scales the rest to keep the mean. The choice
  * depends on the key of the call, the site and the element's position, and on nothing else. */
 wf_value *wf_dropout(wf_graph *g, wf_value *x, const char *site, double rate);
+/* Scales each element by a uniform draw from 1 - rate to 1 + rate. */
+wf_value *wf_jitter(wf_graph *g, wf_value *x, const char *site, double rate);
 
 typedef struct {
     const char *queries; /* positions of q: "length" */

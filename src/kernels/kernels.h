@@ -122,6 +122,7 @@ typedef struct {
     uint64_t site;
     uint64_t step;
     const void *x;
+    bool jitters; /* nothing is dropped: the bits pick a factor from 1 - rate to 1 + rate */
 } wf_dropout_rows;
 
 enum { WF_DROPOUT_BLOCKS = 16, WF_DROPOUT_PAGE = 8 * WF_DROPOUT_BLOCKS };

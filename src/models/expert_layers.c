@@ -44,6 +44,14 @@ static wf_value *share_dropped(wf_graph *g, wf_value *asked, wf_value *sent)
                   wf_maximum(g, total, wf_scalar(g, 1)));
 }
 
+static const char *remedy_for_collapse(const layer *l)
+{
+    if (l->router->traits & WF_ROUTER_CODES && !l->spec.vq.scales)
+        return "set use_scales=true, without soft_em or random_top_k";
+    return l->router->traits & WF_ROUTER_BIAS ? "raise bias_rate, or lower learning_rate"
+                                              : "raise moe_loss_coef, or lower learning_rate";
+}
+
 /* E / (1 + cv^2) experts would be as uneven if they shared the tokens equally. That is at least k,
  * and a layer has collapsed when it is within the lowest quarter of the way from there to E. It is
  * judged before any drops, since a capacity would hide it. */
@@ -57,10 +65,9 @@ static void watch_for_collapse(const layer *l, wf_value *asked)
     const double limit = experts / (least + (experts - least) / 4) - 1;
     wf_value *uneven = wf_gt(g, wf_nn_cv_squared(g, asked), wf_scalar(g, limit));
     wf_value *enough = wf_ge(g, wf_mean(g, asked, NULL), wf_scalar(g, ENOUGH_PICKS));
-    const wf_phrase warning = wf_format(
-        "warning/the experts of %s have collapsed: a few of them get nearly all the tokens; "
-        "raise %s, or lower learning_rate",
-        l->place.text, l->router->traits & WF_ROUTER_BIAS ? "bias_rate" : "moe_loss_coef");
+    const wf_phrase warning = wf_format("warning/the experts of %s have collapsed: a few of them "
+                                        "get nearly all the tokens; %s",
+                                        l->place.text, remedy_for_collapse(l));
     wf_graph_export(g, warning.text, wf_mul(g, uneven, enough));
 }
 

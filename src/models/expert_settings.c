@@ -166,7 +166,7 @@ static const wf_setting settings[] = {
     {"noise_epsilon", WF_SETTING_REAL, "0.01", "The least size of that noise.", 1e-6, 1000,
      .needs = &with_noise},
     {"router_jitter", WF_SETTING_REAL, "0.01",
-     "In training the router's input is scaled at random, by up to this share.", 0, 1,
+     "In training the router's input is scaled at random, by up to this share.", 0, 0.99,
      .needs = &with_switch},
     {"gate_scale", WF_SETTING_REAL, "2.5", "What a token's gates sum to.", 1e-6, 1000,
      .needs = &with_loss_free},

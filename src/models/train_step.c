@@ -4,7 +4,8 @@
 
 #include "src/models/trainer.h"
 
-enum { GAUGE_EVERY = 10 };
+/* Gauges are read at each of the first steps, and then less often, to keep a long run small. */
+enum { GAUGE_FIRST = 10000, GAUGE_EVERY = 10 };
 
 /* A step that the device has computed. */
 typedef struct {
@@ -66,7 +67,7 @@ static void watch(const outcome *o, int output, const char *text)
 static bool log_step(const outcome *o, wf_error *err)
 {
     const wf_model_program *program = wf_phase_program(&o->t->training);
-    const bool reads_gauges = o->step == 1 || o->step % GAUGE_EVERY == 0;
+    const bool reads_gauges = o->step <= GAUGE_FIRST || o->step % GAUGE_EVERY == 0;
     bool ok = true;
     for (int i = 0; ok && i < program->labels.count; i++) {
         const wf_output_label label = program->labels.items[i];

@@ -1,6 +1,7 @@
 /* Routers in which each token takes its best k experts. */
 #include <math.h>
 
+#include "src/graph/layers.h"
 #include "src/nn/router_parts.h"
 
 #define TINY 1e-20
@@ -29,18 +30,12 @@ wf_decision wf_route_mixtral(wf_graph *g, const wf_router_spec *spec)
     return d;
 }
 
-static wf_value *jittered(wf_graph *g, const wf_router_spec *spec)
-{
-    if (!spec->training || spec->jitter == 0)
-        return spec->x;
-    wf_value *u = wf_uniform(g, wf_format("%s/jitter", spec->name).text, &spec->x->shape);
-    return wf_mul(g, spec->x, wf_offset(g, wf_scale(g, u, 2 * spec->jitter), 1 - spec->jitter));
-}
-
 /* Fedus et al. 2021. The gate is not renormalised, which is what trains the router. */
 wf_decision wf_route_switch(wf_graph *g, const wf_router_spec *spec)
 {
-    wf_decision d = wf_router_score(g, spec, jittered(g, spec), false);
+    const double jitter = spec->training ? spec->jitter : 0;
+    wf_value *x = wf_jitter(g, spec->x, wf_format("%s/jitter", spec->name).text, jitter);
+    wf_decision d = wf_router_score(g, spec, x, false);
     wf_router_pick(g, spec, d.logits, &d);
     d.gates = wf_gather(g, d.probabilities, d.picks, WF_CHOICE);
     d.losses[0] = wf_balance_loss(g, spec, &d);

@@ -175,8 +175,8 @@ static void gauges_are_read_in_pieces_and_are_no_metrics(void **state)
     wf_store *store = wf_lua_session(*state)->store;
     wf_error err = {0};
     wf_reading_list loads = {0};
-    assert_ok(wf_store_read_gauges(store, 1, "load/", 1, &loads, &err), err);
-    assert_int_equal(loads.count, 4); /* steps 10 and 20 of two layers */
+    assert_ok(wf_store_read_gauges(store, 1, "load/", 18, &loads, &err), err);
+    assert_int_equal(loads.count, 4); /* steps 19 and 20 of two layers */
     const wf_reading *last = &loads.items[3];
     assert_string_equal(last->name, "load/layer1");
     assert_true(last->step == 20 && last->count == 4);

@@ -223,7 +223,7 @@ static void check_dropout(const subject *s, int64_t width)
     const array x = array_random(s, ROWS * (width + GAP));
     array got = array_copy(&x);
     array want = array_copy(&x);
-    const wf_dropout_rows rows = {
+    wf_dropout_rows rows = {
         .rows = ROWS,
         .width = width,
         .stride = width + GAP,
@@ -238,6 +238,10 @@ static void check_dropout(const subject *s, int64_t width)
     s->kernels->dropout(&rows, got.data);
     s->plain->dropout(&rows, want.data);
     assert_arrays_close(s, "dropout", &got, &want, 0);
+    rows.jitters = true;
+    s->kernels->dropout(&rows, got.data);
+    s->plain->dropout(&rows, want.data);
+    assert_arrays_close(s, "jitter", &got, &want, 2);
 }
 
 static void dropout_draws_the_bits_of_the_reference_generator(void **state)

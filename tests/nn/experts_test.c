@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "src/graph/layers.h"
 #include "src/nn/experts.h"
 #include "src/nn/router.h"
 #include "tests/support/graphs.h"
@@ -198,6 +199,15 @@ static void gshard_makes_a_second_choice_with_twice_its_gate_as_the_chance(void 
                  2 * number_of(g, wf_mean(g, wf_slice(g, d.gates, WF_PICK, 1, 1), NULL)), 0, 0.03);
 }
 
+static void jitter_is_uniform_around_one(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *y = wf_jitter(g, wf_fill(g, WF_FLOAT64, WF_SHAPE({"i", 20000}), 1), "site", 0.3);
+    assert_close(number_of(g, wf_min(g, y, NULL)), 0.7, 0, 1e-3);
+    assert_close(number_of(g, wf_max(g, y, NULL)), 1.3, 0, 1e-3);
+    assert_close(number_of(g, wf_mean(g, wf_gt(g, y, wf_scalar(g, 1.15)), NULL)), 0.25, 0, 0.01);
+}
+
 /* The same sum with no routing: every expert sees every token, and some gates are 0. */
 static void gated_experts_equal_a_weighted_sum_of_dense_blocks(void **state)
 {
@@ -220,6 +230,16 @@ static void gated_experts_equal_a_weighted_sum_of_dense_blocks(void **state)
     wf_value *each = wf_dot(g, units, down, WF_NAMES("hidden"));
     gates = wf_rename(g, gates, WF_NAMES(WF_CHOICE), WF_NAMES("experts"));
     assert_same(g, y, wf_dot(g, gates, each, WF_NAMES("experts")));
+}
+
+static void a_dense_block_that_skips_padding_gives_the_same(void **state)
+{
+    wf_graph *g = *state;
+    const wf_feed_forward_spec block = {"d", {"hidden", 7}, wf_gelu, true, 1, true, .dropout = 0.3};
+    wf_value *x = wf_normal(g, "x", WF_SHAPE({"batch", 2}, {"length", 2}, {"d", 3}));
+    wf_value *real = reals(g, WF_SHAPE({"batch", 2}, {"length", 2}), (double[]){1, 0, 1, 1});
+    assert_same(g, wf_nn_feed_forward(g, "block", x, real, &block),
+                wf_mul(g, wf_nn_feed_forward(g, "block", x, NULL, &block), real));
 }
 
 static void removed_padding_comes_back_as_zeros(void **state)
@@ -280,6 +300,8 @@ int main(void)
         GRAPH_TEST(vq_takes_the_nearest_code_or_draws_one),
         GRAPH_TEST(with_ema_counts_and_sums_follow_the_queries),
         GRAPH_TEST(gshard_makes_a_second_choice_with_twice_its_gate_as_the_chance),
+        GRAPH_TEST(jitter_is_uniform_around_one),
+        GRAPH_TEST(a_dense_block_that_skips_padding_gives_the_same),
         GRAPH_TEST(gated_experts_equal_a_weighted_sum_of_dense_blocks),
         GRAPH_TEST(removed_padding_comes_back_as_zeros),
         GRAPH_TEST(a_map_sees_each_sequence_apart_and_refuses_decreasing_ids),

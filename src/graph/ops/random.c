@@ -116,11 +116,14 @@ static int64_t unbroken_run(const wf_view *view)
     return run;
 }
 
+static const wf_op jitter_op;
+
 static void dropout_kernel(const wf_call *call)
 {
     const int64_t count = wf_shape_count(&call->out->shape);
     wf_dropout_rows run =
         wf_dropout_of(call, wf_random_site(call->attrs[SITE].name), call->attrs[RATE].real);
+    run.jitters = call->node->op == &jitter_op;
     run.rows = 1;
     run.width = unbroken_run(call->out);
     for (int64_t start = 0; start < count; start += run.width) {
@@ -130,34 +133,50 @@ static void dropout_kernel(const wf_call *call)
     }
 }
 
-/* The same elements are dropped again, so no mask is kept. */
+/* The same factors are drawn again, so no mask is kept. */
 static void dropout_grad(const wf_backward *b)
 {
-    b->dx[0] = wf_dropout(b->g, b->dy[0], b->node->attrs[SITE].name, b->node->attrs[RATE].real);
+    b->dx[0] = wf_apply(b->g, b->node->op, b->dy, 1, b->node->attrs);
 }
 
 static wf_value *dropout_example(wf_graph *g)
 {
-    return wf_dropout(g, wf_example_input(g, WF_SHAPE({"row", 5}, {"col", 37})), "d", 0.3);
+    wf_value *x = wf_example_input(g, WF_SHAPE({"row", 5}, {"col", 37}));
+    return wf_jitter(g, wf_dropout(g, x, "d", 0.3), "j", 0.4);
 }
+
+#define DROPOUT_ROW                                                                       \
+    .inputs = 1, .attrs = {{"site", WF_ATTR_NAME}, {"rate", WF_ATTR_REAL}},               \
+    .flags = WF_OP_RANDOM | WF_OP_IN_PLACE, .shape = dropout_shape, .grad = dropout_grad, \
+    .kernel = dropout_kernel, .example = dropout_example
 
 static const wf_op dropout_op = {
     .name = "dropout",
     .help = "Zeroes elements at random, and scales the rest to keep the mean.",
-    .inputs = 1,
-    .attrs = {{"site", WF_ATTR_NAME}, {"rate", WF_ATTR_REAL}},
-    .flags = WF_OP_RANDOM | WF_OP_IN_PLACE,
-    .shape = dropout_shape,
-    .grad = dropout_grad,
-    .kernel = dropout_kernel,
-    .example = dropout_example,
+    DROPOUT_ROW,
 };
 
-wf_value *wf_dropout(wf_graph *g, wf_value *x, const char *site, double rate)
+static const wf_op jitter_op = {
+    .name = "jitter",
+    .help = "Scales each element by a uniform draw from 1 - rate to 1 + rate.",
+    DROPOUT_ROW,
+};
+
+static wf_value *disturb(wf_graph *g, const wf_op *op, wf_value *x, const char *site, double rate)
 {
     if (rate == 0 || !wf_promote(g, &x, 1))
         return x;
-    return wf_apply(g, &dropout_op, &x, 1, (wf_attr[]){{.name = site}, {.real = rate}});
+    return wf_apply(g, op, &x, 1, (wf_attr[]){{.name = site}, {.real = rate}});
 }
 
-const wf_op *const wf_random_ops[] = {&uniform_op, &normal_op, &dropout_op, NULL};
+wf_value *wf_dropout(wf_graph *g, wf_value *x, const char *site, double rate)
+{
+    return disturb(g, &dropout_op, x, site, rate);
+}
+
+wf_value *wf_jitter(wf_graph *g, wf_value *x, const char *site, double rate)
+{
+    return disturb(g, &jitter_op, x, site, rate);
+}
+
+const wf_op *const wf_random_ops[] = {&uniform_op, &normal_op, &dropout_op, &jitter_op, NULL};

@@ -16,15 +16,20 @@ static uint32_t draw_at(const wf_dropout_rows *d, int64_t position)
     return threefry4x32(counter, key).v[half / 2] >> half % 2 * 16 & 0xffff;
 }
 
+static real factor_of(const wf_dropout_rows *d, real draw)
+{
+    if (d->jitters)
+        return 1 + (draw - (real)32767.5) * (real)(d->rate * 0x1p-15);
+    return draw < (real)(d->rate * 0x1p16) ? 0 : (real)(1 / (1 - d->rate));
+}
+
 void WF_VARIANT(dropout)(const wf_dropout_rows *rows, void *y)
 {
     for (int64_t i = 0; i < rows->rows; i++) {
         for (int64_t j = 0; j < rows->width; j++) {
             const uint32_t draw = draw_at(rows, rows->first + i * rows->pitch + j);
-            const real factor =
-                (real)draw < (real)(rows->rate * 0x1p16) ? 0 : (real)(1 / (1 - rows->rate));
             const int64_t at = i * rows->stride + j;
-            ((real *)y)[at] = factor * ((const real *)rows->x)[at];
+            ((real *)y)[at] = factor_of(rows, (real)draw) * ((const real *)rows->x)[at];
         }
     }
 }

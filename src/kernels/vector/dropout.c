@@ -51,6 +51,7 @@ static void turn_to(const wf_dropout_rows *d, int64_t number, page *p)
     const uint64_t block = (uint64_t)number * WF_DROPOUT_BLOCKS;
     const vec threshold = vec_of((real)(d->rate * 0x1p16));
     const vec kept = vec_of((real)(1 / (1 - d->rate)));
+    const vec slope = vec_of((real)(d->rate * 0x1p-15));
     const words lanes = (words) __builtin_convertvector(vec_lane_numbers(), signed_words);
     const words zero = {0};
     p->number = number;
@@ -62,8 +63,10 @@ static void turn_to(const wf_dropout_rows *d, int64_t number, page *p)
         for (int half = 0; half < 8; half++) {
             const words bits = x[half / 2] >> half % 2 * 16 & 0xffff;
             const vec draws = __builtin_convertvector((signed_words)bits, vec);
-            vec_store(p->factors + half * WF_DROPOUT_BLOCKS + lane,
-                      vec_select(vec_less(draws, threshold), vec_of(0), kept), LANES);
+            vec factors = vec_select(vec_less(draws, threshold), vec_of(0), kept);
+            if (d->jitters)
+                factors = vec_of(1) + (draws - vec_of((real)32767.5)) * slope;
+            vec_store(p->factors + half * WF_DROPOUT_BLOCKS + lane, factors, LANES);
         }
     }
 }
