@@ -223,7 +223,7 @@ static void add_collectives(wf_text *out, const json_t *plan)
 
 static void add_memory(wf_text *out, const json_t *memory)
 {
-    wf_text_add(out, "\nMemory: %s of %s (weights %s, state %s, working %s)\n",
+    wf_text_add(out, "\nMemory: %s of %s\n  weights %s, state %s, working %s\n",
                 wf_format_bytes(wf_json_integer(memory, "total")).text,
                 wf_format_bytes(wf_json_integer(memory, "available")).text,
                 wf_format_bytes(wf_json_integer(memory, "weights")).text,
