@@ -47,6 +47,7 @@ static wf_tensor *padded(const json_t *lists, const char *name, int64_t stride, 
 {
     wf_error err = {0};
     const int64_t columns = width ? width->size : 1;
+    require(columns > 0 && stride > 0);
     wf_shape shape = {1, {{name, (int64_t)json_array_size(lists) * stride}}};
     if (width)
         shape.dims[shape.rank++] = *width;
