@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "src/decode/rewrite.h"
 #include "src/models/expert_settings.h"
 
 static wf_train_options for_steps(int64_t steps)
@@ -118,6 +119,21 @@ static void in_evaluation_no_later_token_or_other_row_changes_a_logit(void **sta
     assert_true(influence_of_others("router=switch, capacity_factor=0.9", true) > 1e-3);
 }
 
+static void every_router_with_shared_experts_can_be_rewritten_for_decoding(void **state)
+{
+    (void)state;
+    for (int i = 0; wf_router_at(i); i++) {
+        wf_error err = {0};
+        wf_config *config = small_config(with_router(wf_router_at(i), "shared_experts=2").text);
+        wf_graph *model = wf_model_build(config, false, &err);
+        wf_graph *start = model ? wf_start_graph(model, 2, KEPT, &err) : NULL;
+        assert_ok(start, err);
+        wf_graph_free(start);
+        wf_graph_free(model);
+        wf_config_free(config);
+    }
+}
+
 static void router_state_is_checkpointed_and_resumes_to_the_bit(void **state)
 {
     (void)state;
@@ -206,6 +222,7 @@ int main(void)
         cmocka_unit_test(every_router_learns_and_reports_without_a_warning),
         cmocka_unit_test(the_loss_is_the_sum_of_its_logged_parts),
         cmocka_unit_test(in_evaluation_no_later_token_or_other_row_changes_a_logit),
+        cmocka_unit_test(every_router_with_shared_experts_can_be_rewritten_for_decoding),
         cmocka_unit_test(router_state_is_checkpointed_and_resumes_to_the_bit),
         cmocka_unit_test(the_bias_evens_the_load_without_a_loss),
         cmocka_unit_test(trouble_is_named_with_its_remedy),
