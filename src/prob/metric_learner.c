@@ -16,8 +16,10 @@
 enum { USUAL_DRAWS = 256, FEWEST_DRAWS = 32, USUAL_RANK = 128, SPARE_RANK = 32, POWER_ROUNDS = 2 };
 enum { SETTLED_DRAWS = 200 };
 
-#define RING_NUMBERS (1 << 22) /* positions held by one chain, unless the user asks for more */
-#define RIDGE 1e-5             /* added to sums of squares */
+/* Every checkpoint of warm-up holds each chain's ring, so a long vector gets fewer draws. */
+#define RING_NUMBERS (1 << 19)
+#define LONGEST_BY_DEFAULT (1 << 17)
+#define RIDGE 1e-5 /* added to sums of squares */
 
 struct wf_metric_learner {
     const wf_density *density;
@@ -42,7 +44,7 @@ struct wf_metric_learner {
 wf_metric_room wf_metric_room_for(wf_metric_kind kind, int64_t size, int64_t warmup)
 {
     const int64_t affordable = wf_min_i64(RING_NUMBERS / size, USUAL_DRAWS);
-    if (kind == WF_METRIC_DIAGONAL || (kind == WF_METRIC_AUTO && affordable < FEWEST_DRAWS) ||
+    if (kind == WF_METRIC_DIAGONAL || (kind == WF_METRIC_AUTO && size > LONGEST_BY_DEFAULT) ||
         size == 1)
         return (wf_metric_room){0};
     const bool dense = kind == WF_METRIC_DENSE;
