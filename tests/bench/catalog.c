@@ -9,7 +9,7 @@
 #include "tests/bench/bench.h"
 #include "tests/support/program.h"
 
-enum { REPLAYED_STEPS = 50, STEPS_BETWEEN_READINGS = 10 };
+enum { REPLAYED_STEPS = 300 };
 
 static double process_seconds(void)
 {
@@ -48,7 +48,7 @@ static bool log_step(const wf_recorder *to, const wf_run_info *run, const wf_rea
     bool ok = true;
     for (int64_t i = 0; ok && i < run->figure_count; i++)
         ok = to->metric(to->context, run->figures[i].name, step, run->figures[i].value, err);
-    for (int64_t i = 0; ok && step % STEPS_BETWEEN_READINGS == 0 && i < gauges->count; i++) {
+    for (int64_t i = 0; ok && i < gauges->count; i++) {
         wf_reading reading = gauges->items[i];
         reading.step = step;
         ok = to->reading(to->context, &reading, err);
@@ -56,8 +56,17 @@ static bool log_step(const wf_recorder *to, const wf_run_info *run, const wf_rea
     return ok;
 }
 
-/* Logs what the run did, at its pace, sleeping where it computed. All of the process's CPU time,
- * that of the store's thread included, is then the cost of logging. */
+/* The CPU time that it takes just to sleep through the steps. */
+static double time_sleeping(double pace)
+{
+    const double start = process_seconds();
+    for (int step = 0; step < REPLAYED_STEPS; step++)
+        usleep((useconds_t)(1e6 * pace));
+    return process_seconds() - start;
+}
+
+/* Logs what the run did, at its pace, sleeping where it computed. The rest of the process's CPU
+ * time, that of the store's thread included, is then the cost of logging. */
 static bool time_logging(wf_store *store, const wf_run_info *run, const wf_reading_list *gauges,
                          double pace, samples *costs, wf_error *err)
 {
@@ -67,13 +76,14 @@ static bool time_logging(wf_store *store, const wf_run_info *run, const wf_readi
         return false;
     const wf_recorder to = wf_recording_recorder(recording);
     bool ok = to.begin(to.context, &(wf_recipe){.kind = kind}, 0, err);
+    const double asleep = time_sleeping(pace);
     const double start = process_seconds();
     for (int64_t step = 1; ok && step <= REPLAYED_STEPS; step++) {
         ok = log_step(&to, run, gauges, step, err);
         usleep((useconds_t)(1e6 * pace));
     }
     ok = ok && to.end(to.context, REPLAYED_STEPS, &(wf_error){0}, err);
-    samples_add(costs, (process_seconds() - start) / REPLAYED_STEPS);
+    samples_add(costs, (process_seconds() - start - asleep) / REPLAYED_STEPS);
     wf_recording_free(recording);
     return ok;
 }
