@@ -135,6 +135,33 @@ static bool has_readout(const wf_frames *screen)
     return count_color(&below, 0, WF_COLOR_INK, 40) > 0;
 }
 
+static void a_tall_plot_scrolls_to_its_last_panel(void **state)
+{
+    (void)state;
+    enum { PANELS = 8 };
+    setenv("DISPLAY", strchr(need_display(), '=') + 1, true);
+    wf_plot plot = {0};
+    for (int i = 1; i <= PANELS; i++) {
+        wf_plot_add_chart(&plot, &(wf_chart){0});
+        wf_plot_add_layer(&plot, &(wf_layer){WF_MARK_BARS, NULL, 1, &(double){5}, &(double){9},
+                                             .color = i == PANELS ? 2 : 3});
+        wf_plot_widen(&plot);
+    }
+    wf_error err = {0};
+    assert_ok(wf_viewer_show_plot(&plot, "", &err), err);
+    wf_plot_clear(&plot);
+    display_take_window("^weft", WIDTH, HEIGHT);
+    display_await(count_color(&screen, 0, wf_palette(3), 50) > 1000 &&
+                  count_color(&screen, 0, wf_palette(2), 50) == 0);
+    display_do("key", "--repeat", "12", "Next");
+    display_await(count_color(&screen, 0, wf_palette(2), 50) > 1000);
+    display_point(WIDTH / 2.0, HEIGHT / 2.0);
+    display_do("click", "--repeat", "10", "--delay", "1", "4");
+    display_await(count_color(&screen, 0, wf_palette(2), 50) == 0);
+    display_do("key", "q");
+    wf_viewer_wait();
+}
+
 static void a_plot_zooms_pans_and_reads_out(void **state)
 {
     (void)state;
@@ -187,6 +214,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clip_steps_scrubs_plays_and_resizes),
         cmocka_unit_test(keys_are_listed_and_saving_replaces_no_file),
+        cmocka_unit_test(a_tall_plot_scrolls_to_its_last_panel),
         cmocka_unit_test(a_plot_zooms_pans_and_reads_out),
         store_test(a_dashboard_follows_a_run_of_another_process),
     };

@@ -76,7 +76,8 @@ static wf_extent range_of(const demand *d, const json_t *axis)
     double pad = d->padded ? e.high * PADDING - e.low * PADDING : 0;
     if (e.high - e.low <= fmax(fabs(e.high) * 1e-13, 1e-300))
         pad = fabs(e.high) > 1e-290 && d->fractional ? fabs(e.high) / 10 : 1;
-    return (wf_extent){d->grounded && e.low == 0 ? 0 : fmax(e.low - pad, -DBL_MAX),
+    const bool rests_on_zero = e.low == 0 && (d->grounded || (e.high == 0 && !d->log));
+    return (wf_extent){rests_on_zero ? 0 : fmax(e.low - pad, -DBL_MAX),
                        fmin(e.high + pad, DBL_MAX)};
 }
 

@@ -80,7 +80,18 @@ static void draw_counter(cairo_t *cr, wf_box slider, const wf_player *player)
     wf_draw_text(cr, box, (wf_pen){TEXT_SIZE, WF_COLOR_INK}, counter.text);
 }
 
-void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_player *player, bool zooms)
+void wf_draw_scroll_bar(cairo_t *cr, wf_box stage, wf_box page)
+{
+    enum { WIDTH = 6 };
+    const double share = stage.height / page.height;
+    const double left = stage.x + stage.width - WIDTH;
+    wf_draw_box(cr, (wf_box){left, stage.y, WIDTH, stage.height}, WF_COLOR_BAR);
+    wf_draw_box(cr, (wf_box){left, round(-page.y * share), WIDTH, round(stage.height * share)},
+                WF_COLOR_PLAYED);
+}
+
+void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_player *player, bool zooms,
+                 bool scrolls)
 {
     const wf_box bar = controls->bar;
     wf_draw_box(cr, bar, WF_COLOR_BAR);
@@ -94,8 +105,9 @@ void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_player *play
     }
     line.width -= HINT_WIDTH;
     wf_draw_text(cr, line, (wf_pen){TEXT_SIZE, WF_COLOR_FAINT},
-                 zooms ? "wheel  zoom      drag  pan      0  reset      s  save"
-                       : "s  save      q  close");
+                 scrolls ? "wheel  scroll      +  −  zoom      0  reset      s  save"
+                 : zooms ? "wheel  zoom      drag  pan      0  reset      s  save"
+                         : "s  save      q  close");
 }
 
 static void draw_card(cairo_t *cr, wf_box box)
@@ -136,7 +148,7 @@ void wf_draw_notice(cairo_t *cr, wf_box stage, const char *text)
     }
 }
 
-typedef enum { FOR_ALL, FOR_CLIPS, FOR_PLOTS } audience;
+typedef enum { FOR_ALL, FOR_CLIPS, FOR_PLOTS, FOR_PAGES } audience;
 
 static const struct {
     audience audience;
@@ -148,6 +160,7 @@ static const struct {
     {FOR_CLIPS, "Home  End", "go to the first or last frame"},
     {FOR_CLIPS, "drag the bar", "scrub"},
     {FOR_CLIPS, "[  ]", "play slower or faster"},
+    {FOR_PAGES, "wheel  ↑  ↓", "scroll; Ctrl with the wheel zooms"},
     {FOR_PLOTS, "wheel  +  −", "zoom the plot under the pointer"},
     {FOR_PLOTS, "drag", "pan"},
     {FOR_PLOTS, "0  double click", "show all again"},
@@ -158,9 +171,10 @@ static const struct {
     {FOR_ALL, "q  Esc", "close"},
 };
 
-void wf_draw_keys(cairo_t *cr, wf_box stage, bool plays, bool zooms)
+void wf_draw_keys(cairo_t *cr, wf_box stage, bool plays, bool zooms, bool scrolls)
 {
-    const bool wanted[] = {[FOR_ALL] = true, [FOR_CLIPS] = plays, [FOR_PLOTS] = zooms};
+    const bool wanted[] = {
+        [FOR_ALL] = true, [FOR_CLIPS] = plays, [FOR_PLOTS] = zooms, [FOR_PAGES] = scrolls};
     int lines = 0;
     for (int i = 0; i < WF_COUNT(key_list); i++)
         lines += wanted[key_list[i].audience];

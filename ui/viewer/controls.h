@@ -21,10 +21,13 @@ wf_controls wf_controls_place(wf_box window, const wf_player *player);
 /* The frame that the slider has at `x`, or at its nearer end. */
 int64_t wf_controls_frame_at(const wf_controls *controls, const wf_player *player, double x);
 
-void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_player *player, bool zooms);
+void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_player *player, bool zooms,
+                 bool scrolls);
 /* A message of any length, over the foot of the stage. */
 void wf_draw_notice(cairo_t *cr, wf_box stage, const char *text);
 /* Lists the keys that apply, over the stage. */
-void wf_draw_keys(cairo_t *cr, wf_box stage, bool plays, bool zooms);
+void wf_draw_keys(cairo_t *cr, wf_box stage, bool plays, bool zooms, bool scrolls);
+/* Shows which part of the page is on the stage. */
+void wf_draw_scroll_bar(cairo_t *cr, wf_box stage, wf_box page);
 
 #endif

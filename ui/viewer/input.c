@@ -6,15 +6,16 @@
 #include "ui/viewer/window.h"
 
 #define ZOOM_STEP 1.25
+#define SCROLL_STEP 60.0
 
 /* A picture has the window's size and zoom, and a film the size that suits it. */
 static void save(wf_window *window, const char *extension, double now)
 {
-    const wf_box stage = wf_window_controls(window).stage;
+    const wf_box page = wf_window_page(window);
     wf_figure figure = window->figure;
     if (wf_figure_path_is_still(extension)) {
-        figure.width = (int)stage.width;
-        figure.height = (int)stage.height;
+        figure.width = (int)page.width;
+        figure.height = (int)page.height;
     }
     wf_viewpoint view = window->view;
     view.frame = window->player.frame;
@@ -31,7 +32,7 @@ static bool points_at_panel(const wf_window *window)
     const wf_viewpoint *view = &window->view;
     wf_box area;
     return view->pointing && figure->locate &&
-           figure->locate(figure->subject, wf_window_controls(window).stage, view, view->pointer_x,
+           figure->locate(figure->subject, wf_window_page(window), view, view->pointer_x,
                           view->pointer_y, &area) >= 0;
 }
 
@@ -40,8 +41,15 @@ static void zoom(wf_window *window, double steps)
 {
     const wf_box stage = wf_window_controls(window).stage;
     wf_viewpoint *view = &window->view;
-    wf_figure_zoom(&window->figure, stage, view, view->pointing ? view->pointer_x : stage.width / 2,
+    wf_figure_zoom(&window->figure, wf_window_page(window), view,
+                   view->pointing ? view->pointer_x : stage.width / 2,
                    view->pointing ? view->pointer_y : stage.height / 2, pow(ZOOM_STEP, steps));
+    window->stale = true;
+}
+
+static void scroll(wf_window *window, double pixels)
+{
+    window->scroll = pixels - wf_window_page(window).y;
     window->stale = true;
 }
 
@@ -91,12 +99,21 @@ static void handle_key(wf_window *window, SDL_Keysym key)
 {
     wf_player *player = &window->player;
     const int stride = key.mod & KMOD_SHIFT ? 10 : 1;
+    const double screenful = wf_window_controls(window).stage.height - SCROLL_STEP;
     switch (key.sym) {
     case SDLK_LEFT:
         wf_player_seek(player, player->frame - stride);
         break;
     case SDLK_RIGHT:
         wf_player_seek(player, player->frame + stride);
+        break;
+    case SDLK_UP:
+    case SDLK_DOWN:
+        scroll(window, key.sym == SDLK_UP ? -SCROLL_STEP : SCROLL_STEP);
+        break;
+    case SDLK_PAGEUP:
+    case SDLK_PAGEDOWN:
+        scroll(window, key.sym == SDLK_PAGEUP ? -screenful : screenful);
         break;
     case SDLK_HOME:
         wf_player_seek(player, 0);
@@ -121,7 +138,7 @@ static void move_pointer(wf_window *window, int x, int y)
     if (window->drag == WF_DRAG_SLIDER)
         wf_player_seek(&window->player, wf_controls_frame_at(&controls, &window->player, x));
     if (window->drag == WF_DRAG_PANEL)
-        wf_figure_pan(&window->figure, controls.stage, view, window->grip.x, window->grip.y,
+        wf_figure_pan(&window->figure, wf_window_page(window), view, window->grip.x, window->grip.y,
                       x - view->pointer_x, y - view->pointer_y);
     view->pointing = true;
     view->pointer_x = x;
@@ -176,7 +193,10 @@ void wf_window_handle(wf_window *window, const SDL_Event *event, double now)
         window->drag = WF_DRAG_NOTHING;
         break;
     case SDL_MOUSEWHEEL:
-        zoom(window, event->wheel.y);
+        if (wf_window_scrolls(window) && !(SDL_GetModState() & KMOD_CTRL))
+            scroll(window, -SCROLL_STEP * event->wheel.y);
+        else
+            zoom(window, event->wheel.y);
         break;
     case SDL_WINDOWEVENT:
         window->view.pointing &= event->window.event != SDL_WINDOWEVENT_LEAVE;

@@ -146,7 +146,7 @@ static bool open_or_advise(const wf_window_request *request, const char *remedy,
     if (open_window(request, err))
         return true;
     if (err->status != WF_INTERRUPTED)
-        wf_error_append(err, "; %s", remedy);
+        wf_error_append(err, "%s%s", *remedy ? "; " : "", remedy);
     return false;
 }
 

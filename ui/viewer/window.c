@@ -100,6 +100,22 @@ wf_controls wf_window_controls(const wf_window *window)
     return wf_controls_place((wf_box){0, 0, width, height}, &window->player);
 }
 
+bool wf_window_scrolls(const wf_window *window)
+{
+    const wf_figure *figure = &window->figure;
+    return figure->locate && wf_window_controls(window).stage.height + WF_BAR_HEIGHT <
+                                 floor(LEAST_SHARE * figure->height);
+}
+
+wf_box wf_window_page(const wf_window *window)
+{
+    const wf_box stage = wf_window_controls(window).stage;
+    if (!wf_window_scrolls(window))
+        return stage;
+    const double height = window->figure.height;
+    return (wf_box){0, -fmin(fmax(window->scroll, 0), height - stage.height), stage.width, height};
+}
+
 /* The screen's pixels may be of any format, so SDL converts them from Cairo's. */
 static bool present(const wf_window *window, cairo_surface_t *picture, SDL_Surface *screen,
                     wf_error *err)
@@ -118,9 +134,12 @@ static bool present(const wf_window *window, cairo_surface_t *picture, SDL_Surfa
 static void draw_controls(const wf_window *window, cairo_t *cr, const wf_controls *controls)
 {
     const bool zooms = window->figure.locate != NULL;
-    wf_draw_bar(cr, controls, &window->player, zooms);
+    const bool scrolls = wf_window_scrolls(window);
+    if (scrolls)
+        wf_draw_scroll_bar(cr, controls->stage, wf_window_page(window));
+    wf_draw_bar(cr, controls, &window->player, zooms, scrolls);
     if (window->lists_keys)
-        wf_draw_keys(cr, controls->stage, window->player.frames > 1, zooms);
+        wf_draw_keys(cr, controls->stage, window->player.frames > 1, zooms, scrolls);
     if (window->notice.length > 0)
         wf_draw_notice(cr, controls->stage, wf_text_string(&window->notice));
 }
@@ -133,7 +152,7 @@ static bool draw(const wf_window *window, wf_error *err)
     cairo_surface_t *picture = cairo_image_surface_create(CAIRO_FORMAT_RGB24, screen->w, screen->h);
     cairo_t *cr = cairo_create(picture);
     const wf_controls controls = wf_window_controls(window);
-    bool ok = wf_figure_draw(&window->figure, cr, controls.stage, &window->view, err);
+    bool ok = wf_figure_draw(&window->figure, cr, wf_window_page(window), &window->view, err);
     draw_controls(window, cr, &controls);
     ok = ok && present(window, picture, screen, err);
     cairo_destroy(cr);

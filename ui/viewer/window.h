@@ -16,6 +16,7 @@ typedef struct {
     wf_phrase title;
     wf_player player;
     wf_viewpoint view;
+    double scroll; /* the pixels of a long page that are above the window */
     wf_drag drag;
     SDL_Point grip; /* where the drag began */
     bool lists_keys;
@@ -35,6 +36,10 @@ void wf_window_replace(wf_window *window, const wf_figure *figure, const char *t
 /* Shows a message for a few seconds. */
 void wf_window_notify(wf_window *window, double now, const char *format, ...) WF_PRINTF(3, 4);
 wf_controls wf_window_controls(const wf_window *window);
+/* Where the figure is drawn: on the stage or, if its charts would be crushed there, on a page of
+ * their own height that scrolls behind it. */
+wf_box wf_window_page(const wf_window *window);
+bool wf_window_scrolls(const wf_window *window);
 
 void wf_window_handle(wf_window *window, const SDL_Event *event, double now);
 /* Draws what is due, unless it is on show already. */
