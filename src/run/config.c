@@ -14,10 +14,12 @@ typedef struct {
     wf_setting_value value;
     wf_setting_value preset;
     uint64_t given; /* by the change that is being drafted: a bit for each element of a list */
+    bool named;     /* in an assignment or an override string, whatever value that gave it */
 } entry;
 
 struct wf_config {
     const char *name;
+    const char *listed_by; /* or NULL */
     int count;
     entry entries[];
 };
@@ -48,6 +50,7 @@ wf_config *wf_config_new(const char *name, const wf_settings *const *tables, int
     if (!config)
         return NULL;
     config->name = name;
+    config->listed_by = table_count > 0 ? tables[0]->listed_by : NULL;
     bool ok = true;
     for (int i = 0; ok && i < table_count; i++)
         ok = add_table(config, tables[i], err);
@@ -56,8 +59,10 @@ wf_config *wf_config_new(const char *name, const wf_settings *const *tables, int
         free(config);
         return NULL;
     }
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         config->entries[i].preset = config->entries[i].value;
+        config->entries[i].named = false;
+    }
     return config;
 }
 
@@ -107,7 +112,9 @@ int wf_config_find(const wf_config *config, const char *name, wf_error *err)
         for (const char *const *a = config->entries[i].setting->aliases; a && *a; a++)
             wf_suggestion_offer(&suggestion, *a);
     wf_suggestion_fail(&suggestion, "setting", err);
-    if (!suggestion.best)
+    if (!suggestion.best && config->listed_by)
+        wf_error_append(err, " (%s lists them)", config->listed_by);
+    else if (!suggestion.best)
         wf_error_append(err, " (weft -e 'print(config(\"%s\"))' lists them all)", config->name);
     return -1;
 }
@@ -119,6 +126,7 @@ bool wf_config_assign(wf_config *config, const char *name, const char *value, wf
     if (index < 0 || !wf_setting_parse(config->entries[index].setting, value, &parsed, err))
         return false;
     config->entries[index].value = parsed;
+    config->entries[index].named = true;
     return true;
 }
 
@@ -129,14 +137,17 @@ bool wf_config_assign_json(wf_config *config, const char *name, const json_t *va
     if (index < 0 || !wf_setting_from_json(config->entries[index].setting, value, &parsed, err))
         return false;
     config->entries[index].value = parsed;
+    config->entries[index].named = true;
     return true;
 }
 
 /* Several changes are made in a copy, which replaces the config only if all of them are good. */
 static bool finish_draft(wf_config *config, wf_config *draft, bool ok)
 {
-    for (int i = 0; ok && i < config->count; i++)
+    for (int i = 0; ok && i < config->count; i++) {
         config->entries[i].value = draft->entries[i].value;
+        config->entries[i].named |= draft->entries[i].given != 0;
+    }
     free(draft);
     return ok;
 }
@@ -325,11 +336,17 @@ void wf_config_reset(wf_config *config, const char *name)
     const int index = wf_config_find(config, name, &unknown);
     assert(index >= 0);
     config->entries[index].value = config->entries[index].preset;
+    config->entries[index].named = false;
 }
 
 bool wf_config_changed(const wf_config *config, int index)
 {
     return values_differ(config->entries[index].value, config->entries[index].preset);
+}
+
+bool wf_config_named(const wf_config *config, int index)
+{
+    return config->entries[index].named;
 }
 
 bool wf_config_differs(const wf_config *a, const wf_config *b, int index)

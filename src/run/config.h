@@ -55,6 +55,7 @@ typedef struct {
     const char *title; /* "model", "optimizer" */
     const wf_setting *rows;
     int count;
+    const char *listed_by; /* optional, in a first table: a command that lists all the settings */
 } wf_settings;
 
 /* The initial values with the override string `preset` applied, which is what counts as unchanged.
@@ -106,6 +107,9 @@ wf_phrase wf_config_text(const wf_config *config, int index);
 json_t *wf_config_value(const wf_config *config, int index);
 /* Whether it differs from the preset's. */
 bool wf_config_changed(const wf_config *config, int index);
+/* Whether it was assigned, or was in an override string, even with the value that it had. What
+ * wf_config_load brings does not count. */
+bool wf_config_named(const wf_config *config, int index);
 /* Whether it differs in two configs of one preset. */
 bool wf_config_differs(const wf_config *a, const wf_config *b, int index);
 /* False while the condition that it needs does not hold. */

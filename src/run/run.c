@@ -203,7 +203,8 @@ void wf_warn_of_idle_settings(const wf_watcher *watcher, const wf_config *config
 {
     for (int i = 0; i < wf_config_count(config); i++) {
         const wf_setting *setting = wf_config_setting(config, i);
-        if (wf_config_changed(config, i) && !wf_config_has_effect(config, i))
+        const bool asked = wf_config_changed(config, i) || wf_config_named(config, i);
+        if (asked && !wf_config_has_effect(config, i))
             wf_watcher_note(watcher, true, "%s=%s has no effect unless %s", setting->name,
                             wf_config_text(config, i).text, setting->needs->text);
     }

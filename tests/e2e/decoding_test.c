@@ -1,9 +1,12 @@
 /* Translating and continuing texts, through the command and Lua. */
 #include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "storage/store.h"
 #include "tests/e2e/small_runs.h"
+#include "tests/support/terminal.h"
 
 #define TRANSLATOR                                                                           \
     "architecture=encoder_decoder,num_hidden_layers=1,num_experts=0,hidden_size=32,d_ff=64," \
@@ -91,6 +94,122 @@ static void split_is_scored_and_the_score_is_logged(void **state)
     assert_refused(weft("decode", "german", "--split", "test"), 1, "no test split");
 }
 
+static void delimiter_ends_the_records_read_and_written(void **state)
+{
+    (void)state;
+    scratch_write("records.txt", "no\n\n\n\nfive\n\n");
+    assert_string_equal(
+        weft_ok("decode", "german", "--from=records.txt", "--hparams=delimiter=\\n\\n").out,
+        "nein\n\n\n\nfünf\n\n");
+    scratch_write("clash.txt", "one");
+    assert_contains(weft_ok("decode", "german", "--from=clash.txt", "--hparams=delimiter=s").err,
+                    "inside 1 of the decodes");
+    assert_refused(weft("decode", "german", "--from=clash.txt", "--hparams=delimiter=\\"), 2,
+                   "escapes");
+    assert_refused(weft("decode", "german", "--prompt=no", "--hparams=delimiter=;"), 2,
+                   "delimiter has no effect");
+}
+
+static void shard_of_a_file_is_read_and_written_under_its_number(void **state)
+{
+    (void)state;
+    scratch_write("part006", "two\n");
+    weft_ok("decode", "german", "--from=part", "--to=done",
+            "--hparams=shards=2,shard_id=1,shards_start_offset=5");
+    assert_string_equal(scratch_read("done006"), "zwei\n");
+    scratch_write("part-00001-of-00002", "no\n");
+    weft_ok("decode", "german", "--from=part",
+            "--hparams=shards=2,shard_id=1,shard_google_format=true,decode_to_file=done");
+    assert_string_equal(scratch_read("done-00001-of-00002"), "nein\n");
+    assert_refused(weft("decode", "german", "--from=part", "--hparams=shards=2"), 1, "part000");
+    assert_refused(weft("decode", "german", "--from=part", "--hparams=shard_id=1"), 2, "below");
+}
+
+static void shards_of_a_split_join_to_the_whole(void **state)
+{
+    (void)state;
+    wf_text joined = {0};
+    for (int i = 0; i < 3; i++) {
+        const wf_phrase shard = wf_format("--hparams=shards=3,shard_id=%d", i);
+        const char *part = weft_ok("decode", "german", "--split=train", shard.text).out;
+        assert_true(*part);
+        wf_text_add(&joined, "%s", part);
+    }
+    assert_close(sql_number("SELECT count(*) FROM metrics WHERE name = 'decode_train/chrf'"), 0, 0,
+                 0);
+    assert_string_equal(wf_text_string(&joined), weft_ok("decode", "german", "--split=train").out);
+    wf_text_clear(&joined);
+}
+
+static void split_writes_three_files_that_line_up(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir(scratch_path("out").text, 0700), 0);
+    weft_ok("decode", "german", "--split=train", "--limit=2", "--to=out", "--alpha=1",
+            "--outputs=2");
+#define NAME "out/train.transformer.moe_tiny.pairs.beam4.alpha1.0."
+    assert_string_equal(scratch_read(NAME "inputs"), "one\none\ntwo\ntwo\n");
+    assert_string_equal(scratch_read(NAME "targets"), "eins\neins\nzwei\nzwei\n");
+    assert_int_equal(count_lines(scratch_read(NAME "decodes")), 4);
+#undef NAME
+    weft_ok("decode", "german", "--split=train", "--limit=1",
+            "--hparams=shards=2,decode_to_file=my.beam4.alpha0.6.decodes");
+    assert_string_equal(scratch_read("my.beam4.alpha0.6.decodes000"), "eins\n");
+    assert_string_equal(scratch_read("my.beam4.alpha0.6.inputs000"), "one\n");
+}
+
+static void split_is_found_where_the_data_has_moved(void **state)
+{
+    (void)state;
+    assert_int_equal(rename(scratch_path("pairs.tsv").text, scratch_path("moved.tsv").text), 0);
+    assert_refused(weft("decode", "german", "--split=train", "--limit=1"), 1, "--data");
+    assert_string_equal(
+        weft_ok("decode", "german", "--split=train", "--limit=1", "--data=moved.tsv").out,
+        "eins\n");
+    assert_int_equal(rename(scratch_path("moved.tsv").text, scratch_path("pairs.tsv").text), 0);
+}
+
+static void output_must_be_writable_and_no_input(void **state)
+{
+    (void)state;
+    scratch_write("mine.txt", "one\n");
+    assert_refused(weft("decode", "german", "--from=mine.txt", "--to=./mine.txt"), 1, "being read");
+    assert_refused(weft("decode", "german", "--from=mine.txt", "--to=no/where"), 1, "cannot write");
+    assert_string_equal(scratch_read("mine.txt"), "one\n");
+}
+
+static void options_of_tensor2tensor_are_taken_with_their_defaults(void **state)
+{
+    (void)state;
+    const program_result result =
+        weft_ok("decode", "german", "--prompt=no", "--hparams",
+                ("eos_penalty=0.5,batch_size=0,num_samples=-1,max_input_size=-1,return_beams=false,"
+                 "num_decodes=1,shards=1,shards_start_offset=0,decode_to_file="));
+    assert_string_equal(result.out, "nein\n");
+    assert_contains(result.err, "eos_penalty is accepted, but has no effect");
+    assert_refused(weft("decode", "german", "--hparams=zzzzzz=1"), 2, "weft help decode");
+}
+
+static void interactive_loop_edits_and_has_its_own_history(void **state)
+{
+    (void)state;
+    terminal *t = terminal_open();
+    terminal_type(t, ":decode german --interactive\r");
+    terminal_expect(t, "» ");
+    terminal_type(t, "ne\001o\r"); /* Ctrl-A goes to the start. */
+    terminal_expect(t, "eins");
+    terminal_expect(t, "» ");
+    terminal_type(t, "\033[A\r");
+    terminal_expect(t, "eins");
+    terminal_expect(t, "» ");
+    terminal_enter(t, "q");
+    terminal_type(t, "\033[A");
+    terminal_expect(t, "--interactive");
+    terminal_type(t, "\025exit\r");
+    assert_int_equal(terminal_close(t), 0);
+    assert_null(strstr(scratch_read("history"), "one"));
+}
+
 static void training_records_a_few_translations(void **state)
 {
     (void)state;
@@ -166,6 +285,14 @@ int main(void)
         cmocka_unit_test(file_keeps_its_order_and_its_blank_lines),
         cmocka_unit_test(empty_file_gives_an_empty_one_and_a_long_line_is_cut),
         cmocka_unit_test(split_is_scored_and_the_score_is_logged),
+        cmocka_unit_test(delimiter_ends_the_records_read_and_written),
+        cmocka_unit_test(shard_of_a_file_is_read_and_written_under_its_number),
+        cmocka_unit_test(shards_of_a_split_join_to_the_whole),
+        cmocka_unit_test(split_writes_three_files_that_line_up),
+        cmocka_unit_test(split_is_found_where_the_data_has_moved),
+        cmocka_unit_test(output_must_be_writable_and_no_input),
+        cmocka_unit_test(options_of_tensor2tensor_are_taken_with_their_defaults),
+        cmocka_unit_test(interactive_loop_edits_and_has_its_own_history),
         cmocka_unit_test(training_records_a_few_translations),
         cmocka_unit_test(interactive_loop_goes_on_after_a_bad_line),
         cmocka_unit_test(sample_is_the_same_alone_and_in_a_file),

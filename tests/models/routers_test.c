@@ -188,6 +188,7 @@ static void trouble_is_named_with_its_remedy(void **state)
         {"moe_k=1", "no gradient from the task's loss; set moe_k=2, or router=switch"},
         {"router=vq, moe_loss_coef=0", "the router of layer0 gets no gradient"},
         {"router=switch, moe_k=3", "moe_k=3 has no effect unless"},
+        {"router=switch, moe_k=2", "moe_k=2 has no effect unless"}, /* as the preset has it */
         {"router=loss_free, z_loss_coef=0.1", "z_loss_coef=0.1 has no effect unless"},
         {"soft_em=true", "soft_em=true has no effect unless router is vq"},
     };

@@ -61,6 +61,7 @@ static bool read_job(const wf_arguments *arguments, wf_decode_job *job, wf_error
     const char *hooks = wf_argument_text(arguments, "--hooks");
     job->from = wf_argument_text(arguments, "--from");
     job->split = wf_argument_text(arguments, "--split");
+    job->data = wf_argument_text(arguments, "--data");
     job->reference = wf_argument_text(arguments, "--reference");
     job->to = wf_argument_text(arguments, "--to");
     job->mesh = wf_argument_text(arguments, "--mesh");
@@ -83,9 +84,9 @@ static bool report(const wf_decode_job *job, wf_error *err)
         wf_decode_job_add_lines(job, &lines);
     const bool ok =
         job->json && !job->to ? wf_print_json(wf_decode_job_json(job), err) : wf_print(&lines, err);
-    if (ok && job->to)
-        wf_print_note("wrote %s", job->to);
-    else if (ok)
+    for (int64_t i = 0; ok && i < job->written.count; i++)
+        wf_print_note("wrote %s", job->written.items[i]);
+    if (ok && !job->to)
         wf_print_note("%s", wf_text_string(&summary));
     wf_text_clear(&summary);
     return ok;
@@ -124,7 +125,12 @@ const wf_command wf_command_decode = {
     .details = "A language model samples, and prints the prompt and what follows. A translation\n"
                "uses a beam of 4. Files and splits give a line for each input, in their order,\n"
                "and BLEU and chrF where there are targets. The weights are those of the latest\n"
-               "checkpoint, or the present ones of a run in the prompt's background.",
+               "checkpoint, or the present ones of a run in the prompt's background.\n"
+               "\n"
+               "--hparams takes the flags from beam to limit, as in top_k=40, and also\n"
+               "extra_length, force_length, return_beams, ids, max_input_size, batch_size,\n"
+               "delimiter, shards, shard_id, shards_start_offset, shard_google_format,\n"
+               "decode_to_file and decode_reference.",
     .example = "decode last --prompt ROMEO: --temperature 0.7",
     .parameters =
         {
@@ -132,6 +138,7 @@ const wf_command wf_command_decode = {
             {"--prompt", WF_ARG_TEXT, "TEXT", "the text to continue or translate"},
             {"--from", WF_ARG_PATH, "FILE", "a file with such a text on each line"},
             {"--split", WF_ARG_TEXT, "NAME", "the run's own data: train, val or test"},
+            {"--data", WF_ARG_PATH, "PATH", "where that data is, if it has moved"},
             {"--interactive", WF_ARG_SWITCH, NULL, "answer each line that is typed"},
             {"--beam", WF_ARG_POSITIVE, "N", "the width of beam search; 1 is greedy"},
             {"--alpha", WF_ARG_REAL, "A", "its length penalty; higher is longer (0.6)"},
@@ -143,7 +150,7 @@ const wf_command wf_command_decode = {
             {"--outputs", WF_ARG_POSITIVE, "N", "samples, or best beams, for each input (1)"},
             {"--scores", WF_ARG_SWITCH, NULL, "put each output's score after it"},
             {"--limit", WF_ARG_POSITIVE, "N", "only the first N inputs of the file or split"},
-            {"--to", WF_ARG_PATH, "FILE", "write the outputs there"},
+            {"--to", WF_ARG_PATH, "FILE", "write the outputs to that file, or in that folder"},
             {"--json", WF_ARG_SWITCH, NULL, "inputs, outputs, scores and summaries as JSON"},
             {"--reference", WF_ARG_PATH, "FILE", "a target for each input, to score against"},
             {"--hooks", WF_ARG_TEXT, "NAME,…", "to measure: bleu, chrf, exact, words, distinct"},

@@ -14,6 +14,7 @@ typedef struct {
     wf_lines inputs; /* unless a file or a split gives them */
     const char *from;
     const char *split;
+    const char *data;      /* where the split is now, if it has moved */
     const char *reference; /* a file of targets */
     const char *to;
     const char *mesh;
@@ -28,6 +29,7 @@ typedef struct {
     wf_decode_plan plan;
     bool has_targets;
     wf_lines targets;
+    wf_lines written; /* the paths that `to` stands for */
 
     wf_decoded decoded;
     double seconds;
@@ -41,6 +43,11 @@ bool wf_decode_job_add_hooks(wf_decode_job *job, const char *names, wf_error *er
 
 /* Checks all that was asked, reads the inputs, and puts the run's weights on the devices. */
 bool wf_session_open_decoding(wf_session *session, int64_t id, wf_decode_job *job, wf_error *err);
+/* Two of its steps, once there is a plan. The first also takes the paths that options gave. */
+bool wf_decode_job_read(wf_decode_job *job, wf_error *err);
+bool wf_decode_job_name_files(const wf_session *session, wf_decode_job *job, wf_error *err);
+/* Refuses the options that only a file or a split can use. */
+bool wf_decode_check_single(const wf_decode_plan *plan, wf_error *err);
 /* The decoding of the job's inputs, with no watcher and no `emit`. */
 wf_decoding wf_decode_job_describe(const wf_decode_job *job);
 /* Decodes the inputs with progress on the terminal, writes `to`, and runs the hooks. */
@@ -52,7 +59,8 @@ bool wf_session_summarize_decoding(wf_session *session, wf_decode_job *job, cons
 
 /* An output as a user gets it: a language model's follows its prompt. */
 void wf_decode_job_add_text(const wf_decode_job *job, int64_t input, int64_t rank, wf_text *out);
-/* A line for each input, with tabs between its outputs and scores. */
+bool wf_decode_job_write(const wf_decode_job *job, wf_error *err);
+/* A record for each input, with tabs between its outputs and scores. */
 void wf_decode_job_add_lines(const wf_decode_job *job, wf_text *out);
 /* "1,000 texts in 1.2s (9,876 tokens/s)  bleu 31.20" */
 void wf_decode_job_add_summary(const wf_decode_job *job, wf_text *out);
@@ -61,7 +69,7 @@ json_t *wf_decode_job_json(const wf_decode_job *job);
 
 /* Prints the outputs of one text as they come. */
 bool wf_decode_aloud(wf_decode_job *job, const char *text, wf_error *err);
-/* Does that for each line of standard input. */
+/* Does that for each line of standard input. It is in ui/repl, with the editor. */
 bool wf_decode_interactively(wf_decode_job *job, wf_error *err);
 
 #endif

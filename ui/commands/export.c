@@ -22,7 +22,7 @@ static bool has_extension(const char *path, const char *extension)
     return dot && strcasecmp(dot, extension) == 0;
 }
 
-static bool is_same_file(const char *a, const char *b)
+bool wf_is_same_file(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
@@ -32,7 +32,7 @@ static bool is_same_file(const char *a, const char *b)
 
 bool wf_session_check_target(const wf_session *session, const char *path, wf_error *err)
 {
-    return !is_same_file(path, wf_store_path(session->store)) ||
+    return !wf_is_same_file(path, wf_store_path(session->store)) ||
            wf_fail(err, "'%s' is the store itself; export to another file", path);
 }
 

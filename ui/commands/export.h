@@ -16,6 +16,8 @@ bool wf_session_export(wf_session *session, int64_t id, const char *path,
                        const wf_export_options *options, wf_error *err);
 /* Fails if writing to `path` would replace the store. */
 bool wf_session_check_target(const wf_session *session, const char *path, wf_error *err);
+/* False if either does not exist. */
+bool wf_is_same_file(const char *a, const char *b);
 /* A document as a file holds it, for free(). Takes over the reference; NULL gives NULL. */
 char *wf_json_file_text(json_t *document, wf_error *err);
 

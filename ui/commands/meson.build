@@ -7,6 +7,8 @@ ui_sources += files(
   'curves.c',
   'decode.c',
   'decode_aloud.c',
+  'decode_inputs.c',
+  'decode_outputs.c',
   'decoding.c',
   'delete.c',
   'events.c',

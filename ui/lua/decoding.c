@@ -50,17 +50,14 @@ static int read_hooks(lua_State *L, int given, wf_decode_job *job)
 /* Pushes the job, and sets `hooks` as read_hooks does. */
 static wf_decode_job *read_job(lua_State *L, int *hooks)
 {
-    enum { OWN = 7, MOST_SETTINGS = 32 };
+    enum { OWN = 8, MOST_SETTINGS = 64 };
     wf_decode_job asked = {0};
     int settings[MOST_SETTINGS] = {0};
     wf_lua_option options[OWN + MOST_SETTINGS] = {
-        {"from", WF_LUA_STRING, &asked.from},
-        {"split", WF_LUA_STRING, &asked.split},
-        {"reference", WF_LUA_STRING, &asked.reference},
-        {"to", WF_LUA_STRING, &asked.to},
-        {"mesh", WF_LUA_STRING, &asked.mesh},
-        {"layout", WF_LUA_STRING, &asked.layout},
-        {"hooks", WF_LUA_ANY, hooks},
+        {"from", WF_LUA_STRING, &asked.from},     {"split", WF_LUA_STRING, &asked.split},
+        {"data", WF_LUA_STRING, &asked.data},     {"reference", WF_LUA_STRING, &asked.reference},
+        {"to", WF_LUA_STRING, &asked.to},         {"mesh", WF_LUA_STRING, &asked.mesh},
+        {"layout", WF_LUA_STRING, &asked.layout}, {"hooks", WF_LUA_ANY, hooks},
     };
     int count = 0;
     for (int i = 0; i < wf_decode_settings.count; i++) {

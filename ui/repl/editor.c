@@ -94,14 +94,50 @@ void wf_editor_remember(const char *entry)
 
 /* Editing */
 
-void wf_editor_open(void)
+static void prepare_readline(void)
 {
     setlocale(LC_CTYPE, ""); /* Only characters: numbers keep their decimal point. */
     rl_readline_name = "weft";
     rl_change_environment = 0; /* setenv is not safe beside other threads. */
     /* So that Ctrl-Z, or a signal that ends the process, leaves the terminal as it was. */
     rl_persistent_signal_handlers = 1;
+}
+
+void wf_editor_open(void)
+{
+    prepare_readline();
     load_history();
+}
+
+/* What plain editing has put aside. */
+static struct {
+    HISTORY_STATE *history; /* NULL unless the editing is plain */
+    char *history_path;
+    FILE *output;
+} aside;
+
+void wf_editor_begin_plain(void)
+{
+    prepare_readline();
+    aside.history = history_get_history_state();
+    aside.history_path = history_path;
+    aside.output = rl_outstream;
+    history_set_history_state(&(HISTORY_STATE){0});
+    history_path = NULL;
+    rl_outstream = stderr;
+    rl_inhibit_completion = 1;
+}
+
+void wf_editor_end_plain(void)
+{
+    rl_clear_history();
+    free(history_list());
+    history_set_history_state(aside.history);
+    free(aside.history);
+    aside.history = NULL;
+    history_path = aside.history_path;
+    rl_outstream = aside.output;
+    rl_inhibit_completion = 0;
 }
 
 void wf_editor_close(void)

@@ -12,6 +12,10 @@ typedef enum {
  * ~/.local/state. Without a file that can be written, it lasts only as long as the process. */
 void wf_editor_open(void);
 void wf_editor_close(void);
+/* Between these, lines are text and not code: nothing is completed, they are shown on standard
+ * error, and they have a history of their own that no file keeps. The editor need not be open. */
+void wf_editor_begin_plain(void);
+void wf_editor_end_plain(void);
 
 /* While it waits, whenever the descriptor can be read, `print` may write lines above the one being
  * edited. It must drain the descriptor. */

@@ -78,8 +78,8 @@ static void show_choices(char **choices, int count, int longest)
 
 static int indent_or_complete(int count, int key)
 {
-    (void)count;
-    (void)key;
+    if (rl_inhibit_completion)
+        return rl_insert(count, key);
     const int start = line_start(rl_point);
     if ((int)strspn(rl_line_buffer + start, " ") >= rl_point - start)
         return rl_insert_text("  ") == 0;

@@ -3,6 +3,7 @@ ui_sources += files(
   'choices.c',
   'complete.c',
   'complete_lua.c',
+  'decode_loop.c',
   'demo.c',
   'edit.c',
   'editor.c',
