@@ -16,11 +16,9 @@ local models = {
   {"loss_free", TWO .. "router=loss_free"},
 }
 
--- Of a training step, by the cost model. That counts every pair of a token and an expert that has
--- room reserved, and expert choice reserves for all 8 experts what it spends on 2.
+-- Of a training step, by the cost model.
 local function flops_per_token(cfg)
-  local costed = cfg.router == "expert_choice" and cfg:copy():set{d_ff = cfg.d_ff * 2 / 8} or cfg
-  local step = plan(costed, {mesh = "data:1", layout = "batch:data", quiet = true})
+  local step = plan(cfg, {mesh = "data:1", layout = "batch:data", quiet = true})
   return step.devices[1].flops / (cfg.batch_size * cfg.length)
 end
 

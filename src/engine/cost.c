@@ -38,23 +38,28 @@ int64_t wf_step_sent_bytes(const wf_routine *routine, int64_t position, int devi
     return bytes;
 }
 
-/* The part of the rows' bound that this device's experts can expect. */
-static double expected_share(const wf_task *task)
+/* The part of the rows' bound that this device can expect. */
+static double expected_share(const wf_program *program, const wf_step *step, int device)
 {
-    const int64_t experts = task->rows ? wf_ragged_of_node(task->step->node).experts.size : 0;
-    return experts > 0 ? (double)task->call.groups.experts / (double)experts : 1;
+    for (int i = 0; i < step->in_count + step->out_count; i++) {
+        if (!wf_step_operand(step, i)->counts)
+            continue;
+        const wf_ragged_part part = wf_buffer_rows(program, wf_step_operand(step, i), device);
+        return part.most > 0 ? part.expected / (double)part.most : 0;
+    }
+    return 1;
 }
 
 static double kernel_flops(const wf_task *task)
 {
     const wf_step *step = task->step;
     if (step->node->op->cost)
-        return step->node->op->cost(&task->call) * expected_share(task);
+        return step->node->op->cost(&task->call);
     int64_t largest = 0;
     for (int i = 0; i < step->in_count + step->out_count; i++)
         if (wf_step_operand(step, i)->kind != WF_BUFFER_UNREAD)
             largest = wf_max_i64(largest, wf_shape_count(&task->call.in[i].shape));
-    return (double)largest * expected_share(task);
+    return (double)largest;
 }
 
 wf_cost wf_routine_cost(const wf_routine *routine, int device)
@@ -64,7 +69,8 @@ wf_cost wf_routine_cost(const wf_routine *routine, int device)
     for (int64_t i = program->setup_count; i < program->steps.count; i++) {
         const wf_step *step = &program->steps.items[i];
         if (step->kind == WF_STEP_KERNEL) {
-            cost.flops += kernel_flops(&routine->instances[device].tasks[i]);
+            cost.flops += kernel_flops(&routine->instances[device].tasks[i]) *
+                          expected_share(program, step, device);
         } else if (wf_step_is_collective(step)) {
             cost.sent_bytes += wf_step_sent_bytes(routine, i, device);
         } else if (step->kind == WF_STEP_SCAN) {

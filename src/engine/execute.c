@@ -7,7 +7,7 @@
 #include "src/graph/op.h"
 
 /* Shrinks each ragged slice from its bound to the rows that this call has. */
-static void count_rows(const wf_task *task)
+static bool count_rows(const wf_task *task, wf_error *err)
 {
     for (int i = 0; i < task->step->in_count + task->step->out_count; i++) {
         const wf_groups *groups = &task->rows[i];
@@ -16,8 +16,12 @@ static void count_rows(const wf_task *task)
         int64_t rows = 0;
         for (int64_t e = 0; e < groups->experts; e++)
             rows += groups->counts[e];
-        task->call.in[i].shape.dims[0].size = rows;
+        wf_dim *dim = &task->call.in[i].shape.dims[0];
+        if (rows > groups->most)
+            return wf_fail(err, "'%s' got more rows than its routing has room for", dim->name);
+        dim->size = rows;
     }
+    return true;
 }
 
 static void run_ragged_kernel(wf_task *task)
@@ -31,8 +35,8 @@ static void run_ragged_kernel(wf_task *task)
 /* Any task but a plain kernel. */
 static bool run_task(wf_device *device, const wf_routine *routine, wf_task *task, int64_t position)
 {
-    if (task->rows)
-        count_rows(task);
+    if (task->rows && !count_rows(task, &device->fault))
+        return false;
     switch (task->step->kind) {
     case WF_STEP_KERNEL:
         run_ragged_kernel(task);

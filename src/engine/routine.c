@@ -27,10 +27,9 @@ static bool describe_rows(wf_instance *instance, wf_task *task, int operand, wf_
                                     sizeof *task->rows, err);
     if (!task->rows)
         return false;
-    const wf_stripe experts =
-        wf_stripe_of(&instance->routine->program->sharding, &buffer->placement,
-                     wf_ragged_of(buffer->value).experts, instance->device);
-    task->rows[operand] = (wf_groups){.first = experts.first, .experts = experts.size};
+    const wf_ragged_part part =
+        wf_buffer_rows(instance->routine->program, buffer, instance->device);
+    task->rows[operand] = (wf_groups){part.experts.first, part.experts.size, part.most};
     task->call.groups = task->rows[operand];
     return true;
 }

@@ -146,9 +146,11 @@ typedef struct {
 } wf_routing;
 
 /* `choice` numbers the experts where tokens are present, and `experts` names the same dimension on
- * their weights. `rows` names the ragged dimension, and must be new to the graph. */
+ * their weights. `rows` names the ragged dimension, and must be new to the graph. A `room`
+ * above 0 promises that no expert gets more than room * tokens / experts rows, rounded up. Memory
+ * and cost are reckoned by it, and a call that would overrun that memory fails. */
 wf_routing wf_route(wf_graph *g, wf_value *ids, wf_dim choice, const char *experts,
-                    const char *rows);
+                    const char *rows, double room);
 /* [tokens..., features...] to [rows, features...]. */
 wf_value *wf_dispatch(wf_graph *g, const wf_routing *routing, wf_value *x);
 /* [tokens..., k] to [rows]: each row's own gate, or any other number of its token and choice. */

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     int64_t first;
     int64_t experts;
+    int64_t most; /* rows that there is memory for */
     const int32_t *counts;
 } wf_groups;
 

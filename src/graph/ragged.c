@@ -1,5 +1,7 @@
 #include "src/graph/ragged.h"
 
+#include <math.h>
+
 #include "src/graph/nodes.h"
 #include "src/graph/ops/rows.h"
 
@@ -14,6 +16,7 @@ wf_ragged wf_ragged_named(const wf_graph *g, const char *name)
         .rows = {route->attrs[0].name, wf_shape_count(pairs)},
         .experts = {route->attrs[1].name, route->outputs->shape.dims[0].size},
         .pairs = pairs,
+        .room = route->attrs[3].real,
     };
 }
 
@@ -46,6 +49,29 @@ bool wf_ragged_has_part(const wf_ragged *ragged, const char *name)
 {
     return ragged->counts &&
            (wf_same(ragged->experts.name, name) || wf_shape_find(ragged->pairs, name) >= 0);
+}
+
+/* The share of all the pairs that there is room for. */
+static double share_sent(const wf_ragged *ragged)
+{
+    const double k = (double)ragged->pairs->dims[ragged->pairs->rank - 1].size;
+    return ragged->room > 0 && k > 0 ? ragged->room / k : 1;
+}
+
+int64_t wf_ragged_most(const wf_ragged *ragged, int64_t experts, int64_t pairs)
+{
+    if (ragged->room == 0 || experts == 0)
+        return pairs;
+    /* The spare row allows for a router that rounds its share in another way. */
+    const double sent = share_sent(ragged) * (double)ragged->rows.size;
+    const double each = ceil(sent / (double)ragged->experts.size) + 1;
+    return (int64_t)fmin(each * (double)experts, (double)pairs);
+}
+
+double wf_ragged_expected(const wf_ragged *ragged, int64_t experts, int64_t pairs)
+{
+    const double sent = fmin(share_sent(ragged), 1) * (double)pairs;
+    return experts > 0 ? sent * (double)experts / (double)ragged->experts.size : 0;
 }
 
 static bool refuse(const char *rows, wf_error *err)

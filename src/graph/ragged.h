@@ -10,6 +10,7 @@ typedef struct {
     wf_dim rows;           /* the dimension itself */
     wf_dim experts;        /* what sorts its rows */
     const wf_shape *pairs; /* what they come from: [tokens..., k] */
+    double room;           /* as wf_route was promised; 0 for no limit */
 } wf_ragged;
 
 /* What `g` declares about a dimension. */
@@ -19,6 +20,11 @@ wf_ragged wf_ragged_of(const wf_value *x);
 wf_ragged wf_ragged_of_node(const wf_node *node);
 /* Whether the rows are made of this dimension: the experts, or one of the pairs'. */
 bool wf_ragged_has_part(const wf_ragged *ragged, const char *name);
+
+/* The most rows that some of the experts can get from some of the pairs. */
+int64_t wf_ragged_most(const wf_ragged *ragged, int64_t experts, int64_t pairs);
+/* How many they can expect, if the experts are evenly loaded. */
+double wf_ragged_expected(const wf_ragged *ragged, int64_t experts, int64_t pairs);
 
 /* Refuses a new node that would see rows which were never sent. */
 bool wf_ragged_check(const wf_node *node, wf_error *err);

@@ -180,8 +180,7 @@ wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *
         return NULL;
 
     const wf_decision *d = &l.decision;
-    const wf_choices choices = wf_nn_choose(g, l.spec.name, wf_nn_mask_ids(g, d->picks, d->kept),
-                                            d->gates, (wf_dim){EXPERTS, l.spec.experts});
+    const wf_choices choices = wf_nn_kept_choices(g, &l.spec, d, EXPERTS);
     wf_graph_export(g, wf_format("%s/choices", name).text, choices.routing.ids);
     wf_graph_export(g, wf_format("%s/gates", name).text, wf_nn_kept_gates(g, d));
     if (layers->training)

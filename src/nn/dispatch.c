@@ -11,11 +11,11 @@ wf_value *wf_nn_mask_ids(wf_graph *g, wf_value *ids, wf_value *mask)
 }
 
 wf_choices wf_nn_choose(wf_graph *g, const char *name, wf_value *ids, wf_value *gates,
-                        wf_dim experts)
+                        wf_dim experts, double room)
 {
     const wf_dim choice = {WF_CHOICE, experts.size};
-    return (wf_choices){experts, gates,
-                        wf_route(g, ids, choice, experts.name, wf_format("%s/rows", name).text)};
+    const wf_phrase rows = wf_format("%s/rows", name);
+    return (wf_choices){experts, gates, wf_route(g, ids, choice, experts.name, rows.text, room)};
 }
 
 static wf_value *is_positive(wf_graph *g, wf_value *x)
@@ -38,7 +38,7 @@ wf_choices wf_nn_choose_positive(wf_graph *g, const char *name, wf_value *gates,
         return (wf_choices){.experts = {experts, 0}};
     const wf_dim picks = {WF_PICK, wf_shape_size(&gates->shape, WF_PICK)};
     return wf_nn_choose(g, name, ids_of_positive(g, gates, picks), gates,
-                        (wf_dim){experts, picks.size});
+                        (wf_dim){experts, picks.size}, 0);
 }
 
 wf_value *wf_nn_dropout_rows(wf_graph *g, const char *name, wf_value *rows,

@@ -22,9 +22,9 @@ typedef struct {
 
 /* `ids` where `mask` is 1 or absent, and -1 elsewhere. */
 wf_value *wf_nn_mask_ids(wf_graph *g, wf_value *ids, wf_value *mask);
-/* From ids and gates [tokens..., k]. The rows are named "name/rows". */
+/* From ids and gates [tokens..., k]. The rows are named "name/rows", and `room` is wf_route's. */
 wf_choices wf_nn_choose(wf_graph *g, const char *name, wf_value *ids, wf_value *gates,
-                        wf_dim experts);
+                        wf_dim experts, double room);
 /* From gates [tokens..., choice]: a token goes wherever its gate is above 0. */
 wf_choices wf_nn_choose_positive(wf_graph *g, const char *name, wf_value *gates,
                                  const char *experts);

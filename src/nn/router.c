@@ -108,6 +108,13 @@ wf_value *wf_nn_router_entropy(wf_graph *g, const wf_router_spec *spec, const wf
     return wf_sum(g, wf_nn_token_mean(g, spec, terms), NULL);
 }
 
+wf_choices wf_nn_kept_choices(wf_graph *g, const wf_router_spec *spec, const wf_decision *d,
+                              const char *experts)
+{
+    return wf_nn_choose(g, spec->name, wf_nn_mask_ids(g, d->picks, d->kept), d->gates,
+                        (wf_dim){experts, spec->experts}, d->room);
+}
+
 wf_value *wf_nn_kept_gates(wf_graph *g, const wf_decision *d)
 {
     return wf_masked(g, d->gates, d->kept);
@@ -142,6 +149,7 @@ void wf_router_limit(wf_graph *g, const wf_router_spec *spec, wf_decision *d)
         return;
     const wf_names order = wf_shape_names(&d->picks->shape);
     d->capacity = wf_cast(g, wf_ceil(g, wf_router_share(g, spec, spec->k, NULL)), wf_graph_real(g));
+    d->room = (double)spec->k * spec->capacity_factor;
     d->slots =
         wf_queue(g, wf_nn_mask_ids(g, d->picks, d->asked), &order, wf_router_choice(spec), false);
     d->kept = wf_masked(g, wf_gt(g, d->capacity, d->slots), d->asked);

@@ -61,8 +61,9 @@ typedef struct {
     wf_value *load;     /* [choice]: the tokens that each expert can expect */
     wf_value *slots;    /* [tokens..., k]: each pick's place in its expert's queue */
     wf_value *capacity; /* of each queue */
-    wf_value *dropped;  /* the share that is lost, if it is not that of the picks without room */
-    wf_value *residual; /* to be added to the experts' result */
+    double room;       /* the picks a token that all the experts have places for, in equal shares */
+    wf_value *dropped; /* the share that is lost, if it is not that of the picks without room */
+    wf_value *residual;                    /* to be added to the experts' result */
     wf_measure losses[WF_ROUTER_MEASURES]; /* unweighted; together they balance the experts */
     wf_measure metrics[WF_ROUTER_MEASURES];
 } wf_decision;
@@ -109,6 +110,9 @@ wf_value *wf_nn_token_mean(wf_graph *g, const wf_router_spec *spec, wf_value *x)
 wf_value *wf_nn_z_loss(wf_graph *g, const wf_router_spec *spec, const wf_decision *d);
 /* The mean entropy of the probabilities, in nats. */
 wf_value *wf_nn_router_entropy(wf_graph *g, const wf_router_spec *spec, const wf_decision *d);
+/* Routes the picks that were kept, to experts whose dimension has that name. */
+wf_choices wf_nn_kept_choices(wf_graph *g, const wf_router_spec *spec, const wf_decision *d,
+                              const char *experts);
 /* The gates of the picks that were kept, and 0 for the others. */
 wf_value *wf_nn_kept_gates(wf_graph *g, const wf_decision *d);
 

@@ -199,6 +199,7 @@ wf_decision wf_route_expert_choice(wf_graph *g, const wf_router_spec *spec)
     d.gates = wf_gather(g, d.probabilities, d.picks, WF_CHOICE);
     d.asked = wf_gather(g, taken, d.picks, WF_CHOICE);
     d.kept = d.asked;
+    d.room = spec->training ? spec->capacity_factor : 0;
     wf_value *served = wf_max(g, taken, WF_NAMES(WF_CHOICE));
     d.dropped = wf_nn_token_mean(g, spec, wf_offset(g, wf_neg(g, served), 1));
     return d;

@@ -28,16 +28,24 @@ int wf_program_input(const wf_program *program, const char *name)
     return -1;
 }
 
+wf_ragged_part wf_buffer_rows(const wf_program *program, const wf_buffer *buffer, int device)
+{
+    const wf_sharding *sharding = &program->sharding;
+    const wf_ragged ragged = wf_ragged_of(buffer->value);
+    const wf_stripe experts = wf_stripe_of(sharding, &buffer->placement, ragged.experts, device);
+    const wf_view sources =
+        wf_slice_of(sharding, &buffer->placement, WF_INT32, ragged.pairs, device);
+    const int64_t pairs = wf_shape_count(&sources.shape);
+    return (wf_ragged_part){experts, wf_ragged_most(&ragged, experts.size, pairs),
+                            wf_ragged_expected(&ragged, experts.size, pairs)};
+}
+
 wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int device)
 {
     const wf_value *x = buffer->value;
-    const wf_sharding *sharding = &program->sharding;
-    wf_view view = wf_slice_of(sharding, &buffer->placement, x->dtype, &x->shape, device);
-    if (buffer->counts) {
-        const wf_shape *pairs = wf_ragged_of(x).pairs;
-        const wf_view sources = wf_slice_of(sharding, &buffer->placement, WF_INT32, pairs, device);
-        view.shape.dims[0].size = wf_shape_count(&sources.shape);
-    }
+    wf_view view = wf_slice_of(&program->sharding, &buffer->placement, x->dtype, &x->shape, device);
+    if (buffer->counts)
+        view.shape.dims[0].size = wf_buffer_rows(program, buffer, device).most;
     return view;
 }
 

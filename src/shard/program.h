@@ -90,6 +90,15 @@ void wf_program_free(wf_program *program);
 
 /* The position of a named input in program->inputs, or -1. */
 int wf_program_input(const wf_program *program, const char *name);
+
+/* A device's part of a ragged buffer. */
+typedef struct {
+    wf_stripe experts;
+    int64_t most; /* rows */
+    double expected;
+} wf_ragged_part;
+
+wf_ragged_part wf_buffer_rows(const wf_program *program, const wf_buffer *buffer, int device);
 /* A device's slice, without data. Ragged rows have the most that the device could be sent. */
 wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int device);
 /* Some rows of that slice's first dimension. */

@@ -194,6 +194,40 @@ static void programs_that_take_turns_need_the_memory_of_the_larger(void **state)
     wf_engine_free(engine);
 }
 
+static bool call_once(wf_device *device, void *program, wf_error *err)
+{
+    return wf_device_call(device, program, (wf_key){0}, err);
+}
+
+/* All 12 tokens choose the first of 4 experts, which has room for `room` * 3. */
+static bool send_all_to_one(double room, wf_error *err)
+{
+    wf_graph *g = new_graph(WF_FLOAT64);
+    const wf_shape *pairs = WF_SHAPE({"batch", 12}, {"k", 1});
+    wf_value *x = wf_uniform(g, "x", WF_SHAPE({"batch", 12}, {"d", 2}));
+    wf_value *ids = wf_cast(g, wf_floor(g, wf_uniform(g, "ids", pairs)), WF_INT32);
+    const wf_routing routing = wf_route(g, ids, (wf_dim){"choice", 4}, "experts", "rows", room);
+    wf_value *weights = wf_uniform(g, "w", WF_SHAPE({"experts", 4}, {"d", 2}, {"e", 2}));
+    wf_value *rows = wf_grouped_product(g, wf_dispatch(g, &routing, x), weights);
+    wf_value *y = wf_combine(g, &routing, rows, wf_scalar(g, 1));
+    const wf_sharding sharding = sharding_of("a:4", "batch:a;experts:a");
+    wf_engine *engine = wf_engine_new(&sharding, 1, err);
+    wf_executable *program = engine ? wf_engine_load(engine, &(wf_request){g, &y, 1}, err) : NULL;
+    const bool ok = program && wf_engine_run(engine, call_once, program, err);
+    wf_engine_free(engine);
+    wf_graph_free(g);
+    return ok;
+}
+
+static void more_rows_than_a_routing_has_room_for_fail_the_call(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    assert_ok(send_all_to_one(4, &err), err);
+    assert_false(send_all_to_one(1, &err));
+    assert_contains(err.message, "'rows' got more rows than its routing has room for");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +238,7 @@ int main(void)
         GRAPH_TEST(a_sum_over_devices_is_one_fixed_tree),
         GRAPH_TEST(a_missing_or_misshapen_feed_is_named),
         cmocka_unit_test(programs_that_take_turns_need_the_memory_of_the_larger),
+        cmocka_unit_test(more_rows_than_a_routing_has_room_for_fail_the_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

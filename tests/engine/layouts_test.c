@@ -191,7 +191,7 @@ static wf_value *grow_experts(grower *w, wf_value *x, wf_dim features)
     wf_shape pairs = wf_shape_without(&x->shape, WF_NAMES(features.name));
     pairs.dims[pairs.rank++] = (wf_dim){"k", 2};
     const wf_routing routing = wf_route(g, wf_example_ids(g, &pairs, 3), (wf_dim){"choice", 3},
-                                        "experts", wf_format("rows%d", w->count).text);
+                                        "experts", wf_format("rows%d", w->count).text, 0);
     wf_value *weights = wf_example_input(g, WF_SHAPE({"experts", 3}, features, {"made", 4}));
     wf_value *rows = wf_sin(g, wf_grouped_product(g, wf_dispatch(g, &routing, x), weights));
     rows = wf_add(g, rows, wf_sum(g, wf_scale(g, rows, 0.1), WF_NAMES(routing.rows.name)));

@@ -49,6 +49,34 @@ static void plan_counts_each_copy_of_the_weights_and_of_the_state(void **state)
     wf_config_free(config);
 }
 
+static double figure_of(const char *overrides, const char *key)
+{
+    wf_error err = {0};
+    wf_config *config = preset_config("moe_tiny", "num_experts=16, d_ff=2048, num_layers=4");
+    assert_ok(wf_config_set(config, overrides, &err), err);
+    const wf_train_options options = {.mesh = "data:2", .layout = "batch:data;experts:data"};
+    json_t *plan = wf_train_plan(config, &options, NULL, &err);
+    assert_ok(plan, err);
+    const json_t *device = json_array_get(json_object_get(plan, "devices"), 1);
+    const double figure = json_number_value(json_object_get(device, key));
+    json_decref(plan);
+    wf_config_free(config);
+    return figure;
+}
+
+static void experts_cost_only_the_rows_that_they_have_room_for(void **state)
+{
+    (void)state;
+    const double one = figure_of("router=mixtral, moe_k=1", "flops");
+    const double two = figure_of("router=mixtral", "flops");
+    assert_true(two > 1.5 * one);
+    assert_close(figure_of("router=expert_choice", "flops"), two, 0.01, 0);
+    assert_close(figure_of("router=mixtral, capacity_factor=0.5", "flops"), one, 0.01, 0);
+    assert_close(figure_of("router=mixtral, capacity_factor=3", "flops"), two, 0.01, 0);
+    assert_true(figure_of("router=expert_choice", "working_bytes") <
+                figure_of("router=expert_choice, capacity_factor=16", "working_bytes") / 3);
+}
+
 static void the_advised_batch_fits_and_keeps_the_size_of_a_step(void **state)
 {
     (void)state;
@@ -115,6 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plan_counts_each_copy_of_the_weights_and_of_the_state),
+        cmocka_unit_test(experts_cost_only_the_rows_that_they_have_room_for),
         cmocka_unit_test(the_advised_batch_fits_and_keeps_the_size_of_a_step),
         cmocka_unit_test(a_model_of_terabytes_is_refused_and_leaves_no_record),
         cmocka_unit_test(the_tightest_control_group_above_a_process_limits_it),

@@ -122,8 +122,7 @@ static void build_local_moe(moe_case *c)
     wf_graph *g = c->g;
     const wf_router_spec spec = noisy_spec(c, true, true, 0.01);
     const wf_decision d = wf_router_named("topk")->decide(g, &spec);
-    const wf_choices choices =
-        wf_nn_choose(g, "layer", d.picks, d.gates, (wf_dim){"experts", spec.experts});
+    const wf_choices choices = wf_nn_kept_choices(g, &spec, &d, "experts");
     const json_t *hidden = json_object_get(c->given, "hidden_sizes");
     const int depth = (int)json_array_size(hidden);
     int64_t sizes[MAX_DEPTH];
@@ -180,8 +179,7 @@ static void build_top2(moe_case *c)
         .capacity_factor = moe_number(c->given, "overhead"),
     };
     const wf_decision d = wf_router_named("top2")->decide(g, &spec);
-    const wf_choices choices = wf_nn_choose(g, "layer", wf_nn_mask_ids(g, d.picks, d.kept), d.gates,
-                                            (wf_dim){"experts", spec.experts});
+    const wf_choices choices = wf_nn_kept_choices(g, &spec, &d, "experts");
     const wf_feed_forward_spec block = {"d", {"hidden", row_length(c, "w_out")}, wf_relu};
     wf_value *sound =
         wf_eq(g, moe_given(c, "defect", WF_NAMES("batch", "length")), wf_scalar(g, 0));

@@ -8,7 +8,7 @@
 #include "src/graph/ops/rows.h"
 #include "src/graph/ragged.h"
 
-enum { ROWS_NAME, EXPERTS_NAME, CHOICE };
+enum { ROWS_NAME, EXPERTS_NAME, CHOICE, ROOM };
 
 static bool check_rows_are_new(const wf_node *route, wf_error *err)
 {
@@ -32,6 +32,8 @@ static bool route_shape(wf_node *node, wf_error *err)
     if (pairs->rank == 0 || choice->rank != 1 || wf_shape_count(pairs) > INT32_MAX)
         return wf_fail(err, "it needs ids [tokens..., k] that int32 can count, but got %s",
                        wf_shape_text(pairs).text);
+    if (!(node->attrs[ROOM].real >= 0))
+        return wf_fail(err, "its room is %g, but must be at least 0", node->attrs[ROOM].real);
     wf_shape distinct = *pairs;
     if (!wf_shape_extend(&distinct, choice, err) ||
         !wf_shape_append(&distinct, (wf_dim){node->attrs[ROWS_NAME].name, 1}, err) ||
@@ -70,7 +72,7 @@ wf_value *wf_experts_example(wf_graph *g)
     wf_value *down = wf_example_input(g, WF_SHAPE({"experts", 5}, {"hidden", 4}, {"depth", 3}));
     wf_value *ids = wf_cast(g, wf_offset(g, wf_example_ids(g, pairs, 5), -1), WF_INT32);
     /* Some pairs go nowhere, and the last expert gets none. */
-    const wf_routing routing = wf_route(g, ids, (wf_dim){"choice", 5}, "experts", "rows");
+    const wf_routing routing = wf_route(g, ids, (wf_dim){"choice", 5}, "experts", "rows", 0);
     wf_value *hidden = wf_grouped_product(g, wf_dispatch(g, &routing, x), up);
     wf_value *rows = wf_grouped_product(g, wf_tanh(g, wf_grouped_bias(g, hidden, bias)), down);
     return wf_combine(g, &routing, rows, gates);
@@ -82,7 +84,8 @@ const wf_op wf_op_route = {
     .inputs = 1,
     .attrs = {{"rows", WF_ATTR_NAME},
               {"experts", WF_ATTR_NAME},
-              {"choice", WF_ATTR_SHAPE, WF_DIM_WHOLE}},
+              {"choice", WF_ATTR_SHAPE, WF_DIM_WHOLE},
+              {"room", WF_ATTR_REAL}},
     .flags = WF_OP_NAMED,
     .shape = route_shape,
     .kernel = route_kernel,
@@ -90,10 +93,10 @@ const wf_op wf_op_route = {
 };
 
 wf_routing wf_route(wf_graph *g, wf_value *ids, wf_dim choice, const char *experts,
-                    const char *rows)
+                    const char *rows, double room)
 {
     const wf_attr attrs[] = {
-        {.name = rows}, {.name = experts}, {.shape = &(wf_shape){1, {choice}}}};
+        {.name = rows}, {.name = experts}, {.shape = &(wf_shape){1, {choice}}}, {.real = room}};
     wf_value *counts = wf_apply(g, &wf_op_route, &ids, 1, attrs);
     if (!counts)
         return (wf_routing){.rows = {"", 0}};
