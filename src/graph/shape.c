@@ -118,6 +118,11 @@ int64_t wf_shape_size(const wf_shape *shape, const char *name)
     return position < 0 ? 1 : shape->dims[position].size;
 }
 
+wf_dim wf_shape_dim(const wf_shape *shape, const char *name)
+{
+    return (wf_dim){name, wf_shape_size(shape, name)};
+}
+
 int64_t wf_shape_stride(const wf_shape *shape, const char *name)
 {
     int64_t stride = 1;

@@ -45,6 +45,8 @@ bool wf_shape_require_all(const wf_shape *shape, const wf_names *names, wf_error
 bool wf_shape_require_last(const wf_shape *shape, const char *name, wf_error *err);
 /* The size of a dimension; 1 if the shape lacks it. */
 int64_t wf_shape_size(const wf_shape *shape, const char *name);
+/* That size with its name, and no labels. */
+wf_dim wf_shape_dim(const wf_shape *shape, const char *name);
 /* Elements between neighbours along a dimension; 0 if the shape lacks it. */
 int64_t wf_shape_stride(const wf_shape *shape, const char *name);
 

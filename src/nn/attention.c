@@ -18,7 +18,7 @@ static wf_value *turn(wf_graph *g, wf_value *x, const char *length, const wf_mul
 {
     if (!x || !spec->rotary)
         return x;
-    wf_value *positions = wf_range(g, (wf_dim){length, wf_shape_size(&x->shape, length)});
+    wf_value *positions = wf_range(g, wf_shape_dim(&x->shape, length));
     return wf_rotary(g, x, wf_cast(g, positions, x->dtype), spec->depth.name, ROTARY_BASE);
 }
 
@@ -56,7 +56,7 @@ wf_value *wf_nn_attention(wf_graph *g, const char *name, const wf_sequence *from
 {
     if (!from->x)
         return NULL;
-    const wf_dim width = {spec->width, wf_shape_size(&from->x->shape, spec->width)};
+    const wf_dim width = wf_shape_dim(&from->x->shape, spec->width);
     const wf_dense_spec output = {WF_NAMES(spec->heads.name, spec->depth.name), WF_SHAPE(width),
                                   spec->bias, spec->output_gain, spec->glorot};
     return wf_nn_dense(g, wf_format("%s/output", name).text, read_heads(g, name, from, to, spec),

@@ -36,7 +36,7 @@ wf_choices wf_nn_choose_positive(wf_graph *g, const char *name, wf_value *gates,
     gates = wf_rename(g, wf_move_last(g, gates, WF_CHOICE), WF_NAMES(WF_CHOICE), WF_NAMES(WF_PICK));
     if (!gates)
         return (wf_choices){.experts = {experts, 0}};
-    const wf_dim picks = {WF_PICK, wf_shape_size(&gates->shape, WF_PICK)};
+    const wf_dim picks = wf_shape_dim(&gates->shape, WF_PICK);
     return wf_nn_choose(g, name, ids_of_positive(g, gates, picks), gates,
                         (wf_dim){experts, picks.size}, 0);
 }
@@ -100,7 +100,7 @@ wf_truncation wf_nn_truncate(wf_graph *g, wf_value *requests, const char *length
     wf_error err;
     if (!wf_shape_append(&table, slots, &err))
         wf_graph_reject(g, &err);
-    wf_value *position = wf_range(g, (wf_dim){length, wf_shape_size(&t.tokens, length)});
+    wf_value *position = wf_range(g, wf_shape_dim(&t.tokens, length));
     wf_value *owners = wf_scatter_add(g, wf_mul(g, t.accepted, position), slot, slots.name, &table);
     t.positions = wf_cast(g, owners, WF_INT32);
     t.filled = wf_scatter_add(g, t.accepted, slot, slots.name, &table);

@@ -4,11 +4,6 @@
 
 #include "src/graph/op.h"
 
-static wf_dim width_of(const wf_value *x, const wf_feed_forward_spec *spec)
-{
-    return (wf_dim){spec->width, wf_shape_size(&x->shape, spec->width)};
-}
-
 /* The dense layer "name/part" of each expert; `shape` is [experts, from, to]. */
 static wf_value *grouped_dense(wf_graph *g, const char *name, const char *part, wf_value *rows,
                                const wf_shape *shape, wf_dense_spec dense)
@@ -29,8 +24,9 @@ wf_value *wf_nn_experts(wf_graph *g, const char *name, wf_value *x, const wf_cho
 {
     if (!x)
         return NULL;
-    const wf_shape *up = WF_SHAPE(choices->experts, width_of(x, spec), spec->hidden);
-    const wf_shape *down = WF_SHAPE(choices->experts, spec->hidden, width_of(x, spec));
+    const wf_dim width = wf_shape_dim(&x->shape, spec->width);
+    const wf_shape *up = WF_SHAPE(choices->experts, width, spec->hidden);
+    const wf_shape *down = WF_SHAPE(choices->experts, spec->hidden, width);
     wf_dense_spec dense = {.bias = spec->bias, .gain = 1, .glorot = spec->glorot};
     wf_value *rows = wf_dispatch(g, &choices->routing, x);
     wf_value *hidden = grouped_dense(g, name, "up", rows, up, dense);
@@ -52,7 +48,7 @@ wf_value *wf_nn_deep_experts(wf_graph *g, const char *name, wf_value *x, const w
 {
     if (!x)
         return NULL;
-    const wf_dim width = width_of(x, spec);
+    const wf_dim width = wf_shape_dim(&x->shape, spec->width);
     /* Neighbours need two names. Only the first is the one that layouts split. */
     const char *const names[] = {spec->hidden.name, "expert_hidden", "expert_output"};
     wf_value *rows = wf_dispatch(g, &choices->routing, x);

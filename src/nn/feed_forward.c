@@ -2,21 +2,17 @@
 
 #include "src/nn/dispatch.h"
 
-static wf_dim width_of(const wf_value *x, const wf_feed_forward_spec *spec)
-{
-    return (wf_dim){spec->width, wf_shape_size(&x->shape, spec->width)};
-}
-
 /* With a `remover`, x is its rows. */
 static wf_value *apply_block(wf_graph *g, const char *name, wf_value *x, const wf_routing *remover,
                              const wf_feed_forward_spec *spec)
 {
     if (!x)
         return NULL;
+    const wf_dim width = wf_shape_dim(&x->shape, spec->width);
     const wf_dense_spec up = {WF_NAMES(spec->width), WF_SHAPE(spec->hidden), spec->bias, .gain = 1,
                               spec->glorot};
-    const wf_dense_spec down = {WF_NAMES(spec->hidden.name), WF_SHAPE(width_of(x, spec)),
-                                spec->bias, spec->output_gain, spec->glorot};
+    const wf_dense_spec down = {WF_NAMES(spec->hidden.name), WF_SHAPE(width), spec->bias,
+                                spec->output_gain, spec->glorot};
     wf_value *hidden = wf_nn_dense(g, wf_format("%s/up", name).text, x, &up);
     if (spec->gated) {
         wf_value *gate = wf_nn_dense(g, wf_format("%s/gate", name).text, x, &up);

@@ -11,7 +11,7 @@ wf_value *wf_nn_convolution(wf_graph *g, const char *name, wf_value *x,
 {
     if (!x)
         return NULL;
-    const wf_dim from = {spec->channels.name, wf_shape_size(&x->shape, spec->channels.name)};
+    const wf_dim from = wf_shape_dim(&x->shape, spec->channels.name);
     const wf_dim to = {"filters", spec->channels.size};
     const wf_shape *shape = WF_SHAPE({"window_row", spec->window}, {"window_column", spec->window},
                                      spec->transposed ? to : from, spec->transposed ? from : to);

@@ -19,8 +19,7 @@ static wf_value *pair_up(wf_graph *g, wf_value *first, wf_value *second)
     return wf_join(g, (wf_value *[]){first, second}, 2, WF_PICK);
 }
 
-/* [batch..., choice]: for each sequence and expert, the sum of `amounts` at the ids that name it.
- */
+/* [batch..., choice]: for each sequence and expert, the sum of `amounts` at its ids. */
 static wf_value *sum_by_sequence(wf_graph *g, const wf_router_spec *spec, wf_value *ids,
                                  wf_value *amounts)
 {
@@ -89,7 +88,7 @@ static void seat_second(wf_graph *g, const wf_router_spec *spec, const first_rou
  * that second choices will come at the rate that first ones did. */
 static wf_value *looks_full(wf_graph *g, const wf_router_spec *spec, const first_round *first)
 {
-    const wf_dim length = {spec->length, wf_shape_size(&spec->x->shape, spec->length)};
+    const wf_dim length = wf_shape_dim(&spec->x->shape, spec->length);
     wf_value *position = spec->real ? wf_offset(g, wf_cumsum(g, spec->real, length.name, false), -1)
                                     : wf_range(g, length);
     wf_value *room = wf_mul(g, wf_sub(g, first->capacity, first->taken),

@@ -46,7 +46,7 @@ wf_decision wf_route_switch(wf_graph *g, const wf_router_spec *spec)
 /* x times "name/part", which starts at 0. */
 static wf_value *blank_scores(wf_graph *g, const wf_router_spec *spec, const char *part)
 {
-    const wf_dim width = {spec->width, wf_shape_size(&spec->x->shape, spec->width)};
+    const wf_dim width = wf_shape_dim(&spec->x->shape, spec->width);
     const wf_shape *shape = WF_SHAPE(width, wf_router_choice(spec));
     return wf_dot(g, spec->x, wf_nn_filled_weight(g, spec->name, part, shape, 0),
                   WF_NAMES(spec->width));

@@ -11,17 +11,13 @@ typedef struct {
     wf_value *sums;
 } codebook;
 
-static wf_dim width_of(const wf_router_spec *spec)
-{
-    return (wf_dim){spec->width, wf_shape_size(&spec->x->shape, spec->width)};
-}
-
 static codebook make_codebook(wf_graph *g, const wf_router_spec *spec)
 {
     const wf_phrase name = wf_format("%s/codes", spec->name);
     const wf_dim choice = wf_router_choice(spec);
     const double limit = sqrt(3 / (double)spec->experts);
-    wf_value *u = wf_uniform(g, name.text, WF_SHAPE(choice, width_of(spec)));
+    wf_value *u =
+        wf_uniform(g, name.text, WF_SHAPE(choice, wf_shape_dim(&spec->x->shape, spec->width)));
     wf_value *initial = wf_offset(g, wf_scale(g, u, 2 * limit), -limit);
     if (!spec->vq.ema)
         return (codebook){wf_variable(g, name.text, initial, true)};
@@ -44,8 +40,9 @@ static wf_value *make_queries(wf_graph *g, const wf_router_spec *spec)
     if (spec->k == 1)
         return wf_move_last(g, wf_reshape(g, spec->x, &(wf_names){0}, WF_SHAPE(picks)),
                             spec->width);
-    const wf_dense_spec dense = {WF_NAMES(spec->width),
-                                 WF_SHAPE(picks, {"query", width_of(spec).size}), true, .gain = 1};
+    const wf_dense_spec dense = {
+        WF_NAMES(spec->width),
+        WF_SHAPE(picks, {"query", wf_shape_size(&spec->x->shape, spec->width)}), true, .gain = 1};
     wf_value *queries = wf_nn_dense(g, wf_format("%s/query", spec->name).text, spec->x, &dense);
     return wf_rename(g, queries, WF_NAMES("query"), WF_NAMES(spec->width));
 }

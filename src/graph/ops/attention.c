@@ -68,7 +68,7 @@ static double backward_cost(const wf_call *call)
 
 static wf_value *positions_of(wf_graph *g, const wf_value *x, const char *name)
 {
-    return wf_range(g, (wf_dim){name, wf_shape_size(&x->shape, name)});
+    return wf_range(g, wf_shape_dim(&x->shape, name));
 }
 
 /* 1 where a query sees a key, and else 0; NULL if all do. */

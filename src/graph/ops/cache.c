@@ -31,7 +31,7 @@ static bool check_rows(const wf_node *node, int input, const char *tokens, wf_er
     if (expected.rank < 3)
         return wf_fail(err, "it needs a batch, positions and features, but got %s",
                        wf_shape_text(&expected).text);
-    expected.dims[TOKEN_DIM] = (wf_dim){tokens, wf_shape_size(shape, tokens)};
+    expected.dims[TOKEN_DIM] = wf_shape_dim(shape, tokens);
     if (!wf_shape_equal(shape, &expected))
         return wf_fail(err, "it got %s, but expected %s", wf_shape_text(shape).text,
                        wf_shape_text(&expected).text);
@@ -45,7 +45,7 @@ static bool check_index(const wf_node *node, int input, int rank, const char *la
     const wf_shape *shape = &node->inputs[input]->shape;
     wf_shape expected = node->inputs[0]->shape;
     expected.rank = rank;
-    if (last && !wf_shape_append(&expected, (wf_dim){last, wf_shape_size(shape, last)}, err))
+    if (last && !wf_shape_append(&expected, wf_shape_dim(shape, last), err))
         return false;
     if (!wf_shape_equal(shape, &expected))
         return wf_fail(err, "it got the indices %s, but expected %s", wf_shape_text(shape).text,
@@ -198,7 +198,7 @@ static wf_value *with_new_rows(wf_graph *g, wf_value *cache, wf_value *rows, wf_
 static void attend_decompose(wf_graph *g, const wf_attr *attrs, wf_value *const *in, wf_value **out)
 {
     const char *slots = attrs[SLOTS].name;
-    const wf_dim path = {attrs[PATH].name, wf_shape_size(&in[PATHS]->shape, attrs[PATH].name)};
+    const wf_dim path = wf_shape_dim(&in[PATHS]->shape, attrs[PATH].name);
     wf_value *k = wf_gather(g, with_new_rows(g, in[CACHED_K], in[K], in[USED]), in[PATHS], slots);
     wf_value *v = wf_gather(g, with_new_rows(g, in[CACHED_V], in[V], in[USED]), in[PATHS], slots);
     wf_value *seen = wf_cast(g, wf_gt(g, in[EXTENTS], wf_range(g, path)), in[Q]->dtype);
