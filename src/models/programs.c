@@ -97,7 +97,9 @@ static wf_value *sum_over_step(const builder *b, const char *name, wf_value *x)
     wf_graph *g = b->g;
     wf_value *sum = wf_variable(g, wf_format(WF_SCRATCH_PREFIX "%s", name).text,
                                 wf_fill(g, wf_graph_real(g), &x->shape, 0), false);
-    const wf_write write = {sum, wf_add(g, wf_mul(g, sum, b->keeps), as_real(b, x))};
+    /* Not a product with 0, through which a NaN of an earlier step would last. */
+    wf_value *kept = wf_where(g, b->keeps, sum, wf_scalar(g, 0));
+    const wf_write write = {sum, wf_add(g, kept, as_real(b, x))};
     if (!wf_list_add(&b->program->sums, write, b->err))
         return wf_graph_fail(g, "%s", b->err->message);
     return sum;

@@ -145,6 +145,7 @@ static void build_probe(wf_graph *g, const wf_config *config, bool is_training)
     if (!is_training)
         return;
     wf_graph_export(g, "metric/count", count);
+    wf_graph_export(g, "metric/log_count", wf_log(g, count));
     wf_graph_export(g, "update/count", wf_offset(g, count, 1));
     wf_graph_export(g, "warning/it is late", wf_offset(g, count, -3));
     wf_graph_export(g, "warning/it flickers", wf_cos(g, wf_scale(g, count, M_PI)));
@@ -177,6 +178,8 @@ static void state_moves_once_a_step_and_lasting_trouble_is_told_once(void **stat
         training t = {0};
         assert_ok(training_start(&t, config, NULL, on(60, "data:2", "batch:data")), t.error);
         assert_close(training_metric(&t, "count", 7), 6, 0, 0);
+        assert_true(isinf(training_metric(&t, "log_count", 1)));
+        assert_close(training_metric(&t, "log_count", 2), 0, 0, 0);
         assert_close(wf_tensor_get(wf_bundle_get(&t.checkpoint, "count"), 0), 60, 0, 0);
         assert_string_equal(wf_text_string(&t.notes), "warning: since step 1, one is idle\n"
                                                       "warning: since step 5, it is late\n");
