@@ -1,5 +1,6 @@
 #include "src/optim/optimizer.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "src/graph/layers.h"
@@ -78,11 +79,24 @@ static void step_adam(const wf_stepping *s, wf_value *weight, wf_value *gradient
     wf_step_assign(s, in.square, updated[2]);
 }
 
+/* One for each choice of the setting `optimizer`. */
+static const struct {
+    const char *name;
+    rule *step;
+} rules[] = {
+    {"adam", step_adam},
+    {"adamw", step_adam},
+    {"adafactor", wf_step_adafactor},
+    {"sgd", step_sgd},
+};
+
 static rule *rule_of(const wf_config *config)
 {
-    if (wf_config_is(config, "optimizer", "sgd"))
-        return step_sgd;
-    return wf_optimizer_is_adam(config) ? step_adam : wf_step_adafactor;
+    for (int i = 0; i < WF_COUNT(rules); i++)
+        if (wf_config_is(config, "optimizer", rules[i].name))
+            return rules[i].step;
+    assert(!"an optimizer has no rule");
+    return step_sgd;
 }
 
 static bool ends_with(const char *text, const char *end)
