@@ -42,17 +42,17 @@ typedef struct {
      *   "weight"       optional: [batch], the real units (tokens) that each example's loss is a
      *                  mean over; in training their sum will do. Batches count by it when they are
      *                  accumulated or evaluated. Without it, all examples count alike.
-     *   "metric/NAME"  optional: a scalar or [batch], whose mean by that weight is logged as NAME
-     * at each step of training, or as eval/NAME at each evaluation
+     *   "metric/NAME"  optional: a scalar or [batch], whose mean by that weight is logged as
+     *                  NAME at each step of training, or as eval/NAME at each evaluation
      *
      * In training these are optional too:
      *
-     *   "gauge/NAME"       a vector of counts, summed over a step's batches and read now and then
+     *   "gauge/NAME"       a vector of counts, summed over a step's batches
      *   "update/VARIABLE"  the next value of a variable that is not trainable. It is written with
      *                      the weights; if a step has several batches, it is their mean by weight.
-     *   "warning/TEXT"     a scalar. If it is above 0 for WF_WARNING_STEPS in a row, or for all of
-     * a shorter run, the user is told TEXT, once. "learns/TEXT"      a weight. The same, if its
-     * gradient is all zeros for so long.
+     *   "warning/TEXT"     a scalar. If it is above 0 for WF_WARNING_STEPS in a row, or for all
+     *                      of a shorter run, the user is told TEXT, once.
+     *   "learns/TEXT"      a weight. The same, if its gradient is all zeros for so long.
      *
      * Others are saved too. src/decode/rewrite.h says what decoding needs. */
     void (*build)(wf_graph *g, const wf_config *config, bool training);

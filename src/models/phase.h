@@ -19,8 +19,7 @@ typedef struct {
     wf_batch_plan *plan; /* NULL to plan without data: one bucket, of the longest examples */
     int count;
     wf_bucket_program buckets[WF_MAX_BUCKETS];
-    wf_executable
-        *update; /* steps with accumulated gradients; NULL if the buckets' programs step */
+    wf_executable *update; /* after accumulated batches; NULL if the buckets' programs step */
 } wf_phase;
 
 /* Makes the programs, in place of any that it had, and gives them no memory yet. */

@@ -1,6 +1,5 @@
 /* The networks of experts. They follow the rules of layers.h. The experts' dimension comes first in
- * each weight. Every token goes to all that it chose, and their results are weighted by its gates.
- */
+ * each weight. A token goes to all that it chose, and its gates weight their results. */
 #ifndef WF_NN_EXPERTS_H
 #define WF_NN_EXPERTS_H
 
