@@ -39,6 +39,12 @@ static inline int64_t wf_align(int64_t bytes)
     return (bytes + WF_ALIGNMENT - 1) / WF_ALIGNMENT * WF_ALIGNMENT;
 }
 
+/* For a >= 0 and b > 0. */
+static inline int64_t wf_divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
 static inline int64_t wf_min_i64(int64_t a, int64_t b)
 {
     return a < b ? a : b;

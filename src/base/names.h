@@ -19,6 +19,16 @@ static inline bool wf_same(const char *a, const char *b)
     return a == b || strcmp(a, b) == 0;
 }
 
+static inline bool wf_starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static inline bool wf_ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && wf_same(text + strlen(text) - strlen(end), end);
+}
+
 /* Finds the known name nearest to an unknown one. Start from {.unknown = name}, offer every known
  * name, then call wf_suggestion_fail. */
 typedef struct {

@@ -27,11 +27,6 @@ struct wf_batch_plan {
     wf_error warning;
 };
 
-static int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
 static wf_lengths lengths_of(const wf_form *form)
 {
     return (wf_lengths){wf_form_sequence(form, "source"), wf_form_sequence(form, "targets")};
@@ -50,8 +45,8 @@ static int64_t fitted_rows(const wf_bucket *bucket, wf_batch_size size)
     int64_t most = wf_batch_rows(&bucket->form, size);
     if (size.tokens > 0 && most >= (int64_t)4 * EVEN_ROWS)
         most -= most % EVEN_ROWS;
-    const int64_t needed = divide_up(bucket->examples, divide_up(bucket->examples, most));
-    return wf_min_i64(most, divide_up(needed, EVEN_ROWS) * EVEN_ROWS);
+    const int64_t needed = wf_divide_up(bucket->examples, wf_divide_up(bucket->examples, most));
+    return wf_min_i64(most, wf_divide_up(needed, EVEN_ROWS) * EVEN_ROWS);
 }
 
 static void list_sizes(wf_bucket *bucket)
@@ -222,7 +217,7 @@ void wf_batch_plan_limit(wf_batch_plan *plan, int64_t examples)
     for (group *g = plan->groups; g < plan->groups + plan->count; g++) {
         const double share = (double)wanted / (double)left * (double)g->bucket.examples;
         g->used = wf_min_i64((int64_t)(share + 0.5), wanted);
-        g->batches = divide_up(g->used, g->bucket.rows);
+        g->batches = wf_divide_up(g->used, g->bucket.rows);
         wanted -= g->used;
         left -= g->bucket.examples;
     }

@@ -217,7 +217,7 @@ static bool is_note(const char *name)
 {
     static const char *const notes[] = {"README", "LICENSE", "LICENCE", "COPYING", "NOTICE"};
     for (int i = 0; i < WF_COUNT(notes); i++)
-        if (strncmp(name, notes[i], strlen(notes[i])) == 0)
+        if (wf_starts_with(name, notes[i]))
             return true;
     return wf_same(name, "SOURCE.md");
 }

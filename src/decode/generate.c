@@ -26,11 +26,6 @@ typedef struct {
     wf_arena arena;
 } scheduler;
 
-static int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
 static int64_t lane_rows(const scheduler *s)
 {
     return s->pool.sizes.rows / s->lanes;
@@ -73,7 +68,7 @@ static int64_t choose_rows(const scheduler *s)
         wf_min_i64(s->lanes * LANE_SEQUENCES / sizes->beams, CACHE_BUDGET / row_bytes);
     const int64_t rows =
         wf_min_i64(s->generation->rows ? s->generation->rows : usual, s->generation->count);
-    return s->lanes * divide_up(wf_max_i64(rows, 1), s->lanes);
+    return s->lanes * wf_divide_up(wf_max_i64(rows, 1), s->lanes);
 }
 
 static bool allocate_rows(scheduler *s, wf_error *err)
@@ -267,7 +262,7 @@ static bool run_starts(scheduler *s, int64_t sequences, int64_t longest, wf_erro
         return true;
     const int64_t length = wf_min_i64(
         round_size(longest), model->source_context ? model->source_context : model->context);
-    const int64_t room = wf_min_i64(round_size(sequences), divide_up(LANE_START_TOKENS, length));
+    const int64_t room = wf_min_i64(round_size(sequences), wf_divide_up(LANE_START_TOKENS, length));
     const wf_stage *start = find_start(s, room * s->lanes, length, err);
     for (int64_t done = 0; start && done < sequences; done += room)
         if (!run_start(s, start, done, err))
@@ -320,7 +315,7 @@ static bool advance(scheduler *s, wf_error *err)
     if (!has_queue && !shrink_if_half_empty(s, err))
         return false;
     const int64_t rows = s->pool.sizes.rows;
-    const int64_t enough = has_queue ? rows - divide_up(rows, REFILL_SHARE) : rows / 2;
+    const int64_t enough = has_queue ? rows - wf_divide_up(rows, REFILL_SHARE) : rows / 2;
     return wf_pool_advance(&s->pool, wf_min_i64(enough, running - 1), err);
 }
 

@@ -77,8 +77,7 @@ static wf_value *first_weight(const layer *l)
     const wf_phrase prefix = wf_format("%s/", l->spec.name);
     for (int id = 0; id < wf_graph_node_count(l->g); id++) {
         wf_value *x = wf_graph_node(l->g, id)->outputs;
-        if (wf_value_is_trainable(x) &&
-            strncmp(wf_value_name(x), prefix.text, strlen(prefix.text)) == 0)
+        if (wf_value_is_trainable(x) && wf_starts_with(wf_value_name(x), prefix.text))
             return x;
     }
     return NULL;

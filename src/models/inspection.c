@@ -32,11 +32,6 @@ void wf_inspection_clear(wf_inspection *inspection)
     *inspection = (wf_inspection){0};
 }
 
-static bool ends_with(const char *name, const char *end)
-{
-    return strlen(name) >= strlen(end) && wf_same(name + strlen(name) - strlen(end), end);
-}
-
 /* "layer1" is no part of "layer12". */
 static bool has_part(const char *name, const char *part)
 {
@@ -56,7 +51,7 @@ static bool is_wanted(survey *s, const char *name)
 /* As keys, positions have a prefix to their name. */
 static bool is_source(const survey *s, const char *positions)
 {
-    return s->specimen.source_length && ends_with(positions, s->specimen.source_length);
+    return s->specimen.source_length && wf_ends_with(positions, s->specimen.source_length);
 }
 
 static wf_pieces pieces_along(const survey *s, const char *positions)
@@ -98,7 +93,7 @@ static bool add_routers(survey *s, wf_error *err)
     int count = 0;
     const wf_export *exports = wf_graph_exports(s->g, &count);
     for (int i = 0; i < count; i++)
-        if (ends_with(exports[i].name, "/choices") && !add_router(s, &exports[i], err))
+        if (wf_ends_with(exports[i].name, "/choices") && !add_router(s, &exports[i], err))
             return false;
     return true;
 }

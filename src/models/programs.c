@@ -121,7 +121,7 @@ static bool read_exports(const builder *b, const char *prefix, export_reader *re
     int count;
     const wf_export *exports = wf_graph_exports(b->g, &count);
     for (const wf_export *e = exports; e < exports + count; e++)
-        if (strncmp(e->name, prefix, strlen(prefix)) == 0 && !read(b, e, e->name + strlen(prefix)))
+        if (wf_starts_with(e->name, prefix) && !read(b, e, e->name + strlen(prefix)))
             return false;
     return true;
 }

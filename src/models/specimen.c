@@ -120,7 +120,7 @@ static bool read_running_text(wf_specimen *specimen, reader *r, wf_error *err)
     if (!r->options->text)
         ids->count =
             wf_min_i64(wf_min_i64(ids->count, most), routed ? SAMPLE_ROUTED : SAMPLE_ATTENDING);
-    specimen->windows = (ids->count + length - 1) / length;
+    specimen->windows = wf_divide_up(ids->count, length);
     return check_fit("text", ids->count, most, err) && spell(r, ids, 0, &specimen->read, err) &&
            feed(specimen, r->tokens, ids->items, ids->count, err);
 }

@@ -99,15 +99,10 @@ static rule *rule_of(const wf_config *config)
     return step_sgd;
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && wf_same(text + strlen(text) - strlen(end), end);
-}
-
 static double decay_of(const wf_config *config, const wf_value *weight)
 {
     const char *name = wf_value_name(weight);
-    const bool escapes = ends_with(name, "bias") || ends_with(name, "scale");
+    const bool escapes = wf_ends_with(name, "bias") || wf_ends_with(name, "scale");
     return escapes ? 0 : wf_config_real(config, "weight_decay");
 }
 

@@ -7,7 +7,7 @@
 
 static bool has_prefix(const wf_engine *engine, int variable, const char *prefix)
 {
-    return prefix && strncmp(wf_engine_variable(engine, variable), prefix, strlen(prefix)) == 0;
+    return prefix && wf_starts_with(wf_engine_variable(engine, variable), prefix);
 }
 
 static bool is_scratch(const wf_engine *engine, int variable)

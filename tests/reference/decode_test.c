@@ -7,11 +7,6 @@
 #include "src/graph/build.h"
 #include "src/nn/layers.h"
 
-static double number_at(const json_t *object, const char *key)
-{
-    return reference_number(json_object_get(object, key));
-}
-
 /* The model's logits are table[step mod period][last token]. */
 static void search_table(wf_search *search, const wf_tensor *table, const wf_search_spec *spec,
                          int64_t initial)
@@ -46,8 +41,8 @@ static void check_results(const wf_hypotheses *got, const json_t *expect, const 
         for (int64_t j = 0; j < found->count; j++)
             assert_int_equal(found->tokens[j],
                              json_integer_value(json_array_get(tokens, (size_t)j)));
-        assert_close(found->score, number_at(want, "score"), number_at(tolerance, "rel"),
-                     number_at(tolerance, "abs"));
+        assert_close(found->score, reference_member(want, "score"),
+                     reference_member(tolerance, "rel"), reference_member(tolerance, "abs"));
     }
 }
 
@@ -95,18 +90,18 @@ static void check_run(const json_t *file, const json_t *c, wf_tensor *table, con
 {
     const wf_search_spec spec = {
         .vocab = wf_shape_size(wf_tensor_shape(table), "vocab"),
-        .steps = (int64_t)number_at(run, "decode_length"),
-        .eos = (int32_t)number_at(c, "eos_id"),
-        .beam = (int64_t)number_at(run, "beam_size"),
-        .alpha = number_at(run, "alpha"),
+        .steps = (int64_t)reference_member(run, "decode_length"),
+        .eos = (int32_t)reference_member(c, "eos_id"),
+        .beam = (int64_t)reference_member(run, "beam_size"),
+        .alpha = reference_member(run, "alpha"),
         .stop_early = json_is_true(json_object_get(run, "stop_early")),
     };
     const json_t *expect = json_object_get(run, "expect");
     wf_error err = {0};
     wf_search *search = wf_search_new(&spec, &err);
     assert_ok(search, err);
-    search_table(search, table, &spec, (int64_t)number_at(run, "initial_id"));
-    assert_int_equal(wf_search_steps(search), (int64_t)number_at(expect, "steps"));
+    search_table(search, table, &spec, (int64_t)reference_member(run, "initial_id"));
+    assert_int_equal(wf_search_steps(search), (int64_t)reference_member(expect, "steps"));
     wf_hypotheses results = {0};
     assert_ok(wf_search_results(search, &results, &err), err);
     check_results(&results, expect, json_object_get(file, "tolerance"));
@@ -116,7 +111,7 @@ static void check_run(const json_t *file, const json_t *c, wf_tensor *table, con
     static const char *const layouts[] = {"batch:a;vocab:b", "vocab:a;last:b"};
     wf_graph *g = table_model(table, spec.steps);
     for (int i = 0; i < WF_COUNT(layouts); i++)
-        check_on_mesh(g, spec, (int32_t)number_at(run, "initial_id"), layouts[i], expect,
+        check_on_mesh(g, spec, (int32_t)reference_member(run, "initial_id"), layouts[i], expect,
                       json_object_get(file, "tolerance"));
     wf_graph_free(g);
 }
@@ -144,14 +139,15 @@ static void check_timing_signal(const json_t *c, const json_t *tolerance)
     wf_error err = {0};
     wf_graph *g = wf_graph_new(WF_FLOAT32, &err);
     assert_ok(g, err);
-    const wf_dim length = {"length", (int64_t)number_at(c, "length")};
-    const wf_dim width = {"width", (int64_t)number_at(c, "channels")};
-    wf_value *positions = wf_offset(g, wf_range(g, length), number_at(c, "start_index"));
+    const wf_dim length = {"length", (int64_t)reference_member(c, "length")};
+    const wf_dim width = {"width", (int64_t)reference_member(c, "channels")};
+    wf_value *positions = wf_offset(g, wf_range(g, length), reference_member(c, "start_index"));
     wf_value *signal = wf_nn_timing_signal(g, positions, width);
     wf_tensor *got = compute_value(g, wf_broadcast(g, signal, WF_SHAPE(length, width)));
     wf_tensor *want =
         reference_tensor(json_object_get(c, "expect"), WF_FLOAT32, WF_NAMES("length", "width"));
-    assert_tensors_close(got, want, number_at(tolerance, "rel"), number_at(tolerance, "abs"));
+    assert_tensors_close(got, want, reference_member(tolerance, "rel"),
+                         reference_member(tolerance, "abs"));
     wf_tensor_unref(got);
     wf_tensor_unref(want);
     wf_graph_free(g);

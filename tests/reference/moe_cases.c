@@ -4,11 +4,6 @@
 #include "src/graph/op.h"
 #include "tests/support/trial.h"
 
-double moe_number(const json_t *object, const char *key)
-{
-    return reference_number(json_object_get(object, key));
-}
-
 wf_value *moe_constant(const moe_case *c, const json_t *lists, const wf_names *names)
 {
     wf_tensor *t = reference_tensor(lists, WF_FLOAT32, names);
@@ -62,8 +57,8 @@ static void compare_on(const moe_case *c, const wf_request *request, const char 
     wf_tensor *got[MOE_OUTPUTS];
     compute_on(mesh, layout, request, c->weights.count ? &c->weights : NULL, NULL, got);
     for (int i = 0; i < c->count; i++) {
-        assert_tensors_close(got[i], c->expected[i], moe_number(within, "rel"),
-                             moe_number(within, "abs"));
+        assert_tensors_close(got[i], c->expected[i], reference_member(within, "rel"),
+                             reference_member(within, "abs"));
         wf_tensor_unref(got[i]);
     }
 }

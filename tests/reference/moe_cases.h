@@ -25,7 +25,6 @@ typedef const char *const moe_sharding[2];
 /* Builds each case of a file, and compares its outputs on one device and on all `shardings`. */
 void moe_check_file(const char *path, void (*build)(moe_case *c), const moe_sharding *shardings);
 
-double moe_number(const json_t *object, const char *key);
 /* Nested lists as a constant of the case's graph. */
 wf_value *moe_constant(const moe_case *c, const json_t *lists, const wf_names *names);
 wf_value *moe_given(const moe_case *c, const char *key, const wf_names *names);

@@ -168,7 +168,7 @@ static void build_truncating(moe_case *c)
     const wf_names *contents = WF_NAMES("batch", WF_CHOICE, "slot", "d");
     const wf_truncation t =
         wf_nn_truncate(g, moe_given(c, "requests", requests), "length",
-                       (wf_dim){"slot", (int64_t)moe_number(c->given, "capacity")});
+                       (wf_dim){"slot", (int64_t)reference_member(c->given, "capacity")});
     moe_expect(c, t.accepted, "gates", requests);
     moe_expect(c, t.filled, "nonpadding", slots);
     moe_expect(c, t.positions, "length_coordinate", slots);

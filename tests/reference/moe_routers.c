@@ -59,7 +59,7 @@ static wf_router_spec noisy_spec(moe_case *c, bool trains, bool noisy, double ep
         .length = "batch",
         .width = "d",
         .experts = row_length(c, "w_gate"),
-        .k = (int64_t)moe_number(c->given, "k"),
+        .k = (int64_t)reference_member(c->given, "k"),
         .training = trains,
         .noisy = noisy,
         .noise_epsilon = epsilon,
@@ -76,7 +76,7 @@ static void build_noisy_top_k(moe_case *c)
     wf_graph *g = c->g;
     const wf_router_spec spec = noisy_spec(c, json_is_true(json_object_get(c->given, "train")),
                                            json_is_true(json_object_get(c->given, "noisy_gating")),
-                                           moe_number(c->given, "noise_epsilon"));
+                                           reference_member(c->given, "noise_epsilon"));
     const wf_decision d = wf_router_named("noisy_top_k")->decide(g, &spec);
     require(d.logits);
     moe_expect(c, wf_scatter_add(g, d.gates, d.picks, WF_CHOICE, &d.logits->shape), "gates",
@@ -132,7 +132,8 @@ static void build_local_moe(moe_case *c)
     const wf_feed_forward_spec block = {"d", {"hidden"}, wf_relu, .output_gain = 1};
     moe_expect(c, wf_nn_deep_experts(g, "layer", spec.x, &choices, &block, sizes, depth), "y",
                WF_NAMES("batch", "d"));
-    moe_expect(c, wf_scale(g, total_loss(g, &d), moe_number(c->given, "loss_coef")), "loss", NULL);
+    moe_expect(c, wf_scale(g, total_loss(g, &d), reference_member(c->given, "loss_coef")), "loss",
+               NULL);
     for (int i = 0; i <= depth; i++)
         set_layer_weights(c, i);
 }
@@ -176,7 +177,7 @@ static void build_top2(moe_case *c)
         .experts = row_length(c, "w_router"),
         .k = 2,
         .training = true,
-        .capacity_factor = moe_number(c->given, "overhead"),
+        .capacity_factor = reference_member(c->given, "overhead"),
     };
     const wf_decision d = wf_router_named("top2")->decide(g, &spec);
     const wf_choices choices = wf_nn_kept_choices(g, &spec, &d, "experts");
@@ -186,7 +187,8 @@ static void build_top2(moe_case *c)
     for (int i = 0; i < 2; i++)
         expect_choice(c, &d, i, sound);
     moe_expect(c, d.capacity, "capacity", NULL);
-    moe_expect(c, wf_scale(g, d.losses[0].value, moe_number(c->given, "loss_coef")), "loss", NULL);
+    moe_expect(c, wf_scale(g, d.losses[0].value, reference_member(c->given, "loss_coef")), "loss",
+               NULL);
     moe_expect_where(c, wf_nn_experts(g, "layer", spec.x, &choices, &block), "y", features, sound);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 static tolerance tolerance_of(const json_t *file)
 {
     const json_t *stated = json_object_get(file, "tolerance");
-    return (tolerance){moe_number(stated, "rel"), moe_number(stated, "abs")};
+    return (tolerance){reference_member(stated, "rel"), reference_member(stated, "abs")};
 }
 
 static void cv_squared_matches(void **state)
@@ -33,7 +33,7 @@ static void cv_squared_matches(void **state)
         wf_graph *g = wf_graph_new(WF_FLOAT32, &err);
         wf_tensor *x = reference_tensor(json_object_get(c, "x"), WF_FLOAT32, WF_NAMES("i"));
         wf_tensor *got = compute_value(g, wf_nn_cv_squared(g, wf_constant(g, x)));
-        assert_close(wf_tensor_get(got, 0), moe_number(c, "expect"), within.rel, within.abs);
+        assert_close(wf_tensor_get(got, 0), reference_member(c, "expect"), within.rel, within.abs);
         wf_tensor_unref(got);
         wf_tensor_unref(x);
         wf_graph_free(g);
@@ -79,7 +79,7 @@ static wf_graph *build_model(const json_t *c, const char *precision)
         "moe_tiny",
         wf_format("positions=learned, activation=relu, balance_loss=importance, use_bias=false,"
                   "norm_epsilon=1e-6, moe_k=2, moe_loss_coef=%.17g, d_kv=%.0f, precision=%s",
-                  moe_number(c, "aux_coef"), moe_number(dims, "d_kv"), precision)
+                  reference_member(c, "aux_coef"), reference_member(dims, "d_kv"), precision)
             .text);
     wf_error err = {0};
     for (int i = 0; i < WF_COUNT(sizes); i++)
@@ -89,7 +89,7 @@ static wf_graph *build_model(const json_t *c, const char *precision)
     wf_graph *bytes = wf_model_build(config, true, &err);
     assert_ok(bytes, err);
     wf_graph *g =
-        wf_graph_resize(bytes, WF_SHAPE({"vocab", (int64_t)moe_number(dims, "vocab")}), &err);
+        wf_graph_resize(bytes, WF_SHAPE({"vocab", (int64_t)reference_member(dims, "vocab")}), &err);
     assert_ok(g, err);
     wf_graph_free(bytes);
     wf_config_free(config);

@@ -7,11 +7,6 @@
 #include "src/optim/schedule.h"
 #include "tests/support/trial.h"
 
-static double number_at(const json_t *object, const char *key)
-{
-    return reference_number(json_object_get(object, key));
-}
-
 static void check_smoothing(const json_t *file, const json_t *c, const char *layout)
 {
     const json_t *expect = json_object_get(c, "expect");
@@ -22,16 +17,16 @@ static void check_smoothing(const json_t *file, const json_t *c, const char *lay
         reference_tensor(json_object_get(expect, "grad_logits"), WF_FLOAT32, names);
     wf_graph *g = new_graph(WF_FLOAT32);
     wf_value *logits = wf_constant(g, given);
-    const wf_token_loss_spec spec = {"vocab", number_at(c, "label_smoothing"), .padding = 0};
+    const wf_token_loss_spec spec = {"vocab", reference_member(c, "label_smoothing"), .padding = 0};
     const wf_token_loss loss = wf_nn_token_loss(g, logits, wf_constant(g, labels), &spec);
     wf_value *outputs[3] = {loss.mean, loss.tokens};
     wf_gradients(g, outputs, NULL, 1, &logits, 1, &outputs[2]);
     wf_tensor *got[3];
     compute_on("all:2", layout, &(wf_request){g, outputs, 3}, NULL, NULL, got);
-    const double rel = number_at(json_object_get(file, "tolerance"), "rel");
-    const double abs = number_at(json_object_get(file, "tolerance"), "abs");
-    assert_close(wf_tensor_get(got[0], 0), number_at(expect, "loss"), rel, abs);
-    assert_close(wf_tensor_get(got[1], 0), number_at(expect, "tokens"), 0, 0);
+    const double rel = reference_member(json_object_get(file, "tolerance"), "rel");
+    const double abs = reference_member(json_object_get(file, "tolerance"), "abs");
+    assert_close(wf_tensor_get(got[0], 0), reference_member(expect, "loss"), rel, abs);
+    assert_close(wf_tensor_get(got[1], 0), reference_member(expect, "tokens"), 0, 0);
     assert_tensors_close(got[2], gradient, rel, abs);
     wf_tensor *const held[] = {given, labels, gradient, got[0], got[1], got[2]};
     for (int i = 0; i < WF_COUNT(held); i++)
@@ -56,7 +51,7 @@ static void label_smoothing_matches_whole_and_split(void **state)
 static void assert_within(const json_t *file, double got, double want)
 {
     const json_t *tolerance = json_object_get(file, "tolerance");
-    assert_close(got, want, number_at(tolerance, "rel"), number_at(tolerance, "abs"));
+    assert_close(got, want, reference_member(tolerance, "rel"), reference_member(tolerance, "abs"));
 }
 
 static void copy_setting(wf_config *config, const json_t *from, const char *name)
@@ -161,8 +156,8 @@ static void adafactor_matches_whole_and_split(void **state)
 /* Tensor2Tensor has two rates, each of which only one factor reads. Weft's one scales all. */
 static double joint_rate(const json_t *hparams, const char *factors)
 {
-    return (strstr(factors, "constant") ? number_at(hparams, "learning_rate_constant") : 1) *
-           (strstr(factors, "legacy") ? number_at(hparams, "learning_rate") : 1);
+    return (strstr(factors, "constant") ? reference_member(hparams, "learning_rate_constant") : 1) *
+           (strstr(factors, "legacy") ? reference_member(hparams, "learning_rate") : 1);
 }
 
 static wf_schedule schedule_of(const json_t *c)
@@ -187,8 +182,8 @@ static wf_schedule schedule_of(const json_t *c)
 static void check_schedule(const json_t *file, const json_t *c)
 {
     const wf_schedule schedule = schedule_of(c);
-    const double batches =
-        fmax(number_at(json_object_get(c, "hparams"), "optimizer_multistep_accumulate_steps"), 1);
+    const double batches = fmax(
+        reference_member(json_object_get(c, "hparams"), "optimizer_multistep_accumulate_steps"), 1);
     const json_t *steps = json_object_get(c, "steps");
     for (size_t i = 0; i < json_array_size(steps); i++)
         assert_within(

@@ -129,6 +129,11 @@ double reference_number(const json_t *value)
     return number;
 }
 
+double reference_member(const json_t *object, const char *key)
+{
+    return reference_number(json_object_get(object, key));
+}
+
 static void fill_from_lists(wf_tensor *t, const json_t *lists, int depth, int64_t *filled)
 {
     const wf_shape *shape = wf_tensor_shape(t);

@@ -48,6 +48,8 @@ test_path data_path(const char *relative);
 json_t *reference_read(const char *relative);
 /* A number, or one of the strings "inf", "-inf" and "nan". */
 double reference_number(const json_t *value);
+/* The same, of an object's member. */
+double reference_member(const json_t *object, const char *key);
 /* Nested lists as a tensor; the sizes come from the lists. NULL names read a plain number. */
 wf_tensor *reference_tensor(const json_t *lists, wf_dtype dtype, const wf_names *names);
 

@@ -41,12 +41,6 @@ wf_phrase wf_lua_position(lua_State *L);
 /* The message on top of the stack. */
 const char *wf_lua_error_text(lua_State *L);
 
-static inline bool wf_ends_with(const char *text, const char *end)
-{
-    const size_t length = strlen(text);
-    return length >= strlen(end) && wf_same(text + length - strlen(end), end);
-}
-
 /* Pushes the chunk as a function, or else pushes a message and returns false. Never raises. */
 bool wf_lua_load(lua_State *L, const wf_lua_chunk *chunk, bool *is_expression);
 
