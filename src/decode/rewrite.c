@@ -77,12 +77,18 @@ static bool find_ends(analysis *a, wf_error *err)
     return true;
 }
 
+/* Its rows are those of the positions that a step has, even if no token sways its choices. */
+static bool routes_positions(const analysis *a, const wf_node *node)
+{
+    return wf_same(node->op->name, "route") && has_dim(node->inputs[0], a->length);
+}
+
 static void mark_nodes(const analysis *a)
 {
     const int count = wf_graph_node_count(a->graph);
     for (int id = 0; id < count; id++) {
         const wf_node *node = wf_graph_node(a->graph, id);
-        if (node->outputs == a->tokens)
+        if (node->outputs == a->tokens || routes_positions(a, node))
             a->marks[id] = OF_TOKENS;
         if (node->outputs == a->source)
             a->marks[id] = OF_SOURCE;
@@ -120,7 +126,7 @@ static bool can_step(const analysis *a, const wf_node *node)
 {
     if (is_attention(node))
         return attention_can_step(a, node);
-    if (wf_ragged_of_node(node).counts || wf_same(node->op->name, "route"))
+    if (wf_ragged_of_node(node).counts || routes_positions(a, node))
         return true; /* Tokens are sorted by expert, and put back in their places. */
     const wf_names whole = wf_node_dims_in_role(node, WF_DIM_WHOLE);
     bool loses_length = false;

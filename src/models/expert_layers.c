@@ -144,10 +144,7 @@ static wf_value *add_shared(const layer *l, const char *name, const wf_expert_si
         return y;
     wf_shape shape = l->decision.picks->shape;
     shape.dims[shape.rank - 1] = (wf_dim){WF_CHOICE, count};
-    /* All ones, but made from the tokens: decoding takes any other value for a table by position.
-     */
-    wf_value *routed = wf_ge(g, wf_max(g, l->decision.picks, WF_NAMES(WF_PICK)), wf_scalar(g, 0));
-    wf_value *gates = wf_broadcast(g, site->real ? site->real : routed, &shape);
+    wf_value *gates = wf_broadcast(g, site->real ? site->real : wf_scalar(g, 1), &shape);
     const wf_phrase shared = wf_format("%s/shared", name);
     const wf_choices choices = wf_nn_choose_positive(g, shared.text, gates, "shared_experts");
     return wf_add(g, y, apply_experts(l, shared.text, &choices, &site->block));

@@ -187,6 +187,8 @@ static void cache_equals_the_full_pass_for_every_router(void **state)
 {
     (void)state;
     check_each_choice("router");
+    check_model("shared_experts=2");
+    check_model(PAIRS "shared_experts=1");
 }
 
 static void cache_equals_the_full_pass_for_other_blocks(void **state)
