@@ -122,6 +122,32 @@ static void fork_with_no_change_goes_on_as_its_parent_did(void **state)
     assert_same_bits(1, 2);
 }
 
+static void router_state_reruns_resumes_and_forks_to_the_bit(void **state)
+{
+    static const char *const routers[] = {
+        "router=loss_free,bias_rate=0.05",
+        "router=loss_free,bias_rate=0.05,accumulate_steps=2",
+        "router=expert_choice",
+        "router=vq,ema=true,vq_decay=0.5",
+    };
+    for (int i = 0; i < WF_COUNT(routers); i++) {
+        fresh_store(state);
+        const wf_phrase settings =
+            wf_format(SMALL_MODEL ",eval_every=3,checkpoint_every=3,%s", routers[i]);
+        for (int run = 1; run <= 2; run++)
+            weft_ok("train", "moe_tiny", "--data", "text.txt", "--mesh", "data:2", "--layout",
+                    "batch:data;experts:data", "--hparams", settings.text, "--steps",
+                    run == 1 ? "6" : "3");
+        weft_ok("fork", "2", "--steps", "6");
+        weft_ok("resume", "2", "--steps", "6");
+        assert_same_bits(1, 2);
+        assert_contains(weft_ok("rerun", "2").out, "and the checkpoint at step 6");
+        assert_contains(weft_ok("rerun", "3").out, "and the checkpoint at step 6");
+        edit_store("DELETE FROM points WHERE step <= 3");
+        assert_same_bits(1, 3);
+    }
+}
+
 static void fork_takes_new_settings_and_outlives_its_parent(void **state)
 {
     (void)state;
@@ -187,6 +213,7 @@ int main(void)
         program_test(run_that_diverged_reruns_to_the_same_end),
         program_test(moved_data_is_followed_and_changed_data_refused),
         program_test(fork_with_no_change_goes_on_as_its_parent_did),
+        program_test(router_state_reruns_resumes_and_forks_to_the_bit),
         program_test(fork_takes_new_settings_and_outlives_its_parent),
         program_test(fork_that_cannot_be_is_refused_and_leaves_no_run),
         program_test(policy_keeps_the_latest_the_best_and_every_nth),
