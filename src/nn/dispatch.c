@@ -155,9 +155,3 @@ wf_value *wf_nn_join_sequences(wf_graph *g, const wf_sequences *s, wf_value *bat
     wf_value *table = wf_reshape(g, batch, &names, WF_SHAPE({CELL, wf_shape_count(&s->batch)}));
     return wf_gather(g, table, s->cells, CELL);
 }
-
-wf_value *wf_nn_map_ids(wf_graph *g, const wf_sequences *s, wf_value *rows, wf_sequence_map *map,
-                        void *context)
-{
-    return wf_nn_join_sequences(g, s, map(g, wf_nn_split_sequences(g, s, rows), s->real, context));
-}

@@ -68,13 +68,9 @@ typedef struct {
 /* `ids` [rows] gives each row's sequence. A call fails if they decrease, or if a sequence is longer
  * than `length`. An id that is missing leaves a sequence of padding. */
 wf_sequences wf_nn_sequences(wf_graph *g, wf_value *ids, wf_dim sequences, wf_dim length);
-/* [rows, features...] to [sequences, length, features...], and back. */
+/* [rows, features...] to [sequences, length, features...], and back. Between the two, one function
+ * is applied to all the sequences at once. */
 wf_value *wf_nn_split_sequences(wf_graph *g, const wf_sequences *s, wf_value *rows);
 wf_value *wf_nn_join_sequences(wf_graph *g, const wf_sequences *s, wf_value *batch);
-
-typedef wf_value *wf_sequence_map(wf_graph *g, wf_value *batch, wf_value *real, void *context);
-/* Splits, applies `map` to all the sequences at once, and joins. */
-wf_value *wf_nn_map_ids(wf_graph *g, const wf_sequences *s, wf_value *rows, wf_sequence_map *map,
-                        void *context);
 
 #endif

@@ -257,19 +257,15 @@ static void removed_padding_comes_back_as_zeros(void **state)
 }
 
 /* Each row's running sum, plus 100 times the length of its sequence. */
-static wf_value *running_sums(wf_graph *g, wf_value *batch, wf_value *real, void *context)
-{
-    (void)context;
-    return wf_add(g, wf_cumsum(g, batch, "length", false),
-                  wf_scale(g, wf_sum(g, real, WF_NAMES("length")), 100));
-}
-
 static wf_value *map_five(wf_graph *g, const double *ids)
 {
     const wf_dim rows = {"row", 5};
     const wf_sequences s = wf_nn_sequences(g, reals(g, WF_SHAPE(rows), ids),
                                            (wf_dim){"sequence", 4}, (wf_dim){"length", 3});
-    return wf_nn_map_ids(g, &s, wf_offset(g, counting(g, rows), 1), running_sums, NULL);
+    wf_value *batch = wf_nn_split_sequences(g, &s, wf_offset(g, counting(g, rows), 1));
+    wf_value *lengths = wf_sum(g, s.real, WF_NAMES("length"));
+    batch = wf_add(g, wf_cumsum(g, batch, "length", false), wf_scale(g, lengths, 100));
+    return wf_nn_join_sequences(g, &s, batch);
 }
 
 static void assert_call_fails(wf_graph *g, wf_value *x, const char *message)
