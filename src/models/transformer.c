@@ -166,7 +166,6 @@ static wf_multi_head_spec attention_spec(const stack *s)
         .output_gain = block_gain(s),
         .glorot = starts_glorot(net),
         .dropout = rate(net, "attention_dropout"),
-        .export_map = !net->training,
     };
 }
 

@@ -6,8 +6,7 @@
  *
  * The decoder's blocks are "layerN/attention", "layerN/cross_attention" and "layerN/feed_forward"
  * or "layerN/experts"; the encoder's start with "encoderN". Besides what family.h and
- * expert_layers.h say, it exports "logits", and in evaluation each attention's weights as
- * "BLOCK/map", [batch, heads, queries, keys]. A layout may name batch, length, source_length,
+ * expert_layers.h say, it exports "logits". A layout may name batch, length, source_length,
  * d_model, heads, d_kv, d_ff, experts and vocab. */
 #ifndef WF_MODELS_TRANSFORMER_H
 #define WF_MODELS_TRANSFORMER_H

@@ -45,9 +45,6 @@ static wf_value *read_heads(wf_graph *g, const char *name, const wf_sequence *fr
         .dropout = spec->dropout,
         .site = site.text,
     };
-    if (spec->export_map)
-        wf_graph_export(g, wf_format("%s/map", name).text,
-                        wf_attention_weights(g, q, k, &attention));
     return wf_attention(g, q, k, v, &attention);
 }
 

@@ -21,7 +21,6 @@ typedef struct {
     double output_gain; /* of the last product's first weights */
     bool glorot;        /* as in wf_dense_spec */
     double dropout;     /* of the attention's weights; leave it 0 outside training */
-    bool export_map;    /* as "name/map": those weights, [others..., heads, queries, keys] */
 } wf_multi_head_spec;
 
 /* What `from` reads in `to`, which is the same for self-attention. Has the dense layers

@@ -3,6 +3,7 @@
 
 #include "src/graph/build.h"
 #include "src/graph/copy.h"
+#include "src/graph/layers.h"
 #include "tests/support/transformers.h"
 
 static const test_pair pairs[] = {{"abcd", "vw"}, {"ba", "zyxw"}, {"c", "xyz"}, {"", ""}};
@@ -15,15 +16,19 @@ static const char *const shapes[] = {
     "architecture=decoder, vocabulary=subwords, vocab_size=260, activation=reglu",
 };
 
-static wf_tensor *exported(const wf_graph *g, const char *name, const test_pair *batch)
+static wf_tensor *computed(const wf_graph *g, wf_value *value, const test_pair *batch)
 {
-    wf_value *value = wf_graph_exported(g, name);
     require(value);
     wf_bundle feeds = pair_feeds(g, batch);
     wf_tensor *t = NULL;
     compute_on("", "", &(wf_request){g, &value, 1}, NULL, &feeds, &t);
     wf_bundle_clear(&feeds);
     return t;
+}
+
+static wf_tensor *exported(const wf_graph *g, const char *name, const test_pair *batch)
+{
+    return computed(g, wf_graph_exported(g, name), batch);
 }
 
 static double exported_number(const char *overrides, bool to_train, const char *name)
@@ -126,15 +131,26 @@ static void held_out_loss_is_the_unsmoothed_mean_over_real_tokens(void **state)
     wf_graph_free(g);
 }
 
+static wf_value *weights_in_block(wf_graph *g, const char *block)
+{
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_node *node = wf_graph_node(g, id);
+        wf_attention_spec spec;
+        if (wf_same(node->scope, block) && wf_attention_read(node, node->inputs, &spec))
+            return wf_attention_weights(g, node->inputs[0], node->inputs[1], &spec);
+    }
+    return NULL;
+}
+
 static void attention_maps_share_out_one_among_the_keys_in_sight(void **state)
 {
     (void)state;
-    static const char *const names[] = {"encoder1/attention/map", "layer0/cross_attention/map",
-                                        "layer1/attention/map"};
+    static const char *const names[] = {"encoder1/attention", "layer0/cross_attention",
+                                        "layer1/attention"};
     enum { LENGTH = 7, SOURCE_TOKENS = 5 };
     wf_graph *g = tiny_transformer("", false);
     for (int i = 0; i < WF_COUNT(names); i++) {
-        wf_tensor *map = exported(g, names[i], pairs);
+        wf_tensor *map = computed(g, weights_in_block(g, names[i]), pairs);
         for (int query = 0; query < LENGTH; query++) {
             double total = 0;
             for (int key = 0; key < LENGTH; key++) {
