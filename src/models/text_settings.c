@@ -17,7 +17,7 @@ static const wf_setting settings[] = {
      "Subwords, counting the 256 bytes, padding and the end of a sentence.", WF_FIRST_SUBWORD,
      WF_MAX_VOCAB, .needs = &with_subwords},
     {"batch_tokens", WF_SETTING_INTEGER, "0",
-     "Tokens in a step, over the whole mesh, padding included; 0 to go by batch_size.", 0, 1e9},
+     "Tokens in a batch, over the whole mesh, padding included; 0 to go by batch_size.", 0, 1e9},
 };
 
 const wf_settings wf_text_settings = {"data", settings, WF_COUNT(settings)};
