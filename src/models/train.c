@@ -81,6 +81,21 @@ static void warn_of_patience(const wf_trainer *t)
                         patience, steps, t->stepper.eval_every);
 }
 
+/* A short trial of a longer schedule is meant to end in its warm-up, so this goes by the span. */
+static void warn_of_warmup(const wf_trainer *t)
+{
+    wf_error unknown;
+    const int64_t warmup = wf_config_integer(t->config, "warmup_steps");
+    const int64_t span =
+        wf_max_i64(wf_config_integer(t->config, "train_steps"), t->run->recipe->steps);
+    if (t->run->step == 0 && warmup > span &&
+        wf_config_has_effect(t->config, wf_config_find(t->config, "warmup_steps", &unknown)))
+        wf_watcher_note(t->run->watcher, true,
+                        "warmup_steps=%" PRId64 " outlasts the schedule's %" PRId64
+                        " steps, so the learning rate never reaches its peak; lower it",
+                        warmup, span);
+}
+
 static void warn(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
@@ -90,6 +105,7 @@ static void warn(const wf_trainer *t)
     warn_of_data(t, &t->training);
     warn_of_data(t, &t->evaluation);
     warn_of_patience(t);
+    warn_of_warmup(t);
     const int64_t span = wf_config_integer(t->config, "train_steps");
     const int64_t last = t->run->recipe->steps;
     const double rate = wf_schedule_rate(&t->schedule, (double)(last - 1));
@@ -196,12 +212,19 @@ static bool verify(const wf_recipe *recipe, wf_error *err)
     return ok;
 }
 
+static void advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher)
+{
+    if (!wf_config_is(after, "optimizer", wf_config_string(before, "optimizer")))
+        wf_optimizer_advise(after, watcher);
+}
+
 const wf_run_kind wf_train_kind = {
     .name = "train",
     .execute = execute,
     .settings = wf_train_config,
     .check = check_settings,
     .revise = wf_saved_revise,
+    .advise = advise,
     .move_data = wf_saved_move_data,
     .verify = verify,
 };

@@ -138,15 +138,21 @@ json_t *wf_run_change(wf_run *run, const json_t *asked, wf_error *err)
     return NULL;
 }
 
-static bool assign_for_fork(wf_config *config, const json_t *asked, const wf_watcher *watcher,
-                            wf_error *err)
+static bool assign_for_fork(const wf_run_kind *kind, wf_config *config, const json_t *asked,
+                            const wf_watcher *watcher, wf_error *err)
 {
-    if (!assign(config, asked, err)) {
-        err->status = WF_BAD_USAGE;
+    wf_config *before = wf_config_copy(config, err);
+    if (!before)
         return false;
-    }
-    wf_warn_of_idle_settings(watcher, config);
-    return true;
+    const bool ok = assign(config, asked, err);
+    if (ok)
+        wf_warn_of_idle_settings(watcher, config);
+    else
+        err->status = WF_BAD_USAGE;
+    if (ok && kind->advise)
+        kind->advise(before, config, watcher);
+    wf_config_free(before);
+    return ok;
 }
 
 bool wf_run_fork_recipe(wf_recipe *recipe, int64_t step, const json_t *asked,
@@ -161,10 +167,11 @@ bool wf_run_fork_recipe(wf_recipe *recipe, int64_t step, const json_t *asked,
         return !asked;
     }
     wf_config *config = kind->settings(recipe, err);
-    const bool ok =
-        config && wf_changes_apply(recipe->changes, step, config, err) &&
-        (!asked || assign_for_fork(config, asked, watcher, err)) && kind->check(config, err) &&
-        wf_recipe_set_step(recipe, WF_FORK_STEP, step, err) && kind->revise(recipe, config, err);
+    const bool ok = config && wf_changes_apply(recipe->changes, step, config, err) &&
+                    (!asked || assign_for_fork(kind, config, asked, watcher, err)) &&
+                    kind->check(config, err) &&
+                    wf_recipe_set_step(recipe, WF_FORK_STEP, step, err) &&
+                    kind->revise(recipe, config, err);
     wf_config_free(config);
     json_array_clear(recipe->changes);
     return ok;

@@ -39,6 +39,8 @@ typedef struct {
     /* With those: makes the recipe that of a run that begins with other settings, unless they do
      * not suit its checkpoints. */
     bool (*revise)(wf_recipe *recipe, const wf_config *settings, wf_error *err);
+    /* Optional: notes on settings that a fork has changed, and that may not suit the others. */
+    void (*advise)(const wf_config *before, const wf_config *after, const wf_watcher *watcher);
     /* Optional: points the recipe to data that has moved. `execute` finds out if it is the same. */
     bool (*move_data)(wf_recipe *recipe, const char *path, wf_error *err);
     /* Optional: whether a stored recipe has all that the kind needs, its data aside. */

@@ -188,6 +188,7 @@ static void options_of_tensor2tensor_are_taken_with_their_defaults(void **state)
     assert_string_equal(result.out, "nein\n");
     assert_contains(result.err, "eos_penalty is accepted, but has no effect");
     assert_refused(weft("decode", "german", "--hparams=zzzzzz=1"), 2, "weft help decode");
+    assert_contains(weft_ok("help", "beam_size").out, "beam: an option of run:decode");
 }
 
 static void interactive_loop_edits_and_has_its_own_history(void **state)

@@ -166,6 +166,18 @@ static void fork_takes_new_settings_and_outlives_its_parent(void **state)
     weft_ok("check");
 }
 
+static void fork_to_another_optimizer_is_advised_and_shows_its_settings(void **state)
+{
+    (void)state;
+    weft_ok(TRAIN_SMALL, "--steps", "2");
+    assert_null(strstr(weft_ok("show", "1").out, "momentum="));
+    assert_contains(weft_ok("fork", "1", "--hparams", "optimizer=sgd", "--steps", "3").err,
+                    "was chosen for Adam");
+    assert_contains(weft_ok("show", "2").out, "momentum=");
+    assert_null(
+        strstr(weft_ok("fork", "2", "--hparams", "dropout=0.1", "--steps", "4").err, "was chosen"));
+}
+
 static void fork_that_cannot_be_is_refused_and_leaves_no_run(void **state)
 {
     (void)state;
@@ -215,6 +227,7 @@ int main(void)
         program_test(fork_with_no_change_goes_on_as_its_parent_did),
         program_test(router_state_reruns_resumes_and_forks_to_the_bit),
         program_test(fork_takes_new_settings_and_outlives_its_parent),
+        program_test(fork_to_another_optimizer_is_advised_and_shows_its_settings),
         program_test(fork_that_cannot_be_is_refused_and_leaves_no_run),
         program_test(policy_keeps_the_latest_the_best_and_every_nth),
         program_test(sampling_reruns_and_forks_too),

@@ -254,6 +254,7 @@ static void numbers_that_suited_only_the_presets_optimizer_are_told(void **state
         {"optimizer=adafactor", "learning_rate=0.004 was chosen for Adam"},
         {"optimizer=adafactor, lr=0.03", ""},
         {"optimizer=sgd, lr=0.3, weight_decay=0", ""},
+        {"warmup_steps=5000", "warning: warmup_steps=5000 outlasts the schedule"},
         {"batch_tokens=48", "warning: batch_size=8 has no effect unless batch_tokens is 0"},
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {

@@ -236,6 +236,21 @@ static bool add_result(wf_text *out, wf_session *session, int64_t id, const wf_r
     return true;
 }
 
+/* It leaves out those that had no effect, such as another router's. */
+static void add_settings_in_effect(wf_text *out, const wf_recipe *recipe)
+{
+    wf_error ignored;
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, &ignored);
+    wf_config *config = kind && kind->settings ? kind->settings(recipe, &ignored) : NULL;
+    json_t *shown = json_copy(recipe->config);
+    for (int i = 0; config && i < wf_config_count(config); i++)
+        if (!wf_config_has_effect(config, i))
+            json_object_del(shown, wf_config_setting(config, i)->name);
+    add_settings(out, "Settings", shown);
+    json_decref(shown);
+    wf_config_free(config);
+}
+
 static bool add_record(wf_text *out, wf_session *session, const record *run, wf_error *err)
 {
     const wf_run_info *info = &run->runs.items[0];
@@ -245,7 +260,7 @@ static bool add_record(wf_text *out, wf_session *session, const record *run, wf_
     wf_text_add(out, "%s\n", info->message[0] ? "\n" : "");
     add_facts(out, run);
     add_source(out, run->recipe.source ? run->recipe.source : "");
-    add_settings(out, "Settings", run->recipe.config);
+    add_settings_in_effect(out, &run->recipe);
     add_settings(out, "Options", run->recipe.options);
     if (info->figure_count > 0 && !add_result(out, session, info->id, &wf_metrics_result, err))
         return false;

@@ -1,5 +1,6 @@
 #include "ui/commands/topics.h"
 
+#include "src/decode/options.h"
 #include "src/models/family.h"
 #include "ui/commands/output.h"
 #include "ui/commands/rows.h"
@@ -109,6 +110,19 @@ static void add_settings_named(wf_text *out, const char *name)
     }
 }
 
+static void add_decoding_option(wf_text *out, const char *name)
+{
+    for (int i = 0; i < wf_decode_settings.count; i++) {
+        const wf_setting *option = &wf_decode_settings.rows[i];
+        if (!wf_same(option->name, name) && !(option->aliases && wf_same(option->aliases[0], name)))
+            continue;
+        wf_help_add_heading(out, option->name);
+        wf_text_add(out, ": an option of run:decode, and of the command decode in --hparams");
+        wf_text_add_wrapped(out, option->help);
+        wf_text_add(out, "\n");
+    }
+}
+
 static void add_preset(wf_text *out, const wf_config *config)
 {
     wf_help_add_heading(out, wf_config_name(config));
@@ -148,6 +162,7 @@ void wf_help_add_topic(wf_text *out, const wf_session *session, const char *topi
         add_preset(out, config);
     wf_config_free(config);
     add_settings_named(out, topic);
+    add_decoding_option(out, topic);
 }
 
 void wf_help_list_topics(wf_text *names)
