@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/base/memory.h"
@@ -19,12 +20,35 @@ static char *draft_name(const char *target, int attempt, wf_error *err)
     return wf_text_take(&name, err);
 }
 
+/* A pipe or a device, by its own name or a link's. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+/* The name that the draft will take, for free(). Renaming would destroy a link or a device. */
+static char *name_to_take(const char *target, wf_error *err)
+{
+    struct stat status;
+    if (is_stream(target)) {
+        wf_error_set(err, WF_FAILED, "it is a pipe or a device; name a file");
+        return NULL;
+    }
+    if (lstat(target, &status) != 0 || !S_ISLNK(status.st_mode))
+        return wf_copy_string(target, err);
+    char *name = realpath(target, NULL);
+    if (!name)
+        wf_error_set(err, WF_FAILED, "it is a link that leads to no file; name a file");
+    return name;
+}
+
 /* Unlike mkstemp, this gives the permissions of any other new file. */
 bool wf_draft_begin(wf_draft *draft, const char *target, wf_error *err)
 {
-    draft->target = wf_copy_string(target, err);
+    draft->target = name_to_take(target, err);
     for (int attempt = 0; draft->target; attempt++) {
-        char *path = draft_name(target, attempt, err);
+        char *path = draft_name(draft->target, attempt, err);
         if (!path)
             return false;
         const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -75,8 +99,10 @@ static bool fill(const char *path, const wf_span *spans, int64_t count, wf_error
 bool wf_write_spans(const char *path, const wf_span *spans, int64_t count, wf_error *err)
 {
     wf_draft draft = {0};
-    const bool ok = wf_draft_begin(&draft, path, err) && fill(draft.path, spans, count, err) &&
-                    wf_draft_publish(&draft, err);
+    const bool ok = is_stream(path)
+                        ? fill(path, spans, count, err)
+                        : wf_draft_begin(&draft, path, err) &&
+                              fill(draft.path, spans, count, err) && wf_draft_publish(&draft, err);
     wf_draft_clear(&draft);
     if (!ok)
         wf_error_prefix(err, "cannot write '%s'", path);

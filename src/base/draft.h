@@ -14,14 +14,15 @@ typedef struct {
     char *target; /* the name that it is to have */
 } wf_draft;
 
-/* Makes an empty file at draft->path. End with wf_draft_clear, whatever the outcome. */
+/* Makes an empty file at draft->path. End with wf_draft_clear, whatever the outcome. A link stands
+ * for the file that it leads to, and a pipe or a device is refused. */
 bool wf_draft_begin(wf_draft *draft, const char *target, wf_error *err);
 /* Gives the file its name, in place of any that had it. */
 bool wf_draft_publish(wf_draft *draft, wf_error *err);
 /* Removes the file, unless it was published. */
 void wf_draft_clear(wf_draft *draft);
 
-/* All three steps. Its error names the file. */
+/* All three steps, but a pipe or a device is written as it is. Its error names the file. */
 bool wf_write_file(const char *path, const void *bytes, size_t count, wf_error *err);
 
 typedef struct {

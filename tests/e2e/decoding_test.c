@@ -1,4 +1,5 @@
 /* Translating and continuing texts, through the command and Lua. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -178,6 +179,24 @@ static void output_must_be_writable_and_no_input(void **state)
     assert_string_equal(scratch_read("mine.txt"), "one\n");
 }
 
+static void link_or_pipe_is_written_through_and_not_replaced(void **state)
+{
+    (void)state;
+    scratch_write("real.txt", "old");
+    assert_int_equal(symlink("real.txt", scratch_path("link.txt").text), 0);
+    weft_ok("decode", "german", "--prompt=one", "--to=link.txt");
+    assert_string_equal(scratch_read("real.txt"), "eins\n");
+
+    assert_int_equal(mkfifo(scratch_path("pipe.db").text, 0600), 0);
+    const int reader = open(scratch_path("pipe.db").text, O_RDONLY | O_NONBLOCK);
+    weft_ok("decode", "german", "--prompt=two", "--to=pipe.db");
+    char got[16] = {0};
+    assert_int_equal(read(reader, got, sizeof got - 1), 5);
+    assert_string_equal(got, "zwei\n");
+    close(reader);
+    assert_refused(weft("export", "german", "pipe.db"), 1, "a pipe or a device");
+}
+
 static void options_of_tensor2tensor_are_taken_with_their_defaults(void **state)
 {
     (void)state;
@@ -292,6 +311,7 @@ int main(void)
         cmocka_unit_test(split_writes_three_files_that_line_up),
         cmocka_unit_test(split_is_found_where_the_data_has_moved),
         cmocka_unit_test(output_must_be_writable_and_no_input),
+        cmocka_unit_test(link_or_pipe_is_written_through_and_not_replaced),
         cmocka_unit_test(options_of_tensor2tensor_are_taken_with_their_defaults),
         cmocka_unit_test(interactive_loop_edits_and_has_its_own_history),
         cmocka_unit_test(training_records_a_few_translations),
