@@ -34,7 +34,7 @@ static const wf_setting settings[] = {
     {"alpha", WF_SETTING_REAL, "0.6", "The length penalty; higher favours longer outputs.", 0, 10},
     {"temperature", WF_SETTING_REAL, "0.8", "Higher is wilder, and 0 is greedy.", 0, 1e6,
      .aliases = WF_WORDS("sampling_temp")},
-    {"top_k", WF_SETTING_INTEGER, "1", "Draws only from so many of the likeliest tokens.", 1, 1e9,
+    {"top_k", WF_SETTING_INTEGER, "-1", "Draws only from so many of the likeliest tokens.", -1, 1e9,
      .aliases = WF_WORDS("sampling_keep_top_k")},
     {"top_p", WF_SETTING_REAL, "1", "Draws only from the likeliest that have this probability.",
      1e-9, 1},
@@ -171,7 +171,7 @@ static int64_t given_integer(const wf_decode_options *o, const char *name)
 static void choose_search(const wf_decode_options *o, bool translates, wf_search_spec *search)
 {
     const bool tempered = is_given(o, "temperature");
-    const bool narrowed = is_given(o, "top_k") || is_given(o, "top_p");
+    const bool narrowed = wf_config_integer(o->values, "top_k") > 0 || is_given(o, "top_p");
     const bool by_beam = is_given(o, "beam") || (translates && !tempered && !narrowed);
     const int64_t beam = by_beam ? wf_config_integer(o->values, "beam") : 1;
     search->alpha = wf_config_real(o->values, "alpha");
@@ -180,7 +180,7 @@ static void choose_search(const wf_decode_options *o, bool translates, wf_search
     else if (!by_beam || tempered || narrowed)
         search->sampling = (wf_token_sampling){
             wf_config_real(o->values, "temperature"),
-            given_integer(o, "top_k"),
+            wf_max_i64(wf_config_integer(o->values, "top_k"), 0),
             wf_config_real(o->values, "top_p"),
         };
 }
@@ -205,8 +205,8 @@ static bool check_effects(const wf_decode_options *o, const wf_search_spec *sear
     const bool all_beams = wf_config_boolean(o->values, "return_beams");
     const bool is_cold = wf_config_real(o->values, "temperature") == 0;
     return needs(o, "temperature", samples || is_cold, undrawn, err) &&
-           needs(o, "top_k", samples, undrawn, err) && needs(o, "top_p", samples, undrawn, err) &&
-           needs(o, "seed", samples, undrawn, err) &&
+           needs(o, "top_k", samples || wf_config_integer(o->values, "top_k") <= 0, undrawn, err) &&
+           needs(o, "top_p", samples, undrawn, err) && needs(o, "seed", samples, undrawn, err) &&
            needs(o, "alpha", search->beam > 0, beamless, err) &&
            needs(o, "return_beams", search->beam > 0 || !all_beams, beamless, err) &&
            needs(o, "return_beams", !all_beams || wf_config_integer(o->values, "outputs") == 1,

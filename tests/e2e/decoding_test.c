@@ -200,10 +200,10 @@ static void link_or_pipe_is_written_through_and_not_replaced(void **state)
 static void options_of_tensor2tensor_are_taken_with_their_defaults(void **state)
 {
     (void)state;
-    const program_result result =
-        weft_ok("decode", "german", "--prompt=no", "--hparams",
-                ("eos_penalty=0.5,batch_size=0,num_samples=-1,max_input_size=-1,return_beams=false,"
-                 "num_decodes=1,shards=1,shards_start_offset=0,decode_to_file="));
+    const program_result result = weft_ok(
+        "decode", "german", "--prompt=no", "--hparams",
+        ("eos_penalty=0.5,batch_size=0,num_samples=-1,max_input_size=-1,return_beams=false,"
+         "num_decodes=1,shards=1,shards_start_offset=0,decode_to_file=,sampling_keep_top_k=-1"));
     assert_string_equal(result.out, "nein\n");
     assert_contains(result.err, "eos_penalty is accepted, but has no effect");
     assert_refused(weft("decode", "german", "--hparams=zzzzzz=1"), 2, "weft help decode");
