@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "src/graph/autodiff.h"
+#include "src/models/family.h"
 #include "src/nn/layers.h"
 #include "src/optim/schedule.h"
 #include "tests/support/trial.h"
@@ -179,9 +180,8 @@ static wf_schedule schedule_of(const json_t *c)
 }
 
 /* The file counts batches, and a schedule counts steps, which may be of several. */
-static void check_schedule(const json_t *file, const json_t *c)
+static void check_schedule(const json_t *file, const json_t *c, wf_schedule schedule)
 {
-    const wf_schedule schedule = schedule_of(c);
     const double batches = fmax(
         reference_member(json_object_get(c, "hparams"), "optimizer_multistep_accumulate_steps"), 1);
     const json_t *steps = json_object_get(c, "steps");
@@ -191,14 +191,31 @@ static void check_schedule(const json_t *file, const json_t *c)
             reference_number(json_array_get(json_object_get(c, "expect"), i)));
 }
 
+/* A case may be one of Tensor2Tensor's presets, of which weft has some. */
+static void check_preset(const json_t *file, const json_t *c)
+{
+    const char *name = json_string_value(json_object_get(c, "preset"));
+    wf_error err = {0};
+    if (!name || !wf_registry_find(wf_presets(), name, &err))
+        return;
+    wf_config *config = preset_config(name, "");
+    wf_schedule schedule;
+    assert_ok(wf_schedule_read(&schedule, config, &err), err);
+    check_schedule(file, c, schedule);
+    wf_config_free(config);
+}
+
 static void schedules_match(void **state)
 {
     (void)state;
     json_t *file = reference_read("optim/lr_schedules.json");
     const json_t *cases = json_object_get(file, "cases");
     require(json_array_size(cases) > 0);
-    for (size_t i = 0; i < json_array_size(cases); i++)
-        check_schedule(file, json_array_get(cases, i));
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const json_t *c = json_array_get(cases, i);
+        check_schedule(file, c, schedule_of(c));
+        check_preset(file, c);
+    }
     json_decref(file);
 }
 
