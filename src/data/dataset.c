@@ -59,7 +59,8 @@ static wf_dataset *dataset_new(const wf_data_kind *kind, wf_error *err)
 {
     wf_dataset *data = kind ? wf_alloc_array(1, sizeof *data, err) : NULL;
     if (data)
-        *data = (wf_dataset){.kind = kind, .corpus.paired = kind->paired};
+        *data = (wf_dataset){
+            .kind = kind, .corpus.paired = kind->paired, .lost_reads = wf_spool_lost_reads()};
     return data;
 }
 
@@ -140,6 +141,10 @@ bool wf_dataset_encode(wf_dataset *data, const wf_vocab *vocab, wf_error *err)
 
 bool wf_dataset_check_intact(const wf_dataset *data, wf_error *err)
 {
+    if (wf_spool_lost_reads() != data->lost_reads)
+        return wf_fail(
+            err, "a read failed while the data '%s' was in use; check its disk, and that of TMPDIR",
+            data->source);
     return wf_spool_is_intact(&data->corpus.text) ||
            wf_fail(err, "the data '%s' was written to while the run read it; put the original back",
                    data->source);

@@ -57,6 +57,7 @@ typedef struct {
     uint64_t digest;  /* of the corpus; of the kind's name and version if it is generated */
     wf_corpus corpus; /* empty if it is generated */
     wf_tokens tokens[WF_SPLITS];
+    int64_t lost_reads; /* wf_spool_lost_reads() when it was opened */
 } wf_dataset;
 
 struct wf_data_kind {
@@ -101,7 +102,8 @@ wf_dataset *wf_dataset_unpack(const char *label, const char *content, const wf_b
                               wf_error *err);
 /* Turns the corpus into the vocabulary's ids, which examples are then made of. Call it once. */
 bool wf_dataset_encode(wf_dataset *data, const wf_vocab *vocab, wf_error *err);
-/* Fails if a large file, which is read where it lies, has been written to since it was opened. */
+/* Fails if a large file, which is read where it lies, has been written to since it was opened, or
+ * if the disk has failed a read. */
 bool wf_dataset_check_intact(const wf_dataset *data, wf_error *err);
 /* Accepts NULL. */
 void wf_dataset_free(wf_dataset *data);

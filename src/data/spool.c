@@ -110,12 +110,22 @@ bool wf_spool_is_intact(const wf_spool *spool)
                              stamp_of(&status) == spool->stamp);
 }
 
+static _Atomic int64_t lost_reads;
+
+int64_t wf_spool_lost_reads(void)
+{
+    return lost_reads;
+}
+
 static void read_file(int file, int64_t begin, int64_t count, char *bytes)
 {
     int64_t done = 0;
     while (done < count) {
         const ssize_t got = pread(file, bytes + done, (size_t)(count - done), begin + done);
-        if (got == 0 || (got < 0 && errno != EINTR))
+        const bool failed = got < 0 && errno != EINTR;
+        if (failed)
+            lost_reads++;
+        if (failed || got == 0)
             break;
         done += wf_max_i64(got, 0);
     }

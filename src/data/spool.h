@@ -22,8 +22,10 @@ bool wf_spool_add(wf_spool *spool, const void *bytes, int64_t count, wf_error *e
 bool wf_spool_adopt(wf_spool *spool, const char *path, wf_error *err);
 /* False if an adopted file has been written to since. */
 bool wf_spool_is_intact(const wf_spool *spool);
-/* The range must be inside it. What an adopted file has lost reads as zeros. */
+/* The range must be inside it. What cannot be read is zeros, so ask afterwards. */
 void wf_spool_read(const wf_spool *spool, int64_t begin, int64_t count, void *bytes);
+/* How many reads of any spool the system has failed, as on a faulty disk. */
+int64_t wf_spool_lost_reads(void);
 void wf_spool_clear(wf_spool *spool);
 
 /* A stretch of a spool. */

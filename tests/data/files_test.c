@@ -1,4 +1,5 @@
 /* Running text from folders, from gzip, and from files too large to hold. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -150,6 +151,22 @@ static void large_file_that_changes_under_a_run_is_noticed(void **state)
     wf_dataset_free(data);
 }
 
+static void read_that_fails_under_a_run_is_noticed(void **state)
+{
+    (void)state;
+    write_large("large.gz");
+    wf_dataset *data = corpus_open("large.gz", "text");
+    const int unreadable = open("other", O_WRONLY | O_CREAT, 0600);
+    require(unreadable >= 0 && dup2(unreadable, data->corpus.text.file) >= 0);
+    close(unreadable);
+    wf_error err = {0};
+    assert_ok(wf_dataset_check_intact(data, &err), err);
+    wf_spool_read(&data->corpus.text, 0, 1, &(char){0});
+    assert_false(wf_dataset_check_intact(data, &err));
+    assert_contains(err.message, "a read failed");
+    wf_dataset_free(data);
+}
+
 static void missing_temporary_folder_is_named(void **state)
 {
     (void)state;
@@ -202,6 +219,7 @@ int main(void)
         cmocka_unit_test(other_archives_and_pipes_are_not_taken_for_text),
         cmocka_unit_test(large_text_is_read_from_disk_plain_or_packed),
         cmocka_unit_test(large_file_that_changes_under_a_run_is_noticed),
+        cmocka_unit_test(read_that_fails_under_a_run_is_noticed),
         cmocka_unit_test(missing_temporary_folder_is_named),
         cmocka_unit_test(reading_stops_at_an_interrupt),
         cmocka_unit_test(lines_may_be_longer_than_a_block),
