@@ -1,6 +1,7 @@
 /* The registry of families, and making a distribution. */
 #include "src/prob/dist.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -144,6 +145,7 @@ static wf_shape own_candidates(const wf_dist *dist)
     const wf_dist_family *family = dist->family;
     const int arg_count = wf_dist_arg_count(family);
     for (int i = 0; i < arg_count; i++) {
+        assert(dist->args[i]);
         if (family->args[i].rank != wf_dist_own_count(family))
             continue;
         wf_shape dims = dist->args[i]->shape;
@@ -327,6 +329,7 @@ wf_dist wf_dist_of(wf_graph *g, const char *family, wf_value *a, wf_value *b)
 
 bool wf_dist_is_restricted(const wf_dist *dist)
 {
+    assert(dist->parts || !dist->family->forward);
     return wf_dist_restricts(dist) || (dist->family->forward && wf_dist_is_restricted(dist->parts));
 }
 

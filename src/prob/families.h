@@ -20,7 +20,8 @@ static inline bool wf_dist_restricts(const wf_dist *dist)
     return dist->low || dist->high || dist->ordered;
 }
 
-/* A finished distribution of a built-in family with two arguments. Errors go to the graph. */
+/* A finished distribution of a built-in scalar family with two arguments. Errors go to the graph.
+ */
 wf_dist wf_dist_of(wf_graph *g, const char *family, wf_value *a, wf_value *b);
 /* A draw of a part, with the dimensions of `shape` too. */
 wf_value *wf_draw_part(wf_graph *g, const wf_dist *part, const char *site, const wf_shape *shape,

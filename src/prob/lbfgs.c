@@ -45,7 +45,7 @@ static bool find_direction(const wf_lbfgs *l, const double *gradient, double *di
     const int64_t end = pair_count(l);
     const int64_t first = wf_max_i64(end - WF_LBFGS_PAIRS, 0);
     const double *curvatures = l->scalars->curvatures;
-    double weights[WF_LBFGS_PAIRS];
+    double weights[WF_LBFGS_PAIRS] = {0};
     double product = 0;
     wf_density_copy(density, direction, gradient);
     if (end == 0 && !dot(l, gradient, gradient, &product, err))

@@ -124,7 +124,7 @@ static test_trial random_trial(uint64_t seed)
     wf_value *total = wf_scalar(g, 0);
     for (int count = POOL - MOVES; count < POOL; count++) {
         wf_value *a = pool[count - 1 - (int)wf_random_below(&random, 6)];
-        wf_value *b = pool[wf_random_below(&random, (uint64_t)count)];
+        wf_value *b = pool[wf_random_below(&random, count)];
         pool[count] = move(g, (int64_t)wf_random_below(&random, 13), a, b, row);
         require(pool[count]);
         if (wf_random_below(&random, 3) == 0)

@@ -88,8 +88,7 @@ static const char *const vectors[] = {
     "dist.multinomial(12, K{0.2, 0.5, 0.3})",
     "dist.mvn_cholesky(1, L):affine(0, K{1, -2, 3})",
     "dist.normal(0, K{1, 2}):independent()",
-    "dist.mixture({0.3, 0.7}, {dist.mvn_cholesky(0, L), dist.normal(K{3, 0, -3}, "
-    "1):independent()})",
+    "dist.mixture({0.3,0.7}, {dist.mvn_cholesky(0, L), dist.normal(K{3,0,-3}, 1):independent()})",
 };
 
 /* Those with a divergence. */
