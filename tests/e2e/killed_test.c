@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "src/base/random.h"
+#include "src/kernels/kernels.h"
 #include "tests/e2e/small_runs.h"
 #include "ui/commands/command.h"
 
@@ -66,7 +67,8 @@ static void resume_by_the_plan(void)
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     wf_session session;
     wf_error err = {0};
-    const bool done = wf_session_open(&session, scratch_path("weft.db").text, &err) &&
+    const bool done = wf_kernel_set_from_environment(&err) &&
+                      wf_session_open(&session, scratch_path("weft.db").text, &err) &&
                       wf_command_run(&session, 4, WORDS("resume", "2", "--steps", STEPS), &err);
     _exit(done ? 0 : 1);
 }
