@@ -2,9 +2,13 @@ core_sources += files(
   'border.c',
   'clip.c',
   'codec.c',
+  'fitting.c',
+  'folder.c',
+  'footage.c',
   'frames.c',
   'quality.c',
   'reader.c',
+  'resize.c',
   'summary.c',
   'writer.c',
 )
@@ -14,7 +18,9 @@ ffmpeg_sources = files(
   '../base/error.c',
   'ffmpeg/decoder.c',
   'ffmpeg/encoder.c',
+  'ffmpeg/input.c',
   'ffmpeg/module.c',
+  'ffmpeg/scaler.c',
 )
 ffmpeg_dependencies = []
 foreach name : ['libavformat', 'libavcodec', 'libavfilter', 'libavutil', 'libswscale']

@@ -1,91 +1,114 @@
 #include "src/media/reader.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "src/base/memory.h"
-#include "src/base/system.h"
-#include "src/media/codec.h"
+#include "src/media/fitting.h"
+#include "src/media/footage.h"
+#include "src/media/resize.h"
+#include "src/media/writer.h"
 
-/* A frame's time is a rounded product. */
-#define SLACK 1e-6
+/* The gaps between the frames that were passed one by one. */
+typedef struct {
+    int64_t count;
+    double sum;
+    double shortest;
+    double longest;
+} pace;
 
 struct wf_video_reader {
-    const wf_codec *codec;
-    wf_decoder *decoder;
     wf_read_options options;
-    wf_frames size;
-    double fps;
-    double seconds; /* of the frame that was decoded last; negative before the first */
+    wf_footage footage;
+    wf_fitting fitting;
+    wf_frame_facts first;
+    pace pace;
+    bool mixed_sizes;
 };
 
-static bool check_request(const char *path, const wf_read_options *options, wf_error *err)
+static bool check_options(const wf_read_options *options, wf_error *err)
 {
     if (!(options->from >= 0) || !(options->to == 0 || options->to > options->from))
         return wf_fail(err, "times need 0 <= from < to, but from is %g and to is %g", options->from,
                        options->to);
-    if (options->width < 0 || options->width > WF_MAX_FRAME_SIDE)
-        return wf_fail(err, "width is from 1 to %d, but found %" PRId64, WF_MAX_FRAME_SIDE,
-                       options->width);
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return wf_fail(err, "%s", strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return wf_fail(err, "it is not an ordinary file; name a video or an image");
-    return status.st_size > 0 || wf_fail(err, "the file is empty");
+    if (options->step < 0)
+        return wf_fail(err, "step cannot be negative, but found %" PRId64, options->step);
+    if (options->crop && (options->width == 0 || options->height == 0))
+        return wf_fail(err, "crop needs both a width and a height to fill");
+    return options->fps == 0 || wf_video_check_fps(options->fps, err);
+}
+
+static bool is_over(const wf_video_reader *reader)
+{
+    return reader->footage.ended ||
+           (reader->options.to > 0 && wf_footage_has_reached(&reader->footage, reader->options.to));
+}
+
+static void note_gap(pace *p, double gap)
+{
+    p->shortest = p->count ? fmin(p->shortest, gap) : gap;
+    p->longest = fmax(p->longest, gap);
+    p->sum += gap;
+    p->count++;
 }
 
 bool wf_video_reader_advance(wf_video_reader *reader, bool *ended, wf_error *err)
 {
-    const wf_read_options *options = &reader->options;
-    wf_error failure = {0};
-    do {
-        if (wf_interrupt_requested())
-            return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
-        *ended = !reader->codec->decode(reader->decoder, &reader->seconds, &failure) ||
-                 (options->to > 0 && reader->seconds + SLACK >= options->to);
-    } while (!*ended && reader->seconds + SLACK < options->from);
-    return failure.status == WF_OK || wf_fail(err, "%s", failure.message);
+    *ended = false;
+    for (int64_t i = 0; i < reader->options.step && !*ended; i++) {
+        const double before = reader->footage.frame.seconds;
+        if (!wf_footage_advance(&reader->footage, err))
+            return false;
+        *ended = is_over(reader);
+        if (!*ended)
+            note_gap(&reader->pace, reader->footage.frame.seconds - before);
+    }
+    return true;
+}
+
+bool wf_video_reader_seek(wf_video_reader *reader, double seconds, bool *ended, wf_error *err)
+{
+    const bool ok = wf_footage_seek(&reader->footage, seconds, err);
+    *ended = is_over(reader);
+    return ok;
 }
 
 static bool find_first_frame(wf_video_reader *reader, wf_error *err)
 {
     bool ended;
-    if (!wf_video_reader_advance(reader, &ended, err))
+    if (!wf_video_reader_seek(reader, reader->options.from, &ended, err))
         return false;
-    if (ended && reader->seconds >= 0)
+    if (ended)
         return wf_fail(err, "no frame lies in the time asked for; the %s is at %g s",
-                       reader->seconds < reader->options.from ? "last" : "next", reader->seconds);
-    return !ended || wf_fail(err, "none of its frames can be decoded");
+                       reader->footage.ended ? "last" : "next", reader->footage.frame.seconds);
+    return wf_footage_load(&reader->footage, err);
 }
 
 static bool choose_size(wf_video_reader *reader, wf_error *err)
 {
-    const wf_video_geometry geometry = reader->codec->geometry(reader->decoder);
-    const int64_t width = reader->options.width ? reader->options.width : geometry.width;
-    const int64_t height =
-        wf_max_i64(1, llround((double)(geometry.height * width) / geometry.width));
-    if (wf_max_i64(width, height) > WF_MAX_FRAME_SIDE)
-        return wf_fail(err,
-                       "%" PRId64 "x%" PRId64 " is over %d pixels a side; ask for a smaller width",
-                       width, height, WF_MAX_FRAME_SIDE);
-    reader->size = (wf_frames){NULL, 1, height, width, 3};
-    reader->fps = geometry.fps;
-    return true;
+    const wf_read_options *options = &reader->options;
+    reader->first = reader->footage.frame;
+    reader->fitting = (wf_fitting){
+        .size = {NULL, 1, options->height, options->width, 3},
+        .crop = options->crop,
+        .background = options->blend ? options->background : NULL,
+    };
+    const wf_frames own = {NULL, 1, reader->first.height, reader->first.width, 3};
+    return wf_resize_complete(&own, &reader->fitting.size.height, &reader->fitting.size.width, err);
 }
 
 wf_video_reader *wf_video_reader_open(const char *path, const wf_read_options *options,
                                       wf_error *err)
 {
-    const wf_codec *codec = check_request(path, options, err) ? wf_codec_load(err) : NULL;
-    wf_video_reader *reader = codec ? wf_alloc_array(1, sizeof *reader, err) : NULL;
+    wf_video_reader *reader =
+        check_options(options, err) ? wf_alloc_array(1, sizeof *reader, err) : NULL;
     if (!reader)
         return NULL;
-    *reader = (wf_video_reader){codec, codec->decoder_open(path, err), *options, .seconds = -1};
-    if (reader->decoder && find_first_frame(reader, err) && choose_size(reader, err))
+    reader->options = *options;
+    reader->options.step = wf_max_i64(1, options->step);
+    if (wf_footage_open(&reader->footage, path, options->fps, err) &&
+        find_first_frame(reader, err) && choose_size(reader, err))
         return reader;
     wf_video_reader_free(reader);
     return NULL;
@@ -93,42 +116,71 @@ wf_video_reader *wf_video_reader_open(const char *path, const wf_read_options *o
 
 void wf_video_reader_free(wf_video_reader *reader)
 {
-    if (reader)
-        reader->codec->decoder_free(reader->decoder);
+    if (!reader)
+        return;
+    wf_footage_close(&reader->footage);
+    wf_fitting_clear(&reader->fitting);
     free(reader);
 }
 
 wf_frames wf_video_reader_size(const wf_video_reader *reader)
 {
-    return reader->size;
+    return reader->fitting.size;
 }
 
 double wf_video_reader_fps(const wf_video_reader *reader)
 {
-    return reader->fps;
+    const wf_stream_facts stream = wf_footage_facts(&reader->footage);
+    const pace *p = &reader->pace;
+    const double drift = fabs(p->sum * stream.fps - (double)p->count); /* in frames */
+    const bool belied = drift > 0.5 && !(stream.doubts & WF_VIDEO_DAMAGED);
+    return (belied ? (double)p->count / p->sum : stream.fps) / (double)reader->options.step;
+}
+
+double wf_video_reader_seconds(const wf_video_reader *reader)
+{
+    return reader->footage.frame.seconds;
 }
 
 bool wf_video_reader_get(wf_video_reader *reader, uint8_t *rgb, wf_error *err)
 {
-    return reader->codec->convert(reader->decoder, (int)reader->size.width,
-                                  (int)reader->size.height, rgb, err);
+    wf_footage *footage = &reader->footage;
+    if (!wf_footage_load(footage, err))
+        return false;
+    if (footage->frame.width != reader->first.width ||
+        footage->frame.height != reader->first.height)
+        reader->mixed_sizes = true;
+    const wf_frames cover = wf_fitting_cover(&reader->fitting, &footage->frame);
+    wf_raster picture;
+    return footage->codec->convert(footage->decoder, (int)cover.width, (int)cover.height, &picture,
+                                   err) &&
+           wf_fitting_apply(&reader->fitting, &footage->frame, &picture, rgb, err);
+}
+
+static void mention(wf_phrase *all, bool applies, const char *text)
+{
+    if (applies)
+        *all = wf_format("%s%s%s", all->text, all->text[0] ? "; " : "", text);
 }
 
 wf_phrase wf_video_reader_warning(const wf_video_reader *reader)
 {
-    static const struct {
-        unsigned flag;
-        const char *text;
-    } rows[] = {
-        {WF_VIDEO_DAMAGED, "it is damaged or cut off, so frames may be missing"},
-        {WF_VIDEO_ROTATED, "it asks to be turned or mirrored, but is read as it is stored"},
-        {WF_VIDEO_HDR, "it is HDR, so its colours look washed out"},
-        {WF_VIDEO_HAS_SOUND, "its sound is left out"},
-    };
-    const unsigned doubts = reader->codec->doubts(reader->decoder);
+    const wf_stream_facts stream = wf_footage_facts(&reader->footage);
+    const bool damaged = stream.doubts & WF_VIDEO_DAMAGED;
+    const pace *p = &reader->pace;
+    const int64_t strays = reader->footage.files.strays;
     wf_phrase all = {0};
-    for (int i = 0; i < WF_COUNT(rows); i++)
-        if (doubts & rows[i].flag)
-            all = wf_format("%s%s%s", all.text, all.text[0] ? "; " : "", rows[i].text);
+    mention(&all, damaged, "it is damaged or cut off, so frames may be missing");
+    mention(&all, stream.doubts & WF_VIDEO_SLANTED, "its slant is rounded to a right angle");
+    mention(&all, stream.doubts & WF_VIDEO_HDR, "it is HDR, so its colours look washed out");
+    mention(&all, stream.doubts & WF_VIDEO_HAS_SOUND, "its sound is left out");
+    mention(&all, !damaged && p->longest > 1.6 * p->shortest,
+            "its frames come unevenly, and will play at their mean rate");
+    mention(&all, reader->mixed_sizes && !reader->options.crop,
+            "its frames differ in size, and are stretched to one");
+    mention(&all, reader->fitting.ignored_transparency, "its transparency is ignored");
+    mention(&all, strays == 1, "1 entry that is no image is left out");
+    mention(&all, strays > 1,
+            wf_format("%" PRId64 " entries that are no images are left out", strays).text);
     return all;
 }

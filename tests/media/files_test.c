@@ -200,7 +200,6 @@ static void unreadable_files_say_why(void **state)
     check_unreadable("absent.mp4", (wf_read_options){0}, "No such file");
     check_unreadable("empty.mp4", (wf_read_options){0}, "is empty");
     check_unreadable("words.mp4", (wf_read_options){0}, "not a video or an image");
-    check_unreadable(".", (wf_read_options){0}, "not an ordinary file");
     check_unreadable("short.mkv", (wf_read_options){.from = 5}, "the last is at 0.1 s");
     check_unreadable("short.mkv", (wf_read_options){.from = 2, .to = 1}, "from < to");
 }
@@ -278,8 +277,6 @@ static void awkward_files_give_their_frames_and_a_warning(void **state)
     (void)state;
     check_public_file("cut_off.mp4", 98, "cut off");
     check_public_file("audio_first.mp4", 36, "sound");
-    check_public_file("phone_rotated.mp4", 36, "turned");
-    check_public_file("exif_rotated.jpg", 1, "turned");
 }
 
 static void tagged_colours_are_converted_as_tagged(void **state)

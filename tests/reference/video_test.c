@@ -3,6 +3,7 @@
 #include "src/graph/build.h"
 #include "src/media/border.h"
 #include "src/media/quality.h"
+#include "src/media/resize.h"
 #include "src/media/summary.h"
 #include "src/nn/image.h"
 #include "tests/support/pictures.h"
@@ -112,6 +113,47 @@ static void borders_match(void **state)
 {
     (void)state;
     check_cases("video/border.json", check_border);
+}
+
+/* Resizing */
+
+static void check_resize(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    static const char *const keys[] = {
+        [WF_RESIZE_AREA] = "area",
+        [WF_RESIZE_BILINEAR] = "bilinear_half_pixel",
+        [WF_RESIZE_BILINEAR_LEGACY] = "bilinear_legacy",
+        [WF_RESIZE_NEAREST] = "nearest_half_pixel",
+    };
+    wf_tensor *image = reference_tensor(json_object_get(given, "image"), WF_UINT8, WF_NAMES(IMAGE));
+    const wf_frames frames = frames_of(image);
+    size_t checked = 0;
+    for (int method = 0; method < WF_COUNT(keys); method++) {
+        const json_t *values = json_object_get(expect, keys[method]);
+        if (!values)
+            continue;
+        wf_error err = {0};
+        wf_tensor *want = reference_tensor(values, WF_FLOAT64, WF_NAMES(IMAGE));
+        wf_tensor *got = wf_resize(&frames, (int64_t)element(given, "size", 0),
+                                   (int64_t)element(given, "size", 1), (wf_resize_method)method,
+                                   WF_FLOAT64, &err);
+        assert_ok(got, err);
+        assert_int_equal(wf_tensor_count(got), wf_tensor_count(want));
+        for (int64_t i = 0; i < wf_tensor_count(want); i++)
+            assert_close(wf_tensor_get(got, i), wf_tensor_get(want, i), 0,
+                         number(tolerance, "abs"));
+        wf_tensor_unref(got);
+        wf_tensor_unref(want);
+        checked++;
+    }
+    assert_int_equal(checked, json_object_size(expect));
+    wf_tensor_unref(image);
+}
+
+static void resized_images_match(void **state)
+{
+    (void)state;
+    check_cases("video/resize.json", check_resize);
 }
 
 /* Summaries */
@@ -263,6 +305,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(borders_match),
+        cmocka_unit_test(resized_images_match),
         cmocka_unit_test(summaries_match),
         cmocka_unit_test(psnr_and_ssim_match),
         cmocka_unit_test(fixed_parts_of_the_predictor_match),

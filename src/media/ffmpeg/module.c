@@ -11,9 +11,9 @@ __attribute__((visibility("default"))) const wf_codec wf_ffmpeg_codec = {
     .encoder_free = wf_encoder_free,
     .decoder_open = wf_decoder_open,
     .decode = wf_decoder_next,
-    .geometry = wf_decoder_geometry,
+    .seek = wf_decoder_seek,
     .convert = wf_decoder_convert,
-    .doubts = wf_decoder_doubts,
+    .stream_facts = wf_decoder_facts,
     .decoder_free = wf_decoder_free,
 };
 

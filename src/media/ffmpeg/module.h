@@ -13,11 +13,37 @@ bool wf_encoder_finish(wf_encoder *e, wf_error *err);
 void wf_encoder_free(wf_encoder *e);
 
 wf_decoder *wf_decoder_open(const char *path, wf_error *err);
-bool wf_decoder_next(wf_decoder *d, double *seconds, wf_error *err);
-wf_video_geometry wf_decoder_geometry(const wf_decoder *d);
-bool wf_decoder_convert(wf_decoder *d, int width, int height, uint8_t *rgb, wf_error *err);
-unsigned wf_decoder_doubts(const wf_decoder *d);
+bool wf_decoder_next(wf_decoder *d, wf_frame_facts *frame, wf_error *err);
+bool wf_decoder_seek(wf_decoder *d, double seconds);
+bool wf_decoder_convert(wf_decoder *d, int width, int height, wf_raster *picture, wf_error *err);
+wf_stream_facts wf_decoder_facts(const wf_decoder *d);
 void wf_decoder_free(wf_decoder *d);
+
+enum {
+    WF_AV_MAX_PIXELS = 1 << 27, /* in a frame that is read */
+    WF_AV_FEW_PIXELS = 1 << 17, /* in a frame that is not worth sharing between threads */
+};
+
+/* Opens a file and chooses its video. Close `*file` whatever the outcome. */
+AVStream *wf_av_open_video(AVFormatContext **file, const char *path, wf_error *err);
+/* Whether it is of a format that holds one picture. */
+bool wf_av_is_still(const AVFormatContext *file);
+
+/* Converts frames, each by its own size, format and colour tags. Start from {0}. */
+typedef struct {
+    struct SwsContext *context;
+    struct wf_av_layout {
+        int width;
+        int height;
+        int format;
+        int matrix;
+        int full_range;
+    } from, to;
+} wf_av_scaler;
+
+/* Fills `to`, which has a size, a format and perhaps tags. It gets a buffer if it has none. */
+bool wf_av_scale(wf_av_scaler *scaler, const AVFrame *from, AVFrame *to, wf_error *err);
+void wf_av_scaler_clear(wf_av_scaler *scaler);
 
 /* Turns a negative result of FFmpeg into the error "<doing>: <its reason>". */
 bool wf_av_check(int result, const char *doing, wf_error *err);

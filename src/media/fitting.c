@@ -1,0 +1,121 @@
+#include "src/media/fitting.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "src/base/memory.h"
+#include "src/media/resize.h"
+
+wf_frames wf_fitting_cover(const wf_fitting *fitting, const wf_frame_facts *facts)
+{
+    wf_frames cover = fitting->size;
+    if (fitting->crop) {
+        const double factor =
+            fmax((double)cover.height / facts->height, (double)cover.width / facts->width);
+        cover.height = llround(fmin(factor * facts->height, WF_MAX_FRAME_SIDE));
+        cover.width = llround(fmin(factor * facts->width, WF_MAX_FRAME_SIDE));
+    }
+    if (facts->turn.transpose)
+        return (wf_frames){NULL, 1, cover.width, cover.height, 3};
+    return cover;
+}
+
+static void flatten_row(wf_fitting *fitting, const uint8_t *rgba, int64_t width, uint8_t *rgb)
+{
+    const uint8_t *behind = fitting->background;
+    int least = UINT8_MAX;
+    for (int64_t x = 0; x < width; x++, rgba += 4, rgb += 3) {
+        const int alpha = rgba[3];
+        least &= alpha;
+        memcpy(rgb, rgba, 3);
+        for (int c = 0; behind && c < 3; c++)
+            rgb[c] = (uint8_t)((rgba[c] * alpha + behind[c] * (255 - alpha) + 127) / 255);
+    }
+    if (!behind && least < UINT8_MAX)
+        fitting->ignored_transparency = true;
+}
+
+/* Makes it RGB, with no gaps between its rows. */
+static bool pack(wf_fitting *fitting, wf_raster *picture, wf_error *err)
+{
+    const int64_t row = 3 * (int64_t)picture->width;
+    if (picture->channels == 3 && picture->stride == row)
+        return true;
+    if (!wf_reserve(&fitting->opaque.bytes, &fitting->opaque.capacity, row * picture->height, 1,
+                    err))
+        return false;
+    for (int64_t y = 0; y < picture->height; y++) {
+        const uint8_t *from = picture->pixels + y * picture->stride;
+        if (picture->channels == 4)
+            flatten_row(fitting, from, picture->width, fitting->opaque.bytes + y * row);
+        else
+            memcpy(fitting->opaque.bytes + y * row, from, (size_t)row);
+    }
+    *picture = (wf_raster){fitting->opaque.bytes, picture->width, picture->height, 3, row};
+    return true;
+}
+
+static bool resize(wf_fitting *fitting, wf_raster *picture, const wf_frames *size, wf_error *err)
+{
+    const wf_frames from = {picture->pixels, 1, picture->height, picture->width, 3};
+    if (!wf_reserve(&fitting->resized.bytes, &fitting->resized.capacity, wf_frame_bytes(size), 1,
+                    err))
+        return false;
+    *picture = (wf_raster){fitting->resized.bytes, (int)size->width, (int)size->height, 3,
+                           3 * size->width};
+    return wf_resize_into(&from, size->height, size->width,
+                          wf_resize_method_for(&from, size->height, size->width),
+                          fitting->resized.bytes, err);
+}
+
+/* One way through the stored picture. */
+typedef struct {
+    int64_t start;
+    int64_t step;
+} walk;
+
+/* Over the middle `wanted` of `length` pixels that are `step` bytes apart. */
+static walk walk_middle(int64_t length, int64_t wanted, int64_t step, bool backwards)
+{
+    const int64_t margin = (length - wanted) / 2;
+    return backwards ? (walk){(length - 1 - margin) * step, -step} : (walk){margin * step, step};
+}
+
+static void copy_upright(const wf_raster *picture, wf_turn turn, const wf_frames *size,
+                         uint8_t *rgb)
+{
+    const bool swap = turn.transpose;
+    const walk down = walk_middle(swap ? picture->width : picture->height, size->height,
+                                  swap ? 3 : picture->stride, turn.flip_rows);
+    const walk across = walk_middle(swap ? picture->height : picture->width, size->width,
+                                    swap ? picture->stride : 3, turn.flip_columns);
+    for (int64_t y = 0; y < size->height; y++, rgb += 3 * size->width) {
+        const uint8_t *from = picture->pixels + down.start + y * down.step + across.start;
+        if (across.step == 3)
+            memcpy(rgb, from, (size_t)(3 * size->width));
+        else
+            for (int64_t x = 0; x < size->width; x++)
+                memcpy(rgb + 3 * x, from + x * across.step, 3);
+    }
+}
+
+bool wf_fitting_apply(wf_fitting *fitting, const wf_frame_facts *facts, const wf_raster *picture,
+                      uint8_t *rgb, wf_error *err)
+{
+    const wf_frames cover = wf_fitting_cover(fitting, facts);
+    const bool fits = picture->width == cover.width && picture->height == cover.height;
+    wf_raster current = *picture;
+    if ((!fits || current.channels != 3) && !pack(fitting, &current, err))
+        return false;
+    if (!fits && !resize(fitting, &current, &cover, err))
+        return false;
+    copy_upright(&current, facts->turn, &fitting->size, rgb);
+    return true;
+}
+
+void wf_fitting_clear(wf_fitting *fitting)
+{
+    free(fitting->opaque.bytes);
+    free(fitting->resized.bytes);
+    *fitting = (wf_fitting){0};
+}
