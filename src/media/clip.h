@@ -4,6 +4,7 @@
 #define WF_MEDIA_CLIP_H
 
 #include "src/media/border.h"
+#include "src/media/quality.h"
 #include "src/media/reader.h"
 
 typedef struct wf_clip wf_clip;
@@ -37,8 +38,6 @@ bool wf_clip_frame(wf_clip *clip, int64_t index, wf_frames *frame, wf_error *err
 wf_tensor *wf_clip_tensor(wf_clip *clip, wf_error *err);
 /* As writer.h does. */
 bool wf_clip_write(wf_clip *clip, const char *path, double fps, int64_t scale, wf_error *err);
-
-typedef enum { WF_SCORE_PSNR, WF_SCORE_SSIM } wf_score;
 
 /* A new float64 [time]: how near the clip is to each frame of the truth (quality.h). The clip may
  * be the longer. */

@@ -2,6 +2,7 @@ core_sources += files(
   'border.c',
   'clip.c',
   'codec.c',
+  'curves.c',
   'fitting.c',
   'folder.c',
   'footage.c',
@@ -9,6 +10,7 @@ core_sources += files(
   'quality.c',
   'reader.c',
   'resize.c',
+  'review.c',
   'summary.c',
   'writer.c',
 )

@@ -89,7 +89,7 @@ static void blur_columns(const wf_frames *a, const wf_frames *b, int64_t top, co
 
 bool wf_ssim(const wf_frames *a, const wf_frames *b, double *ssim, wf_error *err)
 {
-    if (a->height < WF_SSIM_WINDOW || a->width < WF_SSIM_WINDOW)
+    if (!wf_score_applies(WF_SCORE_SSIM, a))
         return wf_fail(err,
                        "SSIM needs frames of at least %dx%d, but these are %" PRId64 "x%" PRId64
                        "; PSNR works at any size",
@@ -114,5 +114,24 @@ bool wf_ssim(const wf_frames *a, const wf_frames *b, double *ssim, wf_error *err
     }
     free(columns);
     *ssim = sum / (double)(down * across);
+    return true;
+}
+
+const char *wf_score_name(wf_score score)
+{
+    return score == WF_SCORE_PSNR ? "PSNR" : "SSIM";
+}
+
+bool wf_score_applies(wf_score score, const wf_frames *frames)
+{
+    return score == WF_SCORE_PSNR || wf_min_i64(frames->height, frames->width) >= WF_SSIM_WINDOW;
+}
+
+bool wf_score_frame(wf_score score, const wf_frames *a, const wf_frames *b, double *value,
+                    wf_error *err)
+{
+    if (score == WF_SCORE_SSIM)
+        return wf_ssim(a, b, value, err);
+    *value = wf_psnr_finite(a, b);
     return true;
 }

@@ -17,4 +17,14 @@ enum { WF_SSIM_WINDOW = 11 };
  * positions and channels. A side shorter than the window is an error. */
 bool wf_ssim(const wf_frames *a, const wf_frames *b, double *ssim, wf_error *err);
 
+typedef enum { WF_SCORE_PSNR, WF_SCORE_SSIM, WF_SCORES } wf_score;
+
+/* "PSNR" */
+const char *wf_score_name(wf_score score);
+/* Whether frames of this size have such a score. */
+bool wf_score_applies(wf_score score, const wf_frames *frames);
+/* Either score in the form for averaging, which is finite. */
+bool wf_score_frame(wf_score score, const wf_frames *a, const wf_frames *b, double *value,
+                    wf_error *err);
+
 #endif

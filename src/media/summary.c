@@ -6,51 +6,55 @@
 #include "src/media/border.h"
 #include "src/media/quality.h"
 
-/* One sample on its way out, with its three parts bordered. */
+typedef enum { OUTPUT, TRUTH, STRIP, ROLES } role;
+
+/* One item on its way out. */
 typedef struct {
     const wf_clip_summary *summary;
     const wf_prediction *plain;
-    int64_t index;
-    wf_phrase suffix;
-    wf_tensor *inputs;
-    wf_tensor *outputs;
-    wf_tensor *targets;
-} shown_sample;
+    role role;
+    int64_t sample;
+    bool alone; /* no other sample is shown */
+} item;
 
-static bool check_prediction(const wf_prediction *p, wf_error *err)
+bool wf_prediction_check(const wf_prediction *prediction, wf_error *err)
 {
-    if (p->outputs.count < p->targets.count)
+    if (prediction->outputs.count < prediction->targets.count)
         return wf_fail(
             err, "a summary needs an output for each of %" PRId64 " targets, but found %" PRId64,
-            p->targets.count, p->outputs.count);
-    return wf_frames_check_alike(&p->inputs, &p->outputs, err) &&
-           wf_frames_check_alike(&p->inputs, &p->targets, err);
+            prediction->targets.count, prediction->outputs.count);
+    return wf_frames_check_alike(&prediction->inputs, &prediction->outputs, err) &&
+           wf_frames_check_alike(&prediction->inputs, &prediction->targets, err);
 }
 
-static wf_tensor *join_in_time(const shown_sample *s, const wf_tensor *rest, wf_error *err)
+/* Pixels */
+
+static wf_tensor *join_in_time(const item *it, const wf_tensor *first, const wf_tensor *rest,
+                               wf_error *err)
 {
-    wf_frames joined = s->plain->inputs;
+    wf_frames joined = it->plain->inputs;
     joined.pixels = NULL;
     joined.count += wf_shape_size(wf_tensor_shape(rest), "time");
     wf_tensor *clip = wf_frames_to_clip(&joined, err);
     if (!clip)
         return NULL;
     uint8_t *to = wf_tensor_edit(clip);
-    to = mempcpy(to, wf_tensor_data(s->inputs), (size_t)wf_tensor_bytes(s->inputs));
+    to = mempcpy(to, wf_tensor_data(first), (size_t)wf_tensor_bytes(first));
     memcpy(to, wf_tensor_data(rest), (size_t)wf_tensor_bytes(rest));
     return clip;
 }
 
-static wf_tensor *make_strip(const shown_sample *s, wf_error *err)
+static wf_tensor *join_across(const item *it, const wf_tensor *outputs, const wf_tensor *targets,
+                              wf_error *err)
 {
-    const wf_frames *size = &s->plain->targets;
+    const wf_frames *size = &it->plain->targets;
     const wf_frames both = {NULL, 1, size->count * size->height, 2 * size->width, size->channels};
     wf_tensor *strip = wf_frames_to_image(&both, err);
     if (!strip)
         return NULL;
     const int64_t row = size->width * size->channels;
-    const uint8_t *left = wf_tensor_data(s->outputs);
-    const uint8_t *right = wf_tensor_data(s->targets);
+    const uint8_t *left = wf_tensor_data(outputs);
+    const uint8_t *right = wf_tensor_data(targets);
     uint8_t *to = wf_tensor_edit(strip);
     for (int64_t y = 0; y < both.height; y++) {
         to = mempcpy(to, left + y * row, (size_t)row);
@@ -59,79 +63,99 @@ static wf_tensor *make_strip(const shown_sample *s, wf_error *err)
     return strip;
 }
 
-/* NULL if memory runs out. */
-static json_t *psnr_of_each_target(const wf_prediction *p)
+static wf_tensor *draw(const item *it, wf_error *err)
 {
-    json_t *values = json_array();
-    for (int64_t t = 0; t < p->targets.count; t++) {
-        const wf_frames output = wf_frames_slice(&p->outputs, t, 1);
-        const wf_frames target = wf_frames_slice(&p->targets, t, 1);
-        if (json_array_append_new(values, json_real(wf_psnr_finite(&output, &target))) != 0) {
-            json_decref(values);
-            return NULL;
-        }
-    }
-    return values;
+    const wf_prediction *p = it->plain;
+    const double percent = it->summary->border_percent;
+    wf_tensor *first = it->role == STRIP ? wf_border(&p->outputs, WF_BORDER_RED, percent, err)
+                                         : wf_border(&p->inputs, WF_BORDER_BLUE, percent, err);
+    const wf_frames *rest = it->role == OUTPUT ? &p->outputs : &p->targets;
+    wf_tensor *second = first ? wf_border(rest, WF_BORDER_RED, percent, err) : NULL;
+    wf_tensor *both =
+        second ? (it->role == STRIP ? join_across : join_in_time)(it, first, second, err) : NULL;
+    wf_tensor_unref(second);
+    wf_tensor_unref(first);
+    return both;
 }
 
-/* Takes over `pixels`, which is NULL if making them failed. */
-static bool emit_item(const shown_sample *s, const char *role, wf_phrase name, wf_tensor *pixels,
-                      wf_error *err)
+/* Details */
+
+static bool lacks_memory(wf_error *err)
 {
+    return wf_fail(err, "out of memory while describing a summary");
+}
+
+static bool add_scores(json_t *details, const char *key, wf_score score, bool repeated,
+                       const wf_prediction *p, wf_error *err)
+{
+    if (!wf_score_applies(score, &p->targets))
+        return true;
+    json_t *values = json_array();
+    if (json_object_set_new(details, key, values) != 0)
+        return lacks_memory(err);
+    for (int64_t t = 0; t < p->targets.count; t++) {
+        const wf_frames guess = repeated ? wf_frames_slice(&p->inputs, p->inputs.count - 1, 1)
+                                         : wf_frames_slice(&p->outputs, t, 1);
+        const wf_frames target = wf_frames_slice(&p->targets, t, 1);
+        double value;
+        if (!wf_score_frame(score, &guess, &target, &value, err))
+            return false;
+        if (json_array_append_new(values, json_real(value)) != 0)
+            return lacks_memory(err);
+    }
+    return true;
+}
+
+static bool add_all_scores(json_t *details, const wf_prediction *p, wf_error *err)
+{
+    return add_scores(details, "psnr", WF_SCORE_PSNR, false, p, err) &&
+           add_scores(details, "ssim", WF_SCORE_SSIM, false, p, err) &&
+           add_scores(details, "psnr_repeat", WF_SCORE_PSNR, true, p, err) &&
+           add_scores(details, "ssim_repeat", WF_SCORE_SSIM, true, p, err);
+}
+
+/* NULL if memory runs out. */
+static json_t *describe(const item *it)
+{
+    static const char *const roles[ROLES] = {"output", "truth", "strip"};
+    const wf_clip_summary *summary = it->summary;
+    return json_pack("{ss ss sI sI sf sf}", "role", roles[it->role], "tag", summary->tag, "sample",
+                     (json_int_t)it->sample, "inputs", (json_int_t)it->plain->inputs.count,
+                     "border_percent", summary->border_percent, "fps",
+                     summary->fps > 0 ? summary->fps : WF_USUAL_FPS);
+}
+
+static wf_phrase name_of(const item *it)
+{
+    const char *tag = it->summary->tag;
+    if (it->role == STRIP)
+        return wf_format("input/output/%s_sample_%" PRId64, tag, it->sample);
+    const wf_phrase clip = wf_format("%s/%s/gif", tag, it->role == OUTPUT ? "output" : "input");
+    return it->alone ? clip : wf_format("%s/%" PRId64, clip.text, it->sample);
+}
+
+static bool emit_item(const item *it, wf_error *err)
+{
+    const wf_clip_summary *summary = it->summary;
+    wf_tensor *pixels = wf_prediction_check(it->plain, err) ? draw(it, err) : NULL;
     if (!pixels)
         return false;
-    const wf_clip_summary *summary = s->summary;
-    json_t *details = json_pack("{ss ss sI sI sf}", "role", role, "tag", summary->tag, "sample",
-                                (json_int_t)s->index, "inputs", (json_int_t)s->plain->inputs.count,
-                                "border_percent", summary->border_percent);
-    bool ok = details != NULL;
-    if (ok && wf_same(role, "output"))
-        ok = json_object_set_new(details, "psnr", psnr_of_each_target(s->plain)) == 0;
-    if (ok)
-        ok = summary->emit(summary->context, name.text, pixels, details, err);
-    else
-        wf_error_set(err, WF_FAILED, "out of memory while describing '%s'", name.text);
+    json_t *details = describe(it);
+    const bool ok = (details || lacks_memory(err)) &&
+                    (it->role != OUTPUT || add_all_scores(details, it->plain, err)) &&
+                    summary->emit(summary->context, name_of(it).text, pixels, details, err);
     json_decref(details);
     wf_tensor_unref(pixels);
     return ok;
-}
-
-static bool add_borders(shown_sample *s, wf_error *err)
-{
-    const double percent = s->summary->border_percent;
-    s->inputs = wf_border(&s->plain->inputs, WF_BORDER_BLUE, percent, err);
-    s->outputs = wf_border(&s->plain->outputs, WF_BORDER_RED, percent, err);
-    s->targets = wf_border(&s->plain->targets, WF_BORDER_RED, percent, err);
-    return s->inputs && s->outputs && s->targets;
-}
-
-static bool emit_items(const shown_sample *s, wf_error *err)
-{
-    const char *tag = s->summary->tag;
-    const wf_phrase output = wf_format("%s/output/gif%s", tag, s->suffix.text);
-    const wf_phrase truth = wf_format("%s/input/gif%s", tag, s->suffix.text);
-    const wf_phrase strip = wf_format("input/output/%s_sample_%" PRId64, tag, s->index);
-    if (!emit_item(s, "output", output, join_in_time(s, s->outputs, err), err))
-        return false;
-    if (s->summary->with_truth &&
-        !emit_item(s, "truth", truth, join_in_time(s, s->targets, err), err))
-        return false;
-    return emit_item(s, "strip", strip, make_strip(s, err), err);
 }
 
 bool wf_clip_summary_emit(const wf_clip_summary *summary, const wf_prediction *samples,
                           int64_t count, wf_error *err)
 {
     const int64_t shown = wf_min_i64(count, summary->max_samples);
-    bool ok = true;
-    for (int64_t i = 0; ok && i < shown; i++) {
-        shown_sample s = {.summary = summary, .plain = &samples[i], .index = i};
-        if (shown > 1)
-            s.suffix = wf_format("/%" PRId64, i);
-        ok = check_prediction(s.plain, err) && add_borders(&s, err) && emit_items(&s, err);
-        wf_tensor_unref(s.inputs);
-        wf_tensor_unref(s.outputs);
-        wf_tensor_unref(s.targets);
-    }
-    return ok;
+    for (role r = 0; r < ROLES; r++)
+        for (int64_t i = 0; i < shown && (r != TRUTH || summary->with_truth); i++)
+            if (!emit_item(&(item){summary, &samples[i], r, i, shown == 1}, err))
+                return false;
+    return true;
 }

@@ -13,20 +13,24 @@ typedef struct {
     wf_frames targets; /* the true one */
 } wf_prediction;
 
+bool wf_prediction_check(const wf_prediction *prediction, wf_error *err);
+
 typedef struct {
     const char *tag; /* "decode_0" */
     double border_percent;
     int64_t max_samples;
     bool with_truth;
     /* Takes each item in turn; the arguments are borrowed. `details` has the item's "role" (see
-     * below), "tag", "sample", the number of "inputs" and the "border_percent". An output clip
-     * also has "psnr", with a value for each target. */
+     * below), "tag", "sample", the number of "inputs", the "border_percent" and "fps". An output
+     * clip also has a value for each target in "psnr" and "ssim", and in "psnr_repeat" and
+     * "ssim_repeat" those of the last input; frames too small for SSIM have none of it. */
     bool (*emit)(void *context, const char *name, wf_tensor *pixels, json_t *details,
                  wf_error *err);
     void *context;
+    double fps; /* 0 for WF_USUAL_FPS */
 } wf_clip_summary;
 
-/* Emits, for each sample i that is shown:
+/* Emits, role after role, for each sample i that is shown:
  *
  *     role      name                          pixels
  *     "output"  <tag>/output/gif/<i>          a clip of the inputs, then the outputs

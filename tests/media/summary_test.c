@@ -61,8 +61,8 @@ static void items_are_named_by_sample_and_scored_without_borders(void **state)
 
     assert_ok(wf_clip_summary_emit(&summary, samples, 3, &err), err);
     assert_string_equal(wf_text_string(&list), "output t/output/gif/0 28.1\n"
-                                               "strip input/output/t_sample_0\n"
                                                "output t/output/gif/1 28.1\n"
+                                               "strip input/output/t_sample_0\n"
                                                "strip input/output/t_sample_1\n");
     wf_text_clear(&list);
     summary.with_truth = true;

@@ -4,7 +4,7 @@
 #include "src/media/border.h"
 #include "src/media/quality.h"
 #include "src/media/resize.h"
-#include "src/media/summary.h"
+#include "src/media/review.h"
 #include "src/nn/image.h"
 #include "tests/support/pictures.h"
 
@@ -263,6 +263,152 @@ static void psnr_and_ssim_match(void **state)
     check_cases("video/psnr_ssim.json", check_scores);
 }
 
+/* Several decodes */
+
+static void check_statistics(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    static const char *const keys[WF_STATS] = {"mean", "std", "min", "max"};
+    wf_tensor *metric = reference_tensor(json_object_get(given, "metric"), WF_FLOAT64,
+                                         WF_NAMES("decode", "sample", "frame"));
+    const wf_dim *dims = wf_tensor_shape(metric)->dims;
+    const wf_scores scores = {wf_tensor_data(metric), dims[0].size, dims[1].size, dims[2].size};
+    for (wf_stat stat = 0; stat < WF_STATS; stat++)
+        for (int64_t t = 0; t < scores.frames; t++)
+            assert_close(wf_stat_at(&scores, stat, t), element(expect, keys[stat], t), 0,
+                         number(tolerance, "abs"));
+    for (int64_t i = 0; i < scores.samples; i++) {
+        assert_int_equal(wf_stat_decode(&scores, WF_STAT_MIN, i), element(expect, "min_decode", i));
+        assert_int_equal(wf_stat_decode(&scores, WF_STAT_MAX, i), element(expect, "max_decode", i));
+    }
+    wf_tensor_unref(metric);
+}
+
+static void statistics_over_decodes_match(void **state)
+{
+    (void)state;
+    check_cases("video/decode_stats.json", check_statistics);
+}
+
+typedef struct {
+    const json_t *expect;
+    double tolerance;
+    const wf_prediction *predictions; /* [decode, sample] */
+    int64_t samples;
+    size_t scalars;
+    size_t clips;
+    size_t strips;
+} hook_tally;
+
+static bool check_scalar(void *context, const char *name, double value, wf_error *err)
+{
+    (void)err;
+    hook_tally *tally = context;
+    assert_close(value, number(json_object_get(tally->expect, "scalars"), name), 0,
+                 tally->tolerance);
+    tally->scalars++;
+    return true;
+}
+
+/* A worst or best clip must end in the frames of the decode that the file chose. */
+static void check_choice(const hook_tally *tally, const wf_tensor *clip, const json_t *details)
+{
+    const json_t *chosen = json_object_get(tally->expect, "chosen");
+    const char *tag = json_string_value(json_object_get(details, "tag"));
+    if (!json_object_get(chosen, tag))
+        return;
+    const int64_t sample = (int64_t)number(details, "sample");
+    const wf_prediction *p =
+        &tally->predictions[(int64_t)element(chosen, tag, sample) * tally->samples + sample];
+    wf_error err = {0};
+    wf_tensor *want = wf_border(&p->outputs, WF_BORDER_RED, WF_BORDER_PERCENT, &err);
+    assert_ok(want, err);
+    const wf_frames shown = frames_of(clip);
+    assert_memory_equal(wf_frames_slice(&shown, p->inputs.count, p->outputs.count).pixels,
+                        wf_tensor_data(want), (size_t)wf_tensor_bytes(want));
+    wf_tensor_unref(want);
+}
+
+static bool check_hook_item(void *context, const char *name, wf_tensor *pixels, json_t *details,
+                            wf_error *err)
+{
+    (void)err;
+    hook_tally *tally = context;
+    if (wf_same(json_string_value(json_object_get(details, "role")), "strip")) {
+        tally->strips++;
+        return true;
+    }
+    const json_t *tag = json_array_get(json_object_get(tally->expect, "clip_tags"), tally->clips++);
+    require(tag);
+    assert_string_equal(name, json_string_value(tag));
+    check_choice(tally, pixels, details);
+    return true;
+}
+
+/* [decode, sample], for test_free. The frames belong to `owner`. */
+static wf_prediction *read_decodes(const json_t *given, size_t decodes, size_t samples,
+                                   wf_bundle *owner)
+{
+    wf_error err = {0};
+    wf_tensor *outputs = reference_tensor(json_object_get(given, "outputs"), WF_UINT8,
+                                          WF_NAMES("decode", "sample", CLIP));
+    assert_ok(wf_bundle_put(owner, "outputs", outputs, &err), err);
+    const uint8_t *pixels = wf_tensor_data(outputs);
+    wf_prediction *all = test_calloc(decodes * samples, sizeof *all);
+    for (size_t i = 0; i < decodes * samples; i++) {
+        if (i < samples) {
+            all[i].inputs = read_sample(given, "inputs", i, owner);
+            all[i].targets = read_sample(given, "targets", i, owner);
+        } else {
+            all[i] = all[i % samples];
+        }
+        all[i].outputs = all[i].targets;
+        all[i].outputs.count = wf_shape_size(wf_tensor_shape(outputs), "time");
+        all[i].outputs.pixels = pixels;
+        pixels += wf_shape_stride(wf_tensor_shape(outputs), "sample");
+    }
+    wf_tensor_unref(outputs);
+    return all;
+}
+
+static void check_hook(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    const size_t decodes = json_array_size(json_object_get(given, "outputs"));
+    const size_t samples = json_array_size(json_object_get(given, "inputs"));
+    wf_bundle clips = {0};
+    wf_prediction *all = read_decodes(given, decodes, samples, &clips);
+    hook_tally tally = {expect, number(tolerance, "abs"), all, (int64_t)samples};
+    const wf_review_spec spec = {
+        .decodes = (int64_t)decodes,
+        .samples = tally.samples,
+        .frames = all->targets.count,
+        .shown_decodes = (int64_t)number(given, "max_display_decodes"),
+        .extremes = true,
+        .summary = {.border_percent = WF_BORDER_PERCENT,
+                    .max_samples = (int64_t)number(given, "max_display_outputs"),
+                    .emit = check_hook_item,
+                    .context = &tally},
+        .log = check_scalar,
+    };
+    wf_error err = {0};
+    wf_review *review = wf_review_new(&spec, &err);
+    assert_ok(review, err);
+    for (int64_t i = 0; i < spec.decodes * spec.samples; i++)
+        assert_ok(wf_review_add(review, i / spec.samples, i % spec.samples, &all[i], &err), err);
+    assert_ok(wf_review_report(review, &err), err);
+    assert_int_equal(tally.scalars, json_object_size(json_object_get(expect, "scalars")));
+    assert_int_equal(tally.clips, json_array_size(json_object_get(expect, "clip_tags")));
+    assert_int_equal(tally.strips, number(expect, "strip_count"));
+    wf_review_free(review);
+    wf_bundle_clear(&clips);
+    test_free(all);
+}
+
+static void display_hook_matches(void **state)
+{
+    (void)state;
+    check_cases("video/decode_hooks.json", check_hook);
+}
+
 /* The model */
 
 static wf_value *build_part(wf_graph *g, const json_t *given)
@@ -308,6 +454,8 @@ int main(void)
         cmocka_unit_test(resized_images_match),
         cmocka_unit_test(summaries_match),
         cmocka_unit_test(psnr_and_ssim_match),
+        cmocka_unit_test(statistics_over_decodes_match),
+        cmocka_unit_test(display_hook_matches),
         cmocka_unit_test(fixed_parts_of_the_predictor_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
