@@ -10,6 +10,9 @@
 
 enum { WF_WARNING_STEPS = 20 };
 
+/* An input that a graph for training may read: the step, from 1, as a float64 scalar. */
+#define WF_TRAINING_STEP "training/step"
+
 /* A run in training, between two steps. No driver is running. All of it is borrowed. */
 typedef struct {
     wf_engine *engine;     /* has the weights; free what you load into it */

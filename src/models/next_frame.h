@@ -1,20 +1,25 @@
 /* Frame prediction: a convolutional encoder and decoder with skips, which reads a few frames and
  * draws the next. Later frames come from feeding its predictions back.
  *
- * The input "frames" is uint8 [batch, time, height, width, channel]: the frames to read, then the
- * true ones that follow. The graph for evaluation also exports "outputs", of that form, with the
- * predicted frames alone. */
+ * Its inputs run over a window of time: the frames to read, then the true ones that follow.
+ *
+ *     "frames"   uint8 [batch, time, height, width, channel]
+ *     "actions"  int32 [batch, time], if num_actions is above 0: the action taken at each frame
+ *     "rewards"  int32 [batch, time], if num_rewards is: the class of what came with each frame
+ *
+ * The graph for evaluation also exports what follows the frames that it reads:
+ *
+ *     "next"         uint8 [batch, height, width, channel]: the likeliest frame
+ *     "drawn"        the same, drawn at the float64 scalar input "temperature"
+ *     "next_reward"  int32 [batch], if there are rewards: the likeliest class */
 #ifndef WF_MODELS_NEXT_FRAME_H
 #define WF_MODELS_NEXT_FRAME_H
 
 #include "src/models/family.h"
 
-enum { WF_MAX_PREDICTED_FRAMES = 64 };
-
 extern const wf_family wf_next_frame_family;
-
-/* The family's `summarize`: scores predictions of held-out clips, and records a summary of the
- * first few. */
-bool wf_next_frame_summarize(const wf_snapshot *snapshot, wf_error *err);
+extern const wf_settings wf_next_frame_settings;
+/* How predictions are decoded and shown. */
+extern const wf_settings wf_display_settings;
 
 #endif

@@ -12,9 +12,7 @@ typedef struct {
 } wf_text_model;
 
 bool wf_text_model_open(wf_text_model *model, const wf_recipe *recipe, wf_error *err);
-/* Puts the weights on a mesh. If only one of `mesh` and `layout` is NULL, it is chosen as for
- * training. If both are, a model that was trained split is split alike, and any other gets as many
- * cores as `searches` can keep busy. */
+/* Puts the weights on a mesh, as placing.h does. */
 bool wf_text_model_place(wf_text_model *model, const wf_recipe *recipe, const wf_bundle *checkpoint,
                          const char *mesh, const char *layout, int64_t searches, wf_error *err);
 void wf_text_model_clear(wf_text_model *model);

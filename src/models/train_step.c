@@ -105,10 +105,13 @@ static void feed_number(wf_device *device, const wf_executable *program, const c
 }
 
 /* Batches are numbered from 1 over the whole run, and that keys their random numbers. */
-static const wf_executable *feed_batch(const wf_trainer *t, wf_device *device, int64_t number)
+static const wf_executable *feed_batch(const outcome *o, int64_t number)
 {
+    const wf_trainer *t = o->t;
     const wf_batch batch = wf_batch_plan_at(t->training.plan, t->run->recipe->seed, number - 1);
-    return wf_phase_feed(&t->training, device, &batch);
+    const wf_executable *program = wf_phase_feed(&t->training, o->device, &batch);
+    feed_number(o->device, program, WF_TRAINING_STEP, (double)o->step);
+    return program;
 }
 
 /* The sums are scratch, so a step that is abandoned halfway has changed nothing. */
@@ -117,7 +120,7 @@ static bool accumulate(const outcome *o, wf_error *err)
     const wf_trainer *t = o->t;
     for (int64_t i = 0; i < t->batches; i++) {
         const int64_t number = (o->step - 1) * t->batches + i + 1;
-        const wf_executable *gather = feed_batch(t, o->device, number);
+        const wf_executable *gather = feed_batch(o, number);
         feed_number(o->device, gather, WF_GATHER_KEEPS, i > 0);
         if (!wf_device_attempt(o->device, gather, (wf_key){t->run->recipe->seed, (uint64_t)number},
                                err))
@@ -131,7 +134,7 @@ static bool compute(outcome *o, wf_error *err)
     const wf_trainer *t = o->t;
     if (t->training.update && !accumulate(o, err))
         return false;
-    o->program = t->training.update ? t->training.update : feed_batch(t, o->device, o->step);
+    o->program = t->training.update ? t->training.update : feed_batch(o, o->step);
     feed_number(o->device, o->program, WF_OPTIMIZER_RATE, o->rate);
     feed_number(o->device, o->program, WF_OPTIMIZER_STEP, (double)(o->step - t->optimizer_began));
     return wf_device_attempt(o->device, o->program,

@@ -48,6 +48,11 @@ void wf_report_headline(wf_text *out, const wf_run_info *run)
             separator = ", ";
         }
     }
+    /* A PSNR means little by itself. */
+    const wf_last_point *baseline = wf_run_figure(run, "eval/psnr_repeat");
+    if (baseline)
+        wf_text_add(out, " against %s for repeating the last frame",
+                    wf_format_figure(baseline->value).text);
 }
 
 void wf_report_sparklines(wf_text *out, wf_session *session, const wf_run_info *run)

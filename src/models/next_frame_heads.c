@@ -1,0 +1,142 @@
+/* The three ways in which the frame predictor turns features into a frame. */
+#include <stdlib.h>
+
+#include "src/graph/formulas.h"
+#include "src/graph/layers.h"
+#include "src/models/next_frame_parts.h"
+
+#define LAYER "pixels"
+#define NOISE "pixels/draw"
+#define FRAME "height", "width", "channel"
+
+/* Most pixels of a drawn scene are dark, so predictions start dark. */
+#define FIRST_LOGIT (-3.0)
+/* Lifts the gradient of the sigmoid's loss to the order of the clipping norm. */
+#define SIGMOID_LOSS_WEIGHT 50.0
+/* A value that is known to within this many nats is left alone. */
+#define LOSS_CUTOFF 0.01
+
+/* Features to `outputs`, which start near `bias`. */
+static wf_value *project(wf_graph *g, wf_value *features, const wf_shape *outputs, double gain,
+                         double bias)
+{
+    const wf_dense_spec spec = {WF_NAMES(WF_FRAME_FEATURES), outputs, .gain = gain};
+    wf_value *x = wf_nn_dense(g, LAYER, features, &spec);
+    return wf_add(g, x, wf_nn_filled_weight(g, LAYER, "bias", outputs, bias));
+}
+
+static wf_value *uniform_like(wf_graph *g, const wf_value *x)
+{
+    return x ? wf_uniform(g, NOISE, &x->shape) : NULL;
+}
+
+static wf_dim colors_of(const wf_value *frame)
+{
+    return (wf_dim){"channel", wf_frame_size(frame, "channel")};
+}
+
+/* One logit for each value, whose sigmoid is its brightness. A draw adds logistic noise to it. */
+
+static wf_value *brightness(wf_graph *g, wf_value *logits)
+{
+    return wf_scale(g, wf_sigmoid(g, logits), UINT8_MAX);
+}
+
+static wf_frame_guess by_sigmoid(wf_graph *g, wf_value *features, wf_value *truth,
+                                 wf_value *temperature)
+{
+    wf_value *logits = project(g, features, WF_SHAPE(colors_of(truth)), WF_FRAME_GAIN, FIRST_LOGIT);
+    wf_value *terms =
+        wf_sub(g, wf_softplus(g, logits), wf_mul(g, logits, wf_scale(g, truth, 1.0 / UINT8_MAX)));
+    wf_value *u = uniform_like(g, logits);
+    wf_value *noise = wf_sub(g, wf_log(g, u), wf_log1p(g, wf_neg(g, u)));
+    return (wf_frame_guess){
+        .loss = wf_scale(g, wf_mean(g, terms, WF_NAMES(FRAME)), SIGMOID_LOSS_WEIGHT),
+        .likeliest = brightness(g, logits),
+        .drawn = brightness(g, wf_add(g, logits, wf_mul(g, noise, temperature))),
+    };
+}
+
+/* A logit for each of a value's 256 levels. Adding Gumbel noise makes the largest a draw. */
+
+static wf_value *likeliest_level(wf_graph *g, wf_value *logits)
+{
+    wf_value *best = wf_top_k(g, logits, "level", (wf_dim){"best", 1});
+    return wf_cast(g, wf_reshape(g, best, WF_NAMES("best"), WF_SCALAR), wf_graph_real(g));
+}
+
+static wf_frame_guess by_softmax(wf_graph *g, wf_value *features, wf_value *truth,
+                                 wf_value *temperature)
+{
+    const wf_shape *levels = WF_SHAPE(colors_of(truth), {"level", UINT8_MAX + 1});
+    wf_value *logits = project(g, features, levels, WF_FRAME_GAIN, 0);
+    wf_value *terms = wf_cross_entropy(g, logits, wf_cast(g, truth, WF_INT32), "level");
+    wf_value *noise = wf_neg(g, wf_log(g, wf_neg(g, wf_log(g, uniform_like(g, logits)))));
+    return (wf_frame_guess){
+        .loss = wf_mean(g, wf_relu(g, wf_offset(g, terms, -LOSS_CUTOFF)), WF_NAMES(FRAME)),
+        .likeliest = likeliest_level(g, logits),
+        .drawn = likeliest_level(g, wf_add(g, logits, wf_mul(g, noise, temperature))),
+    };
+}
+
+/* The last frame plus a change, which each pixel mixes from differences that the history itself
+ * holds. The mix starts at zero, and can paint nothing that is not there, so a short clip is
+ * enough to learn it from. A draw makes the whole change larger or smaller. */
+
+/* Each pixel's neighbour one step before or after it; at the edge, itself. */
+static wf_value *neighbour(wf_graph *g, wf_value *x, const char *side, bool after)
+{
+    const int64_t size = wf_frame_size(x, side);
+    if (size == 1)
+        return x;
+    wf_value *edge = wf_slice(g, x, side, after ? size - 1 : 0, 1);
+    wf_value *rest = wf_slice(g, x, side, after ? 1 : 0, size - 1);
+    return after ? wf_concat(g, rest, edge, side) : wf_concat(g, edge, rest, side);
+}
+
+/* [batch, height, width, time, channel], where time now counts the differences: those between
+ * successive frames, and then those of the newest frame and change from their four neighbours. */
+static wf_value *differences_in(wf_graph *g, wf_value *history)
+{
+    const int64_t count = wf_frame_size(history, "time");
+    wf_value *newest = wf_slice(g, history, "time", count - 1, 1);
+    wf_value *parts[5];
+    int part_count = 0;
+    if (count > 1) {
+        wf_value *changes = wf_differences(g, history, "time");
+        parts[part_count++] = changes;
+        newest = wf_concat(g, newest, wf_slice(g, changes, "time", count - 2, 1), "time");
+    }
+    for (int i = 0; i < 4; i++)
+        parts[part_count++] =
+            wf_sub(g, neighbour(g, newest, i < 2 ? "height" : "width", i % 2), newest);
+    return wf_join(g, parts, part_count, "time");
+}
+
+static wf_frame_guess by_change(wf_graph *g, wf_value *history, wf_value *features, wf_value *truth,
+                                wf_value *temperature)
+{
+    wf_value *last = wf_frame_at(g, history, wf_frame_size(history, "time") - 1);
+    wf_value *terms = wf_rename(g, differences_in(g, history), WF_NAMES("time"), WF_NAMES("term"));
+    wf_value *mix = project(g, features, WF_SHAPE({"term", wf_frame_size(terms, "term")}), 0, 0);
+    wf_value *change = wf_sum(g, wf_mul(g, terms, mix), WF_NAMES("term"));
+    wf_value *next = wf_add(g, last, change);
+    wf_value *error = wf_mean(g, wf_square(g, wf_sub(g, next, truth)), WF_NAMES(FRAME));
+    wf_value *noise = wf_normal(g, NOISE, WF_SHAPE({WF_BATCH, wf_frame_size(last, WF_BATCH)}));
+    return (wf_frame_guess){
+        .loss = wf_log1p(g, error), /* as in PSNR, a calm frame counts as much as a busy one */
+        .likeliest = next,
+        .drawn = wf_add(g, next, wf_mul(g, change, wf_mul(g, noise, temperature))),
+    };
+}
+
+wf_frame_guess wf_frame_head(const wf_frame_turn *turn, wf_value *features, wf_value *truth,
+                             wf_value *temperature)
+{
+    wf_graph_scope(turn->g, LAYER);
+    if (wf_config_is(turn->config, "pixel_head", "change"))
+        return by_change(turn->g, turn->history, features, truth, temperature);
+    if (wf_config_is(turn->config, "pixel_head", "softmax"))
+        return by_softmax(turn->g, features, truth, temperature);
+    return by_sigmoid(turn->g, features, truth, temperature);
+}
