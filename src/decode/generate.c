@@ -1,5 +1,6 @@
 #include "src/decode/generate.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/data/vocab.h"
@@ -41,6 +42,44 @@ static int64_t count_rows(const wf_row *rows, int64_t count, wf_row_state state)
 
 /* Setting up */
 
+static bool check_conditions(const wf_names *given, const wf_names *needed, wf_error *err)
+{
+    for (int i = 0; i < needed->count; i++)
+        if (!wf_names_has(given, needed->names[i]))
+            return wf_fail(err,
+                           "the model needs a '%s' for each thing that it writes, but got none",
+                           needed->names[i]);
+    for (int i = 0; i < given->count; i++)
+        if (!wf_names_has(needed, given->names[i]))
+            return wf_fail(err, "the model does not read a '%s', so it would have no effect",
+                           given->names[i]);
+    return true;
+}
+
+/* A local model's cache is a ring, which has room for one sequence and is filled once. */
+static bool check_local(const wf_generation *generation, int64_t context, wf_error *err)
+{
+    if (generation->search.beam > 1)
+        return wf_fail(err,
+                       "a model with local attention cannot search with beams; sample from it");
+    for (int64_t i = 0; i < generation->count; i++) {
+        const wf_token_input *input = &generation->inputs[i];
+        if (input->steps > context - (input->count - 1))
+            return wf_fail(err,
+                           "%" PRId64 " values after the %" PRId64
+                           " given are more than the %" PRId64 " that the model has",
+                           input->steps, input->count - 1, context);
+    }
+    return true;
+}
+
+static bool check_generation(const scheduler *s, wf_error *err)
+{
+    const wf_model_outline *model = &s->pool.model;
+    return check_conditions(&s->generation->conditions, &model->conditions, err) &&
+           (!wf_model_is_local(model) || check_local(s->generation, model->context, err));
+}
+
 static void size_caches(scheduler *s)
 {
     const wf_model_outline *model = &s->pool.model;
@@ -55,6 +94,10 @@ static void size_caches(scheduler *s)
         sizes->slots = wf_max_i64(sizes->slots, fits ? prompt + sizes->beams * input->steps
                                                      : sizes->beams * model->context);
         sizes->source_slots = wf_max_i64(sizes->source_slots, input->count);
+    }
+    if (wf_model_is_local(model)) {
+        sizes->path = wf_neighbourhood_size(&model->near);
+        sizes->slots = wf_neighbourhood_span(&model->near);
     }
 }
 
@@ -91,7 +134,8 @@ static bool set_up(scheduler *s, wf_error *err)
 {
     const wf_generation *generation = s->generation;
     s->queue = wf_arena_alloc(&s->arena, generation->count, sizeof *s->queue, err);
-    if (!s->queue || !wf_outline_model(generation->model, &s->pool.model, err))
+    if (!s->queue || !wf_outline_model(generation->model, &s->pool.model, err) ||
+        !check_generation(s, err))
         return false;
     for (int64_t i = 0; i < generation->count; i++)
         s->queue[i] = (wf_ranked){(double)generation->inputs[i].count, i};
@@ -180,8 +224,9 @@ static void set_running(const scheduler *s, wf_row *row)
     const wf_token_input *input = &s->generation->inputs[row->input];
     const bool translates = s->pool.model.source_context > 0;
     row->position = translates ? 0 : tokens_to_read(s, row);
-    row->used = 0;
-    for (int64_t rank = 0; rank < wf_search_alive(row->search); rank++)
+    const bool local = wf_model_is_local(&s->pool.model);
+    row->used = local ? row->position % s->pool.sizes.slots : 0;
+    for (int64_t rank = 0; !local && rank < wf_search_alive(row->search); rank++)
         for (int64_t i = 0; i < row->position; i++)
             row->paths[rank * s->pool.sizes.path + i] = (int32_t)row->used++;
     if (wf_search_steps(row->search) == 0)
@@ -260,8 +305,9 @@ static bool run_starts(scheduler *s, int64_t sequences, int64_t longest, wf_erro
     const int filled = model->caches - (model->source_context ? model->growing_caches : 0);
     if (longest == 0 || filled == 0)
         return true;
-    const int64_t length = wf_min_i64(
-        round_size(longest), model->source_context ? model->source_context : model->context);
+    const int64_t rounded = round_size(wf_divide_up(longest, model->granule)) * model->granule;
+    const int64_t length =
+        wf_min_i64(rounded, model->source_context ? model->source_context : model->context);
     const int64_t room = wf_min_i64(round_size(sequences), wf_divide_up(LANE_START_TOKENS, length));
     const wf_stage *start = find_start(s, room * s->lanes, length, err);
     for (int64_t done = 0; start && done < sequences; done += room)

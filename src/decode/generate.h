@@ -11,9 +11,11 @@ typedef struct {
     const int32_t *ids;
     int64_t count;
     /* The most tokens to write. From a source, no more than the model's context. A language model
-     * that fills its context goes on from the last three quarters of it. */
+     * that fills its context goes on from the last three quarters of it, unless its attention is
+     * local: that is an error. */
     int64_t steps;
-    wf_key key; /* of its draws */
+    wf_key key;                /* of its draws */
+    const int32_t *conditions; /* its value of each of the generation's */
 } wf_token_input;
 
 typedef struct {
@@ -23,6 +25,8 @@ typedef struct {
     int64_t rows;          /* the most inputs at once; 0 chooses */
     const wf_token_input *inputs;
     int64_t count;
+    /* The model's other inputs, each int32 [batch], such as "label". */
+    wf_names conditions;
 
     /* Optional, and called on the caller's thread. */
     void *context;

@@ -1,4 +1,5 @@
 core_sources += files(
+  'analysis.c',
   'decode.c',
   'generate.c',
   'hooks.c',

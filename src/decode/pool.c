@@ -15,7 +15,31 @@ static bool call(wf_device *device, const wf_stage *stage, wf_error *err)
     return wf_device_attempt(device, stage->executable, (wf_key){0}, err);
 }
 
+/* Gives one row of a stage the conditions of the pool's `row`, or zeros if that is NULL. */
+static void feed_conditions(const wf_pool *pool, wf_device *device, const wf_stage *stage,
+                            int64_t at, const wf_row *row)
+{
+    const wf_generation *generation = pool->generation;
+    for (int i = 0; i < generation->conditions.count; i++) {
+        int32_t *ids = wf_stage_ids(stage, device, generation->conditions.names[i]);
+        if (ids)
+            ids[at] = row ? generation->inputs[row->input].conditions[i] : 0;
+    }
+}
+
 /* Filling */
+
+/* A cache that is a ring keeps only the last of them. */
+static void store_slots(wf_slots to, wf_slots from, int64_t count)
+{
+    const int64_t room = to.view->shape.dims[1].size;
+    for (from.slot = wf_max_i64(count - room, 0); from.slot < count;) {
+        const int64_t slot = (to.slot + from.slot) % room;
+        const int64_t stretch = wf_min_i64(count - from.slot, room - slot);
+        wf_slots_copy((wf_slots){to.view, to.row, slot}, from, stretch);
+        from.slot += stretch;
+    }
+}
 
 typedef struct {
     const wf_pool *pool;
@@ -31,6 +55,11 @@ static bool drive_fill(wf_device *device, void *context, wf_error *err)
     const wf_executable *start = job->start->executable;
     const wf_row_span own = wf_stage_rows(job->start, pool->generation->engine, device);
     wf_device_feed(device, start, wf_executable_input(start, "ids"), job->ids);
+    for (int64_t i = own.first; i < own.end; i++) {
+        const wf_filling *f = &job->fillings[i];
+        feed_conditions(pool, device, job->start, i - own.first,
+                        f->count > 0 ? &pool->rows[f->row] : NULL);
+    }
     if (!call(device, job->start, err))
         return false;
     const int first = pool->model.source_context ? pool->model.growing_caches : 0;
@@ -39,7 +68,7 @@ static bool drive_fill(wf_device *device, void *context, wf_error *err)
         const wf_view *from = wf_device_output(device, start, cache - first);
         for (int64_t i = own.first; i < own.end; i++) {
             const wf_filling *f = &job->fillings[i];
-            wf_slots_copy((wf_slots){to, f->row, f->slot}, (wf_slots){from, i}, f->count);
+            store_slots((wf_slots){to, f->row, f->slot}, (wf_slots){from, i}, f->count);
         }
     }
     return true;
@@ -70,24 +99,36 @@ static void put(int32_t *input, int64_t at, int64_t value)
         input[at] = (int32_t)value;
 }
 
+/* Writes the slots that a sequence's latest token sees, its own last, and returns how many. */
+static int64_t write_path(const wf_pool *pool, const wf_row *row, int64_t rank, int32_t *path)
+{
+    if (!wf_model_is_local(&pool->model)) {
+        memcpy(path, row->paths + rank * pool->sizes.path, (size_t)row->position * sizeof *path);
+        path[row->position] = (int32_t)(row->used + rank);
+        return row->position + 1;
+    }
+    const int64_t count = wf_neighbourhood_list(&pool->model.near, row->position, path);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t slot = row->used - (row->position - path[i]);
+        path[i] = (int32_t)(slot < 0 ? slot + pool->sizes.slots : slot);
+    }
+    return count;
+}
+
 /* Beams that are not alive have no extent, so attention passes them by. */
 static void feed_row(const wf_pool *pool, const feeds *to, int64_t at, const wf_row *row)
 {
     const bool runs = row->state == WF_ROW_RUNNING;
     const int64_t alive = runs ? wf_search_alive(row->search) : 0;
-    const int64_t path = pool->sizes.path;
     put(to->positions, at, runs ? row->position : 0);
     put(to->used, at, runs ? row->used : 0);
     put(to->lengths, at, runs ? source_length(pool, row) : 0);
     for (int64_t rank = 0; rank < pool->sizes.beams; rank++) {
         const int64_t beam = at * pool->sizes.beams + rank;
         put(to->ids, beam, rank < alive ? row->tokens[rank] : 0);
-        put(to->extents, beam, rank < alive ? row->position + 1 : 0);
-        if (rank >= alive || !to->paths)
-            continue;
-        memcpy(to->paths + beam * path, row->paths + rank * path,
-               (size_t)row->position * sizeof *row->paths);
-        put(to->paths, beam * path + row->position, row->used + rank);
+        const bool attends = rank < alive && to->paths;
+        put(to->extents, beam,
+            attends ? write_path(pool, row, rank, to->paths + beam * pool->sizes.path) : 0);
     }
 }
 
@@ -122,12 +163,22 @@ static void follow_parents(const wf_pool *pool, wf_row *row)
     row->position++;
 }
 
+static void turn_ring(const wf_pool *pool, wf_row *row)
+{
+    if (wf_search_alive(row->search) > 0)
+        row->tokens[0] = wf_search_extension(row->search, 0).token;
+    row->used = ++row->position % pool->sizes.slots;
+}
+
 static bool extend_row(const wf_pool *pool, wf_row *row, wf_slots logits, wf_error *err)
 {
     const wf_generation *generation = pool->generation;
     if (!wf_search_advance(row->search, logits.view->dtype, wf_slots_address(logits), err))
         return false;
-    follow_parents(pool, row);
+    if (wf_model_is_local(&pool->model))
+        turn_ring(pool, row);
+    else
+        follow_parents(pool, row);
     if (wf_search_done(row->search))
         row->state = WF_ROW_FINISHED;
     else if (row->position == pool->model.context)
@@ -170,6 +221,9 @@ static bool drive_steps(wf_device *device, void *context, wf_error *err)
         wf_stage_ids(step, device, "paths"), wf_stage_ids(step, device, "positions"),
         wf_stage_ids(step, device, "used"),  wf_stage_ids(step, device, "lengths"),
     };
+    for (int64_t i = own.first; i < own.end; i++)
+        feed_conditions(pool, device, step, i - own.first,
+                        pool->rows[i].state == WF_ROW_RUNNING ? &pool->rows[i] : NULL);
     while (true) {
         for (int64_t i = own.first; i < own.end; i++)
             feed_row(pool, &to, i - own.first, &pool->rows[i]);
@@ -210,11 +264,11 @@ static bool drive_shrink(wf_device *device, void *context, wf_error *err)
         const wf_row *row = &pool->rows[i];
         if (row->state == WF_ROW_FREE)
             continue;
+        const int64_t used = wf_model_is_local(&pool->model) ? pool->sizes.slots : row->used;
         for (int cache = 0; cache < pool->model.caches; cache++)
             wf_slots_copy((wf_slots){wf_stage_cache(&job->smaller, device, cache), place},
                           (wf_slots){wf_stage_cache(&pool->step, device, cache), i},
-                          cache < pool->model.growing_caches ? row->used
-                                                             : source_length(pool, row));
+                          cache < pool->model.growing_caches ? used : source_length(pool, row));
         place++;
     }
     return true;

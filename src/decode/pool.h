@@ -13,7 +13,8 @@ typedef enum {
     WF_ROW_FINISHED,
 } wf_row_state;
 
-/* One input's sequences. While a driver runs, only one device of the row's lane writes it. */
+/* One input's sequences. While a driver runs, only one device of the row's lane writes it. Under
+ * local attention the slots are a ring, which the positions take in turn, so it keeps no paths. */
 typedef struct {
     wf_row_state state;
     int64_t input;

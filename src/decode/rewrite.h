@@ -5,22 +5,34 @@
  * Whatever has a `length` but depends on no token, as every kind of position signal does, is a
  * table in which a step looks its position up.
  *
+ * A graph that makes its tokens from other inputs exports them as "tokens". They and the logits may
+ * have the blocks of src/graph/local.h in place of `length`. Any other input that the logits need
+ * is a condition, int32 [batch], which the new graphs read under the same name.
+ *
  * A cache is the keys or the values of one attention, [batch, slot, heads..., depth]. Those of
  * causal attention come first, and grow with each step. The others hold what the encoder made. */
 #ifndef WF_DECODE_REWRITE_H
 #define WF_DECODE_REWRITE_H
 
-#include "src/graph/graph.h"
+#include "src/graph/local.h"
 
 typedef struct {
     int64_t context;        /* the most tokens that the model sees of what it writes */
     int64_t source_context; /* of a source; 0 for a language model */
+    int64_t granule;        /* a start's length must be a multiple of this */
     int64_t vocab;
+    wf_names conditions;
+    wf_neighbourhood near; /* without positions, unless its attention is local */
     int growing_caches;
     int caches;
     int64_t slot_bytes;   /* of one slot of all the growing caches */
     int64_t source_bytes; /* of one slot of all the others */
 } wf_model_outline;
+
+static inline bool wf_model_is_local(const wf_model_outline *model)
+{
+    return model->near.positions.rank > 0;
+}
 
 /* Fails, saying why, unless the model can be decoded. */
 bool wf_outline_model(const wf_graph *model, wf_model_outline *outline, wf_error *err);

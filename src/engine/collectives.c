@@ -6,6 +6,8 @@
 
 enum { CHUNK_BYTES = 8192 }; /* of a reduction: its temporaries stay in the first-level cache */
 
+static_assert(WF_COUNT(((wf_traffic){0}).collectives) == WF_COLLECTIVE_KINDS, "one count a kind");
+
 /* One member's part in one collective. */
 typedef struct {
     wf_device *device;
@@ -123,12 +125,22 @@ static bool all_reduce(const exchange *x, int operands)
     return true;
 }
 
-/* Both an all-gather and an all-to-all: take from each member what belongs in this slice. */
-static void copy_overlaps(const exchange *x)
+/* An all-gather, an all-to-all and a halo: take from each member what belongs in this slice. */
+static void copy_overlaps(const exchange *x, int operand)
 {
-    const wf_view *out = task_of(x, x->seat->member)->call.out;
+    const wf_view *out = &task_of(x, x->seat->member)->call.out[operand];
     for (int member = 0; member < x->size; member++)
-        count_received(x, member, wf_view_copy(out, task_of(x, member)->call.in));
+        count_received(x, member, wf_view_copy(out, &task_of(x, member)->call.in[operand]));
+}
+
+/* In the order of the members, so the bits do not vary. */
+static void add_overlaps(const exchange *x, int operand)
+{
+    const wf_view *out = &task_of(x, x->seat->member)->call.out[operand];
+    const wf_kernels *kernels = wf_kernels_for(wf_kernel_set_active(), out->dtype);
+    wf_view_fill(out, 0);
+    for (int member = 0; member < x->size; member++)
+        count_received(x, member, wf_view_add(out, &task_of(x, member)->call.in[operand], kernels));
 }
 
 /* Rows move between the members that have their tokens (sources) and the one that has their expert
@@ -189,10 +201,14 @@ static bool transfer(const exchange *x, const wf_step *step)
 {
     if (step->kind == WF_STEP_ALL_REDUCE)
         return all_reduce(x, step->in_count);
-    if (wf_step_moves_rows(step))
-        exchange_rows(x);
-    else
-        copy_overlaps(x);
+    for (int i = 0; i < step->in_count; i++) {
+        if (step->kind == WF_STEP_HALO_SUM)
+            add_overlaps(x, i);
+        else if (wf_step_moves_rows(step))
+            exchange_rows(x);
+        else
+            copy_overlaps(x, i);
+    }
     return true;
 }
 

@@ -18,12 +18,34 @@ static int64_t all_reduce_bytes(const wf_view *terms, wf_membership place)
     return (count - own + own * (place.size - 1)) * wf_dtype_size(terms->dtype);
 }
 
+/* What the other members of its group take from its slices. */
+static int64_t halo_bytes(const wf_routine *routine, int64_t position, int device)
+{
+    const wf_sharding *sharding = &routine->program->sharding;
+    const wf_task *task = &routine->instances[device].tasks[position];
+    const wf_axes axes = task->step->axes;
+    const int group = wf_membership_of(sharding, device, axes).group;
+    int64_t bytes = 0;
+    for (int other = 0; other < wf_device_count(sharding); other++) {
+        if (other == device || wf_membership_of(sharding, other, axes).group != group)
+            continue;
+        const wf_view *out = routine->instances[other].tasks[position].call.out;
+        for (int i = 0; i < task->step->in_count; i++) {
+            const wf_view taken = wf_view_overlap(&task->call.in[i], &out[i]);
+            bytes += wf_view_bytes(&taken);
+        }
+    }
+    return bytes;
+}
+
 int64_t wf_step_sent_bytes(const wf_routine *routine, int64_t position, int device)
 {
     const wf_task *task = &routine->instances[device].tasks[position];
     const wf_step *step = task->step;
     const wf_view *in = task->call.in;
     const wf_membership place = wf_membership_of(&routine->program->sharding, device, step->axes);
+    if (wf_step_is_halo(step))
+        return halo_bytes(routine, position, device);
     if (step->kind == WF_STEP_ALL_GATHER)
         return wf_view_bytes(in) * (place.size - 1);
     if (wf_step_moves_rows(step))

@@ -63,7 +63,7 @@ const char *wf_executable_warning(const wf_executable *executable, int index);
 
 /* What one device has taken part in so far. */
 typedef struct {
-    int64_t collectives[3]; /* all-reduces, all-gathers and all-to-alls */
+    int64_t collectives[5]; /* all-reduces, all-gathers, all-to-alls, halos and halo sums */
     int64_t received_bytes;
 } wf_traffic;
 

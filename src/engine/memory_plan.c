@@ -53,11 +53,11 @@ static void find_lives(const planner *p)
 
 static int64_t bytes_of(const planner *p, const wf_buffer *buffer)
 {
+    if (!buffer->chain)
+        return wf_align(wf_max_i64(wf_buffer_most_bytes(p->program, buffer), 1));
     const int last_device = wf_device_count(&p->program->sharding) - 1;
-    const wf_view slice = buffer->chain
-                              ? wf_buffer_tile(p->program, buffer, last_device, buffer->chain->rows)
-                              : wf_buffer_slice(p->program, buffer, last_device);
-    return wf_align(wf_max_i64(wf_view_bytes(&slice), 1));
+    const wf_view tile = wf_buffer_tile(p->program, buffer, last_device, buffer->chain->rows);
+    return wf_align(wf_max_i64(wf_view_bytes(&tile), 1));
 }
 
 /* The lowest gap that fits, which is also the likeliest to be in the cache. */

@@ -1,6 +1,7 @@
 /* The plan is read from the very routine that an engine would run. */
 #include "src/engine/plan.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/base/system.h"
@@ -120,11 +121,27 @@ static json_t *describe_tensors(const subject *s)
     return tensors;
 }
 
+static void explain_halo(wf_text *why, wf_share share)
+{
+    const wf_halo *halo = &share.halo;
+    if (share.spread == WF_HALO_SUM)
+        wf_text_add(why, "sum of ");
+    if (halo->before == 0 && halo->after == 0)
+        wf_text_add(why, "new stripes");
+    if (halo->before > 0)
+        wf_text_add(why, "%" PRId64 " before%s", halo->before, halo->after > 0 ? " and " : "");
+    if (halo->after > 0)
+        wf_text_add(why, "%" PRId64 " after", halo->after);
+    wf_text_add(why, " along %s", share.dim);
+}
+
 static void explain_axis(wf_text *why, wf_share from, wf_share to)
 {
     if (why->length > 0)
         wf_text_add(why, ", ");
-    if (from.spread != WF_SPLIT)
+    if (wf_share_has_halo(from) || wf_share_has_halo(to))
+        explain_halo(why, wf_share_has_halo(from) ? from : to);
+    else if (from.spread != WF_SPLIT)
         wf_text_add(why, "%s over %s", from.spread == WF_PARTIAL_MAX ? "maximum" : "sum", from.dim);
     else if (to.spread == WF_SPLIT)
         wf_text_add(why, "split by %s, needed by %s", from.dim, to.dim);
@@ -147,15 +164,30 @@ static json_t *describe_operand(const wf_task *task, int index)
     return operand;
 }
 
+/* The last device has the largest stripes, but it has no neighbour after it. */
+static int busiest_device(const wf_routine *routine, int64_t position)
+{
+    int busiest = routine->instance_count - 1;
+    if (!wf_step_is_halo(&routine->program->steps.items[position]))
+        return busiest;
+    int64_t most = 0;
+    for (int device = busiest; device >= 0; device--) {
+        const int64_t bytes = wf_step_sent_bytes(routine, position, device);
+        busiest = bytes > most ? device : busiest;
+        most = wf_max_i64(most, bytes);
+    }
+    return busiest;
+}
+
 static json_t *describe_collective(const wf_routine *routine, int64_t position, int64_t times)
 {
     static const char *const kinds[WF_COLLECTIVE_KINDS] = {
-        [WF_STEP_ALL_REDUCE] = "all-reduce",
-        [WF_STEP_ALL_GATHER] = "all-gather",
-        [WF_STEP_ALL_TO_ALL] = "all-to-all",
+        [WF_STEP_ALL_REDUCE] = "all-reduce", [WF_STEP_ALL_GATHER] = "all-gather",
+        [WF_STEP_ALL_TO_ALL] = "all-to-all", [WF_STEP_HALO] = "halo",
+        [WF_STEP_HALO_SUM] = "halo-sum",
     };
-    const int last = routine->instance_count - 1;
-    const wf_task *task = &routine->instances[last].tasks[position];
+    const int device = busiest_device(routine, position);
+    const wf_task *task = &routine->instances[device].tasks[position];
     const wf_shape *mesh = &routine->program->sharding.mesh;
     json_t *axes = json_array();
     for (int axis = 0; axis < mesh->rank; axis++)
@@ -166,7 +198,7 @@ static json_t *describe_collective(const wf_routine *routine, int64_t position, 
         tensors = append(tensors, describe_operand(task, i));
     return json_pack("{ss so sI sI sb so}", "kind", kinds[task->step->kind], "axes", axes, "times",
                      (json_int_t)times, "sent_bytes",
-                     (json_int_t)wf_step_sent_bytes(routine, position, last), "bound",
+                     (json_int_t)wf_step_sent_bytes(routine, position, device), "bound",
                      task->rows != NULL, "tensors", tensors);
 }
 

@@ -14,16 +14,17 @@
  *    "tensors": [{"name": "tokens", "role": "input" | "weight" | "state", "dtype": "int32",
  *                 "shape": [["batch", 5], ["length", 8]],
  *                 "split": [{"dim": "batch", "axis": "data", "bounds": [0, 2, 5]}]}],
- *    "collectives": [{"kind": "all-reduce" | "all-gather" | "all-to-all", "axes": ["data"],
- *                     "times": 1, "sent_bytes": 512, "bound": false,
+ *    "collectives": [{"kind": "all-reduce" | "all-gather" | "all-to-all" | "halo" | "halo-sum",
+ *                     "axes": ["data"], "times": 1, "sent_bytes": 512, "bound": false,
  *                     "tensors": [{"name": "layer0/attention product",
  *                                  "slice": [["d_model", 4]], "why": "sum over batch"}]}],
  *    "memory": {"weights": 512, "state": 512, "working": 4096, "total": 5120, "available": 8e9},
  *    "warnings": ["..."]}
  *
  * Collectives are in the order in which they run, each `times` a call (more than once in a scan).
- * Their slices and bytes are those of the last device, whose stripes are the largest. With
- * `bound`, the bytes depend on the routing and the figure is the most that they can be. */
+ * Their slices and bytes are those of the last device, whose stripes are the largest, or for a
+ * halo those of the device that sends most. With `bound`, the bytes depend on the routing and the
+ * figure is the most that they can be. */
 json_t *wf_plan(const wf_request *request, const wf_sharding *sharding, wf_error *err);
 /* The same for prepared executables that would be placed together, each of which is called
  * times[i] times in a step. One that is called 0 times counts only for its memory. */

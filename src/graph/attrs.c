@@ -155,13 +155,13 @@ static void add_name(wf_names *names, const char *name)
         names->names[names->count++] = name;
 }
 
-wf_names wf_node_dims_in_role(const wf_node *node, wf_dim_role role)
+wf_names wf_node_dims_in_role(const wf_node *node, unsigned roles)
 {
     wf_names names = {0};
     for (int i = 0; i < wf_attr_count(node->op); i++) {
         const wf_attr_spec *spec = &node->op->attrs[i];
         const wf_attr *attr = &node->attrs[i];
-        if (spec->role != role)
+        if (!(spec->role & roles))
             continue;
         if (spec->kind == WF_ATTR_NAME)
             add_name(&names, attr->name);

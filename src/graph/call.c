@@ -65,13 +65,14 @@ wf_view wf_view_overlap(const wf_view *a, const wf_view *b)
     return common;
 }
 
-int64_t wf_view_copy(const wf_view *to, const wf_view *from)
+/* Copies what two slices have in common, or adds it if there are kernels. */
+static int64_t transfer(const wf_view *to, const wf_view *from, const wf_kernels *kernels)
 {
     const wf_view common = wf_view_overlap(to, from);
     const int64_t bytes = wf_view_bytes(&common);
     if (bytes == 0)
         return 0;
-    if (bytes == wf_view_bytes(to) && bytes == wf_view_bytes(from)) {
+    if (!kernels && bytes == wf_view_bytes(to) && bytes == wf_view_bytes(from)) {
         memcpy(to->data, from->data, (size_t)bytes);
         return bytes;
     }
@@ -82,9 +83,24 @@ int64_t wf_view_copy(const wf_view *to, const wf_view *from)
     const int64_t run = last[0] == 1 && last[1] == 1 ? wf_loop_take_inner(&loop, strides) : 1;
     char *target = wf_view_at(to, index_of(to, common.first));
     const char *source = wf_view_at(from, index_of(from, common.first));
-    for (wf_cursor at = {0}; at.index < loop.count; wf_loop_next(&loop, &at))
-        memcpy(target + at.offset[0] * size, source + at.offset[1] * size, (size_t)(run * size));
+    for (wf_cursor at = {0}; at.index < loop.count; wf_loop_next(&loop, &at)) {
+        if (kernels)
+            kernels->axpy(run, 1, source + at.offset[1] * size, target + at.offset[0] * size);
+        else
+            memcpy(target + at.offset[0] * size, source + at.offset[1] * size,
+                   (size_t)(run * size));
+    }
     return bytes;
+}
+
+int64_t wf_view_copy(const wf_view *to, const wf_view *from)
+{
+    return transfer(to, from, NULL);
+}
+
+int64_t wf_view_add(const wf_view *to, const wf_view *from, const wf_kernels *kernels)
+{
+    return transfer(to, from, kernels);
 }
 
 /* Whether the walk's last dimension and a new one step through every array as one would. */

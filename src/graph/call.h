@@ -66,6 +66,8 @@ int64_t wf_view_position(const wf_view *view, int64_t index);
 wf_view wf_view_overlap(const wf_view *a, const wf_view *b);
 /* Copies those elements, and returns their bytes. */
 int64_t wf_view_copy(const wf_view *to, const wf_view *from);
+/* Adds them, with the kernels of their real type, and returns their bytes. */
+int64_t wf_view_add(const wf_view *to, const wf_view *from, const wf_kernels *kernels);
 void wf_view_fill(const wf_view *view, double value);
 /* A view of all of a value, kept at `data`. `shape` must outlive it. */
 wf_view wf_view_whole(wf_dtype dtype, const wf_shape *shape, const void *data);

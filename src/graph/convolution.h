@@ -8,8 +8,8 @@
  *                                filter[i, j, c, o]
  *
  * with zeros beyond the image's edges. The filter's dimensions count by position. Those of the
- * other operand may come in any order. Rows, columns and the window are needed whole; the batch,
- * `in` and `out` may be split. */
+ * other operand may come in any order. The window is needed whole, and all else may be split:
+ * rows and columns at the cost of a halo. */
 #ifndef WF_GRAPH_CONVOLUTION_H
 #define WF_GRAPH_CONVOLUTION_H
 

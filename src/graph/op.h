@@ -21,10 +21,26 @@ typedef enum {
  * output that has the dimension is split alike (it is mapped); one that lacks it is a partial
  * result (it is reduced). An attribute that names dimensions can ask for more: */
 typedef enum {
-    WF_DIM_FREE,
-    WF_DIM_WHOLE,  /* needed whole: if it is split, the op is decomposed, or else it is gathered */
-    WF_DIM_YIELDS, /* gathered only if another dimension of the op is on the same mesh axis */
+    WF_DIM_FREE = 0,
+    /* Needed whole: if it is split, the op is decomposed, or else it is gathered. */
+    WF_DIM_WHOLE = 1 << 0,
+    /* Gathered only if another dimension of the op is on the same mesh axis. */
+    WF_DIM_YIELDS = 1 << 1,
+    /* Some operands reach beyond their stripes, as far as the row's `halo` says. */
+    WF_DIM_HALO = 1 << 2,
+    WF_DIM_ANY_ROLE = WF_DIM_WHOLE | WF_DIM_YIELDS | WF_DIM_HALO,
 } wf_dim_role;
+
+/* How far an operand reaches along a dimension. The work is cut into stripes of `size` items, and
+ * item i touches the elements from i * stride - before to i * stride + after, if they exist. A
+ * device gets all those of an input; what it writes to an output is added to its neighbours'.
+ * {0} is the operand's own stripe. */
+typedef struct {
+    int64_t size;
+    int64_t stride;
+    int64_t before; /* either may be negative */
+    int64_t after;
+} wf_halo;
 
 typedef struct {
     const char *name;
@@ -80,6 +96,9 @@ struct wf_op {
      * the outputs with wf_node_outputs. */
     bool (*shape)(wf_node *node, wf_error *err);
 
+    /* For a dimension whose role is WF_DIM_HALO. The operands are the inputs, then the outputs. */
+    wf_halo (*halo)(const wf_node *node, int operand, const char *dim);
+
     /* The gradient comes from the first of these that is set. Tangents need no rule: they are the
      * transpose of the gradient. */
     void (*grad)(const wf_backward *b);
@@ -134,8 +153,8 @@ bool wf_promote(wf_graph *g, wf_value **values, int count);
 /* For builders: records an error that a shape function gave. Returns NULL. */
 wf_value *wf_graph_reject(wf_graph *g, const wf_error *err);
 
-/* The dimensions to which a node's attributes give a role. */
-wf_names wf_node_dims_in_role(const wf_node *node, wf_dim_role role);
+/* The dimensions to which a node's attributes give any of these roles. */
+wf_names wf_node_dims_in_role(const wf_node *node, unsigned roles);
 
 static inline bool wf_node_reads(const wf_node *node, int input)
 {

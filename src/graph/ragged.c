@@ -118,9 +118,8 @@ bool wf_ragged_check(const wf_node *node, wf_error *err)
             return false;
     if (!ragged.counts)
         return true;
-    const wf_names whole = wf_node_dims_in_role(node, WF_DIM_WHOLE);
-    const wf_names yielding = wf_node_dims_in_role(node, WF_DIM_YIELDS);
-    if (wf_names_has(&whole, ragged.rows.name) || wf_names_has(&yielding, ragged.rows.name))
+    const wf_names special = wf_node_dims_in_role(node, WF_DIM_ANY_ROLE);
+    if (wf_names_has(&special, ragged.rows.name))
         return refuse(ragged.rows.name, err);
     return true;
 }

@@ -86,6 +86,7 @@ typedef struct {
     double scale;
     const void *x;
     const void *bias; /* optional: [width], added to scale x; -inf hides an element */
+    int64_t window;   /* if above 0, a row takes only the last so many of its `seen + i` */
 } wf_softmax_rows;
 
 /* Rows that lie anywhere in memory: each is `width` elements, `offset` after its address. */

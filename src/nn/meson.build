@@ -5,6 +5,7 @@ core_sources += files(
   'feed_forward.c',
   'image.c',
   'layers.c',
+  'local_attention.c',
   'router.c',
   'router_capacity.c',
   'router_top_k.c',

@@ -68,8 +68,7 @@ static wf_value *whole_of(picker *p, wf_value *x)
 /* The node's only output, at each place along the dimension, depends only on that place. */
 static bool treats_rows_apart(const wf_node *node, wf_dim dim)
 {
-    const wf_names whole = wf_node_dims_in_role(node, WF_DIM_WHOLE);
-    const wf_names yielding = wf_node_dims_in_role(node, WF_DIM_YIELDS);
+    const wf_names special = wf_node_dims_in_role(node, WF_DIM_ANY_ROLE);
     bool inherits = false;
     for (int i = 0; i < node->input_count; i++) {
         if (has_dim(node->inputs[i], dim) &&
@@ -84,8 +83,8 @@ static bool treats_rows_apart(const wf_node *node, wf_dim dim)
             return false;
     }
     const bool spreads = node->input_count == 1 && wf_same(node->op->name, "broadcast");
-    return (inherits || spreads) && node->output_count == 1 && !wf_names_has(&whole, dim.name) &&
-           !wf_names_has(&yielding, dim.name) && !(node->op->flags & WF_OP_VIEW);
+    return (inherits || spreads) && node->output_count == 1 && !wf_names_has(&special, dim.name) &&
+           !(node->op->flags & WF_OP_VIEW);
 }
 
 /* Data is computed once, with its rows first so that each is read in one piece. */

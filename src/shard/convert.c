@@ -9,6 +9,21 @@ static bool is_partial(wf_share share)
     return share.spread == WF_PARTIAL_SUM || share.spread == WF_PARTIAL_MAX;
 }
 
+/* The stripes that a halo widens, or else the share itself. */
+static wf_share without_halo(wf_share share)
+{
+    return wf_share_has_halo(share) ? (wf_share){WF_SPLIT, share.dim} : share;
+}
+
+static int cost_along(wf_share have, wf_share wanted)
+{
+    if (have.spread == WF_REPLICATED)
+        return 1;
+    if (have.spread != WF_SPLIT)
+        return 100;
+    return wf_share_equal(have, without_halo(wanted)) ? 5 : 10;
+}
+
 /* Orders the ways to a target by the collectives that they need. */
 static int distance(const wf_placement *from, const wf_placement *to)
 {
@@ -17,10 +32,9 @@ static int distance(const wf_placement *from, const wf_placement *to)
         const wf_share have = from->along[axis];
         if (wf_share_equal(have, to->along[axis]))
             continue;
-        if (is_partial(to->along[axis]))
+        if (is_partial(to->along[axis]) || have.spread == WF_HALO)
             return INT_MAX;
-        const int cost = have.spread == WF_REPLICATED ? 1 : is_partial(have) ? 100 : 10;
-        total += cost;
+        total += cost_along(have, to->along[axis]);
     }
     return total;
 }
@@ -50,7 +64,16 @@ static void include_axis(move *m, int axis, wf_share share)
 /* A dimension is never split along two axes at once, even on the way. */
 static bool can_split(const wf_placement *now, wf_share wanted)
 {
-    return wanted.spread == WF_SPLIT && wf_placement_axis(now, wanted.dim) < 0;
+    return without_halo(wanted).spread == WF_SPLIT && wf_placement_axis(now, wanted.dim) < 0;
+}
+
+static move add_halos(const wf_placement *now)
+{
+    move m = {WF_STEP_HALO_SUM, 0, *now};
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        if (now->along[axis].spread == WF_HALO_SUM)
+            include_axis(&m, axis, without_halo(now->along[axis]));
+    return m;
 }
 
 static move split(const wf_placement *now, const wf_placement *target)
@@ -76,6 +99,17 @@ static move all_to_all(const wf_placement *now, const wf_placement *target)
     move m = {WF_STEP_ALL_TO_ALL, 0, *now};
     for (int axis = 0; !m.axes && axis < WF_MAX_MESH_AXES; axis++)
         if (now->along[axis].spread == WF_SPLIT && can_split(now, target->along[axis]))
+            include_axis(&m, axis, without_halo(target->along[axis]));
+    return m;
+}
+
+/* Along all its axes at once, so corners come straight from the devices that have them. */
+static move fetch_halos(const wf_placement *now, const wf_placement *target)
+{
+    move m = {WF_STEP_HALO, 0, *now};
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        if (target->along[axis].spread == WF_HALO &&
+            wf_share_equal(now->along[axis], without_halo(target->along[axis])))
             include_axis(&m, axis, target->along[axis]);
     return m;
 }
@@ -92,30 +126,37 @@ static move all_gather(const wf_placement *now, const wf_placement *target)
 
 static move next_move(const wf_placement *now, const wf_placement *target)
 {
-    move m = split(now, target);
+    move m = add_halos(now);
+    if (!m.axes)
+        m = split(now, target);
     if (!m.axes)
         m = all_reduce(now, target);
     if (!m.axes)
         m = all_to_all(now, target);
+    if (!m.axes)
+        m = fetch_halos(now, target);
     return m.axes ? m : all_gather(now, target);
 }
 
-/* Values that are ready at the same time share an all-reduce, and so its barriers: all the
- * gradients of a step, say. Returns the position of one that `from` can join, or -1. */
-static int64_t joinable_all_reduce(const wf_steps *steps, const wf_buffer *from, wf_axes axes)
+/* Values that are ready at the same time share an all-reduce or an exchange of halos, and so its
+ * barriers: all the gradients of a step, say. Returns the position of one that `from` can join, or
+ * -1. */
+static int64_t joinable_step(const wf_steps *steps, const wf_buffer *from, const move *m)
 {
+    if (m->kind != WF_STEP_ALL_REDUCE && m->kind != WF_STEP_HALO && m->kind != WF_STEP_HALO_SUM)
+        return -1;
     for (int64_t i = steps->count - 1; i >= from->ready_after; i--)
-        if (steps->items[i].kind == WF_STEP_ALL_REDUCE && steps->items[i].axes == axes)
+        if (steps->items[i].kind == m->kind && steps->items[i].axes == m->axes)
             return i;
     return -1;
 }
 
-static const wf_buffer *join_all_reduce(wf_lowering *l, int64_t position, const wf_buffer *from,
-                                        wf_buffer *to)
+static const wf_buffer *join_step(wf_lowering *l, int64_t position, const wf_buffer *from,
+                                  wf_buffer *to)
 {
     wf_step *old = &l->program->steps.items[position];
     const int count = old->in_count;
-    wf_step joined = wf_new_step(l, WF_STEP_ALL_REDUCE, count + 1, count + 1);
+    wf_step joined = wf_new_step(l, old->kind, count + 1, count + 1);
     if (!joined.in)
         return NULL;
     memcpy(joined.in, old->in, (size_t)count * sizeof *joined.in);
@@ -147,11 +188,9 @@ static const wf_buffer *make_move(wf_lowering *l, const wf_buffer *from, const m
     if (takes_stretch_of_constant(from, m))
         return wf_add_alias(l, from->value, &m->placement, from);
     wf_buffer *to = wf_add_version(l, WF_BUFFER_WORK, from->value, &m->placement);
-    const int64_t position = to && m->kind == WF_STEP_ALL_REDUCE
-                                 ? joinable_all_reduce(&l->program->steps, from, m->axes)
-                                 : -1;
+    const int64_t position = to ? joinable_step(&l->program->steps, from, m) : -1;
     if (position >= 0)
-        return join_all_reduce(l, position, from, to);
+        return join_step(l, position, from, to);
     return wf_emit_move(l, m->kind, m->axes, from, to);
 }
 

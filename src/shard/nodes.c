@@ -136,6 +136,7 @@ static bool set_kernel_inputs(wf_lowering *l, const wf_step *step, const wf_divi
         const wf_value *x = step->node->inputs[i];
         if (wf_node_reads(step->node, i)) {
             wf_placement placement = wf_place_operand(division, x, WF_REPLICATED);
+            wf_place_halos(step->node, i, &placement);
             keep_terms(l, &placement, lazy, x);
             step->in[i] = wf_convert(l, x, &placement);
         } else {
@@ -166,6 +167,7 @@ static bool lower_kernel(wf_lowering *l, const wf_node *node)
     for (int i = 0; i < node->output_count; i++) {
         const wf_value *y = &node->outputs[i];
         wf_placement placement = wf_place_operand(&division, y, partial);
+        wf_place_halos(node, node->input_count + i, &placement);
         keep_terms(l, &placement, &lazy, NULL);
         step.out[i] = updates ? wf_add_alias(l, y, &placement, step.in[i])
                               : wf_add_version(l, WF_BUFFER_WORK, y, &placement);

@@ -1,7 +1,7 @@
 #include "src/shard/placement.h"
 
+#include "src/base/memory.h"
 #include "src/graph/build.h"
-#include "src/graph/op.h"
 
 int wf_splitting_axis(const wf_sharding *sharding, const char *dim)
 {
@@ -9,9 +9,20 @@ int wf_splitting_axis(const wf_sharding *sharding, const char *dim)
     return axis >= 0 && sharding->mesh.dims[axis].size > 1 ? axis : -1;
 }
 
+static bool is_striped(const wf_share *share)
+{
+    return share->spread == WF_SPLIT || wf_share_has_halo(*share);
+}
+
+static bool halos_equal(wf_halo a, wf_halo b)
+{
+    return a.size == b.size && a.stride == b.stride && a.before == b.before && a.after == b.after;
+}
+
 bool wf_share_equal(wf_share a, wf_share b)
 {
-    return a.spread == b.spread && (a.spread != WF_SPLIT || wf_same(a.dim, b.dim));
+    return a.spread == b.spread &&
+           (!is_striped(&a) || (wf_same(a.dim, b.dim) && halos_equal(a.halo, b.halo)));
 }
 
 bool wf_placement_equal(const wf_placement *a, const wf_placement *b)
@@ -25,9 +36,18 @@ bool wf_placement_equal(const wf_placement *a, const wf_placement *b)
 int wf_placement_axis(const wf_placement *placement, const char *dim)
 {
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
-        if (wf_share_equal(placement->along[axis], (wf_share){WF_SPLIT, dim}))
+        if (is_striped(&placement->along[axis]) && wf_same(placement->along[axis].dim, dim))
             return axis;
     return -1;
+}
+
+/* The elements, of `size`, that a stripe of the work touches. */
+static wf_stripe reached_by(wf_stripe work, const wf_halo *halo, int64_t size)
+{
+    const int64_t first = wf_max_i64(work.first * halo->stride - halo->before, 0);
+    const int64_t last = (work.first + work.size - 1) * halo->stride + halo->after;
+    const int64_t end = wf_min_i64(last + 1, size);
+    return work.size > 0 && first < end ? (wf_stripe){first, end - first} : (wf_stripe){0};
 }
 
 wf_stripe wf_stripe_of(const wf_sharding *sharding, const wf_placement *placement, wf_dim dim,
@@ -38,8 +58,11 @@ wf_stripe wf_stripe_of(const wf_sharding *sharding, const wf_placement *placemen
         return (wf_stripe){0, dim.size};
     const int64_t stripes = sharding->mesh.dims[axis].size;
     const int index = wf_coordinate(sharding, device, axis);
-    const int64_t first = wf_stripe_start(dim.size, stripes, index);
-    return (wf_stripe){first, wf_stripe_start(dim.size, stripes, index + 1) - first};
+    const wf_share *share = &placement->along[axis];
+    const int64_t size = wf_share_has_halo(*share) ? share->halo.size : dim.size;
+    const int64_t first = wf_stripe_start(size, stripes, index);
+    const wf_stripe own = {first, wf_stripe_start(size, stripes, index + 1) - first};
+    return wf_share_has_halo(*share) ? reached_by(own, &share->halo, dim.size) : own;
 }
 
 wf_view wf_slice_of(const wf_sharding *sharding, const wf_placement *placement, wf_dtype dtype,
@@ -52,7 +75,7 @@ wf_view wf_slice_of(const wf_sharding *sharding, const wf_placement *placement, 
         view.shape.dims[i].size = stripe.size;
     }
     for (int axis = 0; axis < sharding->mesh.rank; axis++)
-        if (placement->along[axis].spread != WF_SPLIT && wf_coordinate(sharding, device, axis) > 0)
+        if (!is_striped(&placement->along[axis]) && wf_coordinate(sharding, device, axis) > 0)
             view.primary = false;
     return view;
 }
@@ -217,4 +240,20 @@ wf_placement wf_place_operand(const wf_division *division, const wf_value *x, wf
 {
     const wf_ragged ragged = wf_ragged_of(x);
     return place(division, &x->shape, &ragged, otherwise);
+}
+
+void wf_place_halos(const wf_node *node, int operand, wf_placement *placement)
+{
+    const bool is_input = operand < node->input_count;
+    const wf_value *x =
+        is_input ? node->inputs[operand] : &node->outputs[operand - node->input_count];
+    const wf_names dims = wf_node_dims_in_role(node, WF_DIM_HALO);
+    for (int i = 0; i < dims.count; i++) {
+        const int axis = wf_placement_axis(placement, dims.names[i]);
+        const wf_halo halo = axis < 0 ? (wf_halo){0} : node->op->halo(node, operand, dims.names[i]);
+        const wf_halo own = {wf_shape_size(&x->shape, dims.names[i]), 1};
+        if (halo.stride > 0 && !halos_equal(halo, own))
+            placement->along[axis] =
+                (wf_share){is_input ? WF_HALO : WF_HALO_SUM, dims.names[i], halo};
+    }
 }

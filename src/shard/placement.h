@@ -2,7 +2,7 @@
 #ifndef WF_SHARD_PLACEMENT_H
 #define WF_SHARD_PLACEMENT_H
 
-#include "src/graph/call.h"
+#include "src/graph/op.h"
 #include "src/graph/ragged.h"
 #include "src/shard/mesh.h"
 
@@ -11,6 +11,8 @@ typedef enum {
     WF_SPLIT,       /* each device has a stripe of `dim` */
     WF_PARTIAL_SUM, /* each has the term that its stripe of `dim` gave */
     WF_PARTIAL_MAX,
+    WF_HALO,     /* each has what its `halo` reaches of `dim`, so the stretches may overlap */
+    WF_HALO_SUM, /* the same stretches, of terms that add up where they overlap */
 } wf_spread;
 
 /* What the devices along one mesh axis hold. Ragged rows are split by one of their parts: by the
@@ -18,7 +20,13 @@ typedef enum {
 typedef struct {
     wf_spread spread;
     const char *dim;
+    wf_halo halo;
 } wf_share;
+
+static inline bool wf_share_has_halo(wf_share share)
+{
+    return share.spread == WF_HALO || share.spread == WF_HALO_SUM;
+}
 
 /* {0} is replicated everywhere. */
 typedef struct {
@@ -30,7 +38,7 @@ int wf_splitting_axis(const wf_sharding *sharding, const char *dim);
 
 bool wf_share_equal(wf_share a, wf_share b);
 bool wf_placement_equal(const wf_placement *a, const wf_placement *b);
-/* The axis along which a dimension is split, or -1. */
+/* The axis along which a dimension is split, with a halo or without; or -1. */
 int wf_placement_axis(const wf_placement *placement, const char *dim);
 
 typedef struct {
@@ -63,6 +71,8 @@ bool wf_divide_node(const wf_sharding *sharding, const wf_node *node, wf_divisio
                     wf_error *err);
 /* How an input or output of that node lies: split, or else as `otherwise` says. */
 wf_placement wf_place_operand(const wf_division *division, const wf_value *x, wf_spread otherwise);
+/* Widens such a placement by the node's halos. The operands are the inputs, then the outputs. */
+void wf_place_halos(const wf_node *node, int operand, wf_placement *placement);
 
 /* What to call a value in a message: "layer0/attention product". */
 wf_phrase wf_value_title(const wf_value *x);

@@ -49,6 +49,21 @@ wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int 
     return view;
 }
 
+/* The last device has the largest stripes, but any may have the widest halo. */
+int64_t wf_buffer_most_bytes(const wf_program *program, const wf_buffer *buffer)
+{
+    const int devices = wf_device_count(&program->sharding);
+    bool has_halo = false;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        has_halo |= wf_share_has_halo(buffer->placement.along[axis]);
+    int64_t most = 0;
+    for (int device = has_halo ? 0 : devices - 1; device < devices; device++) {
+        const wf_view slice = wf_buffer_slice(program, buffer, device);
+        most = wf_max_i64(most, wf_view_bytes(&slice));
+    }
+    return most;
+}
+
 wf_view wf_buffer_tile(const wf_program *program, const wf_buffer *buffer, int device, int64_t rows)
 {
     wf_view view = wf_buffer_slice(program, buffer, device);

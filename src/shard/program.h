@@ -44,6 +44,8 @@ typedef enum {
     WF_STEP_ALL_REDUCE, /* in[i] to out[i], for each i */
     WF_STEP_ALL_GATHER,
     WF_STEP_ALL_TO_ALL,
+    WF_STEP_HALO,     /* from stripes to what a halo reaches; in[i] to out[i] */
+    WF_STEP_HALO_SUM, /* its transpose: each stripe is the sum of what overlaps it */
     WF_STEP_KERNEL,
     WF_STEP_COPY,  /* all of in[0], or the device's stripe of it */
     WF_STEP_SCAN,  /* runs `body` for each turn */
@@ -101,13 +103,20 @@ typedef struct {
 wf_ragged_part wf_buffer_rows(const wf_program *program, const wf_buffer *buffer, int device);
 /* A device's slice, without data. Ragged rows have the most that the device could be sent. */
 wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int device);
-/* Some rows of that slice's first dimension. */
+/* The bytes of the largest of those slices. */
+int64_t wf_buffer_most_bytes(const wf_program *program, const wf_buffer *buffer);
+/* Some rows of a slice's first dimension. */
 wf_view wf_buffer_tile(const wf_program *program, const wf_buffer *buffer, int device,
                        int64_t rows);
 
 static inline bool wf_step_is_collective(const wf_step *step)
 {
     return (int)step->kind < WF_COLLECTIVE_KINDS;
+}
+
+static inline bool wf_step_is_halo(const wf_step *step)
+{
+    return step->kind == WF_STEP_HALO || step->kind == WF_STEP_HALO_SUM;
 }
 
 /* Whether it takes ragged rows from their tokens' devices to their experts', or back. */

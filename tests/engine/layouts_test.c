@@ -2,6 +2,7 @@
 #include "src/engine/plan.h"
 #include "src/graph/build.h"
 #include "src/graph/layers.h"
+#include "src/graph/local.h"
 #include "src/graph/scan.h"
 #include "tests/support/trial.h"
 
@@ -156,6 +157,15 @@ static wf_value *grow_along(grower *w, wf_value *x, wf_dim dim)
     return wf_layer_norm(w->g, wf_softmax(w->g, x, dim.name), scale, scale, dim.name, 0.1);
 }
 
+static wf_value *grow_local(grower *w, wf_value *x, wf_dim dim)
+{
+    const wf_shape others = wf_shape_without(&x->shape, WF_NAMES(dim.name));
+    if (others.rank == 0)
+        return wf_shift(w->g, x, dim.name, below(w, 7) - 3, 0.5);
+    const wf_neighbourhood near = {*WF_SHAPE(dim), 1 + below(w, 4)};
+    return wf_local_attention(w->g, x, wf_sin(w->g, x), x, &near, others.dims[0].name, 0.5);
+}
+
 static wf_value *grow_lookup(grower *w, wf_value *x, wf_dim dim)
 {
     wf_value *ids = wf_example_ids(w->g, WF_SHAPE(dim_outside(w, &x->shape)), dim.size);
@@ -203,7 +213,7 @@ static wf_value *grow(grower *w)
 {
     wf_value *(*const growths[])(grower *, wf_value *, wf_dim) = {
         grow_product, grow_rename, grow_reshape, grow_reduction, grow_along,   grow_lookup,
-        grow_pair,    grow_pair,   grow_pair,    grow_scan,      grow_experts,
+        grow_pair,    grow_pair,   grow_pair,    grow_scan,      grow_experts, grow_local,
     };
     wf_value *x = w->count < 2 ? NULL : some_value(w);
     if (!x || x->shape.rank == 0)
@@ -239,7 +249,8 @@ static wf_phrase random_layout(grower *w, const dim_list *dims, int axes)
 
 static void count_planned(const json_t *plan, wf_traffic *planned, bool *bounded)
 {
-    static const char *const kinds[] = {"all-reduce", "all-gather", "all-to-all"};
+    static const char *const kinds[] = {"all-reduce", "all-gather", "all-to-all", "halo",
+                                        "halo-sum"};
     size_t i = 0;
     const json_t *item = NULL;
     json_array_foreach(json_object_get(plan, "collectives"), i, item)

@@ -119,6 +119,12 @@ static void compare_causal_softmax(const subject *s, int64_t width, int64_t seen
     s->kernels->softmax(&rows, got.data);
     s->plain->softmax(&rows, want.data);
     assert_arrays_close(s, "causal softmax", &got, &want, 2);
+    for (rows.window = QUERIES; rows.window < width; rows.window += 1 + width / 3) {
+        s->kernels->softmax(&rows, got.data);
+        s->plain->softmax(&rows, want.data);
+        assert_arrays_close(s, "softmax in a window", &got, &want, 2);
+    }
+    rows.window = 0;
     const array bias = array_random(s, width);
     for (int64_t i = 1; i < width; i += 3)
         array_set(&bias, i, -INFINITY);

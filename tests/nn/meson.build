@@ -1,1 +1,1 @@
-unit_tests += ['nn/experts', 'nn/layers']
+unit_tests += ['nn/experts', 'nn/layers', 'nn/local_attention']

@@ -163,13 +163,20 @@ static bool window_shape(wf_node *node, wf_error *err)
     return wf_node_output(node, node->inputs[0]->dtype, &shape, err);
 }
 
+static wf_halo window_halo(const wf_node *node, int operand, const char *dim)
+{
+    const int64_t first = node->attrs[FIRST].integer;
+    const wf_halo read = {wf_shape_size(&node->outputs->shape, dim), 1, -first, first};
+    return operand == 0 ? read : (wf_halo){0};
+}
+
 static void window_kernel(const wf_call *call)
 {
     const int position = wf_shape_find(&call->in->shape, call->attrs[DIM].name);
     wf_view moved = *call->out;
-    moved.first[position] = call->attrs[FIRST].integer;
+    moved.first[position] += call->attrs[FIRST].integer;
     const int64_t end = moved.first[position] + moved.shape.dims[position].size;
-    if (moved.first[position] < 0 || end > call->in->shape.dims[position].size)
+    if (moved.first[position] < 0 || end > call->in->whole->dims[position].size)
         wf_view_fill(call->out, call->attrs[FILL].real);
     wf_view_copy(&moved, call->in);
 }
@@ -203,12 +210,13 @@ static const wf_op window_op = {
     .name = "window",
     .help = "A stretch of a dimension, which may reach past its ends: a slice, a pad or a shift.",
     .inputs = 1,
-    .attrs = {{"dim", WF_ATTR_NAME, WF_DIM_WHOLE},
+    .attrs = {{"dim", WF_ATTR_NAME, WF_DIM_HALO},
               {"first", WF_ATTR_INTEGER},
               {"size", WF_ATTR_INTEGER},
               {"relative", WF_ATTR_INTEGER},
               {"fill", WF_ATTR_REAL}},
     .shape = window_shape,
+    .halo = window_halo,
     .grad = window_grad,
     .kernel = window_kernel,
     .example = window_example,

@@ -3,7 +3,7 @@
 
 #include "src/graph/build.h"
 #include "src/graph/layers.h"
-#include "src/graph/ops/attention_tiles.h"
+#include "src/graph/ops/attention_heads.h"
 #include "src/graph/ops/dropout.h"
 #include "src/graph/ops/rows.h"
 
@@ -161,7 +161,7 @@ static wf_value *attention_example(wf_graph *g)
               {"dropout", WF_ATTR_REAL},                                      \
               {"site", WF_ATTR_NAME}},                                        \
     .prepare = wf_attention_prepare, .plan_bytes = sizeof(wf_attention_plan), \
-    .example = attention_example
+    .kernel = wf_attention_kernel, .example = attention_example
 
 static const wf_op backward_op = {
     .name = "attention_backward",
@@ -171,7 +171,6 @@ static const wf_op backward_op = {
     .forward = &attention_op,
     .shape = wf_shape_of_backward,
     .cost = backward_cost,
-    .kernel = wf_attention_backward_kernel,
     ATTENTION_ROW,
 };
 
@@ -184,7 +183,6 @@ static const wf_op attention_op = {
     .backward = &backward_op,
     .decompose = attention_decompose,
     .cost = wf_attention_cost,
-    .kernel = wf_attention_kernel,
     ATTENTION_ROW,
 };
 

@@ -1,36 +1,64 @@
-/* The kernels of the attention op and of its gradient. For attention.c. */
+/* Attention of one head and its gradients, a tile of queries at a time. The kernels of attention
+ * and of local attention find their heads, and compute them here. */
 #ifndef WF_GRAPH_OPS_ATTENTION_TILES_H
 #define WF_GRAPH_OPS_ATTENTION_TILES_H
 
 #include "src/graph/op.h"
 
-/* The inputs, and the attributes. */
-enum { Q, K, V, MASK, DY };
-enum { QUERIES, KEYS, DEPTH, SCALE, CAUSAL, DROPOUT, SITE };
+enum { Q, K, V }; /* the first inputs of both ops, and the outputs of their gradients */
 
-/* The parts of the scratch. Only the gradient uses the last two. */
-enum { PRODUCTS, KEY_BIAS, KEYS_BY_DEPTH, WEIGHTS, VALUES_BY_DEPTH, WEIGHT_GRADS, PARTS };
+/* A matrix with dense rows. */
+typedef struct {
+    char *data;
+    int64_t row; /* in elements */
+} wf_rows;
+
+/* Query i sees the keys before seen + i + skip * (i / run), and of those only the last `window`. */
+typedef struct {
+    int64_t seen;
+    int64_t window; /* 0 for all */
+    int64_t run;    /* 0 if nothing is skipped */
+    int64_t skip;
+} wf_sight;
 
 typedef struct {
     int64_t queries;
     int64_t keys;
-    int64_t depth;
-    int64_t first_query; /* this slice's place among all the queries */
-    bool causal;
-    bool masked;
-    uint64_t site;
-    int64_t row[3];      /* between positions in q, k and v, and in all that is shaped like each */
-    int64_t weights_row; /* between queries in a tile of weights */
-    int64_t part[PARTS + 1]; /* where each starts in the scratch, in bytes */
-    wf_loop heads;           /* through q, k, v and the mask */
-    wf_shape whole_heads;    /* the unsplit dimensions that q, k and v share */
-    wf_view own_heads;       /* this slice of them, without data or `whole` */
-    int64_t whole_queries;
-} wf_attention_plan;
+    wf_sight sight;
+    wf_rows in[3];    /* [queries or keys, depth] */
+    wf_rows y;        /* the result, or the gradient that reaches it */
+    wf_rows grads[3]; /* that of q is set, and the others are added to */
+    /* The rest are optional. */
+    int64_t hidden;          /* so many first keys are hidden by `bias` */
+    const void *bias;        /* [keys]: -inf for the hidden ones */
+    wf_dropout_rows dropout; /* with the position of the first weight */
+} wf_head;
 
-int64_t wf_attention_prepare(wf_call *call);
-void wf_attention_kernel(const wf_call *call);
-void wf_attention_backward_kernel(const wf_call *call);
-double wf_attention_cost(const wf_call *call);
+enum { WF_TILING_PARTS = 5 };
+
+/* What the heads of a call share: the start of its scratch, laid out. */
+typedef struct {
+    int64_t depth;
+    double scale;
+    int64_t turned_row;                /* in keys and values that are kept [depth, keys] */
+    int64_t weights_row;               /* between queries in a tile of weights */
+    int64_t part[WF_TILING_PARTS + 1]; /* where each starts, in bytes */
+    int64_t bytes;
+} wf_tiling;
+
+/* For heads of at most `keys`, and with that window. */
+wf_tiling wf_tiling_of(const wf_call *call, int64_t depth, double scale, int64_t keys,
+                       int64_t window);
+/* Begins a call. That of a gradient gets zeros in those of k and v. */
+void wf_tiling_begin(const wf_call *call, const wf_tiling *tiling);
+/* Computes `y`, or if the call is that of a gradient, `grads`. */
+void wf_head_compute(const wf_call *call, const wf_tiling *tiling, const wf_head *head);
+/* The pairs of a query and a key that it sees, whatever the bias. */
+double wf_head_pairs(const wf_head *head);
+
+/* Points the head at a call's operands. Offsets and rows count elements, in q, k and v, and serve
+ * for all that is shaped like each. */
+void wf_head_locate(wf_head *head, const wf_call *call, const int64_t *offsets,
+                    const int64_t *rows);
 
 #endif

@@ -16,7 +16,7 @@ enum { SIDES, WINDOW, STRIDE, PADDING };
 
 #define ATTRS                                                                             \
     {                                                                                     \
-        [SIDES] = {"sides", WF_ATTR_SHAPE, WF_DIM_WHOLE},                                 \
+        [SIDES] = {"sides", WF_ATTR_SHAPE, WF_DIM_HALO},                                  \
         [WINDOW] = {"window", WF_ATTR_SHAPE, WF_DIM_WHOLE},                               \
         [STRIDE] = {"stride", WF_ATTR_INTEGER}, [PADDING] = {"padding", WF_ATTR_INTEGER}, \
     }
@@ -126,6 +126,19 @@ static bool convolution_shape(wf_node *node, wf_error *err)
 
 /* The other rules */
 
+/* Devices divide the response, and each has the part of the image that its windows cover. */
+static wf_halo convolution_halo(const wf_node *node, int operand, const char *dim)
+{
+    const wf_attr *attrs = node->attrs;
+    const part made = made_by(node);
+    if ((operand < 2 ? operands[made][operand] : made) != IMAGE)
+        return (wf_halo){0};
+    const int side = wf_shape_find(attrs[SIDES].shape, dim);
+    const int64_t padding = attrs[PADDING].integer;
+    return (wf_halo){response_side(attrs, side), attrs[STRIDE].integer, padding,
+                     attrs[WINDOW].shape->dims[side].size - 1 - padding};
+}
+
 static void convolution_grad(const wf_backward *b)
 {
     const part made = made_by(b->node);
@@ -138,22 +151,31 @@ static void convolution_grad(const wf_backward *b)
             b->dx[i] = make(b->g, operands[made][i], parts, b->node->attrs);
 }
 
-static wf_patches patches_of(const wf_call *call)
+static const wf_view *view_of(const wf_call *call, part wanted)
 {
     const part made = made_by(call->node);
-    const wf_shape *filter = made == FILTER ? &call->out[0].shape : &call->in[1].shape;
+    return wanted == made ? call->out : &call->in[operands[made][1] == wanted];
+}
+
+static wf_patches patches_of(const wf_call *call)
+{
+    const wf_view *image = view_of(call, IMAGE);
+    const wf_view *response = view_of(call, RESPONSE);
+    const wf_shape *filter = &view_of(call, FILTER)->shape;
     wf_patches p = {
         .stride = call->attrs[STRIDE].integer,
-        .padding = call->attrs[PADDING].integer,
         .in = filter->dims[2].size,
         .out = filter->dims[3].size,
         .positions = 1,
         .element = wf_dtype_size(call->out[0].dtype),
     };
     for (int i = 0; i < 2; i++) {
-        p.image[i] = call->attrs[SIDES].shape->dims[i].size;
+        const int side = image->shape.rank - 3 + i;
+        p.image[i] = image->shape.dims[side].size;
         p.window[i] = filter->dims[i].size;
-        p.response[i] = response_side(call->attrs, i);
+        p.response[i] = response->shape.dims[side].size;
+        p.padding[i] =
+            call->attrs[PADDING].integer + image->first[side] - response->first[side] * p.stride;
         p.positions *= p.response[i];
     }
     for (int i = 0; i < call->in[0].shape.rank - 3; i++)
@@ -198,7 +220,7 @@ static wf_value *transposed_example(wf_graph *g)
 #define SHARED_RULES                                                                    \
     .inputs = 2, .attrs = ATTRS, .linear = 3, .shape = convolution_shape,               \
     .grad = convolution_grad, .cost = convolution_cost, .prepare = convolution_prepare, \
-    .plan_bytes = sizeof(wf_patches)
+    .plan_bytes = sizeof(wf_patches), .halo = convolution_halo
 
 static const wf_op makers[PARTS] = {
     [RESPONSE] =

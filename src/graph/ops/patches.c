@@ -44,8 +44,8 @@ typedef struct {
 
 static void clip_patch(const wf_patches *p, patch *at)
 {
-    const int64_t top = at->y * p->stride - p->padding;
-    const int64_t left = at->x * p->stride - p->padding;
+    const int64_t top = at->y * p->stride - p->padding[0];
+    const int64_t left = at->x * p->stride - p->padding[1];
     const int64_t y = wf_max_i64(top, 0);
     const int64_t x = wf_max_i64(left, 0);
     at->rows = wf_min_i64(top + p->window[0], p->image[0]) - y;

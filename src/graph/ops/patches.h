@@ -10,8 +10,8 @@ typedef struct {
     int64_t image[2];
     int64_t window[2];
     int64_t response[2];
+    int64_t padding[2]; /* how far the first window starts before the image */
     int64_t stride;
-    int64_t padding;
     int64_t in;
     int64_t out;
     int64_t positions; /* of the response, over the whole batch */

@@ -25,6 +25,7 @@ extern const wf_op *const wf_scan_ops[];
 extern const wf_op *const wf_recurrence_ops[];
 extern const wf_op *const wf_layer_norm_ops[];
 extern const wf_op *const wf_attention_ops[];
+extern const wf_op *const wf_local_attention_ops[];
 extern const wf_op *const wf_cache_ops[];
 extern const wf_op *const wf_rotary_ops[];
 extern const wf_op *const wf_cross_entropy_ops[];

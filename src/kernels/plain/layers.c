@@ -8,26 +8,26 @@ static double score(const wf_softmax_rows *s, const real *x, int64_t i)
     return s->scale * x[i] + (s->bias ? ((const real *)s->bias)[i] : 0);
 }
 
-static void softmax_row(const wf_softmax_rows *s, int64_t count, const real *x, real *y)
+static void softmax_row(const wf_softmax_rows *s, int64_t first, int64_t end, const real *x,
+                        real *y)
 {
     double largest = -INFINITY;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = first; i < end; i++)
         largest = fmax(largest, score(s, x, i));
     double total = 0;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = first; i < end; i++)
         total += exp(score(s, x, i) - largest);
-    for (int64_t i = 0; i < count; i++)
-        y[i] = (real)(exp(score(s, x, i) - largest) / total);
+    for (int64_t i = 0; i < s->width; i++)
+        y[i] = i >= first && i < end ? (real)(exp(score(s, x, i) - largest) / total) : 0;
 }
 
 static void softmax(const wf_softmax_rows *s, void *y)
 {
     for (int64_t row = 0; row < s->rows; row++) {
-        const int64_t seen = s->seen + row < s->width ? s->seen + row : s->width;
-        real *out = (real *)y + row * s->stride;
-        softmax_row(s, seen, (const real *)s->x + row * s->stride, out);
-        for (int64_t i = seen; i < s->width; i++)
-            out[i] = 0;
+        const int64_t seen = s->seen + row;
+        softmax_row(s, s->window > 0 && seen > s->window ? seen - s->window : 0,
+                    seen < s->width ? seen : s->width, (const real *)s->x + row * s->stride,
+                    (real *)y + row * s->stride);
     }
 }
 

@@ -5,27 +5,33 @@
 typedef struct {
     int rows;
     int64_t first;
-    int64_t reach; /* the elements that any of them sees, up to the end of a vector */
+    int64_t start; /* the vectors in which any of them sees an element: where they start, */
+    int64_t reach; /* and how many elements they have */
     int64_t stride;
-    real *y;
+    real *y; /* at `start` */
     vec largest[CHAINS];
     vec total[CHAINS];
 } softmax_group;
 
 /* y = scale x + bias, and -inf where the row does not see. */
-INLINE void scale_rows(const wf_softmax_rows *s, softmax_group *g)
+INLINE void scale_rows(const wf_softmax_rows *s, softmax_group *g, bool windowed)
 {
-    const real *x = (const real *)s->x + g->first * g->stride;
+    const real *x = (const real *)s->x + g->first * g->stride + g->start;
     const vec factor = vec_of((real)s->scale);
-    const int64_t seen = s->seen + g->first;
-    const real *bias = s->bias;
+    const int64_t seen = s->seen + g->first - g->start;
+    const int64_t passed = seen - s->window;
+    const real *bias = s->bias ? (const real *)s->bias + g->start : NULL;
     EACH_VECTOR(i, n, g->reach, {
         const vec lanes_seen = vec_of((real)(seen - i));
+        const vec lanes_passed = vec_of((real)(passed - i));
         const vec added = bias ? vec_load(bias + i, n) : vec_of(0);
         UNROLL
         for (int r = 0; r < g->rows; r++) {
-            const vec scaled = vec_fma(factor, vec_load(x + r * g->stride + i, n), added);
-            const vec_mask sees = vec_less(vec_lane_numbers() - (real)r, lanes_seen);
+            const vec lanes = vec_lane_numbers() - (real)r;
+            vec scaled = vec_fma(factor, vec_load(x + r * g->stride + i, n), added);
+            if (windowed)
+                scaled = vec_select(vec_less(lanes, lanes_passed), vec_of(-INFINITY), scaled);
+            const vec_mask sees = vec_less(lanes, lanes_seen);
             const vec v = vec_first(vec_select(sees, scaled, vec_of(-INFINITY)), n, -INFINITY);
             g->largest[r] = vec_max(v, g->largest[r]);
             vec_store(g->y + r * g->stride + i, v, n);
@@ -57,19 +63,26 @@ INLINE void normalise_rows(const wf_softmax_rows *s, const softmax_group *g)
         real *y = g->y + r * g->stride;
         const vec inverse = 1 / vec_total(g->total[r]);
         EACH_VECTOR(i, n, g->reach, vec_store(y + i, vec_load(y + i, n) * inverse, n));
-        EACH_VECTOR(i, n, s->width - g->reach, vec_store(y + g->reach + i, vec_of(0), n));
+        EACH_VECTOR(i, n, g->start, vec_store(y - g->start + i, vec_of(0), n));
+        EACH_VECTOR(i, n, s->width - g->start - g->reach,
+                    vec_store(y + g->reach + i, vec_of(0), n));
     }
 }
 
 INLINE void softmax_rows(const wf_softmax_rows *s, int64_t first, int rows, real *y)
 {
     const int64_t vectors = (s->seen + first + rows - 1 + LANES - 1) / LANES;
-    softmax_group g = {rows, first, wf_min_i64(s->width, vectors * LANES), s->stride,
-                       y + first * s->stride};
+    const int64_t end = wf_min_i64(s->width, vectors * LANES);
+    const int64_t passed = s->window > 0 ? wf_max_i64(s->seen + first - s->window, 0) : 0;
+    const int64_t start = wf_min_i64(passed, end) / LANES * LANES;
+    softmax_group g = {rows, first, start, end - start, s->stride, y + first * s->stride + start};
     UNROLL
     for (int r = 0; r < rows; r++)
         g.largest[r] = vec_of(-INFINITY);
-    scale_rows(s, &g);
+    if (s->window > 0)
+        scale_rows(s, &g, true);
+    else
+        scale_rows(s, &g, false);
     UNROLL
     for (int r = 0; r < rows; r++)
         g.largest[r] = vec_largest(g.largest[r]);
@@ -82,7 +95,9 @@ static void softmax(const wf_softmax_rows *s, void *y)
     int64_t row = 0;
     for (; row + CHAINS <= s->rows; row += CHAINS)
         softmax_rows(s, row, CHAINS, y);
-    for (; row < s->rows; row++)
+    for (; row + 2 <= s->rows; row += 2)
+        softmax_rows(s, row, 2, y);
+    if (row < s->rows)
         softmax_rows(s, row, 1, y);
 }
 
