@@ -68,12 +68,19 @@ static bool find_ends(wf_analysis *a, wf_error *err)
     a->logits = wf_graph_exported(a->graph, "logits");
     a->tokens = exported && holds_ids(exported) ? exported : find_ids(a->graph, "tokens");
     a->source = find_ids(a->graph, "source");
+    a->history = wf_graph_exported(a->graph, "history");
     if (!a->logits || !a->tokens || !scores_tokens(a->logits, a->tokens))
         return wf_fail(err, "this is not a language model, so it cannot write text; train one "
                             "such as moe_tiny");
     a->positions = wf_shape_without(&a->tokens->shape, WF_NAMES(WF_BATCH));
     a->length = a->positions.dims[a->positions.rank - 1].name;
     return true;
+}
+
+/* Whether decoding feeds it, in place of computing it. */
+static bool is_fed(const wf_analysis *a, const wf_node *node)
+{
+    return node->outputs == a->tokens || node->outputs == a->history;
 }
 
 /* Its rows are those of the positions that a step has, even if no token sways its choices. */
@@ -86,7 +93,7 @@ static void mark_sources(const wf_analysis *a)
 {
     for (int id = 0; id < wf_graph_node_count(a->graph); id++) {
         const wf_node *node = wf_graph_node(a->graph, id);
-        if (node->outputs == a->tokens || routes_positions(a, node))
+        if (is_fed(a, node) || routes_positions(a, node))
             a->marks[id] = OF_TOKENS;
         if (node->outputs == a->source)
             a->marks[id] = OF_SOURCE;
@@ -116,7 +123,7 @@ static void mark_needed(const wf_analysis *a)
     a->marks[a->logits->node->id] |= NEEDED;
     for (int id = wf_graph_node_count(a->graph) - 1; id >= 0; id--) {
         const wf_node *node = wf_graph_node(a->graph, id);
-        if (!(a->marks[id] & NEEDED) || node->outputs == a->tokens)
+        if (!(a->marks[id] & NEEDED) || is_fed(a, node))
             continue;
         if (has_cheaper_row(a, node))
             a->marks[id] |= OF_TOKENS;
@@ -127,7 +134,8 @@ static void mark_needed(const wf_analysis *a)
 
 bool wf_is_stepped(const wf_analysis *a, int id)
 {
-    return a->marks[id] & NEEDED && a->marks[id] & OF_TOKENS && id != a->tokens->node->id;
+    return a->marks[id] & NEEDED && a->marks[id] & OF_TOKENS &&
+           !is_fed(a, wf_graph_node(a->graph, id));
 }
 
 static bool attention_can_step(const wf_analysis *a, const wf_node *node)
@@ -196,6 +204,17 @@ static bool find_neighbourhood(wf_analysis *a, wf_error *err)
     return true;
 }
 
+/* Only under local attention does a row have one sequence, and no more of it than the context. */
+static bool check_history(const wf_analysis *a, wf_error *err)
+{
+    const wf_value *x = a->history;
+    return !x ||
+           (holds_ids(x) && x->shape.rank == 2 && a->near.positions.rank > 0 &&
+            x->shape.dims[1].size == wf_shape_count(&a->positions)) ||
+           wf_fail(err, "the model cannot write one token at a time: its history must be all its "
+                        "tokens, and its attention local");
+}
+
 static bool list_conditions(wf_analysis *a, wf_error *err)
 {
     for (int id = 0; id < wf_graph_node_count(a->graph); id++) {
@@ -231,7 +250,7 @@ bool wf_analyze(wf_analysis *a, const wf_graph *model, wf_error *err)
                            node->op->name, node->scope);
     }
     return list_attentions(a, true, err) && list_attentions(a, false, err) &&
-           find_neighbourhood(a, err) && list_conditions(a, err);
+           find_neighbourhood(a, err) && check_history(a, err) && list_conditions(a, err);
 }
 
 void wf_analysis_clear(const wf_analysis *a)

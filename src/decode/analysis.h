@@ -16,7 +16,8 @@ typedef struct {
     const wf_graph *graph;
     wf_value *logits;
     wf_value *tokens;
-    wf_value *source; /* may be NULL */
+    wf_value *source; /* may be NULL, and so may the next */
+    wf_value *history;
     wf_shape positions;
     const char *length;                  /* the last of them */
     wf_names conditions;                 /* the other inputs that the logits need */

@@ -91,6 +91,7 @@ typedef struct {
     int32_t *positions;
     int32_t *used;
     int32_t *lengths;
+    int32_t *history;
 } feeds;
 
 static void put(int32_t *input, int64_t at, int64_t value)
@@ -115,6 +116,15 @@ static int64_t write_path(const wf_pool *pool, const wf_row *row, int64_t rank, 
     return count;
 }
 
+/* Writes a running row's tokens so far. Each step then adds its own. */
+static void feed_history(const wf_pool *pool, const wf_row *row, int32_t *history)
+{
+    const wf_token_input *input = &pool->generation->inputs[row->input];
+    const int64_t drawn = wf_search_steps(row->search);
+    memcpy(history, input->ids, (size_t)input->count * sizeof *history);
+    wf_search_recall(row->search, 0, drawn, history + input->count + drawn);
+}
+
 /* Beams that are not alive have no extent, so attention passes them by. */
 static void feed_row(const wf_pool *pool, const feeds *to, int64_t at, const wf_row *row)
 {
@@ -123,6 +133,8 @@ static void feed_row(const wf_pool *pool, const feeds *to, int64_t at, const wf_
     put(to->positions, at, runs ? row->position : 0);
     put(to->used, at, runs ? row->used : 0);
     put(to->lengths, at, runs ? source_length(pool, row) : 0);
+    put(to->history, at * pool->model.context + (runs ? row->position : 0),
+        runs ? row->tokens[0] : 0);
     for (int64_t rank = 0; rank < pool->sizes.beams; rank++) {
         const int64_t beam = at * pool->sizes.beams + rank;
         put(to->ids, beam, rank < alive ? row->tokens[rank] : 0);
@@ -217,13 +229,17 @@ static bool drive_steps(wf_device *device, void *context, wf_error *err)
     const wf_stage *step = &pool->step;
     const wf_row_span own = wf_stage_rows(step, pool->generation->engine, device);
     const feeds to = {
-        wf_stage_ids(step, device, "ids"),   wf_stage_ids(step, device, "extents"),
-        wf_stage_ids(step, device, "paths"), wf_stage_ids(step, device, "positions"),
-        wf_stage_ids(step, device, "used"),  wf_stage_ids(step, device, "lengths"),
+        wf_stage_ids(step, device, "ids"),     wf_stage_ids(step, device, "extents"),
+        wf_stage_ids(step, device, "paths"),   wf_stage_ids(step, device, "positions"),
+        wf_stage_ids(step, device, "used"),    wf_stage_ids(step, device, "lengths"),
+        wf_stage_ids(step, device, "history"),
     };
-    for (int64_t i = own.first; i < own.end; i++)
-        feed_conditions(pool, device, step, i - own.first,
-                        pool->rows[i].state == WF_ROW_RUNNING ? &pool->rows[i] : NULL);
+    for (int64_t i = own.first; i < own.end; i++) {
+        const wf_row *row = pool->rows[i].state == WF_ROW_RUNNING ? &pool->rows[i] : NULL;
+        feed_conditions(pool, device, step, i - own.first, row);
+        if (row && to.history)
+            feed_history(pool, row, to.history + (i - own.first) * pool->model.context);
+    }
     while (true) {
         for (int64_t i = own.first; i < own.end; i++)
             feed_row(pool, &to, i - own.first, &pool->rows[i]);

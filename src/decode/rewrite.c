@@ -200,6 +200,10 @@ static void build_start(builder *b, int64_t length)
     b->positions.dims[0] = (wf_dim){a->positions.dims[0].name, length / granule_of(a)};
     resize(b, &b->positions);
     wf_copy_bind(&b->copy, a->tokens, cut(b, ids));
+    if (a->history)
+        wf_copy_bind(
+            &b->copy, a->history,
+            ids_input(b, "ids", (wf_dim){"token", length}, a->history->shape.dims[1].name));
     bind_tables(b, wf_range(b->g, (wf_dim){dim, length}));
     export_caches(b, 0, a->causal_count);
 }
@@ -295,6 +299,10 @@ static void build_step(builder *b)
     resize(b, &b->positions);
     b->copy.rewrite = attend_to_cache;
     wf_copy_bind(&b->copy, a->tokens, cut(b, beam_input(b, "ids")));
+    if (a->history)
+        wf_copy_bind(&b->copy, a->history,
+                     ids_input(b, "history", (wf_dim){"token", wf_shape_count(&a->positions)},
+                               a->history->shape.dims[1].name));
     bind_tables(b, row_input(b, "positions"));
     cut_off_encoder(b);
     wf_value *logits = as_rows(b, copy_value(&b->copy, a->logits), a->length, BEAM);

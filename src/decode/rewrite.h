@@ -7,7 +7,9 @@
  *
  * A graph that makes its tokens from other inputs exports them as "tokens". They and the logits may
  * have the blocks of src/graph/local.h in place of `length`. Any other input that the logits need
- * is a condition, int32 [batch], which the new graphs read under the same name.
+ * is a condition, int32 [batch], which the new graphs read under the same name. Under local
+ * attention it may also export "history", the tokens as one sequence under another name, and gather
+ * from that those up to each position. A step has them in its input "history" [batch, token].
  *
  * A cache is the keys or the values of one attention, [batch, slot, heads..., depth]. Those of
  * causal attention come first, and grow with each step. The others hold what the encoder made. */
