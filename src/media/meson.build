@@ -7,6 +7,7 @@ core_sources += files(
   'folder.c',
   'footage.c',
   'frames.c',
+  'grid.c',
   'quality.c',
   'reader.c',
   'resize.c',

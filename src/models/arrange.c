@@ -4,7 +4,7 @@
 
 #include "src/base/memory.h"
 #include "src/base/system.h"
-#include "src/data/dataset.h"
+#include "src/models/family.h"
 
 #define DATA_AXIS "data"
 
@@ -60,4 +60,53 @@ bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layou
             chosen.text, axis,
             batch < wf_core_count() ? "all that so small a batch can use" : "one device a core");
     return true;
+}
+
+/* NULL if the model has no such setting, or leaves it open. */
+static const char *own_choice(const wf_config *config, const char *name)
+{
+    const bool has = wf_config_find(config, name, &(wf_error){0}) >= 0;
+    return has && !wf_config_is(config, name, "auto") ? wf_config_string(config, name) : NULL;
+}
+
+/* A setting that the user has named counts as the option does, unless that is given too. */
+static const char *asked_for(const wf_config *config, const char *name, const char *option,
+                             const wf_watcher *watcher)
+{
+    const char *own = own_choice(config, name);
+    if (!own || !wf_config_named(config, wf_config_find(config, name, &(wf_error){0})))
+        return option;
+    if (option && !wf_same(option, own))
+        wf_watcher_note(watcher, true, "%s=%s has no effect, as the run is given '%s'", name, own,
+                        option);
+    return option ? option : own;
+}
+
+/* An empty layout would leave all but one device of a mesh idle. */
+static bool go_together(const char *mesh, const char *layout)
+{
+    wf_sharding sharding;
+    bool fits = (*layout || !*mesh) && wf_sharding_parse(&sharding, mesh, layout, &(wf_error){0});
+    for (int i = 0; fits && i < sharding.rule_count; i++)
+        fits = wf_shape_find(&sharding.mesh, sharding.rules[i].axis) >= 0;
+    return fits;
+}
+
+bool wf_arrange_model(wf_sharding *sharding, const wf_config *config, const char *mesh,
+                      const char *layout, const wf_watcher *watcher, wf_error *err)
+{
+    const char *own_mesh = own_choice(config, "default_mesh");
+    const char *own_layout = own_choice(config, "default_layout");
+    mesh = asked_for(config, "default_mesh", mesh, watcher);
+    layout = asked_for(config, "default_layout", layout, watcher);
+    if (!mesh && own_mesh && (!layout || go_together(own_mesh, layout))) {
+        mesh = own_mesh;
+        wf_watcher_note(watcher, false, "using the preset's mesh: %s", *mesh ? mesh : "one device");
+    }
+    if (!layout && mesh && own_layout && go_together(mesh, own_layout)) {
+        layout = own_layout;
+        if (*layout)
+            wf_watcher_note(watcher, false, "using the preset's layout: %s", layout);
+    }
+    return wf_arrange_batch(sharding, mesh, layout, wf_devices_for_batch(config), watcher, err);
 }

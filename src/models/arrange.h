@@ -9,5 +9,20 @@
  * NULL layout splits the batch. The watcher is told of either choice. */
 bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layout, int64_t batch,
                       const wf_watcher *watcher, wf_error *err);
+/* The same for a model in training. Where it has the settings below, they come first: each fills in
+ * for what is NULL, if it goes with the other. */
+bool wf_arrange_model(wf_sharding *sharding, const wf_config *config, const char *mesh,
+                      const char *layout, const wf_watcher *watcher, wf_error *err);
+
+/* Two rows for the table of a family whose presets are made for a mesh. */
+/* clang-format off */
+#define WF_ARRANGEMENT_SETTINGS \
+    {"default_mesh", WF_SETTING_STRING, "auto", \
+     "The mesh of a run that is given none: empty for one device, auto for one a core.", \
+     .aliases = WF_WORDS("mesh_shape", "mesh")}, \
+    {"default_layout", WF_SETTING_STRING, "auto", \
+     "The layout of a run that is given none; auto splits the batch.", \
+     .aliases = WF_WORDS("layout")}
+/* clang-format on */
 
 #endif

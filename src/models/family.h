@@ -65,6 +65,12 @@ typedef struct {
     bool (*summarize)(const wf_snapshot *snapshot, wf_error *err);
     /* Optional: the same after each evaluation, and costing no more than that. */
     bool (*sample)(const wf_snapshot *snapshot, wf_error *err);
+    /* Optional: a figure to beat, which depends only on the data and on eval_examples. It is
+     * measured once, and logged with each evaluation. */
+    struct {
+        const char *metric;
+        bool (*measure)(const wf_snapshot *snapshot, double *value, wf_error *err);
+    } baseline;
 } wf_family;
 
 /* These settings are in every config, and a preset may set them:

@@ -15,8 +15,7 @@ json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
                       const wf_watcher *watcher, wf_error *err)
 {
     wf_sharding sharding;
-    if (!wf_arrange_batch(&sharding, options->mesh, options->layout, wf_devices_for_batch(config),
-                          watcher, err))
+    if (!wf_arrange_model(&sharding, config, options->mesh, options->layout, watcher, err))
         return NULL;
     wf_engine *engine = wf_engine_new(&sharding, 1, err);
     wf_phase training = {.training = true};

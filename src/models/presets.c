@@ -1,6 +1,7 @@
 #include <pthread.h>
 
 #include "src/models/family.h"
+#include "src/models/image_transformer.h"
 #include "src/models/next_frame.h"
 #include "src/models/transformer.h"
 
@@ -81,6 +82,7 @@ static wf_registry presets = {.what = "preset"};
 static void add_built_in(void)
 {
     wf_registry_add_all(&presets, built_in, WF_COUNT(built_in), sizeof *built_in);
+    wf_image_transformer_add_presets(&presets);
 }
 
 wf_registry *wf_presets(void)

@@ -46,7 +46,7 @@ static bool arrange(wf_recipe *recipe, const wf_config *config, const char *mesh
                     const char *layout, const wf_watcher *watcher, wf_error *err)
 {
     wf_sharding sharding;
-    if (!wf_arrange_batch(&sharding, mesh, layout, wf_devices_for_batch(config), watcher, err))
+    if (!wf_arrange_model(&sharding, config, mesh, layout, watcher, err))
         return false;
     char *mesh_text = wf_mesh_text(&sharding, err);
     char *layout_text = mesh_text ? wf_layout_text(&sharding, err) : NULL;

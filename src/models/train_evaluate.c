@@ -69,6 +69,18 @@ static wf_snapshot snapshot_of(const wf_trainer *t)
     };
 }
 
+static bool record_baseline(wf_trainer *t, const wf_snapshot *snapshot, wf_error *err)
+{
+    const int64_t examples = wf_config_integer(t->config, "eval_examples");
+    if (!t->family->baseline.metric)
+        return true;
+    if (t->baseline_examples != examples &&
+        !t->family->baseline.measure(snapshot, &t->baseline, err))
+        return false;
+    t->baseline_examples = examples;
+    return wf_trainer_record(t, t->family->baseline.metric, t->run->step, t->baseline, err);
+}
+
 bool wf_trainer_evaluate(void *trainer, double *loss, wf_error *err)
 {
     wf_trainer *t = trainer;
@@ -79,7 +91,8 @@ bool wf_trainer_evaluate(void *trainer, double *loss, wf_error *err)
         return wf_trainer_diverged(t, t->run->step, "eval/loss", *loss, err);
     t->eval_text = wf_format("  eval/loss %#.4g", *loss);
     const wf_snapshot snapshot = snapshot_of(t);
-    return !t->family->sample || t->family->sample(&snapshot, err);
+    return record_baseline(t, &snapshot, err) &&
+           (!t->family->sample || t->family->sample(&snapshot, err));
 }
 
 bool wf_trainer_summarize(void *trainer, wf_error *err)

@@ -26,6 +26,8 @@ typedef struct {
     double *eval_sums; /* for each output of the evaluation */
     WF_LIST(double) gauge_values;
     wf_phrase eval_text;
+    double baseline;
+    int64_t baseline_examples; /* that it was measured on; 0 until it is */
 } wf_trainer;
 
 /* Members of its wf_stepper. */

@@ -13,6 +13,7 @@ typedef struct {
     bool gated;         /* the activations are multiplied by a second product */
     double dropout;     /* of the hidden units; leave it 0 outside training */
     bool glorot;        /* as in wf_dense_spec */
+    bool truncated;     /* likewise */
 } wf_feed_forward_spec;
 
 /* Has the dense layers "name/up" and "name/down". Gated, it is down(activation(gate(x)) * up(x)),

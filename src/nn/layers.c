@@ -5,6 +5,7 @@
 #include "src/base/memory.h"
 #include "src/graph/layers.h"
 #include "src/graph/op.h"
+#include "src/graph/special.h"
 
 #define LONGEST_TIMESCALE 10000.0
 
@@ -37,9 +38,15 @@ static bool pick_dims(wf_graph *g, const wf_value *x, const wf_names *names, wf_
 wf_value *wf_nn_dense_weight(wf_graph *g, const char *layer, const wf_shape *shape, double fan_in,
                              const wf_dense_spec *spec)
 {
-    if (!spec->glorot)
-        return wf_nn_random_weight(g, layer, "weight", shape, spec->gain / sqrt(fan_in));
+    const double deviation = spec->gain / sqrt(fan_in);
+    if (!spec->glorot && !spec->truncated)
+        return wf_nn_random_weight(g, layer, "weight", shape, deviation);
     const wf_phrase name = wf_format("%s/weight", layer);
+    if (!spec->glorot) {
+        wf_value *draws =
+            wf_truncated_normal_draw(g, name.text, shape, wf_scalar(g, -2), wf_scalar(g, 2));
+        return wf_variable(g, name.text, wf_scale(g, draws, deviation), true);
+    }
     const double limit = spec->gain * sqrt(6 / (fan_in + (double)wf_shape_count(spec->to)));
     wf_value *centred = wf_offset(g, wf_uniform(g, name.text, shape), -0.5);
     return wf_variable(g, name.text, wf_scale(g, centred, 2 * limit), true);

@@ -16,8 +16,9 @@ typedef struct {
     const wf_names *from; /* the dimensions of x that are summed over */
     const wf_shape *to;   /* the new ones, which come last */
     bool bias;
-    double gain; /* weights start with deviation gain / sqrt(fan in) */
-    bool glorot; /* or else uniform, with deviation gain / sqrt(the mean of both fans) */
+    double gain;    /* weights start with deviation gain / sqrt(fan in) */
+    bool glorot;    /* or else uniform, with deviation gain / sqrt(the mean of both fans) */
+    bool truncated; /* normal draws are kept within two deviations */
 } wf_dense_spec;
 
 /* "layer/weight" as such a dense layer starts it. `shape` may hold several such matrices. */

@@ -6,6 +6,7 @@ core_sources += files(
   'image.c',
   'layers.c',
   'local_attention.c',
+  'logistic_mixture.c',
   'router.c',
   'router_capacity.c',
   'router_top_k.c',
