@@ -26,8 +26,8 @@ static void assert_nothing_is_gathered(const test_trial *trial, const wf_shardin
 
 static void compare_with_one_device(wf_graph *g, wf_value *y, wf_random *random, const char *layout)
 {
-    const wf_phrase mesh =
-        wf_format("a:%d;b:%d", 2 + (int)below(random, 4), 1 + (int)below(random, 2));
+    const int first = 2 + (int)below(random, 4);
+    const wf_phrase mesh = wf_format("a:%d;b:%d", first, 1 + (int)below(random, 2));
     const wf_sharding sharding = sharding_of(mesh.text, layout);
     test_trial trial = trial_of(layout, g, y);
     test_results want;

@@ -6,7 +6,7 @@
 #include "src/base/memory.h"
 
 /* Queries in a tile. All of them pay for the keys that any sees, which counts under a window. */
-enum { TILE = 32, WINDOW_TILE = 18 };
+enum { TILE = 32, WINDOW_TILE = 24 };
 
 /* The parts of the scratch. Only the gradient uses the last two. */
 enum { PRODUCTS, KEYS_BY_DEPTH, WEIGHTS, VALUES_BY_DEPTH, WEIGHT_GRADS };

@@ -110,13 +110,13 @@ static void move_rows(const wf_call *call, direction way, wf_rows apart, char *p
     const wf_local_plan *plan = call->plan;
     const int64_t depth = plan->tiling.depth;
     const int64_t size = wf_dtype_size(call->out->dtype);
-    if (way == PACK) {
-        call->kernels->copy(plan->blocking.width, depth, &(wf_matrix){apart.data, apart.row, 1},
-                            packed, depth);
-        return;
+    for (int64_t i = 0; i < plan->blocking.width; i++, packed += depth * size) {
+        char *row = apart.data + i * apart.row * size;
+        if (way == PACK)
+            memcpy(packed, row, (size_t)(depth * size));
+        else
+            call->kernels->axpy(depth, 1, packed, row);
     }
-    for (int64_t i = 0; i < plan->blocking.width; i++)
-        call->kernels->axpy(depth, 1, packed + i * depth * size, apart.data + i * apart.row * size);
 }
 
 /* Between a neighbourhood of tiles, whose first is at `tiles`, and its copy in raster order. */
