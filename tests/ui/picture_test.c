@@ -9,7 +9,8 @@
 #include "src/base/system.h"
 #include "src/media/summary.h"
 #include "tests/support/pictures.h"
-#include "ui/plot/reel.h"
+#include "ui/plot/film.h"
+#include "ui/plot/tile.h"
 #include "ui/viewer/viewer.h"
 #include "ui/viewer/window.h"
 
@@ -25,7 +26,7 @@ static uint32_t grey_of(int sample, bool truth, int time)
 typedef struct {
     wf_media items[3 * SAMPLES];
     wf_exhibit exhibit;
-    wf_reels reels;
+    wf_film *film;
     wf_figure figure;
     wf_window window;
 } fixture;
@@ -63,8 +64,9 @@ static int make_summary(void **state)
         wf_tensor_unref(clips[i][0]);
         wf_tensor_unref(clips[i][1]);
     }
-    assert_ok(wf_reels_gather(&f.reels, &f.exhibit, &err), err);
-    f.figure = wf_film_figure(&f.reels);
+    f.film = wf_film_open(&f.exhibit, &err);
+    assert_ok(f.film != NULL, err);
+    f.figure = wf_film_figure(f.film);
     unsetenv("DISPLAY");
     unsetenv("WAYLAND_DISPLAY");
     setenv("SDL_VIDEODRIVER", "dummy", 1);
@@ -76,7 +78,7 @@ static int free_summary(void **state)
 {
     fixture *f = *state;
     wf_window_close(&f->window);
-    wf_reels_clear(&f->reels);
+    wf_film_free(f->film);
     for (int i = 0; i < WF_COUNT(f->items); i++) {
         wf_tensor_unref(f->items[i].data);
         json_decref(f->items[i].details);
@@ -91,15 +93,15 @@ static decoded_clip export_and_read(const wf_exhibit *exhibit, const char *name)
     return read_clip(scratch_path(name).text);
 }
 
-/* The pixels of a tile at a zoom: inside its border, and in it. */
+/* The pixels of a frame at a zoom, all of which show, and those of the border around it. */
 static int64_t inner_area(int64_t zoom)
 {
-    return (SIDE - 2) * zoom * (SIDE - 2) * zoom;
+    return SIDE * zoom * SIDE * zoom;
 }
 
-static int64_t border_area(int64_t zoom)
+static int64_t border_area(int64_t zoom, int64_t border)
 {
-    return SIDE * zoom * SIDE * zoom - inner_area(zoom);
+    return (SIDE * zoom + 2 * border) * (SIDE * zoom + 2 * border) - inner_area(zoom);
 }
 
 /* The top left corner of the first 4x4 square of a colour; text has none. */
@@ -130,8 +132,8 @@ static void mp4_shows_blue_inputs_and_then_red_predictions(void **state)
         const uint32_t shown = t < INPUTS ? WF_COLOR_INPUT : WF_COLOR_PREDICTED;
         const uint32_t other = t < INPUTS ? WF_COLOR_PREDICTED : WF_COLOR_INPUT;
         /* Decoding blends the colour of the outermost pixel on each side of a border. */
-        assert_in_range(count_color(&frames, 5 * t, shown, 12), 12 * border_area(12) * 3 / 4,
-                        12 * border_area(12));
+        assert_in_range(count_color(&frames, 5 * t, shown, 12), 8 * border_area(12, 6) / 2,
+                        8 * border_area(12, 6));
         assert_int_equal(count_color(&frames, 5 * t, other, 12), 0);
     }
     wf_tensor_unref(clip.pixels);
@@ -139,13 +141,14 @@ static void mp4_shows_blue_inputs_and_then_red_predictions(void **state)
 
 static void png_has_time_across_and_truth_beneath(void **state)
 {
-    const fixture *f = *state;
+    fixture *f = *state;
+    f->exhibit.glance = true;
     const decoded_clip clip = export_and_read(&f->exhibit, "summary.png");
     const wf_frames sheet = frames_of(clip.pixels);
     assert_int_equal(sheet.count, 1);
-    assert_int_equal(count_color(&sheet, 0, WF_COLOR_INPUT, 0), 4 * 2 * INPUTS * border_area(8));
+    assert_int_equal(count_color(&sheet, 0, WF_COLOR_INPUT, 0), 4 * 2 * INPUTS * border_area(8, 4));
     assert_int_equal(count_color(&sheet, 0, WF_COLOR_PREDICTED, 0),
-                     4 * 2 * (FRAMES - INPUTS) * border_area(8));
+                     4 * 2 * (FRAMES - INPUTS) * border_area(8, 4));
     const wf_box input = find_tile(&sheet, 0, grey_of(3, false, 0));
     const wf_box predicted = find_tile(&sheet, 0, grey_of(3, false, 4));
     const wf_box truth = find_tile(&sheet, 0, grey_of(3, true, 4));
@@ -163,7 +166,8 @@ static void plain_pictures_of_any_size_are_exported(void **state)
         const decoded_clip clip = export_and_read(&(wf_exhibit){NULL, &item, 1}, "plain.mkv");
         const wf_frames frames = frames_of(clip.pixels);
         assert_int_equal(frames.count, sizes[i].count);
-        assert_true(count_color(&frames, 0, 0x777777, 0) > 4000);
+        assert_true(count_color(&frames, 0, 0x777777, 0) >
+                    1800); /* the widest is shrunk to a slide */
         assert_int_equal(count_color(&frames, 0, WF_COLOR_PREDICTED, 0), 0);
         wf_tensor_unref(clip.pixels);
         wf_tensor_unref(item.data);
@@ -211,9 +215,8 @@ static void check_window(fixture *f, double now, int sample, int time, int64_t z
 {
     wf_tensor *image = screenshot(f, now);
     const wf_frames screen = frames_of(image);
-    const int64_t tiles = sample < 6 ? 12 : 2 * (SAMPLES - 6);
     const uint32_t border = time < INPUTS ? WF_COLOR_INPUT : WF_COLOR_PREDICTED;
-    assert_int_equal(count_color(&screen, 0, border, 0), tiles * border_area(zoom));
+    assert_int_equal(count_color(&screen, 0, border, 0), 8 * border_area(zoom, zoom == 12 ? 6 : 4));
     assert_int_equal(count_color(&screen, 0, grey_of(sample, false, time), 0),
                      (time < INPUTS ? 2 : 1) * inner_area(zoom));
     const wf_box predicted = find_tile(&screen, 0, grey_of(sample, false, time));
@@ -239,7 +242,7 @@ static void window_plays_by_the_clock_and_loops(void **state)
     SDL_SetWindowSize(f->window.handle, f->figure.width, f->figure.height + WF_BAR_HEIGHT);
     check_window(f, 0.125, 0, 0, 12);
     assert_close(wf_window_rest(&f->window, 0.125), 0.375, 1e-12, 0);
-    check_window(f, 1.6, 5, 3, 12);
+    check_window(f, 1.6, 3, 3, 12);
     check_window(f, 3.6, 7, 2, 12);
     check_window(f, 5.6, 1, 1, 12);
 }
@@ -249,20 +252,20 @@ static void window_pauses_steps_resizes_and_closes(void **state)
     fixture *f = *state;
     open_window(f);
     SDL_SetWindowSize(f->window.handle, 701, 475 + WF_BAR_HEIGHT);
-    check_window(f, 0.6, 0, 1, 5);
+    check_window(f, 0.6, 0, 1, 6);
     type(f, ' ', 0.6);
-    check_window(f, 9, 0, 1, 5);
+    check_window(f, 9, 0, 1, 6);
     assert_close(wf_window_rest(&f->window, 9), INFINITY, 0, 0);
     press(SDLK_RIGHT);
-    check_window(f, 9, 0, 2, 5);
+    check_window(f, 9, 0, 2, 6);
     press(SDLK_HOME);
     press(SDLK_LEFT);
-    check_window(f, 9, 7, 4, 5);
+    check_window(f, 9, 7, 4, 6);
     type(f, ' ', 20);
-    check_window(f, 20, 7, 4, 5);
-    check_window(f, 20.5, 0, 0, 5);
+    check_window(f, 20, 7, 4, 6);
+    check_window(f, 20.5, 0, 0, 6);
     type(f, ']', 20.5);
-    check_window(f, 21, 0, 2, 5);
+    check_window(f, 21, 0, 2, 6);
     assert_false(f->window.closed);
     type(f, 'q', 21);
     assert_true(f->window.closed);

@@ -7,6 +7,7 @@
 #include "ui/commands/kinds.h"
 #include "ui/commands/organize.h"
 #include "ui/commands/output.h"
+#include "ui/commands/pictures.h"
 #include "ui/commands/report.h"
 #include "ui/commands/rows.h"
 #include "ui/viewer/viewer.h"
@@ -239,10 +240,32 @@ static bool contrast(wf_session *session, const json_t *runs, const int64_t *ids
            wf_fail_as(err, WF_INTERRUPTED, "%s", refusal.message);
 }
 
+/* Curves do not move, so a film is of the runs' pictures. */
+static bool wants_film(wf_destination where)
+{
+    return where.to && wf_figure_can_export(where.to) && !wf_figure_path_is_still(where.to);
+}
+
+static bool present_pictures(wf_session *session, const json_t *runs, const char *metric,
+                             const wf_picture_choice *choice, wf_destination where, wf_error *err)
+{
+    if (metric)
+        return wf_fail_as(
+            err, WF_BAD_USAGE,
+            "the curves of '%.100s' are a still, and go with no clips; ask for one or the other",
+            metric);
+    int64_t ids[WF_MAX_MAKERS] = {0};
+    for (size_t i = 0; i < json_array_size(runs) && i < WF_MAX_MAKERS; i++)
+        ids[i] = wf_json_integer(json_array_get(runs, i), "id");
+    return wf_pictures_present(session, ids, (int)json_array_size(runs), choice, where, err);
+}
+
 bool wf_present_comparison(wf_session *session, const json_t *comparison, const char *metric,
                            wf_destination where, wf_error *err)
 {
     const json_t *runs = json_object_get(comparison, "runs");
+    if (wants_film(where))
+        return present_pictures(session, runs, metric, &(wf_picture_choice){0}, where, err);
     const char *names[MOST_CHARTS] = {metric};
     wf_curves curves = {
         .run_count = (int)json_array_size(runs),
@@ -271,6 +294,11 @@ static bool print_comparison(wf_session *session, const wf_arguments *arguments,
     const bool as_json = wf_argument_given(arguments, "--json");
     const wf_destination where = {wf_argument_text(arguments, "--to"),
                                   wf_argument_given(arguments, "--terminal")};
+    const bool playing = wf_argument_given(arguments, "--play") || wants_film(where);
+    const wf_picture_choice choice = wf_argument_picture_choice(arguments);
+    if (playing ? !wf_picture_choice_check(&choice, err)
+                : !wf_picture_choice_refuse(&choice, "add --play", err))
+        return false;
     wf_text out = {0};
     wf_report_comparison(&out, comparison);
     const bool ranked =
@@ -284,10 +312,12 @@ static bool print_comparison(wf_session *session, const wf_arguments *arguments,
     wf_text_add(&out, "\n");
     if (!wf_print(&out, err))
         return false;
-    if (as_json && !where.to)
+    if (as_json && !where.to && !playing)
         return true;
     const char *metric = wf_argument_text(arguments, "--metric");
-    if (!wf_present_comparison(session, comparison, metric, where, err))
+    const json_t *runs = json_object_get(comparison, "runs");
+    if (playing ? !present_pictures(session, runs, metric, &choice, where, err)
+                : !wf_present_comparison(session, comparison, metric, where, err))
         return false;
     if (where.to)
         wf_print_note("wrote %s", where.to);
@@ -311,13 +341,18 @@ static bool compare(wf_session *session, const wf_arguments *arguments, wf_error
 const wf_command wf_command_compare = {
     .name = "compare",
     .help = "show how runs differ: settings, final figures and curves",
+    .details =
+        "With --play, or --to a film such as both.mp4, their clips or images stand side by side\n"
+        "instead of their curves. The flags from --step on choose among those.",
     .example = "compare 3 4 baseline --to losses.png",
     .parameters = {WF_PARAMETER_RUN,
                    WF_PARAMETER_MORE_RUNS,
                    {"--metric", WF_ARG_TEXT, "NAME",
                     "the curve to overlay, in place of the losses or a forest"},
-                   {"--to", WF_ARG_PATH, "FILE", "write the picture to a .png or .svg"},
+                   {"--to", WF_ARG_PATH, "FILE", "write the picture to a .png or .svg, or a film"},
                    {"--terminal", WF_ARG_SWITCH, NULL, "draw in the terminal even with a display"},
+                   {"--play", WF_ARG_SWITCH, NULL, "play their clips or images side by side"},
+                   WF_PARAMETERS_OF_PICTURES,
                    WF_PARAMETER_JSON},
     .run = compare,
 };

@@ -136,14 +136,19 @@ static bool export_portrait(wf_session *session, int64_t id, const char *path, c
     return export_curves(session, id, path, err);
 }
 
-static bool export_picture(wf_session *session, int64_t id, const char *path, const char *what,
-                           wf_error *err)
+static bool export_picture(wf_session *session, int64_t id, const char *path,
+                           const wf_export_options *options, wf_error *err)
 {
     const wf_kind_traits *traits = wf_session_traits(session, id, err);
     if (!traits)
         return false;
+    if (options->pictures.raw)
+        return wf_pictures_export_raw(session, id, &options->pictures, path, err);
+    wf_error refusal;
+    const bool chosen = !wf_picture_choice_refuse(&options->pictures, "", &refusal);
+    const char *what = chosen ? "summary" : options->what;
     const bool common = what && (wf_same(what, "metrics") || wf_same(what, "replay"));
-    if (traits->portray && !common && wf_figure_path_is_still(path))
+    if (traits->portray && !common && !chosen && wf_figure_path_is_still(path))
         return export_portrait(session, id, path, what, traits, err);
     what = what ? what : usual_picture(session, id, path, err);
     if (!what)
@@ -151,7 +156,8 @@ static bool export_picture(wf_session *session, int64_t id, const char *path, co
     if (wf_same(what, "replay"))
         return export_replay(session, id, path, err);
     if (wf_same(what, "summary"))
-        return wf_pictures_export(session, id, path, err);
+        return wf_pictures_present(session, &id, 1, &options->pictures, (wf_destination){path},
+                                   err);
     if (wf_same(what, "metrics") && wf_figure_path_is_still(path))
         return export_curves(session, id, path, err);
     return wf_fail_as(
@@ -258,6 +264,11 @@ static bool check_options(const char *path, format chosen, const wf_export_optio
     if (what && chosen > PICTURE && !wf_same(what, homes[chosen].what))
         return wf_fail_as(err, WF_BAD_USAGE, "%s holds only '%s', not '%.200s'; leave out --what",
                           homes[chosen].place, homes[chosen].what, what);
+    if ((chosen != PICTURE || (what && !wf_same(what, "summary"))) &&
+        !wf_picture_choice_refuse(
+            &options->pictures,
+            "leave it out, or export the summary to a file such as .mp4 or .png", err))
+        return false;
     return !options->with_data || chosen == STORE ||
            wf_fail_as(err, WF_BAD_USAGE, "only a store can include the data; write a .db file");
 }
@@ -272,7 +283,7 @@ bool wf_session_export(wf_session *session, int64_t id, const char *path,
     case TABLE:
         return export_table(session, id, path, options, err);
     case PICTURE:
-        return export_picture(session, id, path, options->what, err);
+        return export_picture(session, id, path, options, err);
     case WEIGHTS:
         return export_weights(session, id, path, err);
     case STORE:
@@ -286,13 +297,15 @@ bool wf_session_export(wf_session *session, int64_t id, const char *path,
 static bool export_run(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     const char *path = wf_argument_text(arguments, "FILE");
-    const wf_export_options options = {wf_argument_text(arguments, "--what"),
-                                       wf_argument_given(arguments, "--with-data"), true};
+    wf_export_options options = {wf_argument_text(arguments, "--what"),
+                                 wf_argument_given(arguments, "--with-data"), true,
+                                 wf_argument_picture_choice(arguments)};
+    options.pictures.raw = wf_argument_given(arguments, "--raw");
     int64_t id = 0;
     if (!wf_argument_run(session, arguments, &id, err) ||
         !wf_session_export(session, id, path, &options, err))
         return false;
-    if (format_of(path, options.what) != TABLE) /* A table may be several files. */
+    if (format_of(path, options.what) != TABLE && !options.pictures.raw) /* Those may be several. */
         wf_print_note("wrote %s", path);
     return true;
 }
@@ -308,13 +321,19 @@ const wf_command wf_command_export = {
         ".db is a store of the run and its ancestors, for import. A name that ends in /\n"
         "is a folder for TensorBoard. Beside draws.csv go draws_1.csv and so on, in the\n"
         "form of CmdStan's files, which ArviZ reads; --what table leaves them out. An inference\n"
-        "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.",
+        "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.\n"
+        "\n"
+        "--step, --sample, --decode, --only, --size and --fps are for clips and images. A film of\n"
+        "grids goes through every step. With --raw, --only also takes output, truth or strip.",
     .example = "export last summary.mp4",
     .parameters = {WF_PARAMETER_RUN,
                    {"FILE", WF_ARG_PATH, NULL, "the file to write", .required = true},
                    {"--what", WF_ARG_TEXT, "PART",
                     "summary, replay, metrics, draws, table, weights, run or tensorboard"},
                    {"--with-data", WF_ARG_SWITCH, NULL,
-                    "a .db also holds the data, to rerun or resume anywhere"}},
+                    "a .db also holds the data, to rerun or resume anywhere"},
+                   WF_PARAMETERS_OF_PICTURES,
+                   {"--raw", WF_ARG_SWITCH, NULL,
+                    "the stored pixels: a sample's clip, or its strip in a .png"}},
     .run = export_run,
 };

@@ -2,13 +2,14 @@
 #ifndef WF_UI_COMMANDS_EXPORT_H
 #define WF_UI_COMMANDS_EXPORT_H
 
-#include "ui/commands/session.h"
+#include "ui/commands/picture_choice.h"
 
 /* Start from {0}. */
 typedef struct {
     const char *what; /* as --what names it; with NULL, the run and the file's extension choose */
     bool with_data;   /* a store also holds the data that its runs read */
     bool announced;   /* a note says what tables were written */
+    wf_picture_choice pictures; /* of a summary */
 } wf_export_options;
 
 /* The file appears only once it is whole, so a failure leaves an earlier one as it was. */

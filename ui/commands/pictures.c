@@ -3,103 +3,242 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "ui/commands/export.h"
 #include "ui/commands/output.h"
-#include "ui/commands/present.h"
+#include "ui/commands/picture_loading.h"
+#include "ui/viewer/viewer.h"
 
-/* What an exhibit borrows. */
-typedef struct {
-    wf_phrase title;
-    WF_LIST(wf_media) media;
-} pictures;
-
-static bool is_picture(const json_t *entry)
-{
-    return !wf_same(wf_json_string(entry, "kind"), "text");
-}
+enum { MOST_STEPS_PLAYED = 60, MOST_STEPS_ABREAST = 4 };
 
 int64_t wf_pictures_step(const json_t *media)
 {
     int64_t step = -1;
     for (size_t i = 0; i < json_array_size(media); i++)
-        if (is_picture(json_array_get(media, i)))
+        if (!wf_same(wf_json_string(json_array_get(media, i), "kind"), "text"))
             step = wf_max_i64(step, wf_json_integer(json_array_get(media, i), "step"));
     return step;
 }
 
-static bool add_picture(wf_store *store, int64_t id, const char *name, int64_t step,
-                        pictures *found, wf_error *err)
+/* One run's part in an exhibit. */
+typedef struct {
+    int64_t id;
+    wf_phrase name;
+    wf_phrase model;
+    int64_t step; /* the last that is shown */
+    const char *sort;
+} entrant;
+
+/* What an exhibit borrows. */
+typedef struct {
+    wf_session *session;
+    wf_picture_choice choice;
+    bool still;
+    entrant runs[WF_MAX_MAKERS];
+    int count;
+    wf_media_list media;
+    WF_LIST(const char *) makers;
+} gallery;
+
+static void clear_gallery(gallery *g)
 {
-    wf_media item;
-    if (wf_store_read_media(store, id, name, step, &item, err) &&
-        wf_list_add(&found->media, item, err))
-        return true;
-    wf_media_clear(&item);
-    return false;
+    wf_media_list_clear(&g->media);
+    free(g->makers.items);
+    g->makers.items = NULL;
+    g->makers.count = g->makers.capacity = 0;
 }
 
-static bool set_title(wf_store *store, int64_t id, int64_t step, pictures *found, wf_error *err)
+/* Naming */
+
+static wf_phrase printable(const char *text)
+{
+    wf_text safe = {0};
+    wf_text_add_inline(&safe, text);
+    const wf_phrase phrase = wf_format("%s", wf_text_string(&safe));
+    wf_text_clear(&safe);
+    return phrase;
+}
+
+static bool enter(gallery *g, int64_t id, wf_error *err)
 {
     wf_run_list runs = {0};
-    if (!wf_store_list_runs(store, id, &runs, err))
+    if (!wf_store_list_runs(g->session->store, id, &runs, err))
         return false;
-    wf_text model = {0};
-    wf_text_add_inline(&model, wf_format("%.80s", runs.items[0].model).text);
-    found->title =
-        wf_format("%s, run %" PRId64 ", step %" PRId64, wf_text_string(&model), id, step);
-    wf_text_clear(&model);
+    g->runs[g->count++] = (entrant){id, printable(runs.items->name), printable(runs.items->model)};
     wf_run_list_clear(&runs);
     return true;
 }
 
-/* Clear `found` whatever the outcome. */
-static bool load(wf_session *session, int64_t id, pictures *found, wf_error *err)
+/* Its name, if that tells it from the others. */
+static wf_phrase label_of(const gallery *g, const entrant *run)
 {
-    json_t *media = wf_store_list_media(session->store, id, err);
-    if (!media)
-        return false;
-    const int64_t step = wf_pictures_step(media);
-    bool ok =
-        step >= 0 || wf_fail(err, "run %" PRId64 " has no images or clips; for its numbers: %s", id,
-                             wf_session_advice(session, "export %" PRId64 " FILE.csv", id).text);
-    for (size_t i = 0; ok && i < json_array_size(media); i++) {
-        const json_t *entry = json_array_get(media, i);
-        if (is_picture(entry) && wf_json_integer(entry, "step") == step)
-            ok = add_picture(session->store, id, wf_json_string(entry, "name"), step, found, err);
+    bool unique = *run->name.text;
+    for (const entrant *other = g->runs; other < g->runs + g->count; other++)
+        unique &= other == run || !wf_same(other->name.text, run->name.text);
+    return unique ? run->name : wf_format("run %" PRId64, run->id);
+}
+
+/* What the runs share goes in the title, and what they do not in the note. */
+static void describe(const gallery *g, wf_text *title, wf_text *note)
+{
+    const bool stepped = !wf_choice_has_all_steps(&g->choice);
+    bool one_model = true;
+    bool one_step = true;
+    for (int i = 1; i < g->count; i++) {
+        one_model &= wf_same(g->runs[i].model.text, g->runs->model.text);
+        one_step &= !stepped || g->runs[i].step == g->runs->step;
     }
-    json_decref(media);
-    return ok && set_title(session->store, id, step, found, err);
+    if (one_model && *g->runs->model.text)
+        wf_text_add(title, "%s, ", g->runs->model.text);
+    for (int i = 0; i < g->count; i++) {
+        const entrant *run = &g->runs[i];
+        const char *lead = i == 0             ? (g->count > 1 ? "runs" : "run")
+                           : i + 1 < g->count ? ","
+                                              : " and";
+        wf_text_add(title, "%s %" PRId64, lead, run->id);
+        if (*run->name.text)
+            wf_text_add(title, " (%s)", run->name.text);
+        if (!one_model || !one_step)
+            wf_text_add(note, "%s%s:", i ? "; " : "", label_of(g, run).text);
+        if (!one_model)
+            wf_text_add(note, " %s", run->model.text);
+        if (!one_step)
+            wf_text_add(note, " step %s", wf_format_count(run->step).text);
+    }
+    if (stepped && one_step)
+        wf_text_add(title, ", step %s", wf_format_count(g->runs->step).text);
+    if (g->choice.decode)
+        wf_text_add(note, "%s%s", note->length ? "; " : "", wf_choice_decode_text(&g->choice).text);
 }
 
-static wf_exhibit exhibit_of(const pictures *found)
+/* Loading */
+
+static const char *sort_of(const wf_media_list *media, int64_t first)
 {
-    return (wf_exhibit){found->title.text, found->media.items, (int)found->media.count};
+    const char *sort = "plain pictures";
+    for (int64_t i = first; i < media->count; i++) {
+        if (wf_same(wf_picture_role(&media->items[i]), "output"))
+            return "a video summary";
+        sort = wf_same(wf_picture_role(&media->items[i]), "grid") ? "grids of images" : sort;
+    }
+    return sort;
 }
 
-static void clear(pictures *found)
+/* A still cannot play steps in turn, so they stand side by side. */
+static bool load_step(gallery *g, entrant *run, int64_t step, wf_error *err)
 {
-    for (int64_t i = 0; i < found->media.count; i++)
-        wf_media_clear(&found->media.items[i]);
-    free(found->media.items);
-}
-
-bool wf_pictures_export(wf_session *session, int64_t id, const char *path, wf_error *err)
-{
-    pictures found = {0};
-    bool ok = load(session, id, &found, err);
-    const wf_exhibit exhibit = exhibit_of(&found);
-    ok = ok && wf_exhibit_export(&exhibit, path, err);
-    clear(&found);
+    const bool abreast = g->still && wf_choice_has_all_steps(&g->choice);
+    const wf_phrase label =
+        abreast ? wf_format("step %s", wf_format_count(step).text) : label_of(g, run);
+    const char *maker = wf_intern(label.text, err);
+    bool ok =
+        maker && wf_load_pictures(g->session->store, run->id, step, &g->choice, &g->media, err);
+    run->step = step;
+    run->sort = sort_of(&g->media, g->makers.count);
+    while (ok && g->makers.count < g->media.count)
+        ok = wf_list_add(&g->makers, maker, err);
     return ok;
 }
 
-bool wf_pictures_play(wf_session *session, int64_t id, wf_error *err)
+static bool load(gallery *g, wf_error *err)
 {
-    const wf_phrase remedy =
-        wf_format("use %s", wf_session_advice(session, "export %" PRId64 " FILE.mp4", id).text);
-    pictures found = {0};
-    bool ok = load(session, id, &found, err);
-    const wf_exhibit exhibit = exhibit_of(&found);
-    ok = ok && wf_present_exhibit(&exhibit, remedy.text, err);
-    clear(&found);
+    bool ok = true;
+    for (entrant *run = g->runs; ok && run < g->runs + g->count; run++) {
+        wf_step_list steps = {0};
+        ok =
+            wf_choose_picture_steps(g->session, run->id, &g->choice,
+                                    g->still ? MOST_STEPS_ABREAST : MOST_STEPS_PLAYED, &steps, err);
+        for (int64_t i = 0; ok && i < steps.count; i++)
+            ok = load_step(g, run, steps.items[i], err);
+        free(steps.items);
+        if (ok && !wf_same(run->sort, g->runs->sort))
+            return wf_fail(err,
+                           "run %" PRId64 " has %s and run %" PRId64 " has %s, which cannot "
+                           "stand side by side; show them one at a time",
+                           g->runs->id, g->runs->sort, run->id, run->sort);
+    }
     return ok;
+}
+
+/* Grids do not move, so their film is of all steps. */
+static bool load_for(gallery *g, wf_destination where, wf_error *err)
+{
+    if (!load(g, err))
+        return false;
+    bool has_grid = false;
+    for (int64_t i = 0; i < g->media.count; i++)
+        has_grid |= wf_same(wf_picture_role(&g->media.items[i]), "grid");
+    if (!has_grid || !where.to || g->still || g->choice.step)
+        return true;
+    clear_gallery(g);
+    g->choice.step = "all";
+    return load(g, err);
+}
+
+/* Presenting */
+
+static wf_phrase remedy_for(const gallery *g)
+{
+    const wf_phrase command =
+        g->count > 1
+            ? wf_session_advice(g->session, "compare %" PRId64 " %" PRId64 " --to FILE.mp4",
+                                g->runs[0].id, g->runs[1].id)
+            : wf_session_advice(g->session, "export %" PRId64 " FILE.mp4", g->runs->id);
+    return wf_format("use %s", command.text);
+}
+
+static bool present(const gallery *g, wf_destination where, wf_error *err)
+{
+    wf_text title = {0};
+    wf_text note = {0};
+    describe(g, &title, &note);
+    const bool all_steps = wf_choice_has_all_steps(&g->choice);
+    wf_exhibit exhibit = {.title = wf_text_string(&title),
+                          .items = g->media.items,
+                          .count = (int)g->media.count,
+                          .note = wf_text_string(&note),
+                          .makers = g->makers.items,
+                          .timeline = all_steps && !g->still,
+                          .glance = !g->choice.sample && (all_steps || g->still)};
+    wf_choice_shape(&g->choice, &exhibit);
+    const bool ok = wf_present_exhibit_at(&exhibit, where, remedy_for(g).text, err);
+    wf_text_clear(&title);
+    wf_text_clear(&note);
+    return ok;
+}
+
+static bool check_request(const gallery *g, int count, wf_destination where, wf_error *err)
+{
+    if (count < 1 || count > WF_MAX_MAKERS)
+        return wf_fail_as(err, WF_BAD_USAGE, "1 to %d runs fit side by side, but found %d",
+                          WF_MAX_MAKERS, count);
+    if (where.to && where.terminal)
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "pictures go to a file or to the terminal; ask for one of them");
+    if (g->still && g->choice.fps)
+        return wf_fail_as(err, WF_BAD_USAGE, "a still has no fps; write a film, such as an .mp4");
+    if (g->still && count > 1 && wf_choice_has_all_steps(&g->choice))
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "a still has several runs or several steps; for both, write a film");
+    return wf_picture_choice_check(&g->choice, err) &&
+           (!where.to || wf_session_check_target(g->session, where.to, err));
+}
+
+bool wf_pictures_present(wf_session *session, const int64_t *ids, int count,
+                         const wf_picture_choice *choice, wf_destination where, wf_error *err)
+{
+    gallery g = {session, *choice, where.to && wf_figure_path_is_still(where.to)};
+    bool ok = check_request(&g, count, where, err);
+    for (int i = 0; ok && i < count; i++)
+        ok = enter(&g, ids[i], err);
+    ok = ok && load_for(&g, where, err) && present(&g, where, err);
+    clear_gallery(&g);
+    return ok;
+}
+
+void wf_pictures_wait(const wf_session *session, wf_destination where)
+{
+    if (session->at_prompt || where.to || where.terminal || !wf_viewer_has_display())
+        return;
+    wf_print_note("playing in a window; close it to finish");
+    wf_viewer_wait();
 }

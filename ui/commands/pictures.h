@@ -1,15 +1,24 @@
-/* The latest images and clips of a stored run, in a file or in a window. */
+/* The images and clips of stored runs, in a file, a window or the terminal. */
 #ifndef WF_UI_COMMANDS_PICTURES_H
 #define WF_UI_COMMANDS_PICTURES_H
 
-#include "ui/commands/session.h"
+#include "ui/commands/picture_choice.h"
+#include "ui/commands/present.h"
 
 /* The last step that has a picture in a list from wf_store_list_media, or -1. */
 int64_t wf_pictures_step(const json_t *media);
 
-/* Both fail, saying so, on a run that has no pictures. */
-bool wf_pictures_export(wf_session *session, int64_t id, const char *path, wf_error *err);
-/* Returns once the window is open, or with no display once they are in the terminal. */
-bool wf_pictures_play(wf_session *session, int64_t id, wf_error *err);
+/* Presents those of one run, or of several side by side. It returns once a window is open. A run
+ * that has no pictures is an error. */
+bool wf_pictures_present(wf_session *session, const int64_t *ids, int count,
+                         const wf_picture_choice *choice, wf_destination where, wf_error *err);
+/* For a command that may have opened a window. Windows close with the process, so the shell waits
+ * for it. The prompt goes on. */
+void wf_pictures_wait(const wf_session *session, wf_destination where);
+
+/* Writes stored pixels as they are, and says where: to `path`, or if several samples are chosen to
+ * a file for each, whose name has the sample's number. */
+bool wf_pictures_export_raw(wf_session *session, int64_t id, const wf_picture_choice *choice,
+                            const char *path, wf_error *err);
 
 #endif

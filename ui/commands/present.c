@@ -38,9 +38,17 @@ bool wf_present(const wf_plot *plot, wf_destination where, const char *remedy, w
 
 bool wf_present_exhibit(const wf_exhibit *exhibit, const char *remedy, wf_error *err)
 {
+    return wf_present_exhibit_at(exhibit, (wf_destination){0}, remedy, err);
+}
+
+bool wf_present_exhibit_at(const wf_exhibit *exhibit, wf_destination where, const char *remedy,
+                           wf_error *err)
+{
+    if (where.to)
+        return wf_exhibit_export(exhibit, where.to, err);
     wf_plot plot = {0};
     wf_plot_add_exhibit(&plot, exhibit);
-    const bool ok = wf_present(&plot, (wf_destination){0}, remedy, err);
+    const bool ok = wf_present(&plot, where, remedy, err);
     wf_plot_clear(&plot);
     return ok;
 }

@@ -13,5 +13,8 @@ typedef struct {
  * with a note that ends in `remedy`, such as "add --to FILE.png". */
 bool wf_present(const wf_plot *plot, wf_destination where, const char *remedy, wf_error *err);
 bool wf_present_exhibit(const wf_exhibit *exhibit, const char *remedy, wf_error *err);
+/* The same, or with `where.to` as wf_exhibit_export writes it. */
+bool wf_present_exhibit_at(const wf_exhibit *exhibit, wf_destination where, const char *remedy,
+                           wf_error *err);
 
 #endif

@@ -10,7 +10,6 @@
 #include "ui/commands/report.h"
 #include "ui/commands/rows.h"
 #include "ui/commands/wrap.h"
-#include "ui/viewer/viewer.h"
 
 enum { LONGEST_VALUE = 60, SOURCE_LINES = 20 };
 
@@ -330,21 +329,22 @@ static bool print_record(wf_session *session, const record *run, bool as_json, w
     return ok;
 }
 
-/* Windows close with the process, so the shell waits for this one. The prompt goes on. */
-static bool play(wf_session *session, int64_t id, wf_error *err)
+static bool play(wf_session *session, int64_t id, const wf_picture_choice *choice, wf_error *err)
 {
-    if (!wf_pictures_play(session, id, err))
+    if (!wf_pictures_present(session, &id, 1, choice, (wf_destination){0}, err))
         return false;
-    if (!session->at_prompt && wf_viewer_has_display()) {
-        wf_print_note("playing in a window; close it to finish");
-        wf_viewer_wait();
-    }
+    wf_pictures_wait(session, (wf_destination){0});
     return true;
 }
 
 static bool show(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     const bool as_json = wf_argument_given(arguments, "--json");
+    const bool playing = wf_argument_given(arguments, "--play");
+    const wf_picture_choice choice = wf_argument_picture_choice(arguments);
+    if (playing ? !wf_picture_choice_check(&choice, err)
+                : !wf_picture_choice_refuse(&choice, "add --play", err))
+        return false;
     int64_t id = 0;
     record run = {0};
     const bool ok = wf_argument_run(session, arguments, &id, err) &&
@@ -352,8 +352,8 @@ static bool show(wf_session *session, const wf_arguments *arguments, wf_error *e
                     print_record(session, &run, as_json, err);
     const bool has_pictures = wf_pictures_step(run.media) >= 0;
     clear_record(&run);
-    if (!ok || wf_argument_given(arguments, "--play"))
-        return ok && play(session, id, err);
+    if (!ok || playing)
+        return ok && play(session, id, &choice, err);
     if (has_pictures && !as_json)
         wf_print_note("\nits pictures: %s   or   %s",
                       wf_session_advice(session, "show %" PRId64 " --play", id).text,
@@ -366,7 +366,9 @@ const wf_command wf_command_show = {
     .help = "describe a run: its recipe, lineage, metrics and results",
     .example = "show last",
     .parameters = {WF_PARAMETER_RUN,
-                   {"--play", WF_ARG_SWITCH, NULL, "also play its latest clips in a window"},
+                   {"--play", WF_ARG_SWITCH, NULL,
+                    "also play its latest clips or images in a window"},
+                   WF_PARAMETERS_OF_PICTURES,
                    WF_PARAMETER_JSON},
     .run = show,
 };

@@ -23,8 +23,8 @@ enum {
 #define ENDED_SECONDS 5.0 /* An ended run may yet be resumed. */
 
 /* In the order in which they get a chart. The first that a run has leads its dashboard. */
-static const char *const telling_families[] = {"loss",   "log_prob",  "psnr",     "divergences",
-                                               "accept", "step_size", "grad_norm"};
+static const char *const telling_families[] = {
+    "loss", "log_prob", "psnr", "bits_per_dim", "divergences", "accept", "step_size", "grad_norm"};
 /* The main things that routers log. A dashboard has them before any further metrics. */
 static const char *const routing_families[] = {"entropy", "dropped", "balance_loss"};
 

@@ -408,7 +408,8 @@ bool wf_panel_add_pictures(wf_plot *plot, const wf_records *records)
     if (pictures->count > 0) {
         const wf_phrase title =
             wf_format("samples at step %s", wf_format_count(pictures->items[0].step).text);
-        wf_plot_add_exhibit(plot, &(wf_exhibit){title.text, pictures->items, (int)pictures->count});
+        wf_plot_add_exhibit(
+            plot, &(wf_exhibit){title.text, pictures->items, (int)pictures->count, .glance = true});
     } else if (!hold_place(plot, "samples", wf_records_have_samples(records, false))) {
         return false;
     }

@@ -7,12 +7,22 @@
 
 enum { MOST_DRAW_BYTES = 64 << 20 }; /* More would slow every update. */
 
-static void clear_media(wf_media_list *list)
+void wf_media_list_clear(wf_media_list *list)
 {
     for (int64_t i = 0; i < list->count; i++)
         wf_media_clear(&list->items[i]);
     free(list->items);
     *list = (wf_media_list){0};
+}
+
+bool wf_media_list_read(wf_media_list *list, wf_store *store, int64_t id, const char *name,
+                        int64_t step, wf_error *err)
+{
+    wf_media item;
+    if (wf_store_read_media(store, id, name, step, &item, err) && wf_list_add(list, item, err))
+        return true;
+    wf_media_clear(&item);
+    return false;
 }
 
 void wf_records_clear(wf_records *records)
@@ -27,8 +37,8 @@ void wf_records_clear(wf_records *records)
     wf_run_list_clear(&records->runs);
     json_decref(records->media);
     json_decref(records->changes);
-    clear_media(&records->texts);
-    clear_media(&records->pictures);
+    wf_media_list_clear(&records->texts);
+    wf_media_list_clear(&records->pictures);
     wf_draws_clear(&records->draws);
     *records = (wf_records){records->store, records->id};
 }
@@ -227,18 +237,6 @@ bool wf_records_have_samples(const wf_records *records, bool text)
     return false;
 }
 
-static bool add_sample(const wf_records *records, const json_t *entry, int64_t step,
-                       wf_media_list *list, wf_error *err)
-{
-    const char *name = json_string_value(json_object_get(entry, "name"));
-    wf_media item;
-    if (wf_store_read_media(records->store, records->id, name ? name : "", step, &item, err) &&
-        wf_list_add(list, item, err))
-        return true;
-    wf_media_clear(&item);
-    return false;
-}
-
 static bool load_kind(const wf_records *records, bool text, int64_t limit, wf_media_list *list,
                       wf_error *err)
 {
@@ -253,10 +251,12 @@ static bool load_kind(const wf_records *records, bool text, int64_t limit, wf_me
         count += step_of(json_array_get(records->media, i), text) == latest;
     if (count == list->count && (count == 0 || list->items[0].step == latest))
         return true;
-    clear_media(list);
+    wf_media_list_clear(list);
     for (size_t i = 0; latest >= 0 && i < entries; i++) {
         const json_t *entry = json_array_get(records->media, i);
-        if (step_of(entry, text) == latest && !add_sample(records, entry, latest, list, err))
+        const char *name = json_string_value(json_object_get(entry, "name"));
+        if (step_of(entry, text) == latest &&
+            !wf_media_list_read(list, records->store, records->id, name ? name : "", latest, err))
             return false;
     }
     return true;

@@ -15,7 +15,13 @@ typedef struct {
     WF_LIST(wf_reading) readings; /* by step */
 } wf_gauge_record;
 
+/* Start from {0}. */
 typedef WF_LIST(wf_media) wf_media_list;
+
+/* Adds what a run recorded under a name at a step. */
+bool wf_media_list_read(wf_media_list *list, wf_store *store, int64_t id, const char *name,
+                        int64_t step, wf_error *err);
+void wf_media_list_clear(wf_media_list *list);
 
 /* Start from {store, id}; the store is borrowed. */
 typedef struct {

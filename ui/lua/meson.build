@@ -38,6 +38,7 @@ ui_sources += files(
   'scope.c',
   'scores.c',
   'sharing.c',
+  'showing.c',
   'sights.c',
   'source.c',
   'state.c',

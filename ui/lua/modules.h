@@ -37,6 +37,7 @@ void wf_lua_open_watch(lua_State *L);
 void wf_lua_open_sharing(lua_State *L);
 void wf_lua_open_plot(lua_State *L);
 void wf_lua_open_video(lua_State *L);
+void wf_lua_open_showing(lua_State *L);
 void wf_lua_open_replay(lua_State *L);
 void wf_lua_open_help(lua_State *L);
 

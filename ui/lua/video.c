@@ -1,10 +1,8 @@
-/* Clips: reading, writing, bordering, comparing and showing them. */
+/* Clips: reading, writing, bordering and comparing them. */
 #include <inttypes.h>
 
 #include "src/media/clip.h"
 #include "ui/commands/output.h"
-#include "ui/commands/pictures.h"
-#include "ui/commands/present.h"
 #include "ui/lua/binding.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/video.h"
@@ -19,7 +17,7 @@ static void release(void *object)
     wf_clip_unref(*(wf_clip **)object);
 }
 
-static wf_phrase clip_text(const wf_clip *clip)
+wf_phrase wf_lua_clip_text(const wf_clip *clip)
 {
     const wf_frames size = wf_clip_size(clip);
     if (size.count == 1)
@@ -32,7 +30,7 @@ static wf_phrase clip_text(const wf_clip *clip)
 static void describe(lua_State *L, void *object, wf_text *text)
 {
     (void)L;
-    wf_text_add(text, "clip: %s", clip_text(*(wf_clip **)object).text);
+    wf_text_add(text, "clip: %s", wf_lua_clip_text(*(wf_clip **)object).text);
 }
 
 static int get_field(lua_State *L)
@@ -207,31 +205,6 @@ static int l_write(lua_State *L)
     return 0;
 }
 
-/* Showing. Each gives the name of the file that it wrote instead, or NULL. */
-
-static void show_clip(lua_State *L, wf_clip *clip)
-{
-    wf_error err = {0};
-    wf_tensor **pixels = wf_lua_hold_tensor(L);
-    *pixels = wf_clip_tensor(clip, &err);
-    const wf_phrase title = clip_text(clip);
-    const wf_media item = {"clip", .kind = WF_MEDIA_CLIP, *pixels, wf_clip_fps(clip)};
-    if (!*pixels || !wf_present_exhibit(&(wf_exhibit){title.text, &item, 1},
-                                        "use video.write(clip, path)", &err))
-        wf_lua_raise(L, &err);
-}
-
-static int l_show(lua_State *L)
-{
-    wf_lua_check_at_most(L, 1);
-    wf_error err = {0};
-    if (!wf_lua_test(L, 1, &wf_lua_run_type))
-        show_clip(L, wf_lua_check_clip(L, 1));
-    else if (!wf_pictures_play(wf_lua_session(L), wf_lua_check_run(L, 1), &err))
-        wf_lua_raise(L, &err);
-    return 0;
-}
-
 #define EXAMPLE_CLIP                                                               \
     "local pixels = tensor({{{0, 255}}, {{255, 0}}}, 'time', 'height', 'width')\n" \
     "local clip = video.clip(pixels)\n"
@@ -265,10 +238,6 @@ static const wf_lua_function functions[] = {
      "local image = tensor(side, 'height') * tensor(side, 'width')\n"
      "return video.ssim(image + 9, image)",
      &(const wf_score){WF_SCORE_SSIM}},
-    {"show", l_show, "show(clip or run)",
-     "Plays a clip, a tensor of pixels or a run's latest summary in a window. With no display it "
-     "draws some of its frames in the terminal.",
-     EXAMPLE_CLIP "show(clip)"},
 };
 
 static const wf_lua_function methods[] = {

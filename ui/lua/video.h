@@ -7,5 +7,7 @@
 
 /* Borrowed from the argument. A tensor is replaced, where it is on the stack, by a clip. */
 wf_clip *wf_lua_check_clip(lua_State *L, int index);
+/* "40 frames of 64x48 at 10 fps, 4.00 s" */
+wf_phrase wf_lua_clip_text(const wf_clip *clip);
 
 #endif

@@ -92,7 +92,7 @@ static double widest(const wf_ticks *ticks)
     return width;
 }
 
-static wf_stage stage_in(const wf_panel *panel, wf_box box)
+wf_stage wf_chart_stage(const wf_panel *panel, wf_box box)
 {
     wf_stage stage = wf_stage_of(panel);
     const double top = flow_legend(panel, NULL, box) + SPACE;
@@ -148,7 +148,7 @@ static void draw_x_axis(const wf_panel *panel, const wf_stage *stage, cairo_t *c
 
 static void draw_chart(const wf_panel *panel, cairo_t *cr, wf_box box)
 {
-    const wf_stage stage = stage_in(panel, box);
+    const wf_stage stage = wf_chart_stage(panel, box);
     if (stage.area.width < 8 || stage.area.height < 8)
         return;
     flow_legend(panel, cr, box);
@@ -164,7 +164,7 @@ static void draw_chart(const wf_panel *panel, cairo_t *cr, wf_box box)
 
 static wf_box chart_area(const wf_panel *panel, wf_box box)
 {
-    return stage_in(panel, box).area;
+    return wf_chart_stage(panel, box).area;
 }
 
 static void measure_chart(const wf_panel *panel, wf_figure *figure)

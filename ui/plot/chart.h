@@ -36,6 +36,8 @@ typedef struct {
 
 /* With the ranges of the data as they are zoomed, and as yet no area. */
 wf_stage wf_stage_of(const wf_panel *panel);
+/* With the area that the marks have when the chart is drawn in the box. */
+wf_stage wf_chart_stage(const wf_panel *panel, wf_box box);
 void wf_stage_place(wf_stage *stage, wf_box area);
 /* For the axis "x" or "y", whose labels each need `room` along it. */
 wf_ticks wf_stage_ticks(const wf_stage *stage, const wf_panel *panel, const char *axis,

@@ -1,6 +1,6 @@
 #include "ui/plot/exhibit.h"
 
-#include "ui/plot/reel.h"
+#include "ui/plot/film.h"
 
 bool wf_exhibit_has_pictures(const wf_exhibit *exhibit)
 {
@@ -10,19 +10,14 @@ bool wf_exhibit_has_pictures(const wf_exhibit *exhibit)
     return false;
 }
 
-bool wf_exhibit_can_export(const char *path)
-{
-    return wf_figure_can_export(path);
-}
-
 bool wf_exhibit_export(const wf_exhibit *exhibit, const char *path, wf_error *err)
 {
-    wf_reels reels;
-    if (!wf_reels_gather(&reels, exhibit, err))
+    wf_film *film = wf_film_open(exhibit, err);
+    if (!film)
         return false;
     const wf_figure figure =
-        wf_figure_path_is_still(path) ? wf_sheet_figure(&reels) : wf_film_figure(&reels);
+        wf_figure_path_is_still(path) ? wf_film_still(film) : wf_film_figure(film);
     const bool ok = wf_figure_export(&figure, NULL, path, err);
-    wf_reels_clear(&reels);
+    wf_film_free(film);
     return ok;
 }

@@ -4,21 +4,29 @@
 
 #include "src/run/recorder.h"
 
-/* All of it is borrowed. */
+enum { WF_MAX_MAKERS = 6 };
+
+/* All of it is borrowed, and all that follows `count` is optional. */
 typedef struct {
-    const char *title;     /* "next_frame_tiny, run 3, step 1000"; may be NULL */
-    const wf_media *items; /* of one step, with their details, in any order; text is passed over */
+    const char *title;     /* "next_frame_tiny, run 3, step 1,000"; may be NULL */
+    const wf_media *items; /* with their details, in any order; text is passed over */
     int count;
+    const char *note; /* goes beneath the title */
+    /* For each item, who made it: "run 3". What several made of one sample stands side by side. */
+    const char *const *makers;
+    bool timeline; /* the items are of several steps, which are shown one after another */
+    bool glance;   /* shows no more samples than fit at once */
+    double fps;    /* in place of the clips' own rate, at which a short summary is slowed down */
+    int width;     /* in pixels, in place of the size that suits it */
+    int height;
 } wf_exhibit;
 
 /* Whether any item is a clip or an image. */
 bool wf_exhibit_has_pictures(const wf_exhibit *exhibit);
 
-/* Whether the extension of `path` is one that wf_exhibit_export writes. */
-bool wf_exhibit_can_export(const char *path);
-/* Writes the presentation in the format of the extension: .mp4, .webm, .gif, .avi and .mkv play
- * it, and .png lays its frames out side by side. The file appears only when it is complete, and
- * a failure leaves an earlier one whole. */
+/* Writes the presentation in the format of the extension: video plays it, and .png and .svg lay its
+ * frames out side by side. The file appears only when it is complete, and a failure leaves an
+ * earlier one whole. */
 bool wf_exhibit_export(const wf_exhibit *exhibit, const char *path, wf_error *err);
 
 #endif

@@ -11,15 +11,38 @@
 
 enum { MIN_FILE_FPS = 10 };
 
-bool wf_figure_draw(const wf_figure *figure, cairo_t *cr, wf_box box, const wf_viewpoint *view,
-                    wf_error *err)
+static void draw_backdrop(const wf_figure *figure, cairo_t *cr, wf_box box,
+                          const wf_viewpoint *view)
 {
     wf_draw_box(cr, box, WF_COLOR_PAGE);
+    if (figure->backdrop)
+        figure->backdrop(figure->subject, cr, box, view);
+}
+
+static bool draw_over_backdrop(const wf_figure *figure, cairo_t *cr, wf_box box,
+                               const wf_viewpoint *view, wf_error *err)
+{
     figure->draw(figure->subject, cr, box, view);
     if (cairo_status(cr) != CAIRO_STATUS_SUCCESS)
         return wf_fail(err, "cannot draw a picture of %gx%g: %s", box.width, box.height,
                        cairo_status_to_string(cairo_status(cr)));
     return true;
+}
+
+bool wf_figure_draw(const wf_figure *figure, cairo_t *cr, wf_box box, const wf_viewpoint *view,
+                    wf_error *err)
+{
+    draw_backdrop(figure, cr, box, view);
+    return draw_over_backdrop(figure, cr, box, view, err);
+}
+
+static cairo_t *new_canvas(const wf_figure *figure)
+{
+    cairo_surface_t *surface =
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, figure->width, figure->height);
+    cairo_t *cr = cairo_create(surface);
+    cairo_surface_destroy(surface);
+    return cr;
 }
 
 static void pack_rgb(cairo_surface_t *surface, uint8_t *rgb)
@@ -44,19 +67,23 @@ static bool write_frames(const wf_figure *figure, wf_viewpoint view, int repeats
     if (!rgb)
         return false;
     const wf_frames picture = {rgb, 1, figure->height, figure->width, 3};
-    cairo_surface_t *surface =
-        cairo_image_surface_create(CAIRO_FORMAT_RGB24, figure->width, figure->height);
-    cairo_t *cr = cairo_create(surface);
+    const wf_box box = {0, 0, figure->width, figure->height};
+    cairo_t *backdrop = new_canvas(figure);
+    cairo_t *cr = new_canvas(figure);
     bool ok = true;
     for (view.frame = 0; ok && view.frame < figure->frames; view.frame++) {
-        ok = wf_figure_draw(figure, cr, (wf_box){0, 0, figure->width, figure->height}, &view, err);
+        if (view.frame % (figure->backdrop ? figure->scene_frames : figure->frames) == 0)
+            draw_backdrop(figure, backdrop, box, &view);
+        cairo_set_source_surface(cr, cairo_get_target(backdrop), 0, 0);
+        cairo_paint(cr);
+        ok = draw_over_backdrop(figure, cr, box, &view, err);
         if (ok)
-            pack_rgb(surface, rgb);
+            pack_rgb(cairo_get_target(cr), rgb);
         for (int i = 0; ok && i < repeats; i++)
             ok = wf_video_writer_add(writer, &picture, err);
     }
     cairo_destroy(cr);
-    cairo_surface_destroy(surface);
+    cairo_destroy(backdrop);
     free(rgb);
     return ok;
 }
@@ -64,7 +91,8 @@ static bool write_frames(const wf_figure *figure, wf_viewpoint view, int repeats
 static bool write_video(const wf_figure *figure, const wf_viewpoint *view, const char *path,
                         wf_error *err)
 {
-    const int repeats = figure->frames > 1 ? (int)ceil(MIN_FILE_FPS / figure->fps) : 1;
+    const int usual = figure->frames > 1 ? (int)ceil(MIN_FILE_FPS / figure->fps) : 1;
+    const int repeats = figure->repeats > 0 ? figure->repeats : usual;
     wf_video_writer *writer = wf_video_writer_open(path, figure->fps * repeats, 1, err);
     const bool ok = writer && write_frames(figure, *view, repeats, writer, err) &&
                     wf_video_writer_finish(writer, err);
@@ -76,18 +104,15 @@ static bool write_video(const wf_figure *figure, const wf_viewpoint *view, const
 static bool write_png(const wf_figure *figure, const wf_viewpoint *view, const char *path,
                       wf_error *err)
 {
-    cairo_surface_t *surface =
-        cairo_image_surface_create(CAIRO_FORMAT_RGB24, figure->width, figure->height);
-    cairo_t *cr = cairo_create(surface);
+    cairo_t *cr = new_canvas(figure);
     wf_text png = {0};
     bool ok = wf_figure_draw(figure, cr, (wf_box){0, 0, figure->width, figure->height}, view, err);
-    wf_text_add_png(&png, surface);
+    wf_text_add_png(&png, cairo_get_target(cr));
     if (ok && png.failed)
         ok = wf_fail(err, "ran out of memory drawing '%s'", path);
     ok = ok && wf_write_file(path, png.bytes, (size_t)png.length, err);
     wf_text_clear(&png);
     cairo_destroy(cr);
-    cairo_surface_destroy(surface);
     return ok;
 }
 

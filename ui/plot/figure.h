@@ -41,6 +41,13 @@ typedef struct {
     int (*locate)(const void *subject, wf_box box, const wf_viewpoint *view, double x, double y,
                   wf_box *area);
     const void *subject; /* borrowed */
+    /* Optional. What lies under `draw`, and stays the same for each run of `scene_frames`, so that
+     * a video draws it only once. */
+    void (*backdrop)(const void *subject, cairo_t *cr, wf_box box, const wf_viewpoint *view);
+    int64_t scene_frames;
+    /* How often a video has each frame. With 0, as often as it takes to reach 10 a second, since
+     * some players stall on slow video. */
+    int repeats;
 } wf_figure;
 
 /* Draws one frame, page and all. */
@@ -60,8 +67,7 @@ void wf_viewpoint_reset(wf_viewpoint *view);
 bool wf_figure_can_export(const char *path);
 bool wf_figure_path_is_still(const char *path);
 /* Writes a file at the figure's size, which appears only when it is complete. .png and .svg take
- * the view's frame, and video takes all. Some players stall on slow video, so frames are repeated
- * to reach 10 a second. A NULL view is {0}. */
+ * the view's frame, and video takes all. A NULL view is {0}. */
 bool wf_figure_export(const wf_figure *figure, const wf_viewpoint *view, const char *path,
                       wf_error *err);
 

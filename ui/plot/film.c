@@ -1,176 +1,306 @@
-/* The moving figure of some reels: a heading, a page of cards, and a timeline. A card is one
- * reel's tracks side by side, over a caption. */
-#include "ui/plot/reel.h"
+/* The moving figure of an exhibit. Each page of cards is played at each moment in turn. What stays
+ * for as long as a page does is its backdrop. */
+#include "ui/plot/film.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
-#include "src/base/memory.h"
+#include "ui/plot/film_layout.h"
+#include "ui/plot/scoreboard.h"
 
-enum {
-    CARDS_A_PAGE = 6,
-    MARGIN = 32,
-    HEADING = 72,
-    TIMELINE = 72,
-    CAPTION = 44,
-    TRACK_GAP = 8,
-    CARD_GAP = 32,
-    MIN_WIDTH = 560,
+enum { BAR = 6, COUNTER = 190 };
+
+/* A short page is slowed down, by a whole factor, to last about this long. */
+#define PAGE_SECONDS 2.5
+/* A timeline moves faster, to last about this long in all. */
+#define TIMELINE_SECONDS 15.0
+
+/* The page on show, which drawing another replaces. */
+typedef struct {
+    int64_t number;
+    wf_box box;
+    wf_page page;
+    wf_film_layout layout;
+    wf_scoreboard board;
+} scene;
+
+struct wf_film {
+    wf_reels reels;
+    wf_film_format format;
+    int64_t pages;
+    int slowing;
+    scene *scene;
 };
 
-/* A summary is slowed down until a page lasts this long. */
-#define PAGE_SECONDS 2.5
+static const scene *scene_at(const wf_film *film, int64_t frame, wf_box box)
+{
+    const wf_reels *reels = &film->reels;
+    const int64_t number = frame / reels->frames;
+    scene *s = film->scene;
+    if (s->number == number && s->box.x == box.x && s->box.y == box.y &&
+        s->box.width == box.width && s->box.height == box.height)
+        return s;
+    const int first = (int)(number / reels->moments.count) * film->format.cards;
+    s->number = number;
+    s->box = box;
+    s->page = (wf_page){first, (int)wf_min_i64(reels->cards - first, film->format.cards),
+                        (int)(number % reels->moments.count)};
+    s->layout = wf_film_lay_out(reels, &film->format, box);
+    wf_scoreboard_set(&s->board, reels, s->page, s->layout.charts, s->layout.unit);
+    return s;
+}
 
+/* Cards */
+
+/* One reel as it is on show. */
 typedef struct {
-    int columns;
-    int rows;
-} grid;
+    const wf_reels *reels;
+    const wf_reel *reel;
+    wf_lane lane;
+    wf_film_place place;
+    int64_t frame;
+} shot;
 
-static grid grid_of(const wf_reels *reels)
+static wf_pen label_pen(const shot *s, wf_color color)
 {
-    const int cards = reels->count < CARDS_A_PAGE ? reels->count : CARDS_A_PAGE;
-    const int rows = cards > 3 ? 2 : 1;
-    return (grid){(cards + rows - 1) / rows, rows};
+    return (wf_pen){WF_LABEL_SIZE * s->place.tile.unit, color};
 }
 
-static bool is_summary(const wf_reels *reels)
+/* The second text is left out where both do not fit. */
+static void draw_caption(const shot *s, cairo_t *cr, wf_color color, const char *first,
+                         wf_color second_color, const char *second)
 {
-    return reels->items[0].tag != NULL;
+    wf_pen pen = label_pen(s, color);
+    wf_box line = s->place.below;
+    const double taken = wf_draw_text(cr, line, pen, first) + 0.7 * pen.size;
+    line.x += taken;
+    line.width -= taken;
+    pen.color = second_color;
+    if (*second && line.width >= wf_text_width(pen, second))
+        wf_draw_text(cr, line, pen, second);
 }
 
-static int caption_height(const wf_reels *reels)
+static void draw_sample_caption(const shot *s, cairo_t *cr)
 {
-    return is_summary(reels) || reels->count > 1 ? CAPTION : 0;
+    const wf_reel *reel = s->reel;
+    const bool truth = s->lane.track == WF_TRACK_TRUTH;
+    const bool last = s->reels->lanes[s->reels->lane_count - 1].track == s->lane.track;
+    const wf_phrase score = truth ? (wf_phrase){0} : wf_psnr_text(reel, s->frame);
+    const wf_phrase number = last && (s->reels->cards > 1 || reel->sample > 0)
+                                 ? wf_format("sample %" PRId64, reel->sample + 1)
+                                 : (wf_phrase){0};
+    if (s->frame >= reel->tracks[s->lane.track].count)
+        draw_caption(s, cr, WF_COLOR_FAINT, truth ? "truth ended" : "ended", 0, "");
+    else if (s->frame < 0)
+        draw_caption(s, cr, WF_COLOR_FAINT, "not begun", 0, "");
+    else if (truth)
+        draw_caption(s, cr, WF_COLOR_INK, "truth", WF_COLOR_FAINT, number.text);
+    else if (s->frame < reel->inputs)
+        draw_caption(s, cr, WF_COLOR_INPUT_TEXT, "input", WF_COLOR_FAINT, number.text);
+    else
+        draw_caption(s, cr, WF_COLOR_PREDICTED_TEXT, "prediction",
+                     *score.text ? WF_COLOR_INK : WF_COLOR_FAINT,
+                     *score.text ? score.text : number.text);
 }
 
-/* The width and height of all that is not a tile. */
-static int trim_across(const wf_reels *reels)
+static void draw_moving_part(const shot *s, cairo_t *cr)
 {
-    const int columns = grid_of(reels).columns;
-    return 2 * MARGIN + (columns - 1) * CARD_GAP + columns * (reels->tracks - 1) * TRACK_GAP;
+    wf_tile_draw(&s->place.tile, s->reel, s->lane.track, s->frame, cr, s->place.picture.x,
+                 s->place.picture.y);
+    if (s->reel->kind == WF_REEL_SUMMARY)
+        draw_sample_caption(s, cr);
 }
 
-static int trim_down(const wf_reels *reels)
+static void draw_standing_part(const shot *s, cairo_t *cr)
 {
-    return HEADING + grid_of(reels).rows * caption_height(reels) +
-           (reels->frames > 1 ? TIMELINE : MARGIN);
-}
-
-static void draw_heading(const wf_reels *reels, cairo_t *cr, wf_box box, int page, int64_t time)
-{
-    wf_phrase counter = {0};
-    if (reels->count > CARDS_A_PAGE) {
-        const int last = (int)wf_min_i64((page + 1) * CARDS_A_PAGE, reels->count);
-        counter = wf_format("%s %d–%d of %d     ", is_summary(reels) ? "samples" : "pictures",
-                            page * CARDS_A_PAGE + 1, last, reels->count);
-    }
-    if (reels->frames > 1)
-        counter =
-            wf_format("%sframe %" PRId64 " of %" PRId64, counter.text, time + 1, reels->frames);
-    wf_box line = {box.x + MARGIN, box.y, box.width - 2 * MARGIN, HEADING};
-    line.width -=
-        wf_draw_text(cr, line, (wf_pen){16, WF_COLOR_FAINT, WF_ANCHOR_RIGHT}, counter.text);
-    line.width -= CARD_GAP;
-    wf_draw_text(cr, line, (wf_pen){20, WF_COLOR_INK, .bold = true}, reels->title);
-}
-
-static void draw_caption(const wf_reel *reel, int track, int64_t time, cairo_t *cr, wf_box line)
-{
-    wf_pen pen = {15, WF_COLOR_FAINT};
-    if (!reel->tag) {
-        wf_draw_text(cr, line, pen, reel->name);
+    const wf_reels *reels = s->reels;
+    wf_pen pen = label_pen(s, wf_palette(wf_maker_color(s->lane.maker)));
+    pen.bold = s->lane.track == WF_TRACK_SHOWN;
+    if (reels->maker_count > 1 && (pen.bold || reels->truths_differ))
+        wf_draw_text(cr, s->place.above, pen, reels->makers[s->lane.maker]);
+    if (reels->kind == WF_REEL_SUMMARY || s->place.below.height == 0)
         return;
-    }
-    if (track == WF_TRACK_TRUTH) {
-        wf_draw_text(cr, line, pen, "truth");
-        return;
-    }
-    const bool given = time < reel->inputs;
-    pen.color = given ? WF_COLOR_INPUT_TEXT : WF_COLOR_PREDICTED_TEXT;
-    const double taken = wf_draw_text(cr, line, pen, given ? "input" : "prediction") + TRACK_GAP;
-    if (line.width - taken >= 4 * pen.size)
-        wf_draw_text(cr, line, (wf_pen){15, WF_COLOR_INK, WF_ANCHOR_RIGHT},
-                     wf_reel_score(reel, time).text);
+    const double bits = wf_reel_bits(s->reel);
+    shot inset = *s;
+    inset.place.below.x = s->place.picture.x + wf_tile_indent(&s->place.tile, s->reel);
+    inset.place.below.width = s->place.picture.x + s->place.picture.width - inset.place.below.x;
+    draw_caption(reels->kind == WF_REEL_GRID ? &inset : s, cr, WF_COLOR_FAINT, s->reel->item->name,
+                 WF_COLOR_INK, isfinite(bits) ? wf_format("%.3f bits/dim", bits).text : "");
 }
 
-static void draw_cards(const wf_reels *reels, cairo_t *cr, wf_box box, int page, int64_t time)
+static void draw_cards(const wf_reels *reels, const scene *s, int64_t time, cairo_t *cr,
+                       void (*draw)(const shot *, cairo_t *))
 {
-    const grid cards = grid_of(reels);
-    const int tiles_across = cards.columns * reels->tracks;
-    const double room_across = box.width - trim_across(reels);
-    const double room_down = box.height - trim_down(reels);
-    const double zoom =
-        wf_reels_zoom_into(reels, room_across / tiles_across, room_down / cards.rows);
-    const double width = wf_even((double)reels->width * zoom);
-    const double height = wf_even((double)reels->height * zoom);
-    const double left = wf_even(box.x + MARGIN + (room_across - tiles_across * width) / 2);
-    const double top = wf_even(box.y + HEADING + (room_down - cards.rows * height) / 2);
-    const double card_pitch = reels->tracks * (width + TRACK_GAP) - TRACK_GAP + CARD_GAP;
-
-    for (int i = 0; i < CARDS_A_PAGE && page * CARDS_A_PAGE + i < reels->count; i++) {
-        const wf_reel *reel = &reels->items[page * CARDS_A_PAGE + i];
-        const int row = i / cards.columns;
-        const double y = top + row * (height + caption_height(reels));
-        for (int track = 0; track < reels->tracks && reel->tracks[track].count > 0; track++) {
-            const double x = left + i % cards.columns * card_pitch + track * (width + TRACK_GAP);
-            wf_reel_draw(reel, track, time, cr, x, y, zoom);
-            if (caption_height(reels) > 0)
-                draw_caption(reel, track, time, cr, (wf_box){x, y + height, width, 30});
+    for (int card = 0; card < s->page.count; card++) {
+        for (int i = 0; i < reels->lane_count; i++) {
+            const wf_lane lane = reels->lanes[i];
+            const wf_reel *reel =
+                wf_reels_find(reels, s->page.moment, s->page.first + card, lane.maker);
+            if (reel && reel->tracks[lane.track].count > 0)
+                draw(&(shot){reels, reel, lane,
+                             wf_film_place_of(&s->layout, reels, s->page, card, i, reel),
+                             wf_reel_frame(reels, reel, time)},
+                     cr);
         }
     }
 }
 
-/* A bar with one part for each frame, lit up to the current one. */
-static void draw_timeline(const wf_reels *reels, cairo_t *cr, wf_box box, int64_t time)
+/* The foot */
+
+/* One part for each frame, or in a timeline of stills for each moment, lit up to this one. */
+static void draw_bar(const wf_reels *reels, const scene *s, int64_t time, cairo_t *cr)
 {
-    const wf_box bar = {box.x + MARGIN, wf_even(box.y + box.height - TIMELINE + 16),
-                        box.width - 2 * MARGIN, 6};
-    const double part = bar.width / (double)reels->frames;
-    const double given = wf_even(part * (double)reels->inputs);
-    const double played = wf_even(part * (double)(time + 1));
+    const double unit = s->layout.unit;
+    const wf_box foot = s->layout.foot;
+    const wf_box bar = {foot.x, wf_even(foot.y + 4 * unit), foot.width, wf_even(BAR * unit)};
+    const int64_t parts = reels->frames > 1 ? reels->frames : reels->moments.count;
+    const int64_t lit = 1 + (reels->frames > 1 ? time : s->page.moment);
+    if (parts == 1)
+        return;
+    const double part = bar.width / (double)parts;
+    const double played = wf_even(floor(part * (double)lit));
+    const double given = fmin(wf_even(part * (double)reels->inputs), played);
     wf_draw_box(cr, bar, WF_COLOR_RULE);
     wf_draw_box(cr, (wf_box){bar.x, bar.y, played, bar.height},
-                is_summary(reels) ? WF_COLOR_PREDICTED_TEXT : WF_COLOR_FAINT);
-    wf_draw_box(cr, (wf_box){bar.x, bar.y, fmin(given, played), bar.height}, WF_COLOR_INPUT_TEXT);
-    for (int64_t t = 1; part >= 16 && t < reels->frames; t++)
+                reels->kind == WF_REEL_SUMMARY ? WF_COLOR_PREDICTED_TEXT : WF_COLOR_FAINT);
+    wf_draw_box(cr, (wf_box){bar.x, bar.y, given, bar.height}, WF_COLOR_INPUT_TEXT);
+    for (int64_t t = 1; part >= 16 && t < parts; t++)
         wf_draw_box(cr, (wf_box){bar.x + wf_even(part * (double)t) - 4, bar.y, 4, bar.height},
                     WF_COLOR_PAGE);
-    if (!is_summary(reels))
+}
+
+static wf_box key_line(const scene *s)
+{
+    const wf_box foot = s->layout.foot;
+    return (wf_box){foot.x, foot.y + 14 * s->layout.unit, foot.width, 28 * s->layout.unit};
+}
+
+static void draw_keys(const wf_reels *reels, const scene *s, cairo_t *cr)
+{
+    bool given = reels->inputs > 0;
+    for (int i = 0; i < reels->count; i++)
+        given |= reels->items[i].mosaic.given_rows > 0;
+    wf_box line = key_line(s);
+    if (reels->kind == WF_REEL_PLAIN)
         return;
-    const double y = bar.y + bar.height + 4;
-    wf_draw_text(cr, (wf_box){bar.x, y, given, 28}, (wf_pen){15, WF_COLOR_INPUT_TEXT},
-                 "given to the model");
-    wf_draw_text(cr, (wf_box){bar.x + given, y, bar.width - given, 28},
-                 (wf_pen){15, WF_COLOR_PREDICTED_TEXT}, "predicted by the model");
+    if (given)
+        line.x += wf_draw_border_key(cr, line, s->layout.unit, true, "given to the model");
+    wf_draw_border_key(cr, line, s->layout.unit, false,
+                       reels->kind == WF_REEL_GRID ? "generated" : "what follows");
 }
 
-static void draw_film(const void *subject, cairo_t *cr, wf_box box, const wf_viewpoint *view)
+/* The whole */
+
+static wf_phrase pace_text(const wf_film *film)
 {
-    const wf_reels *reels = subject;
-    const int64_t frame = view->frame;
-    const int page = (int)(frame / reels->frames);
-    const int64_t time = frame % reels->frames;
-    draw_heading(reels, cr, box, page, time);
-    draw_cards(reels, cr, box, page, time);
+    if (film->reels.kind != WF_REEL_SUMMARY || film->reels.exhibit.fps > 0)
+        return (wf_phrase){0};
+    return film->slowing > 1 ? wf_format("%.4g fps, slowed %d×", film->reels.fps, film->slowing)
+                             : wf_format("%.4g fps", film->reels.fps);
+}
+
+static void draw_backdrop(const void *subject, cairo_t *cr, wf_box box, const wf_viewpoint *view)
+{
+    const wf_film *film = subject;
+    const wf_reels *reels = &film->reels;
+    const scene *s = scene_at(film, view->frame, box);
+    const double unit = s->layout.unit;
+    const double spare = reels->exhibit.timeline ? COUNTER * unit : 0;
+    wf_draw_heading(reels, s->page, pace_text(film).text, spare, cr, box, unit);
+    if (reels->exhibit.timeline)
+        wf_draw_text(
+            cr, (wf_box){s->layout.foot.x, box.y + 16 * unit, s->layout.foot.width, 28 * unit},
+            (wf_pen){21 * unit, WF_COLOR_INK, WF_ANCHOR_RIGHT, .bold = true},
+            wf_format("step %s", wf_format_count(reels->moments.items[s->page.moment]).text).text);
+    draw_cards(reels, s, 0, cr, draw_standing_part);
+    wf_scoreboard_draw(&s->board, cr);
+    draw_keys(reels, s, cr);
+}
+
+static void draw_motion(const void *subject, cairo_t *cr, wf_box box, const wf_viewpoint *view)
+{
+    const wf_film *film = subject;
+    const wf_reels *reels = &film->reels;
+    const scene *s = scene_at(film, view->frame, box);
+    const int64_t time = view->frame % reels->frames;
+    const int64_t place = reels->kind == WF_REEL_GRID ? reels->moments.items[s->page.moment]
+                                                      : time - reels->inputs + 1;
+    draw_cards(reels, s, time, cr, draw_moving_part);
+    if (place > 0)
+        wf_scoreboard_draw_cursor(&s->board, cr, (double)place);
+    draw_bar(reels, s, time, cr);
     if (reels->frames > 1)
-        draw_timeline(reels, cr, box, time);
+        wf_draw_text(cr, key_line(s),
+                     (wf_pen){WF_LABEL_SIZE * s->layout.unit, WF_COLOR_INK, WF_ANCHOR_RIGHT},
+                     wf_format("frame %" PRId64 " of %" PRId64, time + 1, reels->frames).text);
 }
 
-wf_figure wf_film_figure(const wf_reels *reels)
+/* A plain clip plays as it is. */
+static int slowing_of(const wf_film *film)
 {
-    const grid cards = grid_of(reels);
-    const int tiles_across = cards.columns * reels->tracks;
-    const double zoom = wf_reels_zoom_to(
-        reels, fmin(512, 1152.0 / tiles_across / (cards.columns < 3 ? cards.rows : 1)));
-    const double width = trim_across(reels) + tiles_across * wf_even((double)reels->width * zoom);
-    const double height = trim_down(reels) + cards.rows * wf_even((double)reels->height * zoom);
-    const bool slowed = is_summary(reels) || reels->frames == 1;
-    return (wf_figure){
-        .width = (int)fmin(fmax(width, MIN_WIDTH), WF_FIGURE_MAX_SIDE),
-        .height = (int)fmin(height, WF_FIGURE_MAX_SIDE),
-        .frames = reels->frames * ((reels->count + CARDS_A_PAGE - 1) / CARDS_A_PAGE),
-        .fps = slowed ? fmin(reels->fps, (double)reels->frames / PAGE_SECONDS) : reels->fps,
-        .draw = draw_film,
-        .subject = reels,
+    const wf_reels *reels = &film->reels;
+    if (reels->exhibit.fps > 0 || film->pages * reels->frames == 1 ||
+        (reels->kind == WF_REEL_PLAIN && reels->frames > 1))
+        return 1;
+    const double least = reels->frames > 1 ? PAGE_SECONDS / 2 : PAGE_SECONDS / 10;
+    const double most = reels->frames > 1 || reels->moments.count == 1 ? PAGE_SECONDS : 1;
+    const double seconds = fmin(fmax(TIMELINE_SECONDS / (double)reels->moments.count, least), most);
+    return (int)fmax(floor(seconds * reels->fps / (double)reels->frames), 1);
+}
+
+wf_film *wf_film_open(const wf_exhibit *exhibit, wf_error *err)
+{
+    wf_film *film = wf_alloc_array(1, sizeof *film, err);
+    if (!film)
+        return NULL;
+    film->scene = wf_alloc_array(1, sizeof *film->scene, err);
+    if (!film->scene || !wf_reels_gather(&film->reels, exhibit, err)) {
+        wf_film_free(film);
+        return NULL;
+    }
+    film->scene->number = -1;
+    film->format = wf_film_format_of(&film->reels);
+    film->pages = film->reels.moments.count *
+                  (exhibit->glance ? 1 : wf_divide_up(film->reels.cards, film->format.cards));
+    film->slowing = slowing_of(film);
+    return film;
+}
+
+void wf_film_free(wf_film *film)
+{
+    if (!film)
+        return;
+    if (film->scene)
+        wf_scoreboard_clear(&film->scene->board);
+    free(film->scene);
+    wf_reels_clear(&film->reels);
+    free(film);
+}
+
+const wf_reels *wf_film_reels(const wf_film *film)
+{
+    return &film->reels;
+}
+
+wf_figure wf_film_figure(const wf_film *film)
+{
+    const wf_reels *reels = &film->reels;
+    wf_figure figure = {
+        .frames = film->pages * reels->frames,
+        .fps = reels->exhibit.fps > 0 ? reels->exhibit.fps : reels->fps / film->slowing,
+        .draw = draw_motion,
+        .subject = film,
+        .backdrop = draw_backdrop,
+        .scene_frames = reels->frames,
+        .repeats = film->slowing,
     };
+    wf_page_set_size(&figure, &reels->exhibit, film->format.width, film->format.height);
+    return figure;
+}
+
+wf_figure wf_film_still(const wf_film *film)
+{
+    const bool moves = film->reels.kind == WF_REEL_SUMMARY || film->reels.frames > 1;
+    return moves ? wf_sheet_figure(&film->reels) : wf_film_figure(film);
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "src/base/memory.h"
-#include "ui/plot/reel.h"
+#include "ui/plot/tile.h"
 
 enum { MARGIN = 16, GAP = 20, HEADING = 36, TITLE = 26, MIN_COLUMN = 300, MAX_COLUMNS = 4 };
 
@@ -151,6 +151,7 @@ wf_figure wf_plot_figure(const wf_plot *plot)
         const wf_panel panel = wf_plot_panel(plot, i, NULL);
         figure.locate = wf_panel_kind_of(&panel)->area ? locate : figure.locate;
         figure.fps = own.frames > figure.frames ? own.fps : figure.fps;
+        figure.repeats = own.frames > figure.frames ? own.repeats : figure.repeats;
         figure.frames = wf_max_i64(figure.frames, own.frames);
     }
     return figure;

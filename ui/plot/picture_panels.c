@@ -1,16 +1,14 @@
-/* The panels of images and of exhibits. */
+/* The panel of images. */
 #include "ui/plot/panel.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "src/base/memory.h"
 #include "ui/plot/chart.h"
 #include "ui/plot/print.h"
-#include "ui/plot/reel.h"
 
-enum { GAP = 4, FRAMES_PRINTED = 4, REELS_PRINTED = 2, ROWS_FOR_SEVERAL = 20 };
+enum { GAP = 4 };
 
 void wf_plot_add_images(wf_plot *plot, const char *title, const wf_frames *images)
 {
@@ -147,12 +145,13 @@ static void measure_images(const wf_panel *panel, wf_figure *figure)
     figure->height = (int)t.height + GAP;
 }
 
-static void print_tiles(wf_text *out, const wf_terminal *terminal, const wf_frames *images)
+static void print_images(const wf_panel *panel, const wf_terminal *terminal, wf_text *out)
 {
-    const tiling t = tile(images, terminal->columns - 1, 2.0 * terminal->rows, 1);
+    const wf_frames images = images_of(panel);
+    const tiling t = tile(&images, terminal->columns - 1, 2.0 * terminal->rows, 1);
     const int rows = (int)ceil(t.height / 2);
     cairo_t *cr = wf_blocks_new((int)t.width, rows);
-    draw_tiles(cr, images, &t, 0, 0);
+    draw_tiles(cr, &images, &t, 0, 0);
     for (int row = 0; row < rows; row++) {
         wf_print_blocks(out, terminal, cr, row);
         wf_text_add(out, "\n");
@@ -160,137 +159,4 @@ static void print_tiles(wf_text *out, const wf_terminal *terminal, const wf_fram
     cairo_destroy(cr);
 }
 
-static void print_images(const wf_panel *panel, const wf_terminal *terminal, wf_text *out)
-{
-    const wf_frames images = images_of(panel);
-    print_tiles(out, terminal, &images);
-}
-
 const wf_panel_kind wf_images_panel = {"images", measure_images, draw_images, NULL, print_images};
-
-/* An exhibit, as it is read back from a panel. */
-typedef struct {
-    wf_media *items;
-    wf_reels reels;
-} showing;
-
-static bool open_showing(showing *s, const wf_panel *panel, wf_error *err)
-{
-    const json_t *media = json_object_get(panel->json, "media");
-    const int count = (int)json_array_size(media);
-    *s = (showing){.items = wf_alloc_array(count, sizeof *s->items, err)};
-    for (int i = 0; s->items && i < count; i++) {
-        const json_t *item = json_array_get(media, (size_t)i);
-        s->items[i] = (wf_media){.name = wf_member_text(item, "name"),
-                                 .kind = (wf_media_kind)wf_member_number(item, "kind"),
-                                 .data = wf_member_tensor(panel, item, "data"),
-                                 .fps = wf_member_number(item, "fps"),
-                                 .details = json_object_get(item, "details")};
-    }
-    const wf_exhibit exhibit = {wf_member_text(panel->json, "heading"), s->items, count};
-    if (s->items && wf_reels_gather(&s->reels, &exhibit, err))
-        return true;
-    free(s->items);
-    return false;
-}
-
-static void close_showing(showing *s)
-{
-    wf_reels_clear(&s->reels);
-    free(s->items);
-}
-
-void wf_plot_add_exhibit(wf_plot *plot, const wf_exhibit *exhibit)
-{
-    json_t *panel = wf_plot_add_panel(plot, &wf_exhibit_panel, NULL);
-    wf_plot_set(plot, panel, "heading", wf_plot_string(exhibit->title));
-    for (int i = 0; i < exhibit->count; i++) {
-        const wf_media *item = &exhibit->items[i];
-        if (item->kind != WF_MEDIA_TEXT)
-            wf_plot_append(plot, panel, "media",
-                           json_pack("{so si so sf sO*}", "name", wf_plot_string(item->name),
-                                     "kind", item->kind, "data",
-                                     wf_plot_keep(plot, wf_tensor_ref(item->data)), "fps",
-                                     item->fps, "details", item->details));
-    }
-    showing s;
-    if (plot->error.status == WF_OK &&
-        open_showing(&s, &(wf_panel){.json = panel, .data = &plot->data}, &plot->error))
-        close_showing(&s);
-}
-
-static void measure_exhibit(const wf_panel *panel, wf_figure *figure)
-{
-    showing s;
-    wf_error ignored;
-    if (!open_showing(&s, panel, &ignored))
-        return;
-    const wf_figure film = wf_film_figure(&s.reels);
-    *figure = (wf_figure){film.width, film.height, film.frames, film.fps};
-    close_showing(&s);
-}
-
-/* In a box that is much smaller than it would like, the film shrinks, writing and all. */
-static void draw_exhibit(const wf_panel *panel, cairo_t *cr, wf_box box)
-{
-    showing s;
-    wf_error ignored;
-    if (!open_showing(&s, panel, &ignored))
-        return;
-    const wf_figure film = wf_film_figure(&s.reels);
-    const double scale = fmin(1, 1.5 * fmin(box.width / film.width, box.height / film.height));
-    cairo_translate(cr, box.x, box.y);
-    cairo_scale(cr, scale, scale);
-    film.draw(film.subject, cr, (wf_box){0, 0, box.width / scale, box.height / scale},
-              &(wf_viewpoint){.frame = panel->view->frame % film.frames});
-    close_showing(&s);
-}
-
-/* A few frames, evenly spaced from the first to the last. */
-static void print_track(wf_text *out, const wf_terminal *terminal, const char *name,
-                        const wf_frames *track)
-{
-    wf_error ignored;
-    wf_frames chosen = *track;
-    chosen.count = wf_min_i64(track->count, FRAMES_PRINTED);
-    const int64_t bytes = wf_frame_bytes(track);
-    uint8_t *pixels = wf_alloc_array(chosen.count, (size_t)bytes, &ignored);
-    wf_text caption = {0};
-    wf_text_add(&caption, "%s", name);
-    for (int64_t i = 0; pixels && i < chosen.count; i++) {
-        const int64_t frame = i * (track->count - 1) / wf_max_i64(chosen.count - 1, 1);
-        memcpy(pixels + i * bytes, track->pixels + frame * bytes, (size_t)bytes);
-        if (track->count > 1)
-            wf_text_add(&caption, "%s %" PRId64, i ? "," : ": frames", frame + 1);
-    }
-    wf_print_fitting(out, terminal, wf_text_string(&caption), terminal->columns);
-    wf_text_add(out, "\n");
-    chosen.pixels = pixels;
-    if (pixels)
-        print_tiles(out, terminal, &chosen);
-    wf_text_clear(&caption);
-    free(pixels);
-}
-
-static void print_exhibit(const wf_panel *panel, const wf_terminal *terminal, wf_text *out)
-{
-    static const char *const track_names[WF_TRACKS] = {"prediction", "truth"};
-    showing s;
-    wf_error ignored;
-    if (!open_showing(&s, panel, &ignored))
-        return;
-    wf_terminal room = *terminal;
-    room.rows = terminal->rows / s.reels.tracks;
-    const int most = terminal->rows >= ROWS_FOR_SEVERAL ? REELS_PRINTED : 1;
-    for (int i = 0; i < s.reels.count && i < most; i++) {
-        const wf_reel *reel = &s.reels.items[i];
-        for (int track = 0; track < WF_TRACKS; track++)
-            if (reel->tracks[track].count > 0)
-                print_track(out, &room, reel->tag ? track_names[track] : reel->name,
-                            &reel->tracks[track]);
-    }
-    close_showing(&s);
-}
-
-const wf_panel_kind wf_exhibit_panel = {"exhibit", measure_exhibit, draw_exhibit, NULL,
-                                        print_exhibit};

@@ -1,135 +1,227 @@
-/* The still figure of some reels. Each is a block, with a row for each track and a column for each
- * of a few frames. */
-#include "ui/plot/reel.h"
+/* The still figure of some clips. Each card is a block, with a row for each lane and a column for
+ * each of a few frames. Any charts are beneath the blocks. */
+#include "ui/plot/film.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "src/base/memory.h"
+#include "ui/plot/captions.h"
+#include "ui/plot/scoreboard.h"
 
 enum {
-    MAX_BLOCKS = 4,
-    MAX_FRAMES = 6,
-    MARGIN = 32,
-    HEADING = 64,
-    FRAME_LABEL = 32,
-    TRACK_LABEL = 96,
+    MOST_ROWS = 8, /* of tiles in a column of blocks */
+    USUAL_BLOCKS = 4,
+    MOST_FRAMES = 8,
+    MOST_INPUTS = 2,
+    MOST_ACROSS = 10, /* tiles */
+    SUITED_WIDTH = 1700,
+    LARGEST_TILE = 400,
+    FRAME_LABEL = 28,
     TILE_GAP = 6,
-    BLOCK_GAP = 32,
-    MIN_WIDTH = 560,
+    BLOCK_GAP = 28,
+    CHARTS = 250,
+    CHARTS_WIDTH = 900,
 };
 
+#define THINNING 0.7 /* of borders, since tiles are smaller than in a film */
+
 typedef struct {
+    const wf_reels *reels;
+    double unit;
     int blocks;
     int columns; /* of blocks */
     int rows;
-    int frames;      /* in a block */
-    int label;       /* the width left of the blocks */
-    int trim_across; /* the width and height of all that is not a tile */
-    int trim_down;
+    int inputs;   /* frames in a block */
+    int frames;   /* with the inputs */
+    double label; /* the width left of the blocks */
+    double charts;
+    wf_box room; /* its width and height are what each reel is fitted into */
+    wf_tile cell;
 } layout;
 
-static layout layout_of(const wf_reels *reels)
+static double px(const layout *l, double pixels)
 {
-    layout l = {
-        .blocks = (int)wf_min_i64(reels->count, MAX_BLOCKS),
-        .frames = (int)wf_min_i64(reels->frames, MAX_FRAMES),
-        .label = reels->items[0].tag ? TRACK_LABEL : 0,
-    };
-    l.columns = l.blocks > 2 ? 2 : 1;
+    return wf_even(pixels * l->unit);
+}
+
+static const char *lane_name(const wf_reels *reels, wf_lane lane)
+{
+    if (lane.track == WF_TRACK_TRUTH)
+        return "truth";
+    if (reels->maker_count > 1)
+        return reels->makers[lane.maker];
+    return reels->kind == WF_REEL_SUMMARY ? "prediction" : "";
+}
+
+/* As yet without the size of a tile. */
+static layout layout_of(const wf_reels *reels, double unit)
+{
+    layout l = {reels, unit, .inputs = (int)wf_min_i64(reels->inputs, MOST_INPUTS)};
+    l.frames = (int)wf_min_i64(l.inputs + reels->frames - reels->inputs, MOST_FRAMES);
+    l.columns = reels->cards > 2 && 2 * l.frames <= MOST_ACROSS ? 2 : 1;
+    const int fitting = l.columns * (int)wf_max_i64(MOST_ROWS / reels->lane_count, 1);
+    const int64_t glanced = wf_min_i64(l.columns > 1 ? USUAL_BLOCKS : 2, fitting);
+    l.blocks = (int)wf_min_i64(reels->cards, reels->exhibit.glance ? glanced : 2 * fitting);
     l.rows = (l.blocks + l.columns - 1) / l.columns;
-    l.trim_across =
-        2 * MARGIN + l.label + (l.columns - 1) * BLOCK_GAP + l.columns * (l.frames - 1) * TILE_GAP;
-    l.trim_down = HEADING + MARGIN + (l.rows - 1) * TILE_GAP * 2 +
-                  l.rows * (FRAME_LABEL + (reels->tracks - 1) * TILE_GAP);
+    for (int i = 0; i < reels->lane_count; i++) {
+        const double width = wf_text_width((wf_pen){WF_LABEL_SIZE * unit, .bold = true},
+                                           lane_name(reels, reels->lanes[i]));
+        l.label = fmax(l.label, width > 0 ? wf_even(fmin(width, 220 * unit) + 12 * unit) : 0);
+    }
+    l.charts = wf_reels_have_scores(reels) ? px(&l, CHARTS) : 0;
     return l;
 }
 
-/* Frames are evenly spaced, from the first to the last. */
-static int64_t frame_in_column(const wf_reels *reels, const layout *l, int column)
+static double block_width(const layout *l)
 {
-    return l->frames > 1 ? column * (reels->frames - 1) / (l->frames - 1) : 0;
+    return l->frames * (l->cell.width + px(l, TILE_GAP)) - px(l, TILE_GAP) + px(l, BLOCK_GAP);
 }
 
-static void draw_frame_label(const wf_reel *reel, int64_t frame, cairo_t *cr, wf_box line)
+static double block_height(const layout *l)
 {
-    const bool still = reel->tracks[WF_TRACK_SHOWN].count == 1;
-    if (!reel->tag) {
-        const wf_phrase number = wf_format("frame %" PRId64, frame + 1);
-        wf_draw_text(cr, line, (wf_pen){14, WF_COLOR_FAINT}, still ? reel->name : number.text);
-    } else if (frame < reel->inputs) {
-        wf_draw_text(cr, line, (wf_pen){14, WF_COLOR_INPUT_TEXT},
-                     wf_format("input %" PRId64, frame + 1).text);
+    return px(l, FRAME_LABEL) + l->reels->lane_count * (l->cell.height + px(l, TILE_GAP)) +
+           px(l, TILE_GAP);
+}
+
+static double whole_width(const layout *l)
+{
+    return 2 * px(l, WF_PAGE_MARGIN) + l->label + l->columns * block_width(l) - px(l, BLOCK_GAP);
+}
+
+static double whole_height(const layout *l)
+{
+    return px(l, WF_PAGE_HEADING) + l->rows * block_height(l) + l->charts + px(l, 16);
+}
+
+/* Until now the cell is empty, so the whole is all that is not a tile. */
+static void fit_tiles(layout *l, double width, double height)
+{
+    l->room.width = (width - whole_width(l)) / (l->columns * l->frames);
+    l->room.height = (height - whole_height(l)) / (l->rows * l->reels->lane_count);
+    l->cell = wf_tile_fit_all(l->reels, l->room.width, l->room.height, THINNING * l->unit);
+}
+
+/* It grows until the pictures are enlarged, if they can be. */
+static wf_box suited_size(const wf_reels *reels)
+{
+    layout l = {0};
+    for (int width = SUITED_WIDTH; width < 2 * SUITED_WIDTH && l.cell.zoom < 2; width += 200) {
+        l = layout_of(reels, 1);
+        const double across = l.columns * l.frames * LARGEST_TILE * (double)width / SUITED_WIDTH;
+        const double down =
+            l.rows * reels->lane_count * LARGEST_TILE * (double)width / SUITED_WIDTH;
+        fit_tiles(&l, fmin(whole_width(&l) + across, width),
+                  fmin(whole_height(&l) + down, WF_FIGURE_MAX_SIDE));
+    }
+    return (wf_box){0, 0, fmax(whole_width(&l), l.charts > 0 ? CHARTS_WIDTH : WF_PAGE_MIN_WIDTH),
+                    whole_height(&l)};
+}
+
+/* The last inputs, and then frames that are evenly spaced from the first predicted to the last. */
+static int64_t time_in_column(const layout *l, int column)
+{
+    const int64_t later = column - l->inputs;
+    const int64_t span = l->reels->frames - l->reels->inputs - 1;
+    return l->reels->inputs + (later <= 0 ? later : later * span / (l->frames - l->inputs - 1));
+}
+
+static void draw_frame_label(const layout *l, const wf_reel *reel, int64_t time, cairo_t *cr,
+                             wf_box line)
+{
+    const wf_reels *reels = l->reels;
+    const double size = 14 * l->unit;
+    const int64_t frame = wf_reel_frame(reels, reel, time);
+    if (reels->kind == WF_REEL_PLAIN) {
+        wf_draw_text(cr, line, (wf_pen){size, WF_COLOR_FAINT},
+                     time == 0 && reels->cards > 1 ? reel->item->name
+                                                   : wf_format("frame %" PRId64, time + 1).text);
+    } else if (time < reels->inputs) {
+        wf_draw_text(cr, line, (wf_pen){size, WF_COLOR_INPUT_TEXT},
+                     wf_format("input %" PRId64, time + 1).text);
     } else {
-        wf_draw_text(cr, line, (wf_pen){14, WF_COLOR_PREDICTED_TEXT},
-                     wf_format("+%" PRId64, frame - reel->inputs + 1).text);
-        wf_draw_text(cr, line, (wf_pen){14, WF_COLOR_FAINT, WF_ANCHOR_RIGHT},
-                     wf_reel_score(reel, frame).text);
+        const double taken = wf_draw_text(cr, line, (wf_pen){size, WF_COLOR_PREDICTED_TEXT},
+                                          wf_format("+%" PRId64, time - reels->inputs + 1).text);
+        line.width -= size / 2;
+        if (reels->maker_count == 1 && line.width - taken > 4.5 * size)
+            wf_draw_text(cr, line, (wf_pen){size, WF_COLOR_FAINT, WF_ANCHOR_RIGHT},
+                         wf_psnr_text(reel, frame).text);
     }
 }
 
-/* `tile` is the block's first. */
-static void draw_block(const wf_reels *reels, const wf_reel *reel, cairo_t *cr, wf_box tile,
-                       double zoom)
+/* `cell` is the lane's first. */
+static void draw_lane(const layout *l, const wf_reel *reel, int track, cairo_t *cr, wf_box cell)
 {
-    const layout l = layout_of(reels);
-    for (int column = 0; column < l.frames; column++) {
-        const int64_t frame = frame_in_column(reels, &l, column);
-        const double x = tile.x + column * (tile.width + TILE_GAP);
-        if (frame < reel->tracks[WF_TRACK_SHOWN].count)
-            draw_frame_label(reel, frame, cr,
-                             (wf_box){x, tile.y - FRAME_LABEL + 4, tile.width, FRAME_LABEL - 4});
-        for (int track = 0; track < reels->tracks; track++)
-            if (frame < reel->tracks[track].count)
-                wf_reel_draw(reel, track, frame, cr, x, tile.y + track * (tile.height + TILE_GAP),
-                             zoom);
+    const wf_tile tile = wf_tile_fit(reel, l->room.width, l->room.height, THINNING * l->unit);
+    for (int column = 0; column < l->frames; column++) {
+        const int64_t frame = wf_reel_frame(l->reels, reel, time_in_column(l, column));
+        if (frame >= 0 && frame < reel->tracks[track].count)
+            wf_tile_draw(&tile, reel, track, frame, cr, cell.x + (cell.width - tile.width) / 2,
+                         cell.y + (cell.height - tile.height) / 2);
+        cell.x += cell.width + px(l, TILE_GAP);
     }
+}
+
+static void draw_lane_name(const layout *l, wf_lane lane, cairo_t *cr, wf_box cell)
+{
+    const bool made = l->reels->maker_count > 1 && lane.track == WF_TRACK_SHOWN;
+    const wf_pen pen = {WF_LABEL_SIZE * l->unit,
+                        made ? wf_palette(wf_maker_color(lane.maker)) : WF_COLOR_INK, .bold = made};
+    wf_draw_text(cr, (wf_box){cell.x - l->label, cell.y, l->label - 8 * l->unit, cell.height}, pen,
+                 lane_name(l->reels, lane));
+}
+
+static void draw_block(const layout *l, int card, cairo_t *cr, double x, double y)
+{
+    const wf_reels *reels = l->reels;
+    wf_box cell = {x, y + px(l, FRAME_LABEL), l->cell.width, l->cell.height};
+    const wf_reel *named = NULL;
+    for (const wf_lane *lane = reels->lanes; lane < reels->lanes + reels->lane_count; lane++) {
+        const wf_reel *reel =
+            wf_reels_find(reels, (int)reels->moments.count - 1, card, lane->maker);
+        named = named ? named : reel;
+        if (reel)
+            draw_lane(l, reel, lane->track, cr, cell);
+        if (card % l->columns == 0)
+            draw_lane_name(l, *lane, cr, cell);
+        cell.y += cell.height + px(l, TILE_GAP);
+    }
+    for (int column = 0; named && column < l->frames; column++)
+        draw_frame_label(l, named, time_in_column(l, column), cr,
+                         (wf_box){x + column * (cell.width + px(l, TILE_GAP)), y + 2 * l->unit,
+                                  cell.width, px(l, FRAME_LABEL) - 2 * l->unit});
 }
 
 static void draw_sheet(const void *subject, cairo_t *cr, wf_box box, const wf_viewpoint *view)
 {
-    static const char *const track_names[WF_TRACKS] = {"prediction", "truth"};
     (void)view;
     const wf_reels *reels = subject;
-    const layout l = layout_of(reels);
-    const double zoom =
-        wf_reels_zoom_into(reels, (box.width - l.trim_across) / (l.columns * l.frames),
-                           (box.height - l.trim_down) / (l.rows * reels->tracks));
-    wf_box tile = {0, 0, wf_even((double)reels->width * zoom),
-                   wf_even((double)reels->height * zoom)};
-    const double pitch_across = l.frames * (tile.width + TILE_GAP) - TILE_GAP + BLOCK_GAP;
-    const double pitch_down = FRAME_LABEL + reels->tracks * (tile.height + TILE_GAP) + TILE_GAP;
-
-    wf_draw_text(cr, (wf_box){box.x + MARGIN, box.y + 8, box.width - 2 * MARGIN, HEADING - 8},
-                 (wf_pen){20, WF_COLOR_INK, .bold = true}, reels->title);
-    for (int i = 0; i < l.blocks; i++) {
-        const int row = i / l.columns;
-        tile.x = box.x + MARGIN + l.label + i % l.columns * pitch_across;
-        tile.y = box.y + HEADING + FRAME_LABEL + row * pitch_down;
-        draw_block(reels, &reels->items[i], cr, tile, zoom);
-        for (int track = 0; i % l.columns == 0 && track < WF_TRACKS && track < reels->tracks;
-             track++)
-            wf_draw_text(cr,
-                         (wf_box){box.x + MARGIN, tile.y + track * (tile.height + TILE_GAP),
-                                  l.label, tile.height},
-                         (wf_pen){15, WF_COLOR_INK}, track_names[track]);
+    const wf_box suited = suited_size(reels);
+    layout l = layout_of(reels, wf_page_unit(suited.width, suited.height, box));
+    fit_tiles(&l, box.width, box.height);
+    const wf_page page = {0, l.blocks, (int)reels->moments.count - 1};
+    const double margin = px(&l, WF_PAGE_MARGIN);
+    const double left = box.x + margin + l.label + 2 * floor((box.width - whole_width(&l)) / 4);
+    const double top =
+        box.y + px(&l, WF_PAGE_HEADING) + 2 * floor((box.height - whole_height(&l)) / 4);
+    wf_draw_heading(reels, page, "", 0, cr, box, l.unit);
+    for (int card = 0; card < l.blocks; card++) {
+        const int row = card / l.columns;
+        draw_block(&l, card, cr, left + card % l.columns * block_width(&l),
+                   top + row * block_height(&l));
     }
+    wf_scoreboard board = {0};
+    wf_scoreboard_set(&board, reels, page,
+                      (wf_box){box.x + margin, top + l.rows * block_height(&l) + 8 * l.unit,
+                               box.width - 2 * margin, l.charts - 8 * l.unit},
+                      l.unit);
+    wf_scoreboard_draw(&board, cr);
+    wf_scoreboard_clear(&board);
 }
 
 wf_figure wf_sheet_figure(const wf_reels *reels)
 {
-    const layout l = layout_of(reels);
-    const int tiles_across = l.columns * l.frames;
-    const double zoom = wf_reels_zoom_to(reels, fmin(512, 1280.0 / tiles_across));
-    const double width = l.trim_across + tiles_across * wf_even((double)reels->width * zoom);
-    const double height =
-        l.trim_down + l.rows * reels->tracks * wf_even((double)reels->height * zoom);
-    return (wf_figure){
-        .width = (int)fmin(fmax(width, MIN_WIDTH), WF_FIGURE_MAX_SIDE),
-        .height = (int)fmin(height, WF_FIGURE_MAX_SIDE),
-        .frames = 1,
-        .fps = 1,
-        .draw = draw_sheet,
-        .subject = reels,
-    };
+    const wf_box suited = suited_size(reels);
+    wf_figure figure = {.frames = 1, .fps = 1, .draw = draw_sheet, .subject = reels};
+    wf_page_set_size(&figure, &reels->exhibit, suited.width, suited.height);
+    return figure;
 }

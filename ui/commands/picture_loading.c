@@ -1,0 +1,216 @@
+#include "ui/commands/picture_loading.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "ui/commands/output.h"
+
+enum { STEPS_LISTED = 12 };
+
+const char *wf_picture_role(const wf_media *picture)
+{
+    return wf_json_string(picture->details, "role");
+}
+
+/* A raw export may ask for a role instead of a name. */
+static const char *chosen_name(const wf_picture_choice *choice)
+{
+    static const char *const roles[] = {"output", "truth", "strip"};
+    for (int i = 0; choice->raw && choice->only && i < WF_COUNT(roles); i++)
+        if (wf_same(choice->only, roles[i]))
+            return NULL;
+    return choice->only;
+}
+
+static bool is_picture(const json_t *entry)
+{
+    return !wf_same(wf_json_string(entry, "kind"), "text");
+}
+
+static bool is_chosen(const json_t *entry, const wf_picture_choice *choice)
+{
+    const char *name = chosen_name(choice);
+    return is_picture(entry) && (!name || wf_same(wf_json_string(entry, "name"), name));
+}
+
+/* Steps */
+
+/* The first after `previous` that has a chosen picture, or -1. */
+static int64_t next_step(const json_t *media, const wf_picture_choice *choice, int64_t previous)
+{
+    int64_t next = -1;
+    for (size_t i = 0; i < json_array_size(media); i++) {
+        const json_t *entry = json_array_get(media, i);
+        const int64_t step = wf_json_integer(entry, "step");
+        if (step > previous && (next < 0 || step < next) && is_chosen(entry, choice))
+            next = step;
+    }
+    return next;
+}
+
+static bool report_none(wf_session *session, int64_t id, const json_t *media,
+                        const wf_picture_choice *choice, wf_error *err)
+{
+    wf_suggestion suggestion = {.unknown = choice->only};
+    const char *last = NULL;
+    for (size_t i = 0; choice->only && i < json_array_size(media); i++) {
+        const char *name = wf_json_string(json_array_get(media, i), "name");
+        if (is_picture(json_array_get(media, i)) && !(last && wf_same(name, last)))
+            wf_suggestion_offer(&suggestion, last = name);
+    }
+    if (last)
+        return wf_suggestion_fail(&suggestion, "picture", err);
+    return wf_fail(err, "run %" PRId64 " has no images or clips; for its numbers: %s", id,
+                   wf_session_advice(session, "export %" PRId64 " FILE.csv", id).text);
+}
+
+static void thin_out(wf_step_list *steps, int64_t most)
+{
+    for (int64_t i = 0; steps->count > most && i < most; i++)
+        steps->items[i] =
+            steps->items[most > 1 ? i * (steps->count - 1) / (most - 1) : steps->count - 1];
+    steps->count = wf_min_i64(steps->count, most);
+}
+
+static bool keep_step(wf_step_list *steps, int64_t id, const char *wanted, wf_error *err)
+{
+    int64_t step = -1;
+    wf_parse_integer(wanted, &step);
+    for (int64_t i = 0; i < steps->count; i++) {
+        if (steps->items[i] == step) {
+            steps->items[0] = step;
+            steps->count = 1;
+            return true;
+        }
+    }
+    wf_error_set(err, WF_FAILED, "run %" PRId64 " has no pictures of step %s; it has %s", id,
+                 wanted, steps->count > STEPS_LISTED ? "many, such as" : "those of");
+    thin_out(steps, STEPS_LISTED);
+    for (int64_t i = 0; i < steps->count; i++)
+        wf_error_append(err, "%s %" PRId64, i ? "," : "", steps->items[i]);
+    return false;
+}
+
+bool wf_choose_picture_steps(wf_session *session, int64_t id, const wf_picture_choice *choice,
+                             int most, wf_step_list *steps, wf_error *err)
+{
+    json_t *media = wf_store_list_media(session->store, id, err);
+    bool ok = media != NULL;
+    for (int64_t step = -1; ok && (step = next_step(media, choice, step)) >= 0;)
+        ok = wf_list_add(steps, step, err);
+    ok = ok && (steps->count > 0 || report_none(session, id, media, choice, err));
+    json_decref(media);
+    if (ok && choice->step && !wf_choice_has_all_steps(choice))
+        return keep_step(steps, id, choice->step, err);
+    thin_out(steps, choice->step ? most : 1);
+    return ok;
+}
+
+/* Pictures */
+
+static bool read_step(wf_store *store, int64_t id, int64_t step, const wf_picture_choice *choice,
+                      wf_media_list *all, wf_error *err)
+{
+    json_t *media = wf_store_list_media(store, id, err);
+    bool ok = media != NULL;
+    for (size_t i = 0; ok && i < json_array_size(media); i++) {
+        const json_t *entry = json_array_get(media, i);
+        if (wf_json_integer(entry, "step") == step && is_chosen(entry, choice))
+            ok = wf_media_list_read(all, store, id, wf_json_string(entry, "name"), step, err);
+    }
+    json_decref(media);
+    return ok;
+}
+
+static bool has_tag(const wf_media *picture, const char *ending)
+{
+    const char *tag = wf_json_string(picture->details, "tag");
+    return strlen(tag) >= strlen(ending) && wf_same(tag + strlen(tag) - strlen(ending), ending);
+}
+
+/* What the output clips of one step offer. */
+typedef struct {
+    int64_t samples;
+    int64_t decodes; /* with numbers */
+    bool has_extremes;
+    bool has_tag;
+} offer;
+
+static offer offer_of(const wf_media_list *all, const char *tag)
+{
+    offer o = {0};
+    for (const wf_media *item = all->items; item < all->items + all->count; item++) {
+        if (!wf_same(wf_picture_role(item), "output"))
+            continue;
+        const int64_t sample = wf_min_i64(wf_json_integer(item->details, "sample"), INT32_MAX);
+        o.samples = wf_max_i64(o.samples, sample + 1);
+        o.decodes += sample == 0 && !has_tag(item, "_DECODE");
+        o.has_extremes |= has_tag(item, "_DECODE");
+        o.has_tag |= has_tag(item, tag);
+    }
+    return o;
+}
+
+static bool check_offer(offer o, int64_t id, const wf_picture_choice *choice, wf_error *err)
+{
+    if (o.samples == 0 && (choice->sample || choice->decode))
+        return wf_fail(err,
+                       "these pictures of run %" PRId64 " are no video summary, so they have "
+                       "no %s to choose; pick one by its name with 'only'",
+                       id, choice->sample ? "sample" : "decode");
+    if (wf_choice_last_sample(choice) > o.samples)
+        return wf_fail(
+            err, "run %" PRId64 " stored samples 1 to %" PRId64 ", so there is no sample %" PRId64,
+            id, o.samples, wf_choice_last_sample(choice));
+    if (choice->decode && !o.has_tag)
+        return wf_fail(err,
+                       "run %" PRId64 " stored %" PRId64 " decode%s%s, so there is no decode "
+                       "'%s'; num_decodes sets how many are made",
+                       id, o.decodes, o.decodes == 1 ? "" : "s",
+                       o.has_extremes ? " and the best and worst" : "", choice->decode);
+    return true;
+}
+
+static bool is_kept(const wf_media *item, const wf_picture_choice *choice, const char *tag)
+{
+    if (!json_object_get(item->details, "sample"))
+        return true;
+    return wf_choice_has_sample(choice, wf_json_integer(item->details, "sample")) &&
+           (has_tag(item, tag) || wf_same(wf_picture_role(item), "truth"));
+}
+
+/* A run that did not evaluate at this step has none. */
+static void add_bits(wf_store *store, int64_t id, wf_media *grid)
+{
+    wf_curve curve = {0};
+    wf_error ignored;
+    wf_store_extend_curve(store, id, "eval/bits_per_dim", &curve, &ignored);
+    for (int64_t i = 0; i < curve.count; i++)
+        if (curve.steps[i] == grid->step)
+            json_object_set_new(grid->details, "bits_per_dim", json_real(curve.values[i]));
+    wf_curve_clear(&curve);
+}
+
+bool wf_load_pictures(wf_store *store, int64_t id, int64_t step, const wf_picture_choice *choice,
+                      wf_media_list *pictures, wf_error *err)
+{
+    wf_media_list all = {0};
+    bool ok = read_step(store, id, step, choice, &all, err);
+    wf_phrase tag = wf_choice_tag(choice);
+    offer o = offer_of(&all, tag.text);
+    if (o.decodes == 1 && !o.has_extremes && strstr(tag.text, "_DECODE")) {
+        tag = wf_format("decode_0"); /* The only decode is the best and the worst. */
+        o = offer_of(&all, tag.text);
+    }
+    ok = ok && check_offer(o, id, choice, err);
+    for (wf_media *item = all.items; ok && item < all.items + all.count; item++) {
+        if (wf_same(wf_picture_role(item), "grid"))
+            add_bits(store, id, item);
+        if (!is_kept(item, choice, o.has_tag ? tag.text : ""))
+            continue;
+        ok = wf_list_add(pictures, *item, err);
+        *item = ok ? (wf_media){0} : *item;
+    }
+    wf_media_list_clear(&all);
+    return ok;
+}

@@ -1,0 +1,128 @@
+#include "ui/plot/captions.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { SWATCH = 12, KEY_GAP = 28 };
+
+/* Letters shrink only once the pictures have given way a little. */
+double wf_page_unit(double width, double height, wf_box box)
+{
+    const double ratio = fmin(box.width / width, box.height / height);
+    return ratio >= 1 ? ratio : fmin(1.25 * ratio, 1);
+}
+
+void wf_page_set_size(wf_figure *figure, const wf_exhibit *exhibit, double width, double height)
+{
+    const double across = exhibit->width > 0 ? exhibit->width : width;
+    const double down = exhibit->height > 0 ? exhibit->height : height * across / width;
+    figure->width = (int)fmin(wf_even(across), WF_FIGURE_MAX_SIDE);
+    figure->height = (int)fmin(wf_even(down), WF_FIGURE_MAX_SIDE);
+}
+
+static void add_remark(wf_text *line, const char *remark)
+{
+    if (remark && *remark)
+        wf_text_add(line, "%s%s", line->length > 0 ? "  ·  " : "", remark);
+}
+
+static bool sizes_differ(const wf_reels *reels)
+{
+    const wf_frames *first = &reels->items->tracks[WF_TRACK_SHOWN];
+    for (int i = 1; i < reels->count; i++) {
+        const wf_frames *other = &reels->items[i].tracks[WF_TRACK_SHOWN];
+        if (other->width != first->width || other->height != first->height)
+            return true;
+    }
+    return false;
+}
+
+static wf_phrase size_text(const wf_reels *reels)
+{
+    const wf_reel *first = reels->items;
+    const wf_frames *frames = &first->tracks[WF_TRACK_SHOWN];
+    const bool grid = first->kind == WF_REEL_GRID;
+    if (first->kind == WF_REEL_PLAIN || (grid && sizes_differ(reels)))
+        return (wf_phrase){0};
+    if (sizes_differ(reels))
+        return wf_format("different sizes");
+    return wf_format("%" PRId64 "×%" PRId64 " pixels", grid ? first->mosaic.width : frames->width,
+                     grid ? first->mosaic.height : frames->height);
+}
+
+static wf_phrase page_text(const wf_reels *reels, wf_page page)
+{
+    const bool samples = reels->kind == WF_REEL_SUMMARY;
+    if (page.count == reels->cards)
+        return samples && page.count > 1 ? wf_format("%d samples", page.count) : (wf_phrase){0};
+    const char *noun = samples ? "sample" : "picture";
+    if (page.count == 1)
+        return wf_format("%s %d of %d", noun, page.first + 1, reels->cards);
+    return wf_format("%ss %d–%d of %d", noun, page.first + 1, page.first + page.count,
+                     reels->cards);
+}
+
+static double rate_of(const wf_reel *reel)
+{
+    return reel->item->fps;
+}
+
+static double length_of(const wf_reel *reel)
+{
+    return (double)reel->tracks[WF_TRACK_SHOWN].count;
+}
+
+static bool makers_differ(const wf_reels *reels, double (*measure)(const wf_reel *))
+{
+    for (int i = 1; reels->kind == WF_REEL_SUMMARY && i < reels->count; i++)
+        if (reels->items[i].maker != reels->items->maker &&
+            measure(&reels->items[i]) != measure(reels->items))
+            return true;
+    return false;
+}
+
+void wf_text_add_remarks(wf_text *line, const wf_reels *reels)
+{
+    add_remark(line, reels->exhibit.note);
+    add_remark(line, size_text(reels).text);
+    add_remark(line, makers_differ(reels, length_of) ? "different lengths" : "");
+    add_remark(line, makers_differ(reels, rate_of) ? "different rates" : "");
+    add_remark(line, reels->truths_differ ? "different clips, so each has its own truth" : "");
+}
+
+void wf_draw_heading(const wf_reels *reels, wf_page page, const char *remark, double spare,
+                     cairo_t *cr, wf_box box, double unit)
+{
+    const char *title = reels->exhibit.title ? reels->exhibit.title : "";
+    const wf_box line = {box.x + WF_PAGE_MARGIN * unit, box.y + 16 * unit,
+                         box.width - 2 * WF_PAGE_MARGIN * unit, 28 * unit};
+    wf_draw_text(cr, (wf_box){line.x, line.y, line.width - spare, line.height},
+                 (wf_pen){21 * unit, WF_COLOR_INK, .bold = true}, title);
+    wf_text remarks = {0};
+    add_remark(&remarks, page_text(reels, page).text);
+    wf_text_add_remarks(&remarks, reels);
+    add_remark(&remarks, remark);
+    wf_draw_text(cr, (wf_box){line.x, line.y + line.height, line.width, 20 * unit},
+                 (wf_pen){14 * unit, WF_COLOR_FAINT}, wf_text_string(&remarks));
+    wf_text_clear(&remarks);
+}
+
+double wf_draw_border_key(cairo_t *cr, wf_box line, double unit, bool given, const char *text)
+{
+    const wf_pen pen = {WF_LABEL_SIZE * unit,
+                        given ? WF_COLOR_INPUT_TEXT : WF_COLOR_PREDICTED_TEXT};
+    const double side = wf_even(SWATCH * unit);
+    const double indent = side + 8 * unit;
+    wf_draw_border(
+        cr, (wf_box){wf_even(line.x), wf_even(line.y + (line.height - side) / 2), side, side}, 2, 2,
+        pen.color);
+    line.x += indent;
+    line.width -= indent;
+    return indent + wf_draw_text(cr, line, pen, text) + KEY_GAP * unit;
+}
+
+wf_phrase wf_psnr_text(const wf_reel *reel, int64_t frame)
+{
+    const double score = wf_reel_score(reel, "psnr", frame - reel->inputs);
+    return isfinite(score) ? wf_format("%.1f dB", score) : (wf_phrase){0};
+}

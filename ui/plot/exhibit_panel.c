@@ -1,0 +1,209 @@
+/* The panel of an exhibit: its film, or in a terminal a few of its frames. */
+#include "ui/plot/panel.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "ui/plot/captions.h"
+#include "ui/plot/film.h"
+#include "ui/plot/print.h"
+
+enum { FRAMES_PRINTED = 4, CARDS_PRINTED = 2, ROWS_FOR_SEVERAL = 20 };
+
+/* An exhibit, as it is read back from a panel. */
+typedef struct {
+    wf_media *items;
+    const char **makers;
+    wf_film *film;
+} showing;
+
+static void close_showing(showing *s)
+{
+    wf_film_free(s->film);
+    free(s->items);
+    free(s->makers);
+}
+
+static bool open_showing(showing *s, const wf_panel *panel, wf_error *err)
+{
+    const json_t *json = panel->json;
+    const int count = (int)wf_member_count(json, "media");
+    *s = (showing){wf_alloc_array(count, sizeof *s->items, err),
+                   wf_alloc_array(count, sizeof *s->makers, err)};
+    for (int i = 0; s->items && s->makers && i < count; i++) {
+        const json_t *item = json_array_get(json_object_get(json, "media"), (size_t)i);
+        s->makers[i] = wf_member_text(item, "maker");
+        s->items[i] = (wf_media){.name = wf_member_text(item, "name"),
+                                 .step = json_integer_value(json_object_get(item, "step")),
+                                 .kind = (wf_media_kind)wf_member_number(item, "kind"),
+                                 .data = wf_member_tensor(panel, item, "data"),
+                                 .fps = wf_member_number(item, "fps"),
+                                 .details = json_object_get(item, "details")};
+    }
+    const wf_exhibit exhibit = {.title = wf_member_text(json, "heading"),
+                                .items = s->items,
+                                .count = count,
+                                .note = wf_member_text(json, "note"),
+                                .makers = s->makers,
+                                .timeline = wf_member_flag(json, "timeline"),
+                                .glance = wf_member_flag(json, "glance"),
+                                .fps = wf_member_number(json, "fps")};
+    if (s->items && s->makers)
+        s->film = wf_film_open(&exhibit, err);
+    if (!s->film)
+        close_showing(s);
+    return s->film != NULL;
+}
+
+void wf_plot_add_exhibit(wf_plot *plot, const wf_exhibit *exhibit)
+{
+    json_t *panel = wf_plot_add_panel(plot, &wf_exhibit_panel, NULL);
+    wf_plot_set(plot, panel, "heading", wf_plot_string(exhibit->title));
+    wf_plot_set(plot, panel, "note", wf_plot_string(exhibit->note));
+    wf_plot_set(plot, panel, "timeline", json_boolean(exhibit->timeline));
+    wf_plot_set(plot, panel, "glance", json_boolean(exhibit->glance));
+    wf_plot_set(plot, panel, "fps", json_real(exhibit->fps));
+    for (int i = 0; i < exhibit->count; i++) {
+        const wf_media *item = &exhibit->items[i];
+        if (item->kind == WF_MEDIA_TEXT)
+            continue;
+        /* clang-format off */
+        wf_plot_append(plot, panel, "media", json_pack("{so so sI si so sf sO*}",
+            "name", wf_plot_string(item->name),
+            "maker", wf_plot_string(exhibit->makers ? exhibit->makers[i] : ""),
+            "step", (json_int_t)item->step,
+            "kind", item->kind,
+            "data", wf_plot_keep(plot, wf_tensor_ref(item->data)),
+            "fps", item->fps,
+            "details", item->details));
+        /* clang-format on */
+    }
+    showing s;
+    if (plot->error.status != WF_OK ||
+        !open_showing(&s, &(wf_panel){.json = panel, .data = &plot->data}, &plot->error))
+        return;
+    wf_figure size = wf_film_figure(s.film);
+    wf_page_set_size(&size, exhibit, size.width, size.height);
+    if (exhibit->width > 0)
+        wf_plot_set_size(plot, size.width, size.height);
+    close_showing(&s);
+}
+
+static void measure_exhibit(const wf_panel *panel, wf_figure *figure)
+{
+    showing s;
+    wf_error ignored;
+    if (!open_showing(&s, panel, &ignored))
+        return;
+    const wf_figure film = wf_film_figure(s.film);
+    *figure = (wf_figure){film.width, film.height, film.frames, film.fps, .repeats = film.repeats};
+    close_showing(&s);
+}
+
+static void draw_exhibit(const wf_panel *panel, cairo_t *cr, wf_box box)
+{
+    showing s;
+    wf_error ignored;
+    if (!open_showing(&s, panel, &ignored))
+        return;
+    const wf_figure film = wf_film_figure(s.film);
+    wf_figure_draw(&film, cr, box, &(wf_viewpoint){.frame = panel->view->frame % film.frames},
+                   &ignored);
+    close_showing(&s);
+}
+
+/* In a terminal */
+
+static void print_line(wf_text *out, const wf_terminal *terminal, wf_text *line)
+{
+    wf_print_fitting(out, terminal, wf_text_string(line), terminal->columns);
+    wf_text_add(out, "\n");
+    wf_text_clear(line);
+}
+
+/* Evenly spaced from the first to the last. */
+static int64_t frame_printed(const wf_frames *track, int64_t place)
+{
+    return place * (track->count - 1) / wf_max_i64(wf_min_i64(track->count, FRAMES_PRINTED) - 1, 1);
+}
+
+/* A row of a clip's frames, or of a grid's first images, with borders of one pixel. */
+static void print_row(wf_text *out, const wf_terminal *terminal, const wf_reel *reel, int track)
+{
+    const wf_frames *frames = &reel->tracks[track];
+    const bool grid = reel->kind == WF_REEL_GRID;
+    const double width = (double)(grid ? reel->mosaic.width : frames->width);
+    const double height = (double)(grid ? reel->mosaic.height : frames->height);
+    const double border = reel->kind != WF_REEL_PLAIN;
+    const double trim = 2 * border + 1;
+    const double most = fmax(2.0 * terminal->rows - 2 * border, 1) / height;
+    const double abreast = floor(terminal->columns / (width * fmin(most, 1) + trim));
+    const int64_t count = grid ? wf_min_i64(reel->mosaic.count, (int64_t)fmax(abreast, 1))
+                               : wf_min_i64(frames->count, FRAMES_PRINTED);
+    const double zoom = fmin(most, fmax(terminal->columns / (double)count - trim, 1) / width);
+    const wf_tile tile = {zoom >= 1 ? floor(zoom) : zoom, .border = border};
+    const double pitch = fmax(floor(width * tile.zoom), 1) + trim;
+    const int rows = (int)ceil(fmax(floor(height * tile.zoom), 1) / 2 + border);
+    cairo_t *cr = wf_blocks_new((int)fmin((double)count * pitch - 1, terminal->columns), rows);
+    for (int64_t i = 0; i < count; i++)
+        wf_tile_draw_image(&tile, reel, track, grid ? 0 : frame_printed(frames, i),
+                           grid ? i * reel->mosaic.count / count : 0, cr,
+                           (wf_box){(double)i * pitch, 0, pitch - 1,
+                                    fmax(floor(height * tile.zoom), 1) + 2 * border});
+    for (int row = 0; row < rows; row++) {
+        wf_print_blocks(out, terminal, cr, row);
+        wf_text_add(out, "\n");
+    }
+    cairo_destroy(cr);
+}
+
+static void describe(wf_text *line, const wf_reels *reels, const wf_reel *reel, int track)
+{
+    static const char *const track_names[WF_TRACKS] = {"prediction", "truth"};
+    const wf_frames *frames = &reel->tracks[track];
+    if (reels->maker_count > 1 && (track == WF_TRACK_SHOWN || reels->truths_differ))
+        wf_text_add(line, "%s, ", reels->makers[reel->maker]);
+    wf_text_add(line, "%s", reel->kind == WF_REEL_SUMMARY ? track_names[track] : reel->item->name);
+    for (int64_t i = 0; frames->count > 1 && i < wf_min_i64(frames->count, FRAMES_PRINTED); i++)
+        wf_text_add(line, "%s %" PRId64, i ? "," : ": frames", frame_printed(frames, i) + 1);
+    if (track == WF_TRACK_SHOWN && *wf_psnr_text(reel, reel->inputs).text)
+        wf_text_add(line, "; frame %" PRId64 " scores %s", reel->inputs + 1,
+                    wf_psnr_text(reel, reel->inputs).text);
+    if (isfinite(wf_reel_bits(reel)))
+        wf_text_add(line, ": %.3f bits/dim", wf_reel_bits(reel));
+}
+
+static void print_exhibit(const wf_panel *panel, const wf_terminal *terminal, wf_text *out)
+{
+    showing s;
+    wf_error ignored;
+    if (!open_showing(&s, panel, &ignored))
+        return;
+    const wf_reels *reels = wf_film_reels(s.film);
+    const int most = terminal->rows >= ROWS_FOR_SEVERAL ? CARDS_PRINTED : 1;
+    wf_terminal room = *terminal;
+    if (reels->maker_count > 1) {
+        wf_text remarks = {0};
+        wf_text_add_remarks(&remarks, reels);
+        wf_print_title(out, terminal, reels->exhibit.title);
+        print_line(out, terminal, &remarks);
+    }
+    room.rows = terminal->rows / reels->lane_count;
+    for (int card = 0; card < reels->cards && card < most; card++) {
+        for (const wf_lane *lane = reels->lanes; lane < reels->lanes + reels->lane_count; lane++) {
+            const wf_reel *reel =
+                wf_reels_find(reels, (int)reels->moments.count - 1, card, lane->maker);
+            if (!reel || reel->tracks[lane->track].count == 0)
+                continue;
+            wf_text line = {0};
+            describe(&line, reels, reel, lane->track);
+            print_line(out, terminal, &line);
+            print_row(out, &room, reel, lane->track);
+        }
+    }
+    close_showing(&s);
+}
+
+const wf_panel_kind wf_exhibit_panel = {"exhibit", measure_exhibit, draw_exhibit, NULL,
+                                        print_exhibit};

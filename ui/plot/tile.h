@@ -1,0 +1,45 @@
+/* One frame of a reel, enlarged, inside solid borders. Edges lie on even pixels, so that video,
+ * which has one colour for each 2x2 block, keeps their colours apart. */
+#ifndef WF_UI_PLOT_TILE_H
+#define WF_UI_PLOT_TILE_H
+
+#include "ui/plot/reel.h"
+
+/* The pure colours of the borders, and lighter ones for writing on the page. */
+enum {
+    WF_COLOR_INPUT = 0x0000FF,
+    WF_COLOR_PREDICTED = 0xFF0000,
+    WF_COLOR_INPUT_TEXT = 0x7FA6FF,
+    WF_COLOR_PREDICTED_TEXT = 0xFF8A80,
+};
+
+enum { WF_LABEL_SIZE = 15 };
+
+/* Rounds up to an even number. */
+double wf_even(double pixels);
+
+/* The largest that a reel can be in some room. */
+typedef struct {
+    double zoom;  /* even if it can be, or else 1, or else less */
+    double width; /* with its borders and labels; both are even */
+    double height;
+    double border;
+    double unit; /* the factor on borders, gaps and letters */
+} wf_tile;
+
+wf_tile wf_tile_fit(const wf_reel *reel, double width, double height, double unit);
+/* The greatest width and height of all, and their least zoom. */
+wf_tile wf_tile_fit_all(const wf_reels *reels, double width, double height, double unit);
+
+/* The width that a grid's labels take, left of its images. */
+double wf_tile_indent(const wf_tile *tile, const wf_reel *reel);
+
+/* With the top left corner at (x, y). The track must have frames. In place of one that it lacks,
+ * the nearest is drawn, dimmed. */
+void wf_tile_draw(const wf_tile *tile, const wf_reel *reel, int track, int64_t frame, cairo_t *cr,
+                  double x, double y);
+/* A frame that exists, or the image at a place of a grid, with its border filling `outer`. */
+void wf_tile_draw_image(const wf_tile *tile, const wf_reel *reel, int track, int64_t frame,
+                        int64_t place, cairo_t *cr, wf_box outer);
+
+#endif
