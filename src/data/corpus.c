@@ -203,15 +203,12 @@ bool wf_corpus_pack(const wf_corpus *corpus, wf_bundle *tensors, wf_error *err)
                 wf_tensor_new(WF_FLOAT64, WF_SHAPE({"split", WF_SPLITS}), sizes, err), err));
 }
 
-bool wf_corpus_is_packed(const wf_bundle *tensors)
-{
-    return wf_bundle_get(tensors, TEXT_TENSOR) != NULL;
-}
-
 bool wf_corpus_unpack(wf_corpus *corpus, const wf_bundle *tensors, wf_error *err)
 {
     const wf_tensor *text = wf_bundle_get(tensors, TEXT_TENSOR);
     const wf_tensor *sizes = wf_bundle_get(tensors, SIZES_TENSOR);
+    if (!text)
+        return wf_fail(err, "the run's data is damaged: it has no text");
     int64_t left = wf_tensor_bytes(text);
     for (int i = 1; sizes && i < wf_min_i64(WF_SPLITS, wf_tensor_count(sizes)); i++) {
         const double size = wf_tensor_get(sizes, i);

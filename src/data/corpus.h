@@ -42,7 +42,6 @@ bool wf_corpus_sample(const wf_corpus *corpus, int64_t most, wf_text *sample, wf
 
 /* Adds the whole corpus to a recipe's tensors. */
 bool wf_corpus_pack(const wf_corpus *corpus, wf_bundle *tensors, wf_error *err);
-bool wf_corpus_is_packed(const wf_bundle *tensors);
 /* Reads it back into one that has only `paired` set, and leaves it to be finished. */
 bool wf_corpus_unpack(wf_corpus *corpus, const wf_bundle *tensors, wf_error *err);
 

@@ -7,8 +7,7 @@
 #include "src/base/memory.h"
 #include "src/base/random.h"
 #include "src/base/registry.h"
-#include "src/data/corpus.h"
-#include "src/data/tokens.h"
+#include "src/data/files.h"
 #include "src/graph/graph.h"
 
 /* The dimension that counts examples. It comes first in every input that data feeds. */
@@ -23,8 +22,8 @@ typedef struct {
 
 enum { WF_MAX_FIELDS = 8 };
 
-/* What a model wants of each example. Data has no settings of its own: the length of a window or
- * the size of a frame is read from here. */
+/* What a model wants of each example. The length of a window and the size of a frame are read from
+ * here. */
 typedef struct {
     int count;
     wf_field fields[WF_MAX_FIELDS];
@@ -49,31 +48,44 @@ enum { WF_MEASURED_AT_ONCE = 512 };
 
 typedef struct wf_data_kind wf_data_kind;
 
-/* Read-only once open and encoded, so any thread may use it. */
+/* Opening finds what the data is, whatever model will read it. It is then made ready for one, by a
+ * function of its kind (texts.h, pictures/set.h), after which any thread may read it. */
 typedef struct {
     const wf_data_kind *kind;
-    char *source;     /* opens it again: an absolute path or a built-in name; else only a label */
-    bool in_memory;   /* `source` is only a label, so a recipe keeps the corpus */
-    uint64_t digest;  /* of the corpus; of the kind's name and version if it is generated */
-    wf_corpus corpus; /* empty if it is generated */
-    wf_tokens tokens[WF_SPLITS];
+    char *source;   /* opens it again: an absolute path or a built-in name; else only a label */
+    bool in_memory; /* `source` is only a label, so a recipe keeps the data itself */
+    uint64_t digest;
+    void *state;        /* the kind's */
     int64_t lost_reads; /* wf_spool_lost_reads() when it was opened */
 } wf_dataset;
 
+/* How the names of the tensors begin in which data is kept with a run. */
+#define WF_PACKED_DATA "data/"
+
 struct wf_data_kind {
     const char *name;    /* "text", "moving_shapes" */
-    const char *content; /* what it holds, and a family asks for: "text", "pairs", "clips" */
+    const char *content; /* what a family asks for: "text", "pairs", "clips" or "images" */
     const char *help;
     bool generated; /* it is opened by its name, and reads no file */
     int version;    /* of a generated one: raise it when its examples change */
 
-    /* Of one that is not generated. The first two fill an empty corpus: from files, adding a source
-     * that opens them from anywhere, or from what one file would hold. */
-    bool paired;
-    bool (*read)(wf_corpus *corpus, const char *source, wf_text *absolute, wf_error *err);
-    bool (*parse)(wf_corpus *corpus, const char *label, wf_passage bytes, wf_error *err);
-    bool (*encode)(const wf_corpus *corpus, wf_split split, const wf_vocab *vocab,
-                   wf_tokens *tokens, wf_error *err);
+    /* A generated kind that keeps no state needs nothing from here to `check`. */
+    size_t state_size;
+    const void *format; /* optional: for functions that serve several kinds */
+
+    /* These three fill a state that is all zeros, and set the digest. The first adds a source that
+     * opens the same from any folder. The second reads tensors in which the data was packed, and
+     * the third, which is optional, what one file would hold. */
+    bool (*open)(wf_dataset *data, const char *source, wf_text *absolute, wf_error *err);
+    bool (*unpack)(wf_dataset *data, const wf_bundle *tensors, wf_error *err);
+    bool (*parse)(wf_dataset *data, const char *label, wf_passage bytes, wf_error *err);
+    void (*clear)(wf_dataset *data);
+    /* Optional: whether the source looks like its own. */
+    bool (*recognizes)(const char *source);
+    /* What it holds in each split, and then any warnings, a line each. */
+    bool (*describe)(const wf_dataset *data, wf_text *text, wf_error *err);
+    /* Optional: false if a file that is read where it lies has been written to. */
+    bool (*is_intact)(const wf_dataset *data);
 
     /* Fails unless both splits can give examples of this form. The next two may assume so. */
     bool (*check)(const wf_dataset *data, const wf_form *form, wf_error *err);
@@ -92,30 +104,26 @@ struct wf_data_kind {
 /* The rows are wf_data_kind. Built-in ones are listed in dataset.c. */
 wf_registry *wf_data_kinds(void);
 
+/* What a source seems to hold: "text", unless it is generated or some kind recognizes it. */
+const char *wf_source_content(const char *source);
 /* `source` is the name of a generated data set, or a path. Either must hold `content`. */
 wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *err);
-/* From a copy of what a file would hold: for pairs, TSV. */
+/* From a copy of what a file of text would hold: for pairs, TSV. */
 wf_dataset *wf_dataset_from_memory(const char *label, const char *content, const void *bytes,
                                    int64_t count, wf_error *err);
-/* From tensors that wf_corpus_pack has added to. */
+/* Whether there is packed data among the tensors, and a data set of it. */
+bool wf_dataset_is_packed(const wf_bundle *tensors);
 wf_dataset *wf_dataset_unpack(const char *label, const char *content, const wf_bundle *tensors,
                               wf_error *err);
-/* Turns the corpus into the vocabulary's ids, which examples are then made of. Call it once. */
-bool wf_dataset_encode(wf_dataset *data, const wf_vocab *vocab, wf_error *err);
 /* Fails if a large file, which is read where it lies, has been written to since it was opened, or
  * if the disk has failed a read. */
 bool wf_dataset_check_intact(const wf_dataset *data, wf_error *err);
 /* Accepts NULL. */
 void wf_dataset_free(wf_dataset *data);
-/* Its source, the size of each split, and any warning. */
-void wf_dataset_describe(const wf_dataset *data, wf_text *text);
+/* Its source, the size of each split, and any warnings. Pictures are read through for this. */
+bool wf_dataset_describe(const wf_dataset *data, wf_text *text, wf_error *err);
 /* "xxh3:0123456789abcdef" */
 wf_phrase wf_dataset_digest(const wf_dataset *data);
-
-/* Adds the first `most` pairs of a split, in the order of its files, however long they are. Running
- * text has only targets, which are its lines. Fails if the data has no such split. */
-bool wf_dataset_read(const wf_dataset *data, wf_split split, int64_t most, wf_lines *sources,
-                     wf_lines *targets, wf_error *err);
 
 /* Adds to `feeds` one tensor for each field, [batch = count, ...], from `first` on. */
 bool wf_dataset_batch(const wf_dataset *data, const wf_form *form, wf_example first, int64_t count,

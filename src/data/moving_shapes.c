@@ -1,11 +1,13 @@
 #include "src/data/moving_shapes.h"
 
-#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
-#include "src/base/random.h"
+#include "src/data/pictures/clips.h"
+#include "src/data/pictures/format.h"
 
 enum { TRAIN_CLIPS = 10000, EVAL_CLIPS = 1000, CLIP_FRAMES = 5, SAMPLES_A_SIDE = 4 };
+enum { USUAL_SIDE = 64 };
 
 /* The frame shows a square world of this side, with y up. */
 #define WORLD 10.0
@@ -85,47 +87,47 @@ static void paint(const sprite *s, int64_t time, int64_t rows, int64_t columns, 
     }
 }
 
+/* The frames of the held-out clips follow those for training. */
+static void draw(int64_t origin, const wf_frames *size, uint8_t *pixels)
+{
+    const int64_t clip = origin / CLIP_FRAMES;
+    const sprite s = clip < TRAIN_CLIPS ? draw_sprite(WF_SPLIT_TRAIN, clip)
+                                        : draw_sprite(WF_SPLIT_EVAL, clip - TRAIN_CLIPS);
+    memset(pixels, 0, (size_t)wf_frame_bytes(size));
+    paint(&s, origin % CLIP_FRAMES, size->height, size->width, pixels);
+}
+
+static bool open_set(wf_picture_set *set, const wf_listing *listing, wf_error *err)
+{
+    (void)listing;
+    set->size = (wf_frames){NULL, 1, USUAL_SIDE, USUAL_SIDE, 3};
+    return wf_list_add(&set->files, (wf_picture_file){0}, err);
+}
+
+static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *err)
+{
+    (void)file;
+    wf_frame_record record = {{NULL, 1, intake->take.size.height, intake->take.size.width, 3}};
+    uint8_t *pixels = wf_alloc_array(wf_frame_bytes(&record.picture), 1, err);
+    record.picture.pixels = pixels;
+    bool ok = pixels != NULL;
+    for (int64_t i = 0; ok && i < (int64_t)(TRAIN_CLIPS + EVAL_CLIPS) * CLIP_FRAMES; i++) {
+        record.split = i / CLIP_FRAMES < TRAIN_CLIPS ? WF_SPLIT_TRAIN : WF_SPLIT_EVAL;
+        record.notes = (wf_frame_notes){i % CLIP_FRAMES, i};
+        if (wf_intake_needs_pixels(intake, record.notes.number))
+            draw(i, &record.picture, pixels);
+        ok = wf_intake_add(intake, &record, err);
+    }
+    free(pixels);
+    return ok;
+}
+
 static bool check(const wf_dataset *data, const wf_form *form, wf_error *err)
 {
-    (void)data;
-    const wf_field *field = &form->fields[0];
-    if (form->count != 1 || !wf_same(field->name, "frames") || field->dtype != WF_UINT8 ||
-        field->shape.rank != 4 || field->shape.dims[3].size != 3 ||
-        wf_shape_count(&field->shape) == 0)
-        return wf_fail(err, "moving_shapes gives only RGB frames, but the model wants something "
-                            "else; try the preset next_frame_tiny");
-    if (field->shape.dims[0].size > CLIP_FRAMES)
-        return wf_fail(err,
-                       "clips of moving_shapes have %d frames, but the model needs %" PRId64
-                       " in a row; give it fewer to read or to predict",
-                       CLIP_FRAMES, field->shape.dims[0].size);
-    return true;
-}
-
-static int64_t windows_in_clip(const wf_form *form)
-{
-    return CLIP_FRAMES - form->fields[0].shape.dims[0].size + 1;
-}
-
-static int64_t count(const wf_dataset *data, const wf_form *form, wf_split split)
-{
-    (void)data;
-    return (split == WF_SPLIT_TRAIN ? TRAIN_CLIPS : EVAL_CLIPS) * windows_in_clip(form);
-}
-
-static void fill(const wf_dataset *data, const wf_form *form, wf_example example,
-                 void *const *fields)
-{
-    const wf_shape *shape = &form->fields[0].shape;
-    const int64_t rows = shape->dims[1].size;
-    const int64_t columns = shape->dims[2].size;
-    const int64_t item = wf_example_item(example, count(data, form, example.split));
-    const sprite s = draw_sprite(example.split, item / windows_in_clip(form));
-    const int64_t start = item % windows_in_clip(form);
-    uint8_t *frames = fields[0];
-    memset(frames, 0, (size_t)wf_shape_count(shape));
-    for (int64_t t = 0; t < shape->dims[0].size; t++)
-        paint(&s, start + t, rows, columns, frames + t * rows * columns * 3);
+    return (wf_form_frames(form).channels == 3 ||
+            wf_fail(err, "moving_shapes gives only RGB frames, but the model wants something "
+                         "else; try the preset next_frame_tiny")) &&
+           wf_clips_check(data, form, err);
 }
 
 const wf_data_kind wf_moving_shapes = {
@@ -135,7 +137,12 @@ const wf_data_kind wf_moving_shapes = {
         "10,000 generated clips of 5 frames, each of one sliding shape; 1,000 more are held out.",
     .generated = true,
     .version = 1,
+    .state_size = sizeof(wf_picture_set),
+    .format = &(const wf_picture_format){.open = open_set, .scan_file = scan_file, .draw = draw},
+    .open = wf_pictures_open,
+    .clear = wf_pictures_clear,
+    .describe = wf_pictures_describe,
     .check = check,
-    .count = count,
-    .fill = fill,
+    .count = wf_clips_count,
+    .fill = wf_clips_fill,
 };

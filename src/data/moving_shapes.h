@@ -5,8 +5,7 @@
 
 #include "src/data/dataset.h"
 
-/* It fills one field, "frames": uint8 [time, height, width, channel = 3], a window of one clip,
- * drawn at whatever size is asked for. */
+/* Its data is that of pictures/clips.h, in RGB, and is drawn at whatever size is asked for. */
 extern const wf_data_kind wf_moving_shapes;
 
 #endif

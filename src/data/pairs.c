@@ -55,7 +55,7 @@ static bool check(const wf_dataset *data, const wf_form *form, wf_error *err)
         wf_form_sequence(form, "tokens") != length)
         return wf_fail(err, "pairs give a source, tokens and their targets, but the model wants "
                             "something else; try the preset translate_tiny");
-    if (wf_corpus_pair_count(&data->corpus, WF_SPLIT_EVAL) == 0)
+    if (wf_corpus_pair_count(wf_dataset_corpus(data), WF_SPLIT_EVAL) == 0)
         return wf_fail(err, "the data '%s' has one pair, but needs another to hold out",
                        data->source);
     return true;
@@ -64,7 +64,7 @@ static bool check(const wf_dataset *data, const wf_form *form, wf_error *err)
 static int64_t count(const wf_dataset *data, const wf_form *form, wf_split split)
 {
     (void)form;
-    return data->tokens[split].index.size / (int64_t)sizeof(place);
+    return wf_dataset_tokens(data, split)->index.size / (int64_t)sizeof(place);
 }
 
 static void read_places(const wf_tokens *tokens, int64_t first, int64_t count, place *places)
@@ -77,7 +77,7 @@ static void measure(const wf_dataset *data, wf_split split, int64_t first, int c
                     wf_lengths *lengths)
 {
     place places[WF_MEASURED_AT_ONCE];
-    read_places(&data->tokens[split], first, count, places);
+    read_places(wf_dataset_tokens(data, split), first, count, places);
     for (int i = 0; i < count; i++)
         lengths[i] = (wf_lengths){places[i].source, places[i].target};
 }
@@ -94,7 +94,7 @@ static void read_padded(const wf_tokens *tokens, int64_t begin, int64_t count, i
 static void fill(const wf_dataset *data, const wf_form *form, wf_example example,
                  void *const *fields)
 {
-    const wf_tokens *ids = &data->tokens[example.split];
+    const wf_tokens *ids = wf_dataset_tokens(data, example.split);
     place p;
     read_places(ids, example.index, 1, &p);
     const int64_t length = wf_form_sequence(form, "targets");
@@ -107,14 +107,20 @@ static void fill(const wf_dataset *data, const wf_form *form, wf_example example
         tokens[i] = i > 0 && i < p.target ? targets[i - 1] : WF_PAD;
 }
 
+static const wf_corpus_format format = {true, wf_pairs_read, wf_pairs_parse, encode};
+
 const wf_data_kind wf_pairs_data = {
     .name = "pairs",
     .content = "pairs",
     .help = "Sentences and their translations, from aligned files, a TSV file or a folder.",
-    .paired = true,
-    .read = wf_pairs_read,
-    .parse = wf_pairs_parse,
-    .encode = encode,
+    .format = &format,
+    .state_size = sizeof(wf_texts),
+    .open = wf_texts_open,
+    .unpack = wf_texts_unpack,
+    .parse = wf_texts_parse,
+    .clear = wf_texts_clear,
+    .describe = wf_texts_describe,
+    .is_intact = wf_texts_are_intact,
     .check = check,
     .count = count,
     .fill = fill,

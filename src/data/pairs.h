@@ -2,7 +2,7 @@
 #ifndef WF_DATA_PAIRS_H
 #define WF_DATA_PAIRS_H
 
-#include "src/data/dataset.h"
+#include "src/data/texts.h"
 
 /* Once encoded, it fills three int32 fields of one dimension, padded with WF_PAD: "source" and
  * "targets", which end in WF_EOS, and "tokens", the targets one place later with WF_PAD first and

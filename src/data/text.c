@@ -39,23 +39,23 @@ static bool encode(const wf_corpus *corpus, wf_split split, const wf_vocab *voca
 
 static bool is_in_bytes(const wf_dataset *data)
 {
-    return wf_tokens_count(&data->tokens[WF_SPLIT_TRAIN]) == 0;
+    return wf_tokens_count(wf_dataset_tokens(data, WF_SPLIT_TRAIN)) == 0;
 }
 
 static int64_t token_count(const wf_dataset *data, wf_split split)
 {
-    return is_in_bytes(data) ? wf_corpus_passage(&data->corpus, split).size
-                             : wf_tokens_count(&data->tokens[split]);
+    return is_in_bytes(data) ? wf_corpus_passage(wf_dataset_corpus(data), split).size
+                             : wf_tokens_count(wf_dataset_tokens(data, split));
 }
 
 static void read_tokens(const wf_dataset *data, wf_split split, int64_t begin, int64_t count,
                         int32_t *ids)
 {
     if (!is_in_bytes(data)) {
-        wf_tokens_read(&data->tokens[split], begin, count, ids);
+        wf_tokens_read(wf_dataset_tokens(data, split), begin, count, ids);
         return;
     }
-    const wf_passage text = wf_corpus_passage(&data->corpus, split);
+    const wf_passage text = wf_corpus_passage(wf_dataset_corpus(data), split);
     const uint8_t *bytes = (const uint8_t *)ids;
     wf_spool_read(text.spool, text.begin + begin, count, ids);
     for (int64_t i = count - 1; i >= 0; i--) /* widened in place */
@@ -77,9 +77,9 @@ static bool check_size(const wf_dataset *data, wf_split split, int64_t length, w
                    "; give more text, or lower the setting length",
                    data->source, wf_format_count(token_count(data, split)).text,
                    is_in_bytes(data) ? "bytes" : "tokens",
-                   split == WF_SPLIT_TRAIN             ? "to train on"
-                   : data->corpus.sizes[WF_SPLIT_EVAL] ? "in its validation split"
-                                                       : "in its held-out tenth",
+                   split == WF_SPLIT_TRAIN                         ? "to train on"
+                   : wf_dataset_corpus(data)->sizes[WF_SPLIT_EVAL] ? "in its validation split"
+                                                                   : "in its held-out tenth",
                    wf_format_count(needed).text, length);
 }
 
@@ -122,13 +122,20 @@ static void fill(const wf_dataset *data, const wf_form *form, wf_example example
                 fields[wf_form_find(form, "targets")]);
 }
 
+static const wf_corpus_format format = {false, wf_running_text_read, wf_running_text_parse, encode};
+
 const wf_data_kind wf_text_data = {
     .name = "text",
     .content = "text",
     .help = "Running text, from a file or a folder.",
-    .read = wf_running_text_read,
-    .parse = wf_running_text_parse,
-    .encode = encode,
+    .format = &format,
+    .state_size = sizeof(wf_texts),
+    .open = wf_texts_open,
+    .unpack = wf_texts_unpack,
+    .parse = wf_texts_parse,
+    .clear = wf_texts_clear,
+    .describe = wf_texts_describe,
+    .is_intact = wf_texts_are_intact,
     .check = check,
     .count = count,
     .fill = fill,

@@ -2,7 +2,7 @@
 #ifndef WF_DATA_TEXT_H
 #define WF_DATA_TEXT_H
 
-#include "src/data/dataset.h"
+#include "src/data/texts.h"
 
 /* It fills two int32 fields of one dimension: "tokens", a window of the text, and "targets", the
  * token that follows each. They are bytes until it is encoded. The windows of one pass do not

@@ -6,6 +6,7 @@ core_sources += files(
   'fitting.c',
   'folder.c',
   'footage.c',
+  'color.c',
   'frames.c',
   'grid.c',
   'quality.c',

@@ -173,7 +173,8 @@ wf_phrase wf_video_reader_warning(const wf_video_reader *reader)
     mention(&all, damaged, "it is damaged or cut off, so frames may be missing");
     mention(&all, stream.doubts & WF_VIDEO_SLANTED, "its slant is rounded to a right angle");
     mention(&all, stream.doubts & WF_VIDEO_HDR, "it is HDR, so its colours look washed out");
-    mention(&all, stream.doubts & WF_VIDEO_HAS_SOUND, "its sound is left out");
+    mention(&all, (stream.doubts & WF_VIDEO_HAS_SOUND) && !reader->options.mute,
+            "its sound is left out");
     mention(&all, !damaged && p->longest > 1.6 * p->shortest,
             "its frames come unevenly, and will play at their mean rate");
     mention(&all, reader->mixed_sizes && !reader->options.crop,

@@ -18,6 +18,7 @@ typedef struct {
     double fps;   /* of images, which have no rate of their own; an error for a video */
     bool blend;   /* lets the background show through; otherwise transparency is ignored */
     uint8_t background[3];
+    bool mute; /* the sound is not wanted, so its loss is no warning */
 } wf_read_options;
 
 typedef struct wf_video_reader wf_video_reader;

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "src/models/content.h"
 #include "src/models/text_settings.h"
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
@@ -76,9 +77,9 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
         return NULL;
     static const wf_settings none = {""};
     const wf_settings *more = preset->family->more_settings;
-    const wf_settings *text = wf_same(preset->family->content, "text") ? &wf_text_settings : &none;
+    const wf_settings *data = wf_content_named(preset->family->content)->settings;
     const wf_settings *const tables[] = {
-        preset->family->settings, more ? more : &none,  text, &trainer,
+        preset->family->settings, more ? more : &none,  data, &trainer,
         &wf_optimizer_settings,   &wf_schedule_settings};
     return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
 }

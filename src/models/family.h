@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const wf_settings *settings;      /* its own; those of the trainer and optimizer are added */
-    const char *content;              /* of the data that it learns from: "text", "clips" */
+    const char *content;              /* that it learns from, a row of content.h: "clips" */
     const char *unit;                 /* of its work: "tokens", "frames" */
     const wf_settings *more_settings; /* optional: of a part that families share */
     int64_t (*units_per_example)(const wf_config *config);

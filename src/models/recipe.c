@@ -76,7 +76,6 @@ static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dat
            wf_recipe_set(&recipe->name, options->name, err) &&
            wf_recipe_set(&recipe->source, options->source, err) &&
            keep_config(recipe, config, options, err) &&
-           wf_saved_keep_data(recipe, config, data, err) &&
            keep_graph(recipe, config, data, true, err) &&
            keep_graph(recipe, config, data, false, err);
 }
@@ -84,9 +83,12 @@ static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dat
 bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
                      const wf_train_options *options, const wf_watcher *watcher, wf_error *err)
 {
-    if (!fill_recipe(recipe, config, data, options, err) ||
-        !arrange(recipe, config, options->mesh, options->layout, watcher, err) ||
-        !wf_saved_keep_vocab(recipe, config, data, watcher, err)) {
+    wf_config *decided = wf_saved_decide(config, data, watcher, err);
+    const bool ok = decided && fill_recipe(recipe, decided, data, options, err) &&
+                    arrange(recipe, decided, options->mesh, options->layout, watcher, err) &&
+                    wf_saved_keep_data(recipe, decided, data, watcher, err);
+    wf_config_free(decided);
+    if (!ok) {
         wf_recipe_clear(recipe);
         return false;
     }
@@ -190,7 +192,7 @@ static bool check_same_weights(const wf_recipe *recipe, const wf_config *setting
 static bool rebuild_graphs(wf_recipe *recipe, const wf_config *settings, wf_error *err)
 {
     wf_dataset *data =
-        check_same_weights(recipe, settings, err) ? wf_saved_text(recipe, settings, err) : NULL;
+        check_same_weights(recipe, settings, err) ? wf_saved_source(recipe, settings, err) : NULL;
     const bool ok = data && keep_graph(recipe, settings, data, true, err) &&
                     keep_graph(recipe, settings, data, false, err);
     wf_dataset_free(data);

@@ -1,64 +1,75 @@
-/* What a recipe keeps of its data: where it is, its digest, and the vocabulary. */
-#include <inttypes.h>
-
-#include "src/data/learn.h"
+/* A recipe and its data: the settings that the data decides, where it is, and its digest. */
+#include "src/models/content.h"
 #include "src/models/saved.h"
-#include "src/models/text_settings.h"
 #include "src/models/train.h"
-
-enum { LARGE_CORPUS = 32 << 20 }; /* one that keeps the user waiting for a second or more */
-
-static const char *content_of(const wf_config *config)
-{
-    const wf_family *family = wf_config_preset(config)->family;
-    return family->reads_pairs && family->reads_pairs(config) ? "pairs" : family->content;
-}
 
 wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error *err)
 {
-    return wf_dataset_open(source, content_of(config), err);
+    return wf_dataset_open(source, wf_content_of(config)->name, err);
+}
+
+/* Adds each change to `told`. */
+static bool take_suggestions(wf_config *decided, const wf_config *asked, json_t *values,
+                             wf_text *told, wf_error *err)
+{
+    for (void *at = json_object_iter(values); at; at = json_object_iter_next(values, at)) {
+        const char *name = json_object_iter_key(at);
+        wf_error absent;
+        const int index = wf_config_find(asked, name, &absent);
+        if (index < 0 || wf_setting_is_given(asked, name) || !wf_config_has_effect(asked, index))
+            continue;
+        if (!wf_config_assign_json(decided, name, json_object_iter_value(at), err)) {
+            wf_error_prefix(err, "the data does not suit the model");
+            return false;
+        }
+        if (wf_config_differs(decided, asked, index))
+            wf_text_add(told, "%s%s=%s", told->length > 0 ? "," : "", name,
+                        wf_config_text(decided, index).text);
+    }
+    return true;
+}
+
+static bool decide(wf_config *decided, const wf_config *asked, const wf_dataset *data,
+                   const wf_watcher *watcher, wf_error *err)
+{
+    const wf_content *content = wf_content_of(asked);
+    if (!wf_same(data->kind->content, content->name))
+        return wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
+                       data->kind->content, content->name);
+    json_t *values = json_object();
+    wf_text told = {0};
+    const bool ok = (!content->suggest || content->suggest(data, asked, values, err)) &&
+                    take_suggestions(decided, asked, values, &told, err);
+    if (ok && told.length > 0)
+        wf_watcher_note(watcher, false, "to suit the data: %s", wf_text_string(&told));
+    wf_text_clear(&told);
+    json_decref(values);
+    return ok;
+}
+
+wf_config *wf_saved_decide(const wf_config *config, const wf_dataset *data,
+                           const wf_watcher *watcher, wf_error *err)
+{
+    wf_config *decided = wf_config_copy(config, err);
+    if (decided && decide(decided, config, data, watcher, err))
+        return decided;
+    wf_config_free(decided);
+    return NULL;
 }
 
 bool wf_saved_keep_data(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
-                        wf_error *err)
+                        const wf_watcher *watcher, wf_error *err)
 {
-    const char *content = content_of(config);
-    if (!wf_same(data->kind->content, content))
-        return wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
-                       data->kind->content, content);
+    const wf_content *content = wf_content_of(config);
     return wf_recipe_set(&recipe->data, data->source, err) &&
            wf_recipe_set(&recipe->data_digest, wf_dataset_digest(data).text, err) &&
-           (!data->in_memory || wf_corpus_pack(&data->corpus, &recipe->tensors, err));
-}
-
-bool wf_saved_keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
-                         const wf_watcher *watcher, wf_error *err)
-{
-    if (data->kind->generated)
-        return true;
-    if (data->corpus.warning.status != WF_OK)
-        wf_watcher_note(watcher, true, "%s", data->corpus.warning.message);
-    const bool pairs = data->corpus.paired;
-    if (data->corpus.text.size > LARGE_CORPUS && wf_config_vocab_is_padded(config, pairs))
-        wf_watcher_note(watcher, false, "encoding %s of text, into temporary files",
-                        wf_format_bytes(data->corpus.text.size).text);
-    const int64_t size = wf_config_vocab_size(config, pairs);
-    wf_vocab *vocab = size > WF_FIRST_SUBWORD
-                          ? wf_vocab_learn(&data->corpus, size, err)
-                          : wf_vocab_bytes(wf_config_vocab_is_padded(config, pairs), err);
-    if (vocab && wf_vocab_size(vocab) < size)
-        wf_watcher_note(watcher, true,
-                        "the data repeats too little for %s subwords, so some ids are unused; "
-                        "vocab_size=%" PRId64 " would do",
-                        wf_format_count(size).text, wf_vocab_size(vocab));
-    const bool ok = vocab && wf_vocab_save(vocab, &recipe->tensors, err);
-    wf_vocab_free(vocab);
-    return ok;
+           (!data->in_memory || content->pack(data, recipe, config, &recipe->tensors, err)) &&
+           content->keep(recipe, config, data, watcher, err);
 }
 
 static wf_dataset *reopen(const wf_recipe *recipe, const char *content, wf_error *err)
 {
-    if (wf_corpus_is_packed(&recipe->tensors))
+    if (wf_dataset_is_packed(&recipe->tensors))
         return wf_dataset_unpack(recipe->data, content, &recipe->tensors, err);
     wf_dataset *data = wf_dataset_open(recipe->data, content, err);
     if (!data && recipe->data[0] == '/' && !wf_source_exists(recipe->data))
@@ -68,9 +79,9 @@ static wf_dataset *reopen(const wf_recipe *recipe, const char *content, wf_error
     return data;
 }
 
-wf_dataset *wf_saved_text(const wf_recipe *recipe, const wf_config *config, wf_error *err)
+wf_dataset *wf_saved_source(const wf_recipe *recipe, const wf_config *config, wf_error *err)
 {
-    wf_dataset *data = reopen(recipe, content_of(config), err);
+    wf_dataset *data = reopen(recipe, wf_content_of(config)->name, err);
     if (!data || wf_same(wf_dataset_digest(data).text, recipe->data_digest))
         return data;
     wf_error_set(err, WF_FAILED,
@@ -81,33 +92,22 @@ wf_dataset *wf_saved_text(const wf_recipe *recipe, const wf_config *config, wf_e
     return NULL;
 }
 
-wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config, wf_error *err)
+wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config,
+                          const wf_watcher *watcher, wf_error *err)
 {
-    wf_dataset *data = wf_saved_text(recipe, config, err);
-    wf_vocab *vocab = data ? wf_vocab_load(&recipe->tensors, err) : NULL;
-    if (!vocab || !wf_dataset_encode(data, vocab, err)) {
-        wf_dataset_free(data);
-        data = NULL;
-    }
-    wf_vocab_free(vocab);
-    return data;
-}
-
-wf_vocab *wf_train_vocab(const wf_recipe *recipe, wf_error *err)
-{
-    wf_config *config = wf_train_config(recipe, err);
-    const char *content = config ? wf_config_preset(config)->family->content : NULL;
-    const bool ok = content && (wf_same(content, "text") ||
-                                wf_fail(err, "a model of %s has no vocabulary", content));
-    wf_config_free(config);
-    return ok ? wf_vocab_load(&recipe->tensors, err) : NULL;
+    wf_dataset *data = wf_saved_source(recipe, config, err);
+    if (data && wf_content_of(config)->ready(data, recipe, config, watcher, err))
+        return data;
+    wf_dataset_free(data);
+    return NULL;
 }
 
 bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err)
 {
     wf_config *config = wf_train_config(recipe, err);
-    wf_dataset *data = config ? wf_saved_text(recipe, config, err) : NULL;
-    const bool ok = data && (data->kind->generated || wf_corpus_pack(&data->corpus, tensors, err));
+    wf_dataset *data = config ? wf_saved_source(recipe, config, err) : NULL;
+    const bool ok = data && (data->kind->generated ||
+                             wf_content_of(config)->pack(data, recipe, config, tensors, err));
     wf_dataset_free(data);
     wf_config_free(config);
     return ok;
@@ -115,7 +115,7 @@ bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *e
 
 bool wf_saved_move_data(wf_recipe *recipe, const char *path, wf_error *err)
 {
-    if (wf_corpus_is_packed(&recipe->tensors))
+    if (wf_dataset_is_packed(&recipe->tensors))
         return wf_fail_as(err, WF_BAD_USAGE, "the run has its data in the store; give it none");
     wf_config *config = wf_train_config(recipe, err);
     wf_dataset *data = config ? wf_train_data(config, path, err) : NULL;

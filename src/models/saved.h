@@ -6,16 +6,18 @@
 
 /* A new graph: the forward pass for training, or the one for evaluation. */
 wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err);
-/* Records where the data is, or the data itself if no file has it. */
+/* A new config, in which the data has filled those of its settings that the user has not given. */
+wf_config *wf_saved_decide(const wf_config *config, const wf_dataset *data,
+                           const wf_watcher *watcher, wf_error *err);
+/* Records where the data is, or the data itself if no file has it, and what a run must know of it
+ * without it: a vocabulary, the names of classes. The watcher gets the data's warnings. */
 bool wf_saved_keep_data(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
-                        wf_error *err);
-/* Learns the vocabulary that the settings ask for, and gives the data's warnings. */
-bool wf_saved_keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
-                         const wf_watcher *watcher, wf_error *err);
+                        const wf_watcher *watcher, wf_error *err);
 /* Opens the recipe's data, and refuses it if it has changed. */
-wf_dataset *wf_saved_text(const wf_recipe *recipe, const wf_config *config, wf_error *err);
-/* The same, encoded with the recipe's vocabulary and so ready to give examples. */
-wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config, wf_error *err);
+wf_dataset *wf_saved_source(const wf_recipe *recipe, const wf_config *config, wf_error *err);
+/* The same, and ready to give examples to the recipe's graphs. */
+wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config,
+                          const wf_watcher *watcher, wf_error *err);
 /* As in wf_run_kind. */
 bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err);
 bool wf_saved_move_data(wf_recipe *recipe, const char *path, wf_error *err);

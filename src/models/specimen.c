@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/data/vocab.h"
+#include "src/data/texts.h"
 #include "src/models/saved.h"
 #include "src/models/text_model.h"
 #include "src/models/train.h"
@@ -36,7 +36,7 @@ static const wf_field *ids_field(const wf_form *form, const char *name)
 static bool take_held_out(reader *r, wf_error *err)
 {
     wf_config *config = wf_train_config(r->recipe, err);
-    wf_dataset *data = config ? wf_saved_data(r->recipe, config, err) : NULL;
+    wf_dataset *data = config ? wf_saved_source(r->recipe, config, err) : NULL;
     wf_lines sources = {0};
     wf_lines targets = {0};
     const bool ok = data && wf_dataset_read(data, WF_SPLIT_EVAL, r->source ? 1 : SAMPLE_LINES,

@@ -1,5 +1,6 @@
 #include "src/models/text_sample.h"
 
+#include "src/data/texts.h"
 #include "src/decode/decode.h"
 
 enum {

@@ -9,6 +9,7 @@
 #ifndef WF_MODELS_TRAIN_H
 #define WF_MODELS_TRAIN_H
 
+#include "src/data/vocab.h"
 #include "src/models/family.h"
 #include "src/run/run.h"
 

@@ -223,7 +223,7 @@ static void real_sentences_in_subwords_have_little_padding(void **state)
     (void)state;
     wf_dataset *data = corpus_open(data_path("tatoeba_en_de").text, "pairs");
     wf_error err = {0};
-    encoded(data, wf_vocab_learn(&data->corpus, 4000, &err), &err);
+    encoded(data, wf_vocab_learn(wf_dataset_corpus(data), 4000, &err), &err);
     wf_batch_plan *plan = plan_of(data, WF_SPLIT_TRAIN, LENGTH, (wf_batch_size){0, 2048});
     const double padding = padding_of(plan, 2048);
     print_message("padding %.3f in %d buckets\n", padding, wf_batch_plan_bucket_count(plan));

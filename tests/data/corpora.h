@@ -2,7 +2,7 @@
 #ifndef WF_TESTS_DATA_CORPORA_H
 #define WF_TESTS_DATA_CORPORA_H
 
-#include "src/data/dataset.h"
+#include "src/data/texts.h"
 #include "tests/support/program.h"
 
 /* Makes the folders that the file is in. It is gzip if its name ends in .gz. */

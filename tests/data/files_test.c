@@ -15,7 +15,7 @@ static void assert_whole_text(const char *source, const char *text)
 {
     wf_dataset *data = corpus_open(source, "text");
     wf_dataset *expected = corpus_hold("text", text);
-    assert_int_equal(data->corpus.text.size, strlen(text));
+    assert_int_equal(wf_dataset_corpus(data)->text.size, strlen(text));
     assert_int_equal(data->digest, expected->digest);
     wf_dataset_free(expected);
     wf_dataset_free(data);
@@ -44,7 +44,8 @@ static void folder_is_its_text_files_in_order(void **state)
     corpus_write_bytes("books/cover.png", "\x89PNG\0\0", 6);
     assert_whole_text("books", "first\nsecond\nthird\n");
     wf_dataset *data = corpus_open("books", "text");
-    assert_contains(data->corpus.warning.message, "cover.png' is left out, as it is not text");
+    assert_contains(wf_dataset_corpus(data)->warning.message,
+                    "cover.png' is left out, as it is not text");
     wf_dataset_free(data);
     assert_int_equal(mkdir("bare", 0700), 0);
     assert_contains(corpus_refusal("bare", "text").message, "has no files of data");
@@ -61,7 +62,7 @@ static void names_in_a_folder_give_its_splits(void **state)
     assert_string_equal(corpus_listing(data, WF_SPLIT_TRAIN).text, "a|b|");
     assert_string_equal(corpus_listing(data, WF_SPLIT_EVAL).text, "c|");
     assert_string_equal(corpus_listing(data, WF_SPLIT_TEST).text, "d|");
-    assert_contains(data->corpus.warning.message, "its name gives no split");
+    assert_contains(wf_dataset_corpus(data)->warning.message, "its name gives no split");
     wf_dataset_free(data);
 }
 
@@ -122,7 +123,7 @@ static void large_text_is_read_from_disk_plain_or_packed(void **state)
     for (int i = 0; i < WF_COUNT(names); i++) {
         write_large(names[i]);
         wf_dataset *data = corpus_open(names[i], "text");
-        const wf_spool *text = &data->corpus.text;
+        const wf_spool *text = &wf_dataset_corpus(data)->text;
         assert_true(text->held.capacity < LARGE / 2);
         assert_int_equal(text->size, LARGE);
         const int64_t starts[] = {0, wf_min_i64(text->in_file - 50, LARGE - 100), LARGE - 100};
@@ -157,11 +158,11 @@ static void read_that_fails_under_a_run_is_noticed(void **state)
     write_large("large.gz");
     wf_dataset *data = corpus_open("large.gz", "text");
     const int unreadable = open("other", O_WRONLY | O_CREAT, 0600);
-    require(unreadable >= 0 && dup2(unreadable, data->corpus.text.file) >= 0);
+    require(unreadable >= 0 && dup2(unreadable, wf_dataset_corpus(data)->text.file) >= 0);
     close(unreadable);
     wf_error err = {0};
     assert_ok(wf_dataset_check_intact(data, &err), err);
-    wf_spool_read(&data->corpus.text, 0, 1, &(char){0});
+    wf_spool_read(&wf_dataset_corpus(data)->text, 0, 1, &(char){0});
     assert_false(wf_dataset_check_intact(data, &err));
     assert_contains(err.message, "a read failed");
     wf_dataset_free(data);
@@ -195,7 +196,7 @@ static void lines_may_be_longer_than_a_block(void **state)
     for (int i = 0; i < WF_COUNT(lengths); i++)
         wf_text_add(&text, "%s%*s", i > 0 ? "\n" : "", lengths[i], "");
     wf_dataset *data = corpus_hold("text", wf_text_string(&text));
-    wf_line_reader reader = {wf_spool_whole(&data->corpus.text)};
+    wf_line_reader reader = {wf_spool_whole(&wf_dataset_corpus(data)->text)};
     for (int i = 0; i < WF_COUNT(lengths); i++) {
         wf_span line;
         wf_error err = {0};

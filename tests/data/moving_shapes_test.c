@@ -1,5 +1,6 @@
 #include "src/data/moving_shapes.h"
 
+#include "src/data/pictures/set.h"
 #include "tests/support/pictures.h"
 
 /* Four pixels to a unit of the world down, and five across. */
@@ -15,7 +16,9 @@ static int open_data(void **state)
 {
     wf_error err = {0};
     *state = wf_dataset_open("moving_shapes", "clips", &err);
-    return *state ? 0 : -1;
+    const wf_picture_use use = {.take.size = {NULL, 1, HEIGHT, WIDTH, 3}, .windows.length = 5};
+    wf_lines warnings = {0};
+    return *state && wf_pictures_load(wf_dataset_pictures(*state), &use, &warnings, &err) ? 0 : -1;
 }
 
 static int free_data(void **state)
@@ -103,7 +106,7 @@ static void shorter_windows_give_more_examples_and_longer_are_refused(void **sta
     assert_ok(data->kind->check(data, &three, &err), err);
     assert_int_equal(data->kind->count(data, &three, WF_SPLIT_TRAIN), 30000);
     assert_false(data->kind->check(data, &six, &err));
-    assert_contains(err.message, "have 5 frames, but the model needs 6");
+    assert_contains(err.message, "have at most 5 frames, but the model needs 6");
     assert_false(data->kind->check(data, &grey, &err));
     assert_contains(err.message, "only RGB");
 }

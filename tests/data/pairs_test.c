@@ -143,7 +143,7 @@ static void doubtful_pairs_are_kept_with_a_warning(void **state)
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {
         wf_dataset *data = corpus_open(cases[i][0], "pairs");
-        assert_contains(data->corpus.warning.message, cases[i][1]);
+        assert_contains(wf_dataset_corpus(data)->warning.message, cases[i][1]);
         assert_string_equal(corpus_listing(data, WF_SPLIT_TRAIN).text, cases[i][2]);
         wf_dataset_free(data);
     }
@@ -177,10 +177,11 @@ static void held_out_pairs_come_from_all_over_and_are_not_trained_on(void **stat
         totals seen[2] = {0};
         wf_error err = {0};
         for (int split = 0; split < 2; split++) {
-            assert_ok(
-                wf_corpus_visit(&data->corpus, split, INT64_MAX, add_number, &seen[split], &err),
-                err);
-            assert_int_equal(seen[split].count, wf_corpus_pair_count(&data->corpus, split));
+            assert_ok(wf_corpus_visit(wf_dataset_corpus(data), split, INT64_MAX, add_number,
+                                      &seen[split], &err),
+                      err);
+            assert_int_equal(seen[split].count,
+                             wf_corpus_pair_count(wf_dataset_corpus(data), split));
         }
         const totals held_out = seen[WF_SPLIT_EVAL];
         assert_int_equal(held_out.count, cases[c][1]);
@@ -202,7 +203,7 @@ static void packed_corpus_keeps_its_splits_and_its_digest(void **state)
     assert_int_not_equal(unsplit->digest, data->digest);
     wf_bundle tensors = {0};
     wf_error err = {0};
-    assert_ok(wf_corpus_pack(&data->corpus, &tensors, &err), err);
+    assert_ok(wf_corpus_pack(wf_dataset_corpus(data), &tensors, &err), err);
     wf_dataset *unpacked = wf_dataset_unpack("kept", "pairs", &tensors, &err);
     assert_ok(unpacked, err);
     assert_int_equal(unpacked->digest, data->digest);

@@ -8,7 +8,7 @@
 static wf_vocab *learn(const wf_dataset *data, int64_t size)
 {
     wf_error err = {0};
-    wf_vocab *vocab = wf_vocab_learn(&data->corpus, size, &err);
+    wf_vocab *vocab = wf_vocab_learn(wf_dataset_corpus(data), size, &err);
     assert_ok(vocab, err);
     return vocab;
 }
@@ -100,7 +100,7 @@ static void each_subword_is_the_best_by_a_fresh_count(void **state)
     wf_text text = {0};
     wf_bundle tensors = {0};
     wf_error err = {0};
-    assert_ok(wf_corpus_sample(&data->corpus, 1 << 20, &text, &err), err);
+    assert_ok(wf_corpus_sample(wf_dataset_corpus(data), 1 << 20, &text, &err), err);
     assert_ok(wf_vocab_save(vocab, &tensors, &err), err);
     const wf_merge *merges = wf_tensor_data(wf_bundle_get(&tensors, "vocabulary"));
     for (int id = WF_FIRST_SUBWORD; id < ORACLE_SIZE; id++) {
@@ -223,11 +223,11 @@ static void text_encoded_in_blocks_has_the_ids_of_the_whole(void **state)
     wf_vocab *vocab = learn(data, 700);
     wf_error err = {0};
     assert_ok(wf_dataset_encode(data, vocab, &err), err);
-    const wf_passage trained = wf_corpus_passage(&data->corpus, WF_SPLIT_TRAIN);
+    const wf_passage trained = wf_corpus_passage(wf_dataset_corpus(data), WF_SPLIT_TRAIN);
     assert_true(trained.size > (int64_t)4 * WF_BLOCK_BYTES);
-    const wf_ids whole = encode(vocab, data->corpus.text.held.bytes, trained.size);
-    const wf_spool *ids = &data->tokens[WF_SPLIT_TRAIN].ids;
-    assert_int_equal(wf_tokens_count(&data->tokens[WF_SPLIT_TRAIN]), whole.count);
+    const wf_ids whole = encode(vocab, wf_dataset_corpus(data)->text.held.bytes, trained.size);
+    const wf_spool *ids = &wf_dataset_tokens(data, WF_SPLIT_TRAIN)->ids;
+    assert_int_equal(wf_tokens_count(wf_dataset_tokens(data, WF_SPLIT_TRAIN)), whole.count);
     assert_memory_equal(ids->held.bytes, whole.items, (size_t)ids->size);
     free(whole.items);
     wf_vocab_free(vocab);

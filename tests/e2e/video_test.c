@@ -104,7 +104,7 @@ static void more_frames_than_a_clip_has_are_refused(void **state)
     (void)state;
     const program_result result = weft(TRAIN, "--hparams", "predicted_frames=4");
     assert_status(result, 1);
-    assert_contains(result.err, "have 5 frames, but the model needs 6");
+    assert_contains(result.err, "have at most 5 frames, but the model needs 6");
 }
 
 #define GREY_CLIP                                                                            \

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "src/data/texts.h"
 #include "src/models/saved.h"
 #include "src/models/train.h"
 #include "ui/commands/decoding.h"
@@ -113,7 +114,7 @@ static bool read_split(wf_decode_job *job, wf_error *err)
     if (job->data && !wf_saved_move_data(&job->run.recipe, job->data, err))
         return false;
     wf_config *config = wf_train_config(&job->run.recipe, err);
-    wf_dataset *data = config ? wf_saved_text(&job->run.recipe, config, err) : NULL;
+    wf_dataset *data = config ? wf_saved_source(&job->run.recipe, config, err) : NULL;
     wf_lines *sources = job->plan.translates ? &job->inputs : &job->targets;
     wf_lines *targets = job->plan.translates ? &job->targets : &job->inputs;
     const int64_t most = job->plan.files.shards > 1 ? INT64_MAX : most_inputs(job);

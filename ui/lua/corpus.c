@@ -1,6 +1,7 @@
 /* Data for networks: running text and pairs of sentences. */
 #include "ui/lua/corpus.h"
 
+#include "src/data/texts.h"
 #include "src/models/train.h"
 #include "ui/lua/modules.h"
 
@@ -11,8 +12,9 @@ static void release_data(void *object)
 
 static void describe_data(lua_State *L, void *object, wf_text *text)
 {
-    (void)L;
-    wf_dataset_describe(*(wf_dataset **)object, text);
+    wf_error err = {0};
+    if (!wf_dataset_describe(*(wf_dataset **)object, text, &err))
+        wf_lua_raise(L, &err);
 }
 
 static const wf_lua_type data_type = {
@@ -27,7 +29,7 @@ static int finish_data(lua_State *L, const wf_dataset *data, const wf_error *err
 {
     if (!data)
         wf_lua_raise(L, err);
-    wf_lua_charge(L, data->corpus.text.size);
+    wf_lua_charge(L, WF_SPOOL_HELD);
     return 1;
 }
 
@@ -164,10 +166,10 @@ static int l_lines(lua_State *L)
     if (!wf_split_parse(name, &split, &err) ||
         !wf_dataset_read(data, split, most, sources, targets, &err))
         wf_lua_raise(L, &err);
-    if (data->corpus.paired)
+    if (wf_dataset_corpus(data)->paired)
         push_lines(L, sources);
     push_lines(L, targets);
-    return 1 + data->corpus.paired;
+    return 1 + wf_dataset_corpus(data)->paired;
 }
 
 static const wf_lua_function functions[] = {
