@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "src/base/memory.h"
+
 const char *wf_stat_name(wf_stat stat)
 {
     static const char *const names[WF_STATS] = {
@@ -43,8 +45,6 @@ int64_t wf_stat_decode(const wf_scores *scores, wf_stat stat, int64_t sample)
 
 static double over_decodes(const wf_scores *scores, wf_stat stat, int64_t sample, int64_t frame)
 {
-    if (stat == WF_STAT_MIN || stat == WF_STAT_MAX)
-        return score_at(scores, wf_stat_decode(scores, stat, sample), sample, frame);
     double mean = 0;
     for (int64_t decode = 0; decode < scores->decodes; decode++)
         mean += score_at(scores, decode, sample, frame);
@@ -57,10 +57,17 @@ static double over_decodes(const wf_scores *scores, wf_stat stat, int64_t sample
     return sqrt(squares / (double)scores->decodes);
 }
 
-double wf_stat_at(const wf_scores *scores, wf_stat stat, int64_t frame)
+double *wf_stat_curve(const wf_scores *scores, wf_stat stat, wf_error *err)
 {
-    double sum = 0;
-    for (int64_t sample = 0; sample < scores->samples; sample++)
-        sum += over_decodes(scores, stat, sample, frame);
-    return sum / (double)scores->samples;
+    const bool chooses = stat == WF_STAT_MIN || stat == WF_STAT_MAX;
+    double *curve = wf_alloc_array(scores->frames, sizeof *curve, err);
+    for (int64_t sample = 0; curve && sample < scores->samples; sample++) {
+        const int64_t decode = chooses ? wf_stat_decode(scores, stat, sample) : 0;
+        for (int64_t frame = 0; frame < scores->frames; frame++)
+            curve[frame] += chooses ? score_at(scores, decode, sample, frame)
+                                    : over_decodes(scores, stat, sample, frame);
+    }
+    for (int64_t frame = 0; curve && frame < scores->frames; frame++)
+        curve[frame] /= (double)scores->samples;
+    return curve;
 }

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "src/base/error.h"
+
 /* Borrowed values [decode, sample, frame]. Each size is 1 or more. */
 typedef struct {
     const double *values;
@@ -25,7 +27,8 @@ const char *wf_stat_name(wf_stat stat);
 /* For MIN or MAX: the decode of a sample whose mean over frames is lowest or highest. Ties go to
  * the first. */
 int64_t wf_stat_decode(const wf_scores *scores, wf_stat stat, int64_t sample);
-/* The statistic over each sample's decodes at one frame, and then the mean over samples. */
-double wf_stat_at(const wf_scores *scores, wf_stat stat, int64_t frame);
+/* For free(), with a value for each frame: the statistic over each sample's decodes, and then the
+ * mean over samples. */
+double *wf_stat_curve(const wf_scores *scores, wf_stat stat, wf_error *err);
 
 #endif

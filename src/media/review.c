@@ -88,19 +88,21 @@ wf_scores wf_review_scores(const wf_review *review, wf_score score)
                        spec->samples, spec->frames};
 }
 
-static bool log_curves(const wf_review *review, wf_score score, wf_error *err)
+static bool log_curve(const wf_review *review, wf_score score, wf_stat stat, wf_error *err)
 {
     const wf_review_spec *spec = &review->spec;
     const wf_scores scores = wf_review_scores(review, score);
-    for (wf_stat stat = 0; scores.values && stat < WF_STATS; stat++) {
-        for (int64_t t = 0; t < scores.frames; t++) {
-            const wf_phrase name =
-                wf_format("metric_%s_%s/%" PRId64, wf_score_name(score), wf_stat_name(stat), t);
-            if (!spec->log(spec->summary.context, name.text, wf_stat_at(&scores, stat, t), err))
-                return false;
-        }
+    if (!scores.values)
+        return true;
+    double *curve = wf_stat_curve(&scores, stat, err);
+    bool ok = curve != NULL;
+    for (int64_t t = 0; ok && t < scores.frames; t++) {
+        const wf_phrase name =
+            wf_format("metric_%s_%s/%" PRId64, wf_score_name(score), wf_stat_name(stat), t);
+        ok = spec->log(spec->summary.context, name.text, curve[t], err);
     }
-    return true;
+    free(curve);
+    return ok;
 }
 
 static bool emit(const wf_review *review, wf_phrase tag, const wf_prediction *samples,
@@ -134,7 +136,8 @@ bool wf_review_report(const wf_review *review, wf_error *err)
     const wf_review_spec *spec = &review->spec;
     bool ok = true;
     for (wf_score score = 0; ok && score < WF_SCORES; score++)
-        ok = log_curves(review, score, err);
+        for (wf_stat stat = 0; ok && stat < WF_STATS; stat++)
+            ok = log_curve(review, score, stat, err);
     for (wf_score score = 0; ok && spec->extremes && score < WF_SCORES; score++)
         ok = emit_extreme(review, score, WF_STAT_MIN, err) &&
              emit_extreme(review, score, WF_STAT_MAX, err);

@@ -15,6 +15,7 @@ core_sources += files(
   'inspection.c',
   'next_frame.c',
   'next_frame_decode.c',
+  'next_frame_forecast.c',
   'next_frame_heads.c',
   'next_frame_network.c',
   'next_frame_rollout.c',

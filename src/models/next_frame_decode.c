@@ -34,21 +34,17 @@ static bool log_mean(decoder *d, const char *name, double value, wf_error *err)
     return log_metric(d, wf_format("%s%s", d->asked->folder ? "" : "eval/", name).text, value, err);
 }
 
-static bool log_first_frame(decoder *d, wf_error *err)
+static bool log_first_frame(decoder *d, wf_score score, const char *name, wf_error *err)
 {
-    static const char *const names[WF_SCORES][2] = {
-        [WF_SCORE_PSNR] = {"psnr", "psnr_repeat"},
-        [WF_SCORE_SSIM] = {"ssim", "ssim_repeat"},
-    };
-    const double count = (double)d->spec.samples;
-    for (wf_score score = 0; score < WF_SCORES; score++) {
-        const wf_scores scores = wf_review_scores(d->review, score);
-        if (scores.values &&
-            !(log_mean(d, names[score][0], wf_stat_at(&scores, WF_STAT_MEAN, 0), err) &&
-              log_mean(d, names[score][1], d->repeat[score] / count, err)))
-            return false;
-    }
-    return log_mean(d, "psnr_black", d->psnr_black / count, err);
+    const wf_scores scores = wf_review_scores(d->review, score);
+    if (!scores.values)
+        return true;
+    double *curve = wf_stat_curve(&scores, WF_STAT_MEAN, err);
+    const bool ok = curve && log_mean(d, name, curve[0], err) &&
+                    log_mean(d, wf_format("%s_repeat", name).text,
+                             d->repeat[score] / (double)scores.samples, err);
+    free(curve);
+    return ok;
 }
 
 static bool record_item(void *context, const char *name, wf_tensor *pixels, json_t *details,
@@ -223,7 +219,10 @@ static bool decode_all(decoder *d, wf_error *err)
     bool ok = d->review != NULL;
     for (int64_t first = 0; ok && first < d->spec.samples; first += d->rollout.size.count)
         ok = decode_batch(d, first, err);
-    return ok && log_first_frame(d, err) && wf_review_report(d->review, err);
+    return ok && log_first_frame(d, WF_SCORE_PSNR, "psnr", err) &&
+           log_first_frame(d, WF_SCORE_SSIM, "ssim", err) &&
+           log_mean(d, "psnr_black", d->psnr_black / (double)d->spec.samples, err) &&
+           wf_review_report(d->review, err);
 }
 
 bool wf_decode_frames(const wf_frame_decoding *decoding, wf_error *err)

@@ -1,6 +1,4 @@
 /* The three ways in which the frame predictor turns features into a frame. */
-#include <stdlib.h>
-
 #include "src/graph/formulas.h"
 #include "src/graph/layers.h"
 #include "src/models/next_frame_parts.h"
@@ -94,39 +92,61 @@ static wf_value *neighbour(wf_graph *g, wf_value *x, const char *side, bool afte
     return after ? wf_concat(g, rest, edge, side) : wf_concat(g, edge, rest, side);
 }
 
-/* [batch, height, width, time, channel], where time now counts the differences: those between
- * successive frames, and then those of the newest frame and change from their four neighbours. */
-static wf_value *differences_in(wf_graph *g, wf_value *history)
+/* Whole planes are the fast way through elementwise ops, since a pixel has only a few values. */
+static wf_value *as_planes(wf_graph *g, wf_value *x)
 {
-    const int64_t count = wf_frame_size(history, "time");
-    wf_value *newest = wf_slice(g, history, "time", count - 1, 1);
-    wf_value *parts[5];
-    int part_count = 0;
-    if (count > 1) {
-        wf_value *changes = wf_differences(g, history, "time");
-        parts[part_count++] = changes;
-        newest = wf_concat(g, newest, wf_slice(g, changes, "time", count - 2, 1), "time");
-    }
-    for (int i = 0; i < 4; i++)
-        parts[part_count++] =
-            wf_sub(g, neighbour(g, newest, i < 2 ? "height" : "width", i % 2), newest);
-    return wf_join(g, parts, part_count, "time");
+    if (!x)
+        return NULL;
+    const wf_names *space = WF_NAMES("height", "width");
+    wf_shape shape = wf_shape_without(&x->shape, space);
+    for (int i = 0; i < space->count; i++)
+        shape.dims[shape.rank++] = wf_shape_dim(&x->shape, space->names[i]);
+    return wf_broadcast(g, x, &shape);
+}
+
+enum { NEIGHBOURS = 4, MOST_TERMS = WF_MAX_INPUT_FRAMES + 2 * NEIGHBOURS };
+
+/* The differences between successive frames; then those of the last frame, and of the last change,
+ * from their neighbours. Returns how many there are. */
+static int list_terms(wf_graph *g, wf_value *history, wf_value *terms[MOST_TERMS])
+{
+    const int64_t frames = wf_frame_size(history, "time");
+    int count = 0;
+    for (int64_t t = 1; t < frames; t++)
+        terms[count++] = wf_sub(g, wf_frame_at(g, history, t), wf_frame_at(g, history, t - 1));
+    wf_value *const moved[] = {wf_frame_at(g, history, frames - 1),
+                               count ? terms[count - 1] : NULL};
+    for (int m = 0; m < (frames > 1 ? 2 : 1); m++)
+        for (int i = 0; i < NEIGHBOURS; i++)
+            terms[count++] =
+                wf_sub(g, neighbour(g, moved[m], i < 2 ? "height" : "width", i % 2), moved[m]);
+    return count;
+}
+
+static wf_value *mix_terms(wf_graph *g, wf_value *history, wf_value *features)
+{
+    wf_value *terms[MOST_TERMS];
+    const wf_dim count = {"time", list_terms(g, history, terms)};
+    wf_value *stacked = wf_stack(g, terms, count.size, "term");
+    wf_value *mix = as_planes(g, project(g, features, WF_SHAPE({"term", count.size}), 0, 0));
+    return wf_sum(g, wf_mul(g, stacked, mix), WF_NAMES("term"));
 }
 
 static wf_frame_guess by_change(wf_graph *g, wf_value *history, wf_value *features, wf_value *truth,
                                 wf_value *temperature)
 {
+    history = as_planes(g, history);
+    truth = as_planes(g, truth);
     wf_value *last = wf_frame_at(g, history, wf_frame_size(history, "time") - 1);
-    wf_value *terms = wf_rename(g, differences_in(g, history), WF_NAMES("time"), WF_NAMES("term"));
-    wf_value *mix = project(g, features, WF_SHAPE({"term", wf_frame_size(terms, "term")}), 0, 0);
-    wf_value *change = wf_sum(g, wf_mul(g, terms, mix), WF_NAMES("term"));
+    wf_value *change = mix_terms(g, history, features);
     wf_value *next = wf_add(g, last, change);
     wf_value *error = wf_mean(g, wf_square(g, wf_sub(g, next, truth)), WF_NAMES(FRAME));
     wf_value *noise = wf_normal(g, NOISE, WF_SHAPE({WF_BATCH, wf_frame_size(last, WF_BATCH)}));
     return (wf_frame_guess){
         .loss = wf_log1p(g, error), /* as in PSNR, a calm frame counts as much as a busy one */
-        .likeliest = next,
-        .drawn = wf_add(g, next, wf_mul(g, change, wf_mul(g, noise, temperature))),
+        .likeliest = wf_move_last(g, next, "channel"),
+        .drawn = wf_move_last(g, wf_add(g, next, wf_mul(g, change, wf_mul(g, noise, temperature))),
+                              "channel"),
     };
 }
 

@@ -11,7 +11,7 @@
 /* Dense and convolution weights start with this deviation, over the root of their fan in. */
 #define WF_FRAME_GAIN 0.6
 
-enum { WF_MAX_HALVINGS = 12 };
+enum { WF_MAX_HALVINGS = 12, WF_MAX_INPUT_FRAMES = 64 };
 
 /* One application of the network. All turns share their weights. */
 typedef struct {

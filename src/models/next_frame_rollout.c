@@ -1,6 +1,17 @@
 #include "src/models/next_frame_rollout.h"
 
+#include <inttypes.h>
+
 #include "src/graph/build.h"
+
+bool wf_check_decodes_differ(int64_t decodes, double temperature, wf_error *err)
+{
+    return decodes == 1 || temperature > 0 ||
+           wf_fail_as(err, WF_BAD_USAGE,
+                      "at a temperature of 0 all %" PRId64 " decodes would be the same; give a "
+                      "temperature too, such as 0.5",
+                      decodes);
+}
 
 static bool add_feed(wf_rollout *rollout, const wf_value *input, wf_error *err)
 {

@@ -19,6 +19,9 @@ typedef struct {
     wf_tensor *newest;
 } wf_rollout;
 
+/* Refuses several decodes that would all be the same. */
+bool wf_check_decodes_differ(int64_t decodes, double temperature, wf_error *err);
+
 bool wf_rollout_open(wf_rollout *rollout, wf_error *err);
 /* Before its engine goes, whether or not it opened. */
 void wf_rollout_clear(wf_rollout *rollout);

@@ -31,8 +31,8 @@ static const wf_condition with_schedule = {
 static const wf_setting model[] = {
     {"frame_height", WF_SETTING_INTEGER, "64", "Rows of a frame.", 1, 4096},
     {"frame_width", WF_SETTING_INTEGER, "64", "Columns of a frame.", 1, 4096},
-    {"input_frames", WF_SETTING_INTEGER, "2", "Frames that the model reads.", 1, 64,
-     .aliases = WF_WORDS("video_num_input_frames")},
+    {"input_frames", WF_SETTING_INTEGER, "2", "Frames that the model reads.", 1,
+     WF_MAX_INPUT_FRAMES, .aliases = WF_WORDS("video_num_input_frames")},
     {"target_frames", WF_SETTING_INTEGER, "1",
      "Frames that the loss covers, each fed back in turn.", 1, 64,
      .aliases = WF_WORDS("video_num_target_frames")},

@@ -33,7 +33,7 @@ static void video_run_exports_its_summary(void **state)
     weft_ok("export", "last", "summary.png", "--what", "summary");
     assert_contains(scratch_read("summary.png"), "PNG");
     assert_refused(weft("export", "last", "x.mp4", "--what", "metrics"), 2, "to a .csv or .json");
-    assert_refused(weft("decode", "last", "--prompt", "a"), 1, "language model");
+    assert_refused(weft("decode", "last", "--prompt", "a"), 2, "no effect on a frame predictor");
     const program_result headless = weft_ok("show", "last", "--play");
     assert_contains(headless.out, "prediction: frames 1, ");
     assert_contains(headless.err, "no display");

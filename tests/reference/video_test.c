@@ -1,4 +1,6 @@
 /* Borders, summaries, scores and the frame predictor's fixed parts, against Tensor2Tensor. */
+#include <stdlib.h>
+
 #include "src/engine/engine.h"
 #include "src/graph/build.h"
 #include "src/media/border.h"
@@ -272,10 +274,14 @@ static void check_statistics(const json_t *given, const json_t *expect, const js
                                          WF_NAMES("decode", "sample", "frame"));
     const wf_dim *dims = wf_tensor_shape(metric)->dims;
     const wf_scores scores = {wf_tensor_data(metric), dims[0].size, dims[1].size, dims[2].size};
-    for (wf_stat stat = 0; stat < WF_STATS; stat++)
+    for (wf_stat stat = 0; stat < WF_STATS; stat++) {
+        wf_error err = {0};
+        double *curve = wf_stat_curve(&scores, stat, &err);
+        assert_ok(curve, err);
         for (int64_t t = 0; t < scores.frames; t++)
-            assert_close(wf_stat_at(&scores, stat, t), element(expect, keys[stat], t), 0,
-                         number(tolerance, "abs"));
+            assert_close(curve[t], element(expect, keys[stat], t), 0, number(tolerance, "abs"));
+        free(curve);
+    }
     for (int64_t i = 0; i < scores.samples; i++) {
         assert_int_equal(wf_stat_decode(&scores, WF_STAT_MIN, i), element(expect, "min_decode", i));
         assert_int_equal(wf_stat_decode(&scores, WF_STAT_MAX, i), element(expect, "max_decode", i));

@@ -1,4 +1,5 @@
 #include "ui/commands/decoding.h"
+#include "ui/commands/model_commands.h"
 #include "ui/commands/output.h"
 #include "ui/commands/rows.h"
 
@@ -107,7 +108,7 @@ static bool carry_out(wf_session *session, const wf_arguments *arguments, wf_dec
     return wf_decode_aloud(job, job->inputs.items[0], err);
 }
 
-static bool decode(wf_session *session, const wf_arguments *arguments, wf_error *err)
+static bool decode_text(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     int64_t id = 0;
     wf_decode_job job = {0};
@@ -119,18 +120,33 @@ static bool decode(wf_session *session, const wf_arguments *arguments, wf_error 
     return ok;
 }
 
+static bool decode(wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    int64_t id = 0;
+    wf_error later; /* A mistake in the flags is told first. */
+    const wf_model_commands *model =
+        wf_argument_run(session, arguments, &id, &later) ? wf_model_commands_of(session, id) : NULL;
+    return model ? model->decode(session, id, arguments, err)
+                 : decode_text(session, arguments, err);
+}
+
 const wf_command wf_command_decode = {
     .name = "decode",
     .help = "continue or translate texts with a trained model",
-    .details = "A language model samples, and prints the prompt and what follows. A translation\n"
-               "uses a beam of 4. Files and splits give a line for each input, in their order,\n"
-               "and BLEU and chrF where there are targets. The weights are those of the latest\n"
-               "checkpoint, or the present ones of a run in the prompt's background.\n"
-               "\n"
-               "--hparams takes the flags from beam to limit, as in top_k=40, and also\n"
-               "extra_length, force_length, return_beams, ids, max_input_size, batch_size,\n"
-               "delimiter, shards, shard_id, shards_start_offset, shard_google_format,\n"
-               "decode_to_file and decode_reference.",
+    .details =
+        "A language model samples, and prints the prompt and what follows. A translation\n"
+        "uses a beam of 4. Files and splits give a line for each input, in their order,\n"
+        "and BLEU and chrF where there are targets. The weights are those of the latest\n"
+        "checkpoint, or the present ones of a run in the prompt's background.\n"
+        "\n"
+        "--hparams takes the flags from beam to limit, as in top_k=40, and also\n"
+        "extra_length, force_length, return_beams, ids, max_input_size, batch_size,\n"
+        "delimiter, shards, shard_id, shards_start_offset, shard_google_format,\n"
+        "decode_to_file and decode_reference.\n"
+        "\n"
+        "A frame predictor continues its held-out clips, or those of --split, and logs the\n"
+        "scores and summaries; --to writes those as a video. Its --hparams are the settings\n"
+        "of summaries, and save_images, display_decoded_images and summaries_log_dir.",
     .example = "decode last --prompt ROMEO: --temperature 0.7",
     .parameters =
         {

@@ -1,9 +1,11 @@
 #include "ui/commands/decoding.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/base/system.h"
 #include "storage/catalog.h"
+#include "ui/commands/model_commands.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
 
@@ -60,6 +62,11 @@ static bool choose_hooks(wf_decode_job *job, wf_error *err)
 
 bool wf_session_open_decoding(wf_session *session, int64_t id, wf_decode_job *job, wf_error *err)
 {
+    if (wf_model_commands_of(session, id) == &wf_frame_commands)
+        return wf_fail(err,
+                       "run %" PRId64 " predicts frames, and writes no text; continue a clip with "
+                       "run:predict(clip), or its held-out ones with: %s",
+                       id, wf_session_advice(session, "decode %" PRId64, id).text);
     job->id = id;
     job->summaries = json_object();
     wf_decode_options_warn(&job->options, wf_terminal_notes());

@@ -4,41 +4,70 @@
 #include "src/prob/joint.h"
 #include "ui/commands/export.h"
 #include "ui/commands/kinds.h"
+#include "ui/commands/model_commands.h"
 #include "ui/commands/output.h"
 #include "ui/commands/rows.h"
 
-static bool predict(wf_session *session, const wf_arguments *arguments, wf_error *err)
+static bool predict_by_kind(wf_session *session, int64_t id, const wf_arguments *arguments,
+                            wf_error *err)
 {
     const wf_predict_request request = {
         wf_argument_text(arguments, "--from"), wf_argument_text(arguments, "--to"),
         (uint64_t)wf_argument_integer(arguments, "--seed", WF_DEFAULT_SEED)};
-    int64_t id = 0;
-    const wf_kind_traits *traits =
-        wf_argument_run(session, arguments, &id, err) ? wf_session_traits(session, id, err) : NULL;
+    const wf_kind_traits *traits = wf_session_traits(session, id, err);
     if (!traits || (request.to && !wf_session_check_target(session, request.to, err)))
         return false;
     if (!traits->predict)
         return wf_fail(err,
-                       "run %" PRId64 " is no fitted joint model, so it has no predictions; a "
-                       "language model writes with: %s",
+                       "run %" PRId64
+                       " is no fitted joint model and no model of pictures, so it has no "
+                       "predictions; a language model writes with: %s",
                        id, wf_session_advice(session, "decode %" PRId64, id).text);
-    if (!traits->predict(session, id, &request, err))
+    if (!wf_arguments_within(arguments, WF_WORDS("--from", "--to", "--seed"),
+                             "a fitted joint model", err) ||
+        !traits->predict(session, id, &request, err))
         return false;
     if (request.to)
         wf_print_note("wrote %s", request.to);
     return true;
 }
 
+static bool predict(wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    int64_t id = 0;
+    if (!wf_argument_run(session, arguments, &id, err))
+        return false;
+    const wf_model_commands *model = wf_model_commands_of(session, id);
+    return (model ? model->predict : predict_by_kind)(session, id, arguments, err);
+}
+
 const wf_command wf_command_predict = {
     .name = "predict",
     .help = "draw what a run predicts",
-    .details = "A fitted joint model replicates its observed variables, and prints how well they\n"
-               "cover the data. For new data, build the model on it and use run:predict(model).",
-    .example = "predict last --to predictions.csv",
-    .parameters = {WF_PARAMETER_RUN,
-                   {"--from", WF_ARG_PATH, "FILE", "new input, for a kind of run that can read it"},
-                   {"--to", WF_ARG_PATH, "FILE",
-                    "write each element's figures (.csv, .json) or a picture (.png, .svg)"},
-                   {"--seed", WF_ARG_WHOLE, "N", "of the draws; 1 by default"}},
+    .details =
+        "A frame predictor continues a clip, which is cropped and resized to suit it. Where\n"
+        "the clip goes on, the truth is shown too, and PSNR and SSIM are printed beside\n"
+        "those of repeating the last frame.\n"
+        "\n"
+        "A fitted joint model replicates its observed variables, and prints how well they\n"
+        "cover the data. It writes each element's figures (.csv, .json) or a picture (.png,\n"
+        ".svg). For new data, build the model on it and use run:predict(model).",
+    .example = "predict last --from new.mp4 --frames 20 --to out.mp4",
+    .parameters =
+        {
+            WF_PARAMETER_RUN,
+            {"--from", WF_ARG_PATH, "FILE", "new input, for a kind of run that can read it"},
+            {"--to", WF_ARG_PATH, "FILE", "write the prediction, in the format of the extension"},
+            {"--start", WF_ARG_TEXT, "N", "the first frame to read, or 'end' to go on past it (1)"},
+            {"--frames", WF_ARG_POSITIVE, "N", "how many frames to predict (10)"},
+            {"--temperature", WF_ARG_REAL, "T", "above 0, frames are drawn at random (0)"},
+            {"--decodes", WF_ARG_POSITIVE, "N", "how many times to draw them (1)"},
+            {"--seed", WF_ARG_WHOLE, "N", "of the draws (1)"},
+            {"--bare", WF_ARG_SWITCH, NULL,
+             "write only the predicted frames, with no presentation"},
+            WF_PARAMETER_JSON,
+            WF_PARAMETER_MESH,
+            WF_PARAMETER_LAYOUT,
+        },
     .run = predict,
 };

@@ -3,6 +3,7 @@
 
 #include "ui/commands/export.h"
 #include "ui/commands/progress.h"
+#include "ui/lua/frames.h"
 #include "ui/lua/joint.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/organizing.h"
@@ -179,6 +180,8 @@ static int give_prediction(lua_State *L, const wf_prediction *prediction)
 static int l_predict(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, 1);
+    if (wf_lua_predicts_frames(L, id))
+        return wf_lua_predict_frames(L);
     const bool anew = lua_gettop(L) >= 2 && !lua_istable(L, 2);
     const wf_joint *joint = anew ? wf_lua_check_joint(L, 2) : NULL;
     const wf_predict_options options = read_predict_options(L, anew ? 3 : 2);
@@ -252,10 +255,16 @@ static const wf_lua_function run_methods[] = {
      "`p_loo`, and tensors by variable in `elpd_i`, `p_loo_i` and `pareto_k`. `variables` names "
      "the observed variables or factors that count. `memory` bounds its working bytes.",
      EXAMPLE_FIT "return run:loo()"},
-    {"predict", l_predict, "run:predict([m,] {draws, seed, mesh, layout})",
+    {"predict", l_predict,
+     "run:predict([m or clip,] {draws, seed, mesh, layout, start, frames, decodes, temperature, "
+     "to, "
+     "bare, show})",
      "Posterior predictive draws, by name, over chain, draw and their own dimensions. With no "
      "model they replicate the observed variables. `m` is the same model on new data: its "
-     "variables take the fit's draws by name and label, and unseen labels come from the prior.",
+     "variables take the fit's draws by name and label, and unseen labels come from the prior. "
+     "A frame predictor continues a clip or a file, as the command `predict` does. It gives the "
+     "predicted clip, and a table of the `decodes`, the `truth` and lists such as `psnr` and "
+     "`psnr_repeat`.",
      EXAMPLE_FIT "return run:predict().x:mean('chain', 'draw')"},
 };
 

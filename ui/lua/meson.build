@@ -12,6 +12,7 @@ ui_sources += files(
   'dist_composite.c',
   'dist_statistics.c',
   'explain.c',
+  'frames.c',
   'help.c',
   'indexing.c',
   'inference.c',

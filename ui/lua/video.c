@@ -57,9 +57,8 @@ static void settle(lua_State *L, const wf_clip *clip, const wf_error *err)
     wf_lua_charge(L, wf_clip_bytes(clip));
 }
 
-static wf_clip *push_clip_of_tensor(lua_State *L, int index, double fps)
+wf_clip *wf_lua_push_clip(lua_State *L, const wf_tensor *values, double fps)
 {
-    const wf_tensor *values = wf_lua_check_tensor(L, index);
     wf_clip **clip = wf_lua_new(L, &clip_type);
     wf_phrase warning;
     wf_error err = {0};
@@ -77,7 +76,7 @@ wf_clip *wf_lua_check_clip(lua_State *L, int index)
         return *given;
     if (!wf_lua_test(L, index, &wf_lua_tensor_type))
         wf_lua_expected(L, index, "a clip or a tensor of pixels");
-    wf_clip *clip = push_clip_of_tensor(L, index, WF_USUAL_FPS);
+    wf_clip *clip = wf_lua_push_clip(L, wf_lua_check_tensor(L, index), WF_USUAL_FPS);
     lua_replace(L, index);
     return clip;
 }
@@ -108,7 +107,7 @@ static int l_clip(lua_State *L)
 {
     double fps = WF_USUAL_FPS;
     wf_lua_read_options(L, 2, &(wf_lua_option){"fps", WF_LUA_REAL, &fps}, 1);
-    push_clip_of_tensor(L, 1, fps);
+    wf_lua_push_clip(L, wf_lua_check_tensor(L, 1), fps);
     return 1;
 }
 

@@ -1,0 +1,26 @@
+/* What `decode` and `predict` do with a trained model of pictures. */
+#ifndef WF_UI_COMMANDS_MODEL_COMMANDS_H
+#define WF_UI_COMMANDS_MODEL_COMMANDS_H
+
+#include "ui/commands/command.h"
+
+typedef bool wf_model_command(wf_session *session, int64_t id, const wf_arguments *arguments,
+                              wf_error *err);
+
+typedef struct {
+    const char *content; /* that the model learns from */
+    wf_model_command *decode;
+    wf_model_command *predict;
+} wf_model_commands;
+
+extern const wf_model_commands wf_frame_commands;
+
+/* NULL for any other run, and for one that cannot be read. */
+const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id);
+
+/* Refuses any flag that was given and is not among `flags`, which end in NULL, as having no effect
+ * on `what`: "a frame predictor". */
+bool wf_arguments_within(const wf_arguments *arguments, const char *const *flags, const char *what,
+                         wf_error *err);
+
+#endif
