@@ -134,7 +134,7 @@ static bool load(job *j, wf_error *err)
     if (!j->config || !wf_changes_apply(recipe->changes, j->run.step, j->config, err) ||
         !read_display(j, err))
         return false;
-    j->data = wf_saved_data(recipe, j->config, err);
+    j->data = wf_saved_data(recipe, j->config, NULL, err);
     j->graph = j->data ? wf_saved_graph(recipe, false, err) : NULL;
     if (j->graph)
         j->engine =
