@@ -94,6 +94,13 @@ bool wf_choice_has_all_steps(const wf_picture_choice *choice)
     return choice->step && wf_same(choice->step, "all");
 }
 
+bool wf_choice_has_role(const wf_picture_choice *choice)
+{
+    return choice->raw && choice->only &&
+           (wf_same(choice->only, "output") || wf_same(choice->only, "truth") ||
+            wf_same(choice->only, "strip"));
+}
+
 static int find_extreme(const wf_picture_choice *choice)
 {
     for (int i = 0; choice->decode && i < WF_COUNT(extremes); i++)
@@ -102,8 +109,17 @@ static int find_extreme(const wf_picture_choice *choice)
     return -1;
 }
 
+/* Such as "decode_test/decode_0". */
+static bool names_tag(const wf_picture_choice *choice)
+{
+    return choice->decode &&
+           (strstr(choice->decode, "decode_") || strstr(choice->decode, "_DECODE"));
+}
+
 wf_phrase wf_choice_tag(const wf_picture_choice *choice)
 {
+    if (names_tag(choice))
+        return wf_format("%s", choice->decode);
     if (find_extreme(choice) >= 0)
         return wf_format("%s", extremes[find_extreme(choice)].tag);
     return wf_format("decode_%" PRId64, choice->decode ? whole_number(choice->decode) - 1 : 0);
@@ -113,7 +129,8 @@ wf_phrase wf_choice_decode_text(const wf_picture_choice *choice)
 {
     if (find_extreme(choice) >= 0)
         return wf_format("%s", extremes[find_extreme(choice)].text);
-    return choice->decode ? wf_format("decode %s", choice->decode) : (wf_phrase){0};
+    return choice->decode ? wf_format("%s%s", names_tag(choice) ? "" : "decode ", choice->decode)
+                          : (wf_phrase){0};
 }
 
 static bool is_side(int64_t pixels)
@@ -150,10 +167,14 @@ bool wf_picture_choice_check(const wf_picture_choice *choice, wf_error *err)
 {
     if (choice->step && !wf_choice_has_all_steps(choice) && whole_number(choice->step) < 0)
         return refuse("step", "a whole number or 'all'", choice->step, err);
+    if (choice->only && (choice->sample || choice->decode) && !wf_choice_has_role(choice))
+        return wf_fail_as(err, WF_BAD_USAGE, "'only' names one stored picture; leave out the %s",
+                          choice->sample ? "sample" : "decode");
     if (!read_samples(choice->sample, 0).valid)
         return refuse("sample", "a number from 1, a list such as '1,4-6', or 'all'", choice->sample,
                       err);
-    if (choice->decode && find_extreme(choice) < 0 && whole_number(choice->decode) < 1)
+    if (choice->decode && find_extreme(choice) < 0 && !names_tag(choice) &&
+        whole_number(choice->decode) < 1)
         return refuse("decode", "a number from 1, best, worst, best_ssim or worst_ssim",
                       choice->decode, err);
     if (choice->size && !read_size(choice->size, &(wf_exhibit){0}))

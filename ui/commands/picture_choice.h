@@ -9,7 +9,7 @@
 typedef struct {
     const char *step;   /* a number, or "all" */
     const char *sample; /* from 1: "3", "1,4-6" or "all" */
-    const char *decode; /* a number from 1, "best", "worst", "best_ssim" or "worst_ssim" */
+    const char *decode; /* a number from 1, "best", "worst", "best_ssim", "worst_ssim" or a tag */
     const char *only;   /* a stored name, or with `raw` a role too */
     const char *size;   /* "1920x1080", or a width */
     const char *fps;
@@ -37,6 +37,8 @@ bool wf_picture_choice_refuse(const wf_picture_choice *choice, const char *remed
 /* These read a choice that has passed the check. */
 
 bool wf_choice_has_all_steps(const wf_picture_choice *choice);
+/* Whether `only` is a role (src/media/summary.h) rather than a name. */
+bool wf_choice_has_role(const wf_picture_choice *choice);
 /* `sample` counts from 0, as in the store. */
 bool wf_choice_has_sample(const wf_picture_choice *choice, int64_t sample);
 /* The greatest that is named, from 1; or 0. */

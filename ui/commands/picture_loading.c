@@ -12,16 +12,6 @@ const char *wf_picture_role(const wf_media *picture)
     return wf_json_string(picture->details, "role");
 }
 
-/* A raw export may ask for a role instead of a name. */
-static const char *chosen_name(const wf_picture_choice *choice)
-{
-    static const char *const roles[] = {"output", "truth", "strip"};
-    for (int i = 0; choice->raw && choice->only && i < WF_COUNT(roles); i++)
-        if (wf_same(choice->only, roles[i]))
-            return NULL;
-    return choice->only;
-}
-
 static bool is_picture(const json_t *entry)
 {
     return !wf_same(wf_json_string(entry, "kind"), "text");
@@ -29,7 +19,7 @@ static bool is_picture(const json_t *entry)
 
 static bool is_chosen(const json_t *entry, const wf_picture_choice *choice)
 {
-    const char *name = chosen_name(choice);
+    const char *name = wf_choice_has_role(choice) ? NULL : choice->only;
     return is_picture(entry) && (!name || wf_same(wf_json_string(entry, "name"), name));
 }
 
@@ -122,61 +112,82 @@ static bool read_step(wf_store *store, int64_t id, int64_t step, const wf_pictur
     return ok;
 }
 
-static bool has_tag(const wf_media *picture, const char *ending)
+static const char *tag_of(const wf_media *picture)
 {
-    const char *tag = wf_json_string(picture->details, "tag");
-    return strlen(tag) >= strlen(ending) && wf_same(tag + strlen(tag) - strlen(ending), ending);
+    return wf_json_string(picture->details, "tag");
 }
 
-/* What the output clips of one step offer. */
-typedef struct {
-    int64_t samples;
-    int64_t decodes; /* with numbers */
-    bool has_extremes;
-    bool has_tag;
-} offer;
-
-static offer offer_of(const wf_media_list *all, const char *tag)
+static bool is_output(const wf_media *picture)
 {
-    offer o = {0};
+    return wf_same(wf_picture_role(picture), "output");
+}
+
+/* The shortest that ends so, which is training's own if it has one; or NULL. */
+static const char *find_tag(const wf_media_list *all, const char *ending)
+{
+    const char *found = NULL;
     for (const wf_media *item = all->items; item < all->items + all->count; item++) {
-        if (!wf_same(wf_picture_role(item), "output"))
-            continue;
-        const int64_t sample = wf_min_i64(wf_json_integer(item->details, "sample"), INT32_MAX);
-        o.samples = wf_max_i64(o.samples, sample + 1);
-        o.decodes += sample == 0 && !has_tag(item, "_DECODE");
-        o.has_extremes |= has_tag(item, "_DECODE");
-        o.has_tag |= has_tag(item, tag);
+        const char *tag = tag_of(item);
+        const size_t length = strlen(tag);
+        if (is_output(item) && length >= strlen(ending) &&
+            wf_same(tag + length - strlen(ending), ending) && (!found || length < strlen(found)))
+            found = tag;
     }
-    return o;
+    return found;
 }
 
-static bool check_offer(offer o, int64_t id, const wf_picture_choice *choice, wf_error *err)
+/* The only decode is the best and the worst. With no choice, any will do. */
+static const char *choose_tag(const wf_media_list *all, const wf_picture_choice *choice)
 {
-    if (o.samples == 0 && (choice->sample || choice->decode))
-        return wf_fail(err,
-                       "these pictures of run %" PRId64 " are no video summary, so they have "
-                       "no %s to choose; pick one by its name with 'only'",
-                       id, choice->sample ? "sample" : "decode");
-    if (wf_choice_last_sample(choice) > o.samples)
-        return wf_fail(
-            err, "run %" PRId64 " stored samples 1 to %" PRId64 ", so there is no sample %" PRId64,
-            id, o.samples, wf_choice_last_sample(choice));
-    if (choice->decode && !o.has_tag)
-        return wf_fail(err,
-                       "run %" PRId64 " stored %" PRId64 " decode%s%s, so there is no decode "
-                       "'%s'; num_decodes sets how many are made",
-                       id, o.decodes, o.decodes == 1 ? "" : "s",
-                       o.has_extremes ? " and the best and worst" : "", choice->decode);
-    return true;
+    const wf_phrase ending = wf_choice_tag(choice);
+    const char *tag = find_tag(all, ending.text);
+    if (!tag && strstr(ending.text, "_DECODE") && !find_tag(all, "decode_1"))
+        return find_tag(all, "decode_0");
+    return tag || choice->decode ? tag : find_tag(all, "");
 }
 
+static bool report_decodes(const wf_media_list *all, int64_t id, const char *wanted, wf_error *err)
+{
+    int64_t count = 0;
+    while (find_tag(all, wf_format("decode_%" PRId64, count).text))
+        count++;
+    return wf_fail(err,
+                   "run %" PRId64 " stored %" PRId64 " decode%s%s, so there is no decode '%s'; "
+                   "num_decodes sets how many are made",
+                   id, count, count == 1 ? "" : "s",
+                   find_tag(all, "_DECODE") ? " and the best and worst" : "", wanted);
+}
+
+static bool check_choice(const wf_media_list *all, const char *tag, int64_t id,
+                         const wf_picture_choice *choice, wf_error *err)
+{
+    if (!find_tag(all, ""))
+        return (!choice->sample && !choice->decode) ||
+               wf_fail(err,
+                       "these pictures of run %" PRId64 " are no video summary, so they have no %s "
+                       "to choose; pick one by its name with 'only'",
+                       id, choice->sample ? "sample" : "decode");
+    if (!tag)
+        return report_decodes(all, id, choice->decode, err);
+    int64_t samples = 0;
+    for (const wf_media *item = all->items; item < all->items + all->count; item++)
+        samples += is_output(item) && wf_same(tag_of(item), tag);
+    return wf_choice_last_sample(choice) <= samples ||
+           wf_fail(err,
+                   "run %" PRId64 " stored %" PRId64 " sample%s, so there is no sample %" PRId64,
+                   id, samples, samples == 1 ? "" : "s", wf_choice_last_sample(choice));
+}
+
+/* The truth is stored once, with the first of the decodes that were made together. */
 static bool is_kept(const wf_media *item, const wf_picture_choice *choice, const char *tag)
 {
-    if (!json_object_get(item->details, "sample"))
+    if (!*tag || !*tag_of(item))
         return true;
+    const char *slash = strrchr(tag, '/');
+    const wf_phrase first = wf_format("%.*sdecode_0", slash ? (int)(slash + 1 - tag) : 0, tag);
     return wf_choice_has_sample(choice, wf_json_integer(item->details, "sample")) &&
-           (has_tag(item, tag) || wf_same(wf_picture_role(item), "truth"));
+           (wf_same(tag_of(item), tag) ||
+            (wf_same(wf_picture_role(item), "truth") && wf_same(tag_of(item), first.text)));
 }
 
 /* A run that did not evaluate at this step has none. */
@@ -196,17 +207,12 @@ bool wf_load_pictures(wf_store *store, int64_t id, int64_t step, const wf_pictur
 {
     wf_media_list all = {0};
     bool ok = read_step(store, id, step, choice, &all, err);
-    wf_phrase tag = wf_choice_tag(choice);
-    offer o = offer_of(&all, tag.text);
-    if (o.decodes == 1 && !o.has_extremes && strstr(tag.text, "_DECODE")) {
-        tag = wf_format("decode_0"); /* The only decode is the best and the worst. */
-        o = offer_of(&all, tag.text);
-    }
-    ok = ok && check_offer(o, id, choice, err);
+    const char *tag = choose_tag(&all, choice);
+    ok = ok && check_choice(&all, tag, id, choice, err);
     for (wf_media *item = all.items; ok && item < all.items + all.count; item++) {
         if (wf_same(wf_picture_role(item), "grid"))
             add_bits(store, id, item);
-        if (!is_kept(item, choice, o.has_tag ? tag.text : ""))
+        if (!is_kept(item, choice, tag ? tag : ""))
             continue;
         ok = wf_list_add(pictures, *item, err);
         *item = ok ? (wf_media){0} : *item;

@@ -10,6 +10,8 @@
 
 enum { MOST_STEPS_PLAYED = 60, MOST_STEPS_ABREAST = 4 };
 
+#define GRIDS "grids of images"
+
 int64_t wf_pictures_step(const json_t *media)
 {
     int64_t step = -1;
@@ -24,7 +26,8 @@ typedef struct {
     int64_t id;
     wf_phrase name;
     wf_phrase model;
-    int64_t step; /* the last that is shown */
+    int64_t step;    /* the last that is shown */
+    int64_t samples; /* of a summary, at that step */
     const char *sort;
 } entrant;
 
@@ -33,6 +36,8 @@ typedef struct {
     wf_session *session;
     wf_picture_choice choice;
     bool still;
+    bool samples_chosen;
+    wf_phrase shared_samples; /* that every run has, if some have more */
     entrant runs[WF_MAX_MAKERS];
     int count;
     wf_media_list media;
@@ -106,6 +111,8 @@ static void describe(const gallery *g, wf_text *title, wf_text *note)
     }
     if (stepped && one_step)
         wf_text_add(title, ", step %s", wf_format_count(g->runs->step).text);
+    if (*g->shared_samples.text)
+        wf_text_add(note, "%sonly the samples that all have", note->length ? "; " : "");
     if (g->choice.decode)
         wf_text_add(note, "%s%s", note->length ? "; " : "", wf_choice_decode_text(&g->choice).text);
 }
@@ -118,7 +125,7 @@ static const char *sort_of(const wf_media_list *media, int64_t first)
     for (int64_t i = first; i < media->count; i++) {
         if (wf_same(wf_picture_role(&media->items[i]), "output"))
             return "a video summary";
-        sort = wf_same(wf_picture_role(&media->items[i]), "grid") ? "grids of images" : sort;
+        sort = wf_same(wf_picture_role(&media->items[i]), "grid") ? GRIDS : sort;
     }
     return sort;
 }
@@ -134,6 +141,9 @@ static bool load_step(gallery *g, entrant *run, int64_t step, wf_error *err)
         maker && wf_load_pictures(g->session->store, run->id, step, &g->choice, &g->media, err);
     run->step = step;
     run->sort = sort_of(&g->media, g->makers.count);
+    run->samples = 0;
+    for (int64_t i = g->makers.count; i < g->media.count; i++)
+        run->samples += wf_same(wf_picture_role(&g->media.items[i]), "output");
     while (ok && g->makers.count < g->media.count)
         ok = wf_list_add(&g->makers, maker, err);
     return ok;
@@ -159,19 +169,26 @@ static bool load(gallery *g, wf_error *err)
     return ok;
 }
 
-/* Grids do not move, so their film is of all steps. */
-static bool load_for(gallery *g, wf_destination where, wf_error *err)
+/* Settles what the user left open, by what there is, and tells whether that changed the choice.
+ * Grids do not move, so their film is of all steps. Runs are compared on the samples that all have.
+ */
+static bool refine_choice(gallery *g, wf_destination where)
 {
-    if (!load(g, err))
-        return false;
-    bool has_grid = false;
-    for (int64_t i = 0; i < g->media.count; i++)
-        has_grid |= wf_same(wf_picture_role(&g->media.items[i]), "grid");
-    if (!has_grid || !where.to || g->still || g->choice.step)
+    if (wf_same(g->runs->sort, GRIDS) && where.to && !g->still && !g->choice.step) {
+        g->choice.step = "all";
         return true;
-    clear_gallery(g);
-    g->choice.step = "all";
-    return load(g, err);
+    }
+    int64_t fewest = g->runs->samples;
+    int64_t most = fewest;
+    for (int i = 1; i < g->count; i++) {
+        fewest = wf_min_i64(fewest, g->runs[i].samples);
+        most = wf_max_i64(most, g->runs[i].samples);
+    }
+    if (g->samples_chosen || fewest == most)
+        return false;
+    g->shared_samples = wf_format("1-%" PRId64, fewest);
+    g->choice.sample = g->shared_samples.text;
+    return true;
 }
 
 /* Presenting */
@@ -198,7 +215,7 @@ static bool present(const gallery *g, wf_destination where, wf_error *err)
                           .note = wf_text_string(&note),
                           .makers = g->makers.items,
                           .timeline = all_steps && !g->still,
-                          .glance = !g->choice.sample && (all_steps || g->still)};
+                          .glance = !g->samples_chosen && (all_steps || g->still)};
     wf_choice_shape(&g->choice, &exhibit);
     const bool ok = wf_present_exhibit_at(&exhibit, where, remedy_for(g).text, err);
     wf_text_clear(&title);
@@ -226,11 +243,17 @@ static bool check_request(const gallery *g, int count, wf_destination where, wf_
 bool wf_pictures_present(wf_session *session, const int64_t *ids, int count,
                          const wf_picture_choice *choice, wf_destination where, wf_error *err)
 {
-    gallery g = {session, *choice, where.to && wf_figure_path_is_still(where.to)};
+    gallery g = {session, *choice, where.to && wf_figure_path_is_still(where.to),
+                 choice->sample != NULL};
     bool ok = check_request(&g, count, where, err);
     for (int i = 0; ok && i < count; i++)
         ok = enter(&g, ids[i], err);
-    ok = ok && load_for(&g, where, err) && present(&g, where, err);
+    ok = ok && load(&g, err);
+    if (ok && refine_choice(&g, where)) {
+        clear_gallery(&g);
+        ok = load(&g, err);
+    }
+    ok = ok && present(&g, where, err);
     clear_gallery(&g);
     return ok;
 }

@@ -18,7 +18,7 @@ static const char *choose_role(const wf_media_list *media, const wf_picture_choi
                                const char *path)
 {
     if (choice->only)
-        return wf_same(choice->only, media->items->name) ? NULL : choice->only;
+        return wf_choice_has_role(choice) ? choice->only : NULL;
     for (int64_t i = 0; i < media->count; i++)
         if (wf_same(wf_picture_role(&media->items[i]), "output"))
             return wf_figure_path_is_still(path) ? "strip" : "output";

@@ -181,13 +181,16 @@ static void draw_keys(const wf_reels *reels, const scene *s, cairo_t *cr)
     bool given = reels->inputs > 0;
     for (int i = 0; i < reels->count; i++)
         given |= reels->items[i].mosaic.given_rows > 0;
+    const bool has_truth = reels->lane_count > reels->maker_count;
     wf_box line = key_line(s);
     if (reels->kind == WF_REEL_PLAIN)
         return;
     if (given)
         line.x += wf_draw_border_key(cr, line, s->layout.unit, true, "given to the model");
     wf_draw_border_key(cr, line, s->layout.unit, false,
-                       reels->kind == WF_REEL_GRID ? "generated" : "what follows");
+                       reels->kind == WF_REEL_GRID ? "generated"
+                       : has_truth                 ? "to be predicted"
+                                                   : "predicted");
 }
 
 /* The whole */

@@ -175,8 +175,7 @@ wf_film_place wf_film_place_of(const wf_film_layout *layout, const wf_reels *ree
                                   (row_height(reels, cell->height, unit) + layout->row_gap));
     wf_film_place place = {wf_tile_fit(reel, layout->room.width, layout->room.height, unit)};
     const double above = above_height(reels, unit);
-    place.picture = (wf_box){x + 2 * floor((cell->width - place.tile.width) / 4),
-                             y + above + 2 * floor((cell->height - place.tile.height) / 4),
+    place.picture = (wf_box){x, y + above + 2 * floor((cell->height - place.tile.height) / 4),
                              place.tile.width, place.tile.height};
     place.above = (wf_box){x, y + above / 8, cell->width, above * 7 / 8};
     place.below =

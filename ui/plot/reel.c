@@ -34,6 +34,26 @@ static bool made_together(const wf_exhibit *exhibit, const wf_media *a, const wf
     return a->step == b->step && wf_same(maker_of(exhibit, a), maker_of(exhibit, b));
 }
 
+static const char *tag_of(const wf_media *item)
+{
+    return wf_member_text(item->details, "tag");
+}
+
+/* The length of what comes before the decode's own name, as in "decode_test/decode_0". */
+static size_t folder_length(const wf_media *item)
+{
+    const char *slash = strrchr(tag_of(item), '/');
+    return slash ? (size_t)(slash + 1 - tag_of(item)) : 0;
+}
+
+static bool is_truth_of(const wf_media *truth, const wf_media *output)
+{
+    return has_role(truth, WF_MEDIA_CLIP, "truth") &&
+           folder_length(truth) == folder_length(output) &&
+           strncmp(tag_of(truth), tag_of(output), folder_length(output)) == 0 &&
+           detail(truth, "sample", INT32_MAX) == detail(output, "sample", INT32_MAX);
+}
+
 /* Reading one */
 
 static bool view_pixels(const wf_media *item, wf_frames *frames, wf_error *err)
@@ -50,8 +70,7 @@ static bool read_sample(wf_reel *reel, const wf_exhibit *exhibit, wf_error *err)
     reel->sample = detail(reel->item, "sample", INT32_MAX);
     reel->inputs = detail(reel->item, "inputs", reel->tracks[WF_TRACK_SHOWN].count);
     for (const wf_media *other = exhibit->items; other < exhibit->items + exhibit->count; other++)
-        if (made_together(exhibit, other, reel->item) && has_role(other, WF_MEDIA_CLIP, "truth") &&
-            detail(other, "sample", INT32_MAX) == reel->sample)
+        if (made_together(exhibit, other, reel->item) && is_truth_of(other, reel->item))
             return view_pixels(other, &reel->tracks[WF_TRACK_TRUTH], err) &&
                    wf_frames_check_alike(&reel->tracks[WF_TRACK_SHOWN],
                                          &reel->tracks[WF_TRACK_TRUTH], err);
@@ -109,13 +128,14 @@ static bool add_reel(wf_reels *reels, const wf_media *item, wf_error *err)
 
 /* Choosing */
 
-/* The plain decodes come before the best and the worst, whose tags are in capitals. */
+/* Training's own come first, and numbered decodes before the best and the worst. */
 static bool tag_precedes(const wf_media *a, const wf_media *b)
 {
-    const char *first = wf_member_text(a->details, "tag");
-    const char *second = wf_member_text(b->details, "tag");
-    const bool plain = strstr(first, "decode_") != NULL;
-    return plain == (strstr(second, "decode_") != NULL) ? strverscmp(first, second) < 0 : plain;
+    if (folder_length(a) != folder_length(b))
+        return folder_length(a) < folder_length(b);
+    const bool numbered = !strstr(tag_of(a), "_DECODE");
+    return numbered == !strstr(tag_of(b), "_DECODE") ? strverscmp(tag_of(a), tag_of(b)) < 0
+                                                     : numbered;
 }
 
 static bool is_wanted(const wf_reels *reels, const wf_media *item)

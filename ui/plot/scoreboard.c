@@ -104,7 +104,6 @@ static wf_axis value_axis(const wf_reels *reels, wf_page page, const score *s, d
 
 /* Charts */
 
-/* Only a maker's line has a colour of the palette and a label, which is how the cursor knows it. */
 static void add_curve(wf_plot *plot, wf_layer curve, const char *label, int color)
 {
     if (curve.count == 0)
@@ -121,13 +120,13 @@ static void add_curve(wf_plot *plot, wf_layer curve, const char *label, int colo
 static void add_baselines(wf_plot *plot, const wf_reels *reels, wf_page page, const score *s,
                           double *room)
 {
-    const char *label = "last input repeated";
     for (const wf_lane *lane = reels->lanes; lane < reels->lanes + reels->lane_count; lane++) {
         if (lane->track != WF_TRACK_TRUTH)
             continue;
         wf_layer curve = curve_of(reels, page, lane->maker, s->baseline, room);
         curve.opacity = 0.7;
-        add_curve(plot, curve, reels->truths_differ ? NULL : label,
+        const wf_phrase own = wf_format("%s: last input", reels->makers[lane->maker]);
+        add_curve(plot, curve, reels->truths_differ ? own.text : "last input repeated",
                   reels->truths_differ ? wf_maker_color(lane->maker) : BASELINE_COLOR);
     }
 }
@@ -212,7 +211,7 @@ void wf_scoreboard_draw(const wf_scoreboard *board, cairo_t *cr)
     cairo_restore(cr);
 }
 
-/* NaN unless the layer is a maker's line with a point there. */
+/* NaN unless the layer is a maker's line, which is opaque, with a point there. */
 static double value_at(const wf_layer *layer, double place)
 {
     for (int64_t i = 0; layer->mark == WF_MARK_LINE && layer->opacity == 0 && i < layer->count; i++)
