@@ -84,7 +84,7 @@ void wf_draft_clear(wf_draft *draft)
     *draft = (wf_draft){0};
 }
 
-static bool fill(const char *path, const wf_span *spans, int64_t count, wf_error *err)
+bool wf_fill_file(const char *path, const wf_span *spans, int64_t count, wf_error *err)
 {
     FILE *file = fopen(path, "we");
     bool written = file != NULL;
@@ -99,10 +99,10 @@ static bool fill(const char *path, const wf_span *spans, int64_t count, wf_error
 bool wf_write_spans(const char *path, const wf_span *spans, int64_t count, wf_error *err)
 {
     wf_draft draft = {0};
-    const bool ok = is_stream(path)
-                        ? fill(path, spans, count, err)
-                        : wf_draft_begin(&draft, path, err) &&
-                              fill(draft.path, spans, count, err) && wf_draft_publish(&draft, err);
+    const bool ok = is_stream(path) ? wf_fill_file(path, spans, count, err)
+                                    : wf_draft_begin(&draft, path, err) &&
+                                          wf_fill_file(draft.path, spans, count, err) &&
+                                          wf_draft_publish(&draft, err);
     wf_draft_clear(&draft);
     if (!ok)
         wf_error_prefix(err, "cannot write '%s'", path);

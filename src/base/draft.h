@@ -32,5 +32,7 @@ typedef struct {
 
 /* The same for bytes that lie in several places. */
 bool wf_write_spans(const char *path, const wf_span *spans, int64_t count, wf_error *err);
+/* Writes straight to a file, such as a draft. */
+bool wf_fill_file(const char *path, const wf_span *spans, int64_t count, wf_error *err);
 
 #endif

@@ -1,5 +1,5 @@
 /* What weft asks of FFmpeg's libraries. They take tens of milliseconds to load, so the code that
- * uses them (src/media/ffmpeg) is a module, loaded on first use. Frames are packed RGB. */
+ * uses them (src/media/ffmpeg) is a module, loaded on first use. */
 #ifndef WF_MEDIA_CODEC_H
 #define WF_MEDIA_CODEC_H
 
@@ -12,24 +12,42 @@ enum { WF_MAX_FRAME_SIDE = 16384 };
 typedef struct {
     const char *encoder; /* as libavcodec names it */
     const char *options; /* "key=value:key=value" */
+    /* The options that trade quality for size, if any, and their value at quality 0 and 100. */
+    const char *dials[2];
+    int coarsest;
+    int finest;
 } wf_encoder_choice;
+
+/* YUV is BT.601, which is what readers assume if they miss the tags. */
+typedef enum {
+    WF_PIXELS_AS_GIVEN, /* grey or RGB */
+    WF_PIXELS_BGR0,
+    WF_PIXELS_INDEXED,
+    WF_PIXELS_YUV420, /* of limited range, with one colour for each 2x2 block */
+    WF_PIXELS_YUV444, /* of full range */
+} wf_pixel_kind;
 
 /* A kind of file that weft writes. */
 typedef struct {
     const char *extension;
-    const char *muxer;
+    const char *muxer; /* NULL if it holds one frame */
     const char *muxer_options;
+    wf_pixel_kind pixels;
     wf_encoder_choice choices[2]; /* the first that this FFmpeg has is used */
-    const char *filters;          /* a libavfilter graph from RGB to the encoder's pixels */
-    bool subsampled;              /* limited-range BT.601, with one colour for each 2x2 block */
-    bool still;                   /* holds one frame */
 } wf_video_format;
 
 typedef struct {
+    const wf_video_format *format;
     int width;
     int height;
+    int channels; /* 3; or 1, for indices or for pixels that are kept as given */
     double fps;
-} wf_video_geometry;
+    int quality; /* 1 to 100 */
+    /* A format with a muxer goes to the path. In any other, each frame is a file to be saved. */
+    const char *path;
+    bool (*save)(void *context, const uint8_t *bytes, int64_t count, wf_error *err);
+    void *context;
+} wf_encoding;
 
 /* Borrowed pixels: grey, RGB or RGBA. */
 typedef struct {
@@ -64,17 +82,25 @@ enum {
 };
 
 typedef struct {
-    double fps;      /* as its header says; 0 for a still image */
+    double fps; /* as its header says; 0 for a still image */
+    bool can_skim;
     unsigned doubts; /* WF_VIDEO_... flags, for what was read so far */
 } wf_stream_facts;
+
+typedef enum {
+    WF_SKIMMED_FRAME,
+    WF_SKIMMED_ALL,
+    WF_SKIMMED_UNSURE, /* Only decoding can tell what frames the file has. */
+} wf_skimmed;
 
 typedef struct wf_encoder wf_encoder;
 typedef struct wf_decoder wf_decoder;
 
 typedef struct {
-    wf_encoder *(*encoder_open)(const char *path, const wf_video_format *format,
-                                const wf_video_geometry *geometry, wf_error *err);
-    bool (*encode)(wf_encoder *encoder, const uint8_t *rgb, wf_error *err);
+    wf_encoder *(*encoder_open)(const wf_encoding *encoding, wf_error *err);
+    /* Takes packed pixels. Indices come with 256 colours, as 0xAARRGGBB. */
+    bool (*encode)(wf_encoder *encoder, const uint8_t *pixels, const uint32_t *palette,
+                   wf_error *err);
     /* Writes the frames that are held back, and completes the file. */
     bool (*encoder_finish)(wf_encoder *encoder, wf_error *err);
     /* Accepts NULL. */
@@ -87,6 +113,9 @@ typedef struct {
     /* Once a frame has been decoded, jumps to a key frame near a time. It usually lies before that
      * time, but may not. False, with nothing changed, if the file has no way to jump. */
     bool (*seek)(wf_decoder *decoder, double seconds);
+    /* Passes the next frame as it is stored, without decoding it. After that only a jump lets it
+     * decode again. Times come a little out of order. */
+    wf_skimmed (*skim)(wf_decoder *decoder, double *seconds);
     /* The current frame as RGB or RGBA, not turned, until the next call. It has the size that is
      * suggested if resizing and converting at once saves time, and otherwise its own. */
     bool (*convert)(wf_decoder *decoder, int width, int height, wf_raster *picture, wf_error *err);

@@ -90,7 +90,7 @@ bool wf_footage_has_reached(const wf_footage *footage, double seconds)
 
 wf_stream_facts wf_footage_facts(const wf_footage *footage)
 {
-    wf_stream_facts facts = {footage->fps, footage->doubts};
+    wf_stream_facts facts = {.fps = footage->fps, .doubts = footage->doubts};
     if (footage->decoder)
         facts.doubts |= footage->codec->stream_facts(footage->decoder).doubts;
     return facts;
@@ -165,4 +165,58 @@ bool wf_footage_seek(wf_footage *footage, double seconds, wf_error *err)
         if (!decode(footage, err))
             return false;
     return true;
+}
+
+/* Skimming */
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static bool collect_times(const wf_footage *footage, double from, double to, wf_times *times,
+                          wf_error *err)
+{
+    enum { MAX_REORDERING = 32 }; /* frames that may be stored before an earlier one */
+    for (int beyond = 0; beyond <= MAX_REORDERING;) {
+        if (wf_interrupt_requested())
+            return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+        double seconds = 0;
+        const wf_skimmed skimmed = footage->codec->skim(footage->decoder, &seconds);
+        if (skimmed == WF_SKIMMED_UNSURE)
+            times->count = 0;
+        if (skimmed != WF_SKIMMED_FRAME)
+            break;
+        if (seconds + SLACK >= to)
+            beyond++;
+        else if (seconds + SLACK >= from && !wf_list_add(times, seconds, err))
+            return false;
+    }
+    return true;
+}
+
+/* Sorts them, and gives whether they start at `from` and are all distinct. */
+static bool sort_times(wf_times *times, double from)
+{
+    if (times->count == 0)
+        return false;
+    qsort(times->items, (size_t)times->count, sizeof *times->items, compare_times);
+    for (int64_t i = 1; i < times->count; i++)
+        if (times->items[i] - times->items[i - 1] < 2 * SLACK)
+            return false;
+    return times->items[0] <= from + SLACK;
+}
+
+bool wf_footage_skim(wf_footage *footage, double to, wf_times *times, wf_error *err)
+{
+    const double from = footage->frame.seconds;
+    if (is_folder(footage) || !footage->codec->stream_facts(footage->decoder).can_skim ||
+        !footage->codec->seek(footage->decoder, fmax(0, from - 1)))
+        return true;
+    footage->ended = true; /* Any place now lies behind. */
+    if (!collect_times(footage, from, to, times, err))
+        return false;
+    if (!sort_times(times, from))
+        times->count = 0;
+    return wf_footage_seek(footage, from, err);
 }

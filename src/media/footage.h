@@ -5,6 +5,8 @@
 #include "src/media/codec.h"
 #include "src/media/folder.h"
 
+typedef WF_LIST(double) wf_times;
+
 /* Start from {0}, and end with wf_footage_close whatever the outcome. */
 typedef struct {
     const wf_codec *codec;
@@ -31,6 +33,10 @@ bool wf_footage_advance(wf_footage *footage, wf_error *err);
 bool wf_footage_seek(wf_footage *footage, double seconds, wf_error *err);
 /* Decodes the current frame, if that has not been done. */
 bool wf_footage_load(wf_footage *footage, wf_error *err);
+
+/* Fills an empty list with the times of the frames from the current one on and before `to`, without
+ * decoding them. It stays empty if only decoding can tell. Either way the place is kept. */
+bool wf_footage_skim(wf_footage *footage, double to, wf_times *times, wf_error *err);
 
 /* Whether the current frame lies at or after a time, rounding apart. */
 bool wf_footage_has_reached(const wf_footage *footage, double seconds);

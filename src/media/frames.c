@@ -114,20 +114,28 @@ wf_tensor *wf_frames_arrange(const wf_tensor *values, wf_phrase *warning, wf_err
     return clip;
 }
 
+void wf_frame_spread(const wf_frames *frame, int64_t scale, const wf_frames *to, uint8_t *pixels)
+{
+    const int64_t row = to->width * to->channels;
+    const int64_t step = frame->channels == 3; /* from one colour to the next */
+    for (int64_t y = 0; y < to->height; y++, pixels += row) {
+        if (y % scale || y / scale >= frame->height) {
+            memcpy(pixels, pixels - row, (size_t)row);
+            continue;
+        }
+        const uint8_t *from = frame->pixels + y / scale * frame->width * frame->channels;
+        uint8_t *at = pixels;
+        for (int64_t x = 1; x <= frame->width; x++, from += frame->channels) {
+            const uint8_t *end = pixels + (x < frame->width ? x * scale * to->channels : row);
+            for (; at < end; at += to->channels)
+                for (int64_t c = 0; c < to->channels; c++)
+                    at[c] = from[c * step];
+        }
+    }
+}
+
 void wf_frame_enlarge(const wf_frames *frames, int64_t scale, uint8_t *rgb)
 {
-    const int64_t step = frames->channels == 3; /* from one colour to the next */
-    const int64_t row_bytes = frames->width * scale * 3;
-    const uint8_t *pixel = frames->pixels;
-    for (int64_t y = 0; y < frames->height; y++) {
-        for (int64_t x = 0; x < frames->width; x++, pixel += frames->channels) {
-            for (int64_t copy = 0; copy < scale; copy++) {
-                *rgb++ = pixel[0];
-                *rgb++ = pixel[step];
-                *rgb++ = pixel[2 * step];
-            }
-        }
-        for (int64_t copy = 1; copy < scale; copy++, rgb += row_bytes)
-            memcpy(rgb, rgb - row_bytes, (size_t)row_bytes);
-    }
+    const wf_frames to = {NULL, 1, frames->height * scale, frames->width * scale, 3};
+    wf_frame_spread(frames, scale, &to, rgb);
 }

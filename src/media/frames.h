@@ -47,5 +47,7 @@ wf_tensor *wf_frames_arrange(const wf_tensor *values, wf_phrase *warning, wf_err
 
 /* Writes the first frame, grey or RGB, as RGB with each pixel repeated `scale` times each way. */
 void wf_frame_enlarge(const wf_frames *frames, int64_t scale, uint8_t *rgb);
+/* The same at the size `to`, where grey may stay grey. The last row and column fill any rest. */
+void wf_frame_spread(const wf_frames *frame, int64_t scale, const wf_frames *to, uint8_t *pixels);
 
 #endif

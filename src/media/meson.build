@@ -1,18 +1,24 @@
 core_sources += files(
   'border.c',
   'clip.c',
+  'clip_edit.c',
+  'clip_file.c',
   'codec.c',
+  'color.c',
   'curves.c',
   'fitting.c',
   'folder.c',
   'footage.c',
-  'color.c',
+  'formats.c',
   'frames.c',
   'grid.c',
+  'indexer.c',
+  'palette.c',
   'quality.c',
   'reader.c',
   'resize.c',
   'review.c',
+  'series.c',
   'summary.c',
   'writer.c',
 )
@@ -25,8 +31,9 @@ ffmpeg_sources = files(
   'ffmpeg/input.c',
   'ffmpeg/module.c',
   'ffmpeg/scaler.c',
+  'ffmpeg/yuv.c',
 )
 ffmpeg_dependencies = []
-foreach name : ['libavformat', 'libavcodec', 'libavfilter', 'libavutil', 'libswscale']
+foreach name : ['libavformat', 'libavcodec', 'libavutil', 'libswscale']
   ffmpeg_dependencies += dependency(name, include_type: 'system')
 endforeach

@@ -6,7 +6,6 @@
 
 #include "src/base/memory.h"
 #include "src/media/fitting.h"
-#include "src/media/footage.h"
 #include "src/media/resize.h"
 #include "src/media/writer.h"
 
@@ -14,8 +13,7 @@
 typedef struct {
     int64_t count;
     double sum;
-    double shortest;
-    double longest;
+    double squares;
 } pace;
 
 struct wf_video_reader {
@@ -47,10 +45,17 @@ static bool is_over(const wf_video_reader *reader)
 
 static void note_gap(pace *p, double gap)
 {
-    p->shortest = p->count ? fmin(p->shortest, gap) : gap;
-    p->longest = fmax(p->longest, gap);
+    p->squares += gap * gap;
     p->sum += gap;
     p->count++;
+}
+
+/* A GIF's rounding to hundredths does not count, and nor does a rare lost frame. */
+static bool is_uneven(const pace *p)
+{
+    const double count = (double)wf_max_i64(1, p->count);
+    const double mean = p->sum / count;
+    return p->squares / count - mean * mean > pow(fmax(0.3 * mean, 0.01), 2);
 }
 
 bool wf_video_reader_advance(wf_video_reader *reader, bool *ended, wf_error *err)
@@ -69,9 +74,24 @@ bool wf_video_reader_advance(wf_video_reader *reader, bool *ended, wf_error *err
 
 bool wf_video_reader_seek(wf_video_reader *reader, double seconds, bool *ended, wf_error *err)
 {
+    reader->pace = (pace){0};
     const bool ok = wf_footage_seek(&reader->footage, seconds, err);
     *ended = is_over(reader);
     return ok;
+}
+
+bool wf_video_reader_skim(wf_video_reader *reader, wf_times *times, wf_error *err)
+{
+    const wf_read_options *options = &reader->options;
+    if (!wf_footage_skim(&reader->footage, options->to > 0 ? options->to : INFINITY, times, err))
+        return false;
+    for (int64_t i = 1; i < times->count; i++)
+        note_gap(&reader->pace, times->items[i] - times->items[i - 1]);
+    if (times->count > 0)
+        times->count = (times->count - 1) / options->step + 1;
+    for (int64_t i = 0; i < times->count; i++)
+        times->items[i] = times->items[i * options->step];
+    return true;
 }
 
 static bool find_first_frame(wf_video_reader *reader, wf_error *err)
@@ -157,31 +177,39 @@ bool wf_video_reader_get(wf_video_reader *reader, uint8_t *rgb, wf_error *err)
            wf_fitting_apply(&reader->fitting, &footage->frame, &picture, rgb, err);
 }
 
-static void mention(wf_phrase *all, bool applies, const char *text)
+wf_phrase wf_video_reader_news(const wf_video_reader *reader, unsigned *told)
 {
-    if (applies)
-        *all = wf_format("%s%s%s", all->text, all->text[0] ? "; " : "", text);
+    const unsigned doubts = wf_footage_facts(&reader->footage).doubts;
+    const bool damaged = doubts & WF_VIDEO_DAMAGED;
+    const int64_t strays = reader->footage.files.strays;
+    const wf_phrase left_out =
+        wf_format("%" PRId64 " files that are no images are left out", strays);
+    const struct {
+        bool applies;
+        const char *text;
+    } rows[] = {
+        {damaged, "it is damaged or cut off, so frames may be missing"},
+        {doubts & WF_VIDEO_SLANTED, "its slant is rounded to a right angle"},
+        {doubts & WF_VIDEO_HDR, "it is HDR, so its colours look washed out"},
+        {doubts & WF_VIDEO_HAS_SOUND && !reader->options.mute, "its sound is left out"},
+        {!damaged && is_uneven(&reader->pace),
+         "its frames come unevenly, and will play at their mean rate"},
+        {reader->mixed_sizes && !reader->options.crop,
+         "its frames differ in size, and are stretched to one"},
+        {reader->fitting.ignored_transparency, "its transparency is ignored"},
+        {strays > 0, strays == 1 ? "1 file that is no image is left out" : left_out.text},
+    };
+    wf_phrase all = {0};
+    for (int i = 0; i < WF_COUNT(rows); i++) {
+        if (!rows[i].applies || *told & 1U << i)
+            continue;
+        all = wf_format("%s%s%s", all.text, all.text[0] ? "; " : "", rows[i].text);
+        *told |= 1U << i;
+    }
+    return all;
 }
 
 wf_phrase wf_video_reader_warning(const wf_video_reader *reader)
 {
-    const wf_stream_facts stream = wf_footage_facts(&reader->footage);
-    const bool damaged = stream.doubts & WF_VIDEO_DAMAGED;
-    const pace *p = &reader->pace;
-    const int64_t strays = reader->footage.files.strays;
-    wf_phrase all = {0};
-    mention(&all, damaged, "it is damaged or cut off, so frames may be missing");
-    mention(&all, stream.doubts & WF_VIDEO_SLANTED, "its slant is rounded to a right angle");
-    mention(&all, stream.doubts & WF_VIDEO_HDR, "it is HDR, so its colours look washed out");
-    mention(&all, (stream.doubts & WF_VIDEO_HAS_SOUND) && !reader->options.mute,
-            "its sound is left out");
-    mention(&all, !damaged && p->longest > 1.6 * p->shortest,
-            "its frames come unevenly, and will play at their mean rate");
-    mention(&all, reader->mixed_sizes && !reader->options.crop,
-            "its frames differ in size, and are stretched to one");
-    mention(&all, reader->fitting.ignored_transparency, "its transparency is ignored");
-    mention(&all, strays == 1, "1 entry that is no image is left out");
-    mention(&all, strays > 1,
-            wf_format("%" PRId64 " entries that are no images are left out", strays).text);
-    return all;
+    return wf_video_reader_news(reader, &(unsigned){0});
 }

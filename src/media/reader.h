@@ -4,6 +4,7 @@
 #ifndef WF_MEDIA_READER_H
 #define WF_MEDIA_READER_H
 
+#include "src/media/footage.h"
 #include "src/media/frames.h"
 
 /* {0} reads all of it, at its own size. */
@@ -44,7 +45,14 @@ bool wf_video_reader_advance(wf_video_reader *reader, bool *ended, wf_error *err
 /* The same for the first frame at or after a time, which may lie behind. */
 bool wf_video_reader_seek(wf_video_reader *reader, double seconds, bool *ended, wf_error *err);
 
+/* For a reader at its first frame: fills an empty list with the times of all that it would give,
+ * without decoding them. The list stays empty if only decoding can tell. The rate and the warning
+ * are then as if it had passed them, except for damage inside a frame. */
+bool wf_video_reader_skim(wf_video_reader *reader, wf_times *times, wf_error *err);
+
 /* What the user should know about the reading so far; may be empty. */
 wf_phrase wf_video_reader_warning(const wf_video_reader *reader);
+/* The same without what was `told`, which starts from 0 and is brought up to date. */
+wf_phrase wf_video_reader_news(const wf_video_reader *reader, unsigned *told);
 
 #endif

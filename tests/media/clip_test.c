@@ -105,7 +105,10 @@ static void bordered_clip_is_written_over_its_own_file(void **state)
     wf_clip *bordered = wf_clip_border(plain, WF_BORDER_BLUE, 2, &err);
     assert_ok(bordered, err);
     wf_clip_unref(plain);
-    assert_ok(wf_clip_write(bordered, scratch_path("ramp.mkv").text, 5, 0, &err), err);
+    wf_phrase warning;
+    assert_ok(wf_clip_write(bordered, scratch_path("ramp.mkv").text, &(wf_write_options){5},
+                            &warning, &err),
+              err);
     wf_clip_unref(bordered);
 
     const decoded_clip written = read_clip(scratch_path("ramp.mkv").text);

@@ -154,11 +154,11 @@ static void mp4_falls_back_when_its_first_encoder_is_missing(void **state)
     format.choices[0].encoder = "absent";
     const wf_codec *codec = wf_codec_load(&err);
     assert_ok(codec, err);
-    wf_encoder *encoder =
-        codec->encoder_open(path.text, &format, &(wf_video_geometry){16, 16, 10}, &err);
+    wf_encoder *encoder = codec->encoder_open(
+        &(wf_encoding){&format, 16, 16, 3, 10, WF_USUAL_QUALITY, path.text}, &err);
     assert_ok(encoder, err);
     for (int t = 0; t < 3; t++)
-        assert_ok(codec->encode(encoder, (const uint8_t[16 * 16 * 3]){0}, &err), err);
+        assert_ok(codec->encode(encoder, (const uint8_t[16 * 16 * 3]){0}, NULL, &err), err);
     assert_ok(codec->encoder_finish(encoder, &err), err);
     codec->encoder_free(encoder);
     assert_int_equal(count_frames(path.text), 3);
@@ -219,7 +219,7 @@ static void refused_writing_leaves_no_file(void **state)
 {
     (void)state;
     const wf_frames two = {NULL, 2, 3, 3, 3};
-    check_unwritable("x.mov", two, 10, 0, ".mp4, .webm, .avi, .mkv, .gif or .png");
+    check_unwritable("x.mov", two, 10, 0, ".mp4, .webm, .avi, .mkv, .gif, .png, .jpg, or in /");
     check_unwritable("nowhere/x.mp4", two, 10, 0, "a folder that exists");
     check_unwritable("x.png", two, 10, 0, "holds one frame");
     check_unwritable("x.mp4", two, 10, 1, "even sides, but these are 3x3");

@@ -49,6 +49,12 @@ static const wf_lua_type clip_type = {
     .get = get_field,
 };
 
+static void warn(wf_phrase warning)
+{
+    if (warning.text[0])
+        wf_print_note("warning: %s", warning.text);
+}
+
 /* Follows the making of a clip, which is NULL if that failed. */
 static void settle(lua_State *L, const wf_clip *clip, const wf_error *err)
 {
@@ -64,8 +70,7 @@ wf_clip *wf_lua_push_clip(lua_State *L, const wf_tensor *values, double fps)
     wf_error err = {0};
     *clip = wf_clip_from_tensor(values, fps, &warning, &err);
     settle(L, *clip, &err);
-    if (warning.text[0])
-        wf_print_note("warning: %s", warning.text);
+    warn(warning);
     return *clip;
 }
 
@@ -83,16 +88,47 @@ wf_clip *wf_lua_check_clip(lua_State *L, int index)
 
 /* Making clips */
 
+/* From "black", "white" or {r, g, b}. */
+static void check_background(lua_State *L, int index, uint8_t *rgb)
+{
+    const char *name = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";
+    if (wf_same(name, "black") || wf_same(name, "white")) {
+        memset(rgb, wf_same(name, "white") ? UINT8_MAX : 0, 3);
+        return;
+    }
+    if (!wf_lua_is_list(L, index) || lua_rawlen(L, index) != 3)
+        wf_lua_fail(L, "background is \"black\", \"white\" or {red, green, blue}");
+    for (int c = 0; c < 3; c++) {
+        lua_rawgeti(L, index, c + 1);
+        const int64_t value = wf_lua_check_integer(L, lua_gettop(L));
+        if (value < 0 || value > UINT8_MAX)
+            wf_lua_fail(L, "a colour's values are from 0 to 255, but found %" PRId64, value);
+        rgb[c] = (uint8_t)value;
+    }
+}
+
 static int l_read(lua_State *L)
 {
     const char *path = wf_lua_check_string(L, 1);
     wf_read_options part = {0};
+    bool has_end = false;
+    bool has_rate = false;
+    int background = 0;
     const wf_lua_option options[] = {
         {"from", WF_LUA_REAL, &part.from},
-        {"to", WF_LUA_REAL, &part.to},
+        {"to", WF_LUA_REAL, &part.to, &has_end},
+        {"step", WF_LUA_POSITIVE, &part.step},
         {"width", WF_LUA_POSITIVE, &part.width},
+        {"height", WF_LUA_POSITIVE, &part.height},
+        {"crop", WF_LUA_BOOLEAN, &part.crop},
+        {"fps", WF_LUA_REAL, &part.fps, &has_rate},
+        {"background", WF_LUA_ANY, &background, &part.blend},
     };
     wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    if ((has_end && part.to == 0) || (has_rate && part.fps == 0))
+        wf_lua_fail(L, "%s must be over 0", has_end && part.to == 0 ? "to" : "fps");
+    if (part.blend)
+        check_background(L, background, part.background);
     wf_clip **clip = wf_lua_new(L, &clip_type);
     wf_phrase warning;
     wf_error err = {0};
@@ -125,6 +161,96 @@ static int l_border(lua_State *L)
     wf_clip **clip = wf_lua_new(L, &clip_type);
     *clip = wf_clip_border(plain, color, percent, &err);
     settle(L, *clip, &err);
+    return 1;
+}
+
+static int l_resize(lua_State *L)
+{
+    wf_clip *whole = wf_lua_check_clip(L, 1);
+    int64_t width = 0;
+    int64_t height = 0;
+    const char *name = NULL;
+    const wf_lua_option options[] = {
+        {"width", WF_LUA_POSITIVE, &width},
+        {"height", WF_LUA_POSITIVE, &height},
+        {"method", WF_LUA_STRING, &name},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    if (width == 0 && height == 0)
+        wf_lua_fail(L, "resizing needs a width or a height, as in {width = 128}");
+    wf_resize_method method;
+    wf_error err = {0};
+    if (name && !wf_resize_method_parse(name, &method, &err))
+        wf_lua_raise(L, &err);
+    wf_clip **clip = wf_lua_new(L, &clip_type);
+    *clip = wf_clip_resize(whole, height, width, name ? &method : NULL, &err);
+    settle(L, *clip, &err);
+    return 1;
+}
+
+/* Narrows one axis of a part to {from, to}, which count from 1. */
+static void check_range(lua_State *L, int index, const char *name, int64_t *first, int64_t *count)
+{
+    if (!wf_lua_is_list(L, index) || lua_rawlen(L, index) != 2)
+        wf_lua_fail(L, "%s is a range, {from, to}", name);
+    lua_rawgeti(L, index, 1);
+    lua_rawgeti(L, index, 2);
+    const int64_t from = wf_lua_check_integer(L, lua_gettop(L) - 1);
+    const int64_t to = wf_lua_check_integer(L, lua_gettop(L));
+    if (from < 1 || from > to || to > *count)
+        wf_lua_fail(L, "%" PRId64 " to %" PRId64 " is not a range of '%s', which is 1 to %" PRId64,
+                    from, to, name, *count);
+    *first = from - 1;
+    *count = to - from + 1;
+}
+
+static int l_slice(lua_State *L)
+{
+    wf_clip *whole = wf_lua_check_clip(L, 1);
+    wf_clip_part part = {.step = 1};
+    int ranges[WF_CLIP_AXES] = {0};
+    const wf_lua_option options[] = {
+        [WF_CLIP_TIME] = {"time", WF_LUA_ANY, &ranges[WF_CLIP_TIME]},
+        [WF_CLIP_HEIGHT] = {"height", WF_LUA_ANY, &ranges[WF_CLIP_HEIGHT]},
+        [WF_CLIP_WIDTH] = {"width", WF_LUA_ANY, &ranges[WF_CLIP_WIDTH]},
+        {"step", WF_LUA_POSITIVE, &part.step},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    for (int axis = 0; axis < WF_CLIP_AXES; axis++) {
+        part.count[axis] = wf_clip_extent(whole, (wf_clip_axis)axis);
+        if (ranges[axis])
+            check_range(L, ranges[axis], options[axis].name, &part.first[axis], &part.count[axis]);
+    }
+    wf_clip **clip = wf_lua_new(L, &clip_type);
+    wf_error err = {0};
+    *clip = wf_clip_slice(whole, &part, &err);
+    settle(L, *clip, &err);
+    return 1;
+}
+
+static int l_join(lua_State *L)
+{
+    if (!wf_lua_is_list(L, 1) || lua_rawlen(L, 1) == 0)
+        wf_lua_expected(L, 1, "a list of clips");
+    wf_clip_axis axis = WF_CLIP_TIME;
+    wf_error err = {0};
+    if (!lua_isnoneornil(L, 2) && !wf_clip_axis_parse(wf_lua_check_string(L, 2), &axis, &err))
+        wf_lua_raise(L, &err);
+    wf_lua_check_at_most(L, 2);
+    const int64_t count = (int64_t)lua_rawlen(L, 1);
+    wf_clip **parts = wf_lua_hold(L, (size_t)count * sizeof *parts, NULL);
+    lua_newtable(L); /* keeps those that are made here of tensors */
+    const int keeper = lua_gettop(L);
+    for (int64_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 1, i + 1);
+        parts[i] = wf_lua_check_clip(L, lua_gettop(L));
+        lua_rawseti(L, keeper, i + 1);
+    }
+    wf_clip **clip = wf_lua_new(L, &clip_type);
+    wf_phrase warning;
+    *clip = wf_clip_join(parts, count, axis, &warning, &err);
+    settle(L, *clip, &err);
+    warn(warning);
     return 1;
 }
 
@@ -162,6 +288,7 @@ static int l_frame(lua_State *L)
     wf_error err = {0};
     if (wf_clip_frame(clip, number - 1, &frame, &err))
         *image = wf_frames_to_image(&frame, &err);
+    warn(wf_clip_news(clip));
     return push_result(L, *image, &err);
 }
 
@@ -172,6 +299,7 @@ static int l_tensor(lua_State *L)
     wf_tensor **pixels = wf_lua_hold_tensor(L);
     wf_error err = {0};
     *pixels = wf_clip_tensor(clip, &err);
+    warn(wf_clip_news(clip));
     return push_result(L, *pixels, &err);
 }
 
@@ -184,6 +312,8 @@ static int l_score(lua_State *L)
     wf_tensor **scores = wf_lua_hold_tensor(L);
     wf_error err = {0};
     *scores = wf_clip_score(clip, truth, *score, &err);
+    warn(wf_clip_news(clip));
+    warn(wf_clip_news(truth));
     return push_result(L, *scores, &err);
 }
 
@@ -191,16 +321,20 @@ static int l_write(lua_State *L)
 {
     wf_clip *clip = wf_lua_check_clip(L, 1);
     const char *path = wf_lua_check_string(L, 2);
-    double fps = wf_clip_fps(clip);
-    int64_t scale = 0;
+    wf_write_options how = {.fps = wf_clip_fps(clip)};
     const wf_lua_option options[] = {
-        {"fps", WF_LUA_REAL, &fps},
-        {"scale", WF_LUA_POSITIVE, &scale},
+        {"fps", WF_LUA_REAL, &how.fps},
+        {"scale", WF_LUA_POSITIVE, &how.scale},
+        {"quality", WF_LUA_POSITIVE, &how.quality},
     };
     wf_lua_read_options(L, 3, options, WF_COUNT(options));
+    wf_phrase warning;
     wf_error err = {0};
-    if (!wf_clip_write(clip, path, fps, scale, &err))
+    if (!wf_clip_write(clip, path, &how, &warning, &err))
         wf_lua_raise(L, &err);
+    warn(wf_clip_news(clip));
+    if (warning.text[0])
+        wf_print_note("warning: '%s': %s", path, warning.text);
     return 0;
 }
 
@@ -209,9 +343,13 @@ static int l_write(lua_State *L)
     "local clip = video.clip(pixels)\n"
 
 static const wf_lua_function functions[] = {
-    {"video.read", l_read, "video.read(path, {from, to, width})",
-     "A clip of a video, GIF or image file, between two times in seconds. With `width` it is "
-     "resized, keeping its proportions. A long one is decoded as its frames are needed.",
+    {"video.read", l_read,
+     "video.read(path, {from, to, step, width, height, crop, fps, background})",
+     "A clip of a video, a GIF, an image or a folder of frames: every `step`-th frame between two "
+     "times in seconds. With `width` or `height` it is resized, keeping its proportions; with both "
+     "it is stretched, or with `crop` cut to its middle. `fps` is the rate of a folder. A "
+     "`background` of \"black\", \"white\" or {r, g, b} shows through what is transparent. A long "
+     "clip is decoded as its frames are needed.",
      EXAMPLE_CLIP
      "video.write(clip, 'a.gif')\nreturn video.read('a.gif', {from = 0.1, width = 8})"},
     {"video.clip", l_clip, "video.clip(pixels, {fps})",
@@ -222,9 +360,20 @@ static const wf_lua_function functions[] = {
      "The clip with its edges tinted \"red\", \"green\" or \"blue\" (the default), over 2 percent "
      "of each side unless told otherwise.",
      EXAMPLE_CLIP "return video.border(clip, 'red', {percent = 5}):frame(1)"},
-    {"video.write", l_write, "video.write(clip, path, {fps, scale})",
-     "Writes .mp4, .webm, .avi, .gif, lossless .mkv, or one frame as .png. `scale` enlarges it "
-     "without blur; by default the first three enlarge small or odd frames, to keep their colours.",
+    {"video.resize", l_resize, "video.resize(clip, {width, height, method})",
+     "The clip at another size; one side alone keeps the proportions. It shrinks by \"area\" and "
+     "grows by \"bilinear\", unless `method` is one of those, \"nearest\" or \"bilinear_legacy\".",
+     EXAMPLE_CLIP "return video.resize(clip, {width = 8, method = 'nearest'})"},
+    {"video.join", l_join, "video.join(clips, dim)",
+     "A list of clips as one: after each other along \"time\" (the default), side by side along "
+     "\"width\", or from the top down along \"height\".",
+     EXAMPLE_CLIP "return video.join({clip, video.border(clip)}, 'width')"},
+    {"video.write", l_write, "video.write(clip, path, {fps, scale, quality})",
+     "Writes .mp4, .webm, .avi, .gif or lossless .mkv; one frame as .png or .jpg; or each frame, "
+     "to "
+     "\"folder/\" or \"frame%04d.png\". `scale` enlarges it without blur; by default the first "
+     "three "
+     "enlarge small or odd frames, to keep their colours. `quality` is from 1 to 100, usually 80.",
      EXAMPLE_CLIP "video.write(clip, 'a.gif', {fps = 2, scale = 16})"},
     {"video.psnr", l_score, "video.psnr(clip, truth)",
      "The peak signal-to-noise ratio of each frame in dB, as a tensor over `time`. Equal frames "
@@ -246,6 +395,11 @@ static const wf_lua_function methods[] = {
     {"frame", l_frame, "clip:frame(number)",
      "One frame, counting from 1, as a uint8 tensor over height, width and channel.",
      EXAMPLE_CLIP "return clip:frame(2)"},
+    {"slice", l_slice,
+     "clip:slice{time = {from, to}, height = {from, to}, width = {from, to}, step}",
+     "The part between positions, which count from 1 and are both included. `step` takes every "
+     "step-th of those frames, and divides the rate.",
+     EXAMPLE_CLIP "return clip:slice{time = {2, 2}, width = {1, 1}}"},
     {"tensor", l_tensor, "clip:tensor()",
      "All frames, as a uint8 tensor over time, height, width and channel.",
      EXAMPLE_CLIP "return clip:tensor()"},

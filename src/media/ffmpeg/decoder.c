@@ -1,12 +1,8 @@
 /* From packets to frames, and from those to RGB. */
 #include <libavcodec/avcodec.h>
-#include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 
 #include "src/media/ffmpeg/module.h"
-
-/* Formats whose packets carry their own times, and mark their key frames. */
-#define SEEKABLE "mov,matroska,avi,flv,mpegts,nut,mxf,ivf"
 
 struct wf_decoder {
     AVFormatContext *file;
@@ -20,6 +16,7 @@ struct wf_decoder {
     int64_t origin; /* the first frame's timestamp */
     double seconds; /* of the current frame */
     double shift;   /* what the times need, since they last started over */
+    double reach;   /* how far the packets have come, by the file's own clock */
     bool ended;     /* the file has no more packets */
     bool needs_key; /* after a jump */
     unsigned doubts;
@@ -74,28 +71,6 @@ wf_decoder *wf_decoder_open(const char *path, wf_error *err)
     return NULL;
 }
 
-static bool is_wanted(const wf_decoder *d, const AVPacket *packet)
-{
-    return packet->stream_index == d->stream->index && packet->size > 0 &&
-           (!d->needs_key || packet->flags & AV_PKT_FLAG_KEY);
-}
-
-/* Gives the decoder the stream's next packet, or else tells it to release the frames that it holds
- * back. A file that is cut off ends as any other does: the signs are a corrupt or refused packet.
- */
-static void feed(wf_decoder *d)
-{
-    int result;
-    while ((result = av_read_frame(d->file, d->packet)) >= 0 && !is_wanted(d, d->packet))
-        av_packet_unref(d->packet);
-    d->needs_key = false;
-    d->ended = result < 0;
-    const bool corrupt = d->ended ? result != AVERROR_EOF : d->packet->flags & AV_PKT_FLAG_CORRUPT;
-    if (avcodec_send_packet(d->codec, d->ended ? NULL : d->packet) < 0 || corrupt)
-        d->doubts |= WF_VIDEO_DAMAGED;
-    av_packet_unref(d->packet);
-}
-
 static double frame_rate(const wf_decoder *d)
 {
     enum { FALLBACK_FPS = 10, MAX_FPS = 1000 };
@@ -105,6 +80,44 @@ static double frame_rate(const wf_decoder *d)
         if (rates[i].num > 0 && rates[i].den > 0 && av_q2d(rates[i]) <= MAX_FPS)
             return av_q2d(rates[i]);
     return FALLBACK_FPS;
+}
+
+static bool is_wanted(const wf_decoder *d, const AVPacket *packet)
+{
+    return packet->stream_index == d->stream->index && packet->size > 0 &&
+           (!d->needs_key || packet->flags & AV_PKT_FLAG_KEY);
+}
+
+static double seconds_of(const wf_decoder *d, double stamp)
+{
+    return stamp * av_q2d(d->stream->time_base);
+}
+
+/* Reads the stream's next packet, or sets `ended`. A file that is cut off ends as any other does,
+ * so this gives whether the packet is corrupt or the end too early. */
+static bool read_shows_damage(wf_decoder *d)
+{
+    AVPacket *packet = d->packet;
+    int result;
+    while ((result = av_read_frame(d->file, packet)) >= 0 && !is_wanted(d, packet))
+        av_packet_unref(packet);
+    d->needs_key = false;
+    d->ended = result < 0;
+    if (d->ended)
+        return result != AVERROR_EOF ||
+               wf_av_ends_early(d->file, d->stream, d->reach + 2 / frame_rate(d) + 0.25);
+    if (packet->pts != AV_NOPTS_VALUE)
+        d->reach = FFMAX(d->reach, seconds_of(d, (double)packet->pts + (double)packet->duration));
+    return wf_av_is_cut_packet(d->file, d->stream, packet);
+}
+
+/* Gives the decoder a packet, or else tells it to release the frames that it holds back. */
+static void feed(wf_decoder *d)
+{
+    const bool damaged = read_shows_damage(d);
+    if (avcodec_send_packet(d->codec, d->ended ? NULL : d->packet) < 0 || damaged)
+        d->doubts |= WF_VIDEO_DAMAGED;
+    av_packet_unref(d->packet);
 }
 
 /* Times only go forward, even in recordings that were joined end to end. */
@@ -118,10 +131,10 @@ static double frame_time(wf_decoder *d)
     const double expected = FFMAX(0, d->seconds + 1 / frame_rate(d));
     if (stamp == AV_NOPTS_VALUE || d->origin == AV_NOPTS_VALUE)
         return expected;
-    const double stated = ((double)stamp - (double)d->origin) * av_q2d(d->stream->time_base);
-    if (stated + d->shift <= d->seconds)
+    const double stated = seconds_of(d, (double)stamp - (double)d->origin);
+    if (stated + d->shift < d->seconds - 0.5)
         d->shift = expected - stated;
-    return stated + d->shift;
+    return FFMAX(stated + d->shift, d->seconds + 1e-5);
 }
 
 /* The matrix takes a stored (x, y) to (m0 x + m3 y, m1 x + m4 y). Newer versions of FFmpeg copy a
@@ -182,7 +195,7 @@ bool wf_decoder_seek(wf_decoder *d, double seconds)
 {
     const double stamp = (double)d->origin + seconds / av_q2d(d->stream->time_base) + 0.5;
     if (d->origin == AV_NOPTS_VALUE || d->shift != 0 || !(fabs(stamp) < 0x1p62) ||
-        !av_match_name(d->file->iformat->name, SEEKABLE) ||
+        !wf_av_can_jump(d->file, d->stream) ||
         av_seek_frame(d->file, d->stream->index, (int64_t)stamp, AVSEEK_FLAG_BACKWARD) < 0)
         return false;
     avcodec_flush_buffers(d->codec);
@@ -190,6 +203,23 @@ bool wf_decoder_seek(wf_decoder *d, double seconds)
     d->needs_key = true;
     d->seconds = -INFINITY;
     return true;
+}
+
+wf_skimmed wf_decoder_skim(wf_decoder *d, double *seconds)
+{
+    for (;;) {
+        const bool damaged = read_shows_damage(d);
+        const int64_t stamp = d->packet->pts;
+        const bool is_hidden = d->packet->flags & AV_PKT_FLAG_DISCARD; /* by an edit list */
+        av_packet_unref(d->packet);
+        if (damaged || (!d->ended && stamp == AV_NOPTS_VALUE))
+            return WF_SKIMMED_UNSURE;
+        if (d->ended)
+            return WF_SKIMMED_ALL;
+        *seconds = seconds_of(d, (double)stamp - (double)d->origin);
+        if (!is_hidden)
+            return WF_SKIMMED_FRAME;
+    }
 }
 
 bool wf_decoder_convert(wf_decoder *d, int width, int height, wf_raster *picture, wf_error *err)
@@ -220,7 +250,8 @@ bool wf_decoder_convert(wf_decoder *d, int width, int height, wf_raster *picture
 
 wf_stream_facts wf_decoder_facts(const wf_decoder *d)
 {
-    return (wf_stream_facts){wf_av_is_still(d->file) ? 0 : frame_rate(d), d->doubts};
+    return (wf_stream_facts){wf_av_is_still(d->file) ? 0 : frame_rate(d),
+                             wf_av_has_plain_packets(d->file, d->stream), d->doubts};
 }
 
 void wf_decoder_free(wf_decoder *d)

@@ -1,105 +1,86 @@
-/* RGB frames pass through the format's filters, its encoder and its muxer. Each stage may hold
- * frames back, so each is drained at the end. */
+/* Frames pass through a format's encoder and its muxer. Each may hold some back, so each is drained
+ * at the end. */
 #include <libavcodec/avcodec.h>
-#include <libavfilter/avfilter.h>
-#include <libavfilter/buffersink.h>
-#include <libavfilter/buffersrc.h>
 #include <libavutil/imgutils.h>
-#include <stdio.h>
+#include <libavutil/opt.h>
 
 #include "src/media/ffmpeg/module.h"
 
 struct wf_encoder {
-    wf_video_geometry geometry;
+    wf_encoding encoding;
     AVRational rate;
-    AVFilterGraph *filters;
-    AVFilterContext *source;
-    AVFilterContext *sink;
     AVCodecContext *codec;
-    AVFormatContext *file;
+    AVFormatContext *file; /* NULL without a muxer */
     AVStream *stream;
+    wf_av_scaler scaler;
+    AVFrame *rgb; /* for the scaler, which reads past the end of a row */
     AVFrame *frame;
     AVPacket *packet;
     int64_t added;
-    int64_t encoded;
 };
 
-/* A loose end of a filter graph, for avfilter_inout_free. */
-static AVFilterInOut *loose_end(const char *label, AVFilterContext *filter)
+static bool open_muxer(wf_encoder *e, wf_error *err)
 {
-    AVFilterInOut *end = avfilter_inout_alloc();
-    if (end)
-        *end = (AVFilterInOut){.name = av_strdup(label), .filter_ctx = filter};
-    if (end && !end->name)
-        avfilter_inout_free(&end);
-    return end;
-}
-
-static int link_filters(wf_encoder *e, const char *description)
-{
-    AVFilterInOut *from = loose_end("in", e->source);
-    AVFilterInOut *to = loose_end("out", e->sink);
+    char *url = wf_av_file_url(e->encoding.path);
     int result = AVERROR(ENOMEM);
-    if (from && to)
-        result = avfilter_graph_parse_ptr(e->filters, description, &to, &from, NULL);
-    avfilter_inout_free(&from);
-    avfilter_inout_free(&to);
-    return result < 0 ? result : avfilter_graph_config(e->filters, NULL);
-}
-
-static bool open_filters(wf_encoder *e, const char *description, wf_error *err)
-{
-    e->filters = avfilter_graph_alloc();
-    if (!wf_av_allocated(e->filters, err))
-        return false;
-    char source[128];
-    snprintf(source, sizeof source, "video_size=%dx%d:pix_fmt=rgb24:time_base=%d/%d:sar=1",
-             e->geometry.width, e->geometry.height, e->rate.den, e->rate.num);
-    int result = avfilter_graph_create_filter(&e->source, avfilter_get_by_name("buffer"), "in",
-                                              source, NULL, e->filters);
-    if (result >= 0)
-        result = avfilter_graph_create_filter(&e->sink, avfilter_get_by_name("buffersink"), "out",
-                                              NULL, NULL, e->filters);
-    if (result >= 0)
-        result = link_filters(e, description);
-    return wf_av_check(result, "preparing the colour conversion", err);
-}
-
-static bool open_muxer(wf_encoder *e, const char *path, const char *muxer, wf_error *err)
-{
-    char *url = wf_av_file_url(path);
-    int result = url ? avformat_alloc_output_context2(&e->file, NULL, muxer, url) : AVERROR(ENOMEM);
+    if (url)
+        result = avformat_alloc_output_context2(&e->file, NULL, e->encoding.format->muxer, url);
     if (result >= 0)
         result = avio_open(&e->file->pb, url, AVIO_FLAG_WRITE);
     av_free(url);
     return wf_av_check(result, "opening it", err);
 }
 
-static void describe_frames(wf_encoder *e, const wf_video_format *format)
+static enum AVPixelFormat pixel_format(const wf_encoding *encoding)
+{
+    const enum AVPixelFormat formats[] = {
+        [WF_PIXELS_AS_GIVEN] = encoding->channels == 1 ? AV_PIX_FMT_GRAY8 : AV_PIX_FMT_RGB24,
+        [WF_PIXELS_BGR0] = AV_PIX_FMT_0RGB32, /* FFV1 takes it in the machine's byte order. */
+        [WF_PIXELS_INDEXED] = AV_PIX_FMT_PAL8,
+        [WF_PIXELS_YUV420] = AV_PIX_FMT_YUV420P,
+        [WF_PIXELS_YUV444] = AV_PIX_FMT_YUVJ444P,
+    };
+    return formats[encoding->format->pixels];
+}
+
+static void describe_frames(wf_encoder *e)
 {
     AVCodecContext *codec = e->codec;
-    codec->width = e->geometry.width;
-    codec->height = e->geometry.height;
-    codec->pix_fmt = (enum AVPixelFormat)av_buffersink_get_format(e->sink);
+    const wf_pixel_kind pixels = e->encoding.format->pixels;
+    codec->width = e->encoding.width;
+    codec->height = e->encoding.height;
+    codec->sample_aspect_ratio = (AVRational){1, 1};
+    codec->pix_fmt = pixel_format(&e->encoding);
     codec->framerate = e->rate;
     codec->time_base = av_inv_q(e->rate);
     codec->thread_count = 0; /* one for each core */
-    if (format->subsampled) {
-        /* Tags convert nothing: these say what the filters did. */
+    codec->color_range = pixels == WF_PIXELS_YUV420 ? AVCOL_RANGE_MPEG : AVCOL_RANGE_JPEG;
+    if (pixels == WF_PIXELS_YUV420) {
+        /* Tags convert nothing: these say what wf_av_fill_yuv420 does. */
         codec->colorspace = AVCOL_SPC_SMPTE170M;
         codec->color_primaries = AVCOL_PRI_BT709;
         codec->color_trc = AVCOL_TRC_IEC61966_2_1;
-        codec->color_range = AVCOL_RANGE_MPEG;
+        codec->chroma_sample_location = AVCHROMA_LOC_CENTER;
     }
-    if (e->file->oformat->flags & AVFMT_GLOBALHEADER)
+    if (e->file && e->file->oformat->flags & AVFMT_GLOBALHEADER)
         codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
 }
 
-static bool open_codec(wf_encoder *e, const wf_video_format *format, wf_error *err)
+static int set_options(AVDictionary **options, const wf_encoder_choice *choice, int quality)
 {
-    const wf_encoder_choice *choice = &format->choices[0];
-    if (!avcodec_find_encoder_by_name(choice->encoder) && format->choices[1].encoder)
-        choice = &format->choices[1];
+    const long level =
+        lround(choice->coarsest + (choice->finest - choice->coarsest) * quality / 100.0);
+    int result = av_dict_parse_string(options, choice->options, "=", ":", 0);
+    for (int i = 0; result >= 0 && i < WF_COUNT(choice->dials) && choice->dials[i]; i++)
+        result = av_dict_set_int(options, choice->dials[i], FFMAX(1, level), 0);
+    return result;
+}
+
+static bool open_codec(wf_encoder *e, wf_error *err)
+{
+    const wf_encoder_choice *choice = e->encoding.format->choices;
+    if (!avcodec_find_encoder_by_name(choice->encoder) && choice[1].encoder)
+        choice++;
     const AVCodec *encoder = avcodec_find_encoder_by_name(choice->encoder);
     if (!encoder)
         return wf_fail(err, "this FFmpeg lacks the encoder %s; choose another format, such as .mp4",
@@ -107,107 +88,147 @@ static bool open_codec(wf_encoder *e, const wf_video_format *format, wf_error *e
     e->codec = avcodec_alloc_context3(encoder);
     if (!wf_av_allocated(e->codec, err))
         return false;
-    describe_frames(e, format);
+    describe_frames(e);
 
     AVDictionary *options = NULL;
-    int result = av_dict_parse_string(&options, choice->options, "=", ":", 0);
+    int result = set_options(&options, choice, e->encoding.quality);
     if (result >= 0)
         result = avcodec_open2(e->codec, encoder, &options);
     av_dict_free(&options);
     return result >= 0 ||
-           wf_fail(err, "%s refuses %dx%d at %g fps: %s", choice->encoder, e->codec->width,
-                   e->codec->height, e->geometry.fps, av_err2str(result));
+           wf_fail(err, "%s refuses %dx%d at %g fps: %s", choice->encoder, e->encoding.width,
+                   e->encoding.height, e->encoding.fps, av_err2str(result));
 }
 
-static bool write_header(wf_encoder *e, const char *muxer_options, wf_error *err)
+static bool write_header(wf_encoder *e, wf_error *err)
 {
     e->stream = avformat_new_stream(e->file, NULL);
     if (!wf_av_allocated(e->stream, err))
         return false;
     e->stream->time_base = e->codec->time_base;
     e->stream->avg_frame_rate = e->rate;
+    e->stream->sample_aspect_ratio = e->codec->sample_aspect_ratio;
     AVDictionary *options = NULL;
     int result = avcodec_parameters_from_context(e->stream->codecpar, e->codec);
     if (result >= 0)
-        result = av_dict_parse_string(&options, muxer_options, "=", ":", 0);
+        result = av_dict_parse_string(&options, e->encoding.format->muxer_options, "=", ":", 0);
     if (result >= 0)
         result = avformat_write_header(e->file, &options);
     av_dict_free(&options);
     return wf_av_check(result, "writing its header", err);
 }
 
-wf_encoder *wf_encoder_open(const char *path, const wf_video_format *format,
-                            const wf_video_geometry *geometry, wf_error *err)
+wf_encoder *wf_encoder_open(const wf_encoding *encoding, wf_error *err)
 {
     wf_encoder *e = av_mallocz(sizeof *e);
     if (!wf_av_allocated(e, err))
         return NULL;
-    e->geometry = *geometry;
-    e->rate = av_d2q(geometry->fps, UINT16_MAX); /* MPEG-4 has 16 bits for it */
+    e->encoding = *encoding;
+    e->rate = av_d2q(encoding->fps, UINT16_MAX); /* MPEG-4 has 16 bits for it */
+    e->rgb = av_frame_alloc();
     e->frame = av_frame_alloc();
     e->packet = av_packet_alloc();
-    if (wf_av_allocated(e->frame, err) && wf_av_allocated(e->packet, err) &&
-        open_filters(e, format->filters, err) && open_muxer(e, path, format->muxer, err) &&
-        open_codec(e, format, err) && write_header(e, format->muxer_options, err))
+    const bool alone = !encoding->format->muxer;
+    if (wf_av_allocated(e->rgb, err) && wf_av_allocated(e->frame, err) &&
+        wf_av_allocated(e->packet, err) && (alone || open_muxer(e, err)) && open_codec(e, err) &&
+        (alone || write_header(e, err)))
         return e;
     wf_encoder_free(e);
     return NULL;
 }
 
-/* A stage has given all that it has for now. */
-static bool is_spent(int result)
+/* The muxer chose the stream's time base when it wrote the header. */
+static int64_t stream_time(const wf_encoder *e, int64_t frame)
 {
-    return result == AVERROR(EAGAIN) || result == AVERROR_EOF;
+    return av_rescale_q(frame, e->codec->time_base, e->stream->time_base);
+}
+
+static int64_t stream_duration(const wf_encoder *e, int64_t frame)
+{
+    return stream_time(e, frame + 1) - stream_time(e, frame);
+}
+
+static bool write_packet(wf_encoder *e, wf_error *err)
+{
+    AVPacket *packet = e->packet;
+    if (!e->file)
+        return e->encoding.save(e->encoding.context, packet->data, packet->size, err);
+    const int64_t duration = stream_duration(e, packet->pts);
+    av_packet_rescale_ts(packet, e->codec->time_base, e->stream->time_base);
+    packet->duration = duration; /* or else readers of an MP4 lose its last frame */
+    packet->stream_index = e->stream->index;
+    return wf_av_check(av_interleaved_write_frame(e->file, packet), "writing a frame", err);
 }
 
 /* A NULL frame ends the stream. */
 static bool encode(wf_encoder *e, const AVFrame *frame, wf_error *err)
 {
     int result = avcodec_send_frame(e->codec, frame);
-    while (result >= 0 && (result = avcodec_receive_packet(e->codec, e->packet)) >= 0) {
-        e->packet->duration = 1; /* or else readers of an MP4 lose its last frame */
-        e->packet->stream_index = e->stream->index;
-        /* The muxer chose the stream's time base when it wrote the header. */
-        av_packet_rescale_ts(e->packet, e->codec->time_base, e->stream->time_base);
-        if (!wf_av_check(av_interleaved_write_frame(e->file, e->packet), "writing a frame", err))
+    while (result >= 0 && (result = avcodec_receive_packet(e->codec, e->packet)) >= 0)
+        if (!write_packet(e, err))
             return false;
-    }
-    return is_spent(result) || wf_av_check(result, "encoding a frame", err);
+    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ||
+           wf_av_check(result, "encoding a frame", err);
 }
 
-/* Takes the frame's pixels. A NULL frame ends the stream. */
-static bool filter_and_encode(wf_encoder *e, AVFrame *frame, wf_error *err)
+/* An encoder may keep a frame. Then this takes a new buffer, rather than a copy of the old. */
+static bool make_room(const wf_encoder *e, AVFrame *frame, int format, wf_error *err)
 {
-    int result = av_buffersrc_add_frame(e->source, frame);
-    while (result >= 0 && (result = av_buffersink_get_frame(e->sink, e->frame)) >= 0) {
-        e->frame->pts = e->encoded++;
-        const bool encoded = encode(e, e->frame, err);
-        av_frame_unref(e->frame);
-        if (!encoded)
-            return false;
-    }
-    return is_spent(result) || wf_av_check(result, "converting a frame's colours", err);
+    if (av_frame_is_writable(frame))
+        return true;
+    av_frame_unref(frame);
+    frame->format = format;
+    frame->width = e->encoding.width;
+    frame->height = e->encoding.height;
+    return wf_av_check(av_frame_get_buffer(frame, 0), "making room for a frame", err);
 }
 
-bool wf_encoder_add(wf_encoder *e, const uint8_t *rgb, wf_error *err)
+static void copy_pixels(const wf_encoder *e, AVFrame *frame, const uint8_t *pixels)
 {
-    /* Later stages may keep the frame, so each one has a new buffer. */
+    const int row = e->encoding.channels * frame->width;
+    av_image_copy_plane(frame->data[0], frame->linesize[0], pixels, row, row, frame->height);
+}
+
+static bool fill_frame(wf_encoder *e, const uint8_t *pixels, wf_error *err)
+{
+    switch (e->encoding.format->pixels) {
+    case WF_PIXELS_AS_GIVEN:
+    case WF_PIXELS_INDEXED:
+        copy_pixels(e, e->frame, pixels);
+        return true;
+    case WF_PIXELS_YUV420:
+        wf_av_fill_yuv420(e->frame, pixels);
+        return true;
+    default:
+        if (!make_room(e, e->rgb, AV_PIX_FMT_RGB24, err))
+            return false;
+        copy_pixels(e, e->rgb, pixels);
+        return wf_av_scale(&e->scaler, e->rgb, e->frame, err);
+    }
+}
+
+bool wf_encoder_add(wf_encoder *e, const uint8_t *pixels, const uint32_t *palette, wf_error *err)
+{
     AVFrame *frame = e->frame;
-    frame->format = AV_PIX_FMT_RGB24;
-    frame->width = e->geometry.width;
-    frame->height = e->geometry.height;
-    frame->pts = e->added++;
-    if (!wf_av_check(av_frame_get_buffer(frame, 0), "making room for a frame", err))
+    if (!make_room(e, frame, e->codec->pix_fmt, err))
         return false;
-    const int row = 3 * frame->width;
-    av_image_copy_plane(frame->data[0], frame->linesize[0], rgb, row, row, frame->height);
-    return filter_and_encode(e, frame, err);
+    frame->color_range = e->codec->color_range;
+    frame->pts = e->added++;
+    if (palette)
+        memcpy(frame->data[1], palette, AVPALETTE_SIZE);
+    return fill_frame(e, pixels, err) && encode(e, frame, err);
 }
 
 bool wf_encoder_finish(wf_encoder *e, wf_error *err)
 {
-    return filter_and_encode(e, NULL, err) && encode(e, NULL, err) &&
-           wf_av_check(av_write_trailer(e->file), "writing its end", err) &&
+    if (!encode(e, NULL, err))
+        return false;
+    if (!e->file)
+        return true;
+    /* A GIF takes each delay from the next frame's time. Other muxers have no such option. */
+    av_opt_set_int(e->file, "final_delay", FFMIN(stream_duration(e, e->added - 1), UINT16_MAX),
+                   AV_OPT_SEARCH_CHILDREN);
+    return wf_av_check(av_write_trailer(e->file), "writing its end", err) &&
            wf_av_check(avio_closep(&e->file->pb), "closing it", err);
 }
 
@@ -219,7 +240,8 @@ void wf_encoder_free(wf_encoder *e)
         avio_closep(&e->file->pb);
     avformat_free_context(e->file);
     avcodec_free_context(&e->codec);
-    avfilter_graph_free(&e->filters);
+    wf_av_scaler_clear(&e->scaler);
+    av_frame_free(&e->rgb);
     av_frame_free(&e->frame);
     av_packet_free(&e->packet);
     av_free(e);

@@ -1,5 +1,6 @@
 /* Opening a file so that nothing else is opened, and finding its video. */
 #include <libavutil/avstring.h>
+#include <libavutil/parseutils.h>
 
 #include "src/media/ffmpeg/module.h"
 
@@ -66,9 +67,72 @@ static AVStream *choose_stream(AVFormatContext *file)
     return chosen;
 }
 
+/* A format may have several names, as "matroska,webm" has. */
+static bool is_of_format(const AVFormatContext *file, const char *names)
+{
+    return av_match_list(file->iformat->name, names, ',');
+}
+
 bool wf_av_is_still(const AVFormatContext *file)
 {
-    return av_match_name(file->iformat->name, STILLS);
+    return is_of_format(file, STILLS);
+}
+
+bool wf_av_can_jump(const AVFormatContext *file, const AVStream *stream)
+{
+    /* An AVI only counts its packets, and the times of a broadcast stream may start over. */
+    return is_of_format(file, "mov,matroska,flv,nut,ivf") ||
+           (is_of_format(file, "avi") && stream->codecpar->video_delay == 0);
+}
+
+bool wf_av_has_plain_packets(const AVFormatContext *file, const AVStream *stream)
+{
+    const AVCodecParameters *codec = stream->codecpar;
+    return is_of_format(file, "mov,matroska") &&
+           av_match_name(avcodec_get_name(codec->codec_id),
+                         "h264,hevc,vp9,av1,prores,mjpeg,ffv1") &&
+           (codec->field_order == AV_FIELD_PROGRESSIVE || codec->field_order == AV_FIELD_UNKNOWN);
+}
+
+/* The seconds that the header gives the stream, or 0 if it cannot be trusted to. */
+static double stated_seconds(const AVFormatContext *file, const AVStream *stream)
+{
+    if (is_of_format(file, "mov"))
+        return (double)FFMAX(0, stream->duration) * av_q2d(stream->time_base);
+    if (!is_of_format(file, "matroska") ||
+        file->duration_estimation_method != AVFMT_DURATION_FROM_STREAM)
+        return 0;
+    /* The file's length is its longest stream's, and a tag may be left from a longer file. */
+    const AVDictionaryEntry *tag = av_dict_get(stream->metadata, "DURATION", NULL, 0);
+    int64_t length = file->duration;
+    if (file->nb_streams > 1 && (!tag || av_parse_time(&length, tag->value, 1) < 0))
+        return 0;
+    return (double)FFMAX(0, FFMIN(length, file->duration)) / AV_TIME_BASE;
+}
+
+bool wf_av_ends_early(const AVFormatContext *file, const AVStream *stream, double seconds)
+{
+    if (!is_of_format(file, "gif"))
+        return seconds < stated_seconds(file, stream);
+    return avio_seek(file->pb, avio_size(file->pb) - 1, SEEK_SET) >= 0 && avio_r8(file->pb) != ';';
+}
+
+/* The decoder leaves the rest of such a picture blank, and reports nothing. */
+static bool is_cut_jpeg(const uint8_t *bytes, int64_t size)
+{
+    enum { START_OF_SCAN = 0xDA };
+    int64_t at = 2; /* It passes whole segments, since one may hold a thumbnail. */
+    while (at + 4 <= size && bytes[at] == 0xFF && bytes[at + 1] != START_OF_SCAN)
+        at += bytes[at + 1] == 0xFF ? 1 : 2 + (bytes[at + 2] << 8 | bytes[at + 3]);
+    return at >= size || !memmem(bytes + at, (size_t)(size - at), "\xFF\xD9", 2);
+}
+
+bool wf_av_is_cut_packet(const AVFormatContext *file, const AVStream *stream,
+                         const AVPacket *packet)
+{
+    if (wf_av_is_still(file) && stream->codecpar->codec_id == AV_CODEC_ID_MJPEG)
+        return is_cut_jpeg(packet->data, packet->size);
+    return packet->flags & AV_PKT_FLAG_CORRUPT;
 }
 
 AVStream *wf_av_open_video(AVFormatContext **file, const char *path, wf_error *err)

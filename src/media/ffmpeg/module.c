@@ -12,6 +12,7 @@ __attribute__((visibility("default"))) const wf_codec wf_ffmpeg_codec = {
     .decoder_open = wf_decoder_open,
     .decode = wf_decoder_next,
     .seek = wf_decoder_seek,
+    .skim = wf_decoder_skim,
     .convert = wf_decoder_convert,
     .stream_facts = wf_decoder_facts,
     .decoder_free = wf_decoder_free,

@@ -6,15 +6,15 @@
 
 #include "src/media/codec.h"
 
-wf_encoder *wf_encoder_open(const char *path, const wf_video_format *format,
-                            const wf_video_geometry *geometry, wf_error *err);
-bool wf_encoder_add(wf_encoder *e, const uint8_t *rgb, wf_error *err);
+wf_encoder *wf_encoder_open(const wf_encoding *encoding, wf_error *err);
+bool wf_encoder_add(wf_encoder *e, const uint8_t *pixels, const uint32_t *palette, wf_error *err);
 bool wf_encoder_finish(wf_encoder *e, wf_error *err);
 void wf_encoder_free(wf_encoder *e);
 
 wf_decoder *wf_decoder_open(const char *path, wf_error *err);
 bool wf_decoder_next(wf_decoder *d, wf_frame_facts *frame, wf_error *err);
 bool wf_decoder_seek(wf_decoder *d, double seconds);
+wf_skimmed wf_decoder_skim(wf_decoder *d, double *seconds);
 bool wf_decoder_convert(wf_decoder *d, int width, int height, wf_raster *picture, wf_error *err);
 wf_stream_facts wf_decoder_facts(const wf_decoder *d);
 void wf_decoder_free(wf_decoder *d);
@@ -28,6 +28,15 @@ enum {
 AVStream *wf_av_open_video(AVFormatContext **file, const char *path, wf_error *err);
 /* Whether it is of a format that holds one picture. */
 bool wf_av_is_still(const AVFormatContext *file);
+
+/* Whether each packet of the stream, unless it is damaged, is one frame with its own time. */
+bool wf_av_has_plain_packets(const AVFormatContext *file, const AVStream *stream);
+/* Whether its frames have the same times after a jump as when it is read from the start. */
+bool wf_av_can_jump(const AVFormatContext *file, const AVStream *stream);
+/* Two signs of a file that is cut off: at its end, which lies before `seconds`, and in a packet. */
+bool wf_av_ends_early(const AVFormatContext *file, const AVStream *stream, double seconds);
+bool wf_av_is_cut_packet(const AVFormatContext *file, const AVStream *stream,
+                         const AVPacket *packet);
 
 /* Converts frames, each by its own size, format and colour tags. Start from {0}. */
 typedef struct {
@@ -44,6 +53,10 @@ typedef struct {
 /* Fills `to`, which has a size, a format and perhaps tags. It gets a buffer if it has none. */
 bool wf_av_scale(wf_av_scaler *scaler, const AVFrame *from, AVFrame *to, wf_error *err);
 void wf_av_scaler_clear(wf_av_scaler *scaler);
+
+/* Fills a yuv420p frame, whose sides are even, from packed RGB: BT.601 of limited range, with the
+ * mean colour of each 2x2 block. */
+void wf_av_fill_yuv420(AVFrame *frame, const uint8_t *rgb);
 
 /* Turns a negative result of FFmpeg into the error "<doing>: <its reason>". */
 bool wf_av_check(int result, const char *doing, wf_error *err);
