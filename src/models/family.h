@@ -65,6 +65,8 @@ typedef struct {
     bool (*summarize)(const wf_snapshot *snapshot, wf_error *err);
     /* Optional: the same after each evaluation, and costing no more than that. */
     bool (*sample)(const wf_snapshot *snapshot, wf_error *err);
+    /* Optional: as a content's `suggest` (content.h), on the config that that has left. */
+    bool (*suggest)(const wf_dataset *data, const wf_config *config, json_t *values, wf_error *err);
     /* Optional: a figure to beat, which depends only on the data and on eval_examples. It is
      * measured once, and logged with each evaluation. */
     struct {

@@ -20,6 +20,7 @@ core_sources += files(
   'next_frame_network.c',
   'next_frame_rollout.c',
   'next_frame_settings.c',
+  'next_frame_suit.c',
   'phase.c',
   'placing.c',
   'picture_content.c',

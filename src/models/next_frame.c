@@ -168,5 +168,6 @@ const wf_family wf_next_frame_family = {
     .unit = "frames",
     .units_per_example = frames_per_example,
     .build = build,
+    .suggest = wf_next_frame_suggest,
     .summarize = wf_next_frame_summarize,
 };

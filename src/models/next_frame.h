@@ -22,4 +22,13 @@ extern const wf_settings wf_next_frame_settings;
 /* How predictions are decoded and shown. */
 extern const wf_settings wf_display_settings;
 
+/* The range of its frames_per_second. */
+#define WF_SLOWEST_SUMMARY 0.01
+#define WF_FASTEST_SUMMARY 1000
+
+/* The family's `suggest`. Summaries play at the rate of the clips. Where a frame is mostly the one
+ * before it, the sigmoid head gives way to the one that predicts the change. */
+bool wf_next_frame_suggest(const wf_dataset *data, const wf_config *config, json_t *values,
+                           wf_error *err);
+
 #endif

@@ -167,7 +167,7 @@ wf_forecast *wf_forecast_open(const wf_recipe *recipe, const wf_bundle *checkpoi
     if (!config)
         return NULL;
     const int64_t inputs = wf_config_integer(config, "input_frames");
-    const int64_t stride = 1;
+    const int64_t stride = wf_config_integer(config, "frame_step");
     wf_config_free(config);
     wf_forecast *f = wf_alloc_array(1, sizeof *f, err);
     if (!f)

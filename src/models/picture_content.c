@@ -26,6 +26,8 @@ static const wf_setting settings[] = {
      "Scales its saturation by up to this much either way; 0.5 is usual.", 0, 1},
     {"augment_contrast", WF_SETTING_REAL, "0",
      "Scales its contrast by up to this much either way; 0.5 is usual.", 0, 1},
+    {"augment_symmetry", WF_SETTING_BOOLEAN, "false",
+     "Mirrors it either way, and plays it backwards, each with a chance of a half."},
     {"window_starts", WF_SETTING_CHOICE, "anywhere",
      "Where an example may begin in a clip: also at its first frame only, or at multiples of the "
      "example's length.",
@@ -128,6 +130,12 @@ const char *wf_train_class_name(const wf_recipe *recipe, int64_t label)
 
 /* Loading */
 
+wf_trim wf_config_trim(const wf_config *config)
+{
+    return (wf_trim){wf_config_real(config, "clip_from"), wf_config_real(config, "clip_to"),
+                     wf_config_integer(config, "frame_step")};
+}
+
 /* Evaluation reads frames of the size that training does, and at least as many. */
 static bool read_size(const wf_recipe *recipe, bool clips, wf_frames *size, wf_error *err)
 {
@@ -154,9 +162,8 @@ static bool read_use(const wf_picture_set *set, const wf_recipe *recipe, const w
     use->windows.length = use->take.size.count;
     if (!set->has_clips)
         return true;
-    use->take.trim =
-        (wf_trim){wf_config_real(config, "clip_from"), wf_config_real(config, "clip_to"),
-                  wf_config_integer(config, "frame_step")};
+    use->take.trim = wf_config_trim(config);
+    use->augmentation.symmetry = wf_config_boolean(config, "augment_symmetry");
     if (!wf_config_is(config, "window_starts", "anywhere"))
         use->windows.starts =
             wf_config_is(config, "window_starts", "first") ? WF_START_FIRST : WF_START_MULTIPLES;

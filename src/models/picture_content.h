@@ -2,6 +2,8 @@
 #ifndef WF_MODELS_PICTURE_CONTENT_H
 #define WF_MODELS_PICTURE_CONTENT_H
 
+#include "src/data/pictures/set.h"
+#include "src/run/config.h"
 #include "src/run/recipe.h"
 
 /* The rate of the frames that the model learned from: that of its clips, over frame_step. */
@@ -10,5 +12,8 @@ double wf_train_fps(const wf_recipe *recipe);
 int64_t wf_train_class_count(const wf_recipe *recipe);
 /* Borrowed from the recipe; NULL for a label that the data did not have. */
 const char *wf_train_class_name(const wf_recipe *recipe, int64_t label);
+
+/* Which frames of each clip the settings of a model of clips take. */
+wf_trim wf_config_trim(const wf_config *config);
 
 #endif

@@ -36,10 +36,14 @@ static bool decide(wf_config *decided, const wf_config *asked, const wf_dataset 
     if (!wf_same(data->kind->content, content->name))
         return wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
                        data->kind->content, content->name);
+    const wf_family *family = wf_config_preset(asked)->family;
     json_t *values = json_object();
     wf_text told = {0};
-    const bool ok = (!content->suggest || content->suggest(data, asked, values, err)) &&
-                    take_suggestions(decided, asked, values, &told, err);
+    bool ok = (!content->suggest || content->suggest(data, asked, values, err)) &&
+              take_suggestions(decided, asked, values, &told, err);
+    json_object_clear(values);
+    ok = ok && (!family->suggest || family->suggest(data, decided, values, err)) &&
+         take_suggestions(decided, asked, values, &told, err);
     if (ok && told.length > 0)
         wf_watcher_note(watcher, false, "to suit the data: %s", wf_text_string(&told));
     wf_text_clear(&told);

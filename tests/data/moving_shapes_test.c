@@ -111,12 +111,49 @@ static void shorter_windows_give_more_examples_and_longer_are_refused(void **sta
     assert_contains(err.message, "only RGB");
 }
 
+static bool is_turned(const wf_frames *a, const wf_frames *b, int way)
+{
+    for (int64_t i = 0; i < a->count * HEIGHT * WIDTH; i++) {
+        const int64_t t = i / WIDTH / HEIGHT;
+        const int64_t y = i / WIDTH % HEIGHT;
+        const int64_t x = i % WIDTH;
+        if (pixel_at(a, t, y, x) != pixel_at(b, way & 1 ? a->count - 1 - t : t,
+                                             way & 2 ? HEIGHT - 1 - y : y,
+                                             way & 4 ? WIDTH - 1 - x : x))
+            return false;
+    }
+    return true;
+}
+
+static void symmetry_turns_training_clips_in_all_eight_ways(void **state)
+{
+    bool *symmetry = &wf_dataset_pictures(*state)->use.augmentation.symmetry;
+    unsigned seen[WF_SPLITS] = {0};
+    for (int i = 0; i < 3 * CLIPS; i++) {
+        const wf_example example = {1, i < CLIPS ? WF_SPLIT_EVAL : WF_SPLIT_TRAIN, i};
+        wf_tensor *plain = whole_clip(*state, example);
+        *symmetry = true;
+        wf_tensor *turned = whole_clip(*state, example);
+        *symmetry = false;
+        const wf_frames frames[] = {frames_of(plain), frames_of(turned)};
+        int way = 0;
+        while (way < 8 && !is_turned(&frames[0], &frames[1], way))
+            way++;
+        seen[example.split] |= 1U << way;
+        wf_tensor_unref(turned);
+        wf_tensor_unref(plain);
+    }
+    assert_int_equal(seen[WF_SPLIT_TRAIN], 0xFF);
+    assert_int_equal(seen[WF_SPLIT_EVAL], 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shapes_leave_the_middle_steadily_in_all_eight_directions),
         cmocka_unit_test(seed_orders_the_training_clips_and_leaves_the_held_out_alone),
         cmocka_unit_test(shorter_windows_give_more_examples_and_longer_are_refused),
+        cmocka_unit_test(symmetry_turns_training_clips_in_all_eight_ways),
     };
     return cmocka_run_group_tests(tests, open_data, free_data);
 }

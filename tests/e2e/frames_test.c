@@ -101,7 +101,7 @@ static void training_logs_the_worst_and_best_of_several_decodes(void **state)
     (void)state;
     assert_string_equal(weft_ok("sql",
                                 "SELECT DISTINCT json_extract(details, '$.tag') AS tags FROM media"
-                                " WHERE tags NOT LIKE '%/%' ORDER BY 1")
+                                " WHERE run = 1 AND tags NOT LIKE '%/%' ORDER BY 1")
                             .out,
                         "tags\nPSNR_MAX_DECODE\nPSNR_MIN_DECODE\nSSIM_MAX_DECODE\nSSIM_MIN_DECODE\n"
                         "decode_0\ndecode_1\n");
@@ -127,6 +127,48 @@ static void decode_saves_frames_that_predict_makes_again(void **state)
         "inf\ttrue\n");
 }
 
+/* Waves that drift by half a pixel a frame. */
+static void write_waves(void)
+{
+    weft_ok("-e",
+            "local function range(n, dim) local t = {}\n"
+            "  for i = 1, n do t[i] = i end return tensor(t, dim) end\n"
+            "local phase = range(10, 'width') - range(40, 'time') / 2 + range(8, 'height') / 3\n"
+            "video.write(video.clip(128 + 90 * (phase / 2):sin(), {fps = 24}), 'waves.mkv')");
+}
+
+static void footage_is_learned_as_changes_and_beats_repeating(void **state)
+{
+    (void)state;
+    write_waves();
+    const program_result result =
+        weft_ok("run", source_path("assets/examples/your_clip.lua").text, "waves.mkv", "60");
+    assert_contains(result.err, "pixel_head=change");
+    assert_contains(result.out, "12 frames of 10x8 after frame 37");
+    assert_true(scratch_exists("continued.mp4"));
+    assert_string_equal(lua("local function last(name) return runs('clip'):metric(name).last end\n"
+                            "print(last('eval/psnr') > last('eval/psnr_repeat') + 6)"),
+                        "true\n");
+}
+
+static void a_named_head_stays_and_stepping_slows_the_clips(void **state)
+{
+    (void)state;
+    write_waves();
+    const program_result result =
+        weft_ok("train", "next_frame_tiny", "--data", "waves.mkv", "--name", "stepped", "--steps",
+                "1", "--hparams", "pixel_head=sigmoid,frame_step=3,batch_size=1");
+    assert_null(strstr(result.err, "change"));
+    assert_string_equal(
+        weft_ok("sql", "SELECT fps FROM media ORDER BY run DESC, fps DESC LIMIT 1").out,
+        "fps\n8\n");
+    assert_string_equal(
+        lua("local waves = video.read('waves.mkv')\n"
+            "local clip, scores = runs('stepped'):predict(waves, {start = 2})\n"
+            "print(clip.fps, video.psnr(scores.truth:frame(2), waves:frame(11)):item())"),
+        "8.0\tinf\n");
+}
+
 static void mistakes_say_what_to_do(void **state)
 {
     (void)state;
@@ -146,6 +188,7 @@ static void mistakes_say_what_to_do(void **state)
         {weft("decode", "model", "--from", "a clip.mkv"), 2, "weft predict 1 --from"},
         {weft("decode", "model", "--beam", "2"), 2, "--beam has no effect on a frame predictor"},
         {weft("decode", "model", "--outputs", "3", "--temperature", "0"), 2, "would be the same"},
+        {weft("decode", "model", "--split", "test"), 1, "no clips to decode in the split 'test'"},
         {weft("-e", "runs('model'):decode()"), 1, "run:predict(clip)"},
         {weft("-e", "runs('model'):predict(tensor({{1}}, 'height', 'width'))"), 1,
          "reads 2 frames"},
@@ -165,6 +208,8 @@ int main(void)
         cmocka_unit_test(decodes_differ_but_follow_the_seed_on_any_mesh),
         cmocka_unit_test(training_logs_the_worst_and_best_of_several_decodes),
         cmocka_unit_test(decode_saves_frames_that_predict_makes_again),
+        cmocka_unit_test(footage_is_learned_as_changes_and_beats_repeating),
+        cmocka_unit_test(a_named_head_stays_and_stepping_slows_the_clips),
         cmocka_unit_test(mistakes_say_what_to_do),
     };
     return cmocka_run_group_tests(tests, train_once, NULL);

@@ -181,7 +181,8 @@ static bool present(const wf_frames_job *job, wf_error *err)
             return false;
     }
     const wf_phrase title = wf_frames_title(job->id, &job->run);
-    const wf_predictions all = {title.text, decodes, facts->decodes, facts->fps};
+    const wf_predictions all = {title.text, decodes, facts->decodes, facts->fps,
+                                .are_decodes = true};
     const char *to = job->bare ? NULL : job->to;
     if (to && !wf_present_predictions(&all, (wf_destination){to}, "", err))
         return false;

@@ -1,5 +1,7 @@
 #include "ui/commands/predicted_clips.h"
 
+#include <stdlib.h>
+
 #include "ui/commands/output.h"
 #include "ui/dashboard/records.h"
 
@@ -7,6 +9,8 @@ typedef struct {
     wf_media_list clips;
     double fps;
     int64_t sample;
+    const char *maker;
+    WF_LIST(const char *) makers; /* of each clip */
 } collection;
 
 static bool keep_clip(void *context, const char *name, wf_tensor *pixels, json_t *details,
@@ -18,7 +22,8 @@ static bool keep_clip(void *context, const char *name, wf_tensor *pixels, json_t
     const wf_media clip = {wf_intern(name, err), 0, WF_MEDIA_CLIP, pixels, kept->fps, details};
     if (!wf_json_put(details, "sample", json_integer(kept->sample)))
         return wf_fail(err, "out of memory");
-    if (!clip.name || !wf_list_add(&kept->clips, clip, err))
+    if (!clip.name || !wf_list_add(&kept->makers, kept->maker, err) ||
+        !wf_list_add(&kept->clips, clip, err))
         return false;
     wf_tensor_ref(pixels);
     json_incref(details);
@@ -38,11 +43,18 @@ bool wf_present_predictions(const wf_predictions *predictions, wf_destination wh
                             const char *remedy, wf_error *err)
 {
     collection kept = {.fps = predictions->fps};
+    const bool abreast =
+        predictions->are_decodes && predictions->count > 1 && predictions->count <= WF_MAX_MAKERS;
     bool ok = true;
-    for (; ok && kept.sample < predictions->count; kept.sample++)
-        ok = collect(&kept, predictions->samples[kept.sample], err);
-    const wf_exhibit exhibit = {predictions->title, kept.clips.items, (int)kept.clips.count};
+    for (int64_t i = 0; ok && i < predictions->count; i++) {
+        kept.sample = abreast ? 0 : i;
+        kept.maker = wf_intern(wf_format("decode %d", (int)i + 1).text, err);
+        ok = kept.maker && collect(&kept, predictions->samples[i], err);
+    }
+    const wf_exhibit exhibit = {predictions->title, kept.clips.items, (int)kept.clips.count,
+                                .makers = abreast ? kept.makers.items : NULL};
     ok = ok && wf_present_exhibit_at(&exhibit, where, remedy, err);
+    free(kept.makers.items);
     wf_media_list_clear(&kept.clips);
     return ok;
 }

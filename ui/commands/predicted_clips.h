@@ -10,7 +10,8 @@ typedef struct {
     const char *title;
     const wf_prediction *samples; /* `targets` may be {0}, or shorter than the outputs */
     int64_t count;
-    double fps; /* 0 for WF_USUAL_FPS */
+    double fps;       /* 0 for WF_USUAL_FPS */
+    bool are_decodes; /* of one clip, so that a few stand side by side */
 } wf_predictions;
 
 /* Presents them as a stored summary is presented, with their scores where there is a truth. */

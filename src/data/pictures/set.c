@@ -126,6 +126,34 @@ static wf_color_change draw_change(const wf_augmentation *reach, wf_example exam
     return change;
 }
 
+/* Turns each of `lines` runs of `count` pieces end for end. */
+static void turn_about(uint8_t *bytes, int64_t lines, int64_t count, int64_t piece)
+{
+    for (uint8_t *line = bytes; line < bytes + lines * count * piece; line += count * piece) {
+        for (int64_t i = 0; i < count / 2; i++) {
+            uint8_t *early = line + i * piece;
+            uint8_t *late = line + (count - 1 - i) * piece;
+            for (int64_t k = 0; k < piece; k++) {
+                const uint8_t kept = early[k];
+                early[k] = late[k];
+                late[k] = kept;
+            }
+        }
+    }
+}
+
+static void draw_symmetry(wf_example example, const wf_frames *size, uint8_t *pixels)
+{
+    wf_random random = wf_random_start((wf_key){example.seed}, wf_random_site("data/symmetry"),
+                                       (uint64_t)example.index);
+    if (wf_random_below(&random, 2))
+        turn_about(pixels, 1, size->count, wf_frame_bytes(size));
+    if (wf_random_below(&random, 2))
+        turn_about(pixels, size->count, size->height, size->width * size->channels);
+    if (wf_random_below(&random, 2))
+        turn_about(pixels, size->count * size->height, size->width, size->channels);
+}
+
 int64_t wf_pictures_fill(const wf_picture_set *set, wf_example example, int64_t length,
                          uint8_t *pixels)
 {
@@ -142,6 +170,8 @@ int64_t wf_pictures_fill(const wf_picture_set *set, wf_example example, int64_t 
     if (example.split == WF_SPLIT_TRAIN) {
         const wf_color_change change = draw_change(&set->use.augmentation, example);
         wf_color_adjust(&change, &size, pixels);
+        if (set->use.augmentation.symmetry)
+            draw_symmetry(example, &size, pixels);
     }
     return first;
 }

@@ -26,6 +26,7 @@ typedef struct {
     double hue;
     double saturation;
     double contrast;
+    bool symmetry; /* it may also be mirrored either way, and played backwards */
 } wf_augmentation;
 
 typedef struct {
