@@ -44,7 +44,7 @@ int64_t wf_step_sent_bytes(const wf_routine *routine, int64_t position, int devi
     const wf_step *step = task->step;
     const wf_view *in = task->call.in;
     const wf_membership place = wf_membership_of(&routine->program->sharding, device, step->axes);
-    if (wf_step_is_halo(step))
+    if (step->kind == WF_STEP_HALO || step->kind == WF_STEP_HALO_SUM)
         return halo_bytes(routine, position, device);
     if (step->kind == WF_STEP_ALL_GATHER)
         return wf_view_bytes(in) * (place.size - 1);

@@ -164,12 +164,10 @@ static json_t *describe_operand(const wf_task *task, int index)
     return operand;
 }
 
-/* The last device has the largest stripes, but it has no neighbour after it. */
+/* The last of those that send most. */
 static int busiest_device(const wf_routine *routine, int64_t position)
 {
     int busiest = routine->instance_count - 1;
-    if (!wf_step_is_halo(&routine->program->steps.items[position]))
-        return busiest;
     int64_t most = 0;
     for (int device = busiest; device >= 0; device--) {
         const int64_t bytes = wf_step_sent_bytes(routine, position, device);

@@ -22,9 +22,8 @@
  *    "warnings": ["..."]}
  *
  * Collectives are in the order in which they run, each `times` a call (more than once in a scan).
- * Their slices and bytes are those of the last device, whose stripes are the largest, or for a
- * halo those of the device that sends most. With `bound`, the bytes depend on the routing and the
- * figure is the most that they can be. */
+ * Their slices and bytes are those of the device that sends most. With `bound`, the bytes depend on
+ * the routing and the figure is the most that they can be. */
 json_t *wf_plan(const wf_request *request, const wf_sharding *sharding, wf_error *err);
 /* The same for prepared executables that would be placed together, each of which is called
  * times[i] times in a step. One that is called 0 times counts only for its memory. */

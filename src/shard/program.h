@@ -114,11 +114,6 @@ static inline bool wf_step_is_collective(const wf_step *step)
     return (int)step->kind < WF_COLLECTIVE_KINDS;
 }
 
-static inline bool wf_step_is_halo(const wf_step *step)
-{
-    return step->kind == WF_STEP_HALO || step->kind == WF_STEP_HALO_SUM;
-}
-
 /* Whether it takes ragged rows from their tokens' devices to their experts', or back. */
 bool wf_step_moves_rows(const wf_step *step);
 

@@ -203,7 +203,7 @@ static void add_collectives(wf_text *out, const json_t *plan)
     if (json_array_size(collectives) == 0)
         wf_text_add(out, "\nNo collectives.\n");
     else
-        wf_text_add(out, "\nCollectives, with what the last device sends in each:\n");
+        wf_text_add(out, "\nCollectives, with the most that a device sends in each:\n");
     for (size_t i = 0; i < json_array_size(collectives); i++) {
         const char *how = wf_json_string(json_array_get(collectives, i), "how");
         if (!is_first_like_it(collectives, i))
