@@ -10,13 +10,24 @@
 /* With fewer than this for each, devices would mostly wait for each other. */
 enum { DEVICE_ROWS = 8 };
 
-static bool choose_sharding(wf_sharding *sharding, const wf_recipe *recipe, int64_t rows,
-                            wf_error *err)
+static bool splits_a_variable(const wf_graph *g, const wf_rule *rule)
+{
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_value *x = wf_graph_node(g, id)->outputs;
+        if (wf_value_is_variable(x) && wf_shape_find(&x->shape, rule->dim) >= 0)
+            return true;
+    }
+    return false;
+}
+
+/* A layout that splits only positions is of no use to a step that has one. */
+static bool choose_sharding(wf_sharding *sharding, const wf_graph *g, const wf_recipe *recipe,
+                            int64_t rows, wf_error *err)
 {
     if (!wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err))
         return false;
     for (int i = 0; i < sharding->rule_count; i++)
-        if (!wf_same(sharding->rules[i].dim, WF_BATCH))
+        if (splits_a_variable(g, &sharding->rules[i]))
             return true;
     const int64_t devices = wf_max_i64(rows / DEVICE_ROWS, 1);
     return wf_arrange_batch(sharding, NULL, NULL, devices, NULL, err);
@@ -53,7 +64,7 @@ wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
 {
     wf_sharding sharding;
     if (!(mesh || layout ? wf_arrange_batch(&sharding, mesh, layout, rows, NULL, err)
-                         : choose_sharding(&sharding, recipe, rows, err)))
+                         : choose_sharding(&sharding, graph, recipe, rows, err)))
         return NULL;
     for (int i = 0; layout && i < sharding.rule_count; i++)
         if (!check_rule(graph, &sharding.rules[i], err))

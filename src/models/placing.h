@@ -6,7 +6,7 @@
 #include "src/run/recipe.h"
 
 /* A new engine with the checkpoint's values for the variables of `graph`. If only one of `mesh` and
- * `layout` is NULL, it is chosen as for training. If both are, a model that was trained split is
+ * `layout` is NULL, it is chosen as for training. If both are, a model whose weights were split is
  * split alike, and any other gets as many cores as a batch of `rows` can keep busy. */
 wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
                           const wf_bundle *checkpoint, const char *mesh, const char *layout,
