@@ -97,8 +97,8 @@ static void mark_sources(const wf_analysis *a)
             a->marks[id] = OF_TOKENS;
         if (node->outputs == a->source)
             a->marks[id] = OF_SOURCE;
-        if (wf_value_is_variable(node->outputs))
-            a->marks[id] = OF_WEIGHTS;
+        if (wf_value_is_variable(node->outputs) || wf_value_is_input(node->outputs))
+            a->marks[id] |= OF_WEIGHTS;
         for (int i = 0; i < node->input_count; i++)
             a->marks[id] |= a->marks[node->inputs[i]->node->id];
         const wf_value *counts = wf_ragged_of_node(node).counts; /* Rows depend on their routing. */
@@ -107,14 +107,14 @@ static void mark_sources(const wf_analysis *a)
     }
 }
 
-/* A table that is made of weights would be made again at every step, for all positions. This says
- * whether a step can make only its own row of one. */
+/* A table that is made of weights or conditions would be made again at every step, for all
+ * positions. This says whether a step can make only its own row of one. */
 static bool has_cheaper_row(const wf_analysis *a, const wf_node *node)
 {
     const bool looks_up =
         wf_same(node->op->name, "gather") && !wf_has_positions(a, node->inputs[0]);
     return a->marks[node->id] == (NEEDED | OF_WEIGHTS) && wf_has_positions(a, node->outputs) &&
-           (looks_up || node->op->flags & WF_OP_ELEMENTWISE);
+           (looks_up || wf_same(node->op->name, "cast") || node->op->flags & WF_OP_ELEMENTWISE);
 }
 
 /* From the logits back to the tokens. */

@@ -98,6 +98,23 @@ static wf_value *embed_neighbors(network *net, wf_value *shifted)
     return wf_nn_dense(g, "neighbors", wf_gather(g, brightness_curves(g), ids, "vocab"), &dense);
 }
 
+static wf_value *add_class(const network *net, wf_value *x)
+{
+    wf_graph *g = net->g;
+    const wf_locality *grid = &net->locality;
+    const int64_t classes = setting(net, "num_classes");
+    wf_value *label = wf_input(g, "label", WF_INT32, WF_SHAPE(net->batch));
+    x = wf_add(g, x, look_up(net, "classes", (wf_dim){"class", classes}, label));
+    if (!wf_config_boolean(net->config, "class_templates"))
+        return x;
+    wf_value *first = wf_scale(g, wf_cast(g, label, WF_FLOAT64), (double)grid->rows);
+    wf_value *row = wf_add(g, first, wf_nn_grid_rows(g, grid));
+    wf_value *place =
+        wf_add(g, wf_scale(g, row, (double)grid->columns), wf_nn_grid_columns(g, grid));
+    const wf_dim places = {"class_position", classes * grid->rows * grid->columns};
+    return wf_add(g, x, look_up(net, "templates", places, wf_cast(g, place, WF_INT32)));
+}
+
 static wf_value *embed(network *net, wf_value *values)
 {
     wf_graph *g = net->g;
@@ -113,11 +130,8 @@ static wf_value *embed(network *net, wf_value *values)
     wf_value *columns = look_up(net, "columns", (wf_dim){"grid_column", grid->columns},
                                 wf_nn_grid_columns(g, grid));
     x = wf_add(g, x, wf_add(g, rows, columns));
-    if (!wf_config_boolean(net->config, "unconditional")) {
-        wf_value *label = wf_input(g, "label", WF_INT32, WF_SHAPE(net->batch));
-        x = wf_add(g, x,
-                   look_up(net, "classes", (wf_dim){"class", setting(net, "num_classes")}, label));
-    }
+    if (!wf_config_boolean(net->config, "unconditional"))
+        x = add_class(net, x);
     return setting(net, "neighborhood") > 0 ? wf_add(g, x, embed_neighbors(net, shifted)) : x;
 }
 

@@ -27,10 +27,10 @@ static const wf_preset rows[] = {
     {"image_transformer_fashion",
      "A small image transformer that learns to draw each class of Fashion-MNIST in minutes.",
      FAMILY,
-     "img_len=28, num_channels=1, unconditional=false, num_decoder_layers=3, hidden_size=64,"
-     "num_heads=2, d_kv=32, d_ff=192, block_length=112, neighborhood=4, mixture_components=8,"
-     "initializer=scaled, dropout=0, residual_dropout=0, batch_size=8, optimizer=adam,"
-     "beta2=0.98, clip_grad_norm=1, learning_rate=0.005,"
+     "img_len=28, num_channels=1, unconditional=false, class_templates=true, num_decoder_layers=3,"
+     "hidden_size=64, num_heads=2, d_kv=16, d_ff=160, activation=geglu, block_length=60,"
+     "neighborhood=5, mixture_components=8, initializer=scaled, dropout=0, residual_dropout=0,"
+     "batch_size=8, optimizer=adam, beta2=0.98, clip_grad_norm=1, learning_rate=0.004,"
      "learning_rate_schedule=linear_warmup*linear_decay, warmup_steps=50, train_steps=8000,"
      "eval_every=1000, eval_examples=1000, checkpoint_every=1000"},
     {MTF "base",

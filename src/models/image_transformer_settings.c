@@ -1,6 +1,7 @@
 #include "src/models/image_transformer.h"
 
 #include "src/models/arrange.h"
+#include "src/models/picture_content.h"
 
 enum { MAX_SIDE = 1024, MAX_WIDTH = 65536, MAX_SIZE = 1048576 };
 
@@ -53,6 +54,8 @@ static const wf_setting settings[] = {
     {"unconditional", WF_SETTING_BOOLEAN, "true", "If false, the model reads each image's class."},
     {"num_classes", WF_SETTING_INTEGER, "10", "Classes; unless it is given, those of the data.", 1,
      MAX_SIZE, .needs = &with_classes},
+    {"class_templates", WF_SETTING_BOOLEAN, "false",
+     "Each class also has a learned vector for every position.", .needs = &with_classes},
     {"num_decoder_layers", WF_SETTING_INTEGER, "6", "Layers.", 1, 256,
      .aliases = WF_WORDS("num_hidden_layers", "num_layers")},
     {"hidden_size", WF_SETTING_INTEGER, "256", "Features of a position: the dimension d_model.", 1,
@@ -140,12 +143,13 @@ wf_frames wf_image_size(const wf_config *config)
 bool wf_image_classes(const wf_recipe *recipe, const wf_config *config, wf_lines *names,
                       wf_error *err)
 {
-    (void)recipe;
+    const int count = has_classes(config) ? (int)wf_config_integer(config, "num_classes") : 0;
     bool ok = true;
-    for (int64_t i = 0; ok && has_classes(config) && i < wf_config_integer(config, "num_classes");
-         i++) {
-        const wf_phrase number = wf_format("%d", (int)i);
-        ok = wf_lines_add(names, number.text, strlen(number.text), err);
+    for (int label = 0; ok && label < count; label++) {
+        const wf_phrase number = wf_format("%d", label);
+        const char *name = wf_train_class_name(recipe, label);
+        name = name ? name : number.text;
+        ok = wf_lines_add(names, name, strlen(name), err);
     }
     return ok;
 }

@@ -43,7 +43,8 @@ static const struct {
       {"x:2;y:2", "batch:x;num_h_blocks:y"}}},
 };
 
-static const char *const heads[] = {"", "neighborhood=2, mixture_components=3, initializer=scaled"};
+static const char *const heads[] = {
+    "", "neighborhood=2, mixture_components=3, initializer=scaled, class_templates=true"};
 
 static wf_config *small(int attention, int head, int batch)
 {
