@@ -177,6 +177,12 @@ bool wf_path_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool wf_path_make_folder(const char *path, wf_error *err)
+{
+    return mkdir(path, 0777) == 0 || errno == EEXIST ||
+           wf_fail(err, "cannot make the folder '%s': %s", path, strerror(errno));
+}
+
 void wf_path_add_absolute(wf_text *text, const char *path)
 {
     char *absolute = realpath(path, NULL);
@@ -188,6 +194,13 @@ const char *wf_path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+wf_phrase wf_path_stem(const char *path)
+{
+    const char *name = wf_path_name(path);
+    const char *dot = strrchr(name, '.');
+    return wf_format("%.*s", (int)(dot && dot > name ? dot - name : (int64_t)strlen(name)), name);
 }
 
 wf_phrase wf_path_extension(const char *path)

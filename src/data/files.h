@@ -27,10 +27,14 @@ bool wf_path_exists(const char *path);
 /* The same for a source, which may be "FIRST,SECOND" or end in ":FROM-TO". */
 bool wf_source_exists(const char *source);
 bool wf_path_is_folder(const char *path);
+/* Unless it is there already. */
+bool wf_path_make_folder(const char *path, wf_error *err);
 /* Adds the absolute form of a path that exists. */
 void wf_path_add_absolute(wf_text *text, const char *path);
 /* Borrowed: what follows the last slash. */
 const char *wf_path_name(const char *path);
+/* That up to its last dot: "walk" for "/films/walk.mp4". */
+wf_phrase wf_path_stem(const char *path);
 /* What follows the last dot of its name, not counting ".gz": "en" for "train.en.gz". */
 wf_phrase wf_path_extension(const char *path);
 /* Where `word` is first among the runs of letters in a name, whatever their case; or NULL. */

@@ -20,3 +20,4 @@ test('killed',
   suite: 'e2e', env: test_env, depends: test_depends, timeout: 240)
 unit_tests += ['e2e/decoding']
 unit_tests += ['e2e/network_examples']
+unit_tests += ['e2e/images']

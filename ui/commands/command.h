@@ -6,7 +6,7 @@
 #include "src/base/registry.h"
 #include "ui/commands/session.h"
 
-enum { WF_MAX_PARAMETERS = 24 };
+enum { WF_MAX_PARAMETERS = 32 };
 
 /* What a value must be, and so what completes it. */
 typedef enum {

@@ -47,6 +47,11 @@ static bool check_flags(const wf_arguments *arguments, wf_error *err)
 {
     static const char *const inputs[] = {"--prompt", "--from", "--split", "--interactive"};
     static const char *const reports[] = {"--to", "--json", "--reference", "--hooks"};
+    static const char *const of_images[] = {"--class", "--given", "--bare"};
+    for (int i = 0; i < WF_COUNT(of_images); i++)
+        if (wf_argument_given(arguments, of_images[i]))
+            return wf_fail_as(err, WF_BAD_USAGE, "%s has no effect unless the model draws images",
+                              of_images[i]);
     bool ok = true;
     for (int i = 0; i < WF_COUNT(inputs); i++)
         for (int j = 0; ok && j < i; j++)
@@ -132,7 +137,7 @@ static bool decode(wf_session *session, const wf_arguments *arguments, wf_error 
 
 const wf_command wf_command_decode = {
     .name = "decode",
-    .help = "continue or translate texts with a trained model",
+    .help = "write texts or draw pictures with a trained model",
     .details =
         "A language model samples, and prints the prompt and what follows. A translation\n"
         "uses a beam of 4. Files and splits give a line for each input, in their order,\n"
@@ -146,7 +151,12 @@ const wf_command wf_command_decode = {
         "\n"
         "A frame predictor continues its held-out clips, or those of --split, and logs the\n"
         "scores and summaries; --to writes those as a video. Its --hparams are the settings\n"
-        "of summaries, and save_images, display_decoded_images and summaries_log_dir.",
+        "of summaries, and save_images, display_decoded_images and summaries_log_dir.\n"
+        "\n"
+        "A model of images draws 8 of each class, at a temperature of 1, or completes the\n"
+        "pictures of --from or --split. --to FILE.png writes the grid, and --to FOLDER/\n"
+        "each image. Its --hparams are also batch_size, save_images and\n"
+        "display_decoded_images.",
     .example = "decode last --prompt ROMEO: --temperature 0.7",
     .parameters =
         {
@@ -166,6 +176,9 @@ const wf_command wf_command_decode = {
             {"--outputs", WF_ARG_POSITIVE, "N", "samples, or best beams, for each input (1)"},
             {"--scores", WF_ARG_SWITCH, NULL, "put each output's score after it"},
             {"--limit", WF_ARG_POSITIVE, "N", "only the first N inputs of the file or split"},
+            {"--class", WF_ARG_TEXT, "NAME,…", "the classes of images to draw, by name or number"},
+            {"--given", WF_ARG_REAL, "SHARE", "how much of a picture to keep, from its top (0.5)"},
+            {"--bare", WF_ARG_SWITCH, NULL, "write only the images' pixels, with no presentation"},
             {"--to", WF_ARG_PATH, "FILE", "write the outputs to that file, or in that folder"},
             {"--json", WF_ARG_SWITCH, NULL, "inputs, outputs, scores and summaries as JSON"},
             {"--reference", WF_ARG_PATH, "FILE", "a target for each input, to score against"},

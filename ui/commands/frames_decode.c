@@ -1,8 +1,6 @@
 /* The command `decode` on a frame predictor. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "src/media/writer.h"
 #include "src/models/next_frame_decode.h"
@@ -165,21 +163,6 @@ static bool take_media(void *context, const wf_media *media, wf_error *err)
     return true;
 }
 
-static bool make_folder(const char *path, wf_error *err)
-{
-    return mkdir(path, 0777) == 0 || errno == EEXIST ||
-           wf_fail(err, "cannot make the folder '%s': %s", path, strerror(errno));
-}
-
-/* "walk" for "/films/walk.mp4". */
-static wf_phrase problem_of(const char *source)
-{
-    const char *slash = strrchr(source, '/');
-    const char *name = slash ? slash + 1 : source;
-    const char *dot = strrchr(name, '.');
-    return wf_format("%.*s", (int)(dot && dot > name ? dot - name : (int64_t)strlen(name)), name);
-}
-
 static bool save_frames(job *j, const char *folder, const char *kind, int64_t sample,
                         const wf_frames *frames, wf_error *err)
 {
@@ -188,7 +171,7 @@ static bool save_frames(job *j, const char *folder, const char *kind, int64_t sa
         const wf_frames frame = wf_frames_slice(frames, t, 1);
         wf_text name = {0};
         wf_text_add(&name, "%s/%.128s_%s_%05" PRId64 "_%05" PRId64 ".png", folder,
-                    problem_of(j->run.recipe.data).text, kind, sample, t);
+                    wf_path_stem(j->run.recipe.data).text, kind, sample, t);
         char *path = wf_text_take(&name, err);
         ok = path && wf_video_write(&frame, path, WF_USUAL_FPS, 1, err);
         j->images += ok;
@@ -207,7 +190,7 @@ static bool see(void *context, int64_t decode, int64_t sample, const wf_predicti
         return true;
     const wf_phrase folder =
         decode ? wf_format("%s/decode_%05" PRId64, j->folder.text, decode) : j->folder;
-    return (sample > 0 || make_folder(folder.text, err)) &&
+    return (sample > 0 || wf_path_make_folder(folder.text, err)) &&
            save_frames(j, folder.text, "inputs", sample, &p->inputs, err) &&
            save_frames(j, folder.text, "outputs", sample, &p->outputs, err) &&
            save_frames(j, folder.text, "targets", sample, &p->targets, err);

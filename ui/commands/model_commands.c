@@ -4,6 +4,7 @@
 
 static const wf_model_commands *const all[] = {
     &wf_frame_commands,
+    &wf_image_commands,
 };
 
 const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)

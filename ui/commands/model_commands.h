@@ -14,6 +14,7 @@ typedef struct {
 } wf_model_commands;
 
 extern const wf_model_commands wf_frame_commands;
+extern const wf_model_commands wf_image_commands;
 
 /* NULL for any other run, and for one that cannot be read. */
 const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id);

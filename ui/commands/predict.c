@@ -49,6 +49,9 @@ const wf_command wf_command_predict = {
         "the clip goes on, the truth is shown too, and PSNR and SSIM are printed beside\n"
         "those of repeating the last frame.\n"
         "\n"
+        "A model of images completes a picture below its top half, or with no --from some\n"
+        "held-out ones. Unless it is given a class, it guesses one from what it keeps.\n"
+        "\n"
         "A fitted joint model replicates its observed variables, and prints how well they\n"
         "cover the data. It writes each element's figures (.csv, .json) or a picture (.png,\n"
         ".svg). For new data, build the model on it and use run:predict(model).",
@@ -60,11 +63,14 @@ const wf_command wf_command_predict = {
             {"--to", WF_ARG_PATH, "FILE", "write the prediction, in the format of the extension"},
             {"--start", WF_ARG_TEXT, "N", "the first frame to read, or 'end' to go on past it (1)"},
             {"--frames", WF_ARG_POSITIVE, "N", "how many frames to predict (10)"},
-            {"--temperature", WF_ARG_REAL, "T", "above 0, frames are drawn at random (0)"},
-            {"--decodes", WF_ARG_POSITIVE, "N", "how many times to draw them (1)"},
-            {"--seed", WF_ARG_WHOLE, "N", "of the draws (1)"},
+            {"--temperature", WF_ARG_REAL, "T", "above 0, draws are random (frames 0, images 1)"},
+            {"--decodes", WF_ARG_POSITIVE, "N", "how many times to draw (frames 1, images 8)"},
+            {"--given", WF_ARG_REAL, "SHARE", "how much of a picture to keep, from its top (0.5)"},
+            {"--class", WF_ARG_TEXT, "NAME", "the class to complete it as, by name or number"},
+            {"--limit", WF_ARG_POSITIVE, "N", "the most pictures to complete (10)"},
+            {"--seed", WF_ARG_WHOLE, "N", "of the draws"},
             {"--bare", WF_ARG_SWITCH, NULL,
-             "write only the predicted frames, with no presentation"},
+             "write only the predicted pixels, with no presentation"},
             WF_PARAMETER_JSON,
             WF_PARAMETER_MESH,
             WF_PARAMETER_LAYOUT,

@@ -9,7 +9,8 @@
 
 enum { MODEL_COLUMNS = 28, SPARK_CELLS = 40, BESIDE_SPARK = 34 };
 
-const char *const wf_main_figures[] = {"loss", "eval/loss", "eval/psnr", "log_prob", "elbo", NULL};
+const char *const wf_main_figures[] = {"loss",     "eval/loss", "eval/psnr", "eval/bits_per_dim",
+                                       "log_prob", "elbo",      NULL};
 
 enum { MAIN_FIGURES = WF_COUNT(wf_main_figures) - 1 };
 
@@ -48,11 +49,15 @@ void wf_report_headline(wf_text *out, const wf_run_info *run)
             separator = ", ";
         }
     }
-    /* A PSNR means little by itself. */
-    const wf_last_point *baseline = wf_run_figure(run, "eval/psnr_repeat");
-    if (baseline)
-        wf_text_add(out, " against %s for repeating the last frame",
-                    wf_format_figure(baseline->value).text);
+    /* Those figures mean little by themselves. */
+    static const char *const baselines[][2] = {{"eval/psnr_repeat", "repeating the last frame"},
+                                               {"eval/bits_per_dim_histogram", "a histogram"}};
+    for (int i = 0; i < WF_COUNT(baselines); i++) {
+        const wf_last_point *baseline = wf_run_figure(run, baselines[i][0]);
+        if (baseline)
+            wf_text_add(out, " against %s for %s", wf_format_figure(baseline->value).text,
+                        baselines[i][1]);
+    }
 }
 
 void wf_report_sparklines(wf_text *out, wf_session *session, const wf_run_info *run)

@@ -12,6 +12,7 @@
 #include "ui/commands/command.h"
 #include "ui/commands/jobs.h"
 #include "ui/commands/kinds.h"
+#include "ui/commands/model_commands.h"
 #include "ui/commands/output.h"
 #include "ui/commands/pictures.h"
 #include "ui/commands/progress.h"
@@ -83,6 +84,8 @@ static void advise(wf_session *session, int64_t id, const wf_recipe *recipe)
     const wf_kind_traits *traits = wf_traits_of(recipe->kind);
     if (traits->writes_text && traits->writes_text(recipe))
         next = wf_session_advice(session, "decode %" PRId64 " --prompt TEXT", id);
+    else if (wf_model_commands_of(session, id) == &wf_image_commands)
+        next = wf_session_advice(session, "decode %" PRId64, id);
     wf_print_note("next: %s   or   %s", wf_session_advice(session, "show %" PRId64, id).text,
                   next.text);
 }

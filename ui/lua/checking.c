@@ -3,6 +3,7 @@
 
 #include "ui/commands/export.h"
 #include "ui/commands/progress.h"
+#include "ui/lua/drawing.h"
 #include "ui/lua/frames.h"
 #include "ui/lua/joint.h"
 #include "ui/lua/modules.h"
@@ -182,6 +183,8 @@ static int l_predict(lua_State *L)
     const int64_t id = wf_lua_check_run(L, 1);
     if (wf_lua_predicts_frames(L, id))
         return wf_lua_predict_frames(L);
+    if (wf_lua_draws_images(L, id))
+        return wf_lua_complete_images(L);
     const bool anew = lua_gettop(L) >= 2 && !lua_istable(L, 2);
     const wf_joint *joint = anew ? wf_lua_check_joint(L, 2) : NULL;
     const wf_predict_options options = read_predict_options(L, anew ? 3 : 2);
@@ -264,7 +267,8 @@ static const wf_lua_function run_methods[] = {
      "variables take the fit's draws by name and label, and unseen labels come from the prior. "
      "A frame predictor continues a clip or a file, as the command `predict` does. It gives the "
      "predicted clip, and a table of the `decodes`, the `truth` and lists such as `psnr` and "
-     "`psnr_repeat`.",
+     "`psnr_repeat`. A model of images completes a picture, with the options and results of "
+     "run:decode.",
      EXAMPLE_FIT "return run:predict().x:mean('chain', 'draw')"},
 };
 

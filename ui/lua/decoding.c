@@ -1,6 +1,7 @@
 /* run:decode */
 #include "ui/commands/decoding.h"
 #include "ui/lua/binding.h"
+#include "ui/lua/drawing.h"
 #include "ui/lua/modules.h"
 
 enum { RUN = 1, INPUT, OPTIONS };
@@ -203,6 +204,8 @@ static void push_report(lua_State *L, wf_decode_job *job, int hooks, wf_text *te
 static int l_decode(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, RUN);
+    if (wf_lua_draws_images(L, id))
+        return wf_lua_draw_images(L);
     if (lua_gettop(L) == INPUT && lua_istable(L, INPUT) && lua_rawlen(L, INPUT) == 0) {
         lua_pushnil(L);
         lua_insert(L, INPUT);
@@ -232,11 +235,12 @@ static int l_decode(lua_State *L)
 static const wf_lua_function methods[] = {
     {"decode", l_decode,
      "run:decode(text, {beam, alpha, temperature, top_k, top_p, seed, length, outputs, scores, "
-     "from, split, limit, reference, to, hooks, mesh, layout})",
+     "from, split, limit, reference, to, hooks, mesh, layout, class, given, bare, show})",
      "A prompt with what a language model samples after it, or a source's translation by a beam of "
      "4; for a list of texts, a list. Temperature 0 is greedy. With `from` (a file of lines), "
      "`split` or `hooks` it gives {inputs, outputs, targets} and what the hooks measured, by "
-     "default bleu and chrf.",
+     "default bleu and chrf. A model of images takes a class or a list of them in place of the "
+     "text, and gives a tensor over image, height, width and channel, and each image's class.",
      WF_LUA_EXAMPLE_RUN "return run:decode('warp', {length = 8})"},
 };
 

@@ -11,6 +11,7 @@ ui_sources += files(
   'dist.c',
   'dist_composite.c',
   'dist_statistics.c',
+  'drawing.c',
   'explain.c',
   'frames.c',
   'help.c',

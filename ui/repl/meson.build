@@ -1,10 +1,12 @@
 ui_dependencies += dependency('readline', include_type: 'system')
 ui_sources += files(
+  'answer.c',
   'choices.c',
   'complete.c',
   'complete_lua.c',
   'decode_loop.c',
   'demo.c',
+  'draw_loop.c',
   'edit.c',
   'editor.c',
   'entry.c',
