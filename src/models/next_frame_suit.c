@@ -7,7 +7,7 @@
 #include "src/models/next_frame.h"
 #include "src/models/picture_content.h"
 
-enum { MOST_FRAMES = 48 };
+enum { MOST_FRAMES = 48, NOISE_LEVELS = 2 };
 
 /* The start of the first clip for training. For each frame after the first, it has the squared
  * errors of two guesses: the frame before, and the frame's own mean colour. */
@@ -59,14 +59,14 @@ static bool look(void *context, const wf_frame_record *record, wf_error *err)
     return true;
 }
 
-/* Whether repeating a frame leaves at most half the error of a flat colour, as in footage. Only the
- * first third counts, since the end of a single clip is held out. */
-static bool repeating_is_near(const glimpse *seen)
+/* Whether repeating a frame leaves at most half the error of a flat colour, beside a little noise,
+ * as in footage. Only the first third counts, since the end of a single clip is held out. */
+static bool repeating_is_near(const glimpse *seen, int64_t values)
 {
     double repeated = 0;
     double flat = 0;
     for (int64_t i = 1; i < wf_max_i64(seen->count / 3, 2); i++) {
-        repeated += seen->repeated[i];
+        repeated += seen->repeated[i] - (double)(NOISE_LEVELS * NOISE_LEVELS * values);
         flat += seen->flat[i];
     }
     return seen->count > 1 && repeated <= flat / 2;
@@ -87,7 +87,7 @@ static bool changes_little(const wf_picture_set *set, const wf_config *config, b
     const bool scanned = wf_pictures_scan(set, &take, look, &seen, &warnings, &outcome);
     wf_lines_clear(&warnings);
     free(seen.previous);
-    *little = repeating_is_near(&seen);
+    *little = repeating_is_near(&seen, wf_frame_bytes(&take.size));
     return scanned || seen.complete || outcome.status != WF_INTERRUPTED ||
            wf_fail_as(err, WF_INTERRUPTED, "interrupted");
 }

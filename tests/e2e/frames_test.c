@@ -71,10 +71,10 @@ static void bare_frames_are_as_many_as_asked_at_the_rate_of_the_clip(void **stat
 static void presentation_is_the_default(void **state)
 {
     (void)state;
-    weft_ok(PREDICT, "--frames", "1", "--to", "shown.mkv");
-    const decoded_clip film = read_clip(scratch_path("shown.mkv").text);
+    weft_ok(PREDICT, "--frames", "1", "--to", "shown.png");
+    const decoded_clip film = read_clip(scratch_path("shown.png").text);
     const wf_frames frames = frames_of(film.pixels);
-    assert_true(frames.width > 10 * WIDTH && frames.height > 10 * HEIGHT && frames.count >= 3);
+    assert_true(frames.width > 10 * WIDTH && frames.height > 10 * HEIGHT);
     wf_tensor_unref(film.pixels);
 }
 
@@ -106,6 +106,9 @@ static void training_logs_the_worst_and_best_of_several_decodes(void **state)
                         "tags\nPSNR_MAX_DECODE\nPSNR_MIN_DECODE\nSSIM_MAX_DECODE\nSSIM_MIN_DECODE\n"
                         "decode_0\ndecode_1\n");
     assert_string_equal(lua("print(run:metric('metric_PSNR_STD/2').last > 0)"), "true\n");
+    const char *shown = weft_ok("show", "model").out;
+    assert_contains(shown, "decode_1/output/gif/*: 2 clips");
+    assert_contains(shown, "\nmetric_SSIM_MAX/*");
     weft_ok("rerun", "model");
 }
 
@@ -141,11 +144,11 @@ static void footage_is_learned_as_changes_and_beats_repeating(void **state)
 {
     (void)state;
     write_waves();
-    const program_result result =
-        weft_ok("run", source_path("assets/examples/your_clip.lua").text, "waves.mkv", "60");
+    const program_result result = weft_ok("run", source_path("assets/examples/your_clip.lua").text,
+                                          "waves.mkv", "60", "continued.png");
     assert_contains(result.err, "pixel_head=change");
     assert_contains(result.out, "12 frames of 10x8 after frame 37");
-    assert_true(scratch_exists("continued.mp4"));
+    assert_true(scratch_exists("continued.png"));
     assert_string_equal(lua("local function last(name) return runs('clip'):metric(name).last end\n"
                             "print(last('eval/psnr') > last('eval/psnr_repeat') + 6)"),
                         "true\n");

@@ -10,6 +10,7 @@
 #include "ui/commands/pictures.h"
 #include "ui/commands/predicted_clips.h"
 #include "ui/commands/progress.h"
+#include "ui/plot/figure.h"
 
 enum {
     READ_ONCE_BYTES = 16 << 20, /* a clip that has no more pixels, once resized, is decoded once */
@@ -37,7 +38,8 @@ static bool check_target(const wf_session *session, const wf_frames_job *job, wf
     if (job->from && wf_is_same_file(job->from, job->to))
         return wf_fail_as(err, WF_BAD_USAGE, "'%s' is the clip itself; write to another file",
                           job->to);
-    return wf_session_check_target(session, job->to, err) && wf_video_format_of(job->to, err);
+    return wf_session_check_target(session, job->to, err) &&
+           ((!job->bare && wf_figure_path_is_still(job->to)) || wf_video_format_of(job->to, err));
 }
 
 static bool open_clip(wf_frames_job *job, wf_error *err)

@@ -15,12 +15,23 @@
 #include "ui/commands/output.h"
 #include "ui/commands/pictures.h"
 #include "ui/commands/progress.h"
+#include "ui/plot/figure.h"
+
+enum { LONGEST_FOLDER = 160 }; /* so that a name which begins with it fits a phrase */
+
+static bool check_folder(const char *name, wf_error *err)
+{
+    return strlen(name) <= LONGEST_FOLDER ||
+           wf_fail(err, "the name has %zu bytes, but may have at most %d", strlen(name),
+                   LONGEST_FOLDER);
+}
 
 static const wf_setting output_rows[] = {
     {"save_images", WF_SETTING_BOOLEAN, "false", "Also write each frame as a PNG file."},
     {"display_decoded_images", WF_SETTING_BOOLEAN, "false", "Play the summaries at the end."},
     {"summaries_log_dir", WF_SETTING_STRING, "",
-     "What the logged names begin with, and the folder of the images; else decode_SPLIT."},
+     "What the logged names begin with, and the folder of the images; else decode_SPLIT.",
+     .check = check_folder},
 };
 
 static const wf_settings output_settings = {"output", output_rows, WF_COUNT(output_rows)};
@@ -81,7 +92,8 @@ static bool check_flags(job *j, wf_error *err)
         WF_WORDS("--split", "--data", "--temperature", "--seed", "--outputs", "--limit", "--to",
                  "--json", "--hparams", "--mesh", "--layout");
     return wf_arguments_within(j->arguments, flags, "a frame predictor", err) &&
-           (!to || (wf_video_format_of(to, err) && wf_session_check_target(j->session, to, err)));
+           (!to || ((wf_figure_path_is_still(to) || wf_video_format_of(to, err)) &&
+                    wf_session_check_target(j->session, to, err)));
 }
 
 static bool inherit_display(job *j, wf_error *err)
@@ -96,6 +108,18 @@ static bool inherit_display(job *j, wf_error *err)
     /* In training that bounds a cost which here was asked for. */
     wf_config_reset(j->display, "num_samples");
     return ok;
+}
+
+/* Several decodes that the run was trained with give way to a temperature of 0. */
+static bool check_display(const job *j, int64_t inherited, wf_error *err)
+{
+    if (wf_config_integer(j->display, "num_samples") == 0)
+        return wf_fail_as(err, WF_BAD_USAGE, "num_samples is 0; give 1 or more, or -1 for all");
+    if (flag(j, "--seed") && wf_config_real(j->display, "temperature") == 0)
+        wf_print_note("warning: --seed has no effect unless --temperature is above 0");
+    const int64_t decodes = wf_config_integer(j->display, "num_decodes");
+    return (decodes == inherited && !flag(j, "--outputs")) ||
+           wf_check_decodes_differ(decodes, wf_config_real(j->display, "temperature"), err);
 }
 
 static bool read_display(job *j, wf_error *err)
@@ -117,9 +141,7 @@ static bool read_display(job *j, wf_error *err)
     j->folder = folder[0] ? wf_format("%s", folder)
                           : wf_format("decode%s%s", names_split ? "_" : "",
                                       names_split ? wf_split_name(j->split) : "");
-    const int64_t decodes = wf_config_integer(j->display, "num_decodes");
-    return (decodes == inherited && !flag(j, "--outputs")) ||
-           wf_check_decodes_differ(decodes, wf_config_real(j->display, "temperature"), err);
+    return check_display(j, inherited, err);
 }
 
 static bool load(job *j, wf_error *err)

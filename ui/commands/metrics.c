@@ -25,9 +25,48 @@ static bool read_curves(wf_session *session, int64_t id, curve_reader *read, voi
     return ok;
 }
 
+/* If the name is that of one frame of a curve of src/media/review.h, as "metric_PSNR_MEAN/2" is,
+ * the frame's number in it; otherwise NULL. */
+static const char *frame_in(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    int64_t frame;
+    const bool scores = strstr(name, "metric_PSNR_") || strstr(name, "metric_SSIM_");
+    return scores && slash && wf_parse_integer(slash + 1, &frame) ? slash + 1 : NULL;
+}
+
+/* A line for each such curve, as it last was. */
+static void add_curves_over_frames(wf_text *out, const wf_run_info *run)
+{
+    wf_grid grid = {.last_column = WF_CUT};
+    wf_grid_column(&grid, "", WF_LEFT);
+    wf_grid_column(&grid, "", WF_LEFT);
+    const int64_t length = out->length;
+    for (const wf_last_point *first = run->figures; first < run->figures + run->figure_count;
+         first++) {
+        const char *frame = frame_in(first->name);
+        if (!frame || !wf_same(frame, "0"))
+            continue;
+        if (out->length == length)
+            wf_text_add(out, "\nthe last scores of each predicted frame\n");
+        const wf_phrase stem = wf_format("%.*s", (int)(frame - first->name), first->name);
+        wf_text values = {0};
+        const wf_last_point *point = first;
+        for (int64_t t = 1; point; t++) {
+            wf_text_add(&values, "%s%7s", t > 1 ? "  " : "", wf_format_figure(point->value).text);
+            point = wf_run_figure(run, wf_format("%.200s%" PRId64, stem.text, t).text);
+        }
+        wf_grid_cell(&grid, "%s*", stem.text);
+        wf_grid_text(&grid, &values);
+    }
+    wf_grid_finish(&grid, "", out);
+}
+
 static void add_brief(void *grid, int64_t id, const char *name, const wf_curve *curve)
 {
     (void)id;
+    if (frame_in(name))
+        return;
     double least = NAN; /* which fmin and fmax pass over */
     double most = NAN;
     for (int64_t i = 0; i < curve->count; i++) {
@@ -47,9 +86,14 @@ static char *metrics_text(wf_session *session, int64_t id, wf_error *err)
     const char *const titles[] = {"metric", "first", "last", "min", "max", "points"};
     for (int i = 0; i < WF_COUNT(titles); i++)
         wf_grid_column(&grid, titles[i], i == 0 ? WF_LEFT : WF_RIGHT);
-    const bool ok = read_curves(session, id, add_brief, &grid, err);
+    wf_run_list runs = {0};
+    const bool ok = read_curves(session, id, add_brief, &grid, err) &&
+                    wf_store_list_runs(session->store, id, &runs, err);
     wf_text out = {0};
     wf_grid_finish(&grid, "", &out);
+    if (ok)
+        add_curves_over_frames(&out, runs.items);
+    wf_run_list_clear(&runs);
     if (ok)
         return wf_text_take(&out, err);
     wf_text_clear(&out);

@@ -1,4 +1,5 @@
 /* One run in full: how it was made, what it logged and what it holds. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -90,15 +91,28 @@ static void add_checkpoints(wf_grid *grid, const json_t *checkpoints)
     wf_text_clear(&steps);
 }
 
-/* A line for each name. They come by name, and then by step. */
+/* "clip_*" for "clip_3". */
+static wf_phrase without_last_number(const char *name)
+{
+    int length = (int)strlen(name);
+    while (length > 0 && isdigit((unsigned char)name[length - 1]))
+        length--;
+    return wf_format("%.*s%s", length, name, name[length] ? "*" : "");
+}
+
+/* A line for each name, or for those that differ only in a last number. They come by name, and then
+ * by step. */
 static void add_media(wf_grid *grid, const json_t *media)
 {
     for (size_t i = 0, first = 0; i < json_array_size(media); i++) {
         const json_t *item = json_array_get(media, i);
         const char *name = wf_json_string(item, "name");
         const json_t *next = json_array_get(media, i + 1);
-        if (next && wf_same(wf_json_string(next, "name"), name))
+        const wf_phrase family = without_last_number(name);
+        if (next && wf_same(without_last_number(wf_json_string(next, "name")).text, family.text))
             continue;
+        if (!wf_same(wf_json_string(json_array_get(media, first), "name"), name))
+            name = family.text;
         wf_grid_cell(grid, "%s", first == 0 ? "media" : "");
         wf_grid_cell(grid, "%s: %zu %s%s, the latest at step %" PRId64, name, i + 1 - first,
                      wf_json_string(item, "kind"), i == first ? "" : "s",
