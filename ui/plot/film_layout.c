@@ -14,7 +14,7 @@ enum {
     LEAST_TILE = 160, /* pixels across, which a caption needs */
     LEAST_CHART_WIDTH = 300,
     MOST_CHART_WIDTH = 560,
-    LEAST_CHART_HEIGHT = 190,
+    LEAST_CHART_HEIGHT = 200,
     MOST_CHART_HEIGHT = 300,
 };
 
@@ -56,7 +56,7 @@ static void share_body(wf_film_layout *l, wf_box body, chart_place charts)
     wf_box both = l->cards;
     if (charts == CHARTS_BESIDE) {
         l->charts.width = fmin(body.width - both.width - gap, MOST_CHART_WIDTH * l->unit);
-        l->charts.height = fmin(body.height - gap, 2.8 * LEAST_CHART_HEIGHT * l->unit);
+        l->charts.height = fmin(body.height - gap, 2.7 * LEAST_CHART_HEIGHT * l->unit);
         l->charts.height = fmax(l->charts.height, both.height - gap / 3);
         both.width += gap + l->charts.width;
     } else if (charts == CHARTS_BENEATH) {
@@ -69,7 +69,7 @@ static void share_body(wf_film_layout *l, wf_box body, chart_place charts)
     const bool beside = charts == CHARTS_BESIDE;
     l->charts.x = beside ? l->cards.x + l->cards.width + gap : body.x;
     l->charts.y = beside ? body.y + (body.height - l->charts.height - gap / 3) / 2
-                         : l->cards.y + l->cards.height + gap / 3;
+                         : l->cards.y + l->cards.height + gap / 6;
 }
 
 static wf_film_layout arrange(const wf_reels *reels, int cards, int columns, chart_place charts,
@@ -100,17 +100,21 @@ static wf_film_layout arrange(const wf_reels *reels, int cards, int columns, cha
     return l;
 }
 
-/* The one in which the pictures are largest; of equals, the one with the widest tiles. */
+/* The one in which the pictures are largest; of equals, the one with the widest tiles. Charts are
+ * cramped beneath, so that must gain more. */
 static wf_film_layout best_layout(const wf_reels *reels, int cards, wf_box box, double unit)
 {
     const bool scored = wf_reels_have_scores(reels);
-    wf_film_layout best = {.cell.zoom = -1};
+    wf_film_layout best = {0};
+    double best_merit = -1;
     for (chart_place charts = scored; charts <= (scored ? CHARTS_BENEATH : NO_CHARTS); charts++) {
         for (int columns = 1; columns <= cards; columns++) {
             const wf_film_layout l = arrange(reels, cards, columns, charts, box, unit);
-            if (l.cell.zoom > best.cell.zoom ||
-                (l.cell.zoom == best.cell.zoom && l.cell.width > best.cell.width))
+            const double merit = l.cell.zoom * (charts == CHARTS_BENEATH ? 0.8 : 1);
+            if (merit > best_merit || (merit == best_merit && l.cell.width > best.cell.width)) {
                 best = l;
+                best_merit = merit;
+            }
         }
     }
     return best;

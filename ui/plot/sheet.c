@@ -15,6 +15,7 @@ enum {
     MOST_INPUTS = 2,
     MOST_ACROSS = 10, /* tiles */
     SUITED_WIDTH = 1700,
+    SMALLEST_TILE = 110,
     LARGEST_TILE = 400,
     FRAME_LABEL = 28,
     TILE_GAP = 6,
@@ -101,11 +102,16 @@ static void fit_tiles(layout *l, double width, double height)
     l->cell = wf_tile_fit_all(l->reels, l->room.width, l->room.height, THINNING * l->unit);
 }
 
+static bool is_legible(const wf_tile *tile)
+{
+    return tile->zoom >= 2 && fmax(tile->width, tile->height) >= SMALLEST_TILE;
+}
+
 /* It grows until the pictures are enlarged, if they can be. */
 static wf_box suited_size(const wf_reels *reels)
 {
     layout l = {0};
-    for (int width = SUITED_WIDTH; width < 2 * SUITED_WIDTH && l.cell.zoom < 2; width += 200) {
+    for (int width = SUITED_WIDTH; width < 2 * SUITED_WIDTH && !is_legible(&l.cell); width += 200) {
         l = layout_of(reels, 1);
         const double across = l.columns * l.frames * LARGEST_TILE * (double)width / SUITED_WIDTH;
         const double down =
