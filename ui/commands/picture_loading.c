@@ -5,7 +5,7 @@
 
 #include "ui/commands/output.h"
 
-enum { STEPS_LISTED = 12 };
+enum { STEPS_LISTED = 12, POINTS_CHARTED = 120 };
 
 const char *wf_picture_role(const wf_media *picture)
 {
@@ -190,18 +190,6 @@ static bool is_kept(const wf_media *item, const wf_picture_choice *choice, const
             (wf_same(wf_picture_role(item), "truth") && wf_same(tag_of(item), first.text)));
 }
 
-/* A run that did not evaluate at this step has none. */
-static void add_bits(wf_store *store, int64_t id, wf_media *grid)
-{
-    wf_curve curve = {0};
-    wf_error ignored;
-    wf_store_extend_curve(store, id, "eval/bits_per_dim", &curve, &ignored);
-    for (int64_t i = 0; i < curve.count; i++)
-        if (curve.steps[i] == grid->step)
-            json_object_set_new(grid->details, "bits_per_dim", json_real(curve.values[i]));
-    wf_curve_clear(&curve);
-}
-
 bool wf_load_pictures(wf_store *store, int64_t id, int64_t step, const wf_picture_choice *choice,
                       wf_media_list *pictures, wf_error *err)
 {
@@ -210,8 +198,6 @@ bool wf_load_pictures(wf_store *store, int64_t id, int64_t step, const wf_pictur
     const char *tag = choose_tag(&all, choice);
     ok = ok && check_choice(&all, tag, id, choice, err);
     for (wf_media *item = all.items; ok && item < all.items + all.count; item++) {
-        if (wf_same(wf_picture_role(item), "grid"))
-            add_bits(store, id, item);
         if (!is_kept(item, choice, tag ? tag : ""))
             continue;
         ok = wf_list_add(pictures, *item, err);
@@ -219,4 +205,67 @@ bool wf_load_pictures(wf_store *store, int64_t id, int64_t step, const wf_pictur
     }
     wf_media_list_clear(&all);
     return ok;
+}
+
+/* Bits per dimension. They only adorn the grids, so what cannot be read is left out. */
+
+static wf_curve curve_of(wf_store *store, int64_t id, const char *name)
+{
+    wf_curve curve = {0};
+    wf_error ignored;
+    wf_store_extend_curve(store, id, name, &curve, &ignored);
+    return curve;
+}
+
+static void add_point(json_t *points, int64_t step, double value)
+{
+    json_array_append_new(points, json_pack("[If]", (json_int_t)step, value)); /* if it is finite */
+}
+
+/* The means of equal runs of points, each at its last step. */
+static json_t *points_of(const wf_curve *curve, int64_t most)
+{
+    const int64_t runs = wf_min_i64(curve->count, most);
+    json_t *points = json_array();
+    for (int64_t run = 0; run < runs; run++) {
+        const int64_t first = run * curve->count / runs;
+        const int64_t end = (run + 1) * curve->count / runs;
+        double mean = 0;
+        for (int64_t i = first; i < end; i++)
+            mean += curve->values[i] / (double)(end - first);
+        add_point(points, curve->steps[end - 1], mean);
+    }
+    return points;
+}
+
+static void add_curves(wf_store *store, int64_t id, const wf_curve *held_out, json_t *details)
+{
+    wf_curve training = curve_of(store, id, "bits_per_dim");
+    wf_curve histogram = curve_of(store, id, "eval/bits_per_dim_histogram");
+    json_t *level = json_array();
+    if (histogram.count > 0) {
+        add_point(level, 0, histogram.values[0]);
+        add_point(level, histogram.steps[histogram.count - 1], histogram.values[0]);
+    }
+    json_object_set_new(details, "bits_held_out", points_of(held_out, held_out->count));
+    json_object_set_new(details, "bits_training", points_of(&training, POINTS_CHARTED));
+    json_object_set_new(details, "bits_histogram", level);
+    wf_curve_clear(&training);
+    wf_curve_clear(&histogram);
+}
+
+void wf_add_bits(wf_store *store, int64_t id, bool charted, wf_media *pictures, int64_t count)
+{
+    wf_curve held_out = curve_of(store, id, "eval/bits_per_dim");
+    for (wf_media *grid = pictures; grid < pictures + count; grid++) {
+        if (!wf_same(wf_picture_role(grid), "grid"))
+            continue;
+        for (int64_t i = 0; i < held_out.count; i++)
+            if (held_out.steps[i] == grid->step)
+                json_object_set_new(grid->details, "bits_per_dim", json_real(held_out.values[i]));
+        if (charted)
+            add_curves(store, id, &held_out, grid->details);
+        charted = false;
+    }
+    wf_curve_clear(&held_out);
 }

@@ -131,11 +131,15 @@ static const char *sort_of(const wf_media_list *media, int64_t first)
 }
 
 /* A still cannot play steps in turn, so they stand side by side. */
+static bool has_steps_abreast(const gallery *g)
+{
+    return g->still && wf_choice_has_all_steps(&g->choice);
+}
+
 static bool load_step(gallery *g, entrant *run, int64_t step, wf_error *err)
 {
-    const bool abreast = g->still && wf_choice_has_all_steps(&g->choice);
     const wf_phrase label =
-        abreast ? wf_format("step %s", wf_format_count(step).text) : label_of(g, run);
+        has_steps_abreast(g) ? wf_format("step %s", wf_format_count(step).text) : label_of(g, run);
     const char *maker = wf_intern(label.text, err);
     bool ok =
         maker && wf_load_pictures(g->session->store, run->id, step, &g->choice, &g->media, err);
@@ -153,6 +157,7 @@ static bool load(gallery *g, wf_error *err)
 {
     bool ok = true;
     for (entrant *run = g->runs; ok && run < g->runs + g->count; run++) {
+        const int64_t first = g->media.count;
         wf_step_list steps = {0};
         ok =
             wf_choose_picture_steps(g->session, run->id, &g->choice,
@@ -160,6 +165,9 @@ static bool load(gallery *g, wf_error *err)
         for (int64_t i = 0; ok && i < steps.count; i++)
             ok = load_step(g, run, steps.items[i], err);
         free(steps.items);
+        if (ok)
+            wf_add_bits(g->session->store, run->id, !has_steps_abreast(g), g->media.items + first,
+                        g->media.count - first);
         if (ok && !wf_same(run->sort, g->runs->sort))
             return wf_fail(err,
                            "run %" PRId64 " has %s and run %" PRId64 " has %s, which cannot "
@@ -233,7 +241,7 @@ static bool check_request(const gallery *g, int count, wf_destination where, wf_
                           "pictures go to a file or to the terminal; ask for one of them");
     if (g->still && g->choice.fps)
         return wf_fail_as(err, WF_BAD_USAGE, "a still has no fps; write a film, such as an .mp4");
-    if (g->still && count > 1 && wf_choice_has_all_steps(&g->choice))
+    if (count > 1 && has_steps_abreast(g))
         return wf_fail_as(err, WF_BAD_USAGE,
                           "a still has several runs or several steps; for both, write a film");
     return wf_picture_choice_check(&g->choice, err) &&

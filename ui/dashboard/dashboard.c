@@ -9,7 +9,8 @@
 enum {
     WIDTH = 1280,
     HEIGHT = 720,
-    HEIGHT_WITH_PICTURES = 860,
+    TALL_HEIGHT = 860,
+    HEIGHT_WITH_PICTURES = 940,
     PANELS = 6,
     PANELS_WITH_EXPERTS = 9,
     LOAD_CHARTS = 12,
@@ -108,9 +109,10 @@ bool wf_dashboard_plot(wf_records *records, int64_t step, wf_plot *plot, wf_erro
         return false;
     wf_plot fresh = {0};
     set_title(&fresh, wf_records_run(records), step);
-    const bool tall = wf_records_have_samples(records, false) || wf_panel_has_experts(records) ||
-                      wf_draws_are_chains(&records->draws);
-    wf_plot_set_size(&fresh, WIDTH, tall ? HEIGHT_WITH_PICTURES : HEIGHT);
+    const bool tall = wf_panel_has_experts(records) || wf_draws_are_chains(&records->draws);
+    const int height = tall ? TALL_HEIGHT : HEIGHT;
+    wf_plot_set_size(&fresh, WIDTH,
+                     wf_records_have_samples(records, false) ? HEIGHT_WITH_PICTURES : height);
     add_panels(&fresh, records, step);
     if (!wf_plot_check(&fresh, err)) {
         wf_plot_clear(&fresh);

@@ -8,6 +8,7 @@
 enum {
     RECENT_READINGS = 12, /* one alone jumps about, and the last covers only a run's tail */
     MOST_LAYERS = 256,
+    PICTURES_HEIGHT = 800, /* beside the 240 of a row of charts */
 };
 
 /* What follows the prefix, or NULL if the name does not start with it. */
@@ -414,5 +415,6 @@ bool wf_panel_add_pictures(wf_plot *plot, const wf_records *records)
         return false;
     }
     wf_plot_widen(plot);
+    wf_plot_set_panel_height(plot, PICTURES_HEIGHT);
     return true;
 }

@@ -5,6 +5,8 @@
 
 enum { SWATCH = 12, KEY_GAP = 28 };
 
+#define DOT "  ·  "
+
 /* Letters shrink only once the pictures have given way a little. */
 double wf_page_unit(double width, double height, wf_box box)
 {
@@ -20,34 +22,29 @@ void wf_page_set_size(wf_figure *figure, const wf_exhibit *exhibit, double width
     figure->height = (int)fmin(wf_even(down), WF_FIGURE_MAX_SIDE);
 }
 
-static void add_remark(wf_text *line, const char *remark)
+static void add_remark(wf_text *line, const char *joint, const char *remark)
 {
     if (remark && *remark)
-        wf_text_add(line, "%s%s", line->length > 0 ? "  ·  " : "", remark);
+        wf_text_add(line, "%s%s", line->length > 0 ? joint : "", remark);
 }
 
-static bool sizes_differ(const wf_reels *reels)
+/* Of a frame, or of an image of a grid. */
+static wf_phrase size_of(const wf_reel *reel)
 {
-    const wf_frames *first = &reels->items->tracks[WF_TRACK_SHOWN];
-    for (int i = 1; i < reels->count; i++) {
-        const wf_frames *other = &reels->items[i].tracks[WF_TRACK_SHOWN];
-        if (other->width != first->width || other->height != first->height)
-            return true;
-    }
-    return false;
+    const wf_frames *frames = &reel->tracks[WF_TRACK_SHOWN];
+    const bool grid = reel->kind == WF_REEL_GRID;
+    return wf_format("%" PRId64 "x%" PRId64 " pixels", grid ? reel->mosaic.width : frames->width,
+                     grid ? reel->mosaic.height : frames->height);
 }
 
 static wf_phrase size_text(const wf_reels *reels)
 {
-    const wf_reel *first = reels->items;
-    const wf_frames *frames = &first->tracks[WF_TRACK_SHOWN];
-    const bool grid = first->kind == WF_REEL_GRID;
-    if (first->kind == WF_REEL_PLAIN || (grid && sizes_differ(reels)))
+    if (reels->kind == WF_REEL_PLAIN)
         return (wf_phrase){0};
-    if (sizes_differ(reels))
-        return wf_format("different sizes");
-    return wf_format("%" PRId64 "×%" PRId64 " pixels", grid ? first->mosaic.width : frames->width,
-                     grid ? first->mosaic.height : frames->height);
+    for (int i = 1; i < reels->count; i++)
+        if (!wf_same(size_of(&reels->items[i]).text, size_of(reels->items).text))
+            return wf_format("different sizes");
+    return size_of(reels->items);
 }
 
 static wf_phrase page_text(const wf_reels *reels, wf_page page)
@@ -81,13 +78,14 @@ static bool makers_differ(const wf_reels *reels, double (*measure)(const wf_reel
     return false;
 }
 
-void wf_text_add_remarks(wf_text *line, const wf_reels *reels)
+void wf_text_add_remarks(wf_text *line, const char *joint, const wf_reels *reels)
 {
-    add_remark(line, reels->exhibit.note);
-    add_remark(line, size_text(reels).text);
-    add_remark(line, makers_differ(reels, length_of) ? "different lengths" : "");
-    add_remark(line, makers_differ(reels, rate_of) ? "different rates" : "");
-    add_remark(line, reels->truths_differ ? "different clips, so each has its own truth" : "");
+    add_remark(line, joint, reels->exhibit.note);
+    add_remark(line, joint, size_text(reels).text);
+    add_remark(line, joint, makers_differ(reels, length_of) ? "different lengths" : "");
+    add_remark(line, joint, makers_differ(reels, rate_of) ? "different rates" : "");
+    add_remark(line, joint,
+               reels->truths_differ ? "different clips, so each has its own truth" : "");
 }
 
 void wf_draw_heading(const wf_reels *reels, wf_page page, const char *remark, double spare,
@@ -99,9 +97,9 @@ void wf_draw_heading(const wf_reels *reels, wf_page page, const char *remark, do
     wf_draw_text(cr, (wf_box){line.x, line.y, line.width - spare, line.height},
                  (wf_pen){21 * unit, WF_COLOR_INK, .bold = true}, title);
     wf_text remarks = {0};
-    add_remark(&remarks, page_text(reels, page).text);
-    wf_text_add_remarks(&remarks, reels);
-    add_remark(&remarks, remark);
+    add_remark(&remarks, DOT, page_text(reels, page).text);
+    wf_text_add_remarks(&remarks, DOT, reels);
+    add_remark(&remarks, DOT, remark);
     wf_draw_text(cr, (wf_box){line.x, line.y + line.height, line.width, 20 * unit},
                  (wf_pen){14 * unit, WF_COLOR_FAINT}, wf_text_string(&remarks));
     wf_text_clear(&remarks);

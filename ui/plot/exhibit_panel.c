@@ -128,6 +128,12 @@ static int64_t frame_printed(const wf_frames *track, int64_t place)
     return place * (track->count - 1) / wf_max_i64(wf_min_i64(track->count, FRAMES_PRINTED) - 1, 1);
 }
 
+/* The first of several rows, if there are enough of those, since each may be of another class. */
+static int64_t image_printed(const wf_mosaic *m, int64_t place, int64_t count)
+{
+    return m->given_rows == 0 && m->rows >= count ? place * m->rows / count * m->columns : place;
+}
+
 /* A row of a clip's frames, or of a grid's first images, with borders of one pixel. */
 static void print_row(wf_text *out, const wf_terminal *terminal, const wf_reel *reel, int track)
 {
@@ -148,7 +154,7 @@ static void print_row(wf_text *out, const wf_terminal *terminal, const wf_reel *
     cairo_t *cr = wf_blocks_new((int)fmin((double)count * pitch - 1, terminal->columns), rows);
     for (int64_t i = 0; i < count; i++)
         wf_tile_draw_image(&tile, reel, track, grid ? 0 : frame_printed(frames, i),
-                           grid ? i * reel->mosaic.count / count : 0, cr,
+                           grid ? image_printed(&reel->mosaic, i, count) : 0, cr,
                            (wf_box){(double)i * pitch, 0, pitch - 1,
                                     fmax(floor(height * tile.zoom), 1) + 2 * border});
     for (int row = 0; row < rows; row++) {
@@ -185,7 +191,7 @@ static void print_exhibit(const wf_panel *panel, const wf_terminal *terminal, wf
     wf_terminal room = *terminal;
     if (reels->maker_count > 1) {
         wf_text remarks = {0};
-        wf_text_add_remarks(&remarks, reels);
+        wf_text_add_remarks(&remarks, "; ", reels);
         wf_print_title(out, terminal, reels->exhibit.title);
         print_line(out, terminal, &remarks);
     }

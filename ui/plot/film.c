@@ -46,7 +46,7 @@ static const scene *scene_at(const wf_film *film, int64_t frame, wf_box box)
     s->box = box;
     s->page = (wf_page){first, (int)wf_min_i64(reels->cards - first, film->format.cards),
                         (int)(number % reels->moments.count)};
-    s->layout = wf_film_lay_out(reels, &film->format, box);
+    s->layout = wf_film_lay_out(reels, &film->format, s->page, box);
     wf_scoreboard_set(&s->board, reels, s->page, s->layout.charts, s->layout.unit);
     return s;
 }
@@ -67,18 +67,23 @@ static wf_pen label_pen(const shot *s, wf_color color)
     return (wf_pen){WF_LABEL_SIZE * s->place.tile.unit, color};
 }
 
+/* Takes the start of the line, and a space. */
+static void draw_word(cairo_t *cr, wf_box *line, wf_pen pen, const char *text)
+{
+    const double taken = wf_draw_text(cr, *line, pen, text) + 0.7 * pen.size;
+    line->x += taken;
+    line->width -= taken;
+}
+
 /* The second text is left out where both do not fit. */
 static void draw_caption(const shot *s, cairo_t *cr, wf_color color, const char *first,
                          wf_color second_color, const char *second)
 {
-    wf_pen pen = label_pen(s, color);
+    const wf_pen pen = label_pen(s, second_color);
     wf_box line = s->place.below;
-    const double taken = wf_draw_text(cr, line, pen, first) + 0.7 * pen.size;
-    line.x += taken;
-    line.width -= taken;
-    pen.color = second_color;
+    draw_word(cr, &line, label_pen(s, color), first);
     if (*second && line.width >= wf_text_width(pen, second))
-        wf_draw_text(cr, line, pen, second);
+        draw_word(cr, &line, pen, second);
 }
 
 static void draw_sample_caption(const shot *s, cairo_t *cr)
@@ -112,21 +117,34 @@ static void draw_moving_part(const shot *s, cairo_t *cr)
         draw_sample_caption(s, cr);
 }
 
+/* "samples  run 3  3.120 bits/dim" */
+static void draw_grid_title(const shot *s, cairo_t *cr)
+{
+    const double bits = s->reel->card == 0 ? wf_reel_bits(s->reel) : NAN;
+    wf_box line = s->place.above;
+    wf_pen pen = label_pen(s, WF_COLOR_INK);
+    pen.bold = true;
+    draw_word(cr, &line, pen, s->reel->item->name);
+    pen.color = wf_palette(wf_maker_color(s->lane.maker));
+    if (s->reels->maker_count > 1)
+        draw_word(cr, &line, pen, s->reels->makers[s->lane.maker]);
+    if (isfinite(bits))
+        draw_word(cr, &line, label_pen(s, WF_COLOR_FAINT), wf_format("%.3f bits/dim", bits).text);
+}
+
 static void draw_standing_part(const shot *s, cairo_t *cr)
 {
     const wf_reels *reels = s->reels;
+    if (reels->kind == WF_REEL_GRID) {
+        draw_grid_title(s, cr);
+        return;
+    }
     wf_pen pen = label_pen(s, wf_palette(wf_maker_color(s->lane.maker)));
     pen.bold = s->lane.track == WF_TRACK_SHOWN;
     if (reels->maker_count > 1 && (pen.bold || reels->truths_differ))
         wf_draw_text(cr, s->place.above, pen, reels->makers[s->lane.maker]);
-    if (reels->kind == WF_REEL_SUMMARY || s->place.below.height == 0)
-        return;
-    const double bits = wf_reel_bits(s->reel);
-    shot inset = *s;
-    inset.place.below.x = s->place.picture.x + wf_tile_indent(&s->place.tile, s->reel);
-    inset.place.below.width = s->place.picture.x + s->place.picture.width - inset.place.below.x;
-    draw_caption(reels->kind == WF_REEL_GRID ? &inset : s, cr, WF_COLOR_FAINT, s->reel->item->name,
-                 WF_COLOR_INK, isfinite(bits) ? wf_format("%.3f bits/dim", bits).text : "");
+    if (reels->kind == WF_REEL_PLAIN && reels->cards > 1)
+        wf_draw_text(cr, s->place.below, label_pen(s, WF_COLOR_FAINT), s->reel->item->name);
 }
 
 static void draw_cards(const wf_reels *reels, const scene *s, int64_t time, cairo_t *cr,
@@ -138,8 +156,7 @@ static void draw_cards(const wf_reels *reels, const scene *s, int64_t time, cair
             const wf_reel *reel =
                 wf_reels_find(reels, s->page.moment, s->page.first + card, lane.maker);
             if (reel && reel->tracks[lane.track].count > 0)
-                draw(&(shot){reels, reel, lane,
-                             wf_film_place_of(&s->layout, reels, s->page, card, i, reel),
+                draw(&(shot){reels, reel, lane, wf_film_place_of(&s->layout, card, i, reel),
                              wf_reel_frame(reels, reel, time)},
                      cr);
         }
@@ -227,8 +244,9 @@ static void draw_motion(const void *subject, cairo_t *cr, wf_box box, const wf_v
     const wf_reels *reels = &film->reels;
     const scene *s = scene_at(film, view->frame, box);
     const int64_t time = view->frame % reels->frames;
-    const int64_t place = reels->kind == WF_REEL_GRID ? reels->moments.items[s->page.moment]
-                                                      : time - reels->inputs + 1;
+    const int64_t step =
+        reels->exhibit.timeline ? reels->moments.items[s->page.moment] : reels->items->item->step;
+    const int64_t place = reels->kind == WF_REEL_GRID ? step : time - reels->inputs + 1;
     draw_cards(reels, s, time, cr, draw_moving_part);
     if (place > 0)
         wf_scoreboard_draw_cursor(&s->board, cr, (double)place);

@@ -15,6 +15,7 @@ plot_sources = files(
   'figure.c',
   'film.c',
   'film_layout.c',
+  'film_packing.c',
   'layers.c',
   'layout.c',
   'marks.c',

@@ -158,6 +158,8 @@ static int compare_cards(const wf_reel *a, const wf_reel *b)
 {
     if (a->kind == WF_REEL_SUMMARY)
         return (a->sample > b->sample) - (a->sample < b->sample);
+    if ((a->mosaic.given_rows > 0) != (b->mosaic.given_rows > 0)) /* samples, then completions */
+        return a->mosaic.given_rows > 0 ? 1 : -1;
     return strverscmp(a->item->name, b->item->name);
 }
 

@@ -4,49 +4,50 @@
 
 #include "ui/plot/tile.h"
 
-enum { TITLE = 24, GAP = 16, MOST_DOTTED = 24, BASELINE_COLOR = 8 };
+enum { TITLE = 24, GAP = 16, MOST_DOTTED = 24, THIN_COLOR = 1, BASELINE_COLOR = 8 };
 
 #define LETTER_SCALE 1.15 /* A chart's letters are small for the back of a room. */
 
+/* Its keys are those of the details; "" is none. */
 typedef struct {
     wf_reel_kind kind;
-    const char *key; /* in the details */
-    const char *baseline;
     const char *title;
     int decimals;
     const char *unit;
     const char *across;
+    const char *key;
+    const char *label;
+    const char *baseline_key;
+    const char *baseline_label;
+    const char *thin_key; /* of a second curve, for a lone maker */
+    const char *thin_label;
 } score;
 
+/* clang-format off */
 static const score scores[] = {
-    {WF_REEL_SUMMARY, "psnr", "psnr_repeat", "PSNR", 1, " dB", "frames ahead"},
-    {WF_REEL_SUMMARY, "ssim", "ssim_repeat", "SSIM", 3, "", "frames ahead"},
-    {WF_REEL_GRID, "bits_per_dim", "", "bits per dimension", 3, "", "step"},
+    {WF_REEL_SUMMARY, "PSNR", 1, " dB", "frames ahead",
+     "psnr", "prediction", "psnr_repeat", "last input repeated", ""},
+    {WF_REEL_SUMMARY, "SSIM", 3, "", "frames ahead",
+     "ssim", "prediction", "ssim_repeat", "last input repeated", ""},
+    {WF_REEL_GRID, "bits per dimension", 3, "", "step",
+     "bits_held_out", "held out", "bits_histogram", "histogram", "bits_training", "training"},
 };
+/* clang-format on */
 
 /* Values */
 
-static int64_t point_count(const wf_reels *reels)
+/* The most that any reel has under a key. */
+static int64_t point_count(const wf_reels *reels, const char *key)
 {
-    if (reels->kind == WF_REEL_GRID)
-        return reels->moments.count > 1 ? reels->moments.count : 0;
     int64_t count = 0;
     for (int i = 0; i < reels->count; i++)
-        count = wf_max_i64(count, wf_member_count(reels->items[i].item->details, "psnr"));
+        count = wf_max_i64(count, wf_member_count(reels->items[i].item->details, key));
     return count;
-}
-
-static double value_of(const wf_reel *reel, const char *key, int64_t point)
-{
-    return reel->kind == WF_REEL_GRID ? wf_reel_bits(reel) : wf_reel_score(reel, key, point);
 }
 
 static bool is_known(const wf_reels *reels, const score *s)
 {
-    bool known = false;
-    for (int i = 0; s->kind == reels->kind && i < reels->count; i++)
-        known |= isfinite(value_of(&reels->items[i], s->key, 0));
-    return known && point_count(reels) > 0;
+    return s->kind == reels->kind && point_count(reels, s->key) > 0;
 }
 
 bool wf_reels_have_scores(const wf_reels *reels)
@@ -57,42 +58,62 @@ bool wf_reels_have_scores(const wf_reels *reels)
     return false;
 }
 
-static double mean_at(const wf_reels *reels, wf_page page, int maker, const char *key,
-                      int64_t point)
-{
-    const int moment = reels->kind == WF_REEL_GRID ? (int)point : page.moment;
-    double sum = 0;
-    int count = 0;
-    for (int card = page.first; card < page.first + page.count; card++) {
-        const wf_reel *reel = wf_reels_find(reels, moment, card, maker);
-        const double value = reel ? value_of(reel, key, point) : NAN;
-        sum += isfinite(value) ? value : 0;
-        count += isfinite(value);
-    }
-    return count > 0 ? sum / count : NAN;
-}
+/* A page's curves, which last until the next is asked for. */
+typedef struct {
+    const wf_reels *reels;
+    wf_page page;
+    double *x;
+    double *y;
+} tracer;
 
-/* The points that a maker has, in `room`, which holds twice point_count. */
-static wf_layer curve_of(const wf_reels *reels, wf_page page, int maker, const char *key,
-                         double *room)
+static wf_layer mean_curve(const tracer *t, int maker, const char *key)
 {
-    const int64_t points = point_count(reels);
-    wf_layer curve = {WF_MARK_LINE, .x = room, .y = room + points};
-    for (int64_t i = 0; *key && i < points; i++) {
-        room[curve.count] = (double)(reels->kind == WF_REEL_GRID ? reels->moments.items[i] : i + 1);
-        room[points + curve.count] = mean_at(reels, page, maker, key, i);
-        curve.count += isfinite(curve.y[curve.count]);
+    const int64_t points = point_count(t->reels, key);
+    wf_layer curve = {WF_MARK_LINE, .x = t->x, .y = t->y};
+    for (int64_t i = 0; i < points; i++) {
+        double sum = 0;
+        int count = 0;
+        for (int card = t->page.first; card < t->page.first + t->page.count; card++) {
+            const wf_reel *reel = wf_reels_find(t->reels, t->page.moment, card, maker);
+            const double value = reel ? wf_reel_score(reel, key, i) : NAN;
+            sum += isfinite(value) ? value : 0;
+            count += isfinite(value);
+        }
+        t->x[curve.count] = (double)(i + 1);
+        t->y[curve.count] = sum / fmax(count, 1);
+        curve.count += count > 0;
     }
     return curve;
 }
 
-/* Over the page's samples at every moment, so that a timeline shows the curves move. */
-static wf_axis value_axis(const wf_reels *reels, wf_page page, const score *s, double *room)
+/* It is the whole run's, and any one of its grids may hold it. */
+static wf_layer run_curve(const tracer *t, int maker, const char *key)
 {
+    const json_t *points = NULL;
+    for (int i = 0; !points && i < t->reels->count; i++)
+        if (t->reels->items[i].maker == maker)
+            points = json_object_get(t->reels->items[i].item->details, key);
+    for (size_t i = 0; i < json_array_size(points); i++) {
+        t->x[i] = json_number_value(json_array_get(json_array_get(points, i), 0));
+        t->y[i] = json_number_value(json_array_get(json_array_get(points, i), 1));
+    }
+    return (wf_layer){WF_MARK_LINE, NULL, (int64_t)json_array_size(points), t->x, t->y};
+}
+
+static wf_layer curve_of(const tracer *t, int maker, const char *key)
+{
+    return (t->reels->kind == WF_REEL_GRID ? run_curve : mean_curve)(t, maker, key);
+}
+
+/* It suits the page's samples at every moment, so that a timeline shows the curves move. */
+static wf_axis value_axis(tracer t, const score *s)
+{
+    const char *const keys[] = {s->key, s->baseline_key,
+                                t.reels->maker_count > 1 ? "" : s->thin_key};
     wf_extent all = {INFINITY, -INFINITY};
-    for (page.moment = 0; page.moment < reels->moments.count; page.moment++) {
-        for (int i = 0; i < 2 * reels->maker_count; i++) {
-            const wf_layer curve = curve_of(reels, page, i / 2, i % 2 ? s->baseline : s->key, room);
+    for (t.page.moment = 0; t.page.moment < t.reels->moments.count; t.page.moment++) {
+        for (int i = 0; i < WF_COUNT(keys) * t.reels->maker_count; i++) {
+            const wf_layer curve = curve_of(&t, i / WF_COUNT(keys), keys[i % WF_COUNT(keys)]);
             const wf_extent e = wf_extent_of(curve.y, curve.count, false);
             all = (wf_extent){fmin(all.low, e.low), fmax(all.high, e.high)};
         }
@@ -104,12 +125,13 @@ static wf_axis value_axis(const wf_reels *reels, wf_page page, const score *s, d
 
 /* Charts */
 
-static void add_curve(wf_plot *plot, wf_layer curve, const char *label, int color)
+static void add_curve(wf_plot *plot, wf_layer curve, const char *label, int color, bool thin)
 {
     if (curve.count == 0)
         return;
     curve.label = label;
     curve.color = color;
+    curve.opacity = thin ? 0.7 : 0;
     wf_plot_add_layer(plot, &curve);
     curve.mark = WF_MARK_POINTS;
     curve.label = NULL;
@@ -117,32 +139,35 @@ static void add_curve(wf_plot *plot, wf_layer curve, const char *label, int colo
         wf_plot_add_layer(plot, &curve);
 }
 
-static void add_baselines(wf_plot *plot, const wf_reels *reels, wf_page page, const score *s,
-                          double *room)
+/* Makers that share a truth share a baseline. */
+static void add_baselines(wf_plot *plot, const tracer *t, const score *s)
 {
-    for (const wf_lane *lane = reels->lanes; lane < reels->lanes + reels->lane_count; lane++) {
-        if (lane->track != WF_TRACK_TRUTH)
-            continue;
-        wf_layer curve = curve_of(reels, page, lane->maker, s->baseline, room);
-        curve.opacity = 0.7;
-        const wf_phrase own = wf_format("%s: last input", reels->makers[lane->maker]);
-        add_curve(plot, curve, reels->truths_differ ? own.text : "last input repeated",
-                  reels->truths_differ ? wf_maker_color(lane->maker) : BASELINE_COLOR);
-    }
+    const wf_reels *reels = t->reels;
+    if (reels->maker_count == 1)
+        add_curve(plot, curve_of(t, 0, s->thin_key), s->thin_label, THIN_COLOR, true);
+    if (!reels->truths_differ)
+        add_curve(plot, curve_of(t, reels->lanes[reels->lane_count - 1].maker, s->baseline_key),
+                  s->baseline_label, BASELINE_COLOR, true);
+    for (int maker = 0; reels->truths_differ && maker < reels->maker_count; maker++)
+        add_curve(plot, curve_of(t, maker, s->baseline_key),
+                  wf_format("%s: last input", reels->makers[maker]).text, wf_maker_color(maker),
+                  true);
 }
 
 static void add_chart(wf_plot *plot, const wf_reels *reels, wf_page page, const score *s)
 {
-    const int64_t points = point_count(reels);
-    double *room = wf_alloc_array(2 * points, sizeof *room, &plot->error);
+    const int64_t most = point_count(reels, s->key) + point_count(reels, s->baseline_key) +
+                         point_count(reels, s->thin_key);
+    double *room = wf_alloc_array(2 * most, sizeof *room, &plot->error);
     if (!room)
         return;
-    wf_plot_add_chart(plot, &(wf_chart){s->title, {s->across}, value_axis(reels, page, s, room)});
-    const char *alone = s->kind == WF_REEL_GRID ? "held out" : "prediction";
+    const tracer t = {reels, page, room, room + most};
+    wf_plot_add_chart(plot, &(wf_chart){s->title, {s->across}, value_axis(t, s)});
     for (int maker = 0; maker < reels->maker_count; maker++)
-        add_curve(plot, curve_of(reels, page, maker, s->key, room),
-                  reels->maker_count > 1 ? reels->makers[maker] : alone, wf_maker_color(maker));
-    add_baselines(plot, reels, page, s, room);
+        add_curve(plot, curve_of(&t, maker, s->key),
+                  reels->maker_count > 1 ? reels->makers[maker] : s->label, wf_maker_color(maker),
+                  false);
+    add_baselines(plot, &t, s);
     free(room);
 }
 

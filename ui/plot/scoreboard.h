@@ -1,5 +1,6 @@
 /* The charts beside a page of reels: for a summary, PSNR and SSIM by predicted frame, as means over
- * the page's samples; for a timeline of grids, bits per dimension by step. */
+ * the page's samples; for grids, bits per dimension by step. Those are lists of [step, value] in
+ * the details of a grid: "bits_held_out", and optionally "bits_training" and "bits_histogram". */
 #ifndef WF_UI_PLOT_SCOREBOARD_H
 #define WF_UI_PLOT_SCOREBOARD_H
 

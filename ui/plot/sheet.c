@@ -36,7 +36,7 @@ typedef struct {
     int frames;   /* with the inputs */
     double label; /* the width left of the blocks */
     double charts;
-    wf_box room; /* its width and height are what each reel is fitted into */
+    wf_tile_room room; /* what each reel is fitted into */
     wf_tile cell;
 } layout;
 
@@ -97,9 +97,10 @@ static double whole_height(const layout *l)
 /* Until now the cell is empty, so the whole is all that is not a tile. */
 static void fit_tiles(layout *l, double width, double height)
 {
+    l->room.unit = THINNING * l->unit;
     l->room.width = (width - whole_width(l)) / (l->columns * l->frames);
     l->room.height = (height - whole_height(l)) / (l->rows * l->reels->lane_count);
-    l->cell = wf_tile_fit_all(l->reels, l->room.width, l->room.height, THINNING * l->unit);
+    l->cell = wf_tile_fit_all(l->reels, l->room);
 }
 
 static bool is_legible(const wf_tile *tile)
@@ -157,11 +158,11 @@ static void draw_frame_label(const layout *l, const wf_reel *reel, int64_t time,
 /* `cell` is the lane's first. */
 static void draw_lane(const layout *l, const wf_reel *reel, int track, cairo_t *cr, wf_box cell)
 {
-    const wf_tile tile = wf_tile_fit(reel, l->room.width, l->room.height, THINNING * l->unit);
+    const wf_tile tile = wf_tile_fit(reel, l->room);
     for (int column = 0; column < l->frames; column++) {
         const int64_t frame = wf_reel_frame(l->reels, reel, time_in_column(l, column));
         if (frame >= 0 && frame < reel->tracks[track].count)
-            wf_tile_draw(&tile, reel, track, frame, cr, cell.x + (cell.width - tile.width) / 2,
+            wf_tile_draw(&tile, reel, track, frame, cr, cell.x,
                          cell.y + (cell.height - tile.height) / 2);
         cell.x += cell.width + px(l, TILE_GAP);
     }
@@ -206,9 +207,9 @@ static void draw_sheet(const void *subject, cairo_t *cr, wf_box box, const wf_vi
     fit_tiles(&l, box.width, box.height);
     const wf_page page = {0, l.blocks, (int)reels->moments.count - 1};
     const double margin = px(&l, WF_PAGE_MARGIN);
-    const double left = box.x + margin + l.label + 2 * floor((box.width - whole_width(&l)) / 4);
+    const double left = box.x + margin + l.label + wf_even_below((box.width - whole_width(&l)) / 2);
     const double top =
-        box.y + px(&l, WF_PAGE_HEADING) + 2 * floor((box.height - whole_height(&l)) / 4);
+        box.y + px(&l, WF_PAGE_HEADING) + wf_even_below((box.height - whole_height(&l)) / 2);
     wf_draw_heading(reels, page, "", 0, cr, box, l.unit);
     for (int card = 0; card < l.blocks; card++) {
         const int row = card / l.columns;

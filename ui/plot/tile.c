@@ -11,6 +11,7 @@ enum {
     CLIP_BORDER = 6,
     IMAGE_BORDER = 2,
     IMAGE_GAP = 4,
+    ROWS_TO_FOLD = 6,
     LABEL_GAP = 12,
     LONGEST_LABEL = 160
 };
@@ -20,6 +21,11 @@ enum {
 double wf_even(double pixels)
 {
     return 2 * ceil(pixels / 2);
+}
+
+double wf_even_below(double pixels)
+{
+    return 2 * floor(pixels / 2);
 }
 
 /* Sizes */
@@ -49,28 +55,42 @@ static double pitch(const wf_tile *tile, int64_t side)
     return wf_even(enlarged(tile, side)) + 2 * tile->border + wf_even(tile->unit * IMAGE_GAP);
 }
 
-wf_tile wf_tile_fit(const wf_reel *reel, double width, double height, double unit)
+/* From one half of a folded grid to the other. */
+static double fold_pitch(const wf_tile *tile, const wf_reel *reel)
+{
+    const wf_mosaic m = mosaic_of(reel);
+    return wf_tile_indent(tile, reel) + (double)m.columns * pitch(tile, m.width);
+}
+
+wf_tile wf_tile_at(const wf_reel *reel, double zoom, wf_tile_room room)
 {
     static const int borders[] = {[WF_REEL_GRID] = IMAGE_BORDER, [WF_REEL_SUMMARY] = CLIP_BORDER};
     const wf_mosaic m = mosaic_of(reel);
-    const double gap = wf_even(unit * IMAGE_GAP);
-    wf_tile tile = {.border = wf_even(floor(unit * borders[reel->kind])), .unit = unit};
-    const double label = wf_tile_indent(&tile, reel);
-    const double across = (width - label + gap) / (double)m.columns - gap - 2 * tile.border;
-    const double down = (height + gap) / (double)m.rows - gap - 2 * tile.border;
-    const double most =
-        fmin(2 * floor(across / 2) / (double)m.width, 2 * floor(down / 2) / (double)m.height);
-    tile.zoom = most >= 2 ? 2 * floor(most / 2) : fmin(fmax(most, 0), 1);
-    tile.width = label + (double)m.columns * pitch(&tile, m.width) - gap;
-    tile.height = (double)m.rows * pitch(&tile, m.height) - gap;
+    const int folds = room.folded && m.rows >= ROWS_TO_FOLD ? 2 : 1;
+    const double gap = wf_even(room.unit * IMAGE_GAP);
+    wf_tile tile = {zoom, .border = wf_even(floor(room.unit * borders[reel->kind])), room.unit,
+                    wf_divide_up(m.rows, folds)};
+    tile.width = folds * fold_pitch(&tile, reel) - gap;
+    tile.height = (double)tile.rows * pitch(&tile, m.height) - gap;
     return tile;
 }
 
-wf_tile wf_tile_fit_all(const wf_reels *reels, double width, double height, double unit)
+wf_tile wf_tile_fit(const wf_reel *reel, wf_tile_room room)
 {
-    wf_tile all = wf_tile_fit(reels->items, width, height, unit);
+    const wf_mosaic m = mosaic_of(reel);
+    const wf_tile least = wf_tile_at(reel, 0, room); /* in which each image takes 2x2 */
+    const double columns = (double)(m.columns * wf_divide_up(m.rows, least.rows));
+    const double across = wf_even_below(2 + (room.width - least.width) / columns);
+    const double down = wf_even_below(2 + (room.height - least.height) / (double)least.rows);
+    const double most = fmin(across / (double)m.width, down / (double)m.height);
+    return wf_tile_at(reel, most >= 2 ? wf_even_below(most) : fmin(fmax(most, 0), 1), room);
+}
+
+wf_tile wf_tile_fit_all(const wf_reels *reels, wf_tile_room room)
+{
+    wf_tile all = wf_tile_fit(reels->items, room);
     for (int i = 1; i < reels->count; i++) {
-        const wf_tile tile = wf_tile_fit(&reels->items[i], width, height, unit);
+        const wf_tile tile = wf_tile_fit(&reels->items[i], room);
         all.zoom = fmin(all.zoom, tile.zoom);
         all.width = fmax(all.width, tile.width);
         all.height = fmax(all.height, tile.height);
@@ -140,14 +160,14 @@ static void draw_border(const wf_tile *tile, const wf_mosaic *m, cairo_t *cr, wf
         wf_draw_box(cr, (wf_box){outer.x, outer.y, outer.width, seam}, WF_COLOR_INPUT);
 }
 
-static void draw_labels(const wf_tile *tile, const wf_reel *reel, cairo_t *cr, double x, double y)
+/* `line` is the row's, label and all. */
+static void draw_label(const wf_tile *tile, const wf_reel *reel, int64_t row, cairo_t *cr,
+                       wf_box line)
 {
-    const double down = pitch(tile, reel->mosaic.height);
-    const wf_pen pen = {fmin(WF_LABEL_SIZE * tile->unit, down), WF_COLOR_INK, WF_ANCHOR_RIGHT};
-    wf_box line = {x, y, wf_tile_indent(tile, reel) - LABEL_GAP * tile->unit,
-                   down - IMAGE_GAP * tile->unit};
-    for (int64_t row = 0; row < reel->mosaic.rows; row++, line.y += down)
-        wf_draw_text(cr, line, pen, wf_member_text_at(reel->item->details, "labels", row));
+    const wf_pen pen = {fmin(WF_LABEL_SIZE * tile->unit, line.height), WF_COLOR_INK,
+                        WF_ANCHOR_RIGHT};
+    line.width = wf_tile_indent(tile, reel) - LABEL_GAP * tile->unit;
+    wf_draw_text(cr, line, pen, wf_member_text_at(reel->item->details, "labels", row));
 }
 
 void wf_tile_draw_image(const wf_tile *tile, const wf_reel *reel, int track, int64_t frame,
@@ -171,16 +191,17 @@ void wf_tile_draw(const wf_tile *tile, const wf_reel *reel, int track, int64_t f
     const int64_t nearest = nearest_within(frame, reel->tracks[track].count, 0);
     x = wf_even(x);
     y = wf_even(y);
-    if (reel->label_width > 0)
-        draw_labels(tile, reel, cr, x, y);
-    x += wf_tile_indent(tile, reel);
     for (int64_t place = 0; place < m.count; place++) {
         const int64_t row = place / m.columns;
-        wf_tile_draw_image(tile, reel, track, nearest, place, cr,
-                           (wf_box){x + (double)(place % m.columns) * pitch(tile, m.width),
-                                    y + (double)row * pitch(tile, m.height),
-                                    wf_even(enlarged(tile, m.width)) + 2 * tile->border,
-                                    wf_even(enlarged(tile, m.height)) + 2 * tile->border});
+        const int64_t column = place % m.columns;
+        wf_box box = {x + (row < tile->rows ? 0 : fold_pitch(tile, reel)),
+                      y + (double)(row % tile->rows) * pitch(tile, m.height),
+                      wf_even(enlarged(tile, m.width)) + 2 * tile->border,
+                      wf_even(enlarged(tile, m.height)) + 2 * tile->border};
+        if (column == 0 && reel->label_width > 0)
+            draw_label(tile, reel, row, cr, box);
+        box.x += wf_tile_indent(tile, reel) + (double)column * pitch(tile, m.width);
+        wf_tile_draw_image(tile, reel, track, nearest, place, cr, box);
     }
     if (nearest != frame && reel->kind == WF_REEL_SUMMARY) {
         wf_set_color(cr, WF_COLOR_PAGE, DIMMING);

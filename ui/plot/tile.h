@@ -15,21 +15,33 @@ enum {
 
 enum { WF_LABEL_SIZE = 15 };
 
-/* Rounds up to an even number. */
+/* Round up, and down, to an even number. */
 double wf_even(double pixels);
+double wf_even_below(double pixels);
 
-/* The largest that a reel can be in some room. */
 typedef struct {
-    double zoom;  /* even if it can be, or else 1, or else less */
+    double width;
+    double height;
+    double unit; /* the factor on borders, gaps and letters */
+    bool folded; /* the lower half of a tall grid stands beside the upper */
+} wf_tile_room;
+
+/* A reel at some size. */
+typedef struct {
+    double zoom;
     double width; /* with its borders and labels; both are even */
     double height;
     double border;
-    double unit; /* the factor on borders, gaps and letters */
+    double unit;
+    int64_t rows; /* of a grid's images, before a fold */
 } wf_tile;
 
-wf_tile wf_tile_fit(const wf_reel *reel, double width, double height, double unit);
+/* Whatever the room's size. */
+wf_tile wf_tile_at(const wf_reel *reel, double zoom, wf_tile_room room);
+/* The largest that fits, at a zoom that is even if it can be, or else 1, or else less. */
+wf_tile wf_tile_fit(const wf_reel *reel, wf_tile_room room);
 /* The greatest width and height of all, and their least zoom. */
-wf_tile wf_tile_fit_all(const wf_reels *reels, double width, double height, double unit);
+wf_tile wf_tile_fit_all(const wf_reels *reels, wf_tile_room room);
 
 /* The width that a grid's labels take, left of its images. */
 double wf_tile_indent(const wf_tile *tile, const wf_reel *reel);
