@@ -4,7 +4,7 @@ test_dependencies += declare_dependency(
 unit_tests += [
   'e2e/kinds', 'e2e/prompt', 'e2e/scripts', 'e2e/training', 'e2e/usage', 'e2e/video',
 ]
-unit_tests += ['e2e/corpora', 'e2e/organizing', 'e2e/replay', 'e2e/sharing']
+unit_tests += ['e2e/corpora', 'e2e/organizing', 'e2e/presenting', 'e2e/replay', 'e2e/sharing']
 if get_option('b_sanitize') == 'none' # It would take minutes, and adds no path to the others.
   unit_tests += ['e2e/shakespeare']
 endif

@@ -7,6 +7,7 @@
 
 #include "src/base/draft.h"
 #include "src/graph/safetensors.h"
+#include "src/media/series.h"
 #include "storage/transfer.h"
 #include "ui/commands/curves.h"
 #include "ui/commands/kinds.h"
@@ -144,8 +145,7 @@ static bool export_picture(wf_session *session, int64_t id, const char *path,
         return false;
     if (options->pictures.raw)
         return wf_pictures_export_raw(session, id, &options->pictures, path, err);
-    wf_error refusal;
-    const bool chosen = !wf_picture_choice_refuse(&options->pictures, "", &refusal);
+    const bool chosen = wf_picture_is_chosen(&options->pictures);
     const char *what = chosen ? "summary" : options->what;
     const bool common = what && (wf_same(what, "metrics") || wf_same(what, "replay"));
     if (traits->portray && !common && !chosen && wf_figure_path_is_still(path))
@@ -232,18 +232,24 @@ static const struct {
     [EVENTS] = {"tensorboard", "a folder"},
 };
 
-static format format_of(const char *path, const char *what)
+/* A folder is for TensorBoard, unless frames are asked for. */
+static format format_of(const char *path, const wf_export_options *options)
 {
+    const char *what = options->what;
     if (has_extension(path, ".csv") || has_extension(path, ".json"))
         return TABLE;
-    if (wf_figure_can_export(path))
-        return PICTURE;
     if (has_extension(path, ".safetensors"))
         return WEIGHTS;
     if (has_extension(path, ".db"))
         return STORE;
-    const bool folder = *path && path[strlen(path) - 1] == '/';
-    return folder || (what && wf_same(what, homes[EVENTS].what)) ? EVENTS : UNKNOWN;
+    const bool events = what && wf_same(what, homes[EVENTS].what);
+    const bool frames = what ? wf_same(what, "summary") || wf_same(what, "replay")
+                             : wf_picture_is_chosen(&options->pictures);
+    if (*path && path[strlen(path) - 1] == '/')
+        return frames ? PICTURE : EVENTS;
+    if (wf_figure_can_export(path) && (frames || !wf_series_names_folder(path)))
+        return PICTURE;
+    return events ? EVENTS : UNKNOWN;
 }
 
 static bool check_options(const char *path, format chosen, const wf_export_options *options,
@@ -276,7 +282,7 @@ static bool check_options(const char *path, format chosen, const wf_export_optio
 bool wf_session_export(wf_session *session, int64_t id, const char *path,
                        const wf_export_options *options, wf_error *err)
 {
-    const format chosen = format_of(path, options->what);
+    const format chosen = format_of(path, options);
     if (!wf_session_check_target(session, path, err) || !check_options(path, chosen, options, err))
         return false;
     switch (chosen) {
@@ -305,7 +311,7 @@ static bool export_run(wf_session *session, const wf_arguments *arguments, wf_er
     if (!wf_argument_run(session, arguments, &id, err) ||
         !wf_session_export(session, id, path, &options, err))
         return false;
-    if (format_of(path, options.what) != TABLE && !options.pictures.raw) /* Those may be several. */
+    if (format_of(path, &options) != TABLE && !options.pictures.raw) /* Those may be several. */
         wf_print_note("wrote %s", path);
     return true;
 }
@@ -324,7 +330,8 @@ const wf_command wf_command_export = {
         "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.\n"
         "\n"
         "--step, --sample, --decode, --only, --size and --fps are for clips and images. A film of\n"
-        "grids goes through every step. With --raw, --only also takes output, truth or strip.",
+        "grids goes through every step. With --raw, --only also takes output, truth or strip.\n"
+        "A name such as f%04d.png, or a folder with --what summary, gets a PNG for each frame.",
     .example = "export last summary.mp4",
     .parameters = {WF_PARAMETER_RUN,
                    {"FILE", WF_ARG_PATH, NULL, "the file to write", .required = true},

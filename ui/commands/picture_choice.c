@@ -191,7 +191,8 @@ bool wf_picture_choice_check(const wf_picture_choice *choice, wf_error *err)
     return true;
 }
 
-bool wf_picture_choice_refuse(const wf_picture_choice *choice, const char *remedy, wf_error *err)
+/* The name of a part that was given, or NULL. */
+static const char *given_part(const wf_picture_choice *choice)
 {
     const struct {
         const char *name;
@@ -201,8 +202,19 @@ bool wf_picture_choice_refuse(const wf_picture_choice *choice, const char *remed
                  {"raw", choice->raw}};
     for (int i = 0; i < WF_COUNT(parts); i++)
         if (parts[i].given)
-            return wf_fail_as(err, WF_BAD_USAGE,
-                              "'%s' is for a run's clips and images, and has no effect here; %s",
-                              parts[i].name, remedy);
-    return true;
+            return parts[i].name;
+    return NULL;
+}
+
+bool wf_picture_is_chosen(const wf_picture_choice *choice)
+{
+    return given_part(choice) != NULL;
+}
+
+bool wf_picture_choice_refuse(const wf_picture_choice *choice, const char *remedy, wf_error *err)
+{
+    const char *part = given_part(choice);
+    return !part || wf_fail_as(err, WF_BAD_USAGE,
+                               "'%s' is for a run's clips and images, and has no effect here; %s",
+                               part, remedy);
 }

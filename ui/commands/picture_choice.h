@@ -29,6 +29,8 @@ typedef struct {
 /* Reads those parameters. */
 wf_picture_choice wf_argument_picture_choice(const wf_arguments *arguments);
 
+/* Whether it is other than {0}. */
+bool wf_picture_is_chosen(const wf_picture_choice *choice);
 /* Mistakes are WF_BAD_USAGE. */
 bool wf_picture_choice_check(const wf_picture_choice *choice, wf_error *err);
 /* For where no picture is presented: fails if anything was chosen, ending in `remedy`. */

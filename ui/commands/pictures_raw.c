@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/media/series.h"
 #include "src/media/writer.h"
 #include "ui/commands/output.h"
 #include "ui/commands/picture_loading.h"
@@ -34,8 +35,11 @@ static bool is_wanted(const request *r, const wf_media *item)
 /* "a-3.gif" for "a.gif", or "a-3/" for "a/". For free(). */
 static char *numbered(const char *path, int64_t number, wf_error *err)
 {
-    const char *last = path + strlen(path) - 1;
-    const char *end = *last == '/' ? last : strrchr(path, '.');
+    const char *end = path + strlen(path);
+    if (!wf_series_names_folder(path))
+        end = strrchr(path, '.');
+    else if (end[-1] == '/')
+        end--;
     wf_text name = {0};
     wf_text_add(&name, "%.*s-%" PRId64 "%s", (int)(end - path), path, number, end);
     return wf_text_take(&name, err);
@@ -82,6 +86,8 @@ bool wf_pictures_export_raw(wf_session *session, int64_t id, const wf_picture_ch
     wf_media_list media = {0};
     const bool ok =
         wf_picture_choice_check(choice, err) &&
+        (!choice->fps || !wf_figure_path_is_still(path) ||
+         wf_fail_as(err, WF_BAD_USAGE, "a still has no fps; leave it out")) &&
         wf_choose_picture_steps(session, id, choice, 1, &steps, err) &&
         wf_load_pictures(session->store, id, steps.items[0], choice, &media, err) &&
         write_items(&(request){choice, path, choose_role(&media, choice, path)}, id, &media, err);

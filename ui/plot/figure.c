@@ -1,11 +1,13 @@
 #include "ui/plot/figure.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "src/base/draft.h"
 #include "src/base/memory.h"
+#include "src/media/series.h"
 #include "src/media/writer.h"
 #include "ui/plot/svg.h"
 
@@ -60,7 +62,8 @@ static void pack_rgb(cairo_surface_t *surface, uint8_t *rgb)
     }
 }
 
-static bool write_frames(const wf_figure *figure, wf_viewpoint view, int repeats,
+/* From the view's frame to the one before `end`. */
+static bool write_frames(const wf_figure *figure, wf_viewpoint view, int64_t end, int repeats,
                          wf_video_writer *writer, wf_error *err)
 {
     uint8_t *rgb = wf_alloc_array((int64_t)figure->width * figure->height, 3, err);
@@ -71,8 +74,8 @@ static bool write_frames(const wf_figure *figure, wf_viewpoint view, int repeats
     cairo_t *backdrop = new_canvas(figure);
     cairo_t *cr = new_canvas(figure);
     bool ok = true;
-    for (view.frame = 0; ok && view.frame < figure->frames; view.frame++) {
-        if (view.frame % (figure->backdrop ? figure->scene_frames : figure->frames) == 0)
+    for (const int64_t first = view.frame; ok && view.frame < end; view.frame++) {
+        if (view.frame == first || (figure->backdrop && view.frame % figure->scene_frames == 0))
             draw_backdrop(figure, backdrop, box, &view);
         cairo_set_source_surface(cr, cairo_get_target(backdrop), 0, 0);
         cairo_paint(cr);
@@ -88,13 +91,29 @@ static bool write_frames(const wf_figure *figure, wf_viewpoint view, int repeats
     return ok;
 }
 
+/* Numbered pictures have no rate, and each frame of a GIF has a delay of its own. */
+static int repeats_in(const wf_figure *figure, const wf_video_format *format)
+{
+    if (!format->muxer || format->pixels == WF_PIXELS_INDEXED)
+        return 1;
+    const int usual = figure->frames > 1 ? (int)ceil(MIN_FILE_FPS / figure->fps) : 1;
+    return figure->repeats > 0 ? figure->repeats : usual;
+}
+
 static bool write_video(const wf_figure *figure, const wf_viewpoint *view, const char *path,
                         wf_error *err)
 {
-    const int usual = figure->frames > 1 ? (int)ceil(MIN_FILE_FPS / figure->fps) : 1;
-    const int repeats = figure->repeats > 0 ? figure->repeats : usual;
+    const wf_video_format *format = wf_video_format_of(path, err);
+    if (!format)
+        return false;
+    const bool still = wf_figure_path_is_still(path);
+    const int repeats = repeats_in(figure, format);
+    wf_viewpoint first = *view;
+    first.frame = still ? view->frame : 0;
     wf_video_writer *writer = wf_video_writer_open(path, figure->fps * repeats, 1, err);
-    const bool ok = writer && write_frames(figure, *view, repeats, writer, err) &&
+    const bool ok = writer &&
+                    write_frames(figure, first, still ? first.frame + 1 : figure->frames, repeats,
+                                 writer, err) &&
                     wf_video_writer_finish(writer, err);
     wf_video_writer_free(writer);
     return ok;
@@ -122,15 +141,24 @@ static bool has_extension(const char *path, const char *extension)
     return dot && strcasecmp(dot, extension) == 0;
 }
 
+/* "100%done.png" has its %d by chance. */
+static bool names_series(const char *path)
+{
+    const char *number = strstr(path, "%d");
+    return wf_series_is_named_by(path) && !(number && isalpha((unsigned char)number[2]));
+}
+
 bool wf_figure_path_is_still(const char *path)
 {
-    return has_extension(path, ".png") || has_extension(path, ".svg");
+    wf_error ignored;
+    const wf_video_format *format = wf_video_format_of(path, &ignored);
+    return has_extension(path, ".svg") || (format && !format->muxer && !names_series(path));
 }
 
 bool wf_figure_can_export(const char *path)
 {
     wf_error ignored;
-    return wf_figure_path_is_still(path) || wf_video_format_of(path, &ignored);
+    return has_extension(path, ".svg") || wf_video_format_of(path, &ignored);
 }
 
 bool wf_figure_export(const wf_figure *figure, const wf_viewpoint *view, const char *path,
@@ -145,5 +173,6 @@ bool wf_figure_export(const wf_figure *figure, const wf_viewpoint *view, const c
                           path);
     if (has_extension(path, ".svg"))
         return wf_svg_write(figure, view, path, err);
-    return (has_extension(path, ".png") ? write_png : write_video)(figure, view, path, err);
+    const bool lone_png = has_extension(path, ".png") && wf_figure_path_is_still(path);
+    return (lone_png ? write_png : write_video)(figure, view, path, err);
 }

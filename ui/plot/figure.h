@@ -66,8 +66,9 @@ void wf_viewpoint_reset(wf_viewpoint *view);
 /* Whether the extension of `path` is one that wf_figure_export writes, and one for a still. */
 bool wf_figure_can_export(const char *path);
 bool wf_figure_path_is_still(const char *path);
-/* Writes a file at the figure's size, which appears only when it is complete. .png and .svg take
- * the view's frame, and video takes all. A NULL view is {0}. */
+/* Writes a file at the figure's size, which appears only when it is complete. A still takes the
+ * view's frame. Video takes all, and so do numbered pictures (src/media/series.h). A NULL view is
+ * {0}. */
 bool wf_figure_export(const wf_figure *figure, const wf_viewpoint *view, const char *path,
                       wf_error *err);
 

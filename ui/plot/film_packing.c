@@ -8,6 +8,7 @@
 enum { LARGEST_IMAGE = 224 }; /* pixels a side */
 
 #define LEAST_ZOOM 0.02
+#define FOLDED_LETTERS 0.8 /* A fold doubles the labels. */
 
 /* What holds each maker's grid at that zoom. */
 static wf_tile_room room_for(const wf_reels *reels, int card, double zoom, wf_tile_room room)
@@ -44,12 +45,12 @@ static bool pack(wf_film_layout *l, const wf_reels *reels, wf_page page, double 
 {
     const double gap = wf_even(WF_FILM_CARD_GAP * l->unit);
     const double skirt = wf_even(gap / 3);
+    const wf_tile_room empty = {0, 0, (folded ? FOLDED_LETTERS : 1) * l->unit, folded};
     wf_box column = {0};
     l->zoom = zoom;
     l->height = 0;
     for (int i = 0; i < page.count; i++) {
-        const wf_tile_room room =
-            room_for(reels, page.first + i, zoom, (wf_tile_room){0, 0, l->unit, folded});
+        const wf_tile_room room = room_for(reels, page.first + i, zoom, empty);
         const double height = l->above + room.height + skirt;
         /* A card that would make the whole taller goes beside it, unless it is folded to be wide.
          */

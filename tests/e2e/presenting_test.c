@@ -1,0 +1,165 @@
+/* Choosing and exporting a run's pictures, through the real program. */
+#include <string.h>
+
+#include "src/media/summary.h"
+#include "storage/catalog.h"
+#include "tests/support/pictures.h"
+#include "tests/support/program.h"
+
+enum { SAMPLES = 3, HEIGHT = 33, WIDTH = 65, GREY = 0x010101, TRUTH = 200 };
+
+#define QUICKLY "--size", "480x270", "--fps", "5"
+
+typedef struct {
+    wf_store *store;
+    int64_t id;
+    int64_t step;
+} place;
+
+static bool log_item(void *context, const char *name, wf_tensor *pixels, json_t *details,
+                     wf_error *err)
+{
+    const place *at = context;
+    const wf_media_kind kind = wf_tensor_shape(pixels)->rank == 4 ? WF_MEDIA_CLIP : WF_MEDIA_IMAGE;
+    return wf_store_log_media(at->store, at->id,
+                              &(wf_media){name, at->step, kind, pixels, 25, details}, err);
+}
+
+/* Sample i is one input, and two frames that are predicted as grey + i. */
+static void log_summary(place at, const char *tag, int grey, int samples)
+{
+    const wf_frames size = {NULL, 2, HEIGHT, WIDTH, 3};
+    wf_tensor *truth = flat_clip(size, TRUTH, 0);
+    const wf_frames real = frames_of(truth);
+    wf_tensor *guesses[SAMPLES];
+    wf_prediction predictions[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) {
+        guesses[i] = flat_clip(size, grey + i, 0);
+        predictions[i] = (wf_prediction){wf_frames_slice(&real, 0, 1), frames_of(guesses[i]), real};
+    }
+    wf_error err = {0};
+    const wf_clip_summary summary = {tag, 2, samples, wf_same(tag, "decode_0"), log_item, &at};
+    assert_ok(wf_clip_summary_emit(&summary, predictions, SAMPLES, &err), err);
+    for (int i = 0; i < SAMPLES; i++)
+        wf_tensor_unref(guesses[i]);
+    wf_tensor_unref(truth);
+}
+
+static int make_runs(void **state)
+{
+    (void)state;
+    weft_ok("-e", "new_run{name = 'a'} new_run{name = 'b'} new_run{name = 'bare'}:log('x', 1)");
+    wf_error err = {0};
+    wf_store *store = wf_store_open(scratch_path("weft.db").text, &err);
+    assert_ok(store != NULL, err);
+    log_summary((place){store, 1, 10}, "decode_0", 70, SAMPLES);
+    log_summary((place){store, 1, 20}, "decode_0", 80, SAMPLES);
+    log_summary((place){store, 1, 20}, "decode_1", 90, SAMPLES);
+    log_summary((place){store, 1, 20}, "PSNR_MIN_DECODE", 100, SAMPLES);
+    log_summary((place){store, 2, 5}, "decode_0", 110, 1);
+    wf_store_close(store);
+    return 0;
+}
+
+/* Checks how many frames a file has, and that one of them shows these greys, up to a 0. */
+static void check_film(const char *name, int64_t count, int64_t time, const int *greys)
+{
+    const decoded_clip clip = read_clip(scratch_path(name).text);
+    const wf_frames film = frames_of(clip.pixels);
+    assert_int_equal(film.count, count);
+    for (; *greys; greys++)
+        assert_true(count_color(&film, time, (uint32_t)*greys * GREY, 0) >= 1000);
+    wf_tensor_unref(clip.pixels);
+}
+
+static void step_sample_and_decode_are_chosen(void **state)
+{
+    (void)state;
+    weft_ok("export", "a", "a.mkv", "--step", "10", "--sample", "2", QUICKLY);
+    check_film("a.mkv", 3, 1, (int[]){71, TRUTH, 0});
+    weft_ok("export", "a", "a.mkv", "--decode", "2", "--sample", "1,3", QUICKLY);
+    check_film("a.mkv", 3, 1, (int[]){90, 92, TRUTH, 0});
+    weft_ok("-e", "runs('a'):export('a.png', {decode = 'worst', sample = {3}, size = {640, 480}})");
+    check_film("a.png", 1, 0, (int[]){102, TRUTH, 0});
+}
+
+static void all_steps_play_in_turn_as_numbered_pictures(void **state)
+{
+    (void)state;
+    weft_ok("export", "a", "f%02d.png", "--step", "all", "--sample", "1", "--size", "480");
+    check_film("f01.png", 1, 0, (int[]){70, 0});
+    check_film("f05.png", 1, 0, (int[]){80, 0});
+    assert_false(scratch_exists("f06.png"));
+}
+
+static void runs_stand_side_by_side_on_the_samples_that_both_have(void **state)
+{
+    (void)state;
+    weft_ok("compare", "a", "b", "--to", "both.mkv", QUICKLY);
+    check_film("both.mkv", 3, 2, (int[]){80, 110, TRUTH, 0});
+    assert_contains(weft_ok("-e", "show(runs('a'), runs('b'))").out,
+                    "a: step 20; b: step 5; only the samples that all have");
+}
+
+static void check_raw(const char *file, const char *name)
+{
+    wf_error err = {0};
+    wf_store *store = wf_store_open(scratch_path("weft.db").text, &err);
+    wf_media stored;
+    assert_ok(store && wf_store_read_media(store, 1, name, 20, &stored, &err), err);
+    const decoded_clip clip = read_clip(scratch_path(file).text);
+    assert_int_equal(frames_of(clip.pixels).width, frames_of(stored.data).width);
+    assert_int_equal(wf_tensor_bytes(clip.pixels), wf_tensor_bytes(stored.data));
+    assert_memory_equal(wf_tensor_data(clip.pixels), wf_tensor_data(stored.data),
+                        (size_t)wf_tensor_bytes(stored.data));
+    wf_tensor_unref(clip.pixels);
+    wf_media_clear(&stored);
+    wf_store_close(store);
+}
+
+static void raw_export_is_the_stored_pixels(void **state)
+{
+    (void)state;
+    weft_ok("export", "a", "raw.gif", "--raw", "--sample", "2-3");
+    check_raw("raw-2.gif", "decode_0/output/gif/1");
+    check_raw("raw-3.gif", "decode_0/output/gif/2");
+    weft_ok("export", "a", "raw.mkv", "--raw", "--only", "truth");
+    check_raw("raw.mkv", "decode_0/input/gif/0");
+    weft_ok("export", "a", "raw.png", "--raw", "--decode", "2");
+    check_raw("raw.png", "input/output/decode_1_sample_0");
+}
+
+static void wrong_choices_say_what_there_is(void **state)
+{
+    (void)state;
+    static const char *const cases[][4] = {
+        {"no.mp4", "--step", "15", "it has those of 10, 20"},
+        {"no.mp4", "--sample", "2-4", "stored 3 samples"},
+        {"no.mp4", "--sample", "0", "a number from 1"},
+        {"no.mp4", "--decode", "3", "stored 2 decodes"},
+        {"no.mp4", "--size", "641x480", "even numbers"},
+        {"no.mp4", "--only", "decode_0/output/gif/9", "decode_0/output/gif/"},
+        {"no.png", "--fps", "5", "a still has no fps"},
+        {"no.csv", "--step", "10", "no effect here"},
+    };
+    for (int i = 0; i < WF_COUNT(cases); i++) {
+        const program_result result = weft("export", "a", cases[i][0], cases[i][1], cases[i][2]);
+        assert_int_not_equal(result.status, 0);
+        assert_contains(result.err, cases[i][3]);
+        assert_false(scratch_exists(cases[i][0]));
+    }
+    assert_contains(weft("show", "a", "--step", "10").err, "add --play");
+    assert_contains(weft("compare", "a", "bare", "--play").err, "run 3 has no images or clips");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(step_sample_and_decode_are_chosen),
+        cmocka_unit_test(all_steps_play_in_turn_as_numbered_pictures),
+        cmocka_unit_test(runs_stand_side_by_side_on_the_samples_that_both_have),
+        cmocka_unit_test(raw_export_is_the_stored_pixels),
+        cmocka_unit_test(wrong_choices_say_what_there_is),
+    };
+    return cmocka_run_group_tests(tests, make_runs, NULL);
+}
