@@ -42,13 +42,14 @@ static bool run(const char *weft, int rounds, const char *part, wf_error *err)
            (!wanted(part, "training") || bench_training(weft, rounds, err)) &&
            (!wanted(part, "posteriors") || bench_posteriors(weft, rounds, err)) &&
            (!wanted(part, "dashboard") || bench_watching(rounds, err)) &&
+           (!wanted(part, "export") || bench_export(weft, rounds, err)) &&
            (!wanted(part, "checkpoints") || bench_checkpoints(err));
 }
 
 int main(int argc, char **argv)
 {
     static const char parts[] =
-        " prompt plots store kernels training posteriors dashboard checkpoints ";
+        " prompt plots store kernels training posteriors dashboard export checkpoints ";
     int64_t rounds = 5;
     const bool has_part = argc > 2 && strstr(parts, wf_format(" %s ", argv[argc - 1]).text);
     const char *part = has_part ? argv[--argc] : NULL;

@@ -42,6 +42,7 @@ bool bench_write_text(const char *path, wf_error *err);
 /* Each prints a table. */
 void bench_prompt(int rounds);
 bool bench_checkpoints(wf_error *err);
+bool bench_export(const char *weft, int rounds, wf_error *err);
 bool bench_products(wf_error *err);
 bool bench_catalog(int rounds, wf_error *err);
 bool bench_plotting(int rounds, wf_error *err);

@@ -176,6 +176,83 @@ static void tensor_that_is_no_picture_is_refused(void **state)
     assert_contains(err.message, "no pixels");
 }
 
+static wf_clip *slice(wf_clip *clip, wf_clip_part part)
+{
+    wf_error err = {0};
+    wf_clip *sliced = wf_clip_slice(clip, &part, &err);
+    assert_ok(sliced, err);
+    return sliced;
+}
+
+static void slices_along_any_axis_join_into_the_whole(void **state)
+{
+    (void)state;
+    double values[3 * 4 * 5];
+    for (int i = 0; i < WF_COUNT(values); i++)
+        values[i] = i;
+    wf_error err = {0};
+    wf_phrase warning;
+    wf_clip *whole =
+        clip_of(WF_SHAPE({"time", 3}, {"height", 4}, {"width", 5}), values, &warning, &err);
+    assert_ok(whole, err);
+    wf_tensor *want = wf_clip_tensor(whole, &err);
+    for (wf_clip_axis axis = WF_CLIP_TIME; axis < WF_CLIP_AXES; axis++) {
+        wf_clip_part head = {.count = {3, 4, 5}, .step = 1};
+        wf_clip_part tail = head;
+        head.count[axis] = tail.first[axis] = 1;
+        tail.count[axis] -= 1;
+        wf_clip *parts[] = {slice(whole, head), slice(whole, tail)};
+        wf_clip *joined = wf_clip_join(parts, 2, axis, &warning, &err);
+        assert_ok(joined, err);
+        assert_null(wf_clip_join(parts, 2, (axis + 1) % WF_CLIP_AXES, &warning, &err));
+        assert_contains(err.message, "must agree");
+        wf_clip_unref(parts[0]);
+        wf_clip_unref(parts[1]);
+        wf_tensor *got = wf_clip_tensor(joined, &err);
+        assert_tensors_close(got, want, 0, 0);
+        wf_tensor_unref(got);
+        wf_clip_unref(joined);
+    }
+    wf_tensor_unref(want);
+    wf_clip_unref(whole);
+}
+
+static void stepping_divides_the_rate_and_joining_mentions_it(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    wf_phrase warning;
+    wf_clip *parts[2] = {open_ramp(0, (wf_read_options){0}, 0)};
+    parts[1] = slice(parts[0], (wf_clip_part){{1}, {9, 16, 32}, 4});
+    assert_int_equal(wf_clip_size(parts[1]).count, 3);
+    assert_int_equal(color_at(parts[1], 2, 0, 0), 0x5A5A5A);
+    wf_clip *joined = wf_clip_join(parts, 2, WF_CLIP_TIME, &warning, &err);
+    assert_ok(joined, err);
+    assert_string_equal(warning.text, "clip 2 has 2.5 fps, but will play at 10");
+    wf_clip_unref(joined);
+    wf_clip_unref(parts[1]);
+    wf_clip_unref(parts[0]);
+}
+
+static void shrinking_averages_and_rounds_halves_up(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    wf_phrase warning;
+    const double values[] = {0, 0, 0, 0, 0, 2, 0, 0, 3, 0, 0, 0};
+    wf_clip *clip = clip_of(WF_SHAPE({"height", 2}, {"width", 6}), values, &warning, &err);
+    assert_ok(clip, err);
+    wf_clip *small = wf_clip_resize(clip, 0, 2, NULL, &err);
+    assert_ok(small, err);
+    assert_int_equal(wf_clip_size(small).height, 1);
+    assert_int_equal(color_at(small, 0, 0, 0), 0x010101);
+    assert_int_equal(color_at(small, 0, 0, 1), 0x000000);
+    assert_null(wf_clip_resize(clip, 10000, 0, NULL, &err));
+    assert_contains(err.message, "30000 is over 16384");
+    wf_clip_unref(small);
+    wf_clip_unref(clip);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +264,9 @@ int main(void)
         cmocka_unit_test(scores_cover_the_frames_of_the_truth),
         cmocka_unit_test(values_become_pixels_by_name_rounded_and_clamped),
         cmocka_unit_test(tensor_that_is_no_picture_is_refused),
+        cmocka_unit_test(slices_along_any_axis_join_into_the_whole),
+        cmocka_unit_test(stepping_divides_the_rate_and_joining_mentions_it),
+        cmocka_unit_test(shrinking_averages_and_rounds_halves_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

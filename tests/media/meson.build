@@ -1,2 +1,2 @@
-unit_tests += ['media/clip', 'media/files', 'media/summary']
+unit_tests += ['media/clip', 'media/files', 'media/reading', 'media/samples', 'media/summary']
 unit_tests += ['media/grid']

@@ -1,6 +1,7 @@
 support_sources = files(
   'display.c',
   'graphs.c',
+  'media_files.c',
   'pictures.c',
   'program.c',
   'stepping.c',
