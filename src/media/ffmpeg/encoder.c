@@ -13,6 +13,7 @@ struct wf_encoder {
     AVFormatContext *file; /* NULL without a muxer */
     AVStream *stream;
     wf_av_scaler scaler;
+    AVBufferPool *pool;
     AVFrame *rgb; /* for the scaler, which reads past the end of a row */
     AVFrame *frame;
     AVPacket *packet;
@@ -171,16 +172,24 @@ static bool encode(wf_encoder *e, const AVFrame *frame, wf_error *err)
            wf_av_check(result, "encoding a frame", err);
 }
 
-/* An encoder may keep a frame. Then this takes a new buffer, rather than a copy of the old. */
-static bool make_room(const wf_encoder *e, AVFrame *frame, int format, wf_error *err)
+/* An encoder may keep a frame for a while. Fresh memory for each would cost more than filling it.
+ */
+static bool make_room(wf_encoder *e, AVFrame *frame, enum AVPixelFormat format, wf_error *err)
 {
-    if (av_frame_is_writable(frame))
-        return true;
+    enum { ALIGNMENT = 64, SPARE_ROWS = 32 }; /* as av_frame_get_buffer has them */
     av_frame_unref(frame);
     frame->format = format;
     frame->width = e->encoding.width;
     frame->height = e->encoding.height;
-    return wf_av_check(av_frame_get_buffer(frame, 0), "making room for a frame", err);
+    const int width = FFALIGN(frame->width, ALIGNMENT);
+    const int height = frame->height + SPARE_ROWS;
+    if (!e->pool) /* No format here has over 4 bytes a pixel. */
+        e->pool = av_buffer_pool_init((size_t)4 * (size_t)width * (size_t)height, NULL);
+    frame->buf[0] = e->pool ? av_buffer_pool_get(e->pool) : NULL;
+    return wf_av_allocated(frame->buf[0], err) &&
+           wf_av_check(av_image_fill_arrays(frame->data, frame->linesize, frame->buf[0]->data,
+                                            format, width, height, ALIGNMENT),
+                       "making room for a frame", err);
 }
 
 static void copy_pixels(const wf_encoder *e, AVFrame *frame, const uint8_t *pixels)
@@ -243,6 +252,7 @@ void wf_encoder_free(wf_encoder *e)
     wf_av_scaler_clear(&e->scaler);
     av_frame_free(&e->rgb);
     av_frame_free(&e->frame);
+    av_buffer_pool_uninit(&e->pool);
     av_packet_free(&e->packet);
     av_free(e);
 }

@@ -57,6 +57,10 @@ void wf_av_scaler_clear(wf_av_scaler *scaler);
 /* Fills a yuv420p frame, whose sides are even, from packed RGB: BT.601 of limited range, with the
  * mean colour of each 2x2 block. */
 void wf_av_fill_yuv420(AVFrame *frame, const uint8_t *rgb);
+/* Fills an RGB frame of the same size from one of yuv420p, as that is tagged. */
+void wf_av_restore_yuv420(const AVFrame *frame, AVFrame *rgb);
+/* By its tag, or else as its format implies. */
+bool wf_av_is_full_range(const AVFrame *frame);
 
 /* Turns a negative result of FFmpeg into the error "<doing>: <its reason>". */
 bool wf_av_check(int result, const char *doing, wf_error *err);

@@ -8,7 +8,7 @@
 /* Without the second, pictures come out about one level too dark. */
 #define FLAGS (SWS_AREA | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT)
 
-static bool is_full_range(const AVFrame *frame)
+bool wf_av_is_full_range(const AVFrame *frame)
 {
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get((enum AVPixelFormat)frame->format);
     if (strncmp(format->name, "yuvj", 4) == 0)
@@ -21,7 +21,7 @@ static bool is_full_range(const AVFrame *frame)
 static struct wf_av_layout layout_of(const AVFrame *frame)
 {
     return (struct wf_av_layout){frame->width, frame->height, frame->format, (int)frame->colorspace,
-                                 is_full_range(frame)};
+                                 wf_av_is_full_range(frame)};
 }
 
 static int configure(wf_av_scaler *scaler)
@@ -68,13 +68,23 @@ static int prepare(wf_av_scaler *scaler, struct wf_av_layout from, struct wf_av_
     return result;
 }
 
+static int convert(wf_av_scaler *scaler, const AVFrame *from, AVFrame *to)
+{
+    if ((from->format == AV_PIX_FMT_YUV420P || from->format == AV_PIX_FMT_YUVJ420P) &&
+        to->format == AV_PIX_FMT_RGB24 && to->width == from->width && to->height == from->height) {
+        wf_av_restore_yuv420(from, to);
+        return 0;
+    }
+    const int result = prepare(scaler, layout_of(from), layout_of(to));
+    return result < 0 ? result : sws_scale_frame(scaler->context, to, from);
+}
+
 bool wf_av_scale(wf_av_scaler *scaler, const AVFrame *from, AVFrame *to, wf_error *err)
 {
-    int result = prepare(scaler, layout_of(from), layout_of(to));
-    if (result >= 0 && !to->buf[0])
-        result = av_frame_get_buffer(to, 0); /* It has the padding that swscale writes into. */
+    /* Such a buffer has the padding that swscale writes into. */
+    int result = to->buf[0] ? 0 : av_frame_get_buffer(to, 0);
     if (result >= 0)
-        result = sws_scale_frame(scaler->context, to, from);
+        result = convert(scaler, from, to);
     return result >= 0 || wf_fail(err, "converting %dx%d %s to %dx%d %s: %s", from->width,
                                   from->height, av_get_pix_fmt_name(from->format), to->width,
                                   to->height, av_get_pix_fmt_name(to->format), av_err2str(result));
