@@ -154,6 +154,19 @@ static void footage_is_learned_as_changes_and_beats_repeating(void **state)
                         "true\n");
 }
 
+static void real_clip_is_predicted_better_than_by_repeating(void **state)
+{
+    (void)state;
+    const test_path cup = data_path("media/clips/cup.mp4");
+    const program_result result =
+        weft_ok("train", "next_frame_tiny", "--data", cup.text, "--name", "cup", "--hparams",
+                "train_steps=50,warmup_steps=10,batch_size=4,max_display_outputs=0");
+    assert_contains(result.out, "for repeating the last frame");
+    assert_string_equal(lua("local function last(name) return runs('cup'):metric(name).last end\n"
+                            "print(last('eval/psnr') > last('eval/psnr_repeat') + 2)"),
+                        "true\n");
+}
+
 static void a_named_head_stays_and_stepping_slows_the_clips(void **state)
 {
     (void)state;
@@ -212,6 +225,7 @@ int main(void)
         cmocka_unit_test(training_logs_the_worst_and_best_of_several_decodes),
         cmocka_unit_test(decode_saves_frames_that_predict_makes_again),
         cmocka_unit_test(footage_is_learned_as_changes_and_beats_repeating),
+        cmocka_unit_test(real_clip_is_predicted_better_than_by_repeating),
         cmocka_unit_test(a_named_head_stays_and_stepping_slows_the_clips),
         cmocka_unit_test(mistakes_say_what_to_do),
     };
