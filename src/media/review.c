@@ -10,8 +10,8 @@ struct wf_review {
     int64_t shown;             /* samples */
     double *scores[WF_SCORES]; /* [decode, sample, frame] */
     bool has_score[WF_SCORES];
-    wf_prediction *predictions; /* [decode, shown] */
-    wf_arena arena;             /* has all of those, and their pixels */
+    wf_continuation *predictions; /* [decode, shown] */
+    wf_arena arena;               /* has all of those, and their pixels */
 };
 
 wf_review *wf_review_new(const wf_review_spec *spec, wf_error *err)
@@ -49,7 +49,7 @@ static bool keep_frames(wf_review *review, wf_frames *frames, wf_error *err)
     return frames->pixels != NULL;
 }
 
-static bool score_frames(wf_review *review, wf_score score, int64_t row, const wf_prediction *p,
+static bool score_frames(wf_review *review, wf_score score, int64_t row, const wf_continuation *p,
                          wf_error *err)
 {
     review->has_score[score] = wf_score_applies(score, &p->targets);
@@ -64,18 +64,18 @@ static bool score_frames(wf_review *review, wf_score score, int64_t row, const w
 }
 
 bool wf_review_add(wf_review *review, int64_t decode, int64_t sample,
-                   const wf_prediction *prediction, wf_error *err)
+                   const wf_continuation *prediction, wf_error *err)
 {
     if (prediction->targets.count != review->spec.frames)
         return wf_fail(err, "each sample needs %" PRId64 " targets, but one has %" PRId64,
                        review->spec.frames, prediction->targets.count);
-    bool ok = wf_prediction_check(prediction, err);
+    bool ok = wf_continuation_check(prediction, err);
     for (int score = 0; ok && score < WF_SCORES; score++)
         ok = score_frames(review, (wf_score)score, decode * review->spec.samples + sample,
                           prediction, err);
     if (!ok || sample >= review->shown)
         return ok;
-    wf_prediction *kept = &review->predictions[decode * review->shown + sample];
+    wf_continuation *kept = &review->predictions[decode * review->shown + sample];
     *kept = *prediction;
     return keep_frames(review, &kept->inputs, err) && keep_frames(review, &kept->outputs, err) &&
            keep_frames(review, &kept->targets, err);
@@ -105,7 +105,7 @@ static bool log_curve(const wf_review *review, wf_score score, wf_stat stat, wf_
     return ok;
 }
 
-static bool emit(const wf_review *review, wf_phrase tag, const wf_prediction *samples,
+static bool emit(const wf_review *review, wf_phrase tag, const wf_continuation *samples,
                  bool with_truth, wf_error *err)
 {
     wf_clip_summary summary = review->spec.summary;
@@ -120,7 +120,7 @@ static bool emit_extreme(const wf_review *review, wf_score score, wf_stat stat, 
     const wf_scores scores = wf_review_scores(review, score);
     if (!scores.values)
         return true;
-    wf_prediction *chosen = wf_alloc_array(review->shown, sizeof *chosen, err);
+    wf_continuation *chosen = wf_alloc_array(review->shown, sizeof *chosen, err);
     if (!chosen)
         return false;
     for (int64_t i = 0; i < review->shown; i++)

@@ -26,7 +26,7 @@ void wf_review_free(wf_review *review);
 
 /* Takes one decode of one sample. All must be added, in any order, before what follows. */
 bool wf_review_add(wf_review *review, int64_t decode, int64_t sample,
-                   const wf_prediction *prediction, wf_error *err);
+                   const wf_continuation *prediction, wf_error *err);
 
 /* Borrowed. Frames too small for SSIM have no values of it. */
 wf_scores wf_review_scores(const wf_review *review, wf_score score);

@@ -11,13 +11,13 @@ typedef enum { OUTPUT, TRUTH, STRIP, ROLES } role;
 /* One item on its way out. */
 typedef struct {
     const wf_clip_summary *summary;
-    const wf_prediction *plain;
+    const wf_continuation *plain;
     role role;
     int64_t sample;
     bool alone; /* no other sample is shown */
 } item;
 
-bool wf_prediction_check(const wf_prediction *prediction, wf_error *err)
+bool wf_continuation_check(const wf_continuation *prediction, wf_error *err)
 {
     if (prediction->outputs.count < prediction->targets.count)
         return wf_fail(
@@ -65,7 +65,7 @@ static wf_tensor *join_across(const item *it, const wf_tensor *outputs, const wf
 
 static wf_tensor *draw(const item *it, wf_error *err)
 {
-    const wf_prediction *p = it->plain;
+    const wf_continuation *p = it->plain;
     const double percent = it->summary->border_percent;
     wf_tensor *first = it->role == STRIP ? wf_border(&p->outputs, WF_BORDER_RED, percent, err)
                                          : wf_border(&p->inputs, WF_BORDER_BLUE, percent, err);
@@ -86,7 +86,7 @@ static bool lacks_memory(wf_error *err)
 }
 
 static bool add_scores(json_t *details, const char *key, wf_score score, bool repeated,
-                       const wf_prediction *p, wf_error *err)
+                       const wf_continuation *p, wf_error *err)
 {
     if (!wf_score_applies(score, &p->targets))
         return true;
@@ -106,7 +106,7 @@ static bool add_scores(json_t *details, const char *key, wf_score score, bool re
     return true;
 }
 
-static bool add_all_scores(json_t *details, const wf_prediction *p, wf_error *err)
+static bool add_all_scores(json_t *details, const wf_continuation *p, wf_error *err)
 {
     return add_scores(details, "psnr", WF_SCORE_PSNR, false, p, err) &&
            add_scores(details, "ssim", WF_SCORE_SSIM, false, p, err) &&
@@ -137,7 +137,7 @@ static wf_phrase name_of(const item *it)
 static bool emit_item(const item *it, wf_error *err)
 {
     const wf_clip_summary *summary = it->summary;
-    wf_tensor *pixels = wf_prediction_check(it->plain, err) ? draw(it, err) : NULL;
+    wf_tensor *pixels = wf_continuation_check(it->plain, err) ? draw(it, err) : NULL;
     if (!pixels)
         return false;
     json_t *details = describe(it);
@@ -149,7 +149,7 @@ static bool emit_item(const item *it, wf_error *err)
     return ok;
 }
 
-bool wf_clip_summary_emit(const wf_clip_summary *summary, const wf_prediction *samples,
+bool wf_clip_summary_emit(const wf_clip_summary *summary, const wf_continuation *samples,
                           int64_t count, wf_error *err)
 {
     const int64_t shown = wf_min_i64(count, summary->max_samples);

@@ -11,9 +11,9 @@ typedef struct {
     wf_frames inputs;
     wf_frames outputs; /* the predicted continuation */
     wf_frames targets; /* the true one */
-} wf_prediction;
+} wf_continuation;
 
-bool wf_prediction_check(const wf_prediction *prediction, wf_error *err);
+bool wf_continuation_check(const wf_continuation *prediction, wf_error *err);
 
 typedef struct {
     const char *tag; /* "decode_0" */
@@ -38,7 +38,7 @@ typedef struct {
  *     "strip"   input/output/<tag>_sample_<i> an image: time runs down, outputs left, targets right
  *
  * The clips' "/<i>" is left out when only one sample is shown. */
-bool wf_clip_summary_emit(const wf_clip_summary *summary, const wf_prediction *samples,
+bool wf_clip_summary_emit(const wf_clip_summary *summary, const wf_continuation *samples,
                           int64_t count, wf_error *err);
 
 #endif

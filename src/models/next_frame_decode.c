@@ -120,7 +120,7 @@ static bool set_up(decoder *d, wf_error *err)
 
 /* Predicting */
 
-static wf_prediction prediction_at(const decoder *d, const wf_bundle *batch, int64_t row)
+static wf_continuation prediction_at(const decoder *d, const wf_bundle *batch, int64_t row)
 {
     const wf_tensor *frames = wf_bundle_get(batch, "frames");
     const int64_t window = wf_shape_size(wf_tensor_shape(frames), "time");
@@ -130,7 +130,7 @@ static wf_prediction prediction_at(const decoder *d, const wf_bundle *batch, int
     wf_frames predicted = d->rollout.size;
     predicted.pixels = d->outputs;
     predicted.count *= d->spec.frames;
-    return (wf_prediction){
+    return (wf_continuation){
         .inputs = wf_frames_slice(&given, row * window, d->rollout.inputs),
         .outputs = wf_frames_slice(&predicted, row * d->spec.frames, d->spec.frames),
         .targets = wf_frames_slice(&given, row * window + d->rollout.inputs, d->spec.frames),
@@ -156,7 +156,7 @@ static bool predict_frame(decoder *d, const wf_bundle *batch, int64_t t, wf_key 
     return true;
 }
 
-static bool score_baselines(decoder *d, const wf_prediction *p, wf_error *err)
+static bool score_baselines(decoder *d, const wf_continuation *p, wf_error *err)
 {
     const wf_frames last = wf_frames_slice(&p->inputs, p->inputs.count - 1, 1);
     wf_frames black = last;
@@ -179,14 +179,14 @@ static bool decode_once(decoder *d, const wf_bundle *batch, int64_t first, int64
     const int64_t rows = d->rollout.size.count;
     const wf_key key = wf_key_fold((wf_key){asked->seed, (uint64_t)decode}, (uint64_t)first);
     for (int64_t row = 0; row < rows; row++) {
-        const wf_prediction p = prediction_at(d, batch, row);
+        const wf_continuation p = prediction_at(d, batch, row);
         wf_rollout_give(&d->rollout, row, &p.inputs);
     }
     bool ok = true;
     for (int64_t t = 0; ok && t < d->spec.frames; t++)
         ok = predict_frame(d, batch, t, key, err);
     for (int64_t row = 0; ok && row < wf_min_i64(rows, d->spec.samples - first); row++) {
-        const wf_prediction p = prediction_at(d, batch, row);
+        const wf_continuation p = prediction_at(d, batch, row);
         ok =
             wf_review_add(d->review, decode, first + row, &p, err) &&
             (decode > 0 || score_baselines(d, &p, err)) &&

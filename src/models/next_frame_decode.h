@@ -17,7 +17,7 @@ typedef struct {
     const char *folder; /* that the names of all records begin with, in place of any "eval" */
     const wf_watcher *watcher;
     /* Sees each decode of each clip, with the recorder's context. */
-    bool (*see)(void *context, int64_t decode, int64_t sample, const wf_prediction *prediction,
+    bool (*see)(void *context, int64_t decode, int64_t sample, const wf_continuation *prediction,
                 wf_error *err);
 } wf_frame_decoding;
 

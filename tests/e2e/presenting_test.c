@@ -32,10 +32,11 @@ static void log_summary(place at, const char *tag, int grey, int samples)
     wf_tensor *truth = flat_clip(size, TRUTH, 0);
     const wf_frames real = frames_of(truth);
     wf_tensor *guesses[SAMPLES];
-    wf_prediction predictions[SAMPLES];
+    wf_continuation predictions[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
         guesses[i] = flat_clip(size, grey + i, 0);
-        predictions[i] = (wf_prediction){wf_frames_slice(&real, 0, 1), frames_of(guesses[i]), real};
+        predictions[i] =
+            (wf_continuation){wf_frames_slice(&real, 0, 1), frames_of(guesses[i]), real};
     }
     wf_error err = {0};
     const wf_clip_summary summary = {tag, 2, samples, wf_same(tag, "decode_0"), log_item, &at};

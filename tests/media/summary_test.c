@@ -52,10 +52,10 @@ static void items_are_named_by_sample_and_scored_without_borders(void **state)
     wf_error err = {0};
     wf_tensor *clip = flat_clip((wf_frames){NULL, 3, 4, 4, 3}, 0, 10);
     const wf_frames frames = frames_of(clip);
-    const wf_prediction off_by_ten = {wf_frames_slice(&frames, 0, 1),
-                                      wf_frames_slice(&frames, 1, 1),
-                                      wf_frames_slice(&frames, 2, 1)};
-    const wf_prediction samples[] = {off_by_ten, off_by_ten, off_by_ten};
+    const wf_continuation off_by_ten = {wf_frames_slice(&frames, 0, 1),
+                                        wf_frames_slice(&frames, 1, 1),
+                                        wf_frames_slice(&frames, 2, 1)};
+    const wf_continuation samples[] = {off_by_ten, off_by_ten, off_by_ten};
     wf_text list = {0};
     wf_clip_summary summary = {"t", 2, .max_samples = 2, .emit = list_item, .context = &list};
 
@@ -79,7 +79,7 @@ static void fewer_outputs_than_targets_are_refused(void **state)
     (void)state;
     wf_error err = {0};
     const wf_frames two = {(const uint8_t[6]){0}, 2, 1, 1, 3};
-    const wf_prediction sample = {two, wf_frames_slice(&two, 0, 1), two};
+    const wf_continuation sample = {two, wf_frames_slice(&two, 0, 1), two};
     assert_false(wf_clip_summary_emit(&(wf_clip_summary){"t", 2, 1}, &sample, 1, &err));
     assert_contains(err.message, "each of 2 targets, but found 1");
 }

@@ -205,7 +205,7 @@ static void check_summary(const json_t *given, const json_t *expect, const json_
 {
     (void)tolerance;
     const size_t count = json_array_size(json_object_get(given, "inputs"));
-    wf_prediction *samples = test_calloc(count, sizeof *samples);
+    wf_continuation *samples = test_calloc(count, sizeof *samples);
     wf_bundle clips = {0};
     for (size_t i = 0; i < count; i++) {
         samples[i].inputs = read_sample(given, "inputs", i, &clips);
@@ -298,7 +298,7 @@ static void statistics_over_decodes_match(void **state)
 typedef struct {
     const json_t *expect;
     double tolerance;
-    const wf_prediction *predictions; /* [decode, sample] */
+    const wf_continuation *predictions; /* [decode, sample] */
     int64_t samples;
     size_t scalars;
     size_t clips;
@@ -323,7 +323,7 @@ static void check_choice(const hook_tally *tally, const wf_tensor *clip, const j
     if (!json_object_get(chosen, tag))
         return;
     const int64_t sample = (int64_t)number(details, "sample");
-    const wf_prediction *p =
+    const wf_continuation *p =
         &tally->predictions[(int64_t)element(chosen, tag, sample) * tally->samples + sample];
     wf_error err = {0};
     wf_tensor *want = wf_border(&p->outputs, WF_BORDER_RED, WF_BORDER_PERCENT, &err);
@@ -351,15 +351,15 @@ static bool check_hook_item(void *context, const char *name, wf_tensor *pixels, 
 }
 
 /* [decode, sample], for test_free. The frames belong to `owner`. */
-static wf_prediction *read_decodes(const json_t *given, size_t decodes, size_t samples,
-                                   wf_bundle *owner)
+static wf_continuation *read_decodes(const json_t *given, size_t decodes, size_t samples,
+                                     wf_bundle *owner)
 {
     wf_error err = {0};
     wf_tensor *outputs = reference_tensor(json_object_get(given, "outputs"), WF_UINT8,
                                           WF_NAMES("decode", "sample", CLIP));
     assert_ok(wf_bundle_put(owner, "outputs", outputs, &err), err);
     const uint8_t *pixels = wf_tensor_data(outputs);
-    wf_prediction *all = test_calloc(decodes * samples, sizeof *all);
+    wf_continuation *all = test_calloc(decodes * samples, sizeof *all);
     for (size_t i = 0; i < decodes * samples; i++) {
         if (i < samples) {
             all[i].inputs = read_sample(given, "inputs", i, owner);
@@ -381,7 +381,7 @@ static void check_hook(const json_t *given, const json_t *expect, const json_t *
     const size_t decodes = json_array_size(json_object_get(given, "outputs"));
     const size_t samples = json_array_size(json_object_get(given, "inputs"));
     wf_bundle clips = {0};
-    wf_prediction *all = read_decodes(given, decodes, samples, &clips);
+    wf_continuation *all = read_decodes(given, decodes, samples, &clips);
     hook_tally tally = {expect, number(tolerance, "abs"), all, (int64_t)samples};
     const wf_review_spec spec = {
         .decodes = (int64_t)decodes,

@@ -52,7 +52,7 @@ static void add_summary(fixture *f, const char *tag, wf_frames size, int guess, 
     wf_tensor *outputs = flat_clip(size, guess, 0);
     wf_tensor *targets = flat_clip(size, truth, 0);
     const wf_frames real = frames_of(targets);
-    const wf_prediction sample = {wf_frames_slice(&real, 0, 1), frames_of(outputs), real};
+    const wf_continuation sample = {wf_frames_slice(&real, 0, 1), frames_of(outputs), real};
     wf_error err = {0};
     assert_ok(wf_clip_summary_emit(&(wf_clip_summary){tag, 2, 1, true, keep, f}, &sample, 1, &err),
               err);
@@ -253,7 +253,7 @@ static void prediction_in_memory_may_outlast_its_truth_or_have_none(void **state
     fixture *f = *state;
     wf_tensor *pixels = flat_clip((wf_frames){NULL, 4, 12, 12, 1}, 77, 0);
     const wf_frames all = frames_of(pixels);
-    wf_prediction sample = {wf_frames_slice(&all, 0, 1), wf_frames_slice(&all, 1, 3)};
+    wf_continuation sample = {wf_frames_slice(&all, 0, 1), wf_frames_slice(&all, 1, 3)};
     const wf_predictions predictions = {"title", &sample, 1, 1};
     const test_path path = scratch_path("a.mkv");
     for (int tiles = 1; tiles <= 2; tiles++) {

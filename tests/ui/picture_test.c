@@ -47,15 +47,15 @@ static int make_summary(void **state)
     static fixture f;
     f = (fixture){.exhibit = {"a title with a broken \xff byte", f.items, 0}};
     wf_tensor *clips[SAMPLES][2];
-    wf_prediction samples[SAMPLES];
+    wf_continuation samples[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
         clips[i][0] = flat_clip((wf_frames){NULL, FRAMES, SIDE, SIDE, 3}, 100 + 16 * i, 1);
         clips[i][1] =
             flat_clip((wf_frames){NULL, FRAMES - INPUTS, SIDE, SIDE, 3}, 108 + 16 * i + INPUTS, 1);
         const wf_frames predicted = frames_of(clips[i][0]);
-        samples[i] = (wf_prediction){wf_frames_slice(&predicted, 0, INPUTS),
-                                     wf_frames_slice(&predicted, INPUTS, FRAMES - INPUTS),
-                                     frames_of(clips[i][1])};
+        samples[i] = (wf_continuation){wf_frames_slice(&predicted, 0, INPUTS),
+                                       wf_frames_slice(&predicted, INPUTS, FRAMES - INPUTS),
+                                       frames_of(clips[i][1])};
     }
     wf_error err = {0};
     const wf_clip_summary summary = {"decode_0", 2, SAMPLES, true, keep_item, &f};

@@ -175,7 +175,7 @@ static bool predict_frames(wf_frames_job *job, wf_error *err)
 static bool present(const wf_frames_job *job, wf_error *err)
 {
     const wf_forecast_facts *facts = wf_forecast_facts_of(job->forecast);
-    wf_prediction decodes[WF_MAX_FORECAST_DECODES] = {0};
+    wf_continuation decodes[WF_MAX_FORECAST_DECODES] = {0};
     for (int64_t i = 0; i < facts->decodes; i++) {
         decodes[i].inputs = facts->inputs;
         if (!wf_frames_of(job->outputs[i], &decodes[i].outputs, err) ||

@@ -203,7 +203,7 @@ static bool save_frames(job *j, const char *folder, const char *kind, int64_t sa
 }
 
 /* Each decode after the first has a folder of its own, inside the first's. */
-static bool see(void *context, int64_t decode, int64_t sample, const wf_prediction *p,
+static bool see(void *context, int64_t decode, int64_t sample, const wf_continuation *p,
                 wf_error *err)
 {
     job *j = context;

@@ -31,7 +31,7 @@ static bool keep_clip(void *context, const char *name, wf_tensor *pixels, json_t
 }
 
 /* With no tint, since the presentation draws borders of its own. */
-static bool collect(collection *kept, wf_prediction sample, wf_error *err)
+static bool collect(collection *kept, wf_continuation sample, wf_error *err)
 {
     const wf_clip_summary summary = {"decode_0", 0, 1, sample.targets.count > 0, keep_clip, kept};
     if (!summary.with_truth)

@@ -8,7 +8,7 @@
 /* All of it is borrowed. */
 typedef struct {
     const char *title;
-    const wf_prediction *samples; /* `targets` may be {0}, or shorter than the outputs */
+    const wf_continuation *samples; /* `targets` may be {0}, or shorter than the outputs */
     int64_t count;
     double fps;       /* 0 for WF_USUAL_FPS */
     bool are_decodes; /* of one clip, so that a few stand side by side */
