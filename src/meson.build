@@ -7,6 +7,7 @@ core_dependencies = [
   dependency('libxxhash', include_type: 'system'),
   dependency('libutf8proc', include_type: 'system'),
   dependency('zlib', include_type: 'system'),
+  dependency('libpng', include_type: 'system'),
   cc.find_library('csv', has_headers: 'csv.h'),
   cc.find_library('m'),
   cc.find_library('dl', required: false),

@@ -1,6 +1,7 @@
 #include "src/data/files.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fts.h>
 #include <stdlib.h>
@@ -181,6 +182,19 @@ bool wf_path_make_folder(const char *path, wf_error *err)
 {
     return mkdir(path, 0777) == 0 || errno == EEXIST ||
            wf_fail(err, "cannot make the folder '%s': %s", path, strerror(errno));
+}
+
+bool wf_folder_is_empty(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    const struct dirent *entry = readdir(folder);
+    while (entry && (wf_same(entry->d_name, ".") || wf_same(entry->d_name, "..")))
+        entry = readdir(folder);
+    const bool is_empty = !entry;
+    closedir(folder);
+    return is_empty;
 }
 
 void wf_path_add_absolute(wf_text *text, const char *path)

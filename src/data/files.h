@@ -29,6 +29,8 @@ bool wf_source_exists(const char *source);
 bool wf_path_is_folder(const char *path);
 /* Unless it is there already. */
 bool wf_path_make_folder(const char *path, wf_error *err);
+/* False for anything but a folder with no entry at all. */
+bool wf_folder_is_empty(const char *path);
 /* Adds the absolute form of a path that exists. */
 void wf_path_add_absolute(wf_text *text, const char *path);
 /* Borrowed: what follows the last slash. */

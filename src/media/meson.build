@@ -14,6 +14,7 @@ core_sources += files(
   'grid.c',
   'indexer.c',
   'palette.c',
+  'png.c',
   'quality.c',
   'reader.c',
   'resize.c',

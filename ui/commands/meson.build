@@ -5,6 +5,7 @@ ui_sources += files(
   'command.c',
   'compare.c',
   'curves.c',
+  'data.c',
   'decode.c',
   'decode_aloud.c',
   'decode_inputs.c',

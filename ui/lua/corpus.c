@@ -17,7 +17,7 @@ static void describe_data(lua_State *L, void *object, wf_text *text)
         wf_lua_raise(L, &err);
 }
 
-static const wf_lua_type data_type = {
+const wf_lua_type wf_lua_data_type = {
     .name = "data set",
     .size = sizeof(wf_dataset *),
     .release = release_data,
@@ -33,17 +33,24 @@ static int finish_data(lua_State *L, const wf_dataset *data, const wf_error *err
     return 1;
 }
 
-static int push_opened(lua_State *L, const char *source, const char *content)
+wf_dataset *wf_lua_push_data(lua_State *L, const char *source, const char *content)
 {
-    wf_dataset **data = wf_lua_new(L, &data_type);
+    wf_dataset **data = wf_lua_new(L, &wf_lua_data_type);
     wf_error err = {0};
     *data = wf_dataset_open(source, content, &err);
-    return finish_data(L, *data, &err);
+    finish_data(L, *data, &err);
+    return *data;
+}
+
+static int push_opened(lua_State *L, const char *source, const char *content)
+{
+    wf_lua_push_data(L, source, content);
+    return 1;
 }
 
 static int push_held(lua_State *L, const char *label, const char *content, wf_span bytes)
 {
-    wf_dataset **data = wf_lua_new(L, &data_type);
+    wf_dataset **data = wf_lua_new(L, &wf_lua_data_type);
     wf_error err = {0};
     *data = wf_dataset_from_memory(label, content, bytes.bytes, (int64_t)bytes.count, &err);
     return finish_data(L, *data, &err);
@@ -127,15 +134,15 @@ const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *co
 {
     if (lua_type(L, index) == LUA_TSTRING) {
         const char *source = wf_lua_check_string(L, index);
-        wf_dataset **opened = wf_lua_new(L, &data_type);
+        wf_dataset **opened = wf_lua_new(L, &wf_lua_data_type);
         wf_error err = {0};
         *opened = wf_train_data(config, source, &err);
         finish_data(L, *opened, &err);
         lua_replace(L, index);
     }
-    wf_dataset **data = wf_lua_test(L, index, &data_type);
+    wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);
     if (!data)
-        wf_lua_expected(L, index, "data, such as data.text(path) or \"moving_shapes\"");
+        wf_lua_expected(L, index, "data, such as data.text(path), data.clips(path) or a path");
     return *data;
 }
 
@@ -144,7 +151,7 @@ static void release_lines(void *memory)
     wf_lines_clear(memory);
 }
 
-static void push_lines(lua_State *L, const wf_lines *lines)
+void wf_lua_push_lines(lua_State *L, const wf_lines *lines)
 {
     lua_createtable(L, (int)lines->count, 0);
     for (int64_t i = 0; i < lines->count; i++) {
@@ -155,7 +162,7 @@ static void push_lines(lua_State *L, const wf_lines *lines)
 
 static int l_lines(lua_State *L)
 {
-    const wf_dataset *data = *(wf_dataset **)wf_lua_check(L, 1, &data_type);
+    const wf_dataset *data = *(wf_dataset **)wf_lua_check(L, 1, &wf_lua_data_type);
     const char *name = wf_lua_check_string(L, 2);
     int64_t most = INT64_MAX;
     wf_lua_read_options(L, 3, &(wf_lua_option){"count", WF_LUA_POSITIVE, &most}, 1);
@@ -167,8 +174,8 @@ static int l_lines(lua_State *L)
         !wf_dataset_read(data, split, most, sources, targets, &err))
         wf_lua_raise(L, &err);
     if (wf_dataset_corpus(data)->paired)
-        push_lines(L, sources);
-    push_lines(L, targets);
+        wf_lua_push_lines(L, sources);
+    wf_lua_push_lines(L, targets);
     return 1 + wf_dataset_corpus(data)->paired;
 }
 
@@ -201,5 +208,5 @@ static const wf_lua_function methods[] = {
 void wf_lua_open_corpus(lua_State *L)
 {
     wf_lua_add_functions(L, functions, WF_COUNT(functions));
-    wf_lua_add_methods(L, &data_type, methods, WF_COUNT(methods));
+    wf_lua_add_methods(L, &wf_lua_data_type, methods, WF_COUNT(methods));
 }

@@ -5,6 +5,12 @@
 #include "src/models/family.h"
 #include "ui/lua/binding.h"
 
+/* The object is a wf_dataset *. */
+extern const wf_lua_type wf_lua_data_type;
+
+/* Opens a source, and gives the data set that the pushed object owns. */
+wf_dataset *wf_lua_push_data(lua_State *L, const char *source, const char *content);
+void wf_lua_push_lines(lua_State *L, const wf_lines *lines);
 /* Borrowed. A path or a built-in name is replaced, where it is on the stack, by the data that the
  * config's model would read from it. */
 const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *config);

@@ -31,6 +31,7 @@ ui_sources += files(
   'modules.c',
   'moe.c',
   'organizing.c',
+  'picture_data.c',
   'plot.c',
   'plot_series.c',
   'replay.c',

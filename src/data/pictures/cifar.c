@@ -129,4 +129,4 @@ static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *
 }
 
 const wf_picture_format wf_cifar_format = {
-    .claims = claims, .open = open_set, .scan_file = scan_file};
+    .is_exclusive = true, .claims = claims, .open = open_set, .scan_file = scan_file};

@@ -27,7 +27,8 @@ typedef struct {
 } wf_intake;
 
 struct wf_picture_format {
-    bool trims; /* its scan applies take.trim */
+    bool trims;        /* its scan applies take.trim */
+    bool is_exclusive; /* what it claims as clips is not images, and the reverse */
     /* Whether it is the format of these files, going by little more than their names. */
     bool (*claims)(const wf_listing *listing, bool clips);
     /* Fills a set that has only `format` and `has_clips`, up to its `files`. */

@@ -104,12 +104,20 @@ static bool is_whole(const wf_trim *trim)
     return trim->from == 0 && trim->to == 0 && trim->step <= 1;
 }
 
+bool wf_trim_check(const wf_trim *trim, wf_error *err)
+{
+    const double forever = 1e9;
+    return (trim->from >= 0 && trim->from < forever && trim->to < forever &&
+            (trim->to == 0 || trim->to > trim->from)) ||
+           wf_fail(err, "clips are to be taken from %g s to %g s, but times need 0 <= from < to",
+                   trim->from, trim->to);
+}
+
 /* Frames that were stored with a run have had its trim, and cannot be given another. */
 static bool settle_trim(const wf_trim *had, wf_trim *asked, wf_error *err)
 {
-    if (!(asked->from >= 0 && (asked->to == 0 || asked->to > asked->from)))
-        return wf_fail(err, "clips are to be taken from %g s to %g s; the end must come later",
-                       asked->from, asked->to);
+    if (!wf_trim_check(asked, err))
+        return false;
     if (is_whole(had))
         return true;
     if (asked->from != had->from || asked->to != had->to || asked->step != had->step)

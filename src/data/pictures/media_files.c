@@ -338,5 +338,7 @@ static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *
            wf_lines_format(intake->warnings, err, "'%s': %s", file->path, doubt.text);
 }
 
-const wf_picture_format wf_clip_files_format = {true, claims_clips, open_set, scan_file};
-const wf_picture_format wf_image_files_format = {true, claims_images, open_set, scan_file};
+const wf_picture_format wf_clip_files_format = {
+    .trims = true, .claims = claims_clips, open_set, scan_file};
+const wf_picture_format wf_image_files_format = {
+    .trims = true, .claims = claims_images, open_set, scan_file};

@@ -7,10 +7,8 @@
 
 /* The first to claim a source has it. */
 static const wf_picture_format *const formats[] = {
-    &wf_idx_format,
-    &wf_cifar_format,
-    &wf_clip_files_format,
-    &wf_image_files_format,
+    &wf_shards_format,     &wf_idx_format,         &wf_cifar_format,
+    &wf_clip_files_format, &wf_image_files_format,
 };
 
 static bool list_source(const char *source, wf_text *absolute, wf_lines *paths, wf_listing *listing,
@@ -33,9 +31,12 @@ static bool list_source(const char *source, wf_text *absolute, wf_lines *paths, 
 
 static const wf_picture_format *format_of(const wf_listing *listing, bool clips)
 {
-    for (int i = 0; i < WF_COUNT(formats); i++)
+    for (int i = 0; i < WF_COUNT(formats); i++) {
         if (formats[i]->claims(listing, clips))
             return formats[i];
+        if (formats[i]->is_exclusive && formats[i]->claims(listing, !clips))
+            break;
+    }
     return NULL;
 }
 

@@ -13,6 +13,8 @@ typedef struct {
     int64_t step;
 } wf_trim;
 
+bool wf_trim_check(const wf_trim *trim, wf_error *err);
+
 typedef struct {
     /* Frames are scaled to cover this size, and their middle is cut out. A height of 0 asks for
      * no pixels, only for the frames to be counted. */
