@@ -4,6 +4,7 @@
 #define WF_MEDIA_CLIP_H
 
 #include "src/media/border.h"
+#include "src/media/color.h"
 #include "src/media/quality.h"
 #include "src/media/reader.h"
 #include "src/media/resize.h"
@@ -23,6 +24,7 @@ wf_clip *wf_clip_open(const char *path, const wf_read_options *options, int64_t 
 wf_clip *wf_clip_from_tensor(const wf_tensor *values, double fps, wf_phrase *warning,
                              wf_error *err);
 wf_clip *wf_clip_border(wf_clip *clip, wf_border_color color, double percent, wf_error *err);
+wf_clip *wf_clip_adjust(wf_clip *clip, const wf_color_change *change, wf_error *err);
 /* A side of 0 keeps the proportions. A NULL method is the one that looks best. */
 wf_clip *wf_clip_resize(wf_clip *clip, int64_t height, int64_t width,
                         const wf_resize_method *method, wf_error *err);

@@ -18,6 +18,7 @@ typedef struct {
             wf_border_color color;
             double percent;
         } border;
+        wf_color_change colors;
         wf_resize_method method;
         wf_clip_part part;
         wf_clip_axis axis;
@@ -63,7 +64,7 @@ static wf_clip *new_edit(const edit *plan, wf_clip *const *clips, int64_t count,
     return wf_clip_new(&(wf_clip_source){e->size, fps, 0, e, make, tell_news, release}, err);
 }
 
-/* Borders and sizes */
+/* Borders, colours and sizes */
 
 static bool make_bordered(void *state, int64_t index, uint8_t *rgb, wf_error *err)
 {
@@ -85,6 +86,25 @@ wf_clip *wf_clip_border(wf_clip *clip, wf_border_color color, double percent, wf
         return NULL;
     const edit plan = {wf_clip_size(clip), .border = {color, percent}};
     return new_edit(&plan, &clip, 1, wf_clip_fps(clip), make_bordered, err);
+}
+
+static bool make_adjusted(void *state, int64_t index, uint8_t *rgb, wf_error *err)
+{
+    const edit *e = state;
+    wf_frames plain;
+    if (!wf_clip_frame(e->clips[0], index, &plain, err))
+        return false;
+    memcpy(rgb, plain.pixels, (size_t)wf_frame_bytes(&plain));
+    wf_color_adjust(&e->colors, &plain, rgb);
+    return true;
+}
+
+wf_clip *wf_clip_adjust(wf_clip *clip, const wf_color_change *change, wf_error *err)
+{
+    const edit plan = {wf_clip_size(clip), .colors = *change};
+    return wf_color_check(change, plan.size.channels, err)
+               ? new_edit(&plan, &clip, 1, wf_clip_fps(clip), make_adjusted, err)
+               : NULL;
 }
 
 static bool make_resized(void *state, int64_t index, uint8_t *rgb, wf_error *err)

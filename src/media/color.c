@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/base/random.h"
+
 enum { SECTORS = 6 }; /* of the colour wheel, from red through yellow */
 
 /* A colour in the hexcone. Its value is `high`, and its saturation `range` / `high`. */
@@ -150,6 +152,31 @@ void wf_color_adjust_real(const wf_color_change *change, const wf_frames *size, 
         for (int64_t c = 0; c < size->channels; c++)
             contrast_values(values + t * wf_frame_bytes(size) + c, area, size->channels,
                             (float)change->contrast);
+}
+
+bool wf_augmentation_check(const wf_augmentation *reach, wf_error *err)
+{
+    return (reach->hue >= 0 && reach->hue <= 0.5 && reach->saturation >= 0 &&
+            reach->saturation <= 1 && reach->contrast >= 0 && reach->contrast <= 1) ||
+           wf_fail(err,
+                   "hue may reach from 0 to 0.5, and saturation and contrast from 0 to 1, but "
+                   "found %g, %g and %g",
+                   reach->hue, reach->saturation, reach->contrast);
+}
+
+static double draw_within(wf_random *random, double reach)
+{
+    return (2 * wf_random_uniform(random) - 1) * reach;
+}
+
+wf_color_change wf_augmentation_draw(const wf_augmentation *reach, uint64_t seed, int64_t index)
+{
+    wf_random random =
+        wf_random_start((wf_key){seed}, wf_random_site("data/colors"), (uint64_t)index);
+    wf_color_change change = {draw_within(&random, reach->hue)};
+    change.saturation = 1 + draw_within(&random, reach->saturation);
+    change.contrast = 1 + draw_within(&random, reach->contrast);
+    return change;
 }
 
 void wf_color_convert(const wf_frames *frames, uint8_t *converted)

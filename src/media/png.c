@@ -20,7 +20,8 @@ bool wf_png_encode(const wf_frames *frame, uint8_t *png, int64_t *count, wf_erro
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = (png_uint_32)frame->width,
                        .height = (png_uint_32)frame->height,
-                       .format = format_of(frame)};
+                       .format = format_of(frame),
+                       .flags = PNG_IMAGE_FLAG_FAST};
     png_alloc_size_t room = (png_alloc_size_t)wf_png_bound(frame);
     if (!png_image_write_to_memory(&image, png, &room, 0, frame->pixels, 0, NULL))
         return wf_fail(err, "cannot make a PNG: %s", image.message);

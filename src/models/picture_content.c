@@ -16,7 +16,9 @@
 #define FPS "data_fps"
 #define CLASSES "classes"
 
-enum { TOLD_WARNINGS = 10, AUGMENTATIONS = 3, MANY_FILES = 200 };
+enum { TOLD_WARNINGS = 10, AUGMENTATIONS = 3 };
+/* Decoding so much keeps the user waiting. */
+enum { MANY_FILES = 200, MANY_BYTES = 10 << 20 };
 
 /* Images have only the first AUGMENTATIONS. */
 static const wf_setting settings[] = {
@@ -163,7 +165,7 @@ static bool read_use(const wf_picture_set *set, const wf_recipe *recipe, const w
     if (!set->has_clips)
         return true;
     use->take.trim = wf_config_trim(config);
-    use->augmentation.symmetry = wf_config_boolean(config, "augment_symmetry");
+    use->symmetry = wf_config_boolean(config, "augment_symmetry");
     if (!wf_config_is(config, "window_starts", "anywhere"))
         use->windows.starts =
             wf_config_is(config, "window_starts", "first") ? WF_START_FIRST : WF_START_MULTIPLES;
@@ -193,8 +195,8 @@ static bool load(wf_dataset *data, const wf_recipe *recipe, const wf_config *con
     wf_picture_use use;
     if (!read_use(set, recipe, config, &use, err))
         return false;
-    if (set->files.count >= MANY_FILES)
-        wf_watcher_note(watcher, false, "decoding %s %s", wf_format_count(set->files.count).text,
+    if (set->files.count >= MANY_FILES || set->bytes >= MANY_BYTES)
+        wf_watcher_note(watcher, false, "decoding %s of %s", wf_format_bytes(set->bytes).text,
                         data->kind->content);
     wf_lines warnings = {0};
     const bool ok = wf_pictures_load(set, &use, &warnings, err);

@@ -127,7 +127,7 @@ static bool is_turned(const wf_frames *a, const wf_frames *b, int way)
 
 static void symmetry_turns_training_clips_in_all_eight_ways(void **state)
 {
-    bool *symmetry = &wf_dataset_pictures(*state)->use.augmentation.symmetry;
+    bool *symmetry = &wf_dataset_pictures(*state)->use.symmetry;
     unsigned seen[WF_SPLITS] = {0};
     for (int i = 0; i < 3 * CLIPS; i++) {
         const wf_example example = {1, i < CLIPS ? WF_SPLIT_EVAL : WF_SPLIT_TRAIN, i};

@@ -21,3 +21,4 @@ test('killed',
 unit_tests += ['e2e/decoding']
 unit_tests += ['e2e/network_examples']
 unit_tests += ['e2e/images']
+unit_tests += ['e2e/picture_data']

@@ -4,6 +4,7 @@
 #include "src/engine/engine.h"
 #include "src/graph/build.h"
 #include "src/media/border.h"
+#include "src/media/color.h"
 #include "src/media/quality.h"
 #include "src/media/resize.h"
 #include "src/media/review.h"
@@ -156,6 +157,49 @@ static void resized_images_match(void **state)
 {
     (void)state;
     check_cases("video/resize.json", check_resize);
+}
+
+/* Colours */
+
+/* Counts the steps that are taken. */
+static double step_or(const json_t *given, const char *key, double otherwise, int *steps)
+{
+    const bool is_taken = json_is_number(json_object_get(given, key));
+    *steps += is_taken;
+    return is_taken ? number(given, key) : otherwise;
+}
+
+static void check_colors(const json_t *given, const json_t *expect, const json_t *tolerance)
+{
+    int steps = 0;
+    wf_color_change change = {step_or(given, "hue_delta", 0, &steps)};
+    change.saturation = step_or(given, "saturation", 1, &steps);
+    change.contrast = step_or(given, "contrast", 1, &steps);
+    const char *const kinds[] = {"uint8", "float"};
+    for (int is_real = 0; is_real <= 1; is_real++) {
+        const wf_dtype dtype = is_real ? WF_FLOAT32 : WF_UINT8;
+        wf_tensor *got = reference_tensor(json_object_get(given, "video"), dtype, WF_NAMES(CLIP));
+        wf_tensor *want =
+            reference_tensor(json_object_get(expect, kinds[is_real]), dtype, WF_NAMES(CLIP));
+        const wf_dim *dims = wf_tensor_shape(got)->dims;
+        const wf_frames size = {NULL, dims[0].size, dims[1].size, dims[2].size, dims[3].size};
+        for (int64_t i = 0; is_real && i < wf_tensor_count(got); i++)
+            ((float *)wf_tensor_edit(got))[i] /= 255;
+        if (is_real)
+            wf_color_adjust_real(&change, &size, wf_tensor_edit(got));
+        else
+            wf_color_adjust(&change, &size, wf_tensor_edit(got));
+        /* The file allows whole pixels one level for each step. */
+        assert_tensors_close(got, want, 0, is_real ? number(tolerance, "float_abs") : steps);
+        wf_tensor_unref(got);
+        wf_tensor_unref(want);
+    }
+}
+
+static void adjusted_colors_match(void **state)
+{
+    (void)state;
+    check_cases("video/color_adjust.json", check_colors);
 }
 
 /* Summaries */
@@ -458,6 +502,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(borders_match),
         cmocka_unit_test(resized_images_match),
+        cmocka_unit_test(adjusted_colors_match),
         cmocka_unit_test(summaries_match),
         cmocka_unit_test(psnr_and_ssim_match),
         cmocka_unit_test(statistics_over_decodes_match),

@@ -5,6 +5,7 @@ ui_sources += files(
   'assembling.c',
   'assets.c',
   'checking.c',
+  'colors.c',
   'config.c',
   'corpus.c',
   'decoding.c',

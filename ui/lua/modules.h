@@ -23,6 +23,7 @@ void wf_lua_open_joint_queries(lua_State *L);
 void wf_lua_open_inference(lua_State *L);
 void wf_lua_open_checking(lua_State *L);
 void wf_lua_open_config(lua_State *L);
+void wf_lua_open_colors(lua_State *L);
 void wf_lua_open_corpus(lua_State *L);
 void wf_lua_open_picture_data(lua_State *L);
 void wf_lua_open_vocabulary(lua_State *L);

@@ -55,6 +55,11 @@ static void warn(wf_phrase warning)
         wf_print_note("warning: %s", warning.text);
 }
 
+wf_clip **wf_lua_new_clip(lua_State *L)
+{
+    return wf_lua_new(L, &clip_type);
+}
+
 /* Follows the making of a clip, which is NULL if that failed. */
 static void settle(lua_State *L, const wf_clip *clip, const wf_error *err)
 {

@@ -64,7 +64,7 @@ bool wf_clips_check(const wf_dataset *data, const wf_form *form, wf_error *err)
     if (known != form->count)
         return wf_fail(err, "clips give only frames and their fields, but the model wants "
                             "something else; try the preset next_frame_tiny");
-    if ((fields & ~(unsigned)WF_HAS_LABEL) && wf_dataset_pictures(data)->use.augmentation.symmetry)
+    if ((fields & ~(unsigned)WF_HAS_LABEL) && wf_dataset_pictures(data)->use.symmetry)
         return wf_fail(err,
                        "frames that are mirrored or played backwards would belie their actions "
                        "and rewards; set augment_symmetry=false");

@@ -39,6 +39,7 @@ bool wf_set_hash_file(wf_picture_set *set, const char *path, wf_error *err)
     while (count == sizeof block && !wf_interrupt_requested()) {
         count = fread(block, 1, sizeof block, file);
         wf_set_hash(set, block, count);
+        set->bytes += (int64_t)count;
     }
     const bool ok = !ferror(file) || wf_fail(err, "cannot read '%s': %s", path, strerror(errno));
     fclose(file);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "src/data/pictures/format.h"
-#include "src/media/color.h"
 
 /* Sides from LEAST_ROUNDED on are multiples of this, which convolutions can halve twice. */
 enum { ROUND_SIDE = 4, LEAST_ROUNDED = 16 };
@@ -20,8 +19,8 @@ static bool warn_of_short_clips(const wf_picture_set *set, wf_lines *warnings, w
             if (reel->count < length && reel->name &&
                 !wf_lines_format(warnings, err,
                                  "'%s' gives only %" PRId64
-                                 " frames, and the model reads up to %" PRId64 " in a row",
-                                 reel->name, reel->count, length))
+                                 " frame%s, and the model reads up to %" PRId64 " in a row",
+                                 reel->name, reel->count, reel->count == 1 ? "" : "s", length))
                 return false;
         }
     }
@@ -110,22 +109,6 @@ int64_t wf_pictures_count(const wf_picture_set *set, wf_split split, int64_t len
     return wf_album_window_count(&set->album, split, windows_of(set, length));
 }
 
-static double draw_within(wf_random *random, double reach)
-{
-    return (2 * wf_random_uniform(random) - 1) * reach;
-}
-
-/* The draw goes by the example's number in the run, so each epoch has new ones. */
-static wf_color_change draw_change(const wf_augmentation *reach, wf_example example)
-{
-    wf_random random = wf_random_start((wf_key){example.seed}, wf_random_site("data/colors"),
-                                       (uint64_t)example.index);
-    wf_color_change change = {draw_within(&random, reach->hue)};
-    change.saturation = 1 + draw_within(&random, reach->saturation);
-    change.contrast = 1 + draw_within(&random, reach->contrast);
-    return change;
-}
-
 /* Turns each of `lines` runs of `count` pieces end for end. */
 static void turn_about(uint8_t *bytes, int64_t lines, int64_t count, int64_t piece)
 {
@@ -168,9 +151,10 @@ int64_t wf_pictures_fill(const wf_picture_set *set, wf_example example, int64_t 
     for (int64_t t = 0; set->format->draw && t < length; t++)
         set->format->draw(wf_album_notes(album, first + t).origin, &size, pixels + t * bytes);
     if (example.split == WF_SPLIT_TRAIN) {
-        const wf_color_change change = draw_change(&set->use.augmentation, example);
+        const wf_color_change change =
+            wf_augmentation_draw(&set->use.augmentation, example.seed, example.index);
         wf_color_adjust(&change, &size, pixels);
-        if (set->use.augmentation.symmetry)
+        if (set->use.symmetry)
             draw_symmetry(example, &size, pixels);
     }
     return first;

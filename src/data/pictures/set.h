@@ -5,6 +5,7 @@
 
 #include "src/data/dataset.h"
 #include "src/data/pictures/album.h"
+#include "src/media/color.h"
 
 /* Which frames of each clip are taken. {0} takes all. */
 typedef struct {
@@ -23,18 +24,11 @@ typedef struct {
     wf_trim trim;
 } wf_take;
 
-/* How far each training example's colours may be changed, either way (src/media/color.h). */
-typedef struct {
-    double hue;
-    double saturation;
-    double contrast;
-    bool symmetry; /* it may also be mirrored either way, and played backwards */
-} wf_augmentation;
-
 typedef struct {
     wf_take take;
     wf_windows windows; /* the longest that the model reads; 1 for images */
     wf_augmentation augmentation;
+    bool symmetry; /* a training example may also be mirrored either way, and played backwards */
 } wf_picture_use;
 
 /* A file, or a folder of frames. */
@@ -52,6 +46,7 @@ typedef struct {
     const wf_picture_format *format;
     bool has_clips; /* or else images */
     uint64_t digest;
+    int64_t bytes;   /* of its files */
     wf_frames size;  /* of its first frame */
     double fps;      /* of its first clip, before any step */
     unsigned fields; /* WF_HAS_... */
@@ -99,8 +94,8 @@ bool wf_pictures_recognize(const char *source, bool clips);
 bool wf_pictures_check(const wf_dataset *data, const wf_frames *size, unsigned fields,
                        wf_error *err);
 int64_t wf_pictures_count(const wf_picture_set *set, wf_split split, int64_t length);
-/* Writes an example's window of frames, augmented if it is for training. Returns the number of
- * its first frame in the album. */
+/* Writes an example's window of frames, with colours drawn anew for each in training. Returns the
+ * number of its first frame in the album. */
 int64_t wf_pictures_fill(const wf_picture_set *set, wf_example example, int64_t length,
                          uint8_t *pixels);
 

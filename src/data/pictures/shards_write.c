@@ -150,7 +150,7 @@ static bool write_shard(preparer *p, wf_split split, int shard, wf_shelf clips, 
                   wf_fail(err, "out of memory"));
 }
 
-/* A shard takes whole clips until it has its share of the frames. */
+/* A shard takes one clip, and then more until those so far have their share of the frames. */
 static bool deal_split(preparer *p, wf_split split, wf_error *err)
 {
     const wf_reels *reels = &p->album.reels[split];
@@ -159,7 +159,8 @@ static bool deal_split(preparer *p, wf_split split, wf_error *err)
     int64_t next = 0;
     for (int shard = 0; shard < splits[split].count; shard++) {
         const int64_t first = next;
-        while (next < reels->count && dealt * splits[split].count < total * (shard + 1))
+        while (next < reels->count &&
+               (next == first || dealt * splits[split].count < total * (shard + 1)))
             dealt += reels->items[next++].count;
         if (!write_shard(p, split, shard, (wf_shelf){first, next - first}, err))
             return false;
