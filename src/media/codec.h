@@ -117,7 +117,8 @@ typedef struct {
      * decode again. Times come a little out of order. */
     wf_skimmed (*skim)(wf_decoder *decoder, double *seconds);
     /* The current frame as RGB or RGBA, not turned, until the next call. It has the size that is
-     * suggested if resizing and converting at once saves time, and otherwise its own. */
+     * suggested, or a multiple, if resizing and converting at once saves time; otherwise its own.
+     */
     bool (*convert)(wf_decoder *decoder, int width, int height, wf_raster *picture, wf_error *err);
     wf_stream_facts (*stream_facts)(const wf_decoder *decoder);
     /* Accepts NULL. */

@@ -254,12 +254,12 @@ static void fractional_rates_survive_stepping_and_writing(void **state)
     (void)state;
     static const char *const names[] = {"rate.mp4", "rate.webm", "rate.avi", "rate.mkv"};
     wf_tensor *clip = flat_clip((wf_frames){NULL, 7, 2, 256, 3}, 0, 10);
-    write_clip(clip, scratch_path("ntsc.mp4").text, 30000.0 / 1001, 1);
+    write_clip(clip, scratch_path("ntsc.mp4").text, 120000.0 / 1001, 1);
     for (int i = 0; i < WF_COUNT(names); i++) {
         convert("ntsc.mp4", 2, names[i], 0);
         const decoded_clip back = read_clip(scratch_path(names[i]).text);
         assert_int_equal(frames_of(back.pixels).count, 4);
-        assert_close(back.fps, 15000.0 / 1001, 1e-9, 0);
+        assert_close(back.fps, 60000.0 / 1001, 1e-9, 0);
         wf_tensor_unref(back.pixels);
     }
     wf_tensor_unref(clip);

@@ -1,10 +1,12 @@
 /* Reading awkward files, each of which is made here. */
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/media/folder.h"
+#include "src/media/writer.h"
 #include "tests/support/media_files.h"
 
 static wf_tensor *read_with(const char *name, wf_read_options options, wf_phrase *warning)
@@ -206,26 +208,58 @@ static void pixel_aspect_range_and_depth_are_honoured(void **state)
     check_read("sixteen.ppm", all, (outcome){{NULL, 1, 1, 1}, 0x1180EE, 1});
 }
 
-/* Writes pure green as a WebM, and changes one of the tags of its colours. */
-static void write_retagged(const char *element, uint8_t value)
+/* Writes pure green as a WebM, and changes the byte after some others. */
+static void write_retagged(int scale, const char *before, uint8_t value)
 {
     wf_error err = {0};
-    wf_tensor *green =
-        wf_frames_to_clip(&(wf_frames){(const uint8_t[]){0, 255, 0}, 1, 1, 1, 3}, &err);
-    write_clip(green, scratch_path("green.webm").text, 10, 16);
+    const wf_frames pixel = {(const uint8_t[]){0, 255, 0}, 1, 1, 1, 3};
+    const test_path path = scratch_path("green.webm");
+    assert_ok(wf_video_write(&pixel, path.text, 10, scale, &err), err);
     file_bytes *file = load_bytes("green.webm");
-    find_bytes(file, element)[strlen(element)] = value;
+    find_bytes(file, before)[strlen(before)] = value;
     save_bytes("green.webm", file);
-    wf_tensor_unref(green);
 }
 
-static void hdr_gets_a_warning(void **state)
+static void tagged_matrix_is_used_and_hdr_gets_a_warning(void **state)
 {
     (void)state;
-    enum { PQ = 16 };
-    write_retagged("\x55\xBA\x81", PQ);
-    check_read("green.webm", (wf_read_options){0},
-               (outcome){{NULL, 1, 16, 16}, 0x00FF00, 3, "HDR"});
+    enum { BT709 = 2 << 5, PQ = 16 };
+    const wf_read_options all = {0};
+    write_retagged(640, "\x49\x83\x42", BT709); /* in VP9's frame */
+    check_read("green.webm", all, (outcome){{NULL, 1, 640, 640}, 0x00D700, 3});
+    check_read("green.webm", (wf_read_options){.width = 2},
+               (outcome){{NULL, 1, 2, 2}, 0x00D700, 3});
+    write_retagged(16, "\x55\xBA\x81", PQ); /* in the track's header */
+    check_read("green.webm", all, (outcome){{NULL, 1, 16, 16}, 0x00FF00, 3, "HDR"});
+}
+
+/* Puts an MP4 box around all the bytes, with a header of its own after its name. */
+static void wrap_in_box(file_bytes *box, const char *start, size_t length)
+{
+    insert_bytes(box, 0, start, length);
+    insert_bytes(box, 0, &(uint32_t){htonl((uint32_t)box->count + 4)}, 4);
+}
+
+static void cover_art_is_not_taken_for_the_video(void **state)
+{
+    (void)state;
+    static const char meta[] = "meta\0\0\0\0\0\0\0\41hdlr\0\0\0\0\0\0\0\0mdirappl\0\0\0\0\0\0\0\0";
+    static file_bytes art;
+    write_quarters("cover.jpg");
+    art = *load_bytes("cover.jpg");
+    wrap_in_box(&art, "data\0\0\0\15\0\0\0\0", 12);
+    wrap_in_box(&art, "covr", 4);
+    wrap_in_box(&art, "ilst", 4);
+    wrap_in_box(&art, meta, sizeof meta);
+    wrap_in_box(&art, "udta", 4);
+    write_flat(scratch_path("film.mp4").text, 3);
+    file_bytes *file = load_bytes("film.mp4");
+    insert_bytes(file, file->count, art.data, art.count);
+    save_bytes("film.mp4", file);
+    check_read("film.mp4", (wf_read_options){0}, (outcome){{NULL, 3, 16, 32}, 0, 2});
+    memcpy(find_bytes(file, "trak"), "free", 4);
+    save_bytes("song.m4a", file);
+    check_unreadable("song.m4a", (wf_read_options){0}, "holds no video");
 }
 
 static void transparency_is_mentioned_or_blended(void **state)
@@ -402,7 +436,8 @@ int main(void)
         cmocka_unit_test(cropping_fills_the_size_with_the_middle),
         cmocka_unit_test(large_video_shrinks_to_the_means_of_its_pixels),
         cmocka_unit_test(pixel_aspect_range_and_depth_are_honoured),
-        cmocka_unit_test(hdr_gets_a_warning),
+        cmocka_unit_test(tagged_matrix_is_used_and_hdr_gets_a_warning),
+        cmocka_unit_test(cover_art_is_not_taken_for_the_video),
         cmocka_unit_test(transparency_is_mentioned_or_blended),
         cmocka_unit_test(video_that_changes_size_keeps_its_first),
         cmocka_unit_test(trimming_and_jumping_give_the_frames_of_a_plain_reading),

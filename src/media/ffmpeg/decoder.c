@@ -71,6 +71,13 @@ wf_decoder *wf_decoder_open(const char *path, wf_error *err)
     return NULL;
 }
 
+/* Matroska rounds a frame's length to nanoseconds, which hides a rate such as 60000/1001. */
+static double unrounded(double fps)
+{
+    const double television = round(fps * 1.001) * 1000 / 1001;
+    return fabs(fps - television) < 1e-6 * fps ? television : fps;
+}
+
 static double frame_rate(const wf_decoder *d)
 {
     enum { FALLBACK_FPS = 10, MAX_FPS = 1000 };
@@ -78,7 +85,7 @@ static double frame_rate(const wf_decoder *d)
                                 av_guess_frame_rate(d->file, d->stream, NULL)};
     for (int i = 0; i < WF_COUNT(rates); i++)
         if (rates[i].num > 0 && rates[i].den > 0 && av_q2d(rates[i]) <= MAX_FPS)
-            return av_q2d(rates[i]);
+            return unrounded(av_q2d(rates[i]));
     return FALLBACK_FPS;
 }
 
@@ -222,6 +229,13 @@ wf_skimmed wf_decoder_skim(wf_decoder *d, double *seconds)
     }
 }
 
+/* The least multiple of `wanted` that swscale reaches in one pass. In two it forgets the matrix. */
+static int within_reach(int wanted, int stored)
+{
+    enum { MAX_SHRINKING = 64 };
+    return wanted * (stored / MAX_SHRINKING / wanted + 1);
+}
+
 bool wf_decoder_convert(wf_decoder *d, int width, int height, wf_raster *picture, wf_error *err)
 {
     const AVFrame *frame = d->frame;
@@ -233,6 +247,9 @@ bool wf_decoder_convert(wf_decoder *d, int width, int height, wf_raster *picture
         (int64_t)frame->width * frame->height <= WF_AV_FEW_PIXELS) {
         width = frame->width;
         height = frame->height;
+    } else {
+        width = within_reach(width, frame->width);
+        height = within_reach(height, frame->height);
     }
     if (frame->format != format) {
         if (d->rgb->format != format || d->rgb->width != width || d->rgb->height != height)

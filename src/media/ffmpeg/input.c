@@ -145,6 +145,10 @@ AVStream *wf_av_open_video(AVFormatContext **file, const char *path, wf_error *e
     }
     if (!wf_av_check(result, "opening it", err))
         return NULL;
+    if (wf_av_is_tiled(*file)) {
+        wf_error_set(err, WF_FAILED, "it is a picture in tiles; convert it to JPEG or PNG");
+        return NULL;
+    }
     /* Probing a still would decode it twice, and tell nothing new. */
     if (!wf_av_is_still(*file) && !wf_av_check(probe_streams(*file), "finding its streams", err))
         return NULL;

@@ -45,3 +45,14 @@ const int32_t *wf_av_display_matrix(const AVStream *stream)
     return (const int32_t *)av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
 #endif
 }
+
+bool wf_av_is_tiled(const AVFormatContext *file)
+{
+#if LIBAVFORMAT_VERSION_MAJOR >= 61
+    for (unsigned i = 0; i < file->nb_stream_groups; i++)
+        if (file->stream_groups[i]->type == AV_STREAM_GROUP_PARAMS_TILE_GRID)
+            return true;
+#endif
+    (void)file;
+    return false;
+}

@@ -71,5 +71,7 @@ bool wf_av_check(int result, const char *doing, wf_error *err);
 char *wf_av_file_url(const char *path);
 /* The 3x3 matrix by which a stream asks to be turned, or NULL. */
 const int32_t *wf_av_display_matrix(const AVStream *stream);
+/* Whether it is a picture in tiles, each a stream, as phones store HEIC. */
+bool wf_av_is_tiled(const AVFormatContext *file);
 
 #endif
