@@ -50,6 +50,19 @@ static const char *string_at(const json_t *list, size_t index)
     return string ? string : "";
 }
 
+static bool add_field(wf_picture_set *set, const char *name, wf_error *err)
+{
+    wf_suggestion suggestion = {.unknown = name};
+    for (int bit = 0; bit < WF_FRAME_FIELDS; bit++) {
+        if (wf_same(name, wf_frame_field_name(bit))) {
+            set->fields |= 1U << bit;
+            return true;
+        }
+        wf_suggestion_offer(&suggestion, wf_frame_field_name(bit));
+    }
+    return wf_suggestion_fail(&suggestion, "field", err);
+}
+
 bool wf_pictures_read_facts(wf_picture_set *set, const json_t *facts, wf_error *err)
 {
     const char *content = json_string_value(json_object_get(facts, "content"));
@@ -61,9 +74,8 @@ bool wf_pictures_read_facts(wf_picture_set *set, const json_t *facts, wf_error *
         return wf_fail(err, "its \"fps\" must be a number above 0");
     const json_t *fields = json_object_get(facts, "fields");
     for (size_t i = 0; i < json_array_size(fields); i++)
-        for (int bit = 0; bit < WF_FRAME_FIELDS; bit++)
-            if (wf_same(string_at(fields, i), wf_frame_field_name(bit)))
-                set->fields |= 1U << bit;
+        if (!add_field(set, string_at(fields, i), err))
+            return false;
     const json_t *classes = json_object_get(facts, "classes");
     for (size_t i = 0; i < json_array_size(classes); i++)
         if (!wf_lines_add(&set->classes, string_at(classes, i), strlen(string_at(classes, i)), err))
