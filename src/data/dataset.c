@@ -102,6 +102,20 @@ static bool open_kind(wf_dataset *data, const char *source, wf_text *absolute, w
            (!absolute->failed || wf_fail(err, "out of memory for a path"));
 }
 
+/* A path that leads nowhere may be a generated data set, misspelt. */
+static void suggest_generated(const char *source, const char *content, wf_error *err)
+{
+    const wf_registry *all = wf_data_kinds();
+    wf_suggestion suggestion = {.unknown = source};
+    for (int i = 0; i < all->count; i++) {
+        const wf_data_kind *kind = all->rows[i];
+        if (kind->generated && wf_same(kind->content, content))
+            wf_suggestion_offer(&suggestion, kind->name);
+    }
+    if (suggestion.best && !wf_path_exists(source))
+        wf_suggestion_fail(&suggestion, "data set", err);
+}
+
 wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *err)
 {
     const wf_data_kind *kind = generated_kind(source);
@@ -113,6 +127,8 @@ wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *e
     wf_dataset *data = dataset_new(kind ? kind : file_kind(content, err), false, err);
     wf_text absolute = {0};
     const bool filled = data && open_kind(data, source, &absolute, err);
+    if (!filled && !kind)
+        suggest_generated(source, content, err);
     data = finish(data, filled, wf_text_string(&absolute), err);
     wf_text_clear(&absolute);
     return data;

@@ -63,6 +63,21 @@ static bool suggest_size(const wf_picture_set *set, const wf_config *config, jso
            offer(values, "frame_width", json_integer(size.width), err);
 }
 
+/* `value` is 0 unless the data was made with that option. */
+static bool offer_option(const wf_config *config, const char *name, double value, json_t *values,
+                         wf_error *err)
+{
+    if (value == 0)
+        return true;
+    json_t *set = wf_config_value(config, wf_config_find(config, name, err));
+    const double given = json_number_value(set);
+    json_decref(set);
+    if (wf_setting_is_given(config, name) && given != value)
+        return wf_fail(err, "%s is %g, but the data was made with %g; give only one of them", name,
+                       given, value);
+    return offer(values, name, json_real(value), err);
+}
+
 /* Generated clips have no size of their own. */
 static bool suggest_for_clips(const wf_dataset *data, const wf_config *config, json_t *values,
                               wf_error *err)
@@ -72,9 +87,9 @@ static bool suggest_for_clips(const wf_dataset *data, const wf_config *config, j
         return true;
     const wf_trim *trim = &set->trim;
     return (data->kind->generated || suggest_size(set, config, values, err)) &&
-           (trim->from == 0 || offer(values, "clip_from", json_real(trim->from), err)) &&
-           (trim->to == 0 || offer(values, "clip_to", json_real(trim->to), err)) &&
-           (trim->step == 0 || offer(values, "frame_step", json_integer(trim->step), err));
+           offer_option(config, "clip_from", trim->from, values, err) &&
+           offer_option(config, "clip_to", trim->to, values, err) &&
+           offer_option(config, "frame_step", (double)trim->step, values, err);
 }
 
 static bool suggest_for_images(const wf_dataset *data, const wf_config *config, json_t *values,
@@ -186,6 +201,29 @@ static void tell_warnings(const wf_dataset *data, const wf_lines *of_loading,
                         wf_format_count(count - TOLD_WARNINGS).text, data->source);
 }
 
+static void tell_of_cut(const wf_picture_set *set, const wf_watcher *watcher)
+{
+    const wf_album *album = &set->album;
+    if (!album->is_cut || wf_album_frame_count(album, WF_SPLIT_TRAIN) == 0)
+        return;
+    const int64_t held = wf_album_frame_count(album, WF_SPLIT_EVAL);
+    wf_watcher_note(watcher, false,
+                    "the data is one clip, so the last %s of its %s frames are held out",
+                    wf_format_count(held).text, wf_format_count(album->size.count).text);
+    if (set->use.windows.starts == WF_START_FIRST)
+        wf_watcher_note(watcher, true, "window_starts=first leaves one example to train on");
+}
+
+/* A setting that counts a field's values is 0, or absent, if the model does not read the field. */
+static bool check_room(const wf_config *config, const char *name, int64_t needed, wf_error *err)
+{
+    wf_error absent;
+    const int64_t room =
+        wf_config_find(config, name, &absent) < 0 ? 0 : wf_config_integer(config, name);
+    return room == 0 || room >= needed ||
+           wf_fail(err, "%s is %" PRId64 ", but the data needs %" PRId64, name, room, needed);
+}
+
 static bool load(wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                  const wf_watcher *watcher, wf_error *err)
 {
@@ -200,15 +238,14 @@ static bool load(wf_dataset *data, const wf_recipe *recipe, const wf_config *con
                         data->kind->content);
     wf_lines warnings = {0};
     const bool ok = wf_pictures_load(set, &use, &warnings, err);
-    if (ok)
+    if (ok) {
         tell_warnings(data, &warnings, watcher);
+        tell_of_cut(set, watcher);
+    }
     wf_lines_clear(&warnings);
-    const int64_t held = ok ? wf_album_frame_count(&set->album, WF_SPLIT_EVAL) : 0;
-    if (ok && set->album.is_cut && set->album.size.count > held)
-        wf_watcher_note(watcher, false,
-                        "the data is one clip, so the last %s of its %s frames are held out",
-                        wf_format_count(held).text, wf_format_count(set->album.size.count).text);
-    return ok && wf_dataset_check_intact(data, err);
+    return ok && check_room(config, "num_actions", set->album.last_action + 1, err) &&
+           check_room(config, "num_rewards", WF_REWARD_CLASSES, err) &&
+           wf_dataset_check_intact(data, err);
 }
 
 static bool pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,

@@ -15,6 +15,11 @@ static bool keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_data
     const wf_corpus *corpus = wf_dataset_corpus(data);
     if (corpus->warning.status != WF_OK)
         wf_watcher_note(watcher, true, "%s", corpus->warning.message);
+    const char *seeming = data->in_memory ? "text" : wf_source_content(data->source);
+    if (!wf_same(seeming, "text"))
+        wf_watcher_note(watcher, true,
+                        "the data '%s' looks like %s, but this model reads it as text",
+                        data->source, seeming);
     const bool padded = wf_config_vocab_is_padded(config, corpus->paired);
     if (corpus->text.size > LARGE_CORPUS && padded)
         wf_watcher_note(watcher, false, "encoding %s of text, into temporary files",

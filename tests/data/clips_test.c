@@ -179,7 +179,10 @@ static void a_folder_gives_its_videos_and_folders_of_frames_and_names_the_rest(v
     write_video("walks/2.mkv", size_of(1), 20);
     for (int i = 9; i <= 11; i++)
         write_flat_png(wf_format("walks/stills/%d.png", i).text, size_of(1), 30 + i);
-    assert_string_equal(wf_source_content("walks/2.mkv"), "clips");
+    assert_string_equal(wf_source_content("walks"), "clips");
+    assert_string_equal(wf_source_content("walks/stills"), "images");
+    assert_contains(corpus_refusal("moving_shape", "clips").message,
+                    "did you mean 'moving_shapes'");
     wf_dataset *data = corpus_open("walks", "clips");
     const wf_picture_use use = use_of(2, WF_START_ANYWHERE, (wf_trim){0});
     const wf_error warnings = load_pictures(data, &use);

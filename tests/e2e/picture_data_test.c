@@ -59,11 +59,16 @@ static void pixels_in_memory_are_stored_with_the_run_and_decide_its_settings(voi
         "local cfg = config('mtf_image_transformer_single',\n"
         "  'img_len=4,unconditional=false,eval_examples=1,d_ff=8')\n"
         "print(images, train(cfg, images, {steps = 1, name = 'pets'}):config().num_classes)\n"
+        "print(pcall(train, config('next_frame_tiny', 'frame_step=3'), clips))\n"
+        "print(pcall(train, config('next_frame_tiny', 'num_actions=20'),\n"
+        "  data.clips(pixels, {actions = range(20, 'time')})))\n"
         "cfg.num_classes = 2\n"
         "print(pcall(train, cfg, images))");
     assert_contains(result.out,
                     "8x4 RGB at 10 fps\nit is one clip, so a run holds out its last tenth\t2\t8");
     assert_contains(result.out, "3 classes: cat, dog, owl\t3");
+    assert_contains(result.out, "frame_step is 3, but the data was made with 2");
+    assert_contains(result.out, "num_actions is 20, but the data needs 21");
     assert_contains(result.out, "num_classes is 2, but the data 'pixels in memory' has 3");
     assert_contains(weft_ok("rerun", "pets").out, "identical");
     assert_contains(weft_ok("show", "pets", "--json").out, "owl");

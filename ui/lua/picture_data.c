@@ -165,6 +165,8 @@ static wf_dataset *push_held(lua_State *L, const held_options *options, bool cli
         add_classes(L, options->classes, &g->classes);
     else if (options->fields[0])
         name_classes_by_labels(L, options->fields[0], &g->classes);
+    if (options->classes && g->classes.count < (int64_t)lua_rawlen(L, options->classes))
+        wf_lua_fail(L, "a name is in classes twice; give each class its own");
     wf_held_pictures pictures = {g->pile.frames, clips ? g->pile.lengths.items : NULL,
                                  options->fps > 0 ? options->fps : fps, .classes = &g->classes};
     for (int i = 0; i < WF_FRAME_FIELDS; i++) {

@@ -22,6 +22,7 @@ bool wf_album_add(void *context, const wf_frame_record *record, wf_error *err)
     wf_reel *reel = &reels->items[reels->count - 1];
     assert(reel->count == record->notes.number && reel->first + reel->count == frame);
     reel->count++;
+    album->last_action = wf_max_i64(album->last_action, record->notes.action);
     album->size = (wf_frames){NULL, frame + 1, picture->height, picture->width, picture->channels};
     return wf_spool_add(&album->notes, &record->notes, sizeof record->notes, err) &&
            (!picture->pixels ||

@@ -56,7 +56,8 @@ typedef struct {
     wf_spool notes;
     wf_reels reels[WF_SPLITS];
     WF_LIST(wf_shelf) shelves[WF_SPLITS];
-    bool is_cut; /* the held-out clip is the end of the one for training */
+    int64_t last_action; /* the highest */
+    bool is_cut;         /* the held-out clip is the end of the one for training */
 } wf_album;
 
 /* The context is the album, so that this serves as the sink of a scan. */

@@ -41,13 +41,14 @@ static bool check_length(const wf_dataset *data, int64_t length, wf_error *err)
                        " more to hold out; give a longer clip, or more clips",
                        data->source, train + held, length, held);
     const bool both = train < length && held < length;
+    const int64_t most = both ? wf_max_i64(train, held) : wf_min_i64(train, held);
     return wf_fail(err,
-                   "%sclips of %s have at most %" PRId64 " frames, but the model needs %" PRId64
+                   "%sclips of %s have at most %" PRId64 " frame%s, but the model needs %" PRId64
                    " in a row; give it fewer to read or to predict",
                    both             ? ""
                    : train < length ? "the training "
                                     : "the held-out ",
-                   data->source, both ? wf_max_i64(train, held) : wf_min_i64(train, held),
+                   data->source, most, most == 1 ? "" : "s",
                    both ? wf_max_i64(length, wf_dataset_pictures(data)->use.windows.length)
                         : length);
 }

@@ -5,6 +5,8 @@
 
 #include "src/data/pictures/set.h"
 
+enum { WF_REWARD_CLASSES = 3 };
+
 /* Once loaded, it fills "frames": uint8 [time, height, width, channel], a window of one clip. If
  * the data has them, it also fills "actions", "rewards" and "done", each [time]. Whole-number
  * "rewards" are classes: 0 for a loss, 1 for none and 2 for a gain. */

@@ -31,6 +31,8 @@ struct wf_picture_format {
     bool is_exclusive; /* what it claims as clips is not images, and the reverse */
     /* Whether it is the format of these files, going by little more than their names. */
     bool (*claims)(const wf_listing *listing, bool clips);
+    /* Optional: of files that it claims, whether they are what the user would mean, unasked. */
+    bool (*is_likely)(const wf_listing *listing);
     /* Fills a set that has only `format` and `has_clips`, up to its `files`. */
     bool (*open)(wf_picture_set *set, const wf_listing *listing, wf_error *err);
     /* Calls wf_intake_add for each frame of one of those. A set in memory lists one, with no path.

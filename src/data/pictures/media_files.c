@@ -8,6 +8,8 @@
 #include "src/media/folder.h"
 #include "src/media/reader.h"
 
+enum { COMPANIONS = 4 }; /* files for each video, itself included */
+
 /* Names */
 
 static bool has_extension(const char *path, const char *const *extensions, int count)
@@ -55,11 +57,21 @@ static bool claims_clips(const wf_listing *listing, bool clips)
     return clips && count_paths(listing, is_other) < listing->paths->count;
 }
 
-/* A few pictures among videos are their covers. */
+/* Videos may have covers and subtitles beside them. Stills alone are more often images. */
+static bool are_likely_clips(const wf_listing *listing)
+{
+    return COMPANIONS * count_paths(listing, is_video) >= listing->paths->count;
+}
+
 static bool claims_images(const wf_listing *listing, bool clips)
 {
-    const int64_t stills = count_paths(listing, is_still);
-    return !clips && stills > 0 && stills > count_paths(listing, is_video);
+    return !clips && count_paths(listing, is_image) > 0;
+}
+
+/* Images may have a caption each. */
+static bool are_likely_images(const wf_listing *listing)
+{
+    return 2 * count_paths(listing, is_image) >= listing->paths->count;
 }
 
 /* Sorting a listing */
@@ -339,6 +351,6 @@ static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *
 }
 
 const wf_picture_format wf_clip_files_format = {
-    .trims = true, .claims = claims_clips, open_set, scan_file};
+    .trims = true, .claims = claims_clips, are_likely_clips, open_set, scan_file};
 const wf_picture_format wf_image_files_format = {
-    .trims = true, .claims = claims_images, open_set, scan_file};
+    .trims = true, .claims = claims_images, are_likely_images, open_set, scan_file};

@@ -40,7 +40,6 @@ static const wf_picture_format *format_of(const wf_listing *listing, bool clips)
     return NULL;
 }
 
-/* Stills alone may be the frames of clips, but are more often images. */
 bool wf_pictures_recognize(const char *source, bool clips)
 {
     wf_text absolute = {0};
@@ -48,8 +47,8 @@ bool wf_pictures_recognize(const char *source, bool clips)
     wf_listing listing;
     wf_error ignored;
     const bool listed = list_source(source, &absolute, &paths, &listing, &ignored);
-    const bool has_images = listed && format_of(&listing, false);
-    const bool found = clips ? listed && !has_images && format_of(&listing, true) : has_images;
+    const wf_picture_format *format = listed ? format_of(&listing, clips) : NULL;
+    const bool found = format && (!format->is_likely || format->is_likely(&listing));
     wf_lines_clear(&paths);
     wf_text_clear(&absolute);
     return found;

@@ -52,7 +52,7 @@ typedef struct {
     unsigned fields; /* WF_HAS_... */
     wf_lines classes;
     wf_lines warnings;
-    wf_trim trim;    /* which its maker asks for, and a run's settings may override */
+    wf_trim trim;    /* which its maker asks for, and which fills a run's settings */
     wf_trim trimmed; /* which its frames have had, if they were stored with a run */
 
     wf_lines paths; /* owns those of `files` */
@@ -87,7 +87,7 @@ bool wf_pictures_open(wf_dataset *data, const char *source, wf_text *absolute, w
 bool wf_pictures_unpack(wf_dataset *data, const wf_bundle *tensors, wf_error *err);
 void wf_pictures_clear(wf_dataset *data);
 bool wf_pictures_describe(const wf_dataset *data, wf_text *text, wf_error *err);
-/* Whether files that the source has would open as clips, or as images. */
+/* Whether the source looks like clips, or like images. */
 bool wf_pictures_recognize(const char *source, bool clips);
 /* Fails unless it is loaded at this size, and has these optional fields. One that is not loaded
  * yet need only have the fields. */
