@@ -62,16 +62,16 @@ wf_tensor *wf_image_grid_draw(const wf_image_grid *grid, wf_error *err)
 json_t *wf_image_grid_details(const wf_image_grid *grid, wf_error *err)
 {
     const wf_frames *images = &grid->images;
+    const int64_t given = grid->given_rows * images->width * images->channels;
     json_t *labels = grid->labels ? json_array() : NULL;
     for (int64_t row = 0; labels && row < rows_of(grid); row++)
         json_array_append_new(labels, json_string(grid->labels[row]));
-    json_t *details =
-        json_pack("{ss sI sI sI sI sI sI sI sf so*}", "role", "grid", "rows",
-                  (json_int_t)rows_of(grid), "columns", (json_int_t)grid->columns, "count",
-                  (json_int_t)images->count, "tile_height", (json_int_t)images->height,
-                  "tile_width", (json_int_t)images->width, "channels", (json_int_t)images->channels,
-                  "given", (json_int_t)(grid->given_rows * images->width * images->channels),
-                  "border_percent", grid->border_percent, "labels", labels);
+    json_t *details = json_pack(
+        "{ss sI sI sI sI sI sI sI sf so*}", "role", "grid", "rows", (json_int_t)rows_of(grid),
+        "columns", (json_int_t)grid->columns, "count", (json_int_t)images->count, "tile_height",
+        (json_int_t)images->height, "tile_width", (json_int_t)images->width, "channels",
+        (json_int_t)images->channels, "given", (json_int_t)given, "border_percent",
+        grid->border_percent, "labels", labels);
     if (!details)
         wf_error_set(err, WF_FAILED, "out of memory");
     return details;

@@ -110,3 +110,15 @@ bool wf_arrange_model(wf_sharding *sharding, const wf_config *config, const char
     }
     return wf_arrange_batch(sharding, mesh, layout, wf_devices_for_batch(config), watcher, err);
 }
+
+void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher)
+{
+    static const char *const names[] = {"default_mesh", "default_layout"};
+    for (int i = 0; i < WF_COUNT(names); i++) {
+        const int index = wf_config_find(after, names[i], &(wf_error){0});
+        if (index >= 0 && wf_config_differs(before, after, index))
+            wf_watcher_note(watcher, true,
+                            "%s has no effect on a fork; give the options mesh and layout",
+                            names[i]);
+    }
+}

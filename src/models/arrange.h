@@ -13,6 +13,8 @@ bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layou
  * for what is NULL, if it goes with the other. */
 bool wf_arrange_model(wf_sharding *sharding, const wf_config *config, const char *mesh,
                       const char *layout, const wf_watcher *watcher, wf_error *err);
+/* Warns if a fork changes those settings, since it keeps its parent's mesh and layout. */
+void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher);
 
 /* Two rows for the table of a family whose presets are made for a mesh. */
 /* clang-format off */

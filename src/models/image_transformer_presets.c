@@ -34,9 +34,10 @@ static const wf_preset rows[] = {
      "learning_rate_schedule=linear_warmup*linear_decay, warmup_steps=50, train_steps=8000,"
      "eval_every=1000, eval_examples=1000, checkpoint_every=1000"},
     {MTF "base",
-     "Mesh TensorFlow's image transformer. Mended: its batch is 8, as 1 cannot fill 8 devices.",
+     "Mesh TensorFlow's image transformer, on 8 devices. Mended: a batch of 8, as 1 cannot fill "
+     "them.",
      FAMILY, BASE SPLIT_BATCH "batch_size=8, default_mesh=batch:8"},
-    {MTF "tiny", "That with 4 layers of width 128, on 2 devices.", FAMILY,
+    {MTF "tiny", "An image transformer with 4 layers of width 128, on 2 devices.", FAMILY,
      BASE TINY_SIZES SPLIT_BATCH "num_decoder_layers=4, default_mesh=batch:2"},
     {MTF "single", "An image transformer with 1 layer of width 32, on one device.", FAMILY,
      BASE ONE_DEVICE "batch_size=1, hidden_size=32, d_ff=256, num_heads=2, num_decoder_layers=1,"
@@ -46,30 +47,35 @@ static const wf_preset rows[] = {
     {MTF "tiny_spatial1d", "A small image transformer that attends in blocks of 32 values.", FAMILY,
      TINY_SPATIAL ONE_DEVICE "attention_type=local1d_spatial"},
     {MTF "tiny_spatial2d",
-     "One that attends in tiles, on 4 devices. Mended: its layout splits num_w_blocks, where the "
-     "original's num_wblocks split nothing.",
+     "A small image transformer that attends in tiles, on 4 devices. Mended: it splits "
+     "num_w_blocks, where num_wblocks split nothing.",
      FAMILY,
      TINY_SPATIAL "attention_type=local2d_spatial, default_mesh=b1:2;b2:2,"
                   "default_layout=num_h_blocks:b1;num_w_blocks:b2"},
     {MTF "base_cifar", "An image transformer for CIFAR-10, with the batch split over 8 devices.",
      FAMILY, CIFAR SPLIT_BATCH "batch_size=32, num_heads=4, default_mesh=batch:8"},
-    {MTF "cifar_4x", "That with four times the batch, over 32 devices.", FAMILY,
-     CIFAR SPLIT_BATCH "batch_size=128, num_heads=4, default_mesh=batch:32"},
-    {MTF "cifar_mp_4x", "A wider one for CIFAR-10, with batch and model split over 32 devices.",
-     FAMILY, CIFAR SPLIT_MODEL "batch_size=32, d_ff=8192, default_mesh=model:4;batch:8"},
+    {MTF "cifar_4x", "An image transformer for CIFAR-10, with the batch split over 32 devices.",
+     FAMILY, CIFAR SPLIT_BATCH "batch_size=128, num_heads=4, default_mesh=batch:32"},
+    {MTF "cifar_mp_4x",
+     "A wide image transformer for CIFAR-10, split by batch and model over 32 devices.", FAMILY,
+     CIFAR SPLIT_MODEL "batch_size=32, d_ff=8192, default_mesh=model:4;batch:8"},
     {MTF "base_imagenet", "An image transformer for ImageNet at 32 pixels, over 32 devices.",
      FAMILY, IMAGENET LARGE SPLIT_BATCH "batch_size=128, num_heads=4, default_mesh=batch:32"},
-    {MTF "base_imagenet_mp", "A wider one, with batch and model split over 32 devices.", FAMILY,
+    {MTF "base_imagenet_mp",
+     "A wide image transformer for ImageNet, split by batch and model over 32 devices.", FAMILY,
      IMAGENET LARGE SPLIT_MODEL "batch_size=32, d_ff=8192, default_mesh=model:4;batch:8"},
     {MTF "base_imagenet_mp64",
-     "One for 64 pixels. Mended: it has 8 heads, as 4 cannot fill a model axis of 8.", FAMILY,
+     "An image transformer for 64 pixels, on 32 devices. Mended: 8 heads, as 4 cannot fill a model "
+     "axis of 8.",
+     FAMILY,
      IMAGENET SPLIT_MODEL "img_len=64, batch_size=8, hidden_size=512, num_decoder_layers=8,"
                           "block_length=256, default_mesh=model:8;batch:4"},
-    {MTF "base_imagenet_mp128", "One for 128 pixels, with batch and model split over 32 devices.",
-     FAMILY, IMAGENET_128 SPLIT_MODEL},
+    {MTF "base_imagenet_mp128",
+     "An image transformer for 128 pixels, split by batch and model over 32 devices.", FAMILY,
+     IMAGENET_128 SPLIT_MODEL},
     {MTF "base_imagenet_mp_sp",
-     "That with the image's blocks split. Mended: d_ff is left whole, as one axis cannot split "
-     "both.",
+     "An image transformer for 128 pixels, split by batch and blocks over 32 devices. Mended: d_ff "
+     "is whole, as it meets the blocks.",
      FAMILY,
      IMAGENET_128 "attention_type=local1d_spatial, default_layout=batch:batch;num_wblocks:model"},
 };

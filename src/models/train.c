@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/models/arrange.h"
 #include "src/models/saved.h"
 #include "src/models/text_settings.h"
 #include "src/models/trainer.h"
@@ -216,6 +217,7 @@ static void advise(const wf_config *before, const wf_config *after, const wf_wat
 {
     if (!wf_config_is(after, "optimizer", wf_config_string(before, "optimizer")))
         wf_optimizer_advise(after, watcher);
+    wf_arrange_advise(before, after, watcher);
 }
 
 const wf_run_kind wf_train_kind = {

@@ -9,9 +9,11 @@
 
 enum { SIDE = 8, DARK = 40, LIGHT = 200, NOISE = 4, EACH = 30 };
 
-#define SMALL                                                                                   \
-    "img_len=8, num_layers=1, hidden_size=16, d_kv=8, d_ff=32, block_length=8, neighborhood=1," \
-    "mixture_components=2, max_display_outputs=3, warmup_steps=10, learning_rate=0.02"
+static const char small[] =
+    "img_len=8, num_layers=1, hidden_size=16, d_kv=8, d_ff=32, block_length=8, neighborhood=1,"
+    "mixture_components=2, max_display_outputs=3, batch_size=8, warmup_steps=10, "
+    "learning_rate=0.02,"
+    "train_steps=200";
 
 /* A flat grey, give or take a little noise. */
 static void write_picture(const char *name, int grey, uint64_t seed)
@@ -37,7 +39,7 @@ static int train_once(void **state)
                       (uint64_t)i);
     write_picture("new: 100%.png", LIGHT, 99);
     weft_ok("train", "image_transformer_fashion", "--data", "greys", "--name", "greys", "--mesh",
-            "", "--checkpoint-every", "100", "--hparams", SMALL ", train_steps=200");
+            "", "--checkpoint-every", "100", "--hparams", small);
     return 0;
 }
 
