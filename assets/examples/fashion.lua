@@ -1,5 +1,5 @@
 -- An image transformer learns to draw each class of Fashion-MNIST, and to finish pictures.
--- weft run fashion.lua [IMAGES [STEPS [SETTINGS]]]; 2000 steps take about a minute.
+-- weft run fashion.lua [IMAGES [STEPS [SETTINGS]]]; 2000 steps take two minutes or so.
 local cfg = config("image_transformer_fashion", arg[3])
 cfg.train_steps = tonumber(arg[2]) or 2000
 cfg.warmup_steps = cfg.train_steps // 20

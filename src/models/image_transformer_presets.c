@@ -31,8 +31,8 @@ static const wf_preset rows[] = {
      "hidden_size=64, num_heads=2, d_kv=16, d_ff=160, activation=geglu, block_length=60,"
      "neighborhood=5, mixture_components=8, initializer=scaled, dropout=0, residual_dropout=0,"
      "batch_size=8, optimizer=adam, beta2=0.98, clip_grad_norm=1, learning_rate=0.004,"
-     "learning_rate_schedule=linear_warmup*linear_decay, warmup_steps=50, train_steps=8000,"
-     "eval_every=1000, eval_examples=1000, checkpoint_every=1000"},
+     "learning_rate_schedule=linear_warmup*linear_decay, warmup_steps=50, train_steps=7500,"
+     "eval_every=750, eval_examples=1000, checkpoint_every=750"},
     {MTF "base",
      "Mesh TensorFlow's image transformer, on 8 devices. Mended: a batch of 8, as 1 cannot fill "
      "them.",

@@ -123,6 +123,14 @@ static void the_presentation_is_bordered_blue_and_red(void **state)
     wf_tensor_unref(clip.pixels);
 }
 
+static void a_terminal_gets_a_row_for_each_class(void **state)
+{
+    (void)state;
+    const char *out = weft_ok("decode", "greys", "--outputs", "2").out;
+    assert_contains(out, "samples of the class dark");
+    assert_contains(out, "samples of the class très light");
+}
+
 static void images_are_saved_one_by_one(void **state)
 {
     (void)state;
@@ -196,6 +204,7 @@ int main(void)
         cmocka_unit_test(each_class_is_drawn_by_name_or_number),
         cmocka_unit_test(a_completion_keeps_the_top_and_guesses_the_class),
         cmocka_unit_test(the_presentation_is_bordered_blue_and_red),
+        cmocka_unit_test(a_terminal_gets_a_row_for_each_class),
         cmocka_unit_test(images_are_saved_one_by_one),
         cmocka_unit_test(the_loop_takes_labels_and_pictures_and_outlives_bad_lines),
         cmocka_unit_test(options_without_effect_are_refused),

@@ -25,6 +25,7 @@ typedef struct {
     const char *to;    /* a file for the presentation, or a folder for the images themselves */
     const char *mesh;
     const char *layout;
+    const char *remedy; /* never NULL: how to ask for a file, as in present.h */
 
     /* The model, once it is open. */
     wf_loaded_run run;

@@ -33,6 +33,7 @@ static bool read_request(wf_drawing *d, const wf_arguments *arguments, const cha
 {
     d->from = wf_argument_text(arguments, "--from");
     d->to = wf_argument_text(arguments, "--to");
+    d->remedy = "add --to FILE.png";
     d->mesh = wf_argument_text(arguments, "--mesh");
     d->layout = wf_argument_text(arguments, "--layout");
     bool ok = wf_config_set(d->options, overrides, err);

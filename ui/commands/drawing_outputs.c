@@ -8,6 +8,7 @@
 #include "ui/commands/export.h"
 #include "ui/commands/output.h"
 #include "ui/commands/present.h"
+#include "ui/viewer/viewer.h"
 
 /* A longer row of one class or picture goes on in the next. */
 enum { WIDEST = 16 };
@@ -68,21 +69,44 @@ static int64_t grid_columns(const wf_drawing *d, const wf_frames *images)
     return 2 * columns >= WIDEST ? columns : d->columns;
 }
 
-static bool present_grid(const wf_drawing *d, const wf_image_grid *grid, const char *to,
-                         wf_error *err)
+static bool present_grid(const wf_drawing *d, const char *name, const wf_image_grid *grid,
+                         wf_destination where, wf_error *err)
 {
-    wf_media media = {d->starts ? "completions" : "samples", d->run.step, WF_MEDIA_IMAGE};
+    wf_media media = {name, d->run.step, WF_MEDIA_IMAGE};
     media.data = wf_image_grid_draw(grid, err);
     media.details = media.data ? wf_image_grid_details(grid, err) : NULL;
     const wf_phrase title = wf_format("%s, run %" PRId64 ", step %s", d->run.recipe.model, d->id,
                                       wf_format_count(d->run.step).text);
     const wf_exhibit exhibit = {title.text, &media, 1,
-                                d->guessed ? "The classes are the model's guesses." : NULL};
-    const bool ok = media.details &&
-                    wf_present_exhibit_at(&exhibit, (wf_destination){to}, "add --to FILE.png", err);
+                                d->guessed ? "the classes are the model's guesses" : NULL};
+    const bool ok = media.details && wf_present_exhibit_at(&exhibit, where, d->remedy, err);
     json_decref(media.details);
     wf_tensor_unref(media.data);
     return ok;
+}
+
+static const char *kind_of(const wf_drawing *d)
+{
+    return d->starts ? "completions" : "samples";
+}
+
+/* A terminal shows one row of a grid, so each class or picture gets a grid of its own. */
+static bool print_rows(const wf_drawing *d, const wf_image_grid *grid, wf_error *err)
+{
+    wf_image_grid row = {.columns = d->columns, d->given_rows, grid->border_percent};
+    for (int64_t i = 0; i * d->columns < grid->images.count; i++) {
+        const wf_phrase name = grid->labels
+                                   ? wf_format("%s of the class %.100s%s", kind_of(d),
+                                               d->classes.items[d->labels.items[i]],
+                                               d->guessed ? ", which is the model's guess" : "")
+                                   : wf_format("%s", kind_of(d));
+        row.images = wf_frames_slice(&grid->images, i * d->columns, d->columns);
+        if (!present_grid(d, name.text, &row, (wf_destination){.terminal = true}, err))
+            return false;
+    }
+    wf_print_note("there is no display, so a row has only the images that fit; for all, %s",
+                  d->remedy);
+    return true;
 }
 
 static bool write_bare(wf_image_grid grid, const char *to, wf_error *err)
@@ -96,6 +120,15 @@ static bool write_bare(wf_image_grid grid, const char *to, wf_error *err)
     return ok;
 }
 
+static bool send_grid(const wf_drawing *d, const wf_image_grid *grid, const char *to, wf_error *err)
+{
+    if (to && wf_config_boolean(d->options, "bare"))
+        return write_bare(*grid, to, err);
+    if (!to && !wf_viewer_has_display())
+        return print_rows(d, grid, err);
+    return present_grid(d, kind_of(d), grid, (wf_destination){to}, err);
+}
+
 static bool present(const wf_drawing *d, const wf_frames *images, const char *to, wf_error *err)
 {
     const char **labels = wf_alloc_array(images->count, sizeof *labels, err);
@@ -104,8 +137,7 @@ static bool present(const wf_drawing *d, const wf_frames *images, const char *to
                                 d->classes.count > 0 ? labels : NULL};
     for (int64_t i = 0; labels && grid.labels && i < images->count; i += grid.columns)
         labels[i / grid.columns] = d->classes.items[d->labels.items[i / d->columns]];
-    const bool bare = to && wf_config_boolean(d->options, "bare");
-    const bool ok = labels && (bare ? write_bare(grid, to, err) : present_grid(d, &grid, to, err));
+    const bool ok = labels && send_grid(d, &grid, to, err);
     free(labels);
     return ok;
 }

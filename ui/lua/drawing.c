@@ -67,7 +67,7 @@ static void place_arguments(lua_State *L)
 static wf_drawing *read_drawing(lua_State *L, bool *show)
 {
     enum { OWN = 7, MOST_SETTINGS = 16 };
-    wf_drawing asked = {0};
+    wf_drawing asked = {.remedy = "add the option to = \"FILE.png\""};
     int settings[MOST_SETTINGS] = {0};
     wf_lua_option options[OWN + MOST_SETTINGS] = {
         {"from", WF_LUA_STRING, &asked.from}, {"split", WF_LUA_STRING, &asked.split},
