@@ -4,12 +4,12 @@
 #include <strings.h>
 
 #include "src/media/color.h"
-#include "src/media/resize.h"
+#include "src/media/fitting.h"
 #include "src/models/saved.h"
 #include "ui/commands/drawing.h"
 #include "ui/commands/output.h"
 
-enum { LISTED_CLASSES = 12 };
+enum { RGB = 3, LISTED_CLASSES = 12 };
 
 #define SEPARATORS ",;"
 
@@ -20,19 +20,22 @@ static int64_t limit(const wf_drawing *d)
     return wf_config_integer(d->options, "limit");
 }
 
+/* Fills the model's size with the middle of an RGB picture. */
 static bool fit_picture(const wf_drawing *d, const wf_frames *picture, uint8_t *fitted,
                         wf_error *err)
 {
-    const wf_frames *size = &d->size;
-    const wf_resize_method method = wf_resize_method_for(picture, size->height, size->width);
-    wf_tensor *resized = wf_resize(picture, size->height, size->width, method, WF_UINT8, err);
-    wf_frames rgb;
-    const bool ok = resized && wf_frames_of(resized, &rgb, err);
-    if (ok && rgb.channels != size->channels)
-        wf_color_convert(&rgb, fitted);
+    const wf_frame_facts facts = {.width = (int)picture->width, .height = (int)picture->height};
+    const wf_raster raster = {picture->pixels, facts.width, facts.height, RGB,
+                              picture->width * RGB};
+    uint8_t *pixels = wf_alloc_array(d->size.height * d->size.width, RGB, err);
+    wf_fitting fitting = {{NULL, 1, d->size.height, d->size.width, RGB}, .crop = true};
+    const bool ok = pixels && wf_fitting_apply(&fitting, &facts, &raster, pixels, err);
+    if (ok && d->size.channels != RGB)
+        wf_color_convert(&(wf_frames){pixels, 1, d->size.height, d->size.width, RGB}, fitted);
     else if (ok)
-        memcpy(fitted, rgb.pixels, (size_t)wf_frame_bytes(size));
-    wf_tensor_unref(resized);
+        memcpy(fitted, pixels, (size_t)wf_frame_bytes(&d->size));
+    wf_fitting_clear(&fitting);
+    free(pixels);
     return ok;
 }
 
@@ -58,7 +61,7 @@ static bool read_file(wf_drawing *d, wf_error *err)
     const wf_read_options fill = {.width = d->size.width, .height = d->size.height, .crop = true};
     wf_phrase warning = {0};
     wf_clip *clip =
-        wf_clip_open(d->from, &fill, limit(d) * wf_frame_bytes(&d->size) * 3, &warning, err);
+        wf_clip_open(d->from, &fill, limit(d) * wf_frame_bytes(&d->size) * RGB, &warning, err);
     if (clip && *warning.text)
         wf_print_note("warning: %s", warning.text);
     const bool ok = clip && take_pictures(d, clip, err);
