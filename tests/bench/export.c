@@ -11,8 +11,6 @@
 #include "tests/bench/bench.h"
 #include "tests/support/support.h"
 
-#define TO_RGB "-sws_flags area+accurate_rnd+full_chroma_int -pix_fmt rgb24"
-
 typedef struct {
     const char *title;
     const char *lua;
@@ -38,10 +36,13 @@ static const contest contests[] = {
     WRITING("write GIF", ".gif", "-vf split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"),
     WRITING("write PNG frames", "%03d.png", "-pred sub"),
     WRITING("write JPEG frames", "%03d.jpg", "-qmin 2 -qmax 2 -pix_fmt yuvj444p"),
+    /* Here ffmpeg stays in YUV, while weft's frames pass through RGB. */
+    {"1080p to MP4", "video.write(video.read('short.mp4'), 'a.mp4')",
+     "-i short.mp4 -preset veryfast -crf 16 -movflags +faststart b.mp4", "a.mp4", "b.mp4"},
     {"read 1080p", "c = video.read('short.mp4') for t = 1, c:size('time') do c:frame(t) end",
-     "-i short.mp4 " TO_RGB " -f null -"},
+     "-i short.mp4 -pix_fmt rgb24 -f null -"},
     {"read 1080p at 128x72", "video.read('short.mp4', {width = 128})",
-     "-i short.mp4 -s 128x72 " TO_RGB " -f null -"},
+     "-i short.mp4 -s 128x72 -sws_flags area -pix_fmt rgb24 -f null -"},
 };
 
 static bool check(const child *done, const char *what, wf_error *err)

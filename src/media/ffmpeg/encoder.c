@@ -184,7 +184,7 @@ static bool make_room(wf_encoder *e, AVFrame *frame, enum AVPixelFormat format, 
     const int width = FFALIGN(frame->width, ALIGNMENT);
     const int height = frame->height + SPARE_ROWS;
     if (!e->pool) /* No format here has over 4 bytes a pixel. */
-        e->pool = av_buffer_pool_init((size_t)4 * (size_t)width * (size_t)height, NULL);
+        e->pool = av_buffer_pool_init((size_t)4 * (size_t)width * (size_t)height, av_buffer_allocz);
     frame->buf[0] = e->pool ? av_buffer_pool_get(e->pool) : NULL;
     return wf_av_allocated(frame->buf[0], err) &&
            wf_av_check(av_image_fill_arrays(frame->data, frame->linesize, frame->buf[0]->data,
