@@ -102,6 +102,17 @@ static void runs_stand_side_by_side_on_the_samples_that_both_have(void **state)
                     "a: step 20; b: step 5; only the samples that all have");
 }
 
+static void replay_takes_a_size_and_shows_the_samples(void **state)
+{
+    (void)state;
+    weft_ok("-e", "runs('b'):log('loss', 1, {step = 5})");
+    weft_ok("export", "b", "replay.png", "--what", "replay", "--size", "800x700");
+    check_film("replay.png", 1, 0, (int[]){TRUTH, 0});
+    const decoded_clip still = read_clip(scratch_path("replay.png").text);
+    assert_true(frames_of(still.pixels).width == 800 && frames_of(still.pixels).height == 700);
+    wf_tensor_unref(still.pixels);
+}
+
 static void check_raw(const char *file, const char *name)
 {
     wf_error err = {0};
@@ -159,6 +170,7 @@ int main(void)
         cmocka_unit_test(step_sample_and_decode_are_chosen),
         cmocka_unit_test(all_steps_play_in_turn_as_numbered_pictures),
         cmocka_unit_test(runs_stand_side_by_side_on_the_samples_that_both_have),
+        cmocka_unit_test(replay_takes_a_size_and_shows_the_samples),
         cmocka_unit_test(raw_export_is_the_stored_pixels),
         cmocka_unit_test(wrong_choices_say_what_there_is),
     };

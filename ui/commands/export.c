@@ -101,9 +101,16 @@ static bool export_curves(wf_session *session, int64_t id, const char *path, wf_
     return ok;
 }
 
-static bool export_replay(wf_session *session, int64_t id, const char *path, wf_error *err)
+static bool export_replay(wf_session *session, int64_t id, const char *path,
+                          const wf_picture_choice *choice, wf_error *err)
 {
+    wf_exhibit size = {0};
+    if (!wf_picture_choice_check(choice, err))
+        return false;
+    wf_choice_shape(choice, &size);
     wf_replay *replay = wf_replay_open(session->store, id, err);
+    if (replay)
+        wf_replay_resize(replay, size.width, size.height);
     const bool ok = replay && wf_replay_export(replay, path, err);
     wf_replay_free(replay);
     return ok;
@@ -146,7 +153,7 @@ static bool export_picture(wf_session *session, int64_t id, const char *path,
     if (options->pictures.raw)
         return wf_pictures_export_raw(session, id, &options->pictures, path, err);
     const bool chosen = wf_picture_is_chosen(&options->pictures);
-    const char *what = chosen ? "summary" : options->what;
+    const char *what = chosen && !options->what ? "summary" : options->what;
     const bool common = what && (wf_same(what, "metrics") || wf_same(what, "replay"));
     if (traits->portray && !common && !chosen && wf_figure_path_is_still(path))
         return export_portrait(session, id, path, what, traits, err);
@@ -154,7 +161,7 @@ static bool export_picture(wf_session *session, int64_t id, const char *path,
     if (!what)
         return false;
     if (wf_same(what, "replay"))
-        return export_replay(session, id, path, err);
+        return export_replay(session, id, path, &options->pictures, err);
     if (wf_same(what, "summary"))
         return wf_pictures_present(session, &id, 1, &options->pictures, (wf_destination){path},
                                    err);
@@ -270,10 +277,12 @@ static bool check_options(const char *path, format chosen, const wf_export_optio
     if (what && chosen > PICTURE && !wf_same(what, homes[chosen].what))
         return wf_fail_as(err, WF_BAD_USAGE, "%s holds only '%s', not '%.200s'; leave out --what",
                           homes[chosen].place, homes[chosen].what, what);
+    wf_picture_choice unused = options->pictures;
+    if (what && wf_same(what, "replay"))
+        unused.size = NULL;
     if ((chosen != PICTURE || (what && !wf_same(what, "summary"))) &&
         !wf_picture_choice_refuse(
-            &options->pictures,
-            "leave it out, or export the summary to a file such as .mp4 or .png", err))
+            &unused, "leave it out, or export the summary to a file such as .mp4 or .png", err))
         return false;
     return !options->with_data || chosen == STORE ||
            wf_fail_as(err, WF_BAD_USAGE, "only a store can include the data; write a .db file");

@@ -38,7 +38,7 @@ static int64_t next_step(const json_t *media, const wf_picture_choice *choice, i
     return next;
 }
 
-static bool report_none(wf_session *session, int64_t id, const json_t *media,
+static bool report_none(const wf_session *session, int64_t id, const json_t *media,
                         const wf_picture_choice *choice, wf_error *err)
 {
     wf_suggestion suggestion = {.unknown = choice->only};
@@ -54,61 +54,71 @@ static bool report_none(wf_session *session, int64_t id, const json_t *media,
                    wf_session_advice(session, "export %" PRId64 " FILE.csv", id).text);
 }
 
-static void thin_out(wf_step_list *steps, int64_t most)
+static void thin_out(wf_portfolio *portfolio, int64_t most)
 {
-    for (int64_t i = 0; steps->count > most && i < most; i++)
-        steps->items[i] =
-            steps->items[most > 1 ? i * (steps->count - 1) / (most - 1) : steps->count - 1];
-    steps->count = wf_min_i64(steps->count, most);
+    for (int64_t i = 0; portfolio->steps.count > most && i < most; i++)
+        portfolio->steps.items[i] =
+            portfolio->steps.items[most > 1 ? i * (portfolio->steps.count - 1) / (most - 1)
+                                            : portfolio->steps.count - 1];
+    portfolio->steps.count = wf_min_i64(portfolio->steps.count, most);
 }
 
-static bool keep_step(wf_step_list *steps, int64_t id, const char *wanted, wf_error *err)
+static bool keep_step(wf_portfolio *portfolio, const char *wanted, wf_error *err)
 {
     int64_t step = -1;
     wf_parse_integer(wanted, &step);
-    for (int64_t i = 0; i < steps->count; i++) {
-        if (steps->items[i] == step) {
-            steps->items[0] = step;
-            steps->count = 1;
+    for (int64_t i = 0; i < portfolio->steps.count; i++) {
+        if (portfolio->steps.items[i] == step) {
+            portfolio->steps.items[0] = step;
+            portfolio->steps.count = 1;
             return true;
         }
     }
-    wf_error_set(err, WF_FAILED, "run %" PRId64 " has no pictures of step %s; it has %s", id,
-                 wanted, steps->count > STEPS_LISTED ? "many, such as" : "those of");
-    thin_out(steps, STEPS_LISTED);
-    for (int64_t i = 0; i < steps->count; i++)
-        wf_error_append(err, "%s %" PRId64, i ? "," : "", steps->items[i]);
+    wf_error_set(err, WF_FAILED, "run %" PRId64 " has no pictures of step %s; it has %s",
+                 portfolio->id, wanted,
+                 portfolio->steps.count > STEPS_LISTED ? "many, such as" : "those of");
+    thin_out(portfolio, STEPS_LISTED);
+    for (int64_t i = 0; i < portfolio->steps.count; i++)
+        wf_error_append(err, "%s %" PRId64, i ? "," : "", portfolio->steps.items[i]);
     return false;
 }
 
-bool wf_choose_picture_steps(wf_session *session, int64_t id, const wf_picture_choice *choice,
-                             int most, wf_step_list *steps, wf_error *err)
+bool wf_portfolio_open(wf_portfolio *portfolio, const wf_session *session,
+                       const wf_picture_choice *choice, int most, wf_error *err)
 {
-    json_t *media = wf_store_list_media(session->store, id, err);
-    bool ok = media != NULL;
-    for (int64_t step = -1; ok && (step = next_step(media, choice, step)) >= 0;)
-        ok = wf_list_add(steps, step, err);
-    ok = ok && (steps->count > 0 || report_none(session, id, media, choice, err));
-    json_decref(media);
-    if (ok && choice->step && !wf_choice_has_all_steps(choice))
-        return keep_step(steps, id, choice->step, err);
-    thin_out(steps, choice->step ? most : 1);
-    return ok;
+    portfolio->media = wf_store_list_media(portfolio->store, portfolio->id, err);
+    bool ok = portfolio->media != NULL;
+    for (int64_t step = -1; ok && (step = next_step(portfolio->media, choice, step)) >= 0;)
+        ok = wf_list_add(&portfolio->steps, step, err);
+    if (!ok)
+        return false;
+    if (portfolio->steps.count == 0)
+        return report_none(session, portfolio->id, portfolio->media, choice, err);
+    if (choice->step && !wf_choice_has_all_steps(choice))
+        return keep_step(portfolio, choice->step, err);
+    thin_out(portfolio, choice->step ? most : 1);
+    return true;
+}
+
+void wf_portfolio_clear(wf_portfolio *portfolio)
+{
+    json_decref(portfolio->media);
+    free(portfolio->steps.items);
+    *portfolio = (wf_portfolio){0};
 }
 
 /* Pictures */
 
-static bool read_step(wf_store *store, int64_t id, int64_t step, const wf_picture_choice *choice,
+static bool read_step(const wf_portfolio *portfolio, int64_t step, const wf_picture_choice *choice,
                       wf_media_list *all, wf_error *err)
 {
-    json_t *media = wf_store_list_media(store, id, err);
-    bool ok = media != NULL;
-    for (size_t i = 0; ok && i < json_array_size(media); i++) {
-        const json_t *entry = json_array_get(media, i);
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(portfolio->media); i++) {
+        const json_t *entry = json_array_get(portfolio->media, i);
         if (wf_json_integer(entry, "step") == step && is_chosen(entry, choice))
-            ok = wf_media_list_read(all, store, id, wf_json_string(entry, "name"), step, err);
+            ok = wf_media_list_read(all, portfolio->store, portfolio->id,
+                                    wf_json_string(entry, "name"), step, err);
     }
-    json_decref(media);
     return ok;
 }
 
@@ -183,6 +193,8 @@ static bool is_kept(const wf_media *item, const wf_picture_choice *choice, const
 {
     if (!*tag || !*tag_of(item))
         return true;
+    if (!choice->raw && !choice->only && wf_same(wf_picture_role(item), "strip"))
+        return false;
     const char *slash = strrchr(tag, '/');
     const wf_phrase first = wf_format("%.*sdecode_0", slash ? (int)(slash + 1 - tag) : 0, tag);
     return wf_choice_has_sample(choice, wf_json_integer(item->details, "sample")) &&
@@ -190,13 +202,13 @@ static bool is_kept(const wf_media *item, const wf_picture_choice *choice, const
             (wf_same(wf_picture_role(item), "truth") && wf_same(tag_of(item), first.text)));
 }
 
-bool wf_load_pictures(wf_store *store, int64_t id, int64_t step, const wf_picture_choice *choice,
-                      wf_media_list *pictures, wf_error *err)
+bool wf_portfolio_load(const wf_portfolio *portfolio, int64_t step, const wf_picture_choice *choice,
+                       wf_media_list *pictures, wf_error *err)
 {
     wf_media_list all = {0};
-    bool ok = read_step(store, id, step, choice, &all, err);
+    bool ok = read_step(portfolio, step, choice, &all, err);
     const char *tag = choose_tag(&all, choice);
-    ok = ok && check_choice(&all, tag, id, choice, err);
+    ok = ok && check_choice(&all, tag, portfolio->id, choice, err);
     for (wf_media *item = all.items; ok && item < all.items + all.count; item++) {
         if (!is_kept(item, choice, tag ? tag : ""))
             continue;

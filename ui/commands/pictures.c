@@ -136,13 +136,13 @@ static bool has_steps_abreast(const gallery *g)
     return g->still && wf_choice_has_all_steps(&g->choice);
 }
 
-static bool load_step(gallery *g, entrant *run, int64_t step, wf_error *err)
+static bool load_step(gallery *g, entrant *run, const wf_portfolio *portfolio, int64_t step,
+                      wf_error *err)
 {
     const wf_phrase label =
         has_steps_abreast(g) ? wf_format("step %s", wf_format_count(step).text) : label_of(g, run);
     const char *maker = wf_intern(label.text, err);
-    bool ok =
-        maker && wf_load_pictures(g->session->store, run->id, step, &g->choice, &g->media, err);
+    bool ok = maker && wf_portfolio_load(portfolio, step, &g->choice, &g->media, err);
     run->step = step;
     run->sort = sort_of(&g->media, g->makers.count);
     run->samples = 0;
@@ -158,13 +158,12 @@ static bool load(gallery *g, wf_error *err)
     bool ok = true;
     for (entrant *run = g->runs; ok && run < g->runs + g->count; run++) {
         const int64_t first = g->media.count;
-        wf_step_list steps = {0};
-        ok =
-            wf_choose_picture_steps(g->session, run->id, &g->choice,
-                                    g->still ? MOST_STEPS_ABREAST : MOST_STEPS_PLAYED, &steps, err);
-        for (int64_t i = 0; ok && i < steps.count; i++)
-            ok = load_step(g, run, steps.items[i], err);
-        free(steps.items);
+        wf_portfolio portfolio = {g->session->store, run->id};
+        ok = wf_portfolio_open(&portfolio, g->session, &g->choice,
+                               g->still ? MOST_STEPS_ABREAST : MOST_STEPS_PLAYED, err);
+        for (int64_t i = 0; ok && i < portfolio.steps.count; i++)
+            ok = load_step(g, run, &portfolio, portfolio.steps.items[i], err);
+        wf_portfolio_clear(&portfolio);
         if (ok)
             wf_add_bits(g->session->store, run->id, !has_steps_abreast(g), g->media.items + first,
                         g->media.count - first);

@@ -82,16 +82,16 @@ static bool write_items(const request *r, int64_t id, const wf_media_list *media
 bool wf_pictures_export_raw(wf_session *session, int64_t id, const wf_picture_choice *choice,
                             const char *path, wf_error *err)
 {
-    wf_step_list steps = {0};
+    wf_portfolio portfolio = {session->store, id};
     wf_media_list media = {0};
     const bool ok =
         wf_picture_choice_check(choice, err) &&
         (!choice->fps || !wf_figure_path_is_still(path) ||
          wf_fail_as(err, WF_BAD_USAGE, "a still has no fps; leave it out")) &&
-        wf_choose_picture_steps(session, id, choice, 1, &steps, err) &&
-        wf_load_pictures(session->store, id, steps.items[0], choice, &media, err) &&
+        wf_portfolio_open(&portfolio, session, choice, 1, err) &&
+        wf_portfolio_load(&portfolio, portfolio.steps.items[0], choice, &media, err) &&
         write_items(&(request){choice, path, choose_role(&media, choice, path)}, id, &media, err);
     wf_media_list_clear(&media);
-    free(steps.items);
+    wf_portfolio_clear(&portfolio);
     return ok;
 }

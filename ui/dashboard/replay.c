@@ -144,6 +144,11 @@ static int locate(const void *subject, wf_box box, const wf_viewpoint *view, dou
     return board.locate ? board.locate(board.subject, above_foot(box), view, x, y, area) : -1;
 }
 
+void wf_replay_resize(wf_replay *replay, int width, int height)
+{
+    wf_figure_resize(&replay->figure, width, height);
+}
+
 wf_figure wf_replay_figure(const wf_replay *replay)
 {
     return replay->figure;

@@ -12,6 +12,8 @@ wf_replay *wf_replay_open(wf_store *store, int64_t id, wf_error *err);
 /* Accepts NULL. */
 void wf_replay_free(wf_replay *replay);
 
+/* As wf_figure_resize. */
+void wf_replay_resize(wf_replay *replay, int width, int height);
 /* It borrows the replay. A frame that cannot be read shows the reason. */
 wf_figure wf_replay_figure(const wf_replay *replay);
 /* Writes the figure: all of it as video, or its last frame as a still. Here a frame that cannot be

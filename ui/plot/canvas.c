@@ -7,6 +7,8 @@
 #define FONT "DejaVu Sans" /* Fontconfig gives another if it is missing. */
 #define MONO_FONT "monospace"
 
+enum { LONGEST_LINE = 240 }; /* bytes, so that a phrase holds it with an ellipsis */
+
 static int palette_index(int place)
 {
     return place > 0 ? (place - 1) % WF_PALETTE_SIZE : 0;
@@ -69,7 +71,10 @@ void wf_draw_border(cairo_t *cr, wf_box box, double across, double down, wf_colo
 /* Broken UTF-8 would put the context into an error state for good. */
 static wf_phrase make_drawable(cairo_t *cr, const char *text)
 {
-    wf_phrase line = wf_format("%.200s", text);
+    int length = (int)strnlen(text, LONGEST_LINE);
+    while (length > 0 && (text[length] & 0xC0) == 0x80) /* inside a character */
+        length--;
+    wf_phrase line = wf_format("%.*s%s", length, text, text[length] ? "…" : "");
     cairo_glyph_t *glyphs = NULL;
     int count = 0;
     const bool valid =

@@ -3,6 +3,7 @@
 #define WF_UI_PLOT_CANVAS_H
 
 #include <cairo.h>
+#include <math.h>
 
 #include "src/media/frames.h"
 
@@ -34,6 +35,17 @@ wf_color wf_palette(int place);
 char wf_palette_letter(int place);
 /* Viridis, which grows lighter evenly from 0 to 1. */
 wf_color wf_heat(double share);
+
+/* Round up, and down, to an even number. */
+static inline double wf_even(double pixels)
+{
+    return 2 * ceil(pixels / 2);
+}
+
+static inline double wf_even_below(double pixels)
+{
+    return 2 * floor(pixels / 2);
+}
 
 static inline bool wf_box_holds(wf_box box, double x, double y)
 {

@@ -16,10 +16,9 @@ double wf_page_unit(double width, double height, wf_box box)
 
 void wf_page_set_size(wf_figure *figure, const wf_exhibit *exhibit, double width, double height)
 {
-    const double across = exhibit->width > 0 ? exhibit->width : width;
-    const double down = exhibit->height > 0 ? exhibit->height : height * across / width;
-    figure->width = (int)fmin(wf_even(across), WF_FIGURE_MAX_SIDE);
-    figure->height = (int)fmin(wf_even(down), WF_FIGURE_MAX_SIDE);
+    figure->width = (int)fmin(wf_even(width), WF_FIGURE_MAX_SIDE);
+    figure->height = (int)fmin(wf_even(height), WF_FIGURE_MAX_SIDE);
+    wf_figure_resize(figure, exhibit->width, exhibit->height);
 }
 
 static void add_remark(wf_text *line, const char *joint, const char *remark)
@@ -80,12 +79,12 @@ static bool makers_differ(const wf_reels *reels, double (*measure)(const wf_reel
 
 void wf_text_add_remarks(wf_text *line, const char *joint, const wf_reels *reels)
 {
-    add_remark(line, joint, reels->exhibit.note);
     add_remark(line, joint, size_text(reels).text);
     add_remark(line, joint, makers_differ(reels, length_of) ? "different lengths" : "");
     add_remark(line, joint, makers_differ(reels, rate_of) ? "different rates" : "");
     add_remark(line, joint,
                reels->truths_differ ? "different clips, so each has its own truth" : "");
+    add_remark(line, joint, reels->exhibit.note);
 }
 
 void wf_draw_heading(const wf_reels *reels, wf_page page, const char *remark, double spare,

@@ -12,7 +12,7 @@ double wf_page_unit(double width, double height, wf_box box);
 /* Gives the figure the size that the exhibit asks for, or else this one. */
 void wf_page_set_size(wf_figure *figure, const wf_exhibit *exhibit, double width, double height);
 
-/* Adds the note, the size of the pictures, and how the makers differ, with `joint` between. */
+/* Adds the size of the pictures, how the makers differ, and the note, with `joint` between. */
 void wf_text_add_remarks(wf_text *line, const char *joint, const wf_reels *reels);
 /* The title, and beneath it which samples these are and what else the viewer should know, ending
  * in `remark`. It leaves `spare` pixels free at the right of the title. */

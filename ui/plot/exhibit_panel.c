@@ -84,7 +84,7 @@ void wf_plot_add_exhibit(wf_plot *plot, const wf_exhibit *exhibit)
         !open_showing(&s, &(wf_panel){.json = panel, .data = &plot->data}, &plot->error))
         return;
     wf_figure size = wf_film_figure(s.film);
-    wf_page_set_size(&size, exhibit, size.width, size.height);
+    wf_figure_resize(&size, exhibit->width, exhibit->height);
     if (exhibit->width > 0)
         wf_plot_set_size(plot, size.width, size.height);
     close_showing(&s);

@@ -13,6 +13,15 @@
 
 enum { MIN_FILE_FPS = 10 };
 
+void wf_figure_resize(wf_figure *figure, int width, int height)
+{
+    if (width == 0)
+        return;
+    const double down = height > 0 ? height : (double)figure->height * width / figure->width;
+    figure->width = (int)fmin(wf_even(width), WF_FIGURE_MAX_SIDE);
+    figure->height = (int)fmin(wf_even(down), WF_FIGURE_MAX_SIDE);
+}
+
 static void draw_backdrop(const wf_figure *figure, cairo_t *cr, wf_box box,
                           const wf_viewpoint *view)
 {

@@ -50,6 +50,9 @@ typedef struct {
     int repeats;
 } wf_figure;
 
+/* To even sides. A height of 0 keeps its proportions, and a width of 0 its size. */
+void wf_figure_resize(wf_figure *figure, int width, int height);
+
 /* Draws one frame, page and all. */
 bool wf_figure_draw(const wf_figure *figure, cairo_t *cr, wf_box box, const wf_viewpoint *view,
                     wf_error *err);

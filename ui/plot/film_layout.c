@@ -29,6 +29,7 @@ static wf_film_layout frame_of(const wf_reels *reels, wf_box box, double unit)
         .above = grid || reels->maker_count > 1 ? caption : 0,
         .below = grid || (plain && reels->cards == 1) ? 0 : caption,
         .lane_gap = wf_even((grid ? WF_FILM_CARD_GAP : LANE_GAP) * unit),
+        .lanes = reels->lane_count,
         .body = body,
         .foot = {body.x, body.y + body.height, body.width, foot},
     };
@@ -40,8 +41,10 @@ typedef enum { NO_CHARTS, CHARTS_BESIDE, CHARTS_BENEATH } chart_place;
 
 typedef struct {
     int columns; /* of cards */
-    int rows;
+    int lanes;   /* in a row of a card */
     chart_place charts;
+    /* What follows from those: */
+    int rows;
     wf_tile_room room;
     wf_tile cell;
     double across; /* from one card to the next */
@@ -49,26 +52,26 @@ typedef struct {
     wf_box cards;
 } table;
 
-static table tabulate(const wf_film_layout *l, const wf_reels *reels, int cards, int columns,
-                      chart_place charts)
+static table tabulate(const wf_film_layout *l, const wf_reels *reels, int cards, table t)
 {
-    table t = {columns, (cards + columns - 1) / columns, charts};
     const double gap = wf_even(WF_FILM_CARD_GAP * l->unit);
     const double width =
-        l->body.width - (charts == CHARTS_BESIDE ? WF_LEAST_CHART_WIDTH * l->unit + gap : 0);
+        l->body.width - (t.charts == CHARTS_BESIDE ? WF_LEAST_CHART_WIDTH * l->unit + gap : 0);
     const double height =
-        l->body.height - (charts == CHARTS_BENEATH ? WF_LEAST_CHART_HEIGHT * l->unit : 0);
-    t.room = (wf_tile_room){((width + gap) / columns - gap + l->lane_gap) / reels->lane_count -
-                                l->lane_gap,
-                            height / t.rows - l->above - l->below, l->unit};
+        l->body.height - (t.charts == CHARTS_BENEATH ? WF_LEAST_CHART_HEIGHT * l->unit : 0);
+    const int tiers = (reels->lane_count + t.lanes - 1) / t.lanes;
+    t.rows = (cards + t.columns - 1) / t.columns;
+    t.room.width = ((width + gap) / t.columns - gap + l->lane_gap) / t.lanes - l->lane_gap;
+    t.room.height = height / (t.rows * tiers) - l->above - l->below;
+    t.room.unit = l->unit;
     t.cell = wf_tile_fit_all(reels, t.room);
     if (reels->kind == WF_REEL_SUMMARY)
         t.cell.width = fmax(t.cell.width, wf_even_below(fmin(t.room.width, LEAST_TILE * l->unit)));
     const double row_gap =
         wf_even_below(fmin(fmax(t.room.height - t.cell.height, 0), ROW_GAP * l->unit));
-    t.across = reels->lane_count * (t.cell.width + l->lane_gap) - l->lane_gap + gap;
-    t.down = l->above + t.cell.height + l->below + row_gap;
-    t.cards = (wf_box){0, 0, columns * t.across - gap, t.rows * t.down - row_gap};
+    t.across = t.lanes * (t.cell.width + l->lane_gap) - l->lane_gap + gap;
+    t.down = tiers * (l->above + t.cell.height + l->below) + row_gap;
+    t.cards = (wf_box){0, 0, t.columns * t.across - gap, t.rows * t.down - row_gap};
     return t;
 }
 
@@ -78,19 +81,28 @@ static double merit(const table *t)
     return t->cell.zoom * (t->charts == CHARTS_BENEATH ? 0.8 : 1);
 }
 
-/* The one in which the pictures are largest; of equals, the one with the widest cells. */
+/* Of equals, it is the one with the wider cells, up to what a caption needs. */
+static table better(table a, table b, double unit)
+{
+    const bool wider =
+        fmin(b.cell.width, LEAST_TILE * unit) > fmin(a.cell.width, LEAST_TILE * unit);
+    return merit(&b) > merit(&a) || (merit(&b) == merit(&a) && wider) ? b : a;
+}
+
+/* The one in which the pictures are largest. A lone card with many lanes may take two rows, which
+ * do not part a prediction from its own truth. */
 static table best_table(const wf_film_layout *l, const wf_reels *reels, int cards)
 {
     const bool scored = wf_reels_have_scores(reels);
-    table best = tabulate(l, reels, cards, 1, scored ? CHARTS_BESIDE : NO_CHARTS);
-    for (chart_place charts = best.charts; charts <= (scored ? CHARTS_BENEATH : NO_CHARTS);
-         charts++) {
-        for (int columns = 1; columns <= cards; columns++) {
-            const table t = tabulate(l, reels, cards, columns, charts);
-            if (merit(&t) > merit(&best) ||
-                (merit(&t) == merit(&best) && t.cell.width > best.cell.width))
-                best = t;
-        }
+    const int lanes = reels->lane_count;
+    const int half = reels->truths_differ ? (lanes + 3) / 4 * 2 : (lanes + 1) / 2;
+    table best = {.cell.zoom = -1};
+    for (chart_place charts = scored; charts <= (scored ? CHARTS_BENEATH : NO_CHARTS); charts++) {
+        for (int columns = 1; columns <= cards; columns++)
+            best =
+                better(best, tabulate(l, reels, cards, (table){columns, lanes, charts}), l->unit);
+        if (cards == 1 && lanes > 3)
+            best = better(best, tabulate(l, reels, cards, (table){1, half, charts}), l->unit);
     }
     return best;
 }
@@ -125,6 +137,7 @@ static void place_clips(wf_film_layout *l, const wf_reels *reels, int cards, wf_
     table t = best_table(l, reels, cards);
     place_charts(l, &t);
     l->zoom = t.cell.zoom;
+    l->lanes = t.lanes;
     const int rows = (page.count + t.columns - 1) / t.columns;
     for (int card = 0; card < page.count; card++) {
         const int row = card / t.columns;
@@ -171,7 +184,8 @@ static void count_cards(const wf_reels *reels, wf_film_format *format)
         const wf_film_layout l = first_page(reels, format);
         const wf_box cell = l.slots[0].cell;
         if (reels->kind == WF_REEL_GRID ||
-            (l.zoom >= 2 && cell.width * cell.height >= 1.2 * LEAST_TILE * LEAST_TILE))
+            (l.zoom >= 2 && cell.width >= LEAST_TILE &&
+             cell.width * cell.height >= 1.2 * LEAST_TILE * LEAST_TILE))
             return;
     }
 }
@@ -201,15 +215,16 @@ wf_film_place wf_film_place_of(const wf_film_layout *layout, int card, int lane,
                                const wf_reel *reel)
 {
     wf_box cell = layout->slots[card].cell;
-    cell.x += lane * (cell.width + layout->lane_gap);
+    const int tier = lane / layout->lanes;
+    cell.x += lane % layout->lanes * (cell.width + layout->lane_gap);
+    cell.y += tier * (layout->above + cell.height + layout->below);
     const wf_tile tile = wf_tile_fit(reel, layout->slots[card].room);
     const double indent = wf_tile_indent(&tile, reel);
     const double top = cell.y + wf_even_below((cell.height - tile.height) / 2);
     return (wf_film_place){
         tile,
         {cell.x, top, tile.width, tile.height},
-        {cell.x + indent, cell.y - layout->above * 7 / 8, cell.width - indent,
-         layout->above * 7 / 8},
-        {cell.x, cell.y + cell.height, cell.width, layout->below * 7 / 8},
+        {cell.x + indent, top - layout->above * 7 / 8, cell.width - indent, layout->above * 7 / 8},
+        {cell.x, top + tile.height, cell.width, layout->below * 7 / 8},
     };
 }

@@ -35,6 +35,7 @@ typedef struct {
     double above; /* the heights of the lines over and under each picture */
     double below;
     double lane_gap;
+    int lanes;   /* in a row of a card */
     wf_box body; /* between the heading and the foot */
     wf_box foot;
     wf_film_slot slots[WF_MOST_CARDS];

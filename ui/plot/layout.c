@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "src/base/memory.h"
-#include "ui/plot/tile.h"
 
 enum { MARGIN = 16, GAP = 20, HEADING = 36, TITLE = 26, MIN_COLUMN = 300, MAX_COLUMNS = 4 };
 

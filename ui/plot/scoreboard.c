@@ -139,7 +139,7 @@ static void add_curve(wf_plot *plot, wf_layer curve, const char *label, int colo
         wf_plot_add_layer(plot, &curve);
 }
 
-/* Makers that share a truth share a baseline. */
+/* Makers that share a truth share a baseline. More than two would be a tangle. */
 static void add_baselines(wf_plot *plot, const tracer *t, const score *s)
 {
     const wf_reels *reels = t->reels;
@@ -148,7 +148,7 @@ static void add_baselines(wf_plot *plot, const tracer *t, const score *s)
     if (!reels->truths_differ)
         add_curve(plot, curve_of(t, reels->lanes[reels->lane_count - 1].maker, s->baseline_key),
                   s->baseline_label, BASELINE_COLOR, true);
-    for (int maker = 0; reels->truths_differ && maker < reels->maker_count; maker++)
+    for (int maker = 0; reels->truths_differ && reels->maker_count == 2 && maker < 2; maker++)
         add_curve(plot, curve_of(t, maker, s->baseline_key),
                   wf_format("%s: last input", reels->makers[maker]).text, wf_maker_color(maker),
                   true);
@@ -162,7 +162,9 @@ static void add_chart(wf_plot *plot, const wf_reels *reels, wf_page page, const 
     if (!room)
         return;
     const tracer t = {reels, page, room, room + most};
-    wf_plot_add_chart(plot, &(wf_chart){s->title, {s->across}, value_axis(t, s)});
+    const bool lone = s->kind == WF_REEL_SUMMARY && point_count(reels, s->key) == 1;
+    const wf_axis across = {s->across, .from = lone ? 0.5 : 0, .to = lone ? 1.5 : 0};
+    wf_plot_add_chart(plot, &(wf_chart){s->title, across, value_axis(t, s)});
     for (int maker = 0; maker < reels->maker_count; maker++)
         add_curve(plot, curve_of(&t, maker, s->key),
                   reels->maker_count > 1 ? reels->makers[maker] : s->label, wf_maker_color(maker),
@@ -199,6 +201,7 @@ void wf_scoreboard_set(wf_scoreboard *board, const wf_reels *reels, wf_page page
     }
     if (board->plot.error.status != WF_OK) /* The pictures are still worth seeing. */
         wf_scoreboard_clear(board);
+    board->makers = reels->maker_count;
     board->scale = unit * LETTER_SCALE;
     box = (wf_box){box.x / board->scale, box.y / board->scale, box.width / board->scale,
                    box.height / board->scale};
@@ -259,6 +262,7 @@ static void draw_cursor(const wf_scoreboard *board, int chart, cairo_t *cr, doub
     const double taken = 0.7 * title_pen.size * (double)strlen(s->title);
     line.x += taken;
     line.width -= taken;
+    const bool named = line.width >= board->makers * (s->decimals + 3) * 0.72 * title_pen.size;
     for (int i = wf_chart_layer_count(&panel) - 1; i >= 0; i--) {
         const wf_layer layer = wf_chart_layer(&panel, i);
         const double value = value_at(&layer, place);
@@ -268,8 +272,10 @@ static void draw_cursor(const wf_scoreboard *board, int chart, cairo_t *cr, doub
         wf_set_color(cr, pen.color, 1);
         cairo_arc(cr, x, wf_ruler_place(&stage->y, value), 5.5, 0, 2 * M_PI);
         cairo_fill(cr);
-        line.width -=
-            wf_draw_text(cr, line, pen, wf_format("%.*f%s", s->decimals, value, unit).text) + 10;
+        if (named)
+            line.width -=
+                wf_draw_text(cr, line, pen, wf_format("%.*f%s", s->decimals, value, unit).text) +
+                10;
         unit = "";
     }
 }

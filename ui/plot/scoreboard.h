@@ -13,6 +13,7 @@ enum { WF_MOST_SCORES = 2 };
 typedef struct {
     wf_plot plot; /* a chart for each score */
     int count;
+    int makers;
     int scores[WF_MOST_SCORES];
     wf_box boxes[WF_MOST_SCORES]; /* in pixels divided by `scale` */
     wf_stage stages[WF_MOST_SCORES];

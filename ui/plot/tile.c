@@ -18,16 +18,6 @@ enum {
 
 #define DIMMING 0.7
 
-double wf_even(double pixels)
-{
-    return 2 * ceil(pixels / 2);
-}
-
-double wf_even_below(double pixels)
-{
-    return 2 * floor(pixels / 2);
-}
-
 /* Sizes */
 
 /* A clip is a grid of one. */

@@ -15,10 +15,6 @@ enum {
 
 enum { WF_LABEL_SIZE = 15 };
 
-/* Round up, and down, to an even number. */
-double wf_even(double pixels);
-double wf_even_below(double pixels);
-
 typedef struct {
     double width;
     double height;
