@@ -113,7 +113,7 @@ static void replay_takes_a_size_and_shows_the_samples(void **state)
     wf_tensor_unref(still.pixels);
 }
 
-static void check_raw(const char *file, const char *name)
+static void check_bare(const char *file, const char *name)
 {
     wf_error err = {0};
     wf_store *store = wf_store_open(scratch_path("weft.db").text, &err);
@@ -129,16 +129,16 @@ static void check_raw(const char *file, const char *name)
     wf_store_close(store);
 }
 
-static void raw_export_is_the_stored_pixels(void **state)
+static void bare_export_is_the_stored_pixels(void **state)
 {
     (void)state;
-    weft_ok("export", "a", "raw.gif", "--raw", "--sample", "2-3");
-    check_raw("raw-2.gif", "decode_0/output/gif/1");
-    check_raw("raw-3.gif", "decode_0/output/gif/2");
-    weft_ok("export", "a", "raw.mkv", "--raw", "--only", "truth");
-    check_raw("raw.mkv", "decode_0/input/gif/0");
-    weft_ok("export", "a", "raw.png", "--raw", "--decode", "2");
-    check_raw("raw.png", "input/output/decode_1_sample_0");
+    weft_ok("export", "a", "bare.gif", "--bare", "--sample", "2-3");
+    check_bare("bare-2.gif", "decode_0/output/gif/1");
+    check_bare("bare-3.gif", "decode_0/output/gif/2");
+    weft_ok("export", "a", "bare.mkv", "--bare", "--only", "truth");
+    check_bare("bare.mkv", "decode_0/input/gif/0");
+    weft_ok("export", "a", "bare.png", "--bare", "--decode", "2");
+    check_bare("bare.png", "input/output/decode_1_sample_0");
 }
 
 static void wrong_choices_say_what_there_is(void **state)
@@ -171,7 +171,7 @@ int main(void)
         cmocka_unit_test(all_steps_play_in_turn_as_numbered_pictures),
         cmocka_unit_test(runs_stand_side_by_side_on_the_samples_that_both_have),
         cmocka_unit_test(replay_takes_a_size_and_shows_the_samples),
-        cmocka_unit_test(raw_export_is_the_stored_pixels),
+        cmocka_unit_test(bare_export_is_the_stored_pixels),
         cmocka_unit_test(wrong_choices_say_what_there_is),
     };
     return cmocka_run_group_tests(tests, make_runs, NULL);

@@ -150,8 +150,8 @@ static bool export_picture(wf_session *session, int64_t id, const char *path,
     const wf_kind_traits *traits = wf_session_traits(session, id, err);
     if (!traits)
         return false;
-    if (options->pictures.raw)
-        return wf_pictures_export_raw(session, id, &options->pictures, path, err);
+    if (options->pictures.bare)
+        return wf_pictures_export_bare(session, id, &options->pictures, path, err);
     const bool chosen = wf_picture_is_chosen(&options->pictures);
     const char *what = chosen && !options->what ? "summary" : options->what;
     const bool common = what && (wf_same(what, "metrics") || wf_same(what, "replay"));
@@ -315,12 +315,12 @@ static bool export_run(wf_session *session, const wf_arguments *arguments, wf_er
     wf_export_options options = {wf_argument_text(arguments, "--what"),
                                  wf_argument_given(arguments, "--with-data"), true,
                                  wf_argument_picture_choice(arguments)};
-    options.pictures.raw = wf_argument_given(arguments, "--raw");
+    options.pictures.bare = wf_argument_given(arguments, "--bare");
     int64_t id = 0;
     if (!wf_argument_run(session, arguments, &id, err) ||
         !wf_session_export(session, id, path, &options, err))
         return false;
-    if (format_of(path, &options) != TABLE && !options.pictures.raw) /* Those may be several. */
+    if (format_of(path, &options) != TABLE && !options.pictures.bare) /* Those may be several. */
         wf_print_note("wrote %s", path);
     return true;
 }
@@ -339,7 +339,7 @@ const wf_command wf_command_export = {
         "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.\n"
         "\n"
         "--step, --sample, --decode, --only, --size and --fps are for clips and images. A film of\n"
-        "grids goes through every step. With --raw, --only also takes output, truth or strip.\n"
+        "grids goes through every step. With --bare, --only also takes output, truth or strip.\n"
         "A name such as f%04d.png, or a folder with --what summary, gets a PNG for each frame.",
     .example = "export last summary.mp4",
     .parameters = {WF_PARAMETER_RUN,
@@ -349,7 +349,7 @@ const wf_command wf_command_export = {
                    {"--with-data", WF_ARG_SWITCH, NULL,
                     "a .db also holds the data, to rerun or resume anywhere"},
                    WF_PARAMETERS_OF_PICTURES,
-                   {"--raw", WF_ARG_SWITCH, NULL,
+                   {"--bare", WF_ARG_SWITCH, NULL,
                     "the stored pixels: a sample's clip, or its strip in a .png"}},
     .run = export_run,
 };

@@ -38,7 +38,7 @@ ui_sources += files(
   'picture_choice.c',
   'picture_loading.c',
   'pictures.c',
-  'pictures_raw.c',
+  'pictures_bare.c',
   'plan_digest.c',
   'plan_picture.c',
   'plan_report.c',

@@ -96,7 +96,7 @@ bool wf_choice_has_all_steps(const wf_picture_choice *choice)
 
 bool wf_choice_has_role(const wf_picture_choice *choice)
 {
-    return choice->raw && choice->only &&
+    return choice->bare && choice->only &&
            (wf_same(choice->only, "output") || wf_same(choice->only, "truth") ||
             wf_same(choice->only, "strip"));
 }
@@ -184,9 +184,9 @@ bool wf_picture_choice_check(const wf_picture_choice *choice, wf_error *err)
     wf_error reason;
     if (choice->fps && !(wf_parse_real(choice->fps, &fps) && wf_video_check_fps(fps, &reason)))
         return refuse("fps", "a number from 0.001 to 1000", choice->fps, err);
-    if (choice->raw && (choice->size || wf_choice_has_all_steps(choice)))
+    if (choice->bare && (choice->size || wf_choice_has_all_steps(choice)))
         return wf_fail_as(err, WF_BAD_USAGE,
-                          "a raw picture has its own size, and is of one step; leave out %s",
+                          "a bare picture has its own size, and is of one step; leave out %s",
                           choice->size ? "the size" : "'all'");
     return true;
 }
@@ -199,7 +199,7 @@ static const char *given_part(const wf_picture_choice *choice)
         bool given;
     } parts[] = {{"step", choice->step}, {"sample", choice->sample}, {"decode", choice->decode},
                  {"only", choice->only}, {"size", choice->size},     {"fps", choice->fps},
-                 {"raw", choice->raw}};
+                 {"bare", choice->bare}};
     for (int i = 0; i < WF_COUNT(parts); i++)
         if (parts[i].given)
             return parts[i].name;

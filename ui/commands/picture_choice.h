@@ -10,10 +10,10 @@ typedef struct {
     const char *step;   /* a number, or "all" */
     const char *sample; /* from 1: "3", "1,4-6" or "all" */
     const char *decode; /* a number from 1, "best", "worst", "best_ssim", "worst_ssim" or a tag */
-    const char *only;   /* a stored name, or with `raw` a role too */
+    const char *only;   /* a stored name, or with `bare` a role too */
     const char *size;   /* "1920x1080", or a width */
     const char *fps;
-    bool raw; /* the stored pixels, with no presentation */
+    bool bare; /* the stored pixels, with no presentation */
 } wf_picture_choice;
 
 /* clang-format off */

@@ -193,7 +193,7 @@ static bool is_kept(const wf_media *item, const wf_picture_choice *choice, const
 {
     if (!*tag || !*tag_of(item))
         return true;
-    if (!choice->raw && !choice->only && wf_same(wf_picture_role(item), "strip"))
+    if (!choice->bare && !choice->only && wf_same(wf_picture_role(item), "strip"))
         return false;
     const char *slash = strrchr(tag, '/');
     const wf_phrase first = wf_format("%.*sdecode_0", slash ? (int)(slash + 1 - tag) : 0, tag);

@@ -20,7 +20,7 @@ bool wf_portfolio_open(wf_portfolio *portfolio, const wf_session *session,
 void wf_portfolio_clear(wf_portfolio *portfolio);
 
 /* Adds the chosen pictures of one of those steps, at least one. Of a summary they are the chosen
- * samples of one decode, with their truths and, if the choice is raw, their strips. */
+ * samples of one decode, with their truths and, if the choice is bare, their strips. */
 bool wf_portfolio_load(const wf_portfolio *portfolio, int64_t step, const wf_picture_choice *choice,
                        wf_media_list *pictures, wf_error *err);
 

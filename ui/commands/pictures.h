@@ -18,7 +18,7 @@ void wf_pictures_wait(const wf_session *session, wf_destination where);
 
 /* Writes stored pixels as they are, and says where: to `path`, or if several samples are chosen to
  * a file for each, whose name has the sample's number. */
-bool wf_pictures_export_raw(wf_session *session, int64_t id, const wf_picture_choice *choice,
-                            const char *path, wf_error *err);
+bool wf_pictures_export_bare(wf_session *session, int64_t id, const wf_picture_choice *choice,
+                             const char *path, wf_error *err);
 
 #endif

@@ -12,14 +12,14 @@ static int l_export(lua_State *L)
     const int64_t id = wf_lua_check_run(L, 1);
     const char *path = wf_lua_check_string(L, 2);
     wf_export_options export = {0};
-    bool raw = false;
+    bool bare = false;
     const wf_lua_option options[] = {
         {"what", WF_LUA_STRING, &export.what},
         {"with_data", WF_LUA_BOOLEAN, &export.with_data},
-        {"raw", WF_LUA_BOOLEAN, &raw},
+        {"bare", WF_LUA_BOOLEAN, &bare},
     };
     export.pictures = wf_lua_read_picture_options(L, 3, options, WF_COUNT(options));
-    export.pictures.raw = raw;
+    export.pictures.bare = bare;
     wf_error err = {0};
     if (!wf_session_export(wf_lua_session(L), id, path, &export, &err))
         wf_lua_raise(L, &err);
@@ -56,11 +56,11 @@ static const wf_lua_function functions[] = {
 };
 
 static const wf_lua_function methods[] = {
-    {"export", l_export, "run:export(path, {what, with_data, raw, ...})",
+    {"export", l_export, "run:export(path, {what, with_data, bare, ...})",
      "Writes the run's \"summary\", \"replay\", \"metrics\", \"draws\", \"weights\", "
      "\"tensorboard\" events, or the whole \"run\" as a store, which can include its data. The "
      "extension chooses the format, and by default what is written. A summary takes the options of "
-     "`show`; `raw` writes its stored pixels instead of presenting them.",
+     "`show`; `bare` writes its stored pixels instead of presenting them.",
      WF_LUA_EXAMPLE_RUN "run:export('metrics.csv')"},
 };
 

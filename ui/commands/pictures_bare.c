@@ -79,8 +79,8 @@ static bool write_items(const request *r, int64_t id, const wf_media_list *media
     return ok;
 }
 
-bool wf_pictures_export_raw(wf_session *session, int64_t id, const wf_picture_choice *choice,
-                            const char *path, wf_error *err)
+bool wf_pictures_export_bare(wf_session *session, int64_t id, const wf_picture_choice *choice,
+                             const char *path, wf_error *err)
 {
     wf_portfolio portfolio = {session->store, id};
     wf_media_list media = {0};
