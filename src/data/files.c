@@ -11,6 +11,7 @@
 
 #include "src/base/names.h"
 #include "src/base/system.h"
+#include "src/media/folder.h"
 
 /* Splits and lists */
 
@@ -53,6 +54,17 @@ bool wf_lines_add(wf_lines *lines, const char *bytes, size_t count, wf_error *er
     }
     memcpy(copy, bytes, count);
     return true;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return wf_compare_numbered(*(char *const *)a, *(char *const *)b);
+}
+
+void wf_lines_sort(wf_lines *lines)
+{
+    if (lines->count > 1)
+        qsort(lines->items, (size_t)lines->count, sizeof *lines->items, by_number);
 }
 
 void wf_lines_clear(wf_lines *lines)

@@ -16,6 +16,8 @@ const char *wf_split_name(wf_split split);
 /* Strings from malloc. Start from {0}. */
 typedef WF_LIST(char *) wf_lines;
 bool wf_lines_add(wf_lines *lines, const char *bytes, size_t count, wf_error *err);
+/* By their bytes, but numbers by their value. */
+void wf_lines_sort(wf_lines *lines);
 void wf_lines_clear(wf_lines *lines);
 
 /* Adds a file's text to a spool: unpacked if it is gzip, and without a byte order mark. */

@@ -201,6 +201,9 @@ static void a_folder_gives_its_videos_and_folders_of_frames_and_names_the_rest(v
         wf_shards_write(data, "mixed", &(wf_shard_options){0}, &(wf_text){0}, &left_out, &err));
     assert_contains(err.message, "2.mkv' is 2x2 RGB, but the first was 16x8 RGB");
     assert_false(wf_path_exists("mixed"));
+    const wf_shard_options dumped = {.dump = WF_DUMP_VIDEO};
+    assert_false(wf_shards_write(data, "walks/in", &dumped, &(wf_text){0}, &left_out, &err));
+    assert_contains(err.message, "a dump inside the source");
     wf_lines_clear(&left_out);
     wf_dataset_free(data);
 }

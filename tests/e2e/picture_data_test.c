@@ -18,9 +18,10 @@ static void a_run_on_a_video_follows_it_when_it_moves_and_can_take_it_along(void
 {
     (void)state;
     weft_ok("-e", PIXELS "video.write(pixels, 'my clip.mkv', {fps = 20})");
-    const program_result trained =
-        weft_ok("train", "next_frame_tiny", "--data", "my clip.mkv", "--steps", "2", "--hparams",
-                FRAME_MODEL ",frame_width=4,frame_step=2,augment_hue=0.2,augment_contrast=0.5");
+    const char *settings =
+        FRAME_MODEL ",frame_width=4,frame_step=2,augment_hue=0.2,augment_contrast=0.5";
+    const program_result trained = weft_ok("train", "next_frame_tiny", "--data", "my clip.mkv",
+                                           "--steps", "2", "--hparams", settings);
     assert_contains(trained.err, "to suit the data: frame_height=2\n");
     assert_contains(trained.err, "the last 3 of its 10 frames are held out");
     weft_ok("export", "1", "whole.db", "--with-data");

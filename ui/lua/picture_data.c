@@ -1,10 +1,7 @@
 /* Data for networks: clips and images. */
-#include <stdlib.h>
-
 #include "src/data/pictures/held.h"
 #include "src/data/pictures/pile.h"
 #include "src/graph/labels.h"
-#include "src/media/folder.h"
 #include "src/media/writer.h"
 #include "ui/commands/data.h"
 #include "ui/commands/output.h"
@@ -62,11 +59,6 @@ static void add_classes(lua_State *L, int index, wf_lines *classes)
     }
 }
 
-static int by_number(const void *a, const void *b)
-{
-    return wf_compare_numbered(*(char *const *)a, *(char *const *)b);
-}
-
 /* Labels that are words, or a column of them, name the classes. Words go in the order of folders.
  */
 static void name_classes_by_labels(lua_State *L, int index, wf_lines *classes)
@@ -82,7 +74,7 @@ static void name_classes_by_labels(lua_State *L, int index, wf_lines *classes)
     lua_pop(L, 1);
     if (are_words) {
         add_classes(L, index, classes);
-        qsort(classes->items, (size_t)classes->count, sizeof *classes->items, by_number);
+        wf_lines_sort(classes);
     }
 }
 

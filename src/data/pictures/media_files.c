@@ -139,6 +139,16 @@ static bool leave_out(wf_picture_set *set, const char *path, const char *reason,
     return wf_lines_format(&set->warnings, err, "'%s' is left out, as %s", path, reason);
 }
 
+/* NULL if there is none. */
+static const char *reason_to_leave_out(const entry *e, bool clips)
+{
+    if (clips && is_other(e->path))
+        return "its name is not that of a video or a frame";
+    if (!clips && !is_image(e->path))
+        return "its name is not that of an image";
+    return e->split == WF_SPLITS ? "it is in none of train, val and test" : NULL;
+}
+
 static bool sort_listing(wf_picture_set *set, const wf_listing *listing, entries *sorted,
                          wf_error *err)
 {
@@ -146,12 +156,7 @@ static bool sort_listing(wf_picture_set *set, const wf_listing *listing, entries
     for (int64_t i = 0; i < listing->paths->count; i++) {
         entry e = {listing->paths->items[i], within(listing, listing->paths->items[i])};
         e.split = split ? split_of(e.inner) : WF_SPLIT_TRAIN;
-        const bool wanted =
-            !listing->is_folder || (set->has_clips ? !is_other(e.path) : is_image(e.path));
-        const char *reason = !wanted ? set->has_clips ? "its name is not that of a video or a frame"
-                                                      : "its name is not that of an image"
-                             : e.split == WF_SPLITS ? "it is in none of train, val and test"
-                                                    : NULL;
+        const char *reason = listing->is_folder ? reason_to_leave_out(&e, set->has_clips) : NULL;
         if (split && !reason)
             e.inner = strchr(e.inner, '/') + 1;
         if (!(reason ? leave_out(set, e.path, reason, err) : wf_list_add(sorted, e, err)))
@@ -228,11 +233,6 @@ static int32_t class_of(const wf_picture_set *set, const entry *e, int32_t guess
     return -1;
 }
 
-static int by_number(const void *a, const void *b)
-{
-    return wf_compare_numbered(*(char *const *)a, *(char *const *)b);
-}
-
 static bool find_classes(wf_picture_set *set, const entries *all, wf_error *err)
 {
     int32_t label = -1;
@@ -242,10 +242,9 @@ static bool find_classes(wf_picture_set *set, const entries *all, wf_error *err)
             !wf_lines_add(&set->classes, e->inner, strcspn(e->inner, "/"), err))
             return false;
     }
-    if (set->classes.count > 0) {
-        qsort(set->classes.items, (size_t)set->classes.count, sizeof(char *), by_number);
+    wf_lines_sort(&set->classes);
+    if (set->classes.count > 0)
         set->fields |= WF_HAS_LABEL;
-    }
     return true;
 }
 

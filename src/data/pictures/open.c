@@ -29,15 +29,16 @@ static bool list_source(const char *source, wf_text *absolute, wf_lines *paths, 
                               : wf_lines_add(paths, root, strlen(root), err);
 }
 
-static const wf_picture_format *format_of(const wf_listing *listing, bool clips)
+/* The row of the format, or -1. */
+static int find_format(const wf_listing *listing, bool clips)
 {
     for (int i = 0; i < WF_COUNT(formats); i++) {
         if (formats[i]->claims(listing, clips))
-            return formats[i];
+            return i;
         if (formats[i]->is_exclusive && formats[i]->claims(listing, !clips))
             break;
     }
-    return NULL;
+    return -1;
 }
 
 bool wf_pictures_recognize(const char *source, bool clips)
@@ -47,8 +48,8 @@ bool wf_pictures_recognize(const char *source, bool clips)
     wf_listing listing;
     wf_error ignored;
     const bool listed = list_source(source, &absolute, &paths, &listing, &ignored);
-    const wf_picture_format *format = listed ? format_of(&listing, clips) : NULL;
-    const bool found = format && (!format->is_likely || format->is_likely(&listing));
+    const int row = listed ? find_format(&listing, clips) : -1;
+    const bool found = row >= 0 && (!formats[row]->is_likely || formats[row]->is_likely(&listing));
     wf_lines_clear(&paths);
     wf_text_clear(&absolute);
     return found;
@@ -56,7 +57,7 @@ bool wf_pictures_recognize(const char *source, bool clips)
 
 static bool refuse(const wf_listing *listing, bool clips, wf_error *err)
 {
-    if (format_of(listing, !clips))
+    if (find_format(listing, !clips) >= 0)
         return wf_fail(err, "the data '%s' holds %s, but %s are needed", listing->root,
                        clips ? "images" : "clips", clips ? "clips" : "images");
     return wf_fail(
@@ -67,12 +68,12 @@ static bool refuse(const wf_listing *listing, bool clips, wf_error *err)
 
 static bool open_listed(wf_picture_set *set, const wf_listing *listing, wf_error *err)
 {
-    set->format = format_of(listing, set->has_clips);
+    const int row = find_format(listing, set->has_clips);
     /* FFmpeg tells a video by its content, so a file of any other name may be one. */
-    if (!set->format && set->has_clips && !listing->is_folder && !format_of(listing, false))
-        set->format = &wf_clip_files_format;
-    return set->format ? set->format->open(set, listing, err)
-                       : refuse(listing, set->has_clips, err);
+    if (row < 0 && (!set->has_clips || listing->is_folder || find_format(listing, false) >= 0))
+        return refuse(listing, set->has_clips, err);
+    set->format = row < 0 ? &wf_clip_files_format : formats[row];
+    return set->format->open(set, listing, err);
 }
 
 static wf_picture_set *begin(wf_dataset *data)

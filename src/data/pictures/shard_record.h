@@ -6,7 +6,10 @@
 
 #define WF_SHARD_INDEX "frames.json"
 #define WF_SHARD_FORMAT "weft frames"
-#define WF_SHARD_CODEC "png "
+#define WF_SHARD_CODEC     \
+    {                      \
+        'p', 'n', 'g', ' ' \
+    }
 
 enum { WF_SHARD_VERSION = 1 };
 

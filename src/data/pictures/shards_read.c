@@ -120,8 +120,8 @@ static bool check_header(const shard_reader *r, const wf_shard_header *h, wf_err
 {
     const wf_picture_set *set = r->intake->set;
     const wf_frames size = {NULL, 1, h->height, h->width, h->channels};
-    if (memcmp(h->codec, WF_SHARD_CODEC, sizeof h->codec) != 0)
-        return wf_fail(err, "it does not begin with '" WF_SHARD_CODEC "'");
+    if (memcmp(h->codec, (const char[])WF_SHARD_CODEC, sizeof h->codec) != 0)
+        return wf_fail(err, "it does not begin with 'png '");
     if (!wf_frames_check_alike(&size, &set->size, err))
         return false;
     if (h->number != 0 && (!set->has_clips || h->number != r->follows))

@@ -70,7 +70,7 @@ static bool gather(void *context, const wf_frame_record *record, wf_error *err)
     if (!wf_png_encode(picture, p->png, &bytes, err) || !dump_frame(p, picture, bytes, err))
         return false;
     const wf_shard_header header = {
-        .codec = {'p', 'n', 'g', ' '},
+        .codec = WF_SHARD_CODEC,
         .height = (uint32_t)picture->height,
         .width = (uint32_t)picture->width,
         .channels = (uint32_t)picture->channels,
@@ -246,6 +246,18 @@ static bool begin_draft(preparer *p, const char *folder, wf_error *err)
     }
 }
 
+/* The draft lies beside the folder. */
+static bool check_place(const preparer *p, const char *source, wf_error *err)
+{
+    wf_text place = {0};
+    wf_path_add_absolute(&place, wf_text_string(&p->draft));
+    const bool is_inside = wf_starts_with(wf_text_string(&place), source) &&
+                           wf_text_string(&place)[strlen(source)] == '/';
+    wf_text_clear(&place);
+    return !is_inside || p->options->dump == WF_DUMP_NOTHING ||
+           wf_fail(err, "a dump inside the source would be read as data; name a folder outside it");
+}
+
 static void remove_draft(const preparer *p)
 {
     FTS *tree = fts_open((char *[]){p->draft.bytes, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -262,6 +274,18 @@ static bool publish(preparer *p, const char *folder, wf_error *err)
         return wf_fail(err, "%s", strerror(errno));
     wf_text_clear(&p->draft);
     return true;
+}
+
+static bool write_folder(preparer *p, const wf_dataset *data, const char *folder,
+                         wf_lines *warnings, wf_error *err)
+{
+    if (!begin_draft(p, folder, err) || !check_place(p, data->source, err) ||
+        !gather_all(p, warnings, err))
+        return false;
+    for (int64_t i = 0; i < p->set->warnings.count; i++)
+        if (!wf_lines_format(warnings, err, "%s", p->set->warnings.items[i]))
+            return false;
+    return deal(p, err) && wf_dataset_check_intact(data, err) && publish(p, folder, err);
 }
 
 static void clear(preparer *p)
@@ -287,11 +311,7 @@ bool wf_shards_write(const wf_dataset *data, const char *folder, const wf_shard_
             data->source, data->kind->content);
     bool exists = false;
     bool ok = describe_job(&p, err) && look_at_target(&p, folder, &exists, err);
-    for (int64_t i = 0; ok && !exists && i < p.set->warnings.count; i++)
-        ok = wf_lines_format(warnings, err, "%s", p.set->warnings.items[i]);
-    ok = ok && (exists ||
-                (begin_draft(&p, folder, err) && gather_all(&p, warnings, err) && deal(&p, err) &&
-                 wf_dataset_check_intact(data, err) && publish(&p, folder, err)));
+    ok = ok && (exists || write_folder(&p, data, folder, warnings, err));
     if (ok && exists)
         wf_text_add(report, "'%s' is prepared already", folder);
     else if (ok)
