@@ -1,6 +1,5 @@
 /* Choosing and exporting a run's pictures, through the real program. */
-#include <string.h>
-
+#include "src/media/grid.h"
 #include "src/media/summary.h"
 #include "storage/catalog.h"
 #include "tests/support/pictures.h"
@@ -46,10 +45,27 @@ static void log_summary(place at, const char *tag, int grey, int samples)
     wf_tensor_unref(truth);
 }
 
+static void log_grid(place at, int grey)
+{
+    wf_tensor *images = flat_clip((wf_frames){NULL, 2, 8, 8, 1}, grey, 0);
+    const wf_image_grid grid = {frames_of(images), 2, 0, 2};
+    wf_error err = {0};
+    wf_tensor *picture = wf_image_grid_draw(&grid, &err);
+    json_t *details = wf_image_grid_details(&grid, &err);
+    assert_ok(
+        picture && details && log_item(&at, "samples", picture, details, &err) &&
+            wf_store_log_at(at.store, at.id, "eval/bits_per_dim", at.step, 300.0 / grey, &err),
+        err);
+    json_decref(details);
+    wf_tensor_unref(picture);
+    wf_tensor_unref(images);
+}
+
 static int make_runs(void **state)
 {
     (void)state;
-    weft_ok("-e", "new_run{name = 'a'} new_run{name = 'b'} new_run{name = 'bare'}:log('x', 1)");
+    weft_ok("-e", "new_run{name = 'a'} new_run{name = 'b'} new_run{name = 'bare'}:log('x', 1)"
+                  "new_run{name = 'grids'}");
     wf_error err = {0};
     wf_store *store = wf_store_open(scratch_path("weft.db").text, &err);
     assert_ok(store != NULL, err);
@@ -58,6 +74,8 @@ static int make_runs(void **state)
     log_summary((place){store, 1, 20}, "decode_1", 90, SAMPLES);
     log_summary((place){store, 1, 20}, "PSNR_MIN_DECODE", 100, SAMPLES);
     log_summary((place){store, 2, 5}, "decode_0", 110, 1);
+    log_grid((place){store, 4, 1}, 100);
+    log_grid((place){store, 4, 2}, 120);
     wf_store_close(store);
     return 0;
 }
@@ -111,6 +129,16 @@ static void replay_takes_a_size_and_shows_the_samples(void **state)
     const decoded_clip still = read_clip(scratch_path("replay.png").text);
     assert_true(frames_of(still.pixels).width == 800 && frames_of(still.pixels).height == 700);
     wf_tensor_unref(still.pixels);
+}
+
+static void film_of_grids_goes_through_the_steps(void **state)
+{
+    (void)state;
+    weft_ok("export", "grids", "grids.mkv", QUICKLY);
+    check_film("grids.mkv", 2, 0, (int[]){100, 0});
+    check_film("grids.mkv", 2, 1, (int[]){120, 0});
+    assert_contains(weft_ok("show", "grids", "--play").out, "samples: 2.500 bits/dim");
+    assert_contains(weft("compare", "a", "grids", "--play").err, "cannot stand side by side");
 }
 
 static void check_bare(const char *file, const char *name)
@@ -171,6 +199,7 @@ int main(void)
         cmocka_unit_test(all_steps_play_in_turn_as_numbered_pictures),
         cmocka_unit_test(runs_stand_side_by_side_on_the_samples_that_both_have),
         cmocka_unit_test(replay_takes_a_size_and_shows_the_samples),
+        cmocka_unit_test(film_of_grids_goes_through_the_steps),
         cmocka_unit_test(bare_export_is_the_stored_pixels),
         cmocka_unit_test(wrong_choices_say_what_there_is),
     };

@@ -6,11 +6,16 @@
 #include "ui/commands/export.h"
 #include "ui/commands/output.h"
 #include "ui/commands/picture_loading.h"
+#include "ui/plot/reel.h"
 #include "ui/viewer/viewer.h"
 
 enum { MOST_STEPS_PLAYED = 60, MOST_STEPS_ABREAST = 4 };
 
-#define GRIDS "grids of images"
+static const char *const sorts[] = {
+    [WF_REEL_PLAIN] = "plain pictures",
+    [WF_REEL_GRID] = "grids of images",
+    [WF_REEL_SUMMARY] = "a video summary",
+};
 
 int64_t wf_pictures_step(const json_t *media)
 {
@@ -28,7 +33,7 @@ typedef struct {
     wf_phrase model;
     int64_t step;    /* the last that is shown */
     int64_t samples; /* of a summary, at that step */
-    const char *sort;
+    wf_reel_kind sort;
 } entrant;
 
 /* What an exhibit borrows. */
@@ -63,9 +68,23 @@ static wf_phrase printable(const char *text)
     return phrase;
 }
 
+/* "" if it is not known: the pictures do not need the recipe. */
+static wf_phrase digest_of(wf_store *store, int64_t id)
+{
+    wf_recipe recipe = {0};
+    wf_error ignored;
+    const bool known = wf_store_read_recipe(store, id, &recipe, &ignored) && recipe.data_digest;
+    const wf_phrase digest = wf_format("%s", known ? recipe.data_digest : "");
+    wf_recipe_clear(&recipe);
+    return digest;
+}
+
 static bool enter(gallery *g, int64_t id, wf_error *err)
 {
     wf_run_list runs = {0};
+    for (int i = 0; i < g->count; i++)
+        if (g->runs[i].id == id)
+            return true;
     if (!wf_store_list_runs(g->session->store, id, &runs, err))
         return false;
     g->runs[g->count++] = (entrant){id, printable(runs.items->name), printable(runs.items->model)};
@@ -83,50 +102,76 @@ static wf_phrase label_of(const gallery *g, const entrant *run)
 }
 
 /* What the runs share goes in the title, and what they do not in the note. */
-static void describe(const gallery *g, wf_text *title, wf_text *note)
+typedef struct {
+    bool model;
+    bool step;
+} likeness;
+
+static likeness likeness_of(const gallery *g)
 {
-    const bool stepped = !wf_choice_has_all_steps(&g->choice);
-    bool one_model = true;
-    bool one_step = true;
+    likeness same = {true, true};
     for (int i = 1; i < g->count; i++) {
-        one_model &= wf_same(g->runs[i].model.text, g->runs->model.text);
-        one_step &= !stepped || g->runs[i].step == g->runs->step;
+        same.model &= wf_same(g->runs[i].model.text, g->runs->model.text);
+        same.step &= g->runs[i].step == g->runs->step;
     }
-    if (one_model && *g->runs->model.text)
+    return same;
+}
+
+static void add_title(wf_text *title, const gallery *g)
+{
+    const likeness same = likeness_of(g);
+    if (same.model && *g->runs->model.text)
         wf_text_add(title, "%s, ", g->runs->model.text);
+    wf_text_add(title, "%s", g->count > 1 ? "runs" : "run");
     for (int i = 0; i < g->count; i++) {
-        const entrant *run = &g->runs[i];
-        const char *lead = i == 0             ? (g->count > 1 ? "runs" : "run")
-                           : i + 1 < g->count ? ","
-                                              : " and";
-        wf_text_add(title, "%s %" PRId64, lead, run->id);
-        if (*run->name.text)
-            wf_text_add(title, " (%s)", run->name.text);
-        if (!one_model || !one_step)
-            wf_text_add(note, "%s%s:", i ? "; " : "", label_of(g, run).text);
-        if (!one_model)
-            wf_text_add(note, " %s", run->model.text);
-        if (!one_step)
-            wf_text_add(note, " step %s", wf_format_count(run->step).text);
+        const char *joint = i + 1 < g->count ? "," : " and";
+        wf_text_add(title, "%s %" PRId64, i ? joint : "", g->runs[i].id);
+        if (*g->runs[i].name.text)
+            wf_text_add(title, " (%s)", g->runs[i].name.text);
     }
-    if (stepped && one_step)
+    if (same.step && !wf_choice_has_all_steps(&g->choice))
         wf_text_add(title, ", step %s", wf_format_count(g->runs->step).text);
-    if (*g->shared_samples.text)
-        wf_text_add(note, "%sonly the samples that all have", note->length ? "; " : "");
-    if (g->choice.decode)
-        wf_text_add(note, "%s%s", note->length ? "; " : "", wf_choice_decode_text(&g->choice).text);
+}
+
+static void add_clause(wf_text *note, const char *clause)
+{
+    wf_text_add(note, "%s%s", note->length > 0 && *clause ? "; " : "", clause);
+}
+
+/* A summary shows by itself whether its clips differ. */
+static bool has_grids_of_different_data(const gallery *g)
+{
+    wf_store *store = g->session->store;
+    for (int i = 1; g->runs->sort == WF_REEL_GRID && i < g->count; i++)
+        if (!wf_same(digest_of(store, g->runs[i].id).text, digest_of(store, g->runs->id).text))
+            return true;
+    return false;
+}
+
+static void add_note(wf_text *note, const gallery *g)
+{
+    const likeness same = likeness_of(g);
+    add_clause(note, has_grids_of_different_data(g) ? "different data" : "");
+    for (int i = 0; i < g->count && !(same.model && same.step); i++) {
+        add_clause(note, wf_format("%s:", label_of(g, &g->runs[i]).text).text);
+        if (!same.model)
+            wf_text_add(note, " %s", g->runs[i].model.text);
+        if (!same.step)
+            wf_text_add(note, " %sstep %s", wf_choice_has_all_steps(&g->choice) ? "up to " : "",
+                        wf_format_count(g->runs[i].step).text);
+    }
+    add_clause(note, *g->shared_samples.text ? "only the samples that all have" : "");
+    add_clause(note, wf_choice_decode_text(&g->choice).text);
 }
 
 /* Loading */
 
-static const char *sort_of(const wf_media_list *media, int64_t first)
+static wf_reel_kind sort_of(const wf_media_list *media, int64_t first)
 {
-    const char *sort = "plain pictures";
-    for (int64_t i = first; i < media->count; i++) {
-        if (wf_same(wf_picture_role(&media->items[i]), "output"))
-            return "a video summary";
-        sort = wf_same(wf_picture_role(&media->items[i]), "grid") ? GRIDS : sort;
-    }
+    wf_reel_kind sort = WF_REEL_PLAIN;
+    for (int64_t i = first; i < media->count; i++)
+        if (wf_reel_kind_of(&media->items[i]) > sort)
+            sort = wf_reel_kind_of(&media->items[i]);
     return sort;
 }
 
@@ -167,11 +212,11 @@ static bool load(gallery *g, wf_error *err)
         if (ok)
             wf_add_bits(g->session->store, run->id, !has_steps_abreast(g), g->media.items + first,
                         g->media.count - first);
-        if (ok && !wf_same(run->sort, g->runs->sort))
+        if (ok && run->sort != g->runs->sort)
             return wf_fail(err,
                            "run %" PRId64 " has %s and run %" PRId64 " has %s, which cannot "
                            "stand side by side; show them one at a time",
-                           g->runs->id, g->runs->sort, run->id, run->sort);
+                           g->runs->id, sorts[g->runs->sort], run->id, sorts[run->sort]);
     }
     return ok;
 }
@@ -181,7 +226,7 @@ static bool load(gallery *g, wf_error *err)
  */
 static bool refine_choice(gallery *g, wf_destination where)
 {
-    if (wf_same(g->runs->sort, GRIDS) && where.to && !g->still && !g->choice.step) {
+    if (g->runs->sort == WF_REEL_GRID && where.to && !g->still && !g->choice.step) {
         g->choice.step = "all";
         return true;
     }
@@ -214,7 +259,8 @@ static bool present(const gallery *g, wf_destination where, wf_error *err)
 {
     wf_text title = {0};
     wf_text note = {0};
-    describe(g, &title, &note);
+    add_title(&title, g);
+    add_note(&note, g);
     const bool all_steps = wf_choice_has_all_steps(&g->choice);
     wf_exhibit exhibit = {.title = wf_text_string(&title),
                           .items = g->media.items,

@@ -51,6 +51,9 @@ static wf_phrase page_text(const wf_reels *reels, wf_page page)
     const bool samples = reels->kind == WF_REEL_SUMMARY;
     if (page.count == reels->cards)
         return samples && page.count > 1 ? wf_format("%d samples", page.count) : (wf_phrase){0};
+    if (samples &&
+        reels->items[reels->count - 1].sample + 1 != reels->cards) /* Some are left out. */
+        return wf_format("%d of %d samples", page.count, reels->cards);
     const char *noun = samples ? "sample" : "picture";
     if (page.count == 1)
         return wf_format("%s %d of %d", noun, page.first + 1, reels->cards);

@@ -195,7 +195,7 @@ static void count_cards(const wf_reels *reels, wf_film_format *format)
 wf_film_format wf_film_format_of(const wf_reels *reels)
 {
     static const wf_film_format slides[] = {{0, 1280, 720, 1}, {0, 1920, 1080, 1.25}};
-    static const wf_film_format posters[] = {{0, 1440, 900, 1}, {0, 2560, 1200, 1.25}};
+    static const wf_film_format posters[] = {{0, 1440, 900, 1}, {0, 1920, 1200, 1.25}};
     const bool grid = reels->kind == WF_REEL_GRID;
     wf_film_format format = {0};
     wf_film_layout l = {0};

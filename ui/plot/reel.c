@@ -17,7 +17,7 @@ static bool has_role(const wf_media *item, wf_media_kind kind, const char *role)
     return item->kind == kind && wf_same(wf_member_text(item->details, "role"), role);
 }
 
-static wf_reel_kind kind_of(const wf_media *item)
+wf_reel_kind wf_reel_kind_of(const wf_media *item)
 {
     if (has_role(item, WF_MEDIA_CLIP, "output"))
         return WF_REEL_SUMMARY;
@@ -141,11 +141,11 @@ static bool tag_precedes(const wf_media *a, const wf_media *b)
 static bool is_wanted(const wf_reels *reels, const wf_media *item)
 {
     const wf_exhibit *exhibit = &reels->exhibit;
-    if (item->kind == WF_MEDIA_TEXT || kind_of(item) != reels->kind)
+    if (item->kind == WF_MEDIA_TEXT || wf_reel_kind_of(item) != reels->kind)
         return false;
     for (int i = 0; reels->kind == WF_REEL_SUMMARY && i < exhibit->count; i++) {
         const wf_media *other = &exhibit->items[i];
-        if (made_together(exhibit, other, item) && kind_of(other) == WF_REEL_SUMMARY &&
+        if (made_together(exhibit, other, item) && wf_reel_kind_of(other) == WF_REEL_SUMMARY &&
             tag_precedes(other, item))
             return false;
     }
@@ -262,8 +262,8 @@ bool wf_reels_gather(wf_reels *reels, const wf_exhibit *exhibit, wf_error *err)
     if (!wf_exhibit_has_pictures(exhibit))
         return wf_fail(err, "there is no clip or image to show");
     for (int i = 0; i < exhibit->count; i++)
-        if (kind_of(&exhibit->items[i]) > reels->kind)
-            reels->kind = kind_of(&exhibit->items[i]);
+        if (wf_reel_kind_of(&exhibit->items[i]) > reels->kind)
+            reels->kind = wf_reel_kind_of(&exhibit->items[i]);
     reels->items = wf_alloc_array(exhibit->count, sizeof *reels->items, err);
     bool ok = reels->items != NULL;
     for (int i = 0; ok && i < exhibit->count; i++)

@@ -15,6 +15,8 @@ typedef enum {
     WF_REEL_SUMMARY, /* one sample of src/media/summary.h */
 } wf_reel_kind;
 
+wf_reel_kind wf_reel_kind_of(const wf_media *item);
+
 /* How the images of a grid lie in its picture. */
 typedef struct {
     int64_t rows;

@@ -139,19 +139,33 @@ static void add_curve(wf_plot *plot, wf_layer curve, const char *label, int colo
         wf_plot_add_layer(plot, &curve);
 }
 
-/* Makers that share a truth share a baseline. More than two would be a tangle. */
+/* Clips with one truth share a baseline, and so do grids whose data gave the same. */
+static bool baselines_differ(const tracer *t, const score *s)
+{
+    double first = NAN;
+    for (int maker = 0; s->kind == WF_REEL_GRID && maker < t->reels->maker_count; maker++) {
+        const wf_layer curve = curve_of(t, maker, s->baseline_key);
+        if (curve.count > 0 && !isnan(first) && curve.y[0] != first)
+            return true;
+        first = curve.count > 0 ? curve.y[0] : first;
+    }
+    return t->reels->truths_differ;
+}
+
+/* More than two would be a tangle. */
 static void add_baselines(wf_plot *plot, const tracer *t, const score *s)
 {
     const wf_reels *reels = t->reels;
+    const bool differ = baselines_differ(t, s);
     if (reels->maker_count == 1)
         add_curve(plot, curve_of(t, 0, s->thin_key), s->thin_label, THIN_COLOR, true);
-    if (!reels->truths_differ)
+    if (!differ)
         add_curve(plot, curve_of(t, reels->lanes[reels->lane_count - 1].maker, s->baseline_key),
                   s->baseline_label, BASELINE_COLOR, true);
-    for (int maker = 0; reels->truths_differ && reels->maker_count == 2 && maker < 2; maker++)
+    for (int maker = 0; differ && reels->maker_count == 2 && maker < 2; maker++)
         add_curve(plot, curve_of(t, maker, s->baseline_key),
-                  wf_format("%s: last input", reels->makers[maker]).text, wf_maker_color(maker),
-                  true);
+                  wf_format("%s: %s", reels->makers[maker], s->baseline_label).text,
+                  wf_maker_color(maker), true);
 }
 
 static void add_chart(wf_plot *plot, const wf_reels *reels, wf_page page, const score *s)
