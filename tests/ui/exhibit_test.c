@@ -88,8 +88,8 @@ static wf_frames export_briefly(fixture *f, const char *name)
 {
     wf_exhibit exhibit = exhibit_of(f);
     exhibit.fps = 5;
-    exhibit.width = 640;
-    exhibit.height = 360;
+    exhibit.width = 480;
+    exhibit.height = 270;
     return export(f, exhibit, name, 5);
 }
 
@@ -130,8 +130,8 @@ static void every_format_holds_every_frame_with_its_border(void **state)
         assert_true(area > 1000);
         for (int i = 0; i < WF_COUNT(names); i++) {
             const wf_frames film = export_briefly(f, names[i]);
-            assert_true(film.count == 1 + sizes[s].count && film.width == 640 &&
-                        film.height == 360);
+            assert_true(film.count == 1 + sizes[s].count && film.width == 480 &&
+                        film.height == 270);
             for (int64_t t = 0; t < film.count; t++) {
                 /* Decoding blends the colour of the outermost pixel on each side of a border. */
                 assert_in_range(count_color(&film, t, t == 0 ? BLUE : RED, 32), area * 2 / 5, area);

@@ -91,7 +91,7 @@ static bool read_grid(wf_reel *reel, wf_error *err)
                        item->name);
     const int64_t count = detail(item, "count", m->rows * m->columns);
     const int64_t channels = detail(item, "channels", whole->channels);
-    const int64_t row = m->width * (channels > 0 ? channels : whole->channels);
+    const int64_t row = wf_max_i64(m->width * (channels > 0 ? channels : whole->channels), 1);
     m->count = count > 0 ? count : m->rows * m->columns;
     m->given_rows = detail(item, "given", m->height * row) / row;
     for (int64_t i = 0; i < m->rows; i++)

@@ -9,6 +9,7 @@
 enum {
     RGB = 3,
     CLIP_BORDER = 6,
+    LEAST_CLIP_BORDER = 4,
     IMAGE_BORDER = 2,
     IMAGE_GAP = 4,
     ROWS_TO_FOLD = 6,
@@ -45,6 +46,14 @@ static double pitch(const wf_tile *tile, int64_t side)
     return wf_even(enlarged(tile, side)) + 2 * tile->border + wf_even(tile->unit * IMAGE_GAP);
 }
 
+/* A player blends the colour at each edge of a border, so a clip's keeps a core in a small film. */
+static double border_of(const wf_reel *reel, double unit)
+{
+    if (reel->kind == WF_REEL_SUMMARY)
+        return fmax(wf_even(floor(unit * CLIP_BORDER)), LEAST_CLIP_BORDER);
+    return reel->kind == WF_REEL_GRID ? wf_even(fmax(floor(unit * IMAGE_BORDER), 1)) : 0;
+}
+
 /* From one half of a folded grid to the other. */
 static double fold_pitch(const wf_tile *tile, const wf_reel *reel)
 {
@@ -54,11 +63,10 @@ static double fold_pitch(const wf_tile *tile, const wf_reel *reel)
 
 wf_tile wf_tile_at(const wf_reel *reel, double zoom, wf_tile_room room)
 {
-    static const int borders[] = {[WF_REEL_GRID] = IMAGE_BORDER, [WF_REEL_SUMMARY] = CLIP_BORDER};
     const wf_mosaic m = mosaic_of(reel);
     const int folds = room.folded && m.rows >= ROWS_TO_FOLD ? 2 : 1;
     const double gap = wf_even(room.unit * IMAGE_GAP);
-    wf_tile tile = {zoom, .border = wf_even(floor(room.unit * borders[reel->kind])), room.unit,
+    wf_tile tile = {zoom, .border = border_of(reel, room.unit), room.unit,
                     wf_divide_up(m.rows, folds)};
     tile.width = folds * fold_pitch(&tile, reel) - gap;
     tile.height = (double)tile.rows * pitch(&tile, m.height) - gap;
