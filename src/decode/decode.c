@@ -154,8 +154,9 @@ static bool stream_token(void *context, int32_t token, wf_error *err)
     return emit_until(d, &d->stream, whole_characters(&d->stream), err);
 }
 
-static void show_progress(void *context, int64_t finished)
+static void show_progress(void *context, int64_t finished, int64_t tokens)
 {
+    (void)tokens;
     const decoder *d = context;
     const wf_watcher *watcher = d->decoding->watcher;
     const int64_t all = d->decoding->count * d->samples;

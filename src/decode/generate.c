@@ -12,6 +12,7 @@ enum {
     CACHE_BUDGET = 256 << 20, /* bytes, unless the rows were chosen or one row needs more */
     REFILL_SHARE = 8,         /* new inputs wait until one row in so many is free */
     KEPT_STARTS = 8,
+    STEPS_PER_REPORT = 32,
 };
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     wf_ranked *queue; /* the inputs, longest first */
     int64_t admitted;
     int64_t finished;
+    int64_t written; /* tokens, by those that are finished */
     wf_stage starts[KEPT_STARTS];
     int64_t start_count; /* loaded so far; the oldest makes room */
     wf_arena arena;
@@ -172,6 +174,15 @@ static bool admit(scheduler *s, wf_error *err)
     return true;
 }
 
+static void report(const scheduler *s)
+{
+    int64_t tokens = s->written;
+    for (const wf_row *row = s->pool.rows; row < s->pool.rows + s->pool.sizes.rows; row++)
+        tokens += row->search ? wf_search_steps(row->search) : 0;
+    if (s->generation->progress)
+        s->generation->progress(s->generation->context, s->finished, tokens);
+}
+
 static bool collect(scheduler *s, wf_error *err)
 {
     for (wf_row *row = s->pool.rows; row < s->pool.rows + s->pool.sizes.rows; row++) {
@@ -179,13 +190,13 @@ static bool collect(scheduler *s, wf_error *err)
             continue;
         if (!wf_search_results(row->search, &s->results[row->input], err))
             return false;
+        s->written += wf_search_steps(row->search);
         wf_search_free(row->search);
         row->search = NULL;
         row->state = WF_ROW_FREE;
         s->finished++;
     }
-    if (s->generation->progress)
-        s->generation->progress(s->generation->context, s->finished);
+    report(s);
     return true;
 }
 
@@ -362,7 +373,14 @@ static bool advance(scheduler *s, wf_error *err)
         return false;
     const int64_t rows = s->pool.sizes.rows;
     const int64_t enough = has_queue ? rows - wf_divide_up(rows, REFILL_SHARE) : rows / 2;
-    return wf_pool_advance(&s->pool, wf_min_i64(enough, running - 1), err);
+    const int64_t least = wf_min_i64(enough, running - 1);
+    while (wf_pool_advance(&s->pool, least, STEPS_PER_REPORT, err)) {
+        if (count_rows(s->pool.rows, rows, WF_ROW_WAITING) > 0 ||
+            count_rows(s->pool.rows, rows, WF_ROW_RUNNING) <= least)
+            return true;
+        report(s);
+    }
+    return false;
 }
 
 bool wf_generate(const wf_generation *generation, wf_hypotheses *results, wf_error *err)

@@ -32,7 +32,8 @@ typedef struct {
     void *context;
     /* Each token as it is drawn, if there is one input and no beam. */
     bool (*drawn)(void *context, int32_t token, wf_error *err);
-    void (*progress)(void *context, int64_t finished);
+    /* Every few steps: how many inputs are finished, and how many tokens are written in all. */
+    void (*progress)(void *context, int64_t finished, int64_t tokens);
 } wf_generation;
 
 /* Fills results[i], which must be {0}, for each input; the caller clears them whatever the outcome.

@@ -203,6 +203,7 @@ static bool extend_row(const wf_pool *pool, wf_row *row, wf_slots logits, wf_err
 typedef struct {
     wf_pool *pool;
     int64_t enough;
+    int64_t steps;
 } advance_job;
 
 enum { RUNNING, WAITING, TALLIES };
@@ -240,7 +241,7 @@ static bool drive_steps(wf_device *device, void *context, wf_error *err)
         if (row && to.history)
             feed_history(pool, row, to.history + (i - own.first) * pool->model.context);
     }
-    while (true) {
+    for (int64_t taken = 1;; taken++) {
         for (int64_t i = own.first; i < own.end; i++)
             feed_row(pool, &to, i - own.first, &pool->rows[i]);
         /* The devices meet, so that no row changes while one of them still reads it. */
@@ -251,14 +252,14 @@ static bool drive_steps(wf_device *device, void *context, wf_error *err)
         if (!extend_rows(pool, device, own, tallies, err) ||
             !wf_device_sum(device, tallies, TALLIES, err))
             return false;
-        if (tallies[WAITING] > 0 || tallies[RUNNING] <= (double)job->enough)
+        if (tallies[WAITING] > 0 || tallies[RUNNING] <= (double)job->enough || taken == job->steps)
             return true;
     }
 }
 
-bool wf_pool_advance(wf_pool *pool, int64_t enough, wf_error *err)
+bool wf_pool_advance(wf_pool *pool, int64_t enough, int64_t steps, wf_error *err)
 {
-    advance_job job = {pool, enough};
+    advance_job job = {pool, enough, steps};
     return wf_engine_run(pool->generation->engine, drive_steps, &job, err);
 }
 

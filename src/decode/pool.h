@@ -45,8 +45,8 @@ typedef struct {
  * same lane. */
 bool wf_pool_fill(const wf_pool *pool, const wf_stage *start, const int32_t *ids,
                   const wf_filling *fillings, wf_error *err);
-/* Takes steps until a row waits, or no more than `enough` are running. */
-bool wf_pool_advance(wf_pool *pool, int64_t enough, wf_error *err);
+/* Takes up to `steps`, until a row waits or no more than `enough` are running. */
+bool wf_pool_advance(wf_pool *pool, int64_t enough, int64_t steps, wf_error *err);
 /* Moves the rows that are not free to a step with fewer rows, in which they fit. */
 bool wf_pool_shrink(wf_pool *pool, int64_t rows, wf_error *err);
 

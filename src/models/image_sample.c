@@ -38,14 +38,18 @@ static bool read_start(const wf_image_sampling *request, int64_t index, wf_token
     return true;
 }
 
-static void show_progress(void *context, int64_t finished)
+/* Many images are drawn at once and end together, so the steps are their values. */
+static void show_progress(void *context, int64_t finished, int64_t values)
 {
     const wf_image_sampling *request = context;
     const wf_watcher *watcher = request->watcher;
-    const int64_t all = request->starts.count * request->draws;
+    const int64_t images = request->starts.count * request->draws;
+    const int64_t each = wf_frame_bytes(&request->starts) - given_values(request);
+    const wf_phrase detail =
+        wf_format("%s of %s images", wf_format_count(finished).text, wf_format_count(images).text);
     if (watcher && watcher->progress)
-        watcher->progress(watcher->context,
-                          &(wf_progress){finished, all, (double)finished, "images", "drawing"});
+        watcher->progress(watcher->context, &(wf_progress){values, images * each, (double)values,
+                                                           "values", detail.text});
 }
 
 static wf_tensor *assemble(const wf_generation *generation, const wf_hypotheses *results,

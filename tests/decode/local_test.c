@@ -174,6 +174,35 @@ static void so_they_have_where_the_positions_are_split(void **state)
     compare_scores(&localities[2], "a:2", "blocksw:a");
 }
 
+typedef struct {
+    int64_t early; /* the tokens that were reported before any input finished */
+    int64_t last;
+} reports;
+
+static void hear(void *context, int64_t finished, int64_t tokens)
+{
+    reports *heard = context;
+    assert_true(tokens >= heard->last);
+    heard->early = finished == 0 ? tokens : heard->early;
+    heard->last = tokens;
+}
+
+static void progress_is_reported_before_any_image_is_finished(void **state)
+{
+    (void)state;
+    session s;
+    reports heard = {0};
+    wf_error err = {0};
+    begin(&s, new_model(&localities[0], &localities[0]), "", "");
+    s.generation.count = 1;
+    s.generation.context = &heard;
+    s.generation.progress = hear;
+    assert_ok(wf_generate(&s.generation, s.results, &err), err);
+    assert_in_range(heard.early, 1, s.inputs->steps - 1);
+    assert_int_equal(heard.last, s.inputs->steps);
+    end(&s);
+}
+
 static double step_flops(const wf_locality *l)
 {
     wf_error err = {0};
@@ -241,6 +270,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cached_steps_have_the_logits_of_the_whole_forward_pass),
         cmocka_unit_test(so_they_have_where_the_positions_are_split),
+        cmocka_unit_test(progress_is_reported_before_any_image_is_finished),
         cmocka_unit_test(a_step_costs_far_less_than_a_pass_over_the_positions),
         cmocka_unit_test(what_a_local_model_cannot_do_is_refused),
     };
