@@ -209,6 +209,11 @@ wf_phrase wf_video_reader_news(const wf_video_reader *reader, unsigned *told)
     return all;
 }
 
+bool wf_video_reader_has_sound(const wf_video_reader *reader)
+{
+    return wf_footage_facts(&reader->footage).doubts & WF_VIDEO_HAS_SOUND;
+}
+
 wf_phrase wf_video_reader_warning(const wf_video_reader *reader)
 {
     return wf_video_reader_news(reader, &(unsigned){0});

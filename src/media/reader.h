@@ -52,6 +52,7 @@ bool wf_video_reader_skim(wf_video_reader *reader, wf_times *times, wf_error *er
 
 /* What the user should know about the reading so far; may be empty. */
 wf_phrase wf_video_reader_warning(const wf_video_reader *reader);
+bool wf_video_reader_has_sound(const wf_video_reader *reader);
 /* The same without what was `told`, which starts from 0 and is brought up to date. */
 wf_phrase wf_video_reader_news(const wf_video_reader *reader, unsigned *told);
 

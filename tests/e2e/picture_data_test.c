@@ -1,5 +1,7 @@
 /* Runs on the user's own clips and images, through the program. */
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/support/program.h"
 
@@ -32,6 +34,16 @@ static void a_run_on_a_video_follows_it_when_it_moves_and_can_take_it_along(void
     weft_ok("resume", "1", "--steps", "3", "--data", "moved.mkv");
     weft_ok("-e", PIXELS "video.write(pixels + 1, 'moved.mkv', {fps = 20})");
     assert_contains(weft("fork", "1", "--steps", "4", "--data", "moved.mkv").err, "has changed");
+}
+
+static void sound_is_mentioned_once_for_all_the_clips(void **state)
+{
+    (void)state;
+    const test_path clip = data_path("media/forms/audio_first.mp4");
+    require(mkdir(scratch_path("loud").text, 0700) == 0);
+    require(symlink(clip.text, scratch_path("loud/a.mp4").text) == 0);
+    require(symlink(clip.text, scratch_path("loud/b.mp4").text) == 0);
+    assert_string_equal(weft_ok("data", "loud").err, "warning: the sound is left out\n");
 }
 
 static void the_command_describes_and_prepares(void **state)
@@ -79,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_on_a_video_follows_it_when_it_moves_and_can_take_it_along),
+        cmocka_unit_test(sound_is_mentioned_once_for_all_the_clips),
         cmocka_unit_test(the_command_describes_and_prepares),
         cmocka_unit_test(pixels_in_memory_are_stored_with_the_run_and_decide_its_settings),
     };

@@ -24,6 +24,7 @@ typedef struct {
     uint8_t *converted;
     int64_t number; /* of the next frame in its clip, after trimming */
     int64_t total;
+    bool met_sound; /* which is mentioned once, for all the clips */
 } wf_intake;
 
 struct wf_picture_format {

@@ -336,8 +336,10 @@ static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *
     wf_video_reader *reader = wf_video_reader_open(file->path, &options, &trouble);
     const bool ok = !reader || take_frames(intake, file, reader, &trouble, err);
     const wf_phrase doubt = reader ? wf_video_reader_warning(reader) : (wf_phrase){0};
+    const bool first_sound = reader && !intake->met_sound && wf_video_reader_has_sound(reader);
     wf_video_reader_free(reader);
-    if (!ok)
+    intake->met_sound |= first_sound;
+    if (!ok || (first_sound && !wf_lines_format(intake->warnings, err, "the sound is left out")))
         return false;
     if (trouble.status == WF_INTERRUPTED)
         return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
