@@ -143,6 +143,8 @@ static void tensors_print_their_dimensions_and_ends(void **state)
 {
     assert_shows(state, "tensor({{1, 2.5}, {-3, 4}}, 'a', 'b')",
                  "tensor [a=2, b=2] float64\n    1  2.5\n   -3    4");
+    assert_shows(state, "tensor({{{1}, {2}}, {{3}, {4}}}, 'y', 'x', 'c')",
+                 "tensor [y=2, x=2, c=1] float64\n  1  2\n  3  4");
     assert_shows(state, "tensor({1, 2}, 'i'):mean()", "1.5");
     assert_runs(state, "list = {} for i = 1, 1000 do list[i] = i end");
     assert_shows(state, "tensor(list, 'i'):int32()",

@@ -139,6 +139,9 @@ void wf_tensor_describe(wf_text *text, const wf_tensor *t)
                 levels ? "categorical" : wf_dtype_name(wf_tensor_dtype(t)));
     if (levels)
         wf_text_add(text, " of %s", wf_shape_text(&(wf_shape){1, {*levels}}).text);
+    const wf_dim *last = &shape.dims[shape.rank - 1];
+    if (shape.rank > 2 && last->size == 1 && !wf_dim_labels(last))
+        shape.rank--; /* A grey picture is a matrix, and not a column for each of its rows. */
     if (shape.rank == 1 && wf_dim_labels(shape.dims))
         shape.dims[shape.rank++] = (wf_dim){"", 1}; /* Each label has a line. */
     if (wf_tensor_count(t) > 0)
