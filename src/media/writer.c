@@ -14,7 +14,6 @@ enum {
     SMALL_SIDE = 256,
     LARGE_SIDE = 960, /* Doubled, it is still one that phones play. */
     MAX_FPS = 1000,
-    MAX_GIF_FPS = 50, /* Players take a shorter delay for a tenth of a second. */
     GIF_BUDGET = 64 << 20,
 };
 
@@ -75,7 +74,7 @@ static bool start(wf_video_writer *writer, const char *path, wf_error *err)
     if (writer->scale < 0)
         return wf_fail(err, "scale cannot be negative, but found %" PRId64, writer->scale);
     if (encoding->format->pixels == WF_PIXELS_INDEXED)
-        writer->step = (int64_t)ceil(encoding->fps / MAX_GIF_FPS);
+        writer->step = (int64_t)ceil(encoding->fps / WF_MAX_GIF_FPS);
     encoding->fps /= (double)writer->step;
     writer->path = wf_copy_string(path, err);
     if (!writer->path || !begin_files(writer, err))
@@ -242,7 +241,7 @@ wf_phrase wf_video_writer_warning(const wf_video_writer *writer)
     const wf_encoding *encoding = &writer->encoding;
     if (writer->step > 1 && writer->added > 1)
         return wf_format("a GIF plays at most %d frames a second, so it has 1 frame in %" PRId64,
-                         MAX_GIF_FPS, writer->step);
+                         WF_MAX_GIF_FPS, writer->step);
     if (encoding->width > writer->size.width * writer->scale ||
         encoding->height > writer->size.height * writer->scale)
         return wf_format("%s needs even sides, so its edge is repeated to make %dx%d",

@@ -11,7 +11,10 @@ const wf_video_format *wf_video_format_of(const char *path, wf_error *err);
 /* Checks that a file can have this rate. */
 bool wf_video_check_fps(double fps, wf_error *err);
 
-enum { WF_USUAL_QUALITY = 80 };
+enum {
+    WF_USUAL_QUALITY = 80,
+    WF_MAX_GIF_FPS = 50, /* Players take a shorter delay for a tenth of a second. */
+};
 
 typedef struct wf_video_writer wf_video_writer;
 

@@ -78,6 +78,17 @@ static void presentation_is_the_default(void **state)
     wf_tensor_unref(film.pixels);
 }
 
+static void presentation_takes_a_size_and_a_rate(void **state)
+{
+    (void)state;
+    weft_ok(PREDICT, "--frames", "2", "--size", "320x240", "--fps", "3", "--to", "shell.mkv");
+    assert_string_equal(
+        lua("run:predict('a clip.mkv', {frames = 2, size = {320, 240}, fps = 3, to = 'lua.mkv'})\n"
+            "local film = video.read('shell.mkv')\n"
+            "print(film, video.psnr(film, video.read('lua.mkv')):min():item())"),
+        "clip: 4 frames of 320x240 at 3 fps, 1.33 s\tinf\n");
+}
+
 static void decodes_differ_but_follow_the_seed_on_any_mesh(void **state)
 {
     (void)state;
@@ -197,9 +208,10 @@ static void mistakes_say_what_to_do(void **state)
         {weft(PREDICT, "--decodes", "3"), 2, "all 3 decodes would be the same"},
         {weft(PREDICT, "--start", "8"), 2, "at most frame 7, not 8"},
         {weft(PREDICT, "--start", "0"), 2, "from 1, or 'end'"},
+        {weft(PREDICT, "--bare", "--to", "x.mp4", "--size", "640"), 2, "a size has no effect"},
         {weft(PREDICT, "--bare"), 2, "need a file"},
         {weft(PREDICT, "--to", "a clip.mkv"), 2, "the clip itself"},
-        {weft(PREDICT, "--frames", "999999999", "--to", "x.mp4"), 2, "write them bare"},
+        {weft(PREDICT, "--frames", "999999999"), 2, "for more, add --to FILE.mp4"},
         {weft("predict", "model", "--from", "absent.mp4"), 1, "absent.mp4"},
         {weft("decode", "model", "--from", "a clip.mkv"), 2, "weft predict 1 --from"},
         {weft("decode", "model", "--beam", "2"), 2, "--beam has no effect on a frame predictor"},
@@ -221,6 +233,7 @@ int main(void)
         cmocka_unit_test(scores_cover_the_frames_that_the_clip_has),
         cmocka_unit_test(bare_frames_are_as_many_as_asked_at_the_rate_of_the_clip),
         cmocka_unit_test(presentation_is_the_default),
+        cmocka_unit_test(presentation_takes_a_size_and_a_rate),
         cmocka_unit_test(decodes_differ_but_follow_the_seed_on_any_mesh),
         cmocka_unit_test(training_logs_the_worst_and_best_of_several_decodes),
         cmocka_unit_test(decode_saves_frames_that_predict_makes_again),

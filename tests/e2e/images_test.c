@@ -118,17 +118,28 @@ static void the_presentation_is_bordered_blue_and_red(void **state)
     weft_ok("predict", "greys", "--limit", "2", "--to", "grid.png");
     const decoded_clip clip = read_clip(scratch_path("grid.png").text);
     const wf_frames picture = frames_of(clip.pixels);
-    assert_true(count_color(&picture, 0, 0x0000FF, 16) > 1000);
+    assert_true(count_color(&picture, 0, 0x0050FF, 16) > 1000);
     assert_true(count_color(&picture, 0, 0xFF0000, 16) > 1000);
     wf_tensor_unref(clip.pixels);
 }
 
-static void a_terminal_gets_a_row_for_each_class(void **state)
+static int count_lines(const char *text)
+{
+    int lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
+/* Seven images fit in 80 columns, in five lines. */
+static void a_terminal_gets_every_image_under_its_class(void **state)
 {
     (void)state;
-    const char *out = weft_ok("decode", "greys", "--outputs", "2").out;
-    assert_contains(out, "samples of the class dark");
-    assert_contains(out, "samples of the class très light");
+    const char *out = weft_ok("decode", "greys", "--outputs", "7").out;
+    assert_contains(out, "\ndark\n");
+    assert_contains(out, "\ntrès light\n");
+    assert_int_equal(count_lines(weft_ok("decode", "greys", "--outputs", "15").out),
+                     count_lines(out) + 2 * 2 * 5);
 }
 
 static void images_are_saved_one_by_one(void **state)
@@ -204,7 +215,7 @@ int main(void)
         cmocka_unit_test(each_class_is_drawn_by_name_or_number),
         cmocka_unit_test(a_completion_keeps_the_top_and_guesses_the_class),
         cmocka_unit_test(the_presentation_is_bordered_blue_and_red),
-        cmocka_unit_test(a_terminal_gets_a_row_for_each_class),
+        cmocka_unit_test(a_terminal_gets_every_image_under_its_class),
         cmocka_unit_test(images_are_saved_one_by_one),
         cmocka_unit_test(the_loop_takes_labels_and_pictures_and_outlives_bad_lines),
         cmocka_unit_test(options_without_effect_are_refused),

@@ -26,7 +26,7 @@ static void video_run_exports_its_summary(void **state)
     decoded_clip clip = read_clip(scratch_path("summary.mp4").text);
     const wf_frames frames = frames_of(clip.pixels);
     const int64_t last = frames.count - 1;
-    assert_true(count_color(&frames, 0, 0x0000FF, 40) > count_color(&frames, last, 0x0000FF, 40));
+    assert_true(count_color(&frames, 0, 0x0050FF, 40) > count_color(&frames, last, 0x0050FF, 40));
     assert_true(count_color(&frames, last, 0xFF0000, 40) > count_color(&frames, 0, 0xFF0000, 40));
     wf_tensor_unref(clip.pixels);
 

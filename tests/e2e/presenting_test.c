@@ -111,6 +111,15 @@ static void all_steps_play_in_turn_as_numbered_pictures(void **state)
     assert_false(scratch_exists("f06.png"));
 }
 
+static void folder_says_whether_it_got_events_or_frames(void **state)
+{
+    (void)state;
+    assert_contains(weft_ok("export", "b", "board/").err, "TensorBoard; for a PNG of each frame");
+    assert_null(strstr(weft_ok("export", "bare", "board/").err, "PNG"));
+    weft_ok("export", "b", "frames/", "--what", "summary", "--size", "480");
+    check_film("frames/frame_00002.png", 1, 0, (int[]){110, 0});
+}
+
 static void runs_stand_side_by_side_on_the_samples_that_both_have(void **state)
 {
     (void)state;
@@ -163,6 +172,8 @@ static void bare_export_is_the_stored_pixels(void **state)
     weft_ok("export", "a", "bare.gif", "--bare", "--sample", "2-3");
     check_bare("bare-2.gif", "decode_0/output/gif/1");
     check_bare("bare-3.gif", "decode_0/output/gif/2");
+    assert_contains(weft_ok("export", "a", "fast.gif", "--bare", "--fps", "60").err,
+                    "1 frame in 2");
     weft_ok("export", "a", "bare.mkv", "--bare", "--only", "truth");
     check_bare("bare.mkv", "decode_0/input/gif/0");
     weft_ok("export", "a", "bare.png", "--bare", "--decode", "2");
@@ -197,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(step_sample_and_decode_are_chosen),
         cmocka_unit_test(all_steps_play_in_turn_as_numbered_pictures),
+        cmocka_unit_test(folder_says_whether_it_got_events_or_frames),
         cmocka_unit_test(runs_stand_side_by_side_on_the_samples_that_both_have),
         cmocka_unit_test(replay_takes_a_size_and_shows_the_samples),
         cmocka_unit_test(film_of_grids_goes_through_the_steps),

@@ -6,7 +6,7 @@
 
 #define TRAIN "train", "next_frame_tiny", "--data", "moving_shapes"
 
-enum { BLUE = 0x0000FF, RED = 0xFF0000 };
+enum { BLUE = 0x0050FF, RED = 0xFF0000 };
 
 /* The number that some Lua gives. */
 static double evaluate(const char *expression)

@@ -60,3 +60,11 @@ int64_t count_color(const wf_frames *frames, int64_t time, uint32_t color, int t
             count += color_distance(pixel_at(frames, time, y, x), color) <= tolerance;
     return count;
 }
+
+int64_t count_above(const wf_frames *frames, int64_t foot, int64_t time, uint32_t color,
+                    int tolerance)
+{
+    wf_frames top = wf_frames_slice(frames, time, 1);
+    top.height -= foot;
+    return count_color(&top, 0, color, tolerance);
+}

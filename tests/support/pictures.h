@@ -24,5 +24,8 @@ uint32_t pixel_at(const wf_frames *frames, int64_t time, int64_t y, int64_t x);
 int color_distance(uint32_t a, uint32_t b);
 /* The pixels of one RGB frame that are within `tolerance` of a colour. */
 int64_t count_color(const wf_frames *frames, int64_t time, uint32_t color, int tolerance);
+/* The same above the last `foot` rows, where a film has its key and its bar. */
+int64_t count_above(const wf_frames *frames, int64_t foot, int64_t time, uint32_t color,
+                    int tolerance);
 
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "src/media/grid.h"
+#include "src/media/summary.h"
 #include "tests/support/pictures.h"
 #include "ui/commands/predicted_clips.h"
 #include "ui/dashboard/records.h"
@@ -9,6 +10,7 @@
 #include "ui/plot/tile.h"
 
 enum { BLUE = WF_COLOR_INPUT, RED = WF_COLOR_PREDICTED, GREY = 0x010101, BORDER = 6 };
+enum { FOOT = 52, SMALL_FOOT = 24 }; /* of a film of its own size, and of a brief one */
 
 typedef struct {
     wf_media_list media;
@@ -126,7 +128,7 @@ static void every_format_holds_every_frame_with_its_border(void **state)
         wf_media_list_clear(&f->media);
         add_summary(f, "decode_0", sizes[s], s == 0 ? 255 : 0, s == 0 ? 0 : 255);
         const wf_frames exact = export_briefly(f, "exact.mkv");
-        const int64_t area = count_color(&exact, 0, BLUE, 0);
+        const int64_t area = count_above(&exact, SMALL_FOOT, 0, BLUE, 0);
         assert_true(area > 1000);
         for (int i = 0; i < WF_COUNT(names); i++) {
             const wf_frames film = export_briefly(f, names[i]);
@@ -134,8 +136,9 @@ static void every_format_holds_every_frame_with_its_border(void **state)
                         film.height == 270);
             for (int64_t t = 0; t < film.count; t++) {
                 /* Decoding blends the colour of the outermost pixel on each side of a border. */
-                assert_in_range(count_color(&film, t, t == 0 ? BLUE : RED, 32), area * 2 / 5, area);
-                assert_int_equal(count_color(&film, t, t == 0 ? RED : BLUE, 32), 0);
+                assert_in_range(count_above(&film, SMALL_FOOT, t, t == 0 ? BLUE : RED, 32),
+                                area * 2 / 5, area);
+                assert_int_equal(count_above(&film, SMALL_FOOT, t, t == 0 ? RED : BLUE, 32), 0);
             }
         }
     }
@@ -158,7 +161,7 @@ static void every_pixel_shows_evenly_enlarged_and_without_its_tint(void **state)
         assert_true(zoom >= 2 && zoom % 2 == 0 && fmod(tile.x, 2) == 0 && fmod(tile.y, 2) == 0);
         assert_int_equal(tile.height, zoom * sizes[s].height);
         assert_int_equal(tile.width, zoom * sizes[s].width);
-        assert_int_equal(count_color(&film, 1, RED, 0),
+        assert_int_equal(count_above(&film, FOOT, 1, RED, 0),
                          4 * BORDER * (tile.width + tile.height + 2 * BORDER));
         assert_int_equal(pixel_at(&film, 1, (int64_t)tile.y - 1, (int64_t)tile.x - 1), RED);
     }
@@ -224,7 +227,8 @@ static void runs_share_a_truth_only_if_it_is_the_same(void **state)
     assert_int_equal(film.count, 3);
     assert_true(bounds(&film, 1, 77 * GREY).x < bounds(&film, 1, 88 * GREY).x);
     assert_true(bounds(&film, 1, 88 * GREY).x < bounds(&film, 1, 99 * GREY).x);
-    assert_int_equal(3 * count_color(&film, 2, RED, 0), 2 * count_color(&film, 1, RED, 0));
+    assert_int_equal(3 * count_above(&film, SMALL_FOOT, 2, RED, 0),
+                     2 * count_above(&film, SMALL_FOOT, 1, RED, 0));
 
     f->maker = "other";
     add_summary(f, "decode_0", (wf_frames){NULL, 2, 12, 20, 3}, 88, 99);
@@ -248,24 +252,49 @@ static void first_decode_of_training_is_shown_with_its_own_truth(void **state)
     wf_reels_clear(&reels);
 }
 
-static void prediction_in_memory_may_outlast_its_truth_or_have_none(void **state)
+/* The outputs are too many for a spool to hold, so some come from its file. */
+static void prediction_in_a_spool_may_outlast_its_truth_or_have_none(void **state)
 {
     fixture *f = *state;
-    wf_tensor *pixels = flat_clip((wf_frames){NULL, 4, 12, 12, 1}, 77, 0);
+    wf_tensor *pixels = flat_clip((wf_frames){NULL, 4, 1200, 1600, 1}, 77, 1);
     const wf_frames all = frames_of(pixels);
-    wf_continuation sample = {wf_frames_slice(&all, 0, 1), wf_frames_slice(&all, 1, 3)};
-    const wf_predictions predictions = {"title", &sample, 1, 1};
+    const wf_frames later = wf_frames_slice(&all, 1, 3);
+    wf_spool outputs = {0};
+    wf_spool truth = {0};
+    wf_error err = {0};
+    assert_ok(wf_spool_add(&outputs, later.pixels, 3 * wf_frame_bytes(&all), &err), err);
+    assert_true(outputs.in_file > 0);
+    const wf_predictions predictions = {"title", wf_frames_slice(&all, 0, 1), &outputs, 1, &truth,
+                                        1,       .shape.size = "480x270"};
     const test_path path = scratch_path("a.mkv");
     for (int tiles = 1; tiles <= 2; tiles++) {
-        wf_error err = {0};
         assert_ok(wf_present_predictions(&predictions, (wf_destination){path.text}, "", &err), err);
         const wf_frames film = read_back(f, "a.mkv", 1);
         assert_int_equal(film.count, 4);
-        assert_int_equal(count_color(&film, 0, BLUE, 0), count_color(&film, 1, RED, 0));
-        assert_int_equal(count_color(&film, 1, RED, 0), tiles * count_color(&film, 3, RED, 0));
-        sample.targets = wf_frames_slice(&all, 1, 1);
+        assert_true(count_color(&film, 3, 80 * GREY, 0) > 5000);
+        assert_int_equal(count_above(&film, SMALL_FOOT, 0, BLUE, 0),
+                         count_above(&film, SMALL_FOOT, 1, RED, 0));
+        assert_int_equal(count_above(&film, SMALL_FOOT, 1, RED, 0),
+                         tiles * count_above(&film, SMALL_FOOT, 3, RED, 0));
+        assert_ok(wf_spool_add(&truth, later.pixels, wf_frame_bytes(&all), &err), err);
     }
+    wf_spool_clear(&outputs);
+    wf_spool_clear(&truth);
     wf_tensor_unref(pixels);
+}
+
+static void gif_of_a_fast_clip_is_slowed_and_loses_no_frame(void **state)
+{
+    fixture *f = *state;
+    f->fps = 60;
+    add_summary(f, "decode_0", (wf_frames){NULL, 79, 2, 2, 3}, 77, 99);
+    wf_exhibit exhibit = exhibit_of(f);
+    exhibit.width = exhibit.height = 128;
+    assert_int_equal(export(f, exhibit, "a.gif", 0).count, 80);
+    exhibit.fps = 60;
+    wf_error err = {0};
+    assert_false(wf_exhibit_export(&exhibit, scratch_path("a.gif").text, &err));
+    assert_contains(err.message, "at most 50 frames a second");
 }
 
 /* Five images of 6x8 in rows of three, with the top two rows of each given. */
@@ -297,7 +326,38 @@ static void grid_is_outlined_blue_where_given_and_red_where_generated(void **sta
     const int64_t seam = (int64_t)last.y + 2 * zoom;
     assert_int_equal(pixel_at(&still, 0, seam - 1, (int64_t)last.x - 1), BLUE);
     assert_int_equal(pixel_at(&still, 0, seam, (int64_t)last.x - 1), RED);
-    assert_int_equal(count_color(&still, 0, BLUE, 0), 5 * 2 * (6 * zoom + 4 + 2 * 2 * zoom));
+    assert_int_equal(count_above(&still, FOOT, 0, BLUE, 0), 5 * 2 * (6 * zoom + 4 + 2 * 2 * zoom));
+}
+
+static void add_wide_grid(fixture *f, const char *name, int64_t rows, int grey)
+{
+    wf_tensor *images = flat_clip((wf_frames){NULL, 8 * rows, 28, 28, 1}, grey, 0);
+    const wf_image_grid grid = {frames_of(images), 8, 0, 2};
+    wf_error err = {0};
+    wf_tensor *picture = wf_image_grid_draw(&grid, &err);
+    json_t *details = wf_image_grid_details(&grid, &err);
+    assert_ok(picture && details && keep(f, name, picture, details, &err), err);
+    json_object_set_new(details, "bits_held_out", json_pack("[[if][if]]", 1, 4.0, 2, 3.0));
+    json_decref(details);
+    wf_tensor_unref(picture);
+    wf_tensor_unref(images);
+}
+
+static void tall_grid_and_short_one_fill_a_slide_with_their_chart(void **state)
+{
+    fixture *f = *state;
+    add_wide_grid(f, "a", 10, 10);
+    add_wide_grid(f, "b", 2, 20);
+    wf_exhibit exhibit = exhibit_of(f);
+    exhibit.width = 1920;
+    exhibit.height = 1080;
+    const wf_frames still = export(f, exhibit, "a.png", 0);
+    assert_int_equal(count_color(&still, 0, 20 * GREY, 0), 16 * 3 * 28 * 3 * 28);
+    assert_true(bounds(&still, 0, 10 * GREY).width > 1400);
+    exhibit.width = 1024; /* just short of what a zoom of 2 takes */
+    exhibit.height = 600;
+    const wf_frames small = export(f, exhibit, "a.png", 0);
+    assert_true(count_color(&small, 0, 20 * GREY, 0) >= 16L * 42 * 42);
 }
 
 static void timeline_plays_the_steps_in_order(void **state)
@@ -337,8 +397,10 @@ int main(void)
         exhibit_test(cursor_follows_the_predicted_frames_along_the_curves),
         exhibit_test(runs_share_a_truth_only_if_it_is_the_same),
         exhibit_test(first_decode_of_training_is_shown_with_its_own_truth),
-        exhibit_test(prediction_in_memory_may_outlast_its_truth_or_have_none),
+        exhibit_test(prediction_in_a_spool_may_outlast_its_truth_or_have_none),
+        exhibit_test(gif_of_a_fast_clip_is_slowed_and_loses_no_frame),
         exhibit_test(grid_is_outlined_blue_where_given_and_red_where_generated),
+        exhibit_test(tall_grid_and_short_one_fill_a_slide_with_their_chart),
         exhibit_test(timeline_plays_the_steps_in_order),
         exhibit_test(grid_whose_details_do_not_fit_is_refused),
     };

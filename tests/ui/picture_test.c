@@ -119,6 +119,8 @@ static wf_box find_tile(const wf_frames *frames, int64_t time, uint32_t color)
     test_fail("no tile has the colour %06X", color);
 }
 
+enum { FOOT = 52 };
+
 static void mp4_shows_blue_inputs_and_then_red_predictions(void **state)
 {
     const fixture *f = *state;
@@ -132,9 +134,9 @@ static void mp4_shows_blue_inputs_and_then_red_predictions(void **state)
         const uint32_t shown = t < INPUTS ? WF_COLOR_INPUT : WF_COLOR_PREDICTED;
         const uint32_t other = t < INPUTS ? WF_COLOR_PREDICTED : WF_COLOR_INPUT;
         /* Decoding blends the colour of the outermost pixel on each side of a border. */
-        assert_in_range(count_color(&frames, 5 * t, shown, 12), 8 * border_area(12, 6) / 2,
+        assert_in_range(count_above(&frames, FOOT, 5 * t, shown, 12), 8 * border_area(12, 6) / 2,
                         8 * border_area(12, 6));
-        assert_int_equal(count_color(&frames, 5 * t, other, 12), 0);
+        assert_int_equal(count_above(&frames, FOOT, 5 * t, other, 12), 0);
     }
     wf_tensor_unref(clip.pixels);
 }
@@ -215,8 +217,10 @@ static void check_window(fixture *f, double now, int sample, int time, int64_t z
 {
     wf_tensor *image = screenshot(f, now);
     const wf_frames screen = frames_of(image);
+    const int64_t foot = WF_BAR_HEIGHT + FOOT;
     const uint32_t border = time < INPUTS ? WF_COLOR_INPUT : WF_COLOR_PREDICTED;
-    assert_int_equal(count_color(&screen, 0, border, 0), 8 * border_area(zoom, zoom == 12 ? 6 : 4));
+    assert_int_equal(count_above(&screen, foot, 0, border, 0),
+                     8 * border_area(zoom, zoom == 12 ? 6 : 4));
     assert_int_equal(count_color(&screen, 0, grey_of(sample, false, time), 0),
                      (time < INPUTS ? 2 : 1) * inner_area(zoom));
     const wf_box predicted = find_tile(&screen, 0, grey_of(sample, false, time));

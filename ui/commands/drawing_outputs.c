@@ -8,7 +8,6 @@
 #include "ui/commands/export.h"
 #include "ui/commands/output.h"
 #include "ui/commands/present.h"
-#include "ui/viewer/viewer.h"
 
 /* A longer row of one class or picture goes on in the next. */
 enum { WIDEST = 16 };
@@ -90,25 +89,6 @@ static const char *kind_of(const wf_drawing *d)
     return d->starts ? "completions" : "samples";
 }
 
-/* A terminal shows one row of a grid, so each class or picture gets a grid of its own. */
-static bool print_rows(const wf_drawing *d, const wf_image_grid *grid, wf_error *err)
-{
-    wf_image_grid row = {.columns = d->columns, d->given_rows, grid->border_percent};
-    for (int64_t i = 0; i * d->columns < grid->images.count; i++) {
-        const wf_phrase name = grid->labels
-                                   ? wf_format("%s of the class %.100s%s", kind_of(d),
-                                               d->classes.items[d->labels.items[i]],
-                                               d->guessed ? ", which is the model's guess" : "")
-                                   : wf_format("%s", kind_of(d));
-        row.images = wf_frames_slice(&grid->images, i * d->columns, d->columns);
-        if (!present_grid(d, name.text, &row, (wf_destination){.terminal = true}, err))
-            return false;
-    }
-    wf_print_note("there is no display, so a row has only the images that fit; for all, %s",
-                  d->remedy);
-    return true;
-}
-
 static bool write_bare(wf_image_grid grid, const char *to, wf_error *err)
 {
     grid.border_percent = 0;
@@ -124,8 +104,6 @@ static bool send_grid(const wf_drawing *d, const wf_image_grid *grid, const char
 {
     if (to && wf_config_boolean(d->options, "bare"))
         return write_bare(*grid, to, err);
-    if (!to && !wf_viewer_has_display())
-        return print_rows(d, grid, err);
     return present_grid(d, kind_of(d), grid, (wf_destination){to}, err);
 }
 

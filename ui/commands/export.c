@@ -272,7 +272,8 @@ static bool check_options(const char *path, format chosen, const wf_export_optio
             err, WF_BAD_USAGE,
             "cannot tell a format from the name '%s'; end it in .csv or .json for "
             "numbers, in .mp4, .webm, .gif, .avi, .mkv, .png or .svg for pictures, in "
-            ".safetensors for weights, in .db for the whole run, or in / for TensorBoard",
+            ".safetensors for weights, in .db for the whole run, or in / for TensorBoard "
+            "or, with --what summary, for frames",
             path);
     if (what && chosen > PICTURE && !wf_same(what, homes[chosen].what))
         return wf_fail_as(err, WF_BAD_USAGE, "%s holds only '%s', not '%.200s'; leave out --what",
@@ -309,6 +310,21 @@ bool wf_session_export(wf_session *session, int64_t id, const char *path,
     }
 }
 
+/* A folder could as well have been meant for frames, so it says what it got. */
+static bool announce_events(const wf_session *session, int64_t id, const char *path,
+                            const char *what, wf_error *err)
+{
+    json_t *media = wf_store_list_media(session->store, id, err);
+    if (!media)
+        return false;
+    wf_print_note("wrote %s for TensorBoard%s", path,
+                  !what && wf_pictures_step(media) >= 0
+                      ? "; for a PNG of each frame of the summary, add --what summary"
+                      : "");
+    json_decref(media);
+    return true;
+}
+
 static bool export_run(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     const char *path = wf_argument_text(arguments, "FILE");
@@ -320,6 +336,8 @@ static bool export_run(wf_session *session, const wf_arguments *arguments, wf_er
     if (!wf_argument_run(session, arguments, &id, err) ||
         !wf_session_export(session, id, path, &options, err))
         return false;
+    if (format_of(path, &options) == EVENTS)
+        return announce_events(session, id, path, options.what, err);
     if (format_of(path, &options) != TABLE && !options.pictures.bare) /* Those may be several. */
         wf_print_note("wrote %s", path);
     return true;

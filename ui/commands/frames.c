@@ -19,8 +19,11 @@ enum {
 
 void wf_frames_job_clear(wf_frames_job *job)
 {
-    for (int i = 0; i < WF_COUNT(job->outputs); i++)
+    for (int i = 0; i < WF_COUNT(job->outputs); i++) {
         wf_tensor_unref(job->outputs[i]);
+        wf_spool_clear(&job->shown[i]);
+    }
+    wf_spool_clear(&job->shown_truth);
     wf_tensor_unref(job->truth);
     json_decref(job->report);
     wf_forecast_free(job->forecast);
@@ -67,17 +70,26 @@ static wf_tensor *new_clip(const wf_forecast_facts *facts, int64_t count, wf_err
     return wf_frames_to_clip(&size, err);
 }
 
+static bool check_shape(const wf_frames_job *job, wf_error *err)
+{
+    if (job->shape.size && !presents(job))
+        return wf_fail_as(err, WF_BAD_USAGE, "a size has no effect without a presentation");
+    if (job->shape.fps && !job->show && (!job->to || wf_figure_path_is_still(job->to)))
+        return wf_fail_as(err, WF_BAD_USAGE, "fps has no effect without a film");
+    return wf_picture_choice_check(&job->shape, err);
+}
+
 static bool make_room(wf_frames_job *job, wf_error *err)
 {
     const wf_forecast_facts *facts = wf_forecast_facts_of(job->forecast);
     const int64_t most = MOST_KEPT_BYTES / (wf_frame_bytes(&facts->inputs) * facts->decodes);
-    if (!job->keep && !presents(job))
+    if ((job->keep || job->show) && facts->frames > wf_max_i64(most, WF_FORECAST_FRAMES))
+        return wf_fail_as(
+            err, WF_BAD_USAGE, "at most %s frames of this size are held in memory; for more, %s",
+            wf_format_count(wf_max_i64(most, WF_FORECAST_FRAMES)).text,
+            job->keep ? "write them bare to a file, or use weft predict --to FILE" : job->remedy);
+    if (!job->keep)
         return true;
-    if (facts->frames > wf_max_i64(most, WF_FORECAST_FRAMES))
-        return wf_fail_as(err, WF_BAD_USAGE,
-                          "at most %s frames of this size are held to be shown; for more, write "
-                          "them bare to a file, which takes no memory",
-                          wf_format_count(wf_max_i64(most, WF_FORECAST_FRAMES)).text);
     for (int64_t i = 0; i < facts->decodes; i++) {
         job->outputs[i] = new_clip(facts, facts->frames, err);
         if (!job->outputs[i])
@@ -113,37 +125,43 @@ static char *path_of_decode(const char *to, int64_t decode, int64_t decodes, wf_
 static bool open_files(files *f, const wf_frames_job *job, wf_error *err)
 {
     const wf_forecast_facts *facts = wf_forecast_facts_of(job->forecast);
+    wf_exhibit shape = {.fps = facts->fps};
+    wf_choice_shape(&job->shape, &shape);
     f->count = job->bare ? facts->decodes : 0;
     for (int64_t i = 0; i < f->count; i++) {
         f->paths[i] = path_of_decode(job->to, i, f->count, err);
         if (f->paths[i] && job->from && wf_is_same_file(job->from, f->paths[i]))
             return wf_fail_as(err, WF_BAD_USAGE, "'%s' is the clip itself; write to another file",
                               f->paths[i]);
-        f->writers[i] = f->paths[i] ? wf_video_writer_open(f->paths[i], facts->fps, 0, err) : NULL;
+        f->writers[i] = f->paths[i] ? wf_video_writer_open(f->paths[i], shape.fps, 0, err) : NULL;
         if (!f->writers[i])
             return false;
     }
     return true;
 }
 
-static void keep_frame(wf_tensor *clip, int64_t time, const wf_frames *frame)
+/* Either of the two places may be NULL. */
+static bool keep_frame(wf_tensor *clip, wf_spool *spool, int64_t time, const wf_frames *frame,
+                       wf_error *err)
 {
     const int64_t bytes = wf_frame_bytes(frame);
     if (clip && frame->count > 0)
         memcpy((uint8_t *)wf_tensor_edit(clip) + time * bytes, frame->pixels, (size_t)bytes);
+    return !spool || wf_spool_add(spool, frame->pixels, frame->count * bytes, err);
 }
 
 static bool predict_frame(wf_frames_job *job, const files *f, int64_t time, wf_error *err)
 {
     wf_frames outputs;
     wf_frames truth;
-    if (!wf_forecast_next(job->forecast, &outputs, &truth, err))
+    if (!wf_forecast_next(job->forecast, &outputs, &truth, err) ||
+        !keep_frame(job->truth, presents(job) ? &job->shown_truth : NULL, time, &truth, err))
         return false;
-    keep_frame(job->truth, time, &truth);
     for (int64_t i = 0; i < outputs.count; i++) {
         const wf_frames frame = wf_frames_slice(&outputs, i, 1);
-        keep_frame(job->outputs[i], time, &frame);
-        if (i < f->count && !wf_video_writer_add(f->writers[i], &frame, err))
+        if (!keep_frame(job->outputs[i], presents(job) ? &job->shown[i] : NULL, time, &frame,
+                        err) ||
+            (i < f->count && !wf_video_writer_add(f->writers[i], &frame, err)))
             return false;
     }
     return true;
@@ -163,7 +181,7 @@ static bool predict_frames(wf_frames_job *job, wf_error *err)
     }
     wf_meter_finish(&meter);
     for (int64_t i = 0; i < f.count; i++) {
-        ok = ok && wf_video_writer_finish(f.writers[i], err);
+        ok = ok && wf_finish_bare(f.writers[i], f.paths[i], err);
         if (ok)
             wf_print_note("wrote %s", f.paths[i]);
         wf_video_writer_free(f.writers[i]);
@@ -175,16 +193,14 @@ static bool predict_frames(wf_frames_job *job, wf_error *err)
 static bool present(const wf_frames_job *job, wf_error *err)
 {
     const wf_forecast_facts *facts = wf_forecast_facts_of(job->forecast);
-    wf_continuation decodes[WF_MAX_FORECAST_DECODES] = {0};
-    for (int64_t i = 0; i < facts->decodes; i++) {
-        decodes[i].inputs = facts->inputs;
-        if (!wf_frames_of(job->outputs[i], &decodes[i].outputs, err) ||
-            (job->truth && !wf_frames_of(job->truth, &decodes[i].targets, err)))
-            return false;
-    }
     const wf_phrase title = wf_frames_title(job->id, &job->run);
-    const wf_predictions all = {title.text, decodes, facts->decodes, facts->fps,
-                                .are_decodes = true};
+    wf_predictions all = {title.text,     facts->inputs,     job->shown,
+                          facts->decodes, &job->shown_truth, facts->fps};
+    all.shape = job->shape;
+    for (wf_score score = 0; score < WF_SCORES; score++) {
+        all.scores[score] = wf_forecast_scores(job->forecast, score, false);
+        all.repeated[score] = wf_forecast_scores(job->forecast, score, true);
+    }
     const char *to = job->bare ? NULL : job->to;
     if (to && !wf_present_predictions(&all, (wf_destination){to}, "", err))
         return false;
@@ -202,8 +218,8 @@ wf_phrase wf_frames_title(int64_t id, const wf_loaded_run *run)
 bool wf_session_continue_clip(wf_session *session, int64_t id, wf_frames_job *job, wf_error *err)
 {
     job->id = id;
-    if (!check_target(session, job, err) || !wf_session_load(session, id, &job->run, err) ||
-        (!job->clip && !open_clip(job, err)))
+    if (!check_target(session, job, err) || !check_shape(job, err) ||
+        !wf_session_load(session, id, &job->run, err) || (!job->clip && !open_clip(job, err)))
         return false;
     job->forecast =
         wf_forecast_open(&job->run.recipe, &job->run.checkpoint, job->clip, &job->options, err);
@@ -232,7 +248,7 @@ static bool read_job(const wf_session *session, int64_t id, const wf_arguments *
 {
     const char *const *flags =
         WF_WORDS("--from", "--to", "--start", "--frames", "--decodes", "--temperature", "--seed",
-                 "--bare", "--json", "--mesh", "--layout");
+                 "--size", "--fps", "--bare", "--json", "--mesh", "--layout");
     job->options = (wf_forecast_options){
         .frames = wf_argument_integer(arguments, "--frames", WF_FORECAST_FRAMES),
         .decodes = wf_argument_integer(arguments, "--decodes", 1),
@@ -244,6 +260,8 @@ static bool read_job(const wf_session *session, int64_t id, const wf_arguments *
     job->from = wf_argument_text(arguments, "--from");
     job->to = wf_argument_text(arguments, "--to");
     job->bare = wf_argument_given(arguments, "--bare");
+    job->shape.size = wf_argument_text(arguments, "--size");
+    job->shape.fps = wf_argument_text(arguments, "--fps");
     job->remedy = "add --to FILE.mp4";
     job->show = !job->to && !wf_argument_given(arguments, "--json");
     if (!job->from)

@@ -2,23 +2,28 @@
 #ifndef WF_UI_COMMANDS_FRAMES_H
 #define WF_UI_COMMANDS_FRAMES_H
 
+#include "src/data/spool.h"
 #include "src/models/next_frame_forecast.h"
 #include "ui/commands/model_commands.h"
+#include "ui/commands/picture_choice.h"
 
 /* Continuing a clip. Start from {0}, set what is asked, and clear it whatever the outcome. */
 typedef struct {
     wf_forecast_options options;
-    wf_clip *clip;      /* a reference of its own; or NULL, to read `from` */
-    const char *from;   /* borrowed, as `to` is */
-    const char *to;     /* optional: a file for the presentation */
-    bool bare;          /* which gets only the predicted frames instead, as they come */
-    bool keep;          /* fills `outputs` and `truth`, as a presentation does too */
-    bool show;          /* plays the presentation */
-    const char *remedy; /* how to get a file instead, if there is no display */
+    wf_clip *clip;           /* a reference of its own; or NULL, to read `from` */
+    const char *from;        /* borrowed, as `to` is */
+    const char *to;          /* optional: a file for the presentation */
+    bool bare;               /* which gets only the predicted frames instead, as they come */
+    bool keep;               /* fills `outputs` and `truth` */
+    bool show;               /* plays the presentation */
+    const char *remedy;      /* how to get a file instead, if there is no display */
+    wf_picture_choice shape; /* a size and a rate, and nothing else */
 
     int64_t id;
     wf_loaded_run run;
     wf_forecast *forecast;
+    wf_spool shown[WF_MAX_FORECAST_DECODES]; /* the frames of each decode, to be presented */
+    wf_spool shown_truth;
     wf_tensor *outputs[WF_MAX_FORECAST_DECODES]; /* clips */
     wf_tensor *truth;                            /* NULL if the clip has none */
     json_t *report; /* its facts, and a list for each curve of scores */

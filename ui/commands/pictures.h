@@ -2,6 +2,7 @@
 #ifndef WF_UI_COMMANDS_PICTURES_H
 #define WF_UI_COMMANDS_PICTURES_H
 
+#include "src/media/writer.h"
 #include "ui/commands/picture_choice.h"
 #include "ui/commands/present.h"
 
@@ -20,5 +21,8 @@ void wf_pictures_wait(const wf_session *session, wf_destination where);
  * a file for each, whose name has the sample's number. */
 bool wf_pictures_export_bare(wf_session *session, int64_t id, const wf_picture_choice *choice,
                              const char *path, wf_error *err);
+
+/* Finishes a file of bare pixels, and prints any warning about it. */
+bool wf_finish_bare(wf_video_writer *writer, const char *path, wf_error *err);
 
 #endif

@@ -45,6 +45,16 @@ static char *numbered(const char *path, int64_t number, wf_error *err)
     return wf_text_take(&name, err);
 }
 
+bool wf_finish_bare(wf_video_writer *writer, const char *path, wf_error *err)
+{
+    if (!wf_video_writer_finish(writer, err))
+        return false;
+    const wf_phrase warning = wf_video_writer_warning(writer);
+    if (*warning.text)
+        wf_print_note("warning: '%s': %s", path, warning.text);
+    return true;
+}
+
 static bool write_item(const request *r, const wf_media *item, bool alone, wf_error *err)
 {
     wf_exhibit shape = {.fps = item->fps > 0 ? item->fps : WF_USUAL_FPS};
@@ -53,8 +63,10 @@ static bool write_item(const request *r, const wf_media *item, bool alone, wf_er
     char *own = alone ? NULL : numbered(r->path, sample + 1, err);
     const char *path = alone ? r->path : own;
     wf_frames frames;
-    const bool ok = path && wf_frames_of(item->data, &frames, err) &&
-                    wf_video_write(&frames, path, shape.fps, 0, err);
+    wf_video_writer *writer = path ? wf_video_writer_open(path, shape.fps, 0, err) : NULL;
+    const bool ok = writer && wf_frames_of(item->data, &frames, err) &&
+                    wf_video_writer_add(writer, &frames, err) && wf_finish_bare(writer, path, err);
+    wf_video_writer_free(writer);
     if (ok)
         wf_print_note("wrote %s from '%s'", path, item->name);
     free(own);

@@ -69,6 +69,8 @@ const wf_command wf_command_predict = {
             {"--class", WF_ARG_TEXT, "NAME", "the class to complete it as, by name or number"},
             {"--limit", WF_ARG_POSITIVE, "N", "the most pictures to complete (10)"},
             {"--seed", WF_ARG_WHOLE, "N", "of the draws"},
+            {"--size", WF_ARG_TEXT, "WxH", "of a clip's presentation; or a width alone"},
+            {"--fps", WF_ARG_TEXT, "F", "frames a second, in place of the clip's own pace"},
             {"--bare", WF_ARG_SWITCH, NULL,
              "write only the predicted pixels, with no presentation"},
             WF_PARAMETER_JSON,

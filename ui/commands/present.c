@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ui/commands/output.h"
+#include "ui/commands/progress.h"
 #include "ui/viewer/viewer.h"
 
 static bool print_plot(const wf_plot *plot, wf_error *err)
@@ -41,11 +42,21 @@ bool wf_present_exhibit(const wf_exhibit *exhibit, const char *remedy, wf_error 
     return wf_present_exhibit_at(exhibit, (wf_destination){0}, remedy, err);
 }
 
+static bool write_exhibit(wf_exhibit exhibit, const char *path, wf_error *err)
+{
+    wf_meter meter = {0};
+    const wf_watcher watcher = wf_meter_watcher(&meter);
+    exhibit.watcher = &watcher;
+    const bool ok = wf_exhibit_export(&exhibit, path, err);
+    wf_meter_finish(&meter);
+    return ok;
+}
+
 bool wf_present_exhibit_at(const wf_exhibit *exhibit, wf_destination where, const char *remedy,
                            wf_error *err)
 {
     if (where.to)
-        return wf_exhibit_export(exhibit, where.to, err);
+        return write_exhibit(*exhibit, where.to, err);
     wf_plot plot = {0};
     wf_plot_add_exhibit(&plot, exhibit);
     const bool ok = wf_present(&plot, where, remedy, err);

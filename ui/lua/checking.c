@@ -260,8 +260,7 @@ static const wf_lua_function run_methods[] = {
      EXAMPLE_FIT "return run:loo()"},
     {"predict", l_predict,
      "run:predict([m or clip,] {draws, seed, mesh, layout, start, frames, decodes, temperature, "
-     "to, "
-     "bare, show})",
+     "to, size, fps, bare, show})",
      "Posterior predictive draws, by name, over chain, draw and their own dimensions. With no "
      "model they replicate the observed variables. `m` is the same model on new data: its "
      "variables take the fit's draws by name and label, and unseen labels come from the prior. "

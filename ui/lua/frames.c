@@ -2,6 +2,7 @@
 
 #include "ui/commands/frames.h"
 #include "ui/commands/output.h"
+#include "ui/lua/showing.h"
 #include "ui/lua/video.h"
 
 enum { RUN = 1, CLIP, OPTIONS };
@@ -27,6 +28,8 @@ static wf_frames_job read_job(lua_State *L)
     wf_frames_job job = {{.frames = WF_FORECAST_FRAMES, .decodes = 1},
                          .remedy = "add the option to = \"FILE.mp4\""};
     int start = 0;
+    int size = 0;
+    int fps = 0;
     int64_t seed = WF_FORECAST_SEED;
     bool seeded = false;
     const wf_lua_option options[] = {
@@ -36,6 +39,8 @@ static wf_frames_job read_job(lua_State *L)
         {"temperature", WF_LUA_REAL, &job.options.temperature},
         {"seed", WF_LUA_WHOLE, &seed, &seeded},
         {"to", WF_LUA_STRING, &job.to},
+        {"size", WF_LUA_ANY, &size},
+        {"fps", WF_LUA_ANY, &fps},
         {"bare", WF_LUA_BOOLEAN, &job.bare},
         {"show", WF_LUA_BOOLEAN, &job.show},
         {"mesh", WF_LUA_STRING, &job.options.mesh},
@@ -46,6 +51,7 @@ static wf_frames_job read_job(lua_State *L)
         wf_print_note("warning: seed has no effect unless temperature is above 0");
     job.options.start = check_start(L, start);
     job.options.seed = (uint64_t)seed;
+    job.shape = wf_lua_picture_shape(L, size, fps);
     job.keep = !job.bare;
     return job;
 }

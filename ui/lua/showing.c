@@ -61,6 +61,15 @@ wf_picture_choice wf_lua_read_picture_options(lua_State *L, int index, const wf_
     return choice;
 }
 
+wf_picture_choice wf_lua_picture_shape(lua_State *L, int size, int fps)
+{
+    luaL_checkstack(L, 5, NULL);
+    wf_picture_choice choice = {0};
+    choice.size = size ? push_spelling(L, size, "size", "x") : NULL;
+    choice.fps = fps ? push_spelling(L, fps, "fps", NULL) : NULL;
+    return choice;
+}
+
 static void show_runs(lua_State *L)
 {
     wf_destination where = {0};

@@ -10,4 +10,7 @@
 wf_picture_choice wf_lua_read_picture_options(lua_State *L, int index, const wf_lua_option *others,
                                               int count);
 
+/* The options `size` and `fps` alone, from their places on the stack, or 0. */
+wf_picture_choice wf_lua_picture_shape(lua_State *L, int size, int fps);
+
 #endif

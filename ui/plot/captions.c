@@ -115,7 +115,7 @@ double wf_draw_border_key(cairo_t *cr, wf_box line, double unit, bool given, con
     const double indent = side + 8 * unit;
     wf_draw_border(
         cr, (wf_box){wf_even(line.x), wf_even(line.y + (line.height - side) / 2), side, side}, 2, 2,
-        pen.color);
+        given ? WF_COLOR_INPUT : WF_COLOR_PREDICTED);
     line.x += indent;
     line.width -= indent;
     return indent + wf_draw_text(cr, line, pen, text) + KEY_GAP * unit;

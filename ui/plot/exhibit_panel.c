@@ -68,13 +68,16 @@ void wf_plot_add_exhibit(wf_plot *plot, const wf_exhibit *exhibit)
         const wf_media *item = &exhibit->items[i];
         if (item->kind == WF_MEDIA_TEXT)
             continue;
+        wf_tensor *pixels = wf_exhibit_pixels(exhibit, i, &plot->error);
+        if (!pixels)
+            return;
         /* clang-format off */
         wf_plot_append(plot, panel, "media", json_pack("{so so sI si so sf sO*}",
             "name", wf_plot_string(item->name),
             "maker", wf_plot_string(exhibit->makers ? exhibit->makers[i] : ""),
             "step", (json_int_t)item->step,
             "kind", item->kind,
-            "data", wf_plot_keep(plot, wf_tensor_ref(item->data)),
+            "data", wf_plot_keep(plot, pixels),
             "fps", item->fps,
             "details", item->details));
         /* clang-format on */
@@ -134,8 +137,16 @@ static int64_t image_printed(const wf_mosaic *m, int64_t place, int64_t count)
     return m->given_rows == 0 && m->rows >= count ? place * m->rows / count * m->columns : place;
 }
 
-/* A row of a clip's frames, or of a grid's first images, with borders of one pixel. */
-static void print_row(wf_text *out, const wf_terminal *terminal, const wf_reel *reel, int track)
+/* How a track's frames or images lie across a terminal, with borders of one pixel. */
+typedef struct {
+    wf_tile tile;
+    double pitch;
+    double height;
+    int64_t count;
+} band;
+
+/* Frames shrink until they fit, and images are left for another band. */
+static band band_of(const wf_terminal *terminal, const wf_reel *reel, int track, int64_t wanted)
 {
     const wf_frames *frames = &reel->tracks[track];
     const bool grid = reel->kind == WF_REEL_GRID;
@@ -145,23 +156,61 @@ static void print_row(wf_text *out, const wf_terminal *terminal, const wf_reel *
     const double trim = 2 * border + 1;
     const double most = fmax(2.0 * terminal->rows - 2 * border, 1) / height;
     const double abreast = floor(terminal->columns / (width * fmin(most, 1) + trim));
-    const int64_t count = grid ? wf_min_i64(reel->mosaic.count, (int64_t)fmax(abreast, 1))
-                               : wf_min_i64(frames->count, FRAMES_PRINTED);
+    const int64_t count = grid ? wf_min_i64(wanted, (int64_t)fmax(abreast, 1)) : wanted;
     const double zoom = fmin(most, fmax(terminal->columns / (double)count - trim, 1) / width);
     const wf_tile tile = {zoom >= 1 ? floor(zoom) : zoom, .border = border};
-    const double pitch = fmax(floor(width * tile.zoom), 1) + trim;
-    const int rows = (int)ceil(fmax(floor(height * tile.zoom), 1) / 2 + border);
-    cairo_t *cr = wf_blocks_new((int)fmin((double)count * pitch - 1, terminal->columns), rows);
-    for (int64_t i = 0; i < count; i++)
-        wf_tile_draw_image(&tile, reel, track, grid ? 0 : frame_printed(frames, i),
-                           grid ? image_printed(&reel->mosaic, i, count) : 0, cr,
-                           (wf_box){(double)i * pitch, 0, pitch - 1,
-                                    fmax(floor(height * tile.zoom), 1) + 2 * border});
+    return (band){tile, fmax(floor(width * tile.zoom), 1) + trim,
+                  fmax(floor(height * tile.zoom), 1) + 2 * border, count};
+}
+
+/* A grid's images from `first` on, or if that is negative a choice of its images or frames. */
+static void print_band(wf_text *out, const wf_terminal *terminal, const wf_reel *reel, int track,
+                       band b, int64_t first)
+{
+    const bool grid = reel->kind == WF_REEL_GRID;
+    const int rows = (int)ceil(b.height / 2);
+    cairo_t *cr = wf_blocks_new((int)fmin((double)b.count * b.pitch - 1, terminal->columns), rows);
+    for (int64_t i = 0; i < b.count; i++) {
+        const int64_t frame = grid ? 0 : frame_printed(&reel->tracks[track], i);
+        const int64_t chosen = grid ? image_printed(&reel->mosaic, i, b.count) : 0;
+        wf_tile_draw_image(&b.tile, reel, track, frame, first < 0 ? chosen : first + i, cr,
+                           (wf_box){(double)i * b.pitch, 0, b.pitch - 1, b.height});
+    }
     for (int row = 0; row < rows; row++) {
         wf_print_blocks(out, terminal, cr, row);
         wf_text_add(out, "\n");
     }
     cairo_destroy(cr);
+}
+
+static void print_choice(wf_text *out, const wf_terminal *terminal, const wf_reel *reel, int track)
+{
+    const int64_t wanted = reel->kind == WF_REEL_GRID
+                               ? reel->mosaic.count
+                               : wf_min_i64(reel->tracks[track].count, FRAMES_PRINTED);
+    print_band(out, terminal, reel, track, band_of(terminal, reel, track, wanted), -1);
+}
+
+/* Each row comes under its label, in as many bands as it takes. */
+static void print_grid(wf_text *out, const wf_terminal *terminal, const wf_reel *reel)
+{
+    const wf_mosaic *m = &reel->mosaic;
+    const band full = band_of(terminal, reel, WF_TRACK_SHOWN, m->columns);
+    for (int64_t row = 0; row < m->rows; row++) {
+        const int64_t end = wf_min_i64((row + 1) * m->columns, m->count);
+        wf_text label = {0};
+        json_t *clean = wf_plot_string(wf_member_text_at(reel->item->details, "labels", row));
+        wf_text_add(&label, "%s", clean ? json_string_value(clean) : "");
+        json_decref(clean);
+        if (label.length > 0)
+            print_line(out, terminal, &label);
+        wf_text_clear(&label);
+        for (int64_t first = row * m->columns; first < end; first += full.count) {
+            band part = full;
+            part.count = wf_min_i64(full.count, end - first);
+            print_band(out, terminal, reel, WF_TRACK_SHOWN, part, first);
+        }
+    }
 }
 
 static void describe(wf_text *line, const wf_reels *reels, const wf_reel *reel, int track)
@@ -187,16 +236,17 @@ static void print_exhibit(const wf_panel *panel, const wf_terminal *terminal, wf
     if (!open_showing(&s, panel, &ignored))
         return;
     const wf_reels *reels = wf_film_reels(s.film);
+    const bool whole = reels->kind == WF_REEL_GRID && !reels->exhibit.glance;
     const int most = terminal->rows >= ROWS_FOR_SEVERAL ? CARDS_PRINTED : 1;
     wf_terminal room = *terminal;
-    if (reels->maker_count > 1) {
+    if (reels->maker_count > 1 || whole) {
         wf_text remarks = {0};
         wf_text_add_remarks(&remarks, "; ", reels);
         wf_print_title(out, terminal, reels->exhibit.title);
         print_line(out, terminal, &remarks);
     }
     room.rows = terminal->rows / reels->lane_count;
-    for (int card = 0; card < reels->cards && card < most; card++) {
+    for (int card = 0; card < reels->cards && (whole || card < most); card++) {
         for (const wf_lane *lane = reels->lanes; lane < reels->lanes + reels->lane_count; lane++) {
             const wf_reel *reel =
                 wf_reels_find(reels, (int)reels->moments.count - 1, card, lane->maker);
@@ -205,7 +255,10 @@ static void print_exhibit(const wf_panel *panel, const wf_terminal *terminal, wf
             wf_text line = {0};
             describe(&line, reels, reel, lane->track);
             print_line(out, terminal, &line);
-            print_row(out, &room, reel, lane->track);
+            if (whole)
+                print_grid(out, terminal, reel);
+            else
+                print_choice(out, &room, reel, lane->track);
         }
     }
     close_showing(&s);

@@ -71,6 +71,14 @@ static void pack_rgb(cairo_surface_t *surface, uint8_t *rgb)
     }
 }
 
+static void report(const wf_figure *figure, int64_t written)
+{
+    const wf_watcher *watcher = figure->watcher;
+    if (watcher && watcher->progress)
+        watcher->progress(watcher->context, &(wf_progress){written, figure->frames, (double)written,
+                                                           "frames", "writing"});
+}
+
 /* From the view's frame to the one before `end`. */
 static bool write_frames(const wf_figure *figure, wf_viewpoint view, int64_t end, int repeats,
                          wf_video_writer *writer, wf_error *err)
@@ -93,6 +101,7 @@ static bool write_frames(const wf_figure *figure, wf_viewpoint view, int64_t end
             pack_rgb(cairo_get_target(cr), rgb);
         for (int i = 0; ok && i < repeats; i++)
             ok = wf_video_writer_add(writer, &picture, err);
+        report(figure, view.frame + 1);
     }
     cairo_destroy(cr);
     cairo_destroy(backdrop);
@@ -119,7 +128,9 @@ static bool write_video(const wf_figure *figure, const wf_viewpoint *view, const
     const int repeats = repeats_in(figure, format);
     wf_viewpoint first = *view;
     first.frame = still ? view->frame : 0;
-    wf_video_writer *writer = wf_video_writer_open(path, figure->fps * repeats, 1, err);
+    const double most_fps = format->pixels == WF_PIXELS_INDEXED ? WF_MAX_GIF_FPS : INFINITY;
+    wf_video_writer *writer =
+        wf_video_writer_open(path, fmin(figure->fps * repeats, most_fps), 1, err);
     const bool ok = writer &&
                     write_frames(figure, first, still ? first.frame + 1 : figure->frames, repeats,
                                  writer, err) &&

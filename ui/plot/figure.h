@@ -3,6 +3,7 @@
 #ifndef WF_UI_PLOT_FIGURE_H
 #define WF_UI_PLOT_FIGURE_H
 
+#include "src/run/recorder.h"
 #include "ui/plot/canvas.h"
 
 enum { WF_FIGURE_MAX_SIDE = 4096, WF_MAX_PANELS = 64 };
@@ -48,6 +49,7 @@ typedef struct {
     /* How often a video has each frame. With 0, as often as it takes to reach 10 a second, since
      * some players stall on slow video. */
     int repeats;
+    const wf_watcher *watcher; /* optional: hears how far a video is written */
 } wf_figure;
 
 /* To even sides. A height of 0 keeps its proportions, and a width of 0 its size. */

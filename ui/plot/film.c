@@ -180,8 +180,8 @@ static void draw_bar(const wf_reels *reels, const scene *s, int64_t time, cairo_
     const double given = fmin(wf_even(part * (double)reels->inputs), played);
     wf_draw_box(cr, bar, WF_COLOR_RULE);
     wf_draw_box(cr, (wf_box){bar.x, bar.y, played, bar.height},
-                reels->kind == WF_REEL_SUMMARY ? WF_COLOR_PREDICTED_TEXT : WF_COLOR_FAINT);
-    wf_draw_box(cr, (wf_box){bar.x, bar.y, given, bar.height}, WF_COLOR_INPUT_TEXT);
+                reels->kind == WF_REEL_SUMMARY ? WF_COLOR_PREDICTED : WF_COLOR_FAINT);
+    wf_draw_box(cr, (wf_box){bar.x, bar.y, given, bar.height}, WF_COLOR_INPUT);
     for (int64_t t = 1; part >= 16 && t < parts; t++)
         wf_draw_box(cr, (wf_box){bar.x + wf_even(part * (double)t) - 4, bar.y, 4, bar.height},
                     WF_COLOR_PAGE);
@@ -214,7 +214,8 @@ static void draw_keys(const wf_reels *reels, const scene *s, cairo_t *cr)
 
 static wf_phrase pace_text(const wf_film *film)
 {
-    if (film->reels.kind != WF_REEL_SUMMARY || film->reels.exhibit.fps > 0)
+    const bool slowed_clip = film->slowing > 1 && film->reels.frames > 1;
+    if ((film->reels.kind != WF_REEL_SUMMARY && !slowed_clip) || film->reels.exhibit.fps > 0)
         return (wf_phrase){0};
     return film->slowing > 1 ? wf_format("%.4g fps, slowed %d×", film->reels.fps, film->slowing)
                              : wf_format("%.4g fps", film->reels.fps);
@@ -285,6 +286,8 @@ wf_film *wf_film_open(const wf_exhibit *exhibit, wf_error *err)
     film->pages = film->reels.moments.count *
                   (exhibit->glance ? 1 : wf_divide_up(film->reels.cards, film->format.cards));
     film->slowing = slowing_of(film);
+    if (exhibit->most_fps > 0 && !(exhibit->fps > 0))
+        film->slowing = (int)fmax(film->slowing, ceil(film->reels.fps / exhibit->most_fps));
     return film;
 }
 
@@ -315,6 +318,7 @@ wf_figure wf_film_figure(const wf_film *film)
         .backdrop = draw_backdrop,
         .scene_frames = reels->frames,
         .repeats = film->slowing,
+        .watcher = reels->exhibit.watcher,
     };
     wf_page_set_size(&figure, &reels->exhibit, film->format.width, film->format.height);
     return figure;

@@ -1,4 +1,5 @@
-/* Grids are stacked in columns, and the chart goes in the room that the last column has left. */
+/* Grids are stacked in columns, and the chart goes in the room that the last column or card has
+ * left. */
 #include "ui/plot/film_layout.h"
 
 #include <math.h>
@@ -23,7 +24,21 @@ static wf_tile_room room_for(const wf_reels *reels, int card, double zoom, wf_ti
     return room;
 }
 
-static void add_chart(wf_film_layout *l, wf_box column)
+/* Right of a last card that is narrower than one above it. Tells whether there is room. */
+static bool tuck_chart(wf_film_layout *l, wf_box last)
+{
+    const double gap = WF_FILM_CARD_GAP * l->unit;
+    const double left = last.x + last.width + gap;
+    const double top = last.y + gap / 4;
+    const double least = WF_LEAST_CHART_HEIGHT * l->unit;
+    if (l->width - left < WF_LEAST_CHART_WIDTH * l->unit)
+        return false;
+    l->height = fmax(l->height, fmax(fmin(top + 1.5 * least, l->body.height), top + least));
+    l->charts = (wf_box){left, top, l->width - left, l->height - top - gap / 4};
+    return true;
+}
+
+static void add_chart(wf_film_layout *l, wf_box column, wf_box last)
 {
     const double gap = WF_FILM_CARD_GAP * l->unit;
     const double least = WF_LEAST_CHART_HEIGHT * l->unit;
@@ -33,6 +48,8 @@ static void add_chart(wf_film_layout *l, wf_box column)
                              l->height - column.height - gap};
         return;
     }
+    if (tuck_chart(l, last))
+        return;
     const double width = fmin(l->body.width - l->width - gap, WF_MOST_CHART_WIDTH * l->unit);
     l->height = fmax(l->height, 1.5 * least);
     l->charts = (wf_box){l->width + gap, 0, fmax(width, WF_LEAST_CHART_WIDTH * l->unit),
@@ -47,6 +64,7 @@ static bool pack(wf_film_layout *l, const wf_reels *reels, wf_page page, double 
     const double skirt = wf_even(gap / 3);
     const wf_tile_room empty = {0, 0, (folded ? FOLDED_LETTERS : 1) * l->unit, folded};
     wf_box column = {0};
+    wf_box last = {0};
     l->zoom = zoom;
     l->height = 0;
     for (int i = 0; i < page.count; i++) {
@@ -59,20 +77,23 @@ static bool pack(wf_film_layout *l, const wf_reels *reels, wf_page page, double 
             column = (wf_box){column.x + column.width + gap};
         l->slots[i] =
             (wf_film_slot){{column.x, column.height + l->above, room.width, room.height}, room};
-        column.width =
-            fmax(column.width, reels->lane_count * (room.width + l->lane_gap) - l->lane_gap);
+        last = (wf_box){column.x, column.height,
+                        reels->lane_count * (room.width + l->lane_gap) - l->lane_gap, height};
+        column.width = fmax(column.width, last.width);
         column.height += height;
         l->height = fmax(l->height, column.height);
     }
     l->width = column.x + column.width;
     if (wf_reels_have_scores(reels))
-        add_chart(l, column);
+        add_chart(l, column, last);
+    else if (last.y > 0) /* It is centred under those above it. */
+        l->slots[page.count - 1].cell.x += wf_even_below((column.width - last.width) / 2);
     return l->width <= l->body.width && l->height <= l->body.height;
 }
 
 static double next_zoom(double zoom)
 {
-    return zoom > 2 ? zoom - 2 : zoom == 2 ? 1 : 0.8 * zoom;
+    return zoom > 1 ? wf_grid_zoom(zoom - 0.25) : 0.8 * zoom;
 }
 
 void wf_pack_grids(wf_film_layout *layout, const wf_reels *reels, wf_page page)

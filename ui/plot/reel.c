@@ -56,12 +56,18 @@ static bool is_truth_of(const wf_media *truth, const wf_media *output)
 
 /* Reading one */
 
-static bool view_pixels(const wf_media *item, wf_frames *frames, wf_error *err)
+static bool view_track(wf_reel *reel, int track, const wf_exhibit *exhibit, const wf_media *item,
+                       wf_error *err)
 {
-    if (wf_frames_of(item->data, frames, err) && wf_frames_check_visible(frames, err))
-        return true;
-    wf_error_prefix(err, "cannot show '%s'", item->name);
-    return false;
+    wf_frames *frames = &reel->tracks[track];
+    if (!wf_frames_of(item->data, frames, err) || !wf_frames_check_visible(frames, err)) {
+        wf_error_prefix(err, "cannot show '%s'", item->name);
+        return false;
+    }
+    reel->sequels[track] = exhibit->sequels ? exhibit->sequels[item - exhibit->items] : NULL;
+    if (reel->sequels[track])
+        frames->count += reel->sequels[track]->size / wf_frame_bytes(frames);
+    return true;
 }
 
 /* Only one decode of a sample is stored with the truth. */
@@ -71,7 +77,7 @@ static bool read_sample(wf_reel *reel, const wf_exhibit *exhibit, wf_error *err)
     reel->inputs = detail(reel->item, "inputs", reel->tracks[WF_TRACK_SHOWN].count);
     for (const wf_media *other = exhibit->items; other < exhibit->items + exhibit->count; other++)
         if (made_together(exhibit, other, reel->item) && is_truth_of(other, reel->item))
-            return view_pixels(other, &reel->tracks[WF_TRACK_TRUTH], err) &&
+            return view_track(reel, WF_TRACK_TRUTH, exhibit, other, err) &&
                    wf_frames_check_alike(&reel->tracks[WF_TRACK_SHOWN],
                                          &reel->tracks[WF_TRACK_TRUTH], err);
     return true;
@@ -117,7 +123,8 @@ static bool add_reel(wf_reels *reels, const wf_media *item, wf_error *err)
 {
     wf_reel *reel = &reels->items[reels->count++];
     *reel = (wf_reel){item, reels->kind};
-    if (!place_maker(reels, reel, err) || !view_pixels(item, &reel->tracks[WF_TRACK_SHOWN], err))
+    if (!place_maker(reels, reel, err) ||
+        !view_track(reel, WF_TRACK_SHOWN, &reels->exhibit, item, err))
         return false;
     if (reel->kind == WF_REEL_PLAIN)
         return true;
@@ -220,6 +227,8 @@ static bool truth_covers(const wf_reel *whole, const wf_reel *part)
     const wf_frames *b = &part->tracks[WF_TRACK_TRUTH];
     const int64_t skipped = whole->inputs - part->inputs;
     wf_error ignored;
+    if (whole->sequels[WF_TRACK_TRUTH] || part->sequels[WF_TRACK_TRUTH])
+        return whole->sequels[WF_TRACK_TRUTH] == part->sequels[WF_TRACK_TRUTH];
     return skipped >= 0 && skipped + b->count <= a->count &&
            wf_frames_check_alike(a, b, &ignored) &&
            memcmp(wf_frames_slice(a, skipped, 0).pixels, b->pixels,
@@ -295,6 +304,19 @@ const wf_reel *wf_reels_find(const wf_reels *reels, int moment, int card, int ma
             reel->item->step <= reels->moments.items[moment])
             found = reel;
     return found;
+}
+
+void wf_reel_read(const wf_reel *reel, int track, int64_t frame, int64_t begin, int64_t count,
+                  uint8_t *bytes)
+{
+    const wf_frames *frames = &reel->tracks[track];
+    const wf_spool *sequel = reel->sequels[track];
+    const int64_t held = frames->count * wf_frame_bytes(frames) - (sequel ? sequel->size : 0);
+    begin += frame * wf_frame_bytes(frames);
+    if (begin < held)
+        memcpy(bytes, frames->pixels + begin, (size_t)count);
+    else
+        wf_spool_read(sequel, begin - held, count, bytes);
 }
 
 static double number_or_nan(const json_t *value)

@@ -32,10 +32,11 @@ typedef struct {
     wf_reel_kind kind;
     int maker;
     int card;
-    int64_t sample;              /* from 0 */
-    wf_frames tracks[WF_TRACKS]; /* the truth may have no frames */
-    int64_t inputs;              /* frames before the predicted ones */
-    double border_percent;       /* of the tint in its pixels */
+    int64_t sample;                     /* from 0 */
+    wf_frames tracks[WF_TRACKS];        /* the truth may have no frames */
+    const wf_spool *sequels[WF_TRACKS]; /* optional: holds the last of a track's frames */
+    int64_t inputs;                     /* frames before the predicted ones */
+    double border_percent;              /* of the tint in its pixels */
     wf_mosaic mosaic;
     double label_width; /* that a grid's rows need for their names, in letters of WF_LABEL_SIZE */
 } wf_reel;
@@ -83,6 +84,9 @@ static inline int64_t wf_reel_frame(const wf_reels *reels, const wf_reel *reel, 
 {
     return time - reels->inputs + reel->inputs;
 }
+/* Copies a stretch of the bytes of a frame that exists. */
+void wf_reel_read(const wf_reel *reel, int track, int64_t frame, int64_t begin, int64_t count,
+                  uint8_t *bytes);
 /* A score such as "psnr", for a predicted frame from 0; NaN if there is none. */
 double wf_reel_score(const wf_reel *reel, const char *name, int64_t predicted);
 /* Of a grid; NaN if it is not known. */

@@ -61,6 +61,13 @@ static double fold_pitch(const wf_tile *tile, const wf_reel *reel)
     return wf_tile_indent(tile, reel) + (double)m.columns * pitch(tile, m.width);
 }
 
+double wf_grid_zoom(double most)
+{
+    if (most >= 2)
+        return most >= 4 ? wf_even_below(most) : floor(most);
+    return most >= 1 ? floor(4 * most) / 4 : fmax(most, 0);
+}
+
 wf_tile wf_tile_at(const wf_reel *reel, double zoom, wf_tile_room room)
 {
     const wf_mosaic m = mosaic_of(reel);
@@ -81,6 +88,8 @@ wf_tile wf_tile_fit(const wf_reel *reel, wf_tile_room room)
     const double across = wf_even_below(2 + (room.width - least.width) / columns);
     const double down = wf_even_below(2 + (room.height - least.height) / (double)least.rows);
     const double most = fmin(across / (double)m.width, down / (double)m.height);
+    if (reel->kind == WF_REEL_GRID)
+        return wf_tile_at(reel, wf_grid_zoom(most), room);
     return wf_tile_at(reel, most >= 2 ? wf_even_below(most) : fmin(fmax(most, 0), 1), room);
 }
 
@@ -127,18 +136,19 @@ static void remove_tint(uint8_t *rgb, int64_t height, int64_t width, wf_border_c
 
 /* The image at a place of the mosaic, without its tint. If memory is
  * short, only its borders appear. */
-static void draw_pixels(const wf_reel *reel, const wf_frames *whole, const wf_mosaic *m,
+static void draw_pixels(const wf_reel *reel, int track, int64_t frame, const wf_mosaic *m,
                         int64_t place, cairo_t *cr, wf_box box)
 {
     wf_error ignored;
+    const wf_frames *whole = &reel->tracks[track];
     const int64_t line = m->width * whole->channels;
     uint8_t *pixels = wf_alloc_array(m->height, (size_t)line, &ignored);
     if (!pixels)
         return;
     const int64_t column = place % m->columns;
-    const uint8_t *corner = whole->pixels + ((place - column) * m->height + column) * line;
+    const int64_t corner = ((place - column) * m->height + column) * line;
     for (int64_t y = 0; y < m->height; y++)
-        memcpy(pixels + y * line, corner + y * m->columns * line, (size_t)line);
+        wf_reel_read(reel, track, frame, corner + y * m->columns * line, line, pixels + y * line);
     if (whole->channels == RGB) {
         remove_tint(pixels, m->given_rows, m->width, WF_BORDER_BLUE, reel->border_percent);
         remove_tint(pixels + m->given_rows * line, m->height - m->given_rows, m->width,
@@ -171,13 +181,13 @@ static void draw_label(const wf_tile *tile, const wf_reel *reel, int64_t row, ca
 void wf_tile_draw_image(const wf_tile *tile, const wf_reel *reel, int track, int64_t frame,
                         int64_t place, cairo_t *cr, wf_box outer)
 {
-    const wf_frames whole = wf_frames_slice(&reel->tracks[track], frame, 1);
+    const wf_frames whole = reel->tracks[track];
     const wf_mosaic clip = {
         1, 1, 1, whole.height, whole.width, frame < reel->inputs ? whole.height : 0};
     const wf_mosaic *m = reel->kind == WF_REEL_GRID ? &reel->mosaic : &clip;
     if (reel->kind != WF_REEL_PLAIN)
         draw_border(tile, m, cr, outer);
-    draw_pixels(reel, &whole, m, place, cr,
+    draw_pixels(reel, track, frame, m, place, cr,
                 (wf_box){outer.x + tile->border, outer.y + tile->border, enlarged(tile, m->width),
                          enlarged(tile, m->height)});
 }

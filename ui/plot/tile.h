@@ -5,9 +5,10 @@
 
 #include "ui/plot/reel.h"
 
-/* The pure colours of the borders, and lighter ones for writing on the page. */
+/* The colours of the borders, and lighter ones for writing on the page. Pure blue would be lost on
+ * the dark page. */
 enum {
-    WF_COLOR_INPUT = 0x0000FF,
+    WF_COLOR_INPUT = 0x0050FF,
     WF_COLOR_PREDICTED = 0xFF0000,
     WF_COLOR_INPUT_TEXT = 0x7FA6FF,
     WF_COLOR_PREDICTED_TEXT = 0xFF8A80,
@@ -32,9 +33,13 @@ typedef struct {
     int64_t rows; /* of a grid's images, before a fold */
 } wf_tile;
 
+/* The greatest zoom of a grid up to `most`. With only even ones, a grid that falls just short of 2
+ * or of 4 would fill a quarter of its room, so there are also 3, and quarters from 1 to 2. */
+double wf_grid_zoom(double most);
+
 /* Whatever the room's size. */
 wf_tile wf_tile_at(const wf_reel *reel, double zoom, wf_tile_room room);
-/* The largest that fits, at a zoom that is even if it can be, or else 1, or else less. */
+/* The largest that fits, at a grid's zoom, or for a clip one that is even, or else 1 or less. */
 wf_tile wf_tile_fit(const wf_reel *reel, wf_tile_room room);
 /* The greatest width and height of all, and their least zoom. */
 wf_tile wf_tile_fit_all(const wf_reels *reels, wf_tile_room room);
