@@ -13,8 +13,11 @@
 
 static char *draft_name(const char *target, int attempt, wf_error *err)
 {
-    const char *slash = strrchr(target, '/');
-    const int folder_length = slash ? (int)(slash - target) + 1 : 0;
+    int folder_length = (int)strlen(target);
+    while (folder_length > 1 && target[folder_length - 1] == '/')
+        folder_length--;
+    while (folder_length > 0 && target[folder_length - 1] != '/')
+        folder_length--;
     wf_text name = {0};
     wf_text_add(&name, "%.*s.weft-%d-%d.part", folder_length, target, (int)getpid(), attempt);
     return wf_text_take(&name, err);
@@ -44,26 +47,46 @@ static char *name_to_take(const char *target, wf_error *err)
 }
 
 /* Unlike mkstemp, this gives the permissions of any other new file. */
+static bool make_file(const char *path)
+{
+    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file >= 0)
+        close(file);
+    return file >= 0;
+}
+
+static bool make_folder(const char *path)
+{
+    return mkdir(path, 0777) == 0;
+}
+
+/* Returns the first free name beside `target`, for free(), having made something of that name. */
+static char *make_beside(const char *target, bool (*make)(const char *path), wf_error *err)
+{
+    for (int attempt = 0;; attempt++) {
+        char *path = draft_name(target, attempt, err);
+        if (!path || make(path))
+            return path;
+        const int cause = errno;
+        free(path);
+        if (cause != EEXIST) {
+            wf_error_set(err, WF_FAILED, "%s; choose a folder that exists and can be written",
+                         strerror(cause));
+            return NULL;
+        }
+    }
+}
+
 bool wf_draft_begin(wf_draft *draft, const char *target, wf_error *err)
 {
     draft->target = name_to_take(target, err);
-    for (int attempt = 0; draft->target; attempt++) {
-        char *path = draft_name(draft->target, attempt, err);
-        if (!path)
-            return false;
-        const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file >= 0) {
-            close(file);
-            draft->path = path;
-            return true;
-        }
-        const int cause = errno;
-        free(path);
-        if (cause != EEXIST)
-            return wf_fail(err, "%s; choose a folder that exists and can be written",
-                           strerror(cause));
-    }
-    return false;
+    draft->path = draft->target ? make_beside(draft->target, make_file, err) : NULL;
+    return draft->path != NULL;
+}
+
+char *wf_draft_folder(const char *target, wf_error *err)
+{
+    return make_beside(target, make_folder, err);
 }
 
 bool wf_draft_publish(wf_draft *draft, wf_error *err)

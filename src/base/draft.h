@@ -22,6 +22,10 @@ bool wf_draft_publish(wf_draft *draft, wf_error *err);
 /* Removes the file, unless it was published. */
 void wf_draft_clear(wf_draft *draft);
 
+/* Makes an empty, hidden folder beside `target`, for files that are to appear together. Returns its
+ * path, for free(). The caller renames or removes it. */
+char *wf_draft_folder(const char *target, wf_error *err);
+
 /* All three steps, but a pipe or a device is written as it is. Its error names the file. */
 bool wf_write_file(const char *path, const void *bytes, size_t count, wf_error *err);
 

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include "src/base/names.h"
 #include "src/base/system.h"
+#include "src/data/binary.h"
 #include "src/media/folder.h"
 
 /* Splits and lists */
@@ -79,13 +79,13 @@ void wf_lines_clear(wf_lines *lines)
 
 #define MARK "\xef\xbb\xbf"
 
-static bool starts_with(const char *block, int count, const char *start)
+static bool starts_with(const char *block, int64_t count, const char *start)
 {
     return (size_t)count >= strlen(start) && memcmp(block, start, strlen(start)) == 0;
 }
 
 /* Refuses what would be learned as noise. */
-static bool check_start(const char *path, const char *block, int count, wf_error *err)
+static bool check_start(const char *path, const char *block, int64_t count, wf_error *err)
 {
     static const char *const formats[][3] = {
         {"\xff\xfe", "UTF-16", "convert it with iconv -f utf-16 -t utf-8"},
@@ -106,31 +106,24 @@ static bool check_start(const char *path, const char *block, int count, wf_error
     return true;
 }
 
-static bool read_block(gzFile file, const char *path, char *block, int *count, wf_error *err)
+static bool read_block(wf_binary *file, char *block, int64_t *count, wf_error *err)
 {
-    int code;
-    *count = gzread(file, block, WF_BLOCK_BYTES);
-    gzerror(file, &code);
-    if (code == Z_ERRNO)
-        return wf_fail(err, "reading the data '%s': %s", path, strerror(errno));
-    if (code != Z_OK)
-        return wf_fail(err, "the gzip file '%s' is %s; fetch or pack it again", path,
-                       code == Z_BUF_ERROR ? "cut short" : "damaged");
-    return !wf_interrupt_requested() || wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    return wf_binary_read(file, block, WF_BLOCK_BYTES, count, err) &&
+           (!wf_interrupt_requested() || wf_fail_as(err, WF_INTERRUPTED, "interrupted"));
 }
 
-static bool read_blocks(gzFile file, const char *path, bool adopt, wf_spool *spool, wf_error *err)
+static bool read_blocks(wf_binary *file, bool adopt, wf_spool *spool, wf_error *err)
 {
     char block[WF_BLOCK_BYTES];
-    int count;
-    if (!read_block(file, path, block, &count, err) || !check_start(path, block, count, err))
+    int64_t count;
+    if (!read_block(file, block, &count, err) || !check_start(file->path, block, count, err))
         return false;
     int skip = starts_with(block, count, MARK) ? (int)strlen(MARK) : 0;
-    if (adopt && skip == 0 && gzdirect(file))
-        return wf_spool_adopt(spool, path, err);
+    if (adopt && skip == 0 && !file->is_gzip)
+        return wf_spool_adopt(spool, file->path, err);
     for (; count > 0; skip = 0)
         if (!wf_spool_add(spool, block + skip, count - skip, err) ||
-            !read_block(file, path, block, &count, err))
+            !read_block(file, block, &count, err))
             return false;
     return true;
 }
@@ -144,12 +137,10 @@ static bool read_file(const char *path, bool alone, wf_spool *spool, wf_error *e
     if (!S_ISREG(status.st_mode))
         return wf_fail(err, "the data '%s' is %s; give a file, which a run can read again", path,
                        S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-    gzFile file = gzopen(path, "rbe");
-    if (!file)
-        return wf_fail(err, "cannot open the data '%s': %s; check who may read it", path,
-                       strerror(errno));
-    const bool ok = read_blocks(file, path, alone && status.st_size > WF_SPOOL_HELD, spool, err);
-    gzclose(file);
+    wf_binary file;
+    const bool ok = wf_binary_open(&file, path, err) &&
+                    read_blocks(&file, alone && status.st_size > WF_SPOOL_HELD, spool, err);
+    wf_binary_close(&file);
     return ok;
 }
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'batches.c',
+  'binary.c',
   'buckets.c',
   'categorical.c',
   'corpus.c',
@@ -14,7 +15,6 @@ core_sources += files(
   'pair_lines.c',
   'pairs.c',
   'pictures/album.c',
-  'pictures/binary.c',
   'pictures/cifar.c',
   'pictures/clips.c',
   'pictures/describe.c',

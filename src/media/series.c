@@ -114,17 +114,12 @@ static void read_path(wf_series *s, const char *path)
 
 static bool make_stage(wf_series *s, wf_error *err)
 {
-    const file_name place = s->is_new ? parent_of(s->folder.text) : s->folder;
-    for (int attempt = 0;; attempt++) {
-        const file_name stage = name_of("%s/.weft-%d-%d.part", place.text, (int)getpid(), attempt);
-        if (mkdir(stage.text, 0777) == 0) {
-            s->stage = stage;
-            return true;
-        }
-        if (errno != EEXIST)
-            return wf_fail(err, "%s; choose a folder that exists and can be written",
-                           strerror(errno));
-    }
+    char *stage = wf_draft_folder((s->is_new ? s->folder : numbered(s, &s->folder, 0)).text, err);
+    if (!stage)
+        return false;
+    s->stage = name_of("%s", stage);
+    free(stage);
+    return true;
 }
 
 wf_series *wf_series_begin(const char *path, wf_error *err)

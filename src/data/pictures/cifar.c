@@ -2,7 +2,7 @@
  * and then a red, a green and a blue plane of 32x32. */
 #include <inttypes.h>
 
-#include "src/data/pictures/binary.h"
+#include "src/data/binary.h"
 #include "src/data/pictures/format.h"
 
 enum { SIDE = 32, PLANE = SIDE * SIDE, PIXEL_BYTES = 3 * PLANE };

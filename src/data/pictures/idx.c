@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/data/pictures/binary.h"
+#include "src/data/binary.h"
 #include "src/data/pictures/format.h"
 #include "src/media/codec.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "src/data/pictures/binary.h"
+#include "src/data/binary.h"
 #include "src/data/pictures/facts.h"
 #include "src/data/pictures/format.h"
 #include "src/data/pictures/shard_record.h"

@@ -5,9 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "src/base/draft.h"
 #include "src/base/system.h"
 #include "src/data/pictures/facts.h"
 #include "src/data/pictures/format.h"
@@ -27,7 +26,7 @@ typedef struct {
     const wf_shard_options *options;
     wf_take take;
     json_t *index;
-    wf_text draft;  /* the folder, until it is complete */
+    char *draft;    /* the folder, until it is complete */
     wf_text path;   /* of the file that is being written there */
     wf_album album; /* with no pixels; a frame's origin is where its record begins */
     wf_spool records;
@@ -43,11 +42,16 @@ bool wf_dump_parse(const char *name, wf_dump *dump, wf_error *err)
 }
 
 /* Borrowed until the next call. */
-static const char *path_of(preparer *p, const char *name)
+static const char *path_in(preparer *p, const char *folder, const char *name)
 {
     wf_text_clear(&p->path);
-    wf_text_add(&p->path, "%s/%s", wf_text_string(&p->draft), name);
+    wf_text_add(&p->path, "%s/%s", folder, name);
     return wf_text_string(&p->path);
+}
+
+static const char *path_of(preparer *p, const char *name)
+{
+    return path_in(p, p->draft, name);
 }
 
 /* Gathering */
@@ -203,23 +207,22 @@ static bool describe_job(preparer *p, wf_error *err)
     return ok || wf_fail(err, "out of memory");
 }
 
-static bool has_dump(preparer *p)
+static bool has_dump(preparer *p, const char *folder)
 {
     const wf_dump dump = p->options->dump;
     return dump == WF_DUMP_NOTHING ||
-           wf_path_exists(path_of(p, dump == WF_DUMP_VIDEO ? "video.avi" : "frame_00000.png"));
+           wf_path_exists(
+               path_in(p, folder, dump == WF_DUMP_VIDEO ? "video.avi" : "frame_00000.png"));
 }
 
 /* Sets `exists` if the folder holds what would be written. An empty one may be replaced. */
 static bool look_at_target(preparer *p, const char *folder, bool *exists, wf_error *err)
 {
-    wf_text_add(&p->draft, "%s", folder);
-    json_t *old = json_load_file(path_of(p, WF_SHARD_INDEX), 0, NULL);
+    json_t *old = json_load_file(path_in(p, folder, WF_SHARD_INDEX), 0, NULL);
     const bool is_prepared = old != NULL;
     json_object_del(old, "shards");
-    *exists = json_equal(old, p->index) && has_dump(p);
+    *exists = json_equal(old, p->index) && has_dump(p, folder);
     json_decref(old);
-    wf_text_clear(&p->draft);
     if (*exists || !wf_path_exists(folder) || wf_folder_is_empty(folder))
         return true;
     return wf_fail(err, "it %s; remove it, or name a new folder",
@@ -227,30 +230,11 @@ static bool look_at_target(preparer *p, const char *folder, bool *exists, wf_err
                                : "exists, and is not prepared data");
 }
 
-static bool begin_draft(preparer *p, const char *folder, wf_error *err)
-{
-    size_t length = strlen(folder);
-    while (length > 1 && folder[length - 1] == '/')
-        length--;
-    while (length > 0 && folder[length - 1] != '/')
-        length--;
-    for (int attempt = 0;; attempt++) {
-        wf_text_add(&p->draft, "%.*s.weft-%d-%d.part", (int)length, folder, (int)getpid(), attempt);
-        if (mkdir(wf_text_string(&p->draft), 0777) == 0)
-            return true;
-        const int cause = errno;
-        wf_text_clear(&p->draft);
-        if (cause != EEXIST)
-            return wf_fail(err, "%s; choose a place that exists and can be written",
-                           strerror(cause));
-    }
-}
-
 /* The draft lies beside the folder. */
 static bool check_place(const preparer *p, const char *source, wf_error *err)
 {
     wf_text place = {0};
-    wf_path_add_absolute(&place, wf_text_string(&p->draft));
+    wf_path_add_absolute(&place, p->draft);
     const bool is_inside = wf_starts_with(wf_text_string(&place), source) &&
                            wf_text_string(&place)[strlen(source)] == '/';
     wf_text_clear(&place);
@@ -260,7 +244,7 @@ static bool check_place(const preparer *p, const char *source, wf_error *err)
 
 static void remove_draft(const preparer *p)
 {
-    FTS *tree = fts_open((char *[]){p->draft.bytes, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    FTS *tree = fts_open((char *[]){p->draft, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     for (const FTSENT *entry; tree && (entry = fts_read(tree));)
         if (entry->fts_info != FTS_D)
             remove(entry->fts_path);
@@ -270,17 +254,18 @@ static void remove_draft(const preparer *p)
 
 static bool publish(preparer *p, const char *folder, wf_error *err)
 {
-    if (rename(wf_text_string(&p->draft), folder) != 0)
+    if (rename(p->draft, folder) != 0)
         return wf_fail(err, "%s", strerror(errno));
-    wf_text_clear(&p->draft);
+    free(p->draft);
+    p->draft = NULL;
     return true;
 }
 
 static bool write_folder(preparer *p, const wf_dataset *data, const char *folder,
                          wf_lines *warnings, wf_error *err)
 {
-    if (!begin_draft(p, folder, err) || !check_place(p, data->source, err) ||
-        !gather_all(p, warnings, err))
+    p->draft = wf_draft_folder(folder, err);
+    if (!p->draft || !check_place(p, data->source, err) || !gather_all(p, warnings, err))
         return false;
     for (int64_t i = 0; i < p->set->warnings.count; i++)
         if (!wf_lines_format(warnings, err, "%s", p->set->warnings.items[i]))
@@ -291,13 +276,13 @@ static bool write_folder(preparer *p, const wf_dataset *data, const char *folder
 static void clear(preparer *p)
 {
     wf_video_writer_free(p->video);
-    if (p->draft.length > 0)
+    if (p->draft)
         remove_draft(p);
     free(p->png);
     wf_spool_clear(&p->records);
     wf_album_clear(&p->album);
     wf_text_clear(&p->path);
-    wf_text_clear(&p->draft);
+    free(p->draft);
     json_decref(p->index);
 }
 

@@ -1,6 +1,7 @@
-/* Reading a binary file from its start, whether or not it is gzip. Errors name the file. */
-#ifndef WF_DATA_PICTURES_BINARY_H
-#define WF_DATA_PICTURES_BINARY_H
+/* Reading the bytes of a file of data from its start, whether or not it is gzip. Errors name the
+ * file. */
+#ifndef WF_DATA_BINARY_H
+#define WF_DATA_BINARY_H
 
 #include <zlib.h>
 

@@ -1,4 +1,4 @@
-#include "src/data/pictures/binary.h"
+#include "src/data/binary.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -13,7 +13,8 @@ bool wf_binary_open(wf_binary *binary, const char *path, wf_error *err)
     struct stat status;
     *binary = (wf_binary){path, stat(path, &status) == 0 ? gzopen(path, "rbe") : NULL};
     if (!binary->file)
-        return wf_fail(err, "cannot open '%s': %s", path, strerror(errno));
+        return wf_fail(err, "cannot open the data '%s': %s; check who may read it", path,
+                       strerror(errno));
     gzbuffer(binary->file, BUFFER_BYTES);
     binary->is_gzip = !gzdirect(binary->file);
     binary->most = status.st_size * (binary->is_gzip ? BEST_GZIP_RATIO : 1);
@@ -27,7 +28,7 @@ bool wf_binary_read(wf_binary *binary, void *bytes, int64_t count, int64_t *got,
     *got = gzread(binary->file, bytes, (unsigned)count);
     gzerror(binary->file, &code);
     if (code == Z_ERRNO)
-        return wf_fail(err, "cannot read '%s': %s", binary->path, strerror(errno));
+        return wf_fail(err, "reading the data '%s': %s", binary->path, strerror(errno));
     return code == Z_OK || wf_fail(err, "the gzip file '%s' is %s; fetch or pack it again",
                                    binary->path, code == Z_BUF_ERROR ? "cut short" : "damaged");
 }
