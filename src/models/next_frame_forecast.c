@@ -122,13 +122,9 @@ static wf_frames held(const wf_forecast *f, int64_t first, int64_t count)
 static bool read_frame(wf_forecast *f, int64_t index, int64_t place, wf_error *err)
 {
     wf_frames frame;
-    if (!wf_clip_frame(f->clip, f->facts.start + index * f->stride, &frame, err))
-        return false;
-    const wf_frame_facts facts = {.width = (int)frame.width, .height = (int)frame.height};
-    const wf_raster picture = {frame.pixels, facts.width, facts.height, (int)frame.channels,
-                               frame.width * frame.channels};
-    return wf_fitting_apply(&f->fitting, &facts, &picture,
-                            f->pixels + place * wf_frame_bytes(&f->fitting.size), err);
+    return wf_clip_frame(f->clip, f->facts.start + index * f->stride, &frame, err) &&
+           wf_fit_frame(&f->fitting, &frame, f->pixels + place * wf_frame_bytes(&f->fitting.size),
+                        err);
 }
 
 static bool read_inputs(wf_forecast *f, wf_error *err)

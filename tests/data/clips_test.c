@@ -8,7 +8,7 @@
 #include "src/data/pictures/shards.h"
 #include "src/media/writer.h"
 #include "tests/data/albums.h"
-#include "tests/support/pictures.h"
+#include "tests/support/media_files.h"
 
 enum { SIDE = 2, FRAME_BYTES = SIDE * SIDE * 3, MOST_FRAMES = 256, LONGEST_WINDOW = 8 };
 
@@ -208,6 +208,23 @@ static void a_folder_gives_its_videos_and_folders_of_frames_and_names_the_rest(v
     wf_dataset_free(data);
 }
 
+static void clips_of_another_rate_are_mentioned_once(void **state)
+{
+    (void)state;
+    wf_tensor *pixels = flat_clip(size_of(3), 0, 1);
+    corpus_write("rates/README", "");
+    write_clip(pixels, "rates/1.mkv", 24, 1);
+    write_clip(pixels, "rates/2.mkv", 25, 1);
+    assert_null(strstr(description_of("rates", "clips").message, "warning"));
+    write_clip(pixels, "rates/3.mkv", 50, 1);
+    write_clip(pixels, "rates/4.mkv", 60, 1);
+    const wf_error said = description_of("rates", "clips");
+    assert_contains(said.message, "the first has 24 frames a second");
+    assert_contains(said.message, "3.mkv' has 50");
+    assert_null(strstr(said.message, "4.mkv"));
+    wf_tensor_unref(pixels);
+}
+
 static void stored_frames_keep_their_digest_and_refuse_another_step(void **state)
 {
     (void)state;
@@ -294,6 +311,41 @@ static void shards_keep_clips_whole_and_give_the_same_examples(void **state)
     wf_dataset_free(data);
 }
 
+/* The middle square of 7x4 lies off its pixels, so the order of cutting and scaling shows. */
+static void prepared_frames_are_fitted_to_a_model_as_those_of_the_source_are(void **state)
+{
+    (void)state;
+    uint8_t noise[4 * 4 * 7 * 3];
+    for (size_t i = 0; i < sizeof noise; i++)
+        noise[i] = (uint8_t)(i * i * 37);
+    wf_error err = {0};
+    assert_ok(wf_video_write(&(wf_frames){noise, 4, 4, 7, 3}, "noise.mkv", 10, 1, &err), err);
+    wf_dataset *sets[2] = {corpus_open("noise.mkv", "clips")};
+    assert_int_equal(prepare(sets[0], "noise", (wf_shard_options){0}).status, WF_OK);
+    sets[1] = corpus_open("noise", "clips");
+    const wf_picture_use use = use_of(2, WF_START_ANYWHERE, (wf_trim){0});
+    const wf_form form = form_of(2);
+    uint8_t got[2][2 * FRAME_BYTES];
+    for (int i = 0; i < 2; i++) {
+        load_pictures(sets[i], &use);
+        sets[i]->kind->fill(sets[i], &form, (wf_example){0}, (void *[]){got[i]});
+        wf_dataset_free(sets[i]);
+    }
+    assert_memory_equal(got[0], got[1], sizeof got[0]);
+}
+
+static void a_rate_beyond_reason_still_gives_every_frame_that_is_asked_for(void **state)
+{
+    (void)state;
+    wf_tensor *pixels = flat_clip(size_of(12), 0, 1);
+    wf_dataset *data = hold(&(wf_held_pictures){frames_of(pixels), (int64_t[]){6, 6}, 1e300});
+    const wf_picture_use use = use_of(2, WF_START_ANYWHERE, (wf_trim){.step = 3});
+    load_pictures(data, &use);
+    assert_string_equal(windows_of(data, WF_SPLIT_TRAIN, 2).text, "0-3 ");
+    wf_dataset_free(data);
+    wf_tensor_unref(pixels);
+}
+
 static void interrupt(void *context, int64_t frames)
 {
     (void)context;
@@ -342,8 +394,11 @@ int main(void)
         cmocka_unit_test(one_clip_is_held_out_by_time_with_no_window_across),
         cmocka_unit_test(a_training_clip_has_one_draw_of_colours_and_a_held_out_one_none),
         cmocka_unit_test(a_folder_gives_its_videos_and_folders_of_frames_and_names_the_rest),
+        cmocka_unit_test(clips_of_another_rate_are_mentioned_once),
         cmocka_unit_test(stored_frames_keep_their_digest_and_refuse_another_step),
         cmocka_unit_test(shards_keep_clips_whole_and_give_the_same_examples),
+        cmocka_unit_test(prepared_frames_are_fitted_to_a_model_as_those_of_the_source_are),
+        cmocka_unit_test(a_rate_beyond_reason_still_gives_every_frame_that_is_asked_for),
         cmocka_unit_test(unfinished_or_damaged_shards_are_never_taken_for_whole),
     };
     return cmocka_run_group_tests(tests, enter_scratch, NULL);

@@ -88,8 +88,8 @@ static void idx_finds_its_labels_and_holds_out_the_test_split(void **state)
 static void images_are_cropped_resized_and_coloured_to_suit_the_model(void **state)
 {
     (void)state;
-    const uint8_t file[] = {0, 0, 8, 3, 0, 0, 0, 2, 0,  0,  0,  2,  0,  0,  0,  4,
-                            0, 0, 0, 0, 0, 0, 0, 0, 99, 10, 20, 99, 99, 30, 40, 99};
+    const uint8_t file[] = {0, 0, 8,         3,  0,  0,  0,  2,  0,  0,  0,  2,  0,  0,
+                            0, 6, [28] = 99, 99, 10, 20, 99, 99, 99, 99, 30, 40, 99, 99};
     corpus_write_bytes("wide.bin", file, sizeof file);
     wf_dataset *data = open_at("wide.bin", (wf_frames){NULL, 1, 1, 1, 3});
     wf_form form = form_of((wf_frames){NULL, 1, 1, 1, 3});

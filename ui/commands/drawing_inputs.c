@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "src/media/color.h"
 #include "src/media/fitting.h"
 #include "src/models/saved.h"
 #include "ui/commands/drawing.h"
@@ -20,25 +19,6 @@ static int64_t limit(const wf_drawing *d)
     return wf_config_integer(d->options, "limit");
 }
 
-/* Fills the model's size with the middle of an RGB picture. */
-static bool fit_picture(const wf_drawing *d, const wf_frames *picture, uint8_t *fitted,
-                        wf_error *err)
-{
-    const wf_frame_facts facts = {.width = (int)picture->width, .height = (int)picture->height};
-    const wf_raster raster = {picture->pixels, facts.width, facts.height, RGB,
-                              picture->width * RGB};
-    uint8_t *pixels = wf_alloc_array(d->size.height * d->size.width, RGB, err);
-    wf_fitting fitting = {{NULL, 1, d->size.height, d->size.width, RGB}, .crop = true};
-    const bool ok = pixels && wf_fitting_apply(&fitting, &facts, &raster, pixels, err);
-    if (ok && d->size.channels != RGB)
-        wf_color_convert(&(wf_frames){pixels, 1, d->size.height, d->size.width, RGB}, fitted);
-    else if (ok)
-        memcpy(fitted, pixels, (size_t)wf_frame_bytes(&d->size));
-    wf_fitting_clear(&fitting);
-    free(pixels);
-    return ok;
-}
-
 static bool take_pictures(wf_drawing *d, wf_clip *clip, wf_error *err)
 {
     wf_frames all = d->size;
@@ -47,12 +27,14 @@ static bool take_pictures(wf_drawing *d, wf_clip *clip, wf_error *err)
         wf_print_note("completing the first %" PRId64 " of %s pictures; limit says how many",
                       all.count, wf_format_count(wf_clip_size(clip).count).text);
     d->starts = wf_frames_to_clip(&all, err);
+    wf_fitting fitting = {d->size, .crop = true};
     bool ok = d->starts != NULL;
     for (int64_t i = 0; ok && i < all.count; i++) {
         wf_frames picture;
         uint8_t *place = (uint8_t *)wf_tensor_edit(d->starts) + i * wf_frame_bytes(&all);
-        ok = wf_clip_frame(clip, i, &picture, err) && fit_picture(d, &picture, place, err);
+        ok = wf_clip_frame(clip, i, &picture, err) && wf_fit_frame(&fitting, &picture, place, err);
     }
+    wf_fitting_clear(&fitting);
     return ok;
 }
 

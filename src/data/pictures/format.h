@@ -3,6 +3,7 @@
 #define WF_DATA_PICTURES_FORMAT_H
 
 #include "src/data/pictures/set.h"
+#include "src/media/fitting.h"
 
 /* What a source names: the files in a folder and below it, or one file. Paths are absolute. */
 typedef struct {
@@ -11,17 +12,17 @@ typedef struct {
     const wf_lines *paths;
 } wf_listing;
 
-/* A scan under way. Formats read the first three. */
+/* A scan under way. Formats use the first four. */
 typedef struct {
     const wf_picture_set *set;
     wf_take take;
     wf_lines *warnings;
+    bool told_of_rates; /* a warning says that the clips differ in theirs */
 
     wf_frame_sink *sink;
     void *context;
-    WF_LIST(uint8_t) cropped;
-    uint8_t *resized;
-    uint8_t *converted;
+    wf_fitting fitting;
+    uint8_t *fitted;
     int64_t number; /* of the next frame in its clip, after trimming */
     int64_t total;
     bool met_sound; /* which is mentioned once, for all the clips */

@@ -4,8 +4,6 @@
 
 #include "src/base/system.h"
 #include "src/data/pictures/format.h"
-#include "src/media/color.h"
-#include "src/media/resize.h"
 
 /* A frame's time is a rounded quotient. */
 #define SLACK 1e-6
@@ -16,7 +14,7 @@ static bool is_kept(const wf_intake *intake, int64_t number)
         return true;
     const wf_trim *trim = &intake->take.trim;
     const double fps = intake->set->fps;
-    const double first = ceil((trim->from - SLACK) * fps);
+    const double first = fmax(ceil((trim->from - SLACK) * fps), 0);
     if ((double)number < first || (trim->to > 0 && (double)number / fps + SLACK >= trim->to))
         return false;
     return (number - (int64_t)first) % wf_max_i64(trim->step, 1) == 0;
@@ -37,48 +35,17 @@ static bool refuse_size(const wf_intake *intake, const wf_frame_record *record, 
                    wf_picture_size_text(&intake->take.size).text);
 }
 
-/* Cuts off the sides, or the top and bottom, that stick out of the wanted proportions. */
-static bool crop(wf_intake *intake, wf_frames *picture, wf_error *err)
-{
-    const wf_frames *size = &intake->take.size;
-    const double aspect = (double)size->width / (double)size->height;
-    wf_frames part = *picture;
-    part.width = wf_min_i64(part.width, wf_max_i64(llround((double)picture->height * aspect), 1));
-    part.height = wf_min_i64(part.height, wf_max_i64(llround((double)picture->width / aspect), 1));
-    if (!wf_reserve(&intake->cropped.items, &intake->cropped.capacity, wf_frame_bytes(&part), 1,
-                    err))
-        return false;
-    const int64_t top = (picture->height - part.height) / 2;
-    const int64_t left = (picture->width - part.width) / 2;
-    const int64_t row_bytes = part.width * part.channels;
-    for (int64_t row = 0; row < part.height; row++)
-        memcpy(intake->cropped.items + row * row_bytes,
-               picture->pixels + ((top + row) * picture->width + left) * part.channels,
-               (size_t)row_bytes);
-    part.pixels = intake->cropped.items;
-    *picture = part;
-    return true;
-}
-
 static bool conform(wf_intake *intake, wf_frame_record *record, wf_error *err)
 {
     const wf_frames *size = &intake->take.size;
-    wf_frames *picture = &record->picture;
-    if (picture->height != size->height || picture->width != size->width) {
-        if (intake->take.exact)
-            return refuse_size(intake, record, err);
-        if (!crop(intake, picture, err) ||
-            !wf_resize_into(picture, size->height, size->width,
-                            wf_resize_method_for(picture, size->height, size->width),
-                            intake->resized, err))
-            return false;
-        *picture = (wf_frames){intake->resized, 1, size->height, size->width, picture->channels};
-    }
-    if (picture->channels != size->channels) {
-        wf_color_convert(picture, intake->converted);
-        *picture = (wf_frames){intake->converted, 1, size->height, size->width, size->channels};
-    }
-    return true;
+    const wf_frames given = record->picture;
+    const bool has_size = given.height == size->height && given.width == size->width;
+    if (has_size && given.channels == size->channels)
+        return true;
+    if (!has_size && intake->take.exact)
+        return refuse_size(intake, record, err);
+    record->picture = (wf_frames){intake->fitted, 1, size->height, size->width, size->channels};
+    return wf_fit_frame(&intake->fitting, &given, intake->fitted, err);
 }
 
 bool wf_intake_add(wf_intake *intake, const wf_frame_record *record, wf_error *err)
@@ -141,18 +108,14 @@ static bool refuse_emptiness(const wf_intake *intake, wf_error *err)
 bool wf_pictures_scan(const wf_picture_set *set, const wf_take *take, wf_frame_sink *sink,
                       void *context, wf_lines *warnings, wf_error *err)
 {
-    wf_intake intake = {set, *take, warnings, sink, context};
+    wf_intake intake = {set, *take, warnings, .sink = sink, context, {take->size, .crop = true}};
     if (!settle_trim(&set->trimmed, &intake.take.trim, err))
         return false;
-    const int64_t rgb_bytes = 3 * take->size.height * take->size.width;
-    intake.resized = wf_alloc_array(2, (size_t)rgb_bytes + 1, err);
-    if (!intake.resized)
-        return false;
-    intake.converted = intake.resized + rgb_bytes;
-    bool ok = true;
+    intake.fitted = wf_alloc_array(wf_frame_bytes(&take->size), 1, err);
+    bool ok = intake.fitted != NULL;
     for (int64_t i = 0; ok && i < set->files.count; i++)
         ok = set->format->scan_file(&intake, &set->files.items[i], err);
-    free(intake.cropped.items);
-    free(intake.resized);
+    wf_fitting_clear(&intake.fitting);
+    free(intake.fitted);
     return ok && (intake.total > 0 || refuse_emptiness(&intake, err));
 }

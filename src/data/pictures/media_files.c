@@ -1,6 +1,7 @@
 /* Clips and images in the files that FFmpeg decodes. A folder may have the subfolders train, val
  * and test. Within a split, each video, GIF or folder of stills is a clip; of images, each
  * subfolder is a class. */
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -9,6 +10,8 @@
 #include "src/media/reader.h"
 
 enum { COMPANIONS = 4 }; /* files for each video, itself included */
+
+#define NEAR_RATE 0.05 /* so that 24 and 25 frames a second pass for the same */
 
 /* Names */
 
@@ -328,13 +331,29 @@ static bool take_frames(wf_intake *intake, const wf_picture_file *file, wf_video
     return ok;
 }
 
+/* A model takes a frame for a step of time, so the same motion is then of two speeds. */
+static bool compare_rate(wf_intake *intake, const char *path, const wf_video_reader *reader,
+                         wf_error *err)
+{
+    const wf_picture_set *set = intake->set;
+    const double fps = wf_video_reader_fps(reader) * (double)wf_max_i64(intake->take.trim.step, 1);
+    if (!set->has_clips || intake->told_of_rates || fabs(fps - set->fps) <= NEAR_RATE * set->fps)
+        return true;
+    intake->told_of_rates = true;
+    return wf_lines_format(intake->warnings, err,
+                           "the clips differ in rate, so some will seem faster than they are: the "
+                           "first has %.4g frames a second, and '%s' has %.4g",
+                           set->fps, path, fps);
+}
+
 static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *err)
 {
     const wf_read_options options = options_of(&intake->take);
     const int64_t before = intake->total;
     wf_error trouble = {0};
     wf_video_reader *reader = wf_video_reader_open(file->path, &options, &trouble);
-    const bool ok = !reader || take_frames(intake, file, reader, &trouble, err);
+    const bool ok = !reader || (compare_rate(intake, file->path, reader, err) &&
+                                take_frames(intake, file, reader, &trouble, err));
     const wf_phrase doubt = reader ? wf_video_reader_warning(reader) : (wf_phrase){0};
     const bool first_sound = reader && !intake->met_sound && wf_video_reader_has_sound(reader);
     wf_video_reader_free(reader);
