@@ -5,6 +5,7 @@
 #include "src/media/grid.h"
 #include "src/models/image_sample.h"
 #include "src/models/image_transformer.h"
+#include "src/models/placing.h"
 
 enum { MOST_CLASSES = 10, UNCONDITIONAL_ROWS = 2 };
 
@@ -95,11 +96,8 @@ static bool read_examples(const wf_snapshot *run, int64_t most, wf_bundle *examp
                             examples, err);
 }
 
-bool wf_image_transformer_summarize(const wf_snapshot *snapshot, wf_error *err)
+static bool record_grids(const wf_snapshot *snapshot, int64_t columns, wf_error *err)
 {
-    const int64_t columns = wf_config_integer(snapshot->config, "max_display_outputs");
-    if (columns == 0)
-        return true;
     wf_lines classes = {0};
     wf_bundle examples = {0};
     const bool ok = wf_image_classes(snapshot->recipe, snapshot->config, &classes, err) &&
@@ -108,5 +106,20 @@ bool wf_image_transformer_summarize(const wf_snapshot *snapshot, wf_error *err)
                     record_completions(snapshot, &examples, err);
     wf_bundle_clear(&examples);
     wf_lines_clear(&classes);
+    return ok;
+}
+
+bool wf_image_transformer_summarize(const wf_snapshot *snapshot, wf_error *err)
+{
+    const int64_t columns = wf_config_integer(snapshot->config, "max_display_outputs");
+    if (columns == 0)
+        return true;
+    if (!wf_splits_only_positions(snapshot->engine, snapshot->graph))
+        return record_grids(snapshot, columns, err);
+    wf_snapshot moved = *snapshot;
+    moved.engine =
+        wf_place_by_batch(snapshot->engine, snapshot->graph, columns * UNCONDITIONAL_ROWS, err);
+    const bool ok = moved.engine && record_grids(&moved, columns, err);
+    wf_engine_free(moved.engine);
     return ok;
 }

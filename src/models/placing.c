@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "src/decode/stages.h"
 #include "src/graph/build.h"
 #include "src/models/arrange.h"
 #include "src/models/family.h"
@@ -20,17 +21,26 @@ static bool splits_a_variable(const wf_graph *g, const wf_rule *rule)
     return false;
 }
 
+static bool splits_weights(const wf_sharding *sharding, const wf_graph *g)
+{
+    for (int i = 0; i < sharding->rule_count; i++)
+        if (splits_a_variable(g, &sharding->rules[i]))
+            return true;
+    return false;
+}
+
+static int64_t devices_for(int64_t rows)
+{
+    return wf_max_i64(rows / DEVICE_ROWS, 1);
+}
+
 /* A layout that splits only positions is of no use to a step that has one. */
 static bool choose_sharding(wf_sharding *sharding, const wf_graph *g, const wf_recipe *recipe,
                             int64_t rows, wf_error *err)
 {
-    if (!wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err))
-        return false;
-    for (int i = 0; i < sharding->rule_count; i++)
-        if (splits_a_variable(g, &sharding->rules[i]))
-            return true;
-    const int64_t devices = wf_max_i64(rows / DEVICE_ROWS, 1);
-    return wf_arrange_batch(sharding, NULL, NULL, devices, NULL, err);
+    return wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err) &&
+           (splits_weights(sharding, g) ||
+            wf_arrange_batch(sharding, NULL, NULL, devices_for(rows), NULL, err));
 }
 
 static bool check_rule(const wf_graph *g, const wf_rule *rule, wf_error *err)
@@ -58,6 +68,21 @@ static bool set_weight(wf_engine *engine, const char *name, const wf_bundle *che
     return wf_engine_set(engine, name, value, err);
 }
 
+static wf_engine *place(const wf_sharding *sharding, const wf_graph *graph,
+                        const wf_bundle *checkpoint, wf_error *err)
+{
+    wf_engine *engine = wf_engine_new(sharding, 1, err);
+    wf_value_list variables = {0};
+    bool ok = engine && wf_model_variables(graph, false, &variables, err);
+    for (int64_t i = 0; ok && i < variables.count; i++)
+        ok = set_weight(engine, wf_value_name(variables.items[i]), checkpoint, err);
+    free(variables.items);
+    if (ok)
+        return engine;
+    wf_engine_free(engine);
+    return NULL;
+}
+
 wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
                           const wf_bundle *checkpoint, const char *mesh, const char *layout,
                           int64_t rows, wf_error *err)
@@ -69,14 +94,40 @@ wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
     for (int i = 0; layout && i < sharding.rule_count; i++)
         if (!check_rule(graph, &sharding.rules[i], err))
             return NULL;
-    wf_engine *engine = wf_engine_new(&sharding, 1, err);
+    return place(&sharding, graph, checkpoint, err);
+}
+
+bool wf_splits_only_positions(const wf_engine *engine, const wf_graph *graph)
+{
+    const wf_sharding *sharding = wf_engine_sharding(engine);
+    return wf_lane_count(engine) < wf_engine_device_count(engine) &&
+           !splits_weights(sharding, graph);
+}
+
+static bool copy_weights(wf_engine *from, const wf_graph *graph, wf_bundle *weights, wf_error *err)
+{
     wf_value_list variables = {0};
-    bool ok = engine && wf_model_variables(graph, false, &variables, err);
-    for (int64_t i = 0; ok && i < variables.count; i++)
-        ok = set_weight(engine, wf_value_name(variables.items[i]), checkpoint, err);
+    bool ok = wf_model_variables(graph, false, &variables, err);
+    for (int64_t i = 0; ok && i < variables.count; i++) {
+        const char *name = wf_value_name(variables.items[i]);
+        wf_tensor *value = wf_engine_get(from, name, err);
+        ok = value && wf_bundle_put(weights, name, value, err);
+        wf_tensor_unref(value);
+    }
     free(variables.items);
-    if (ok)
-        return engine;
-    wf_engine_free(engine);
-    return NULL;
+    return ok;
+}
+
+wf_engine *wf_place_by_batch(wf_engine *from, const wf_graph *graph, int64_t rows, wf_error *err)
+{
+    /* Not by the cores, so that a rerun on another machine has the same mesh. */
+    const wf_phrase mesh =
+        wf_format("data:%d", (int)wf_min_i64(wf_engine_device_count(from), devices_for(rows)));
+    wf_sharding sharding;
+    wf_bundle weights = {0};
+    const bool ok = wf_arrange_batch(&sharding, mesh.text, NULL, rows, NULL, err) &&
+                    copy_weights(from, graph, &weights, err);
+    wf_engine *engine = ok ? place(&sharding, graph, &weights, err) : NULL;
+    wf_bundle_clear(&weights);
+    return engine;
 }

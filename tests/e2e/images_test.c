@@ -198,6 +198,15 @@ static void the_tiny_preset_trains_on_its_mesh_and_reruns(void **state)
     check_refused(weft("decode", "tiny", "--class", "dark"), "unconditional=false");
 }
 
+static void a_run_that_splits_positions_logs_its_grids(void **state)
+{
+    (void)state;
+    weft_ok("train", "image_transformer_fashion", "--data", "greys", "--name", "split", "--steps",
+            "1", "--mesh", "m:2", "--layout", "length:m", "--hparams", small);
+    weft_ok("export", "split", "split.png", "--only", "completions");
+    assert_true(scratch_exists("split.png"));
+}
+
 static void the_example_trains_draws_and_completes(void **state)
 {
     (void)state;
@@ -220,6 +229,7 @@ int main(void)
         cmocka_unit_test(the_loop_takes_labels_and_pictures_and_outlives_bad_lines),
         cmocka_unit_test(options_without_effect_are_refused),
         cmocka_unit_test(the_tiny_preset_trains_on_its_mesh_and_reruns),
+        cmocka_unit_test(a_run_that_splits_positions_logs_its_grids),
         cmocka_unit_test(the_example_trains_draws_and_completes),
     };
     return cmocka_run_group_tests(tests, train_once, NULL);

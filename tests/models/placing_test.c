@@ -32,10 +32,41 @@ static void the_mesh_of_training_is_kept_only_if_it_split_weights(void **state)
     assert_int_equal(devices_after(*state, "batch:a"), 1);
 }
 
+static void weights_move_off_a_mesh_that_splits_only_positions(void **state)
+{
+    wf_graph *g = *state;
+    const wf_shape *shape = WF_SHAPE({"d_ff", 6});
+    wf_variable(g, "w", wf_fill(g, WF_FLOAT64, shape, 0), true);
+    wf_tensor *value = seeded_tensor(WF_FLOAT64, shape, "w");
+    const struct {
+        const char *layout;
+        bool moves;
+    } cases[] = {{"length:a", true}, {"d_ff:a", false}, {"batch:a", false}};
+    for (int i = 0; i < WF_COUNT(cases); i++) {
+        wf_error err = {0};
+        wf_sharding sharding;
+        assert_ok(wf_sharding_parse(&sharding, "a:3", cases[i].layout, &err), err);
+        wf_engine *engine = wf_engine_new(&sharding, 1, &err);
+        assert_ok(engine && wf_engine_set(engine, "w", value, &err), err);
+        assert_int_equal(wf_splits_only_positions(engine, g), cases[i].moves);
+        wf_engine *moved = wf_place_by_batch(engine, g, 16, &err);
+        assert_ok(moved, err);
+        assert_int_equal(wf_engine_device_count(moved), 2);
+        assert_false(wf_splits_only_positions(moved, g));
+        wf_tensor *copy = wf_engine_get(moved, "w", &err);
+        assert_tensors_close(copy, value, 0, 0);
+        wf_tensor_unref(copy);
+        wf_engine_free(moved);
+        wf_engine_free(engine);
+    }
+    wf_tensor_unref(value);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(the_mesh_of_training_is_kept_only_if_it_split_weights),
+        GRAPH_TEST(weights_move_off_a_mesh_that_splits_only_positions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
