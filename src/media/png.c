@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <png.h>
 
+#include "src/media/codec.h"
+
 static png_uint_32 format_of(const wf_frames *size)
 {
     return size->channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
@@ -43,4 +45,17 @@ bool wf_png_decode(wf_span png, const wf_frames *size, uint8_t *pixels, wf_error
     image.format = format_of(size);
     return png_image_finish_read(&image, &(png_color){0}, pixels, 0, NULL) ||
            wf_fail(err, "its PNG is damaged (%s)", image.message);
+}
+
+bool wf_png_measure(wf_span png, wf_frames *size, wf_error *err)
+{
+    png_image image = {.version = PNG_IMAGE_VERSION};
+    if (!png_image_begin_read_from_memory(&image, png.bytes, png.count))
+        return wf_fail(err, "its PNG is damaged (%s)", image.message);
+    *size = (wf_frames){NULL, 1, image.height, image.width,
+                        image.format & PNG_FORMAT_FLAG_COLOR ? 3 : 1};
+    png_image_free(&image);
+    return (size->height <= WF_MAX_FRAME_SIDE && size->width <= WF_MAX_FRAME_SIDE) ||
+           wf_fail(err, "its PNG is %" PRId64 "x%" PRId64 ", but a side is at most %d", size->width,
+                   size->height, WF_MAX_FRAME_SIDE);
 }

@@ -11,5 +11,7 @@ int64_t wf_png_bound(const wf_frames *size);
 bool wf_png_encode(const wf_frames *frame, uint8_t *png, int64_t *count, wf_error *err);
 /* A picture of any other height or width is an error that gives both sizes. */
 bool wf_png_decode(wf_span png, const wf_frames *size, uint8_t *pixels, wf_error *err);
+/* Sets `size` to that of its frame, grey or RGB, without decoding it. */
+bool wf_png_measure(wf_span png, wf_frames *size, wf_error *err);
 
 #endif

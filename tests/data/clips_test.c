@@ -346,6 +346,36 @@ static void a_rate_beyond_reason_still_gives_every_frame_that_is_asked_for(void 
     wf_tensor_unref(pixels);
 }
 
+static void debug_images_are_kept_beside_frames_and_dumped_in_their_place(void **state)
+{
+    (void)state;
+    wf_tensor *pixels = flat_clip(size_of(6), 0, 1);
+    wf_tensor *screens = flat_clip((wf_frames){NULL, 6, 3, 5, 3}, 100, 1);
+    wf_held_pictures pictures = {frames_of(pixels), (int64_t[]){3, 3}, .debug = frames_of(screens)};
+    wf_dataset *data = hold(&pictures);
+    assert_int_equal(prepare(data, "game", (wf_shard_options){0}).status, WF_OK);
+    wf_dataset_free(data);
+    data = corpus_open("game", "clips");
+    const wf_picture_use use = use_of(3, WF_START_ANYWHERE, (wf_trim){0});
+    load_pictures(data, &use);
+    assert_string_equal(windows_of(data, WF_SPLIT_EVAL, 3).text, "3-5 ");
+    assert_int_equal(prepare(data, "seen", (wf_shard_options){.dump = WF_DUMP_FRAMES}).status,
+                     WF_OK);
+    const decoded_clip dump = read_clip("seen");
+    assert_tensors_close(dump.pixels, screens, 0, 0);
+
+    wf_error err = {0};
+    wf_bundle tensors = {0};
+    pictures.debug.count = 5;
+    assert_false(wf_pictures_hold(&pictures, &tensors, &err));
+    assert_contains(err.message, "6 frames, but 5 debug images");
+    wf_bundle_clear(&tensors);
+    wf_dataset_free(data);
+    wf_tensor_unref(dump.pixels);
+    wf_tensor_unref(screens);
+    wf_tensor_unref(pixels);
+}
+
 static void interrupt(void *context, int64_t frames)
 {
     (void)context;
@@ -399,6 +429,7 @@ int main(void)
         cmocka_unit_test(shards_keep_clips_whole_and_give_the_same_examples),
         cmocka_unit_test(prepared_frames_are_fitted_to_a_model_as_those_of_the_source_are),
         cmocka_unit_test(a_rate_beyond_reason_still_gives_every_frame_that_is_asked_for),
+        cmocka_unit_test(debug_images_are_kept_beside_frames_and_dumped_in_their_place),
         cmocka_unit_test(unfinished_or_damaged_shards_are_never_taken_for_whole),
     };
     return cmocka_run_group_tests(tests, enter_scratch, NULL);

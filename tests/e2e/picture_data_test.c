@@ -54,6 +54,11 @@ static void the_command_describes_and_prepares(void **state)
                     "wrote 10 frames of 4x2 RGB");
     assert_contains(weft_ok("data", "shards").out, "train 1 clip (10 frames); 4x2 RGB at 20 fps");
     assert_status(weft("data", "walk.mkv", "--step", "2"), 2);
+    assert_contains(weft_ok("-e", PIXELS "data.clips(pixels:slice{width = {1, 2}}, {debug = "
+                                         "pixels}):prepare('game', {dump = 'frames'})\n"
+                                         "print(video.read('game/frame_00019.png'))")
+                        .out,
+                    "8x4");
     scratch_write("words.txt", "warp and weft");
     assert_contains(weft_ok("data", "words.txt").out, "text data");
     assert_contains(weft("data", "words.txt", "words").err, "only clips and images are prepared");

@@ -12,6 +12,7 @@
 /* What the running function gathers. Each member is owned. */
 typedef struct {
     wf_pile pile;
+    wf_pile debug;
     wf_tensor *fields[WF_FRAME_FIELDS];
     wf_lines classes;
     wf_bundle tensors;
@@ -21,6 +22,7 @@ static void release_gathering(void *memory)
 {
     gathering *g = memory;
     wf_pile_clear(&g->pile);
+    wf_pile_clear(&g->debug);
     for (int i = 0; i < WF_FRAME_FIELDS; i++)
         wf_tensor_unref(g->fields[i]);
     wf_lines_clear(&g->classes);
@@ -124,16 +126,19 @@ static double pile_one(lua_State *L, int index, bool clips, wf_pile *pile)
     return 0;
 }
 
-/* Of the first argument, which may be a list. Gives the rate of its first clip. */
-static double pile_all(lua_State *L, bool clips, wf_pile *pile)
+/* Of one, or of a list. Gives the rate of its first clip. */
+static double pile_all(lua_State *L, int index, bool clips, wf_pile *pile)
 {
-    if (!lua_istable(L, 1))
-        return pile_one(L, 1, clips, pile);
-    if (!wf_lua_is_list(L, 1) || lua_rawlen(L, 1) == 0)
-        wf_lua_expected(L, 1, "a path, a clip, a tensor of pixels, or a list of clips or tensors");
+    if (!lua_istable(L, index))
+        return pile_one(L, index, clips, pile);
+    if (!wf_lua_is_list(L, index) || lua_rawlen(L, index) == 0)
+        wf_lua_expected(L, index,
+                        index == 1
+                            ? "a path, a clip, a tensor of pixels, or a list of clips or tensors"
+                            : "a clip, a tensor of pixels, or a list of them");
     double fps = 0;
-    for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(L, 1); i++) {
-        lua_rawgeti(L, 1, i);
+    for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(L, index); i++) {
+        lua_rawgeti(L, index, i);
         const double own = pile_one(L, lua_gettop(L), clips, pile);
         fps = fps > 0 ? fps : own;
         lua_pop(L, 1);
@@ -147,12 +152,15 @@ typedef struct {
     double fps;
     int fields[WF_FRAME_FIELDS];
     int classes;
+    int debug;
 } held_options;
 
 static wf_dataset *push_held(lua_State *L, const held_options *options, bool clips)
 {
     gathering *g = wf_lua_hold(L, sizeof *g, release_gathering);
-    const double fps = pile_all(L, clips, &g->pile);
+    const double fps = pile_all(L, 1, clips, &g->pile);
+    if (options->debug)
+        pile_all(L, options->debug, clips, &g->debug);
     if (options->classes)
         add_classes(L, options->classes, &g->classes);
     else if (options->fields[0])
@@ -160,7 +168,8 @@ static wf_dataset *push_held(lua_State *L, const held_options *options, bool cli
     if (options->classes && g->classes.count < (int64_t)lua_rawlen(L, options->classes))
         wf_lua_fail(L, "a name is in classes twice; give each class its own");
     wf_held_pictures pictures = {g->pile.frames, clips ? g->pile.lengths.items : NULL,
-                                 options->fps > 0 ? options->fps : fps, .classes = &g->classes};
+                                 options->fps > 0 ? options->fps : fps, .classes = &g->classes,
+                                 .debug = g->debug.frames};
     for (int i = 0; i < WF_FRAME_FIELDS; i++) {
         if (options->fields[i])
             read_field(L, options->fields[i], &g->classes, &g->fields[i]);
@@ -180,12 +189,13 @@ static wf_dataset *push_pictures(lua_State *L, const held_options *options, bool
 {
     if (lua_type(L, 1) != LUA_TSTRING)
         return push_held(L, options, clips);
-    bool given = options->name || options->fps != 0 || options->classes;
+    bool given = options->name || options->fps != 0 || options->classes || options->debug;
     for (int i = 0; i < WF_FRAME_FIELDS; i++)
         given |= options->fields[i] != 0;
     if (given)
         wf_lua_fail(L, "%s are for pixels in memory; files have their own",
-                    clips ? "name, fps, actions, rewards and done" : "name, labels and classes");
+                    clips ? "name, fps, actions, rewards, done and debug"
+                          : "name, labels and classes");
     return wf_lua_push_data(L, wf_lua_check_string(L, 1), clips ? "clips" : "images");
 }
 
@@ -199,6 +209,7 @@ static int l_clips(lua_State *L)
         {"step", WF_LUA_POSITIVE, &trim.step},     {"name", WF_LUA_STRING, &held.name},
         {"fps", WF_LUA_REAL, &held.fps, &has_fps}, {"actions", WF_LUA_ANY, &held.fields[1]},
         {"rewards", WF_LUA_ANY, &held.fields[2]},  {"done", WF_LUA_ANY, &held.fields[3]},
+        {"debug", WF_LUA_ANY, &held.debug},
     };
     wf_lua_read_options(L, 2, options, WF_COUNT(options));
     wf_error err = {0};
@@ -263,10 +274,11 @@ static int l_classes(lua_State *L)
 
 static const wf_lua_function functions[] = {
     {"data.clips", l_clips,
-     "data.clips(source, {from, to, step, name, fps, actions, rewards, done})",
+     "data.clips(source, {from, to, step, name, fps, actions, rewards, done, debug})",
      "Clips to predict frames of: from a video or a folder; or from a clip, a tensor or a list of "
      "them, which is stored with each run on it and may have numbers for each frame. `from`, `to` "
-     "(in seconds) and `step` apply to each clip.",
+     "(in seconds) and `step` apply to each clip. `debug` has a picture for each frame, which "
+     "prepare keeps beside it and dumps in its place.",
      "local pixels = tensor({{{0, 255}}, {{255, 0}}}, 'time', 'height', 'width')\n"
      "return data.clips({pixels, pixels * 0.5}, {fps = 25, actions = {0, 1, 1, 0}})"},
     {"data.images", l_images, "data.images(source, {labels, classes, name})",

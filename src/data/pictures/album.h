@@ -32,6 +32,7 @@ typedef struct {
     wf_split split;
     const char *name; /* of the file that has its clip alone, or NULL; it outlives the album */
     wf_frame_notes notes;
+    wf_frames debug; /* for people to look at in its place, of any size; or without pixels */
 } wf_frame_record;
 
 /* A clip: a run of the album's frames. */

@@ -7,9 +7,10 @@
 #include "src/data/pictures/facts.h"
 #include "src/data/pictures/format.h"
 
-#define PIXELS WF_PACKED_DATA "pixels" /* uint8 [time, height, width, channel] */
-#define NOTES WF_PACKED_DATA "notes"   /* float64 [time, note] */
-#define FACTS WF_PACKED_DATA "facts"   /* uint8: JSON, as in facts.h */
+#define PIXELS WF_PACKED_DATA "pixels"      /* uint8 [time, height, width, channel] */
+#define NOTES WF_PACKED_DATA "notes"        /* float64 [time, note] */
+#define FACTS WF_PACKED_DATA "facts"        /* uint8: JSON, as in facts.h */
+#define DEBUG_IMAGES WF_PACKED_DATA "debug" /* optional; like the pixels, but of any size */
 
 /* The columns of NOTES. The fields are in the order of their bits. */
 enum { SPLIT, NUMBER, LABEL, ACTION, REWARD, DONE, COLUMNS };
@@ -62,6 +63,15 @@ static bool check_value(int column, double value, int64_t classes, wf_error *err
                    column == LABEL ? "labels" : name, end - 1, value);
 }
 
+static bool check_debug(const wf_frames *debug, int64_t frames, wf_error *err)
+{
+    return wf_frames_check_visible(debug, err) &&
+           (debug->count == frames ||
+            wf_fail(err,
+                    "there are %" PRId64 " frames, but %" PRId64 " debug images; give one each",
+                    frames, debug->count));
+}
+
 /* From memory */
 
 static bool copy_field(wf_picture_set *set, const wf_held_pictures *pictures, int column,
@@ -105,6 +115,15 @@ static bool write_notes(wf_picture_set *set, const wf_held_pictures *pictures, d
     return true;
 }
 
+static bool put_pixels(wf_picture_set *set, const char *name, const wf_frames *frames,
+                       wf_bundle *tensors, wf_error *err)
+{
+    const int64_t size[] = {frames->height, frames->width, frames->channels};
+    wf_set_hash(set, size, sizeof size);
+    wf_set_hash(set, frames->pixels, (size_t)(frames->count * wf_frame_bytes(frames)));
+    return put(tensors, name, wf_frames_to_clip(frames, err), err);
+}
+
 bool wf_pictures_hold(const wf_held_pictures *pictures, wf_bundle *tensors, wf_error *err)
 {
     const wf_frames *frames = &pictures->frames;
@@ -112,14 +131,14 @@ bool wf_pictures_hold(const wf_held_pictures *pictures, wf_bundle *tensors, wf_e
                           .fps = pictures->fps > 0 ? pictures->fps : WF_USUAL_FPS};
     double *notes =
         wf_frames_check_visible(frames, err) ? put_notes(frames->count, tensors, err) : NULL;
-    bool ok = notes && write_notes(&set, pictures, notes, err);
-    if (ok) {
-        const int64_t size[] = {frames->height, frames->width, frames->channels};
-        wf_set_hash(&set, size, sizeof size);
-        wf_set_hash(&set, frames->pixels, (size_t)(frames->count * wf_frame_bytes(frames)));
+    const wf_frames *debug = &pictures->debug;
+    bool ok = notes && write_notes(&set, pictures, notes, err) &&
+              put_pixels(&set, PIXELS, frames, tensors, err);
+    if (ok)
         wf_set_hash(&set, notes, (size_t)frames->count * COLUMNS * sizeof *notes);
-    }
-    ok = ok && put(tensors, PIXELS, wf_frames_to_clip(frames, err), err) &&
+    ok = ok &&
+         (!debug->pixels || (check_debug(debug, frames->count, err) &&
+                             put_pixels(&set, DEBUG_IMAGES, debug, tensors, err))) &&
          put_facts(&set, &(wf_trim){0}, tensors, err);
     wf_lines_clear(&set.classes);
     return ok;
@@ -154,7 +173,8 @@ bool wf_pictures_pack(const wf_picture_set *set, const wf_take *take, wf_bundle 
                       wf_error *err)
 {
     for (int64_t i = 0; i < set->held.count; i++)
-        if (!wf_bundle_put(tensors, set->held.items[i].name, set->held.items[i].tensor, err))
+        if (!wf_same(set->held.items[i].name, DEBUG_IMAGES) &&
+            !wf_bundle_put(tensors, set->held.items[i].name, set->held.items[i].tensor, err))
             return false;
     if (set->held.count > 0)
         return true;
@@ -210,6 +230,10 @@ static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *
 {
     (void)file;
     const wf_frames *all = &intake->set->size;
+    const wf_tensor *images = wf_bundle_get(&intake->set->held, DEBUG_IMAGES);
+    wf_frames debug = {0};
+    if (images && !(wf_frames_of(images, &debug, err) && check_debug(&debug, all->count, err)))
+        return false;
     const double *row = wf_tensor_data(wf_bundle_get(&intake->set->held, NOTES));
     for (int64_t i = 0; i < all->count; i++, row += COLUMNS) {
         const wf_frame_record record = {
@@ -217,6 +241,7 @@ static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *
             (wf_split)row[SPLIT],
             .notes = {(int64_t)row[NUMBER], i, (int32_t)row[LABEL], (int32_t)row[ACTION],
                       (float)row[REWARD], (int32_t)row[DONE]},
+            .debug = images ? wf_frames_slice(&debug, i, 1) : debug,
         };
         if (!wf_intake_add(intake, &record, err))
             return false;

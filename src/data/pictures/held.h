@@ -13,11 +13,12 @@ typedef struct {
     /* Optional, in the order of the WF_HAS_... bits: a number for each frame. */
     const wf_tensor *fields[WF_FRAME_FIELDS];
     const wf_lines *classes; /* optional; without it, labels are named by their numbers */
+    wf_frames debug;         /* optional: a debug image for each frame */
 } wf_held_pictures;
 
 bool wf_pictures_hold(const wf_held_pictures *pictures, wf_bundle *tensors, wf_error *err);
 /* The frames as a run takes them, under the set's own digest. A set that is held already is added
- * as it is. */
+ * as it is, but for its debug images. */
 bool wf_pictures_pack(const wf_picture_set *set, const wf_take *take, wf_bundle *tensors,
                       wf_error *err);
 

@@ -22,6 +22,7 @@ typedef struct {
     wf_frames size;
     bool exact; /* a frame of any other size is an error instead */
     wf_trim trim;
+    bool debug; /* debug images are wanted too */
 } wf_take;
 
 typedef struct {

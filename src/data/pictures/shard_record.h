@@ -13,7 +13,7 @@
 
 enum { WF_SHARD_VERSION = 1 };
 
-/* A record is this, in little-endian order, and then its PNG. */
+/* A record is this, in little-endian order, then its PNG, and then any debug image's. */
 typedef struct {
     char codec[4];
     uint32_t height;
@@ -25,9 +25,10 @@ typedef struct {
     float reward;
     uint32_t done;
     uint32_t bytes;
+    uint32_t debug_bytes;
 } wf_shard_header;
 
-_Static_assert(sizeof(wf_shard_header) == 40 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+_Static_assert(sizeof(wf_shard_header) == 44 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "headers are read and written as they lie in memory");
 
 #endif

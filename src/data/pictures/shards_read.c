@@ -114,6 +114,7 @@ typedef struct {
     int64_t follows; /* the number of a frame that would go on with the clip */
     WF_LIST(uint8_t) png;
     uint8_t *pixels;
+    WF_LIST(uint8_t) debug;
 } shard_reader;
 
 static bool check_header(const shard_reader *r, const wf_shard_header *h, wf_error *err)
@@ -132,8 +133,21 @@ static bool check_header(const shard_reader *r, const wf_shard_header *h, wf_err
                        set->classes.count);
     if (h->action < 0 || h->done > 1 || !isfinite(h->reward))
         return wf_fail(err, "its action, reward or done is out of range");
-    return h->bytes <= wf_min_i64(r->binary.most, INT32_MAX) ||
+    return (int64_t)h->bytes + h->debug_bytes <= wf_min_i64(r->binary.most, INT32_MAX) ||
            wf_fail(err, "it claims more bytes than the shard has");
+}
+
+static bool decode_debug(shard_reader *r, wf_span png, wf_error *err)
+{
+    wf_frames *debug = &r->record.debug;
+    *debug = (wf_frames){0};
+    if (png.count == 0 || !r->intake->take.debug)
+        return true;
+    if (!wf_png_measure(png, debug, err) ||
+        !wf_reserve(&r->debug.items, &r->debug.capacity, wf_frame_bytes(debug), 1, err))
+        return false;
+    debug->pixels = r->debug.items;
+    return wf_png_decode(png, debug, r->debug.items, err);
 }
 
 static bool read_record(shard_reader *r, bool *ended, wf_error *err)
@@ -147,16 +161,18 @@ static bool read_record(shard_reader *r, bool *ended, wf_error *err)
         return true;
     if (got < (int64_t)sizeof h)
         return wf_fail(err, "it is cut short");
+    const int64_t bytes = (int64_t)h.bytes + h.debug_bytes;
     if (!check_header(r, &h, err) ||
-        !wf_reserve(&r->png.items, &r->png.capacity, h.bytes, 1, err) ||
-        !wf_binary_read(&r->binary, r->png.items, h.bytes, &got, err))
+        !wf_reserve(&r->png.items, &r->png.capacity, wf_max_i64(bytes, 1), 1, err) ||
+        !wf_binary_read(&r->binary, r->png.items, bytes, &got, err))
         return false;
-    if (got < h.bytes)
+    if (got < bytes)
         return wf_fail(err, "it is cut short");
     r->follows = (int64_t)h.number + 1;
     r->record.notes = (wf_frame_notes){h.number, 0, h.label, h.action, h.reward, (int32_t)h.done};
     return !wf_intake_needs_pixels(r->intake, h.number) ||
-           wf_png_decode((wf_span){r->png.items, h.bytes}, &r->record.picture, r->pixels, err);
+           (wf_png_decode((wf_span){r->png.items, h.bytes}, &r->record.picture, r->pixels, err) &&
+            decode_debug(r, (wf_span){r->png.items + h.bytes, h.debug_bytes}, err));
 }
 
 static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *err)
@@ -173,6 +189,7 @@ static bool scan_file(wf_intake *intake, const wf_picture_file *file, wf_error *
     }
     wf_binary_close(&r.binary);
     free(r.png.items);
+    free(r.debug.items);
     free(r.pixels);
     return ok;
 }

@@ -21,6 +21,8 @@ static const struct {
     int count;
 } splits[WF_SPLITS] = {{"train", 10}, {"eval", 1}, {"test", 1}};
 
+typedef WF_LIST(uint8_t) png_room;
+
 typedef struct {
     const wf_picture_set *set;
     const wf_shard_options *options;
@@ -30,7 +32,8 @@ typedef struct {
     wf_text path;   /* of the file that is being written there */
     wf_album album; /* with no pixels; a frame's origin is where its record begins */
     wf_spool records;
-    uint8_t *png;
+    png_room png;
+    png_room debug_png;
     wf_video_writer *video;
 } preparer;
 
@@ -56,11 +59,20 @@ static const char *path_of(preparer *p, const char *name)
 
 /* Gathering */
 
-static bool dump_frame(preparer *p, const wf_frames *picture, int64_t bytes, wf_error *err)
+/* A picture without pixels takes no bytes. */
+static bool encode(const wf_frames *picture, png_room *png, wf_error *err)
+{
+    png->count = 0;
+    return !picture->pixels ||
+           (wf_reserve(&png->items, &png->capacity, wf_png_bound(picture), 1, err) &&
+            wf_png_encode(picture, png->items, &png->count, err));
+}
+
+static bool dump_frame(preparer *p, const wf_frames *picture, const png_room *png, wf_error *err)
 {
     if (p->options->dump == WF_DUMP_FRAMES) {
         const wf_phrase name = wf_format("frame_%05" PRId64 ".png", p->album.size.count);
-        return wf_write_file(path_of(p, name.text), p->png, (size_t)bytes, err);
+        return wf_write_file(path_of(p, name.text), png->items, (size_t)png->count, err);
     }
     return !p->video || wf_video_writer_add(p->video, picture, err);
 }
@@ -70,8 +82,10 @@ static bool gather(void *context, const wf_frame_record *record, wf_error *err)
     preparer *p = context;
     const wf_frames *picture = &record->picture;
     const wf_frame_notes *notes = &record->notes;
-    int64_t bytes;
-    if (!wf_png_encode(picture, p->png, &bytes, err) || !dump_frame(p, picture, bytes, err))
+    const bool has_debug = record->debug.pixels != NULL;
+    if (!encode(picture, &p->png, err) || !encode(&record->debug, &p->debug_png, err) ||
+        !dump_frame(p, has_debug ? &record->debug : picture, has_debug ? &p->debug_png : &p->png,
+                    err))
         return false;
     const wf_shard_header header = {
         .codec = WF_SHARD_CODEC,
@@ -83,7 +97,8 @@ static bool gather(void *context, const wf_frame_record *record, wf_error *err)
         .action = notes->action,
         .reward = notes->reward,
         .done = (uint32_t)notes->done,
-        .bytes = (uint32_t)bytes,
+        .bytes = (uint32_t)p->png.count,
+        .debug_bytes = (uint32_t)p->debug_png.count,
     };
     wf_frame_record place = *record;
     place.picture.pixels = NULL;
@@ -92,18 +107,18 @@ static bool gather(void *context, const wf_frame_record *record, wf_error *err)
         p->options->progress(p->options->context, p->album.size.count + 1);
     return wf_album_add(&p->album, &place, err) &&
            wf_spool_add(&p->records, &header, sizeof header, err) &&
-           wf_spool_add(&p->records, p->png, bytes, err);
+           wf_spool_add(&p->records, p->png.items, p->png.count, err) &&
+           (!has_debug || wf_spool_add(&p->records, p->debug_png.items, p->debug_png.count, err));
 }
 
 static bool gather_all(preparer *p, wf_lines *warnings, wf_error *err)
 {
-    p->png = wf_alloc_array(wf_png_bound(&p->take.size), 1, err);
-    if (p->png && p->options->dump == WF_DUMP_VIDEO) {
+    if (p->options->dump == WF_DUMP_VIDEO) {
         p->video = wf_video_writer_open(path_of(p, "video.avi"), WF_USUAL_FPS, 0, err);
         if (!p->video)
             return false;
     }
-    return p->png && wf_pictures_scan(p->set, &p->take, gather, p, warnings, err) &&
+    return wf_pictures_scan(p->set, &p->take, gather, p, warnings, err) &&
            (!p->video || wf_video_writer_finish(p->video, err)) &&
            wf_album_hold_out(&p->album, 1, err);
 }
@@ -195,7 +210,7 @@ static bool describe_job(preparer *p, wf_error *err)
     wf_frames size = {NULL, 1, options->height, options->width, p->set->size.channels};
     if (!wf_resize_complete(&p->set->size, &size.height, &size.width, err))
         return false;
-    p->take = (wf_take){size, options->height == 0 && options->width == 0, *trim};
+    p->take = (wf_take){size, options->height == 0 && options->width == 0, *trim, .debug = true};
     json_t *facts = wf_pictures_facts(p->set, trim);
     p->index = json_pack("{ss si sI sI sI}", "format", WF_SHARD_FORMAT, "version", WF_SHARD_VERSION,
                          "height", (json_int_t)size.height, "width", (json_int_t)size.width,
@@ -278,7 +293,8 @@ static void clear(preparer *p)
     wf_video_writer_free(p->video);
     if (p->draft)
         remove_draft(p);
-    free(p->png);
+    free(p->png.items);
+    free(p->debug_png.items);
     wf_spool_clear(&p->records);
     wf_album_clear(&p->album);
     wf_text_clear(&p->path);
