@@ -197,3 +197,15 @@ wf_value *wf_sum_by(wf_graph *g, wf_value *x, wf_value *ids, wf_dim groups)
         return wf_graph_reject(g, &err);
     return wf_scatter_add(g, x, ids, groups.name, &table);
 }
+
+/* Two shifts, each zero where the other is not, so that only what crosses a stripe is sent. */
+wf_value *wf_roll(wf_graph *g, wf_value *x, const char *name, int64_t by)
+{
+    const int64_t size = x ? wf_shape_size(&x->shape, name) : 0;
+    if (size == 0 || by % size == 0)
+        return wf_shift(g, x, name, 0, 0);
+    const int64_t ahead = (by % size + size) % size;
+    wf_value *real = wf_dtype_is_real(x->dtype) ? x : wf_cast(g, x, WF_FLOAT64);
+    wf_value *kept = wf_shift(g, real, name, ahead, 0);
+    return wf_cast(g, wf_add(g, kept, wf_shift(g, real, name, ahead - size, 0)), x->dtype);
+}

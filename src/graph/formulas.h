@@ -49,5 +49,7 @@ wf_value *wf_stack(wf_graph *g, wf_value *const *parts, int64_t count, const cha
 /* For each group, the sum of the elements of `x` whose id, from 0, names it. The dimensions of
  * `ids` are summed over. */
 wf_value *wf_sum_by(wf_graph *g, wf_value *x, wf_value *ids, wf_dim groups);
+/* A shift that wraps round: result[i] = x[(i - by) mod size]. */
+wf_value *wf_roll(wf_graph *g, wf_value *x, const char *name, int64_t by);
 
 #endif

@@ -1,7 +1,8 @@
-/* Slices, pads, shifts and convolutions along split dimensions: with uneven and empty stripes, and
- * halos that are wider than a stripe. */
+/* Slices, pads, shifts, rolls and convolutions along split dimensions: with uneven and empty
+ * stripes, and halos that are wider than a stripe. */
 #include "src/engine/plan.h"
 #include "src/graph/convolution.h"
+#include "src/graph/formulas.h"
 #include "tests/support/graphs.h"
 
 static int64_t below(wf_random *random, int64_t bound)
@@ -55,6 +56,7 @@ static void windows_agree_with_one_device_and_gather_nothing(void **state)
                      1 + below(&random, size - first));
         const int64_t before = below(&random, 5);
         x = wf_pad(g, x, "col", before, below(&random, 5), 0.25);
+        x = wf_roll(g, x, "col", below(&random, 31) - 15);
         compare_with_one_device(g, x, &random, "col:a;row:b");
     }
 }

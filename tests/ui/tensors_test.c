@@ -82,6 +82,8 @@ static void positions_count_from_one(void **state)
                  "[[3.0,1.0,2.0],[6.0,4.0,5.0]]");
     assert_gives(state, "x:slice{col = {2, 3}}", "[[2.0,3.0],[5.0,6.0]]");
     assert_gives(state, "x:shift('col', 1, 9)", "[[9.0,1.0,2.0],[9.0,4.0,5.0]]");
+    assert_gives(state, "x:roll('col', 1)", "[[3.0,1.0,2.0],[6.0,4.0,5.0]]");
+    assert_gives(state, "x:roll('col', -4)", "[[2.0,3.0,1.0],[5.0,6.0,4.0]]");
     assert_gives(state, "x:rename{row = 'col', col = 'row'}:dims()", "[\"col\",\"row\"]");
 }
 

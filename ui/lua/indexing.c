@@ -4,6 +4,7 @@
 
 #include "src/data/categorical.h"
 #include "src/graph/build.h"
+#include "src/graph/formulas.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/labels.h"
 #include "ui/lua/modules.h"
@@ -213,6 +214,17 @@ static int l_shift(lua_State *L)
     return wf_lua_end_op(L, g, wf_shift(g, wf_lua_check_value(L, g, 1), name, by, fill));
 }
 
+static int l_roll(lua_State *L)
+{
+    wf_lua_check(L, 1, &wf_lua_tensor_type);
+    const char *name = wf_lua_check_name(L, 2);
+    wf_lua_check_dim(L, wf_lua_check_operand(L, 1, NULL), name);
+    const int64_t by = wf_lua_check_integer(L, 3);
+    wf_lua_check_at_most(L, 3);
+    wf_graph *g = wf_lua_begin_op(L);
+    return wf_lua_end_op(L, g, wf_roll(g, wf_lua_check_value(L, g, 1), name, by));
+}
+
 static int l_rename(lua_State *L)
 {
     const by_dim given = unpack_by_dim(L);
@@ -250,6 +262,9 @@ static const wf_lua_function methods[] = {
     {"shift", l_shift, "x:shift(dim, by, fill)",
      "Moves the values `by` places towards the end, and puts `fill` (0) in the places left empty.",
      MATRIX ":shift('col', 1, 0)"},
+    {"roll", l_roll, "x:roll(dim, by)",
+     "The same as shift, but what passes one end comes back in at the other.",
+     MATRIX ":roll('col', 1)"},
     {"rename", l_rename, "x:rename{dim = name}", "The same values under other names.",
      MATRIX ":rename{col = 'j'}"},
     {"label", l_label, "x:label{dim = labels}",
