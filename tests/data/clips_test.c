@@ -105,6 +105,25 @@ static void windows_never_cross_clips_and_begin_where_they_are_told(void **state
     wf_dataset_free(data);
 }
 
+/* Or else a fork with a longer window would be scored on clips that its parent learned. */
+static void the_window_does_not_change_which_clips_are_held_out(void **state)
+{
+    (void)state;
+    wf_dataset *data = counting_clips((int64_t[]){3, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 0});
+    for (int64_t length = 2; length <= 3; length++) {
+        const wf_picture_use use = use_of(length, WF_START_FIRST, (wf_trim){0});
+        load_pictures(data, &use);
+        assert_string_equal(windows_of(data, WF_SPLIT_EVAL, 2).text, "26-27 ");
+    }
+    wf_dataset_free(data);
+
+    data = counting_clips((int64_t[]){3, 3, 2, 0}); /* The last has no window. */
+    const wf_picture_use use = use_of(3, WF_START_FIRST, (wf_trim){0});
+    load_pictures(data, &use);
+    assert_string_equal(windows_of(data, WF_SPLIT_EVAL, 3).text, "3-5 ");
+    wf_dataset_free(data);
+}
+
 static void one_clip_is_held_out_by_time_with_no_window_across(void **state)
 {
     (void)state;
@@ -421,6 +440,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(windows_never_cross_clips_and_begin_where_they_are_told),
+        cmocka_unit_test(the_window_does_not_change_which_clips_are_held_out),
         cmocka_unit_test(one_clip_is_held_out_by_time_with_no_window_across),
         cmocka_unit_test(a_training_clip_has_one_draw_of_colours_and_a_held_out_one_none),
         cmocka_unit_test(a_folder_gives_its_videos_and_folders_of_frames_and_names_the_rest),

@@ -54,6 +54,15 @@ static bool move_some(wf_album *album, int64_t window, int64_t period, wf_error 
     return true;
 }
 
+/* Whether holding out every period-th clip would leave a window on either side. */
+static bool leaves_windows(const wf_reels *reels, int64_t window, int64_t period)
+{
+    bool has_window[2] = {false};
+    for (int64_t i = 0; i < reels->count; i++)
+        has_window[(i + 1) % period == 0] |= reels->items[i].count >= window;
+    return has_window[0] && has_window[1];
+}
+
 bool wf_album_hold_out(wf_album *album, int64_t window, wf_error *err)
 {
     wf_reels *reels = album->reels;
@@ -64,6 +73,9 @@ bool wf_album_hold_out(wf_album *album, int64_t window, wf_error *err)
     }
     if (reels[WF_SPLIT_EVAL].count > 0)
         return true;
+    const int64_t period = wf_min_i64(reels[WF_SPLIT_TRAIN].count, HELD_OUT_PARTS);
+    if (leaves_windows(&reels[WF_SPLIT_TRAIN], window, period))
+        return move_some(album, 1, period, err);
     wf_reel *last = NULL;
     int64_t candidates = 0;
     for (int64_t i = 0; i < reels[WF_SPLIT_TRAIN].count; i++) {

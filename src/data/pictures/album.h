@@ -63,9 +63,10 @@ typedef struct {
 
 /* The context is the album, so that this serves as the sink of a scan. */
 bool wf_album_add(void *context, const wf_frame_record *record, wf_error *err);
-/* Fills an empty validation split: with the test split, or else with every tenth of the clips that
- * have a `window` of frames, or the last of fewer. If only one has, and `window` is above 1, its
- * last tenth is cut off, or its last window if that is more. */
+/* Fills an empty validation split: with the test split, or else with every tenth clip, or the last
+ * of fewer. So models that differ in their `window` of frames are scored on the same clips. Only if
+ * that leaves a split without a window are shorter clips passed over. If just one has a window, and
+ * `window` is above 1, its last tenth is cut off, or its last window if that is more. */
 bool wf_album_hold_out(wf_album *album, int64_t window, wf_error *err);
 /* Sorts each split's clips from the shortest to the longest. */
 bool wf_album_arrange(wf_album *album, wf_error *err);
