@@ -58,10 +58,17 @@ static void check_training_agrees(const wf_config *config, agreement within)
     training_clear(&one);
 }
 
+/* Checked products are many times slower, and a smaller batch takes the same paths. */
+#ifdef __SANITIZE_ADDRESS__
+#define TINY_BATCH "batch_size=4, eval_examples=16"
+#else
+#define TINY_BATCH ""
+#endif
+
 static void ten_steps_of_moe_tiny_agree_with_one_device(void **state)
 {
     (void)state;
-    wf_config *config = preset_config("moe_tiny", "");
+    wf_config *config = preset_config("moe_tiny", TINY_BATCH);
     check_training_agrees(config, (agreement){10, 1e-4, 1e-3, 5e-3});
     wf_config_free(config);
 }
