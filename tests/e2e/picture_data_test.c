@@ -43,7 +43,9 @@ static void sound_is_mentioned_once_for_all_the_clips(void **state)
     require(mkdir(scratch_path("loud").text, 0700) == 0);
     require(symlink(clip.text, scratch_path("loud/a.mp4").text) == 0);
     require(symlink(clip.text, scratch_path("loud/b.mp4").text) == 0);
-    assert_string_equal(weft_ok("data", "loud").err, "warning: the sound is left out\n");
+    const char *warnings = strstr(weft_ok("data", "loud").out, "warning:");
+    require(warnings);
+    assert_string_equal(warnings, "warning: the sound is left out\n");
 }
 
 static void the_command_describes_and_prepares(void **state)

@@ -12,12 +12,14 @@ typedef struct {
     const wf_lines *paths;
 } wf_listing;
 
-/* A scan under way. Formats use the first four. */
+/* A scan under way. Formats use what comes before the sink. */
 typedef struct {
     const wf_picture_set *set;
     wf_take take;
     wf_lines *warnings;
-    bool told_of_rates; /* a warning says that the clips differ in theirs */
+    /* Each is mentioned once, for all the clips. */
+    bool met_sound;
+    bool met_other_rate;
 
     wf_frame_sink *sink;
     void *context;
@@ -25,7 +27,6 @@ typedef struct {
     uint8_t *fitted;
     int64_t number; /* of the next frame in its clip, after trimming */
     int64_t total;
-    bool met_sound; /* which is mentioned once, for all the clips */
 } wf_intake;
 
 struct wf_picture_format {

@@ -337,9 +337,9 @@ static bool compare_rate(wf_intake *intake, const char *path, const wf_video_rea
 {
     const wf_picture_set *set = intake->set;
     const double fps = wf_video_reader_fps(reader) * (double)wf_max_i64(intake->take.trim.step, 1);
-    if (!set->has_clips || intake->told_of_rates || fabs(fps - set->fps) <= NEAR_RATE * set->fps)
+    if (!set->has_clips || intake->met_other_rate || fabs(fps - set->fps) <= NEAR_RATE * set->fps)
         return true;
-    intake->told_of_rates = true;
+    intake->met_other_rate = true;
     return wf_lines_format(intake->warnings, err,
                            "the clips differ in rate, so some will seem faster than they are: the "
                            "first has %.4g frames a second, and '%s' has %.4g",
