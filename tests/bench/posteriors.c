@@ -1,4 +1,4 @@
-/* Joint models against NumPyro (peer_posteriors.py): whole fits of the examples, and gradients. */
+/* Joint models against NumPyro (peers/posteriors.py): whole fits of the examples, and gradients. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -188,7 +188,7 @@ static bool time_growth(wf_error *err)
 bool bench_posteriors(const char *weft, int rounds, wf_error *err)
 {
     const contest c = {weft, bench_find_peer("NumPyro", "numpyro"),
-                       source_path("tests/bench/peer_posteriors.py"), rounds};
+                       source_path("tests/bench/peers/posteriors.py"), rounds};
     return time_small_models(&c, err) && compare_logistic(&c, err) && time_growth(err) &&
            compare_all_fits(&c, err);
 }

@@ -1,5 +1,4 @@
-/* `weft train`, as a user runs it, against the same models in PyTorch (peer.py). Both read one text
- * file, and both report their mean rate after the first steps. */
+/* `weft train`, as a user runs it, against the same models in PyTorch (peers/). */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,8 +39,8 @@ static double last_rate(const char *text)
     const char *end = NULL;
     for (const char *next = text; (next = strstr(next, " tokens/s")); next++)
         end = next;
-    if (!end)
-        return 0;
+    if (!end) /* The peer gives the seconds of a step of 16 x 128 tokens. */
+        return strstr(text, "step 1\n") ? 2048 / strtod(strstr(text, "step 1\n") + 7, NULL) : 0;
     const char *start = end;
     while (start > text && (isdigit((unsigned char)start[-1]) || strchr(",.", start[-1])))
         start--;
@@ -74,10 +73,10 @@ static void print_side(const side *s)
 static bool compare(const contest *c, const char *preset, wf_error *err)
 {
     const test_path store = scratch_path("weft.db");
-    const test_path script = source_path("tests/bench/peer.py");
+    const test_path script = source_path("tests/bench/peers/train_step.py");
     const char *const weft[] = {c->weft,   "train", preset, "--data",   c->text.text,
                                 "--steps", STEPS,   "--db", store.text, NULL};
-    const char *const peer[] = {c->python, script.text, preset, c->text.text, STEPS, NULL};
+    const char *const peer[] = {c->python, script.text, preset, "torch", "float32", STEPS, NULL};
     side ours = {0};
     side theirs = {0};
     samples ratio = {0};

@@ -1,7 +1,7 @@
 """Joint models in NumPyro, in float64, for ./dev bench to compare with.
 
-usage: peer_posteriors.py eight_schools|radon|diamonds DATA.json
-       peer_posteriors.py logistic ROWS
+usage: posteriors.py eight_schools|radon|diamonds DATA.json
+       posteriors.py logistic ROWS
 
 The first fits 4 chains of 1000 draws side by side, and prints the smallest bulk ESS. Diamonds gets
 a dense metric, which is NumPyro's best setting for it. The second prints the seconds that a jitted
