@@ -2,6 +2,8 @@
 #ifndef WF_ENGINE_DEVICES_H
 #define WF_ENGINE_DEVICES_H
 
+#include <jansson.h>
+
 #include "src/engine/barrier.h"
 #include "src/engine/engine.h"
 #include "src/engine/routine.h"
@@ -113,6 +115,18 @@ bool wf_run_setup(wf_device *device, const wf_routine *routine);
 bool wf_run_routine(wf_device *device, const wf_routine *routine, wf_key key);
 /* Only the steps [first, end), which must not cut a chain. */
 bool wf_run_steps(wf_device *device, const wf_routine *routine, int64_t first, int64_t end);
+
+/* Both give the device's times so far. The second adds those since `then` to `timing`, as a call.
+ */
+wf_timing wf_read_clocks(wf_device *device);
+wf_timing wf_add_time_since(wf_device *device, const wf_timing *then, wf_timing *timing);
+
+/* plan.c */
+
+/* "all-reduce" and so on, "barrier" for a guard, and NULL for a step in which no devices meet. */
+const char *wf_meeting_name(const wf_step *step);
+/* The names of its mesh axes, as a new reference. */
+json_t *wf_meeting_axes(const wf_program *program, const wf_step *step);
 
 /* collectives.c */
 

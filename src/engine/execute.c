@@ -122,9 +122,46 @@ bool wf_run_setup(wf_device *device, const wf_routine *routine)
     return wf_run_steps(device, routine, 0, routine->program->setup_count);
 }
 
+wf_timing wf_read_clocks(wf_device *device)
+{
+    wf_device_count_time(device);
+    const wf_busy_time busy = wf_engine_busy_time(device->engine, device->number);
+    return (wf_timing){0, busy.arithmetic, busy.collectives,
+                       device->counted_to - busy.arithmetic - busy.collectives};
+}
+
+wf_timing wf_add_time_since(wf_device *device, const wf_timing *then, wf_timing *timing)
+{
+    const wf_timing now = wf_read_clocks(device);
+    timing->calls++;
+    timing->computing += now.computing - then->computing;
+    timing->communicating += now.communicating - then->communicating;
+    timing->waiting += fmax(now.waiting - then->waiting, 0);
+    return now;
+}
+
+static bool run_timed(wf_device *device, const wf_routine *routine)
+{
+    const wf_instance *instance = &routine->instances[device->number];
+    wf_timing clocks = wf_read_clocks(device);
+    for (int64_t i = routine->program->setup_count; i < routine->program->steps.count;) {
+        const wf_task *task = &instance->tasks[i];
+        const int64_t end = task->tiles ? task->step->chain->end : i + 1;
+        if (!wf_run_steps(device, routine, i, end))
+            return false;
+        clocks = wf_add_time_since(device, &clocks, &instance->timings[i]);
+        if (forbids_writes(task))
+            break;
+        i = end;
+    }
+    return true;
+}
+
 bool wf_run_routine(wf_device *device, const wf_routine *routine, wf_key key)
 {
     routine->instances[device->number].key = key;
+    if (routine->instances[device->number].timings)
+        return run_timed(device, routine);
     return wf_run_steps(device, routine, routine->program->setup_count,
                         routine->program->steps.count);
 }

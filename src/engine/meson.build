@@ -8,6 +8,7 @@ core_sources += files(
   'load.c',
   'memory_plan.c',
   'plan.c',
+  'profile.c',
   'routine.c',
   'scalars.c',
   'scan.c',

@@ -177,25 +177,38 @@ static int busiest_device(const wf_routine *routine, int64_t position)
     return busiest;
 }
 
-static json_t *describe_collective(const wf_routine *routine, int64_t position, int64_t times)
+const char *wf_meeting_name(const wf_step *step)
 {
     static const char *const kinds[WF_COLLECTIVE_KINDS] = {
         [WF_STEP_ALL_REDUCE] = "all-reduce", [WF_STEP_ALL_GATHER] = "all-gather",
         [WF_STEP_ALL_TO_ALL] = "all-to-all", [WF_STEP_HALO] = "halo",
         [WF_STEP_HALO_SUM] = "halo-sum",
     };
-    const int device = busiest_device(routine, position);
-    const wf_task *task = &routine->instances[device].tasks[position];
-    const wf_shape *mesh = &routine->program->sharding.mesh;
+    if (step->kind == WF_STEP_GUARD)
+        return "barrier";
+    return wf_step_is_collective(step) ? kinds[step->kind] : NULL;
+}
+
+json_t *wf_meeting_axes(const wf_program *program, const wf_step *step)
+{
+    const wf_shape *mesh = &program->sharding.mesh;
     json_t *axes = json_array();
     for (int axis = 0; axis < mesh->rank; axis++)
-        if (wf_axes_has(task->step->axes, axis))
+        if (wf_axes_has(step->axes, axis))
             axes = append(axes, json_string(mesh->dims[axis].name));
+    return axes;
+}
+
+static json_t *describe_collective(const wf_routine *routine, int64_t position, int64_t times)
+{
+    const int device = busiest_device(routine, position);
+    const wf_task *task = &routine->instances[device].tasks[position];
+    json_t *axes = wf_meeting_axes(routine->program, task->step);
     json_t *tensors = json_array();
     for (int i = 0; i < task->step->in_count; i++)
         tensors = append(tensors, describe_operand(task, i));
-    return json_pack("{ss so sI sI sb so}", "kind", kinds[task->step->kind], "axes", axes, "times",
-                     (json_int_t)times, "sent_bytes",
+    return json_pack("{ss so sI sI sb so}", "kind", wf_meeting_name(task->step), "axes", axes,
+                     "times", (json_int_t)times, "sent_bytes",
                      (json_int_t)wf_step_sent_bytes(routine, position, device), "bound",
                      task->rows != NULL, "tensors", tensors);
 }

@@ -19,11 +19,20 @@ typedef struct {
     wf_tiles *tiles; /* at the first step of a chain, which runs all of it */
 } wf_task;
 
+/* A device's seconds in something, over all its calls. */
+typedef struct {
+    int64_t calls;
+    double computing;
+    double communicating;
+    double waiting;
+} wf_timing;
+
 typedef struct {
     const wf_routine *routine;
     int device; /* in its mesh */
     wf_key key;
     wf_task *tasks;
+    wf_timing *timings; /* by step, only while it is profiled */
     wf_view *inputs;
     wf_view *outputs;
     int64_t scratch_bytes;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/engine/profile.h"
 #include "src/models/arrange.h"
 #include "src/models/saved.h"
 #include "src/models/text_settings.h"
@@ -167,8 +168,10 @@ static bool fill_variables(const wf_trainer *t, wf_error *err)
     return wf_run_restore(t->run, &t->stepper, restarts ? WF_OPTIMIZER_PREFIX : NULL, err);
 }
 
-static bool train(wf_trainer *t, wf_error *err)
+static bool get_ready(wf_trainer *t, wf_error *err)
 {
+    if (!set_up(t, err))
+        return false;
     t->stepper = (wf_stepper){
         .engine = t->engine,
         .context = t,
@@ -178,24 +181,38 @@ static bool train(wf_trainer *t, wf_error *err)
         .adjust = adjust,
     };
     read_intervals(t);
-    if (!fill_variables(t, err))
-        return false;
-    warn(t);
-    return wf_run_begin(t->run, t->engine, err) && wf_run_loop(t->run, &t->stepper, err);
+    return fill_variables(t, err);
+}
+
+static void tear_down(wf_trainer *t)
+{
+    free(t->gauge_values.items);
+    free(t->eval_sums);
+    free(t->streaks);
+    wf_phase_clear(&t->evaluation);
+    wf_phase_clear(&t->training);
+    wf_engine_free(t->engine);
+    wf_dataset_free(t->data);
 }
 
 static bool execute(wf_run *run, wf_error *err)
 {
     wf_trainer t = {.run = run, .config = run->settings};
-    const bool ok = set_up(&t, err) && train(&t, err);
-    free(t.gauge_values.items);
-    free(t.eval_sums);
-    free(t.streaks);
-    wf_phase_clear(&t.evaluation);
-    wf_phase_clear(&t.training);
-    wf_engine_free(t.engine);
-    wf_dataset_free(t.data);
+    bool ok = get_ready(&t, err);
+    if (ok)
+        warn(&t);
+    ok = ok && wf_run_begin(run, t.engine, err) && wf_run_loop(run, &t.stepper, err);
+    tear_down(&t);
     return ok;
+}
+
+static json_t *profile(wf_run *run, int64_t turns, wf_error *err)
+{
+    wf_trainer t = {.run = run, .config = run->settings};
+    const wf_workload steps = {"step", turns, &t, wf_trainer_rehearse};
+    json_t *result = get_ready(&t, err) ? wf_engine_profile(t.engine, &steps, err) : NULL;
+    tear_down(&t);
+    return result;
 }
 
 static bool check_settings(const wf_config *settings, wf_error *err)
@@ -229,4 +246,5 @@ const wf_run_kind wf_train_kind = {
     .advise = advise,
     .move_data = wf_saved_move_data,
     .verify = verify,
+    .profile = profile,
 };

@@ -141,6 +141,14 @@ static bool compute(outcome *o, wf_error *err)
                              (wf_key){t->run->recipe->seed, (uint64_t)o->step}, err);
 }
 
+bool wf_trainer_rehearse(void *trainer, wf_device *device, int64_t turn, wf_error *err)
+{
+    wf_trainer *t = trainer;
+    const int64_t step = t->run->step + turn + 1;
+    outcome o = {t, device, NULL, step, wf_schedule_rate(&t->schedule, (double)(step - 1))};
+    return compute(&o, err);
+}
+
 wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, wf_error *err)
 {
     wf_trainer *t = trainer;

@@ -35,6 +35,9 @@ wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, w
 bool wf_trainer_evaluate(void *trainer, double *loss, wf_error *err);
 bool wf_trainer_summarize(void *trainer, wf_error *err);
 
+/* What a step computes, with nothing recorded: the turn of a wf_workload. */
+bool wf_trainer_rehearse(void *trainer, wf_device *device, int64_t turn, wf_error *err);
+
 bool wf_trainer_record(const wf_trainer *t, const char *name, int64_t step, double value,
                        wf_error *err);
 /* `what` has the `value` that is not finite. Returns false. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "src/base/system.h"
+#include "src/engine/profile.h"
 #include "src/graph/save.h"
 #include "src/prob/history.h"
 #include "src/prob/minibatch.h"
@@ -358,10 +359,36 @@ static bool execute(wf_run *run, wf_error *err)
     return ok;
 }
 
+/* At the place that the first chain has reached. */
+static bool take_gradient(void *context, wf_device *device, int64_t turn, wf_error *err)
+{
+    const sampler *s = context;
+    const worker *w = worker_of(s, device);
+    if (turn == 0) {
+        const wf_chain_state state = wf_history_state(&s->history, false, 0);
+        if (!wf_chain_load(w->chain, seed_of(s, 0), &state, err))
+            return false;
+    }
+    const wf_density *density = wf_share_density(w->share);
+    wf_point *at = &w->chain->point;
+    return density->evaluate(density->context, (wf_key){s->options.seed, (uint64_t)turn}, at->u,
+                             &at->log_prob, at->gradient, err);
+}
+
+static json_t *profile(wf_run *run, int64_t turns, wf_error *err)
+{
+    sampler s = {.run = run};
+    const wf_workload gradients = {"gradient", turns, &s, take_gradient};
+    json_t *result =
+        set_up(&s, err) ? wf_engine_profile(s.posterior.engine, &gradients, err) : NULL;
+    tear_down(&s);
+    return result;
+}
+
 static bool verify(const wf_recipe *recipe, wf_error *err)
 {
     return wf_infer_read_options(recipe, &(wf_infer_options){0}, err) &&
            (json_object_get(recipe->graphs, "target") || wf_fail(err, "its graph is missing"));
 }
 
-const wf_run_kind wf_infer_kind = {"infer", execute, .verify = verify};
+const wf_run_kind wf_infer_kind = {"infer", execute, .verify = verify, .profile = profile};

@@ -61,6 +61,23 @@ bool wf_run_execute(wf_run *run, wf_error *err)
     return done && ended;
 }
 
+json_t *wf_run_profile(wf_run *run, int64_t turns, wf_error *err)
+{
+    const wf_recipe *recipe = run->recipe;
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
+    if (kind && !kind->profile)
+        wf_error_set(err, WF_FAILED, "a run of the kind '%s' has no steps to time", recipe->kind);
+    if (!kind || !kind->profile)
+        return NULL;
+    json_t *profile = read_settings(run, kind, err) ? kind->profile(run, turns, err) : NULL;
+    release(run);
+    if (profile)
+        json_object_update_new(profile, json_pack("{ss? ss? ss? sI}", "model", recipe->model,
+                                                  "mesh", recipe->mesh, "layout", recipe->layout,
+                                                  "step", (json_int_t)run->step));
+    return profile;
+}
+
 static bool check_graphs(const wf_recipe *recipe, wf_error *err)
 {
     json_t *graphs = recipe->graphs;

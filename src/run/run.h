@@ -45,6 +45,8 @@ typedef struct {
     bool (*move_data)(wf_recipe *recipe, const char *path, wf_error *err);
     /* Optional: whether a stored recipe has all that the kind needs, its data aside. */
     bool (*verify)(const wf_recipe *recipe, wf_error *err);
+    /* Optional: sets up as `execute` does, and gives what wf_engine_profile does. */
+    json_t *(*profile)(wf_run *run, int64_t turns, wf_error *err);
 } wf_run_kind;
 
 /* The rows are wf_run_kind. The program adds the built-in kinds when it starts. */
@@ -52,6 +54,11 @@ wf_registry *wf_run_kinds(void);
 
 /* Executes the recipe's kind, and tells the recorder how it ended. */
 bool wf_run_execute(wf_run *run, wf_error *err);
+
+/* Times the steps that would come next, as many as `turns` of a wf_workload says. It needs no
+ * recorder. Returns a new reference to a profile (src/engine/profile.h), with the recipe's "model",
+ * "mesh" and "layout", and the "step" that it began from. */
+json_t *wf_run_profile(wf_run *run, int64_t turns, wf_error *err);
 
 /* Whether a stored recipe's mesh, settings, changes and graphs load. It needs no data. */
 bool wf_run_check_recipe(const wf_recipe *recipe, wf_error *err);

@@ -73,6 +73,8 @@ static void commands_are_completed_by_their_parameters(void **state)
         {":train --data clo", "cloth.txt"},
         {":train moe_tiny --steps 3 --hparams=dropout=0,num_exp", "num_experts="},
         {":show wo", "woven"},
+        {":profile wo", "woven"},
+        {":profile moe_tiny --hparams num_exp", "num_experts="},
         {":help shardi", "sharding"},
         {":time tenso", "tensor"},
         {"runs('wo", "woven"},

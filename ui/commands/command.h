@@ -18,6 +18,7 @@ typedef enum {
     WF_ARG_PATH,
     WF_ARG_RUN, /* an id, a name or "last" */
     WF_ARG_PRESET,
+    WF_ARG_RUN_OR_PRESET,
     WF_ARG_SETTINGS, /* "name=value,name=value" */
     WF_ARG_TOPIC,    /* of help */
     WF_ARG_LINE,     /* text, which at the prompt is the rest of the line and needs no quotes */

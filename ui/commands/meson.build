@@ -48,6 +48,8 @@ ui_sources += files(
   'predicted_clips.c',
   'present.c',
   'presets.c',
+  'profile.c',
+  'profile_report.c',
   'progress.c',
   'replay.c',
   'rerun.c',

@@ -12,6 +12,7 @@ extern const wf_command wf_command_presets;
 extern const wf_command wf_command_data;
 extern const wf_command wf_command_train;
 extern const wf_command wf_command_plan;
+extern const wf_command wf_command_profile;
 extern const wf_command wf_command_decode;
 extern const wf_command wf_command_predict;
 extern const wf_command wf_command_runs;
@@ -60,6 +61,10 @@ extern const wf_command wf_command_help;
     {"--background", WF_ARG_SWITCH, NULL, "at the prompt: return at once, and let the run go on"}
 #define WF_PARAMETER_MOVED_DATA \
     {"--data", WF_ARG_PATH, "PATH", "where the run's data is now, if it has moved"}
+#define WF_PARAMETER_HPARAMS \
+    {"--hparams", WF_ARG_SETTINGS, "K=V,...", "settings to change; 'help PRESET' lists them"}
+#define WF_PARAMETER_MIMIC \
+    {"--mimic-adam", WF_ARG_SWITCH, NULL, "then change Adam for the nearest Adafactor"}
 #define WF_PARAMETER_JSON {"--json", WF_ARG_SWITCH, NULL, "print JSON"}
 /* clang-format on */
 
@@ -73,6 +78,10 @@ static inline bool wf_parameter_is_flag(const wf_parameter *parameter)
 
 /* Reads --steps, --mesh, --layout, --data and --background. */
 wf_resume_options wf_argument_resume_options(const wf_arguments *arguments);
+
+/* A new config: the preset with --hparams and --mimic-adam. Any fault is WF_BAD_USAGE. */
+wf_config *wf_argument_config(const wf_session *session, const wf_arguments *arguments,
+                              const char *preset, wf_error *err);
 
 int wf_parameter_count(const wf_command *command);
 /* The parameter that takes the rest of a line at the prompt, or NULL. */

@@ -14,6 +14,7 @@ static const wf_command *const built_in[] = {
     &wf_command_train,
     &wf_command_sweep,
     &wf_command_plan,
+    &wf_command_profile,
     &wf_command_decode,
     &wf_command_predict,
     &wf_command_runs,

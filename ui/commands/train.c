@@ -12,16 +12,11 @@
 /* clang-format off */
 #define PARAMETER_PRESET \
     {"PRESET", WF_ARG_PRESET, NULL, "a model and its settings, such as moe_tiny", .required = true}
-#define PARAMETER_HPARAMS \
-    {"--hparams", WF_ARG_SETTINGS, "K=V,...", "settings to change; 'help PRESET' lists them"}
-#define PARAMETER_MIMIC \
-    {"--mimic-adam", WF_ARG_SWITCH, NULL, "then change Adam for the nearest Adafactor"}
 /* clang-format on */
 
-/* A new config. Whatever is wrong with it, the words were. */
-static wf_config *configure(const wf_session *session, const wf_arguments *arguments, wf_error *err)
+wf_config *wf_argument_config(const wf_session *session, const wf_arguments *arguments,
+                              const char *preset, wf_error *err)
 {
-    const char *preset = wf_argument_text(arguments, "PRESET");
     wf_config *config = wf_preset_config(preset, err);
     if (config && wf_config_set(config, wf_argument_text(arguments, "--hparams"), err) &&
         (!wf_argument_given(arguments, "--mimic-adam") ||
@@ -32,6 +27,11 @@ static wf_config *configure(const wf_session *session, const wf_arguments *argum
     err->status = WF_BAD_USAGE;
     wf_config_free(config);
     return NULL;
+}
+
+static wf_config *configure(const wf_session *session, const wf_arguments *arguments, wf_error *err)
+{
+    return wf_argument_config(session, arguments, wf_argument_text(arguments, "PRESET"), err);
 }
 
 static bool make_recipe(const wf_config *config, const wf_arguments *arguments, wf_recipe *recipe,
@@ -79,8 +79,8 @@ const wf_command wf_command_train = {
             {"--data", WF_ARG_PATH, "PATH",
              "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes", .required = true},
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
-            PARAMETER_HPARAMS,
-            PARAMETER_MIMIC,
+            WF_PARAMETER_HPARAMS,
+            WF_PARAMETER_MIMIC,
             WF_PARAMETER_MESH,
             WF_PARAMETER_LAYOUT,
             {"--seed", WF_ARG_WHOLE, "N", "of the weights, the data's order and all noise (0)"},
@@ -141,8 +141,8 @@ const wf_command wf_command_sweep = {
             {"--over", WF_ARG_TEXT, "K=V,V;...", "settings or 'seed', each with its values"},
             {"--seeds", WF_ARG_POSITIVE, "N", "repeat each trial with the seeds 0 to N-1"},
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
-            PARAMETER_HPARAMS,
-            PARAMETER_MIMIC,
+            WF_PARAMETER_HPARAMS,
+            WF_PARAMETER_MIMIC,
             WF_PARAMETER_MESH,
             WF_PARAMETER_LAYOUT,
         },
@@ -178,8 +178,8 @@ const wf_command wf_command_plan = {
     .help = "show a training step's shards and collectives",
     .example = "plan moe_tiny --mesh 'data:2;model:2' --layout 'batch:data;experts:model'",
     .parameters = {PARAMETER_PRESET,
-                   PARAMETER_HPARAMS,
-                   PARAMETER_MIMIC,
+                   WF_PARAMETER_HPARAMS,
+                   WF_PARAMETER_MIMIC,
                    WF_PARAMETER_MESH,
                    WF_PARAMETER_LAYOUT,
                    {"--to", WF_ARG_PATH, "FILE", "also draw it, as a .png or .svg"},

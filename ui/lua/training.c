@@ -1,6 +1,7 @@
 /* Networks: planning and training them, and using what a run has learned. */
 #include "src/models/train.h"
 #include "src/run/changes.h"
+#include "ui/commands/profile.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/report.h"
 #include "ui/commands/sweep.h"
@@ -31,6 +32,49 @@ static int l_plan(lua_State *L)
     wf_text *text = wf_lua_hold_text(L);
     wf_report_plan(text, *plan);
     wf_lua_push_json(L, *plan);
+    wf_lua_print_as(L, text);
+    if (!quiet)
+        wf_lua_show(L);
+    return 1;
+}
+
+static json_t *profile_config(lua_State *L, int data_at, const wf_profile_options *asked,
+                              wf_error *err)
+{
+    const wf_config *config = wf_lua_check_config(L, 1);
+    if (!data_at)
+        wf_lua_fail(L, "the steps of a config need data, as in profile(cfg, {data = 'plays.txt'})");
+    const wf_dataset *data = wf_lua_check_data(L, data_at, config);
+    return wf_session_profile_config(wf_lua_session(L), config, data, asked, err);
+}
+
+static int l_profile(lua_State *L)
+{
+    const int64_t *id = wf_lua_test(L, 1, &wf_lua_run_type);
+    if (!id && lua_type(L, 1) != LUA_TSTRING && !wf_lua_test_config(L, 1))
+        wf_lua_expected(L, 1, "a run, a config or the name of a preset");
+    wf_profile_options asked = {0};
+    int data_at = 0;
+    int64_t top = WF_PROFILE_ROWS;
+    bool quiet = false;
+    const wf_lua_option options[] = {
+        {"data", WF_LUA_ANY, &data_at},           {"mesh", WF_LUA_STRING, &asked.mesh},
+        {"layout", WF_LUA_STRING, &asked.layout}, {"steps", WF_LUA_POSITIVE, &asked.steps},
+        {"top", WF_LUA_POSITIVE, &top},           {"quiet", WF_LUA_BOOLEAN, &quiet},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    if (id && data_at && lua_type(L, data_at) != LUA_TSTRING)
+        wf_lua_fail(L, "a run has its own data; give only a path, if that has moved");
+    const char *moved = id && data_at ? wf_lua_check_string(L, data_at) : NULL;
+    json_t **profile = wf_lua_hold_json(L);
+    wf_error err = {0};
+    *profile = id ? wf_session_profile(wf_lua_session(L), *id, moved, &asked, &err)
+                  : profile_config(L, data_at, &asked, &err);
+    if (!*profile)
+        wf_lua_raise(L, &err);
+    wf_text *text = wf_lua_hold_text(L);
+    wf_report_profile(text, *profile, top);
+    wf_lua_push_json(L, *profile);
     wf_lua_print_as(L, text);
     if (!quiet)
         wf_lua_show(L);
@@ -161,6 +205,11 @@ static const wf_lua_function functions[] = {
      "Prints the shards and the collectives of a step of training, unless `quiet`, and gives them "
      "as a table. `to` names a .png or .svg to draw them in. Nothing is run.",
      "plan(config('moe_tiny'), {mesh = 'data:2', layout = 'batch:data;experts:data'})"},
+    {"profile", l_profile, "profile(run, {data, mesh, layout, steps, top, quiet})",
+     "Times a few steps of a run, or of a config or a preset on `data`; of a fit, its gradient. It "
+     "prints the time by op, by device and by collective, unless `quiet`, and gives all of it as a "
+     "table. Nothing is stored.",
+     WF_LUA_EXAMPLE_RUN "return profile(run, {steps = 2, top = 3}).ops[1].op"},
     {"train", l_train,
      "train(cfg, data, {steps, mesh, layout, seed, name, checkpoint_every, background})",
      "Trains a config or a preset on data, a path or \"moving_shapes\", and gives the stored run. "

@@ -38,7 +38,7 @@ static const wf_parameter *expected(const reading *r)
 static void read_word(reading *r, const char *word)
 {
     const wf_parameter *parameter = expected(r);
-    if (parameter && parameter->type == WF_ARG_PRESET)
+    if (parameter && (parameter->type == WF_ARG_PRESET || parameter->type == WF_ARG_RUN_OR_PRESET))
         r->preset = wf_format("%s", word);
     const wf_parameter *flag = word[0] == '-' ? find_flag(r->command, word) : NULL;
     r->positionals += word[0] != '-' && !r->flag;
@@ -73,6 +73,10 @@ static void offer_value(wf_completion *c, wf_session *session, const reading *r)
         wf_offer_runs(c, session);
         break;
     case WF_ARG_PRESET:
+        wf_offer_presets(c);
+        break;
+    case WF_ARG_RUN_OR_PRESET:
+        wf_offer_runs(c, session);
         wf_offer_presets(c);
         break;
     case WF_ARG_SETTINGS:
