@@ -59,6 +59,14 @@ typedef struct {
     int64_t column;
 } wf_matrix;
 
+/* A map of a product's result c: out = map(c), or of c and an operand[m, n]. */
+typedef struct {
+    wf_map_kernel *map;
+    wf_matrix operand; /* optional; it is neither c nor `out` */
+    int place;         /* of c among the map's inputs */
+    void *out;         /* with the strides of c, which it may be */
+} wf_epilogue;
+
 /* c[m, n] = a[m, k] b[k, n] + addend[m, n], with any strides. An addend without data is zero. It
  * may be a bias (a row stride of 0), or `c` itself. */
 typedef struct {
@@ -74,6 +82,9 @@ typedef struct {
     /* A hint: memory that the caller reads next, to be fetched into the cache meanwhile. */
     const void *upcoming;
     int64_t upcoming_bytes;
+    /* Optional extras, which cost little while their part of c or b is in the cache. */
+    const wf_epilogue *epilogue;
+    void *b_sums; /* [n]: the sum of each column of b is added to it */
 } wf_gemm;
 
 /* y = softmax(scale x) in each row of x[rows, width]; y may be x. Row i takes only its first

@@ -12,6 +12,7 @@ vector_sources = files(
   'vector/cross_entropy.c',
   'vector/dropout.c',
   'vector/gemm.c',
+  'vector/gemm_extras.c',
   'vector/gemm_narrow.c',
   'vector/gemm_thin.c',
   'vector/gemm_tile.c',

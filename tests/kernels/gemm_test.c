@@ -8,6 +8,7 @@
 
 typedef enum { BY_ROWS, BY_COLUMNS, PADDED_ROWS, PADDED_COLUMNS, SPREAD, LAYOUTS } layout;
 typedef enum { NOTHING, ROW_BIAS, COLUMN_BIAS, ITSELF, ANOTHER, ADDENDS } addend;
+typedef enum { BARE, NEGATED, SUBTRACTED, FROM_A_BIAS, SUMMED, EXTRAS } extra;
 
 typedef struct {
     int64_t m;
@@ -17,6 +18,7 @@ typedef struct {
     layout b;
     layout c;
     addend addend;
+    extra extra;
 } product;
 
 static wf_matrix matrix_random(const subject *s, int64_t m, int64_t n, layout how, array *values)
@@ -32,15 +34,24 @@ static wf_matrix matrix_random(const subject *s, int64_t m, int64_t n, layout ho
     return matrix;
 }
 
-static void multiply(const wf_kernels *kernels, wf_gemm gemm, addend kind, const array *c)
+/* `second` gets the sums of b, or the result of an epilogue that leaves c as it is. */
+static void multiply(const wf_kernels *kernels, wf_gemm gemm, const product *p, wf_matrix operand,
+                     const array *c, const array *second)
 {
+    const wf_epilogue epilogues[EXTRAS] = {
+        [NEGATED] = {kernels->map[WF_MAP_NEG], {0}, 0, second->data},
+        [SUBTRACTED] = {kernels->map[WF_MAP_SUB], operand, 0, c->data},
+        [FROM_A_BIAS] = {kernels->map[WF_MAP_SUB], {operand.data, 0, 1}, 1, second->data},
+    };
+    gemm.epilogue = epilogues[p->extra].map ? &epilogues[p->extra] : NULL;
+    gemm.b_sums = p->extra == SUMMED ? second->data : NULL;
     int64_t bytes = kernels->gemm_scratch(gemm.m, gemm.n, gemm.k);
     wf_error err = {0};
     unsigned char *scratch = wf_alloc_aligned(bytes + WF_ALIGNMENT, &err);
     assert_ok(scratch, err);
     memset(scratch, 0xff, (size_t)bytes + WF_ALIGNMENT); /* NaN */
     gemm.c = c->data;
-    if (kind == ITSELF)
+    if (p->addend == ITSELF)
         gemm.addend = (wf_matrix){gemm.c, gemm.c_row, gemm.c_column};
     kernels->gemm(&gemm, scratch);
     for (int i = 0; i < WF_ALIGNMENT; i++)
@@ -67,11 +78,16 @@ static void check_product(const subject *s, const product *p)
     else if (p->addend == NOTHING && got.count)
         array_set(&got, 0, NAN); /* what c held must not matter */
     array want = array_copy(&got);
+    const wf_matrix operand = matrix_random(s, p->m, p->n, p->a, &values);
+    array got_second = array_random(s, p->extra == SUMMED ? p->n : got.count);
+    array want_second = array_copy(&got_second);
 
-    multiply(s->kernels, gemm, p->addend, &got);
-    multiply(s->plain, gemm, p->addend, &want);
-    wf_phrase what = wf_format("%" PRId64 "x%" PRId64 "x%" PRId64 ", layouts %d %d %d, addend %d",
-                               p->m, p->n, p->k, p->a, p->b, p->c, p->addend);
+    multiply(s->kernels, gemm, p, operand, &got, &got_second);
+    multiply(s->plain, gemm, p, operand, &want, &want_second);
+    wf_phrase what =
+        wf_format("%" PRId64 "x%" PRId64 "x%" PRId64 ", layouts %d %d %d, addend %d, extra %d",
+                  p->m, p->n, p->k, p->a, p->b, p->c, p->addend, p->extra);
+    assert_arrays_close(s, what.text, &got_second, &want_second, 2 + (double)p->k / 2);
     assert_arrays_close(s, what.text, &got, &want, 2 + (double)p->k / 2);
     arrays_release();
 }
@@ -89,6 +105,7 @@ static void check_small_products(const subject *s)
         p.b = (layout)wf_random_below(&random, LAYOUTS);
         p.c = (layout)wf_random_below(&random, LAYOUTS);
         p.addend = (addend)wf_random_below(&random, ADDENDS);
+        p.extra = (extra)wf_random_below(&random, EXTRAS);
         check_product(s, &p);
     }
 }
@@ -113,6 +130,7 @@ static void check_large_products(const subject *s)
             p.b = j & 2 ? BY_COLUMNS : BY_ROWS;
             p.c = j & 4 ? BY_COLUMNS : BY_ROWS;
             p.addend = (addend)((i + j) % ADDENDS);
+            p.extra = (extra)((i + 2 * j) % EXTRAS);
             check_product(s, &p);
         }
     }
@@ -174,7 +192,14 @@ static void the_plain_product_is_the_one_worked_by_hand(void **state)
     const double bias[] = {10, 20};
     double c[4];
     wf_gemm gemm = {2, 2, 3, {a, 3, 1}, {b_by_columns, 1, 3}, {bias, 0, 1}, c, 2, 1};
-    plain_set()->float64->gemm(&gemm, NULL);
+    const wf_kernels *plain = plain_set()->float64;
+    double rest[4];
+    double sums[] = {100, 200};
+    gemm.epilogue = &(wf_epilogue){plain->map[WF_MAP_SUB], {bias, 1, 0}, 1, rest};
+    gemm.b_sums = sums;
+    plain->gemm(&gemm, NULL);
+    assert_memory_equal(rest, ((double[]){2, -14, 12, -13}), sizeof rest);
+    assert_memory_equal(sums, ((double[]){100, 203}), sizeof sums);
     assert_memory_equal(c, ((double[]){8, 24, 8, 33}), sizeof c);
 }
 

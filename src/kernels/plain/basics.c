@@ -53,6 +53,25 @@ static int64_t gemm_scratch(int64_t m, int64_t n, int64_t k)
     return 0;
 }
 
+void WF_VARIANT(gemm_extras)(const wf_gemm *p)
+{
+    const wf_epilogue *e = p->epilogue;
+    for (int64_t j = 0; j < p->n; j++) {
+        for (int64_t i = 0; e && i < p->m; i++) {
+            const int64_t at = i * p->c_row + j * p->c_column;
+            const void *in[2];
+            in[e->place] = (const real *)p->c + at;
+            in[!e->place] = matrix_from(&e->operand, i, j).data;
+            e->map(1, (real *)e->out + at, in, (const int64_t[]){1, 1});
+        }
+        double total = 0;
+        for (int64_t l = 0; p->b_sums && l < p->k; l++)
+            total += matrix_at(&p->b, l, j);
+        if (p->b_sums)
+            ((real *)p->b_sums)[j] += (real)total;
+    }
+}
+
 static void gemm(const wf_gemm *p, void *scratch)
 {
     (void)scratch;
@@ -64,6 +83,7 @@ static void gemm(const wf_gemm *p, void *scratch)
             ((real *)p->c)[i * p->c_row + j * p->c_column] = (real)total;
         }
     }
+    WF_VARIANT(gemm_extras)(p);
 }
 
 static bool look_up(int64_t count, const int32_t *ids, int64_t entries, const void *table, void *x)

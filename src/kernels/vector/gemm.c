@@ -257,12 +257,10 @@ static bool suits_row(const wf_gemm *p)
 
 void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
 {
-    if (gemm->m * gemm->n * gemm->k <= 32) {
-        multiply_scalars(gemm);
-        return;
-    }
     wf_gemm transposed = gemm_transposed(gemm);
-    if (suits_dots(gemm))
+    if (gemm->m * gemm->n * gemm->k <= 32)
+        multiply_scalars(gemm);
+    else if (suits_dots(gemm))
         multiply_dots(gemm, scratch);
     else if (suits_dots(&transposed))
         multiply_dots(&transposed, scratch);
@@ -272,4 +270,5 @@ void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
         WF_VARIANT(gemm_row)(&transposed);
     else
         multiply_blocks(better_transposed(gemm) ? &transposed : gemm, scratch);
+    WF_VARIANT(gemm_extras)(gemm);
 }

@@ -47,6 +47,8 @@ void WF_VARIANT(gemm_blas)(const wf_gemm *gemm, void *scratch)
     bool suits = gemm->m > 1 && gemm->n > 1 && longest <= INT_MAX &&
                  gemm->m * gemm->n * gemm->k >= FEWEST_PRODUCTS;
     wf_gemm transposed = gemm_transposed(gemm);
-    if (!suits || !multiply(gemm->c_column == 1 ? gemm : &transposed))
+    if (suits && multiply(gemm->c_column == 1 ? gemm : &transposed))
+        WF_VARIANT(gemm_extras)(gemm);
+    else
         WF_VARIANT(gemm)(gemm, scratch);
 }

@@ -42,6 +42,11 @@ void WF_VARIANT(gemm_narrow)(const wf_gemm *gemm);
 /* A product with one row, as a weighted sum of the rows of b, which are dense. */
 void WF_VARIANT(gemm_row)(const wf_gemm *gemm);
 
+/* Runs a product's epilogue on the m by n elements of c from (i, j). */
+void WF_VARIANT(gemm_epilogue)(const wf_gemm *gemm, int64_t i, int64_t j, int64_t m, int64_t n);
+/* Adds the sum of each column of x[m, n] to sums[n]. */
+void WF_VARIANT(sum_columns)(int64_t m, int64_t n, const wf_matrix *x, real *sums);
+
 /* Sets c(i, j) from its sum of products. */
 INLINE void gemm_finish(const wf_gemm *p, int64_t i, int64_t j, real sum)
 {
@@ -73,7 +78,7 @@ static inline wf_matrix matrix_transposed(const wf_matrix *matrix)
     return (wf_matrix){matrix->data, matrix->column, matrix->row};
 }
 
-/* The same product, as c' = b' a' + addend'. */
+/* The same product, as c' = b' a' + addend', without its extras. */
 static inline wf_gemm gemm_transposed(const wf_gemm *p)
 {
     return (wf_gemm){
