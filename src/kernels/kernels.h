@@ -117,6 +117,7 @@ typedef struct {
     const void *x;
     const void *scale;
     const void *bias;
+    const void *dx_addend; /* optional: the gradient adds it to dx, which it may be */
 } wf_norm;
 
 /* y = x / (1 - rate) or 0, for each element of x[rows, width]; y may be x. Element (i, j) has the

@@ -203,6 +203,10 @@ static void compare_norms(const subject *s, int64_t width, bool centred)
         array *o = out[side];
         for (int i = 0; i < 4; i++)
             o[i] = array_random(s, i < 2 ? ROWS * width : width);
+        if (width % 2) {
+            o[1] = array_copy(&dy);
+            norm.dx_addend = o[1].data;
+        }
         kernels->layer_norm(&norm, o[0].data);
         kernels->layer_norm_grad(&norm, dy.data, o[1].data, o[2].data, o[3].data);
     }

@@ -116,7 +116,9 @@ static void layer_norm_grad(const wf_norm *norm, const void *dy, void *dx, void 
         for (int64_t i = 0; i < width; i++) {
             double z = (x[i] - m.mean) * m.inverse_sd;
             double dz = (double)d[i] * scale[i];
-            ((real *)dx)[row * width + i] = (real)((dz - shift - z * stretch) * m.inverse_sd);
+            double added = norm->dx_addend ? ((const real *)norm->dx_addend)[row * width + i] : 0;
+            ((real *)dx)[row * width + i] =
+                (real)((dz - shift - z * stretch) * m.inverse_sd + added);
             ((real *)dscale)[i] += (real)(d[i] * z);
             if (norm->bias)
                 ((real *)dbias)[i] += d[i];

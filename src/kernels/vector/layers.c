@@ -194,10 +194,12 @@ INLINE void normalise_grad(const wf_norm *norm, bool centred, const void *dy, vo
         });
         shift = centred ? vec_total(shift) / (real)width : vec_of(0);
         stretch = vec_total(stretch) / (real)width;
+        const real *addend = norm->dx_addend ? (const real *)norm->dx_addend + row * width : NULL;
         EACH_VECTOR(i, n, width, {
             vec dz = vec_load(grad + i, n) * vec_load(scale + i, n);
             vec explained = vec_fma(standardised(x + i, n, m), stretch, shift);
-            vec_store(out + i, (dz - explained) * m.inverse_sd, n);
+            vec own = (dz - explained) * m.inverse_sd;
+            vec_store(out + i, addend ? own + vec_load(addend + i, n) : own, n);
         });
     }
 }
