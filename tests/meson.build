@@ -17,9 +17,12 @@ foreach folder : [
   subdir(folder)
 endforeach
 
+# Started first, so that they do not keep one core busy after all the others have ended.
+long_tests = ['e2e/shakespeare', 'e2e/scripts', 'e2e/stopping', 'e2e/video']
+
 foreach path : unit_tests
   program = executable(path.underscorify(), path + '_test.c', dependencies: test_dependencies)
-  test(path.split('/')[1], program,
+  test(path.split('/')[1], program, priority: path in long_tests ? 1 : 0,
     suite: path.split('/')[0], env: test_env, depends: test_depends, timeout: 240)
 endforeach
 

@@ -12,9 +12,12 @@ static void the_environment_selects_a_set(void **state)
 {
     (void)state;
     wf_error err = {0};
+    const char *named = getenv("WEFT_KERNELS");
+    const char *first = wf_kernel_set_active()->name;
+    assert_string_equal(first, named && *named ? named : wf_kernel_sets()[0]->name);
     setenv("WEFT_KERNELS", "", 1);
     assert_ok(wf_kernel_set_from_environment(&err), err);
-    assert_ptr_equal(wf_kernel_set_active(), wf_kernel_sets()[0]);
+    assert_string_equal(wf_kernel_set_active()->name, first);
     for (const wf_kernel_set *const *set = wf_kernel_sets(); *set; set++) {
         setenv("WEFT_KERNELS", (*set)->name, 1);
         assert_ok(wf_kernel_set_from_environment(&err), err);

@@ -7,8 +7,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "src/kernels/kernels.h"
+
 static test_path scratch_folder;
 static pid_t scratch_owner;
+
+/* So that $WEFT_KERNELS holds in a test's own process, as it does in the programs that it starts.
+ */
+__attribute__((constructor)) static void select_kernels(void)
+{
+    wf_error err = {0};
+    if (wf_kernel_set_from_environment(&err))
+        return;
+    fprintf(stderr, "%s\n", err.message);
+    exit(EXIT_FAILURE);
+}
 
 void test_fail_at(const char *file, int line, const char *format, ...)
 {
