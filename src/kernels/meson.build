@@ -51,6 +51,8 @@ quick_checks = get_option('b_sanitize').contains('undefined') ? [
   '-fno-sanitize=pointer-overflow,object-size,alignment,null',
   '-fno-sanitize-address-use-after-scope',
 ] : []
+# So does the -O1 with which the rest is built for a sanitizer.
+quick_checks += get_option('b_sanitize') != 'none' ? ['-O2'] : []
 
 foreach name, set : kernel_sets
   foreach bits : ['32', '64']
