@@ -83,22 +83,52 @@ static wf_map_id join_of(const wf_buffer *terms)
     return WF_MAP_ADD;
 }
 
-static void reduce_own_share(const exchange *x, int operand)
+/* Reduces `bytes` from the stretch's offset, a chunk at a time. */
+static void reduce_run(stretch s, int members, int64_t bytes, char *out)
 {
-    const wf_task *task = task_of(x, x->seat->member);
-    const wf_view *out = &task->call.out[operand];
-    const wf_stripe share = share_of(out, x->size, x->seat->member);
-    const char *starts[WF_MAX_DEVICES];
+    for (int64_t done = 0; done < bytes; done += CHUNK_BYTES, s.offset += CHUNK_BYTES) {
+        s.count = wf_min_i64(CHUNK_BYTES, bytes - done) / wf_dtype_size(s.dtype);
+        reduce_tree(&s, 0, members, out + done);
+    }
+}
+
+/* Lists where the members have an operand's terms, of which this one will read `bytes` each. */
+static stretch find_terms(const exchange *x, int operand, int64_t bytes, const char **starts)
+{
+    const wf_buffer *terms = task_of(x, x->seat->member)->step->in[operand];
     assert(x->size > 1);
     for (int member = 0; member < x->size; member++) {
         starts[member] = task_of(x, member)->call.in[operand].data;
-        count_received(x, member, share.size);
+        count_received(x, member, bytes);
     }
-    stretch s = {starts, out->dtype, join_of(task->step->in[operand]), share.first, 0};
-    for (const int64_t end = share.first + share.size; s.offset < end; s.offset += CHUNK_BYTES) {
-        s.count = wf_min_i64(CHUNK_BYTES, end - s.offset) / wf_dtype_size(s.dtype);
-        reduce_tree(&s, 0, x->size, (char *)out->data + s.offset);
+    return (stretch){starts, terms->value->dtype, join_of(terms)};
+}
+
+static void reduce_own_stripe(const exchange *x, int operand)
+{
+    const wf_view *in = &task_of(x, x->seat->member)->call.in[operand];
+    const wf_view *out = &task_of(x, x->seat->member)->call.out[operand];
+    const char *starts[WF_MAX_DEVICES];
+    stretch s = find_terms(x, operand, wf_view_bytes(out), starts);
+    const int64_t size = wf_dtype_size(s.dtype);
+    const int64_t corner = wf_view_index(in, out->first);
+    wf_loop loop = wf_loop_over(&out->shape, (const wf_shape *[]){&out->shape, &in->shape}, 2);
+    int64_t strides[2];
+    const int64_t run = loop.stride[loop.rank - 1][1] == 1 ? wf_loop_take_inner(&loop, strides) : 1;
+    for (wf_cursor at = {0}; at.index < loop.count; wf_loop_next(&loop, &at)) {
+        s.offset = (corner + at.offset[1]) * size;
+        reduce_run(s, x->size, run * size, wf_view_at(out, at.offset[0]));
     }
+}
+
+static void reduce_own_share(const exchange *x, int operand)
+{
+    const wf_view *out = &task_of(x, x->seat->member)->call.out[operand];
+    const wf_stripe share = share_of(out, x->size, x->seat->member);
+    const char *starts[WF_MAX_DEVICES];
+    stretch s = find_terms(x, operand, share.size, starts);
+    s.offset = share.first;
+    reduce_run(s, x->size, share.size, (char *)out->data + share.first);
 }
 
 static void copy_other_shares(const exchange *x, int operand)
@@ -128,9 +158,12 @@ static bool all_reduce(const exchange *x, int operands)
 /* An all-gather, an all-to-all and a halo: take from each member what belongs in this slice. */
 static void copy_overlaps(const exchange *x, int operand)
 {
-    const wf_view *out = &task_of(x, x->seat->member)->call.out[operand];
+    const wf_task *task = task_of(x, x->seat->member);
+    const wf_view *out = &task->call.out[operand];
+    const bool in_place = task->step->in[operand]->root == task->step->out[operand]->root;
     for (int member = 0; member < x->size; member++)
-        count_received(x, member, wf_view_copy(out, &task_of(x, member)->call.in[operand]));
+        if (!in_place || member != x->seat->member)
+            count_received(x, member, wf_view_copy(out, &task_of(x, member)->call.in[operand]));
 }
 
 /* In the order of the members, so the bits do not vary. */
@@ -204,6 +237,8 @@ static bool transfer(const exchange *x, const wf_step *step)
     for (int i = 0; i < step->in_count; i++) {
         if (step->kind == WF_STEP_HALO_SUM)
             add_overlaps(x, i);
+        else if (step->kind == WF_STEP_REDUCE_SCATTER)
+            reduce_own_stripe(x, i);
         else if (wf_step_moves_rows(step))
             exchange_rows(x);
         else

@@ -46,17 +46,18 @@ int64_t wf_step_sent_bytes(const wf_routine *routine, int64_t position, int devi
     const wf_membership place = wf_membership_of(&routine->program->sharding, device, step->axes);
     if (step->kind == WF_STEP_HALO || step->kind == WF_STEP_HALO_SUM)
         return halo_bytes(routine, position, device);
-    if (step->kind == WF_STEP_ALL_GATHER)
-        return wf_view_bytes(in) * (place.size - 1);
     if (wf_step_moves_rows(step))
         return wf_view_bytes(in);
-    if (step->kind == WF_STEP_ALL_TO_ALL) {
-        const wf_view kept = wf_view_overlap(in, task->call.out);
-        return wf_view_bytes(in) - wf_view_bytes(&kept);
-    }
     int64_t bytes = 0;
-    for (int i = 0; i < step->in_count; i++)
-        bytes += all_reduce_bytes(&in[i], place);
+    for (int i = 0; i < step->in_count; i++) {
+        const wf_view kept = wf_view_overlap(&in[i], &task->call.out[i]);
+        if (step->kind == WF_STEP_ALL_REDUCE)
+            bytes += all_reduce_bytes(&in[i], place);
+        else if (step->kind == WF_STEP_ALL_GATHER)
+            bytes += wf_view_bytes(&in[i]) * (place.size - 1);
+        else
+            bytes += wf_view_bytes(&in[i]) - wf_view_bytes(&kept);
+    }
     return bytes;
 }
 

@@ -63,7 +63,8 @@ const char *wf_executable_warning(const wf_executable *executable, int index);
 
 /* What one device has taken part in so far. */
 typedef struct {
-    int64_t collectives[5]; /* all-reduces, all-gathers, all-to-alls, halos and halo sums */
+    /* All-reduces, all-gathers, all-to-alls, halos, halo sums and reduce-scatters. */
+    int64_t collectives[6];
     int64_t received_bytes;
 } wf_traffic;
 

@@ -103,14 +103,16 @@ static const char *role_of(const wf_value *x)
 static json_t *describe_tensor(const wf_sharding *sharding, const wf_buffer *buffer)
 {
     const wf_value *x = buffer->value;
-    json_t *splits = json_array();
+    json_t *splits[2] = {json_array(), json_array()}; /* by the layout, and among replicas */
     for (int i = 0; i < x->shape.rank; i++) {
         const int axis = wf_placement_axis(&buffer->placement, x->shape.dims[i].name);
-        if (axis >= 0)
-            splits = append(splits, describe_split(x->shape.dims[i], sharding->mesh.dims[axis]));
+        if (axis < 0)
+            continue;
+        json_t **list = &splits[wf_axes_has(buffer->shared, axis)];
+        *list = append(*list, describe_split(x->shape.dims[i], sharding->mesh.dims[axis]));
     }
-    return json_pack("{ss ss ss so so}", "name", wf_value_name(x), "role", role_of(x), "dtype",
-                     wf_dtype_name(x->dtype), "shape", wf_shape_save(&x->shape), "split", splits);
+    return json_pack("{ss ss ss so so so}", "name", wf_value_name(x), "role", role_of(x), "dtype",
+                     wf_dtype_name(x->dtype), "shape", wf_shape_save(&x->shape), "split", splits[0], "shared", splits[1]);
 }
 
 static json_t *describe_tensors(const subject *s)
@@ -158,7 +160,7 @@ static json_t *describe_operand(const wf_task *task, int index)
             explain_axis(&why, step->in[index]->placement.along[axis],
                          step->out[index]->placement.along[axis]);
     json_t *operand =
-        json_pack("{ss so ss}", "name", wf_value_title(step->in[index]->value).text, "slice",
+        json_pack("{ss so ss}", "name", wf_value_title(step->out[index]->value).text, "slice",
                   wf_shape_save(&task->call.in[index].shape), "why", wf_text_string(&why));
     wf_text_clear(&why);
     return operand;
@@ -182,7 +184,7 @@ const char *wf_meeting_name(const wf_step *step)
     static const char *const kinds[WF_COLLECTIVE_KINDS] = {
         [WF_STEP_ALL_REDUCE] = "all-reduce", [WF_STEP_ALL_GATHER] = "all-gather",
         [WF_STEP_ALL_TO_ALL] = "all-to-all", [WF_STEP_HALO] = "halo",
-        [WF_STEP_HALO_SUM] = "halo-sum",
+        [WF_STEP_HALO_SUM] = "halo-sum", [WF_STEP_REDUCE_SCATTER] = "reduce-scatter",
     };
     if (step->kind == WF_STEP_GUARD)
         return "barrier";

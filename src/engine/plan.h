@@ -13,8 +13,10 @@
  *                 "variable_bytes": 1024, "working_bytes": 4096, "sent_bytes": 512}],
  *    "tensors": [{"name": "tokens", "role": "input" | "weight" | "state", "dtype": "int32",
  *                 "shape": [["batch", 5], ["length", 8]],
- *                 "split": [{"dim": "batch", "axis": "data", "bounds": [0, 2, 5]}]}],
- *    "collectives": [{"kind": "all-reduce" | "all-gather" | "all-to-all" | "halo" | "halo-sum",
+ *                 "split": [{"dim": "batch", "axis": "data", "bounds": [0, 2, 5]}],
+ *                 "shared": [the same, for stripes that replicas keep instead of copies]}],
+ *    "collectives": [{"kind": "all-reduce" | "reduce-scatter" | "all-gather" | "all-to-all" |
+ *                             "halo" | "halo-sum",
  *                     "axes": ["data"], "times": 1, "sent_bytes": 512, "bound": false,
  *                     "tensors": [{"name": "layer0/attention product",
  *                                  "slice": [["d_model", 4]], "why": "sum over batch"}]}],

@@ -179,12 +179,23 @@ static void *address_in_constant(const wf_instance *instance, const wf_buffer *b
     return wf_view_bytes(&slice) > 0 ? wf_view_at(&all, wf_view_position(&slice, 0)) : all.data;
 }
 
+static void *address_in_variable(const binder *b, const wf_buffer *buffer)
+{
+    const wf_program *program = b->instance->routine->program;
+    void *data = b->find(b->context, wf_value_name(buffer->root->value), b->number);
+    if (!buffer->stretch)
+        return data;
+    wf_view stripe = wf_buffer_slice(program, buffer->stretch, b->instance->device);
+    stripe.data = data;
+    return wf_view_at(&stripe,
+                      stripe.first[0] * wf_shape_stride(&stripe.shape, stripe.shape.dims[0].name));
+}
+
 static void *address_of(const binder *b, const wf_buffer *buffer)
 {
     const wf_buffer *root = buffer->root;
-    const wf_value *x = root->value;
     if (root->kind == WF_BUFFER_VARIABLE)
-        return b->find(b->context, wf_value_name(x), b->number);
+        return address_in_variable(b, buffer);
     if (root->kind == WF_BUFFER_CONSTANT)
         return address_in_constant(b->instance, buffer);
     if (root->kind == WF_BUFFER_UNREAD)

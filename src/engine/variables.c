@@ -71,39 +71,46 @@ static bool allocate_slices(wf_engine *engine, wf_stored_variable *variable, wf_
     return true;
 }
 
-static const wf_stored_variable *create(wf_engine *engine, const char *name, wf_dtype dtype,
-                                        const wf_shape *shape, wf_error *err)
+static bool create(wf_engine *engine, wf_stored_variable variable, wf_error *err)
 {
-    wf_stored_variable variable = {.name = wf_intern(name, err), .dtype = dtype, .shape = *shape};
-    if (variable.name &&
-        wf_place_tensor(&engine->sharding, name, shape, &variable.placement, err) &&
-        allocate_slices(engine, &variable, err) && wf_list_add(&engine->variables, variable, err))
-        return &engine->variables.items[engine->variables.count - 1];
+    variable.name = wf_intern(variable.name, err);
+    if (variable.name && allocate_slices(engine, &variable, err) &&
+        wf_list_add(&engine->variables, variable, err))
+        return true;
     free_slices(engine, &variable);
-    return NULL;
+    return false;
 }
 
-static const wf_stored_variable *provide(wf_engine *engine, const char *name, wf_dtype dtype,
-                                         const wf_shape *shape, wf_error *err)
+static bool provide(wf_engine *engine, const wf_stored_variable *wanted, wf_error *err)
 {
-    const wf_stored_variable *variable = find(engine, name);
+    const wf_stored_variable *variable = find(engine, wanted->name);
     if (!variable)
-        return create(engine, name, dtype, shape, err);
-    if (variable->dtype == dtype && wf_shape_equal(&variable->shape, shape))
-        return variable;
-    wf_error_set(err, WF_FAILED, "the variable '%s' is %s %s, so it cannot be %s %s", name,
-                 wf_dtype_name(variable->dtype), wf_shape_text(&variable->shape).text,
-                 wf_dtype_name(dtype), wf_shape_text(shape).text);
-    return NULL;
+        return create(engine, *wanted, err);
+    if (variable->dtype != wanted->dtype || !wf_shape_equal(&variable->shape, &wanted->shape))
+        return wf_fail(err, "the variable '%s' is %s %s, so it cannot be %s %s", wanted->name,
+                       wf_dtype_name(variable->dtype), wf_shape_text(&variable->shape).text,
+                       wf_dtype_name(wanted->dtype), wf_shape_text(&wanted->shape).text);
+    return true;
+}
+
+static bool provide_buffer(wf_engine *engine, const wf_buffer *buffer, wf_error *err)
+{
+    const wf_value *x = buffer->value;
+    const wf_stored_variable wanted = {wf_value_name(x), x->dtype, x->shape, buffer->placement};
+    if (!provide(engine, &wanted, err))
+        return false;
+    return wf_placement_equal(&find(engine, wanted.name)->placement, &wanted.placement) ||
+           wf_fail(err,
+                   "the variable '%s' is shared out among replicas in one place and not in "
+                   "another; load the program that shares it first",
+                   wanted.name);
 }
 
 bool wf_provide_variables(wf_engine *engine, const wf_program *program, wf_error *err)
 {
     for (int64_t i = 0; i < program->buffers.count; i++) {
         const wf_buffer *buffer = program->buffers.items[i];
-        const wf_value *x = buffer->value;
-        if (buffer->kind == WF_BUFFER_VARIABLE &&
-            !provide(engine, wf_value_name(x), x->dtype, &x->shape, err))
+        if (buffer->kind == WF_BUFFER_VARIABLE && !provide_buffer(engine, buffer, err))
             return false;
     }
     return true;
@@ -197,7 +204,9 @@ wf_tensor *wf_engine_get(wf_engine *engine, const char *name, wf_error *err)
 
 bool wf_engine_set(wf_engine *engine, const char *name, const wf_tensor *value, wf_error *err)
 {
-    if (!provide(engine, name, wf_tensor_dtype(value), wf_tensor_shape(value), err))
+    wf_stored_variable wanted = {name, wf_tensor_dtype(value), *wf_tensor_shape(value)};
+    if (!wf_place_tensor(&engine->sharding, name, &wanted.shape, &wanted.placement, err) ||
+        !provide(engine, &wanted, err))
         return false;
     wf_engine_write(engine, wf_engine_find(engine, name), 0, wf_tensor_count(value),
                     wf_tensor_data(value));

@@ -81,6 +81,10 @@ wf_value *wf_where(wf_graph *g, wf_value *condition, wf_value *a, wf_value *b);
 /* To a whole-number type it rounds and saturates. */
 wf_value *wf_cast(wf_graph *g, wf_value *x, wf_dtype dtype);
 wf_value *wf_stop_gradient(wf_graph *g, wf_value *x);
+/* The same values. But devices that the layout would give copies each take a stripe, and so divide
+ * the work that follows from it. A variable that starts from such a value is kept in stripes. */
+wf_value *wf_shared(wf_graph *g, wf_value *x);
+bool wf_value_is_shared(const wf_value *x);
 
 /* Arrangement */
 

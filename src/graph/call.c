@@ -44,8 +44,7 @@ wf_view wf_view_whole(wf_dtype dtype, const wf_shape *shape, const void *data)
     return view;
 }
 
-/* The index in a slice of the element at `corner` of the whole. */
-static int64_t index_of(const wf_view *view, const int64_t *corner)
+int64_t wf_view_index(const wf_view *view, const int64_t *corner)
 {
     int64_t index = 0;
     for (int i = 0; i < view->shape.rank; i++)
@@ -81,8 +80,8 @@ static int64_t transfer(const wf_view *to, const wf_view *from, const wf_kernels
     const int64_t *last = loop.stride[loop.rank - 1];
     int64_t strides[2];
     const int64_t run = last[0] == 1 && last[1] == 1 ? wf_loop_take_inner(&loop, strides) : 1;
-    char *target = wf_view_at(to, index_of(to, common.first));
-    const char *source = wf_view_at(from, index_of(from, common.first));
+    char *target = wf_view_at(to, wf_view_index(to, common.first));
+    const char *source = wf_view_at(from, wf_view_index(from, common.first));
     for (wf_cursor at = {0}; at.index < loop.count; wf_loop_next(&loop, &at)) {
         if (kernels)
             kernels->axpy(run, 1, source + at.offset[1] * size, target + at.offset[0] * size);

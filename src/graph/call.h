@@ -62,6 +62,8 @@ int64_t wf_view_bytes(const wf_view *view);
 int64_t wf_view_first(const wf_view *view, const char *name);
 /* The row-major position in the whole of the slice's element `index`. */
 int64_t wf_view_position(const wf_view *view, int64_t index);
+/* The index in the slice of the element with these coordinates in the whole. */
+int64_t wf_view_index(const wf_view *view, const int64_t *corner);
 /* What two slices of one value have in common, without data. */
 wf_view wf_view_overlap(const wf_view *a, const wf_view *b);
 /* Copies those elements, and returns their bytes. */

@@ -28,7 +28,9 @@ wf_value *wf_step_slot(const wf_stepping *s, const char *kind, const wf_value *w
                        const wf_shape *shape)
 {
     const wf_phrase name = wf_format(WF_OPTIMIZER_PREFIX "%s/%s", kind, wf_value_name(weight));
-    return wf_variable(s->g, name.text, wf_fill(s->g, weight->dtype, shape, 0), false);
+    wf_value *zeros = wf_fill(s->g, weight->dtype, shape, 0);
+    const bool is_large = shape->rank == weight->shape.rank;
+    return wf_variable(s->g, name.text, is_large ? wf_shared(s->g, zeros) : zeros, false);
 }
 
 wf_value *wf_step_assign(const wf_stepping *s, wf_value *variable, wf_value *value)
@@ -106,8 +108,11 @@ static double decay_of(const wf_config *config, const wf_value *weight)
     return escapes ? 0 : wf_config_real(config, "weight_decay");
 }
 
+/* The squares are made before any is added, so that one collective can sum them all. */
 static wf_value *global_norm(wf_graph *g, wf_value *const *gradients, int count)
 {
+    for (int i = 0; i < count; i++)
+        wf_dot(g, gradients[i], gradients[i], NULL);
     wf_value *total = wf_dot(g, gradients[0], gradients[0], NULL);
     for (int i = 1; i < count; i++)
         total = wf_add(g, total, wf_dot(g, gradients[i], gradients[i], NULL));
@@ -127,10 +132,12 @@ static void update_weights(wf_stepping *s, wf_value *const *weights, wf_value **
 {
     wf_graph *g = s->g;
     const bool decouples = wf_optimizer_decouples(s->config);
+    for (int i = 0; i < count; i++)
+        gradients[i] = wf_shared(g, gradients[i]);
     for (int i = 0; i < count && !decouples; i++) {
         const double decay = decay_of(s->config, weights[i]);
         if (decay > 0)
-            gradients[i] = wf_add(g, gradients[i], wf_scale(g, weights[i], decay));
+            gradients[i] = wf_add(g, gradients[i], wf_scale(g, wf_shared(g, weights[i]), decay));
     }
     s->update->grad_norm = global_norm(g, gradients, count);
     s->rate = wf_input(g, WF_OPTIMIZER_RATE, WF_FLOAT64, WF_SCALAR);

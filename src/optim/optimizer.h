@@ -1,5 +1,5 @@
-/* Optimizers. An update is more nodes in the graph, so it is split like everything else, and its
- * state is variables named "optimizer/SLOT/WEIGHT". */
+/* Optimizers. An update is more nodes in the graph, so it is split like everything else, and
+ * replicas each make a stripe of it. Its state is variables named "optimizer/SLOT/WEIGHT". */
 #ifndef WF_OPTIM_OPTIMIZER_H
 #define WF_OPTIM_OPTIMIZER_H
 

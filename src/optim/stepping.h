@@ -25,7 +25,8 @@ static inline wf_value *wf_step_number(const wf_stepping *s, double value)
 wf_value *wf_step_correction(const wf_stepping *s, double beta);
 /* x times a float64 scalar, in the type of x. A NULL factor is 1. */
 wf_value *wf_step_times(const wf_stepping *s, wf_value *x, wf_value *factor);
-/* State of one kind that belongs to a weight. It starts as zeros. */
+/* State of one kind that belongs to a weight. It starts as zeros. Replicas share it out if it
+ * has the weight's shape. */
 wf_value *wf_step_slot(const wf_stepping *s, const char *kind, const wf_value *weight,
                        const wf_shape *shape);
 /* Returns `value`, which is written to the variable at the end of the step. */

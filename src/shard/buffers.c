@@ -59,6 +59,7 @@ wf_buffer *wf_add_alias(wf_lowering *l, const wf_value *x, const wf_placement *p
     wf_buffer *alias = source ? wf_add_version(l, WF_BUFFER_ALIAS, x, placement) : NULL;
     if (alias) {
         alias->root = source->root;
+        alias->stretch = source->stretch;
         alias->fixed = source->fixed;
         alias->ready_after = source->ready_after;
     }
@@ -71,6 +72,23 @@ wf_step wf_new_step(wf_lowering *l, wf_step_kind kind, int in_count, int out_cou
     if (!operands)
         return (wf_step){.kind = kind};
     return (wf_step){kind, NULL, in_count, out_count, operands, operands + in_count};
+}
+
+bool wf_extend_step(wf_lowering *l, wf_step *step, const wf_buffer *from, const wf_buffer *to)
+{
+    const int count = step->in_count;
+    wf_step longer = wf_new_step(l, step->kind, count + 1, count + 1);
+    if (!longer.in)
+        return false;
+    for (int i = 0; i < count; i++) {
+        longer.in[i] = step->in[i];
+        longer.out[i] = step->out[i];
+    }
+    longer.in[count] = from;
+    longer.out[count] = to;
+    longer.axes = step->axes;
+    *step = longer;
+    return true;
 }
 
 static bool is_fixed(const wf_step *step)

@@ -85,6 +85,16 @@ static move split(const wf_placement *now, const wf_placement *target)
     return m;
 }
 
+static move reduce_scatter(const wf_placement *now, const wf_placement *target)
+{
+    move m = {WF_STEP_REDUCE_SCATTER, 0, *now};
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        if (now->along[axis].spread == WF_PARTIAL_SUM && target->along[axis].spread == WF_SPLIT &&
+            can_split(now, target->along[axis]))
+            include_axis(&m, axis, target->along[axis]);
+    return m;
+}
+
 static move all_reduce(const wf_placement *now, const wf_placement *target)
 {
     move m = {WF_STEP_ALL_REDUCE, 0, *now};
@@ -124,11 +134,14 @@ static move all_gather(const wf_placement *now, const wf_placement *target)
     return m;
 }
 
-static move next_move(const wf_placement *now, const wf_placement *target)
+static move next_move(const wf_buffer *from, const wf_placement *target)
 {
+    const wf_placement *now = &from->placement;
     move m = add_halos(now);
     if (!m.axes)
         m = split(now, target);
+    if (!m.axes && !from->counts)
+        m = reduce_scatter(now, target);
     if (!m.axes)
         m = all_reduce(now, target);
     if (!m.axes)
@@ -138,12 +151,12 @@ static move next_move(const wf_placement *now, const wf_placement *target)
     return m.axes ? m : all_gather(now, target);
 }
 
-/* Values that are ready at the same time share an all-reduce or an exchange of halos, and so its
+/* Values that are ready at the same time share a reduction or an exchange of halos, and so its
  * barriers: all the gradients of a step, say. Returns the position of one that `from` can join, or
  * -1. */
 static int64_t joinable_step(const wf_steps *steps, const wf_buffer *from, const move *m)
 {
-    if (m->kind != WF_STEP_ALL_REDUCE && m->kind != WF_STEP_HALO && m->kind != WF_STEP_HALO_SUM)
+    if (m->kind != WF_STEP_ALL_REDUCE && m->kind != WF_STEP_REDUCE_SCATTER && m->kind != WF_STEP_HALO && m->kind != WF_STEP_HALO_SUM)
         return -1;
     for (int64_t i = steps->count - 1; i >= from->ready_after; i--)
         if (steps->items[i].kind == m->kind && steps->items[i].axes == m->axes)
@@ -154,17 +167,8 @@ static int64_t joinable_step(const wf_steps *steps, const wf_buffer *from, const
 static const wf_buffer *join_step(wf_lowering *l, int64_t position, const wf_buffer *from,
                                   wf_buffer *to)
 {
-    wf_step *old = &l->program->steps.items[position];
-    const int count = old->in_count;
-    wf_step joined = wf_new_step(l, old->kind, count + 1, count + 1);
-    if (!joined.in)
+    if (!wf_extend_step(l, &l->program->steps.items[position], from, to))
         return NULL;
-    memcpy(joined.in, old->in, (size_t)count * sizeof *joined.in);
-    memcpy(joined.out, old->out, (size_t)count * sizeof *joined.out);
-    joined.in[count] = from;
-    joined.out[count] = to;
-    joined.axes = old->axes;
-    *old = joined;
     to->ready_after = position + 1;
     return to;
 }
@@ -183,10 +187,30 @@ static bool takes_stretch_of_constant(const wf_buffer *from, const move *m)
     return true;
 }
 
+/* The same for a device's slice of a variable. */
+static bool takes_stretch_of_variable(const wf_buffer *from, const move *m)
+{
+    if (m->kind != WF_STEP_COPY || from->kind != WF_BUFFER_VARIABLE)
+        return false;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
+        const wf_share share = m->placement.along[axis];
+        if (wf_axes_has(m->axes, axis) &&
+            (share.spread != WF_SPLIT || wf_shape_find(&from->value->shape, share.dim) != 0))
+            return false;
+    }
+    return true;
+}
+
 static const wf_buffer *make_move(wf_lowering *l, const wf_buffer *from, const move *m)
 {
     if (takes_stretch_of_constant(from, m))
         return wf_add_alias(l, from->value, &m->placement, from);
+    if (takes_stretch_of_variable(from, m)) {
+        wf_buffer *stripe = wf_add_alias(l, from->value, &m->placement, from);
+        if (stripe)
+            stripe->stretch = stripe;
+        return stripe;
+    }
     wf_buffer *to = wf_add_version(l, WF_BUFFER_WORK, from->value, &m->placement);
     const int64_t position = to ? joinable_step(&l->program->steps, from, m) : -1;
     if (position >= 0)
@@ -198,7 +222,7 @@ const wf_buffer *wf_convert(wf_lowering *l, const wf_value *x, const wf_placemen
 {
     const wf_buffer *buffer = nearest_version(l->versions[x->id], target);
     while (buffer && !wf_placement_equal(&buffer->placement, target)) {
-        const move m = next_move(&buffer->placement, target);
+        const move m = next_move(buffer, target);
         buffer = make_move(l, buffer, &m);
     }
     return buffer;

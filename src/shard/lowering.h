@@ -31,6 +31,8 @@ wf_buffer *wf_add_alias(wf_lowering *l, const wf_value *x, const wf_placement *p
 
 /* A step whose operands the caller then sets. On failure it has no arrays. */
 wf_step wf_new_step(wf_lowering *l, wf_step_kind kind, int in_count, int out_count);
+/* Gives a collective another pair of operands. */
+bool wf_extend_step(wf_lowering *l, wf_step *step, const wf_buffer *from, const wf_buffer *to);
 /* Adds it to the program, or to the setup if it gives the same in every call. */
 bool wf_emit(wf_lowering *l, const wf_step *step);
 /* Emits a step from one buffer to another, and returns the second. */
@@ -55,10 +57,18 @@ bool wf_lower_node(wf_lowering *l, const wf_node *node);
 /* results.c */
 
 /* Whether a kernel's outputs are nothing but the new values of its own first inputs, so that it
- * can run after the guard, on those variables' memory. Its inputs are set. */
+ * can run after the guard, on those variables' memory where it reads that. Its inputs are set. */
 bool wf_updates_in_place(const wf_lowering *l, const wf_step *step, const wf_division *division);
 /* The outputs, the guard and the writes. */
 bool wf_lower_results(wf_lowering *l);
+
+/* sharing.c */
+
+/* Cuts a placement into stripes along the axes where it is replicated, as far as the shape has
+ * dimensions for them, and returns those axes. All programs make the same choice. */
+wf_axes wf_share_out(const wf_sharding *sharding, const wf_shape *shape, wf_placement *placement);
+/* Divides a node's work along idle axes as its inputs are shared out, and returns those axes. */
+wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, wf_division *division);
 
 /* warnings.c */
 

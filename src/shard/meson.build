@@ -11,6 +11,7 @@ core_sources += files(
   'placement.c',
   'program.c',
   'results.c',
+  'sharing.c',
   'simplify.c',
   'turns.c',
   'warnings.c',

@@ -1,6 +1,7 @@
 /* Lowering one node: a leaf, a view, a scan or a kernel. */
 #include <assert.h>
 
+#include "src/graph/build.h"
 #include "src/graph/ops/rows.h"
 #include "src/graph/ops/scan.h"
 #include "src/shard/lowering.h"
@@ -10,8 +11,23 @@ static bool lower_leaf(wf_lowering *l, const wf_value *x, wf_buffer_kind kind)
     wf_placement placement = {0}; /* Every device can read all of a constant. */
     if (kind != WF_BUFFER_CONSTANT && !wf_place_value(l->sharding, x, &placement, l->err))
         return false;
-    const wf_buffer *buffer = wf_add_version(l, kind, x, &placement);
-    return buffer && (kind != WF_BUFFER_INPUT || wf_list_add(&l->program->inputs, buffer, l->err));
+    const wf_axes shared =
+        wf_value_is_shared(x) ? wf_share_out(l->sharding, &x->shape, &placement) : 0;
+    wf_buffer *buffer = wf_add_version(l, kind, x, &placement);
+    if (!buffer)
+        return false;
+    buffer->shared = shared;
+    return kind != WF_BUFFER_INPUT || wf_list_add(&l->program->inputs, buffer, l->err);
+}
+
+static bool lower_shared(wf_lowering *l, const wf_node *node, wf_placement placement)
+{
+    const wf_axes shared = wf_share_out(l->sharding, &node->outputs->shape, &placement);
+    wf_buffer *stripe =
+        wf_add_alias(l, node->outputs, &placement, wf_convert(l, node->inputs[0], &placement));
+    if (stripe)
+        stripe->shared = shared;
+    return stripe != NULL;
 }
 
 /* Sums are lazy: terms pass through a linear node, and are reduced when something needs the total.
@@ -155,6 +171,7 @@ static bool lower_kernel(wf_lowering *l, const wf_node *node)
     if (!step.in || !wf_divide_node(l->sharding, node, &division, l->err))
         return false;
     step.node = node;
+    const wf_axes shared = wf_share_work(l, node, &division);
     wf_axes busy = 0;
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
         busy |= (wf_axes)(division.dims[axis] != NULL) << axis;
@@ -169,10 +186,13 @@ static bool lower_kernel(wf_lowering *l, const wf_node *node)
         wf_placement placement = wf_place_operand(&division, y, partial);
         wf_place_halos(node, node->input_count + i, &placement);
         keep_terms(l, &placement, &lazy, NULL);
-        step.out[i] = updates ? wf_add_alias(l, y, &placement, step.in[i])
+        wf_buffer *made = updates && step.in[i]->root->kind == WF_BUFFER_VARIABLE
+                              ? wf_add_alias(l, y, &placement, step.in[i])
                               : wf_add_version(l, WF_BUFFER_WORK, y, &placement);
-        if (!step.out[i])
+        if (!made)
             return false;
+        made->shared = shared & split_axes(&placement);
+        step.out[i] = made;
     }
     return updates ? wf_list_add(&l->updates, step, l->err) : wf_emit(l, &step);
 }
@@ -255,5 +275,7 @@ bool wf_lower_node(wf_lowering *l, const wf_node *node)
         return lower_leaf(l, node->outputs, WF_BUFFER_CONSTANT);
     if (node->op == &wf_op_scan)
         return lower_scan(l, node);
+    if (wf_value_is_shared(node->outputs))
+        return lower_shared(l, node, home);
     return node->op->flags & WF_OP_VIEW ? lower_view(l, node) : lower_kernel(l, node);
 }

@@ -69,7 +69,7 @@ static void decompose(wf_graph *g, const wf_node *node, wf_value *const *inputs,
 /* Whether one device computes each element of a product, so that it can add something to it. */
 static bool is_complete_product(const pass *p, const wf_value *x)
 {
-    if (x->node->op != &wf_op_product)
+    if (x->node->op != &wf_op_product || x->shape.rank == 0) /* Replicas may share out a norm. */
         return false;
     const wf_value *factor = x->node->inputs[0];
     if (x->dtype == WF_FLOAT64 &&

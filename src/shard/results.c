@@ -11,6 +11,20 @@ static const wf_write *write_to(const wf_lowering *l, const wf_value *variable)
     return NULL;
 }
 
+/* Whether a value lies as a variable does, but for stripes along `axes`, where that is copied. */
+static bool fits_into(const wf_placement *value, const wf_placement *variable, wf_axes *axes)
+{
+    *axes = 0;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
+        if (wf_share_equal(value->along[axis], variable->along[axis]))
+            continue;
+        if (value->along[axis].spread != WF_SPLIT || variable->along[axis].spread != WF_REPLICATED)
+            return false;
+        *axes |= 1U << axis;
+    }
+    return true;
+}
+
 bool wf_updates_in_place(const wf_lowering *l, const wf_step *step, const wf_division *division)
 {
     const wf_node *node = step->node;
@@ -19,10 +33,12 @@ bool wf_updates_in_place(const wf_lowering *l, const wf_step *step, const wf_div
     for (int i = 0; i < node->output_count; i++) {
         const wf_value *y = &node->outputs[i];
         const wf_buffer *old = step->in[i];
-        const wf_write *write = old->kind == WF_BUFFER_VARIABLE ? write_to(l, old->value) : NULL;
+        const wf_write *write = write_to(l, old->value);
         const wf_placement placement = wf_place_operand(division, y, WF_PARTIAL_SUM);
+        wf_axes axes;
         if (!write || write->value != y || l->uses[y->id] != 1 ||
-            !wf_placement_equal(&placement, &old->placement))
+            !wf_placement_equal(&placement, &old->placement) ||
+            !fits_into(&placement, &l->versions[old->value->id]->placement, &axes))
             return false;
     }
     return true;
@@ -62,9 +78,26 @@ static bool lower_output(wf_lowering *l, const wf_value *y)
     return buffer && wf_list_add(&l->program->outputs, buffer, l->err);
 }
 
+/* Stripes of new values are gathered straight into their variables, all in one collective. */
+static bool gather_into(wf_lowering *l, const wf_buffer *variable, const wf_buffer *stripe,
+                        wf_axes axes)
+{
+    int64_t i = 0;
+    while (i < l->updates.count &&
+           (l->updates.items[i].kind != WF_STEP_ALL_GATHER || l->updates.items[i].axes != axes))
+        i++;
+    const wf_step empty = {.kind = WF_STEP_ALL_GATHER, .axes = axes};
+    return (i < l->updates.count || wf_list_add(&l->updates, empty, l->err)) &&
+           wf_extend_step(l, &l->updates.items[i], stripe, variable);
+}
+
 static bool lower_write(wf_lowering *l, const wf_write *write)
 {
     const wf_buffer *variable = l->versions[write->variable->id];
+    const wf_buffer *made = l->versions[write->value->id];
+    wf_axes axes;
+    if (fits_into(&made->placement, &variable->placement, &axes) && axes)
+        return gather_into(l, variable, made, axes);
     const wf_buffer *value = wf_convert(l, write->value, &variable->placement);
     if (value && value->root == variable) /* updated in place, or left as it is */
         return true;

@@ -77,8 +77,9 @@ static void plan_lists_shards_and_collectives_and_stores_nothing(void **state)
     assert_int_equal(json_array_size(json_object_get(plan, "devices")), 3);
     const json_t *collectives = json_object_get(plan, "collectives");
     assert_true(json_array_size(collectives) > 0);
-    for (size_t i = 0; i < json_array_size(collectives); i++)
-        assert_string_equal(string_at(json_array_get(collectives, i), "kind"), "all-reduce");
+    assert_string_equal(
+        string_at(json_array_get(collectives, json_array_size(collectives) - 1), "kind"),
+        "all-gather");
     json_decref(plan);
     assert_false(scratch_exists("weft.db"));
 }

@@ -250,7 +250,7 @@ static wf_phrase random_layout(grower *w, const dim_list *dims, int axes)
 static void count_planned(const json_t *plan, wf_traffic *planned, bool *bounded)
 {
     static const char *const kinds[] = {"all-reduce", "all-gather", "all-to-all", "halo",
-                                        "halo-sum"};
+                                        "halo-sum", "reduce-scatter"};
     size_t i = 0;
     const json_t *item = NULL;
     json_array_foreach(json_object_get(plan, "collectives"), i, item)

@@ -28,7 +28,7 @@ static wf_memory_need need_of(const wf_config *config, const char *mesh, const c
     return need;
 }
 
-static void plan_counts_each_copy_of_the_weights_and_of_the_state(void **state)
+static void plan_counts_each_copy_of_the_weights_and_the_state_once(void **state)
 {
     (void)state;
     wf_error err = {0};
@@ -36,12 +36,12 @@ static void plan_counts_each_copy_of_the_weights_and_of_the_state(void **state)
     const int64_t bytes = 4 * wf_train_parameter_count(config, &err);
     const wf_memory_need adam = need_of(config, "data:3", "batch:data");
     assert_int_equal(adam.weights, 3 * bytes);
-    assert_int_equal(adam.state, 6 * bytes);
+    assert_int_equal(adam.state, 2 * bytes);
     assert_true(need_of(config, "model:3", "d_ff:model").weights < 2 * bytes);
 
     assert_ok(wf_config_set(config, "batch_size=4, accumulate_steps=4", &err), err);
     const wf_memory_need in_parts = need_of(config, "data:3", "batch:data");
-    assert_in_range(in_parts.state, 9 * bytes, 9 * bytes + 1024);
+    assert_in_range(in_parts.state, 3 * bytes, 3 * bytes + 1024);
     assert_true(in_parts.working < adam.working);
 
     assert_ok(wf_config_set(config, "accumulate_steps=1, optimizer=adafactor", &err), err);
@@ -142,7 +142,7 @@ static void the_tightest_control_group_above_a_process_limits_it(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(plan_counts_each_copy_of_the_weights_and_of_the_state),
+        cmocka_unit_test(plan_counts_each_copy_of_the_weights_and_the_state_once),
         cmocka_unit_test(experts_cost_only_the_rows_that_they_have_room_for),
         cmocka_unit_test(the_advised_batch_fits_and_keeps_the_size_of_a_step),
         cmocka_unit_test(a_model_of_terabytes_is_refused_and_leaves_no_record),

@@ -141,6 +141,15 @@ static void add_tensor(wf_grid *grid, const json_t *tensor)
     wf_grid_text(grid, &text);
 }
 
+static bool shares_state(const json_t *plan)
+{
+    const json_t *tensors = json_object_get(plan, "tensors");
+    for (size_t i = 0; i < json_array_size(tensors); i++)
+        if (json_array_size(json_object_get(json_array_get(tensors, i), "shared")) > 0)
+            return true;
+    return false;
+}
+
 static void add_tensors(wf_text *out, const json_t *plan)
 {
     int mirrors = 0;
@@ -164,6 +173,9 @@ static void add_tensors(wf_text *out, const json_t *plan)
                 whole);
     if (mirrors > 0)
         wf_text_add(out, "  and %d of state, each shaped and split as its weight is\n", mirrors);
+    if (shares_state(plan))
+        wf_text_add(out, "  Devices with copies of a weight each keep a stripe of its state, and "
+                         "update that stripe.\n");
 }
 
 /* They are listed under each way of sending, so that it need not be repeated. */

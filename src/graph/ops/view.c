@@ -59,6 +59,38 @@ wf_value *wf_stop_gradient(wf_graph *g, wf_value *x)
     return wf_apply(g, &stop_gradient_op, &x, 1, NULL);
 }
 
+static bool shared_shape(wf_node *node, wf_error *err)
+{
+    return wf_node_check_dense(node, &node->inputs[0]->shape, err) && same_shape(node, err);
+}
+
+static wf_value *shared_example(wf_graph *g)
+{
+    return wf_square(g, wf_shared(g, example_input(g)));
+}
+
+static const wf_op shared_op = {
+    .name = "shared",
+    .help = "Its input, of which each replica holds and works on only a stripe.",
+    .inputs = 1,
+    .flags = WF_OP_VIEW | WF_OP_INTERNAL,
+    .shape = shared_shape,
+    .grad = identity_grad,
+    .example = shared_example,
+};
+
+wf_value *wf_shared(wf_graph *g, wf_value *x)
+{
+    return wf_value_is_shared(x) ? x : wf_apply(g, &shared_op, &x, 1, NULL);
+}
+
+bool wf_value_is_shared(const wf_value *x)
+{
+    if (wf_value_is_variable(x))
+        x = x->node->inputs[0];
+    return x && x->node->op == &shared_op;
+}
+
 enum { FROM, TO };
 
 static bool rename_shape(wf_node *node, wf_error *err)
@@ -179,4 +211,4 @@ wf_value *wf_reshape(wf_graph *g, wf_value *x, const wf_names *from, const wf_sh
                     (wf_attr[]){{.names = from}, {.shape = to}});
 }
 
-const wf_op *const wf_view_ops[] = {&identity_op, &stop_gradient_op, &rename_op, &reshape_op, NULL};
+const wf_op *const wf_view_ops[] = {&identity_op, &shared_op, &stop_gradient_op, &rename_op, &reshape_op, NULL};
