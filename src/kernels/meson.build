@@ -13,6 +13,7 @@ vector_sources = files(
   'vector/dropout.c',
   'vector/gemm.c',
   'vector/gemm_extras.c',
+  'vector/gemm_few.c',
   'vector/gemm_narrow.c',
   'vector/gemm_thin.c',
   'vector/gemm_tile.c',

@@ -2,14 +2,18 @@
 
 #include <stdlib.h>
 
+#include "src/base/system.h"
 #include "src/decode/stages.h"
 #include "src/graph/build.h"
 #include "src/models/arrange.h"
 #include "src/models/family.h"
 #include "src/models/programs.h"
 
-/* With fewer than this for each, devices would mostly wait for each other. */
-enum { DEVICE_ROWS = 8 };
+#define MODEL_AXIS "model"
+
+/* With fewer rows than this for each, or fewer bytes of weights, devices would mostly wait for each
+ * other. */
+enum { DEVICE_ROWS = 8, DEVICE_BYTES = 2 << 20 };
 
 static bool splits_a_variable(const wf_graph *g, const wf_rule *rule)
 {
@@ -34,12 +38,37 @@ static int64_t devices_for(int64_t rows)
     return wf_max_i64(rows / DEVICE_ROWS, 1);
 }
 
+/* A step of a few rows spends its time on fetching the weights, which devices can share. */
+static bool split_layers(wf_sharding *sharding, const wf_graph *g)
+{
+    static const char *const dims[] = {"heads", "d_ff"};
+    wf_sharding split = {0};
+    int64_t devices = wf_min_i64(wf_core_count(), WF_MAX_DEVICES);
+    int64_t bytes = 0;
+    for (int i = 0; i < WF_COUNT(dims); i++) {
+        const int64_t before = bytes;
+        for (int id = 0; id < wf_graph_node_count(g); id++) {
+            const wf_value *x = wf_graph_node(g, id)->outputs;
+            if (!wf_value_is_variable(x) || wf_shape_find(&x->shape, dims[i]) < 0)
+                continue;
+            bytes += wf_shape_count(&x->shape) * wf_dtype_size(x->dtype);
+            devices = wf_min_i64(devices, wf_shape_size(&x->shape, dims[i]));
+        }
+        if (bytes > before)
+            split.rules[split.rule_count++] = (wf_rule){dims[i], MODEL_AXIS};
+    }
+    split.mesh = *WF_SHAPE({MODEL_AXIS, wf_min_i64(devices, bytes / DEVICE_BYTES)});
+    if (split.mesh.dims[0].size > 1)
+        *sharding = split;
+    return split.mesh.dims[0].size > 1;
+}
+
 /* A layout that splits only positions is of no use to a step that has one. */
 static bool choose_sharding(wf_sharding *sharding, const wf_graph *g, const wf_recipe *recipe,
                             int64_t rows, wf_error *err)
 {
     return wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err) &&
-           (splits_weights(sharding, g) ||
+           (splits_weights(sharding, g) || (devices_for(rows) == 1 && split_layers(sharding, g)) ||
             wf_arrange_batch(sharding, NULL, NULL, devices_for(rows), NULL, err));
 }
 

@@ -7,7 +7,8 @@
 
 /* A new engine with the checkpoint's values for the variables of `graph`. If only one of `mesh` and
  * `layout` is NULL, it is chosen as for training. If both are, a model whose weights were split is
- * split alike, and any other gets as many cores as a batch of `rows` can keep busy. */
+ * split alike, and any other gets as many cores as a batch of `rows` can keep busy. If that is one,
+ * the cores share the heads and the feed-forward units of a model that is large enough. */
 wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
                           const wf_bundle *checkpoint, const char *mesh, const char *layout,
                           int64_t rows, wf_error *err);

@@ -1,6 +1,7 @@
 /* Which devices a stored model gets when the user names none. */
 #include "src/models/placing.h"
 
+#include "src/base/system.h"
 #include "tests/support/graphs.h"
 
 /* Of a model that was trained on three devices, for one row. */
@@ -30,6 +31,30 @@ static void the_mesh_of_training_is_kept_only_if_it_split_weights(void **state)
     assert_int_equal(devices_after(*state, "d_ff:a"), 3);
     assert_int_equal(devices_after(*state, "length:a"), 1);
     assert_int_equal(devices_after(*state, "batch:a"), 1);
+}
+
+static void a_large_model_is_split_for_a_few_rows_and_its_batch_for_many(void **state)
+{
+    wf_graph *g = *state;
+    const wf_shape *shape = WF_SHAPE({"d_model", 512}, {"d_ff", 1024});
+    wf_variable(g, "w", wf_fill(g, WF_FLOAT64, shape, 0), true);
+    wf_error err = {0};
+    wf_bundle checkpoint = {0};
+    wf_tensor *value = wf_tensor_new(WF_FLOAT64, shape, NULL, &err);
+    assert_ok(value && wf_bundle_put(&checkpoint, "w", value, &err), err);
+    char mesh[] = "a:3";
+    char layout[] = "batch:a";
+    const wf_recipe recipe = {.mesh = mesh, .layout = layout};
+    for (int64_t rows = 1; rows <= 16; rows += 15) {
+        wf_engine *engine = wf_place_model(g, &recipe, &checkpoint, NULL, NULL, rows, &err);
+        assert_ok(engine, err);
+        assert_int_equal(wf_engine_device_count(engine), wf_core_count() > 1 ? 2 : 1);
+        assert_int_equal(wf_axis_of(wf_engine_sharding(engine), "d_ff") >= 0,
+                         rows == 1 && wf_core_count() > 1);
+        wf_engine_free(engine);
+    }
+    wf_bundle_clear(&checkpoint);
+    wf_tensor_unref(value);
 }
 
 static void weights_move_off_a_mesh_that_splits_only_positions(void **state)
@@ -66,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(the_mesh_of_training_is_kept_only_if_it_split_weights),
+        GRAPH_TEST(a_large_model_is_split_for_a_few_rows_and_its_batch_for_many),
         GRAPH_TEST(weights_move_off_a_mesh_that_splits_only_positions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -98,6 +98,15 @@ static bool report(const wf_decode_job *job, wf_error *err)
     return ok;
 }
 
+static bool tell_pace(const wf_decode_job *job)
+{
+    wf_text summary = {0};
+    wf_decode_job_add_summary(job, &summary);
+    wf_print_note("%s", wf_text_string(&summary));
+    wf_text_clear(&summary);
+    return true;
+}
+
 static bool carry_out(wf_session *session, const wf_arguments *arguments, wf_decode_job *job,
                       wf_error *err)
 {
@@ -110,7 +119,7 @@ static bool carry_out(wf_session *session, const wf_arguments *arguments, wf_dec
                           "--from FILE, --split test or --interactive");
     if (has_many || job->to || job->json || job->hooks.count > 0)
         return wf_session_decode(session, job, err) && report(job, err);
-    return wf_decode_aloud(job, job->inputs.items[0], err);
+    return wf_decode_aloud(job, job->inputs.items[0], err) && tell_pace(job);
 }
 
 static bool decode_text(wf_session *session, const wf_arguments *arguments, wf_error *err)

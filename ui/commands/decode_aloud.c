@@ -1,4 +1,5 @@
 /* Decoding for someone who watches: one text as it comes. */
+#include "src/base/system.h"
 #include "ui/commands/decoding.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
@@ -42,17 +43,18 @@ bool wf_decode_aloud(wf_decode_job *job, const char *text, wf_error *err)
     decoding.watcher = wf_terminal_notes();
     decoding.emit = emit;
     decoding.context = &p;
-    wf_decoded decoded = {0};
-    bool ok = wf_decode(&decoding, &decoded, err);
-    for (int64_t i = 0; ok && i < decoded.outputs[0].count; i++) {
+    wf_decoded_clear(&job->decoded);
+    const double start = wf_seconds();
+    bool ok = wf_decode(&decoding, &job->decoded, err);
+    job->seconds = wf_seconds() - start;
+    for (int64_t i = 0; ok && i < job->decoded.outputs[0].count; i++) {
         if (i > 0) {
             ok = job->plan.translates || emit(&p, "\n", 1, err);
             p.prompt = shown;
         }
-        ok = ok && finish_output(&job->plan, &p, &decoded.outputs[0].items[i], err);
+        ok = ok && finish_output(&job->plan, &p, &job->decoded.outputs[0].items[i], err);
     }
     if (p.line_open)
         emit(&p, "\n", 1, &(wf_error){0});
-    wf_decoded_clear(&decoded);
     return ok;
 }

@@ -255,6 +255,22 @@ static bool suits_row(const wf_gemm *p)
     return p->m == 1 && p->b.column == 1 && p->n <= NARROW;
 }
 
+/* Packing b would cost more than the arithmetic, and tiles would hop from row to row of it. */
+static bool suits_few(const wf_gemm *p)
+{
+    return p->m > 0 && p->m <= FEW_ROWS && p->b.column == 1 && p->c_column == 1 &&
+           p->n >= 4 * LINE_ELEMENTS && p->k * p->n > NEAR_ELEMENTS;
+}
+
+static void multiply_few(const wf_gemm *p, real *scratch)
+{
+    const wf_gemm lines = part_of(p, 0, 0, p->m, p->n / LINE_ELEMENTS * LINE_ELEMENTS);
+    const wf_gemm rest = part_of(p, 0, lines.n, p->m, p->n);
+    WF_VARIANT(gemm_few)(&lines);
+    if (rest.n > 0)
+        multiply_blocks(&rest, scratch);
+}
+
 void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
 {
     wf_gemm transposed = gemm_transposed(gemm);
@@ -264,6 +280,8 @@ void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
         multiply_dots(gemm, scratch);
     else if (suits_dots(&transposed))
         multiply_dots(&transposed, scratch);
+    else if (suits_few(gemm))
+        multiply_few(gemm, scratch);
     else if (suits_row(gemm))
         WF_VARIANT(gemm_row)(gemm);
     else if (suits_row(&transposed))

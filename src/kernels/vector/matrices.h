@@ -41,6 +41,9 @@ void WF_VARIANT(gemm_dots)(const wf_gemm *gemm);
 void WF_VARIANT(gemm_narrow)(const wf_gemm *gemm);
 /* A product with one row, as a weighted sum of the rows of b, which are dense. */
 void WF_VARIANT(gemm_row)(const wf_gemm *gemm);
+/* A product of at most FEW_ROWS rows, in which those of b and c are dense, and whole lines long. */
+enum { FEW_ROWS = 16 };
+void WF_VARIANT(gemm_few)(const wf_gemm *gemm);
 
 /* Runs a product's epilogue on the m by n elements of c from (i, j). */
 void WF_VARIANT(gemm_epilogue)(const wf_gemm *gemm, int64_t i, int64_t j, int64_t m, int64_t n);
