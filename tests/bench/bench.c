@@ -1,6 +1,7 @@
-/* bench WEFT [ROUNDS] [store]: what ./dev bench runs. */
+/* bench WEFT [ROUNDS] [PART [ROW...]]: what ./dev bench runs. */
 #include "tests/bench/bench.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,10 +29,8 @@ static bool wanted(const char *part, const char *name)
 }
 
 /* A NULL part is all of them. */
-static bool run(const char *weft, int rounds, const char *part, wf_error *err)
+static bool run(const char *weft, int rounds, const char *part, char *const *rows, wf_error *err)
 {
-    if (!wf_kernel_set_from_environment(err))
-        return false;
     printf("weft %s with the %s kernels, on %d cores of %s\n", wf_version(),
            wf_kernel_set_active()->name, wf_core_count(), cpu_name().text);
     if (wanted(part, "prompt"))
@@ -39,7 +38,7 @@ static bool run(const char *weft, int rounds, const char *part, wf_error *err)
     return (!wanted(part, "plots") || bench_plotting(rounds, err)) &&
            (!wanted(part, "store") || bench_catalog(rounds, err)) &&
            (!wanted(part, "kernels") || bench_products(err)) &&
-           (!wanted(part, "training") || bench_training(weft, rounds, err)) &&
+           (!wanted(part, "speed") || bench_speed(weft, rounds, rows, err)) &&
            (!wanted(part, "posteriors") || bench_posteriors(weft, rounds, err)) &&
            (!wanted(part, "dashboard") || bench_watching(rounds, err)) &&
            (!wanted(part, "export") || bench_export(weft, rounds, err)) &&
@@ -49,20 +48,24 @@ static bool run(const char *weft, int rounds, const char *part, wf_error *err)
 int main(int argc, char **argv)
 {
     static const char parts[] =
-        " prompt plots store kernels training posteriors dashboard export checkpoints ";
+        " prompt plots store kernels speed posteriors dashboard export checkpoints ";
+    char *const *words = argv + (argc < 2 ? argc : 2);
     int64_t rounds = 5;
-    const bool has_part = argc > 2 && strstr(parts, wf_format(" %s ", argv[argc - 1]).text);
-    const char *part = has_part ? argv[--argc] : NULL;
-    if (argc < 2 || argc > 3 || (argc == 3 && !wf_parse_integer(argv[2], &rounds)) || rounds < 1 ||
-        rounds > MAX_ROUNDS) {
+    if (*words && isdigit((unsigned char)**words) && !wf_parse_integer(*words++, &rounds))
+        rounds = 0;
+    const char *part = *words ? *words++ : NULL;
+    if (argc < 2 || rounds < 1 || rounds > MAX_ROUNDS ||
+        (part && !strstr(parts, wf_format(" %s ", part).text)) ||
+        (*words && !wanted(part, "speed"))) {
         fprintf(stderr,
-                "usage: ./dev bench [ROUNDS] [PART], with 1 to %d rounds; the parts are:%s\n",
+                "usage: ./dev bench [ROUNDS] [PART | speed ROW...], with 1 to %d rounds; the parts "
+                "are:%s\n",
                 MAX_ROUNDS, parts);
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     wf_error err = {0};
-    if (run(argv[1], (int)rounds, part, &err))
+    if (run(argv[1], (int)rounds, part, words, &err))
         return 0;
     fprintf(stderr, "bench: %s\n", err.message);
     return 1;

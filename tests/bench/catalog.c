@@ -160,7 +160,7 @@ bool bench_catalog(int rounds, wf_error *err)
 {
     remove_store(NULL);
     const test_path path = scratch_path("weft.db");
-    if (!bench_write_text(scratch_path("text").text, err))
+    if (!bench_write_text(scratch_path("text").text, 1, err))
         return false;
     wf_store *store = wf_store_open(path.text, err);
     bool ok = store && report_logging(store, rounds, err);

@@ -1,4 +1,11 @@
 # Run by ./dev bench. It is no test: nothing here passes or fails by its timing.
-executable('bench', 'bench.c', 'checkpoints.c', 'catalog.c', 'export.c', 'gradients.c', 'measure.c',
-  'plotting.c', 'posteriors.c', 'products.c', 'prompt.c', 'training.c', 'watching.c', '../support/lua.c',
-  dependencies: [test_dependencies, plot, ui])
+bench_sources = files(
+  '../support/lua.c', 'bench.c', 'catalog.c', 'ceiling.c', 'checkpoints.c', 'export.c',
+  'gradients.c', 'libraries.c', 'measure.c', 'plotting.c', 'posteriors.c', 'products.c',
+  'prompt.c', 'speed.c', 'speed_rows.c', 'watching.c', 'work.c',
+)
+# Only to be compared with. It is a static library, so it cannot be loaded later as oneDNN is.
+libxsmm = dependency('libxsmmnoblas', version: '< 2', required: false, include_type: 'system')
+
+executable('bench', bench_sources, c_args: libxsmm.found() ? ['-DWITH_LIBXSMM'] : [],
+  dependencies: [test_dependencies, plot, ui, openblas_header, libxsmm])

@@ -36,14 +36,9 @@ static outcome run_for_figure(const char *const *words, wf_error *err)
     return (outcome){0};
 }
 
-static double median(const samples *s)
-{
-    return samples_quantile(s, 0.5);
-}
-
 static void print_ratio(const samples *ratio)
 {
-    printf("%8.2f  (%.2f to %.2f)", median(ratio), samples_quantile(ratio, 0),
+    printf("%8.2f  (%.2f to %.2f)", samples_median(ratio), samples_quantile(ratio, 0),
            samples_quantile(ratio, 1));
 }
 
@@ -85,9 +80,9 @@ static bool compare_fits(const contest *c, const char *name, const char *data, w
             return false;
         samples_add(&ratio, our_rate / their_rate);
     }
-    printf("%-14s%9.2f%9.0f", name, median(&ours.seconds), median(&ours.rate));
+    printf("%-14s%9.2f%9.0f", name, samples_median(&ours.seconds), samples_median(&ours.rate));
     if (c->python) {
-        printf("%12.2f%9.0f", median(&theirs.seconds), median(&theirs.rate));
+        printf("%12.2f%9.0f", samples_median(&theirs.seconds), samples_median(&theirs.rate));
         print_ratio(&ratio);
     }
     printf("\n");
@@ -134,7 +129,8 @@ static bool time_small_models(const contest *c, wf_error *err)
                 return false;
             samples_add(&times, seconds);
         }
-        printf("%-14s%9" PRId64 "%14.2f\n", models[i].name, models[i].rows, 1e6 * median(&times));
+        printf("%-14s%9" PRId64 "%14.2f\n", models[i].name, models[i].rows,
+               1e6 * samples_median(&times));
     }
     return true;
 }
@@ -160,12 +156,12 @@ static bool compare_logistic(const contest *c, wf_error *err)
     }
     printf("\nlogistic regression on %d x 25: ms a gradient, and its ratio to one device's\n",
            LOGISTIC_ROWS);
-    printf("%-20s%8.3f\n%-20s%8.3f", "one device", median(&times[0]), "two devices",
-           median(&times[1]));
+    printf("%-20s%8.3f\n%-20s%8.3f", "one device", samples_median(&times[0]), "two devices",
+           samples_median(&times[1]));
     print_ratio(&gain);
     printf(" times faster\n");
     if (c->python) {
-        printf("%-20s%8.3f", "NumPyro, one core", median(&times[2]));
+        printf("%-20s%8.3f", "NumPyro, one core", samples_median(&times[2]));
         print_ratio(&ratio);
         printf(" times slower\n");
     }

@@ -73,7 +73,7 @@ bool bench_watching(int rounds, wf_error *err)
     }
     const workload workloads[] = {{"moe_tiny", "text", "600"},
                                   {"next_frame_tiny", "moving_shapes", "1000"}};
-    if (!bench_write_text(scratch_path("text").text, err))
+    if (!bench_write_text(scratch_path("text").text, 1, err))
         return false;
     printf("\nan open dashboard: medians of %d pairs of runs\n", rounds);
     printf("%-16s%14s%10s\n", "preset", "CPU, of a core", "slowdown");

@@ -90,7 +90,8 @@ def main(arguments: list[str]) -> None:
         torch.set_num_threads(threads)
         return statistics.median(timeit.repeat(decode, number=1, repeat=1 + REPEATS)[1:])
 
-    print(min(seconds_on(threads) for threads in {1, len(os.sched_getaffinity(0))}) / count)
+    seconds = min(seconds_on(threads) for threads in {1, len(os.sched_getaffinity(0))})
+    print("seconds:", seconds / count)
 
 
 if __name__ == "__main__":

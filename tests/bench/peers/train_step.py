@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> None:
     step()
     print("step 1", flush=True)
     seconds = timeit.repeat(step, number=1, repeat=WARM_UP + int(arguments[3]))
-    print(statistics.median(seconds[WARM_UP:]))
+    print("seconds:", statistics.median(seconds[WARM_UP:]))
 
 
 if __name__ == "__main__":

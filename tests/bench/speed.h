@@ -1,0 +1,53 @@
+/* The table of speeds. Each row compares one quantity of two pieces of work. */
+#ifndef WF_TESTS_BENCH_SPEED_H
+#define WF_TESTS_BENCH_SPEED_H
+
+#include "tests/bench/bench.h"
+
+enum { MOST_PEERS = 3 };
+
+/* Training or decoding, as weft's command line gives it. */
+typedef struct {
+    const char *title; /* for when it is what a row compares with */
+    const char *preset;
+    int steps;
+    int units; /* tokens or frames in a step */
+    const char *settings;
+    const char *mesh; /* NULL for the default, with a device on each core */
+    const char *layout;
+    int text_mib; /* 0 for moving_shapes */
+    bool bfloat16;
+    int beam;                      /* above 0, the model decodes, and a step is one token */
+    const char *peers[MOST_PEERS]; /* those that can do the same, by their names in peers/ */
+} work;
+
+typedef enum { RATE, STEP_TIME, START_TIME, PEAK_MEMORY, QUANTITIES } quantity;
+
+typedef struct {
+    double of[QUANTITIES]; /* in units a second, seconds, seconds and MiB */
+} reading;
+
+typedef struct {
+    const char *name;
+    const char *title;
+    quantity quantity;
+    double target; /* for the ratio: the least of a rate, and the most of the others; or 0 */
+    const work *ours;
+    const work *other; /* NULL to compare with the best of the peers */
+} speed_row;
+
+/* Ends in a row without a name. */
+extern const speed_row speed_rows[];
+
+bool work_in_weft(const char *weft, const work *w, reading *out, wf_error *err);
+bool work_in_peer(const char *python, const char *peer, const work *w, reading *out, wf_error *err);
+
+/* What a step needs by weft's cost model, on one device, where nothing is done twice. */
+typedef struct {
+    double flops; /* in training */
+    int64_t weight_bytes;
+} work_cost;
+
+bool work_plan(const char *weft, const work *w, work_cost *out, wf_error *err);
+
+#endif

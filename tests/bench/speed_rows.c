@@ -1,0 +1,70 @@
+/* What the table of speeds measures, and its targets. */
+#include "tests/bench/speed.h"
+
+enum { TOKENS = 16 * 128, FRAMES = 16 };
+
+#define DENSE(count) .preset = "bench_dense", .steps = (count), .text_mib = 1
+#define MOE(count) .preset = "bench_moe", .steps = (count), .text_mib = 1
+#define BATCH_OVER(devices) .mesh = "data:" #devices, .layout = "batch:data"
+
+/* Experts get a different number of tokens at each step, which breaks a compiled graph into pieces
+ * that are compiled again and again. So their only peer is eager. */
+static const work dense = {"the preset", DENSE(13), .units = TOKENS,
+                           .peers = {"torch", "torch.compile", "jax"}};
+static const work moe = {"the preset", MOE(13), .units = TOKENS, .peers = {"torch"}};
+static const work dense_bfloat16 = {DENSE(21), .units = TOKENS, .bfloat16 = true,
+                                    .peers = {"torch", "torch.compile"}};
+static const work moe_bfloat16 = {MOE(21), .units = TOKENS, .bfloat16 = true, .peers = {"torch"}};
+
+static const work dense_alone = {"one device", DENSE(7), .units = TOKENS, BATCH_OVER(1)};
+static const work moe_alone = {"one device", MOE(7), .units = TOKENS, BATCH_OVER(1)};
+static const work batch_split = {DENSE(9), .units = TOKENS, BATCH_OVER(2)};
+static const work heads_split = {DENSE(9), .units = TOKENS, .mesh = "model:2",
+                                 .layout = "heads:model;d_ff:model"};
+static const work experts_split = {MOE(9), .units = TOKENS, .mesh = "data:2",
+                                   .layout = "batch:data;experts:data"};
+static const work uncrowded = {"2 devices", DENSE(4), .units = 4 * TOKENS,
+                               .settings = "batch_size=64", BATCH_OVER(2)};
+static const work crowded = {DENSE(4), .units = 4 * TOKENS, .settings = "batch_size=64",
+                             BATCH_OVER(32)};
+
+static const work sampling = {DENSE(127), .units = 1, .beam = 1,
+                              .peers = {"torch", "torch.compile"}};
+static const work searching = {DENSE(127), .units = 1, .beam = 4,
+                               .peers = {"torch", "torch.compile"}};
+static const work frames = {.preset = "next_frame_tiny",
+                            .steps = 200,
+                            .units = FRAMES,
+                            .peers = {"torch", "torch.compile"}};
+
+static const work large_batch = {DENSE(3), .units = 10 * TOKENS, .settings = "batch_size=160"};
+static const work shallow = {"2 layers", DENSE(9), .units = TOKENS,
+                             .settings = "num_hidden_layers=2"};
+static const work deep = {DENSE(3), .units = TOKENS, .settings = "num_hidden_layers=20"};
+static const work short_text = {"10 MiB", "bench_dense", .steps = 5, .units = TOKENS,
+                                .text_mib = 10};
+static const work long_text = {NULL, "bench_dense", .steps = 5, .units = TOKENS, .text_mib = 100};
+static const work many_experts = {MOE(7), .units = TOKENS, .settings = "num_experts=64"};
+
+/* Rows that share work are neighbours, so that what is compared runs at about the same time. */
+const speed_row speed_rows[] = {
+    {"dense", "bench_dense, tokens/s", RATE, 2, &dense},
+    {"dense-memory", "its peak MiB", PEAK_MEMORY, 0.5, &dense},
+    {"start", "ms to its first step", START_TIME, 0.1, &dense},
+    {"batch", "ms a step, 10 x the batch", STEP_TIME, 10, &large_batch, &dense},
+    {"moe", "bench_moe, tokens/s", RATE, 2.5, &moe},
+    {"moe-memory", "its peak MiB", PEAK_MEMORY, 0.65, &moe},
+    {"experts", "ms a step, 4 x the experts", STEP_TIME, 0, &many_experts, &moe},
+    {"dense-bfloat16", "bench_dense, tokens/s", RATE, 1.6, &dense_bfloat16},
+    {"moe-bfloat16", "bench_moe, tokens/s", RATE, 3, &moe_bfloat16},
+    {"split-batch", "two devices, tokens/s", RATE, 1.8, &batch_split, &dense_alone},
+    {"split-heads", "the same, with d_ff too", RATE, 1.6, &heads_split, &dense_alone},
+    {"split-experts", "the same, on bench_moe", RATE, 1.6, &experts_split, &moe_alone},
+    {"crowded", "32 devices, batch 64", RATE, 0.5, &crowded, &uncrowded},
+    {"decode", "sampling, tokens/s", RATE, 3, &sampling},
+    {"beam", "a beam of 4, tokens/s", RATE, 3, &searching},
+    {"frames", "next_frame_tiny, frames/s", RATE, 2, &frames},
+    {"layers", "ms a step, 10 x the layers", STEP_TIME, 10, &deep, &shallow},
+    {"corpus", "ms to start, 10 x the text", START_TIME, 10, &long_text, &short_text},
+    {0},
+};

@@ -1,0 +1,134 @@
+/* Has weft or a peer do a piece of work, as a user would, and reads what it says of its speed. */
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "src/base/names.h"
+#include "tests/bench/speed.h"
+#include "tests/support/program.h"
+
+enum { PROMPTS = 8 };
+
+/* The number in the last "12,345 tokens/s" or the like; 0 if there is none. */
+static double last_rate(const char *text)
+{
+    static const char *const units[] = {" tokens/s", " frames/s"};
+    const char *end = text;
+    for (int i = 0; i < WF_COUNT(units); i++)
+        for (const char *next = end; (next = strstr(next, units[i])); next++)
+            end = next;
+    const char *start = end;
+    while (start > text && (isdigit((unsigned char)start[-1]) || strchr(",.", start[-1])))
+        start--;
+    char digits[32] = "";
+    for (int count = 0; start < end && count < WF_COUNT(digits) - 1; start++)
+        if (*start != ',')
+            digits[count++] = *start;
+    return strtod(digits, NULL);
+}
+
+static bool take_reading(const child *run, const work *w, double rate, reading *out, wf_error *err)
+{
+    if (run->status != 0 || !(rate > 0))
+        return wf_fail(err, "%s gave no rate:\n%s", w->preset, run->output);
+    *out = (reading){{[RATE] = rate, [STEP_TIME] = w->units / rate, [PEAK_MEMORY] = run->peak_mib}};
+    return true;
+}
+
+/* The evaluation at the end is not timed, so it is kept short. */
+static wf_phrase settings_of(const work *w)
+{
+    return wf_format("eval_examples=16,%s%s", w->bfloat16 ? "precision=bfloat16," : "",
+                     w->settings ? w->settings : "");
+}
+
+/* The first line of progress comes some steps after the first, and has their rate. */
+static double first_step_seconds(const cue *progress, const work *w)
+{
+    const double later_steps = strtod(progress->line + strlen(progress->text), NULL) - 1;
+    const double rate = last_rate(progress->line);
+    return progress->seconds - (rate > 0 ? later_steps * w->units / rate : 0);
+}
+
+static bool train(const char *weft, const work *w, int steps, reading *out, wf_error *err)
+{
+    const wf_phrase name = wf_format("%d-mib.txt", w->text_mib);
+    const test_path text = scratch_path(name.text);
+    if (w->text_mib > 0 && !scratch_exists(name.text) &&
+        !bench_write_text(text.text, w->text_mib, err))
+        return false;
+    const test_path store = scratch_path("weft.db");
+    const wf_phrase settings = settings_of(w);
+    const wf_phrase count = wf_format("%d", steps);
+    cue progress = {"\033[Kstep "};
+    remove_store(NULL);
+    const child run = child_watch(WORDS(weft, "train", w->preset, "--data",
+                                        w->text_mib > 0 ? text.text : "moving_shapes", "--steps",
+                                        count.text, "--hparams", settings.text, "--db", store.text,
+                                        w->mesh ? "--mesh" : NULL, w->mesh, "--layout", w->layout),
+                                  &progress);
+    if (!take_reading(&run, w, last_rate(run.output), out, err))
+        return false;
+    out->of[START_TIME] = progress.seconds > 0 ? first_step_seconds(&progress, w) : NAN;
+    return true;
+}
+
+/* Each prompt is one token, and is continued on its own. */
+static bool decode(const char *weft, const work *w, reading *out, wf_error *err)
+{
+    char prompts[2 * PROMPTS + 1] = "";
+    for (int i = 0; i < 2 * PROMPTS; i++)
+        prompts[i] = (char)(i % 2 ? '\n' : 'a' + i);
+    scratch_write("prompts", prompts);
+    const test_path from = scratch_path("prompts");
+    const test_path to = scratch_path("decodes");
+    const test_path store = scratch_path("weft.db");
+    const wf_phrase search = w->beam > 1 ? wf_format(",beam=%d", w->beam) : (wf_phrase){0};
+    const wf_phrase options = wf_format("batch_size=1,length=%d%s", w->steps, search.text);
+    const child run = child_run(WORDS(weft, "decode", "last", "--from", from.text, "--to", to.text,
+                                      "--hparams", options.text, "--db", store.text));
+    return take_reading(&run, w, last_rate(run.output), out, err);
+}
+
+bool work_in_weft(const char *weft, const work *w, reading *out, wf_error *err)
+{
+    if (w->beam == 0)
+        return train(weft, w, w->steps, out, err);
+    return train(weft, w, 2, out, err) && decode(weft, w, out, err);
+}
+
+bool work_in_peer(const char *python, const char *peer, const work *w, reading *out, wf_error *err)
+{
+    const test_path script =
+        source_path(w->beam ? "tests/bench/peers/decode.py" : "tests/bench/peers/train_step.py");
+    const wf_phrase steps = wf_format("%d", w->steps);
+    const wf_phrase beam = wf_format("%d", w->beam);
+    const char *precision = w->bfloat16 ? "bfloat16" : "float32";
+    cue first = {"step 1"};
+    const child run = child_watch(
+        w->beam ? WORDS(python, "-B", script.text, peer, beam.text, steps.text)
+                : WORDS(python, "-B", script.text, w->preset, peer, precision, steps.text),
+        &first);
+    static const char marker[] = "seconds: ";
+    const char *line = strstr(run.output, marker);
+    const double rate = line ? w->units / strtod(line + strlen(marker), NULL) : 0;
+    if (!take_reading(&run, w, rate, out, err))
+        return false;
+    out->of[START_TIME] = first.seconds;
+    return true;
+}
+
+bool work_plan(const char *weft, const work *w, work_cost *out, wf_error *err)
+{
+    const wf_phrase settings = settings_of(w);
+    const child run = child_run(WORDS(weft, "plan", w->preset, "--hparams", settings.text, "--mesh",
+                                      "data:1", "--layout", "batch:data", "--json"));
+    json_t *plan = child_json();
+    double bytes = 0;
+    const bool ok = plan && json_unpack(plan, "{s[{sF}] s{sF}}", "devices", "flops", &out->flops,
+                                        "memory", "weights", &bytes) == 0;
+    json_decref(plan);
+    out->weight_bytes = (int64_t)bytes;
+    return ok || wf_fail(err, "%s gave no plan:\n%s", w->preset, run.output);
+}
