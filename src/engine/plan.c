@@ -112,7 +112,8 @@ static json_t *describe_tensor(const wf_sharding *sharding, const wf_buffer *buf
         *list = append(*list, describe_split(x->shape.dims[i], sharding->mesh.dims[axis]));
     }
     return json_pack("{ss ss ss so so so}", "name", wf_value_name(x), "role", role_of(x), "dtype",
-                     wf_dtype_name(x->dtype), "shape", wf_shape_save(&x->shape), "split", splits[0], "shared", splits[1]);
+                     wf_dtype_name(x->dtype), "shape", wf_shape_save(&x->shape), "split", splits[0],
+                     "shared", splits[1]);
 }
 
 static json_t *describe_tensors(const subject *s)
@@ -184,7 +185,7 @@ const char *wf_meeting_name(const wf_step *step)
     static const char *const kinds[WF_COLLECTIVE_KINDS] = {
         [WF_STEP_ALL_REDUCE] = "all-reduce", [WF_STEP_ALL_GATHER] = "all-gather",
         [WF_STEP_ALL_TO_ALL] = "all-to-all", [WF_STEP_HALO] = "halo",
-        [WF_STEP_HALO_SUM] = "halo-sum", [WF_STEP_REDUCE_SCATTER] = "reduce-scatter",
+        [WF_STEP_HALO_SUM] = "halo-sum",     [WF_STEP_REDUCE_SCATTER] = "reduce-scatter",
     };
     if (step->kind == WF_STEP_GUARD)
         return "barrier";

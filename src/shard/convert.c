@@ -156,7 +156,8 @@ static move next_move(const wf_buffer *from, const wf_placement *target)
  * -1. */
 static int64_t joinable_step(const wf_steps *steps, const wf_buffer *from, const move *m)
 {
-    if (m->kind != WF_STEP_ALL_REDUCE && m->kind != WF_STEP_REDUCE_SCATTER && m->kind != WF_STEP_HALO && m->kind != WF_STEP_HALO_SUM)
+    if (m->kind != WF_STEP_ALL_REDUCE && m->kind != WF_STEP_REDUCE_SCATTER &&
+        m->kind != WF_STEP_HALO && m->kind != WF_STEP_HALO_SUM)
         return -1;
     for (int64_t i = steps->count - 1; i >= from->ready_after; i--)
         if (steps->items[i].kind == m->kind && steps->items[i].axes == m->axes)

@@ -67,8 +67,10 @@ bool wf_lower_results(wf_lowering *l);
 /* Cuts a placement into stripes along the axes where it is replicated, as far as the shape has
  * dimensions for them, and returns those axes. All programs make the same choice. */
 wf_axes wf_share_out(const wf_sharding *sharding, const wf_shape *shape, wf_placement *placement);
-/* Divides a node's work along idle axes as its inputs are shared out, and returns those axes. */
-wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, wf_division *division);
+/* Divides a node's work along idle axes as its inputs are shared out, and returns those axes. It
+ * leaves those along which `lazy` says that terms pass through the node. */
+wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, const wf_placement *lazy,
+                      wf_division *division);
 
 /* warnings.c */
 

@@ -20,14 +20,20 @@ static bool lower_leaf(wf_lowering *l, const wf_value *x, wf_buffer_kind kind)
     return kind != WF_BUFFER_INPUT || wf_list_add(&l->program->inputs, buffer, l->err);
 }
 
+/* Gives a view's result the bytes of its input, as that is in the placement `from`. */
+static bool add_view(wf_lowering *l, const wf_node *view, const wf_placement *from,
+                     const wf_placement *to, wf_axes shared)
+{
+    wf_buffer *alias = wf_add_alias(l, view->outputs, to, wf_convert(l, view->inputs[0], from));
+    if (alias)
+        alias->shared = shared;
+    return alias != NULL;
+}
+
 static bool lower_shared(wf_lowering *l, const wf_node *node, wf_placement placement)
 {
     const wf_axes shared = wf_share_out(l->sharding, &node->outputs->shape, &placement);
-    wf_buffer *stripe =
-        wf_add_alias(l, node->outputs, &placement, wf_convert(l, node->inputs[0], &placement));
-    if (stripe)
-        stripe->shared = shared;
-    return stripe != NULL;
+    return add_view(l, node, &placement, &placement, shared);
 }
 
 /* Sums are lazy: terms pass through a linear node, and are reduced when something needs the total.
@@ -123,12 +129,28 @@ static const char *seen_as(const wf_node *view, const char *dim, int64_t stripes
     return found;
 }
 
+/* Adds to a value's placement the stripes that it is shared out in, and returns their axes. */
+static wf_axes keep_shared(const wf_buffer *made, wf_placement *placement)
+{
+    wf_axes kept = 0;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
+        const wf_share share = made->placement.along[axis];
+        if (wf_axes_has(made->shared, axis) && placement->along[axis].spread == WF_REPLICATED &&
+            wf_placement_axis(placement, share.dim) < 0) {
+            placement->along[axis] = share;
+            kept |= 1U << axis;
+        }
+    }
+    return kept;
+}
+
 /* A view moves nothing. If the layout treats its new names differently, its readers convert it. */
 static bool lower_view(wf_lowering *l, const wf_node *node)
 {
     wf_placement from;
     if (!wf_place_value(l->sharding, node->inputs[0], &from, l->err))
         return false;
+    const wf_axes shared = keep_shared(l->versions[node->inputs[0]->id], &from);
     const wf_placement lazy = lazy_sums(l, node, split_axes(&from));
     wf_placement to = lazy;
     for (int axis = 0; axis < l->sharding->mesh.rank; axis++) {
@@ -142,7 +164,7 @@ static bool lower_view(wf_lowering *l, const wf_node *node)
             from.along[axis] = (wf_share){0};
     }
     keep_terms(l, &from, &lazy, node->inputs[0]);
-    return wf_add_alias(l, node->outputs, &to, wf_convert(l, node->inputs[0], &from));
+    return add_view(l, node, &from, &to, shared & split_axes(&to));
 }
 
 static bool set_kernel_inputs(wf_lowering *l, const wf_step *step, const wf_division *division,
@@ -171,11 +193,11 @@ static bool lower_kernel(wf_lowering *l, const wf_node *node)
     if (!step.in || !wf_divide_node(l->sharding, node, &division, l->err))
         return false;
     step.node = node;
-    const wf_axes shared = wf_share_work(l, node, &division);
     wf_axes busy = 0;
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
         busy |= (wf_axes)(division.dims[axis] != NULL) << axis;
     const wf_placement lazy = lazy_sums(l, node, busy);
+    const wf_axes shared = wf_share_work(l, node, &lazy, &division);
     if (!set_kernel_inputs(l, &step, &division, &lazy))
         return false;
 

@@ -31,7 +31,7 @@ typedef struct wf_buffer {
     wf_buffer_kind kind;
     const wf_value *value;
     wf_placement placement;
-    const struct wf_buffer *root;   /* itself, unless it is an alias */
+    const struct wf_buffer *root;    /* itself, unless it is an alias */
     const struct wf_buffer *stretch; /* the stripe that it is, if only a stretch of a variable */
     wf_axes shared; /* along these it is in stripes although the layout would copy it */
     const struct wf_buffer *counts; /* if it is ragged, the rows that each expert has here */
@@ -46,8 +46,8 @@ typedef enum {
     WF_STEP_ALL_REDUCE, /* in[i] to out[i], for each i */
     WF_STEP_ALL_GATHER, /* likewise; in[i] may be a stretch of out[i] */
     WF_STEP_ALL_TO_ALL,
-    WF_STEP_HALO,     /* from stripes to what a halo reaches; in[i] to out[i] */
-    WF_STEP_HALO_SUM, /* its transpose: each stripe is the sum of what overlaps it */
+    WF_STEP_HALO,           /* from stripes to what a halo reaches; in[i] to out[i] */
+    WF_STEP_HALO_SUM,       /* its transpose: each stripe is the sum of what overlaps it */
     WF_STEP_REDUCE_SCATTER, /* an all-reduce of which each member gets only its stripe */
     WF_STEP_KERNEL,
     WF_STEP_COPY,  /* all of in[0], or the device's stripe of it */

@@ -1,7 +1,13 @@
 /* Sharing out work that replicas would repeat. It starts at a value that is cut into stripes along
- * the axes where the layout would copy it, and the kernels that read such a value follow it. */
+ * the axes where the layout would copy it, and the kernels that read such a value follow it. That
+ * value is marked as shared, or else is a long sum over devices: a reduce-scatter now and an
+ * all-gather later send no more than an all-reduce. */
 #include "src/graph/build.h"
+#include "src/graph/ops/rows.h"
 #include "src/shard/lowering.h"
+
+/* In elements. Below this, the work that is saved does not pay for another collective. */
+enum { LEAST_SHARED_SUM = 1 << 15 };
 
 /* The part of a dimension that its largest stripe is. */
 static double largest_part(wf_dim dim, int64_t stripes)
@@ -39,35 +45,72 @@ wf_axes wf_share_out(const wf_sharding *sharding, const wf_shape *shape, wf_plac
     return shared;
 }
 
+/* State that is kept whole, such as a cache, would have to be gathered again after each change. */
+static bool reads_whole_state(const wf_node *node, const char *dim)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const wf_value *x = node->inputs[i];
+        if (wf_value_is_variable(x) && !wf_value_is_trainable(x) && !wf_value_is_shared(x) &&
+            wf_shape_find(&x->shape, dim) >= 0)
+            return true;
+    }
+    return false;
+}
+
 static bool can_divide_by(const wf_node *node, const wf_division *division, const char *dim)
 {
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
         if (division->dims[axis] && wf_same(division->dims[axis], dim))
             return false;
     const wf_names special = wf_node_dims_in_role(node, WF_DIM_ANY_ROLE);
-    return !wf_names_has(&special, dim) && !wf_node_needs_whole(node, dim);
+    return !wf_names_has(&special, dim) && !wf_node_needs_whole(node, dim) &&
+           !reads_whole_state(node, dim);
 }
 
-/* The largest input that is shared out along an axis, or NULL. */
-static const wf_buffer *leading_input(const wf_lowering *l, const wf_node *node, int axis)
+static bool is_long_sum(const wf_buffer *x, int axis)
 {
-    const wf_buffer *leader = NULL;
+    return x->placement.along[axis].spread == WF_PARTIAL_SUM &&
+           wf_shape_count(&x->value->shape) >= LEAST_SHARED_SUM;
+}
+
+/* The dimension by which an input is shared out along an axis, or could be as it is summed. */
+static const char *dim_offered(const wf_lowering *l, const wf_buffer *x, int axis)
+{
+    if (wf_axes_has(x->shared, axis))
+        return x->placement.along[axis].dim;
+    if (!is_long_sum(x, axis))
+        return NULL;
+    return dim_to_share(&x->value->shape, &x->placement, l->sharding->mesh.dims[axis].size);
+}
+
+/* That of the largest input that offers one, or NULL. */
+static const char *leading_dim(const wf_lowering *l, const wf_node *node, int axis)
+{
+    const char *leader = NULL;
+    int64_t largest = 0;
     for (int i = 0; i < node->input_count; i++) {
-        const wf_buffer *x = wf_node_reads(node, i) ? l->versions[node->inputs[i]->id] : NULL;
-        if (x && wf_axes_has(x->shared, axis) &&
-            (!leader || wf_shape_count(&x->value->shape) > wf_shape_count(&leader->value->shape)))
-            leader = x;
+        const wf_value *x = node->inputs[i];
+        const char *dim = wf_node_reads(node, i) ? dim_offered(l, l->versions[x->id], axis) : NULL;
+        if (dim && wf_shape_count(&x->shape) > largest) {
+            leader = dim;
+            largest = wf_shape_count(&x->shape);
+        }
     }
     return leader;
 }
 
-wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, wf_division *division)
+wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, const wf_placement *lazy,
+                      wf_division *division)
 {
+    /* A routing and all that has its rows must be divided alike, so only the layout does that. */
+    if (node->op == &wf_op_route || wf_ragged_of_node(node).counts)
+        return 0;
     wf_axes shared = 0;
-    for (int axis = 0; !wf_ragged_of_node(node).counts && axis < l->sharding->mesh.rank; axis++) {
-        const wf_buffer *leader = division->dims[axis] ? NULL : leading_input(l, node, axis);
-        if (leader && can_divide_by(node, division, leader->placement.along[axis].dim)) {
-            division->dims[axis] = leader->placement.along[axis].dim;
+    for (int axis = 0; axis < l->sharding->mesh.rank; axis++) {
+        const bool idle = !division->dims[axis] && lazy->along[axis].spread == WF_REPLICATED;
+        const char *dim = idle ? leading_dim(l, node, axis) : NULL;
+        if (dim && can_divide_by(node, division, dim)) {
+            division->dims[axis] = dim;
             shared |= 1U << axis;
         }
     }

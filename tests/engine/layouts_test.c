@@ -1,8 +1,10 @@
 /* The layout changes the speed, never the answer: every op, and seeded random graphs. */
 #include "src/engine/plan.h"
 #include "src/graph/build.h"
+#include "src/graph/copy.h"
 #include "src/graph/layers.h"
 #include "src/graph/local.h"
+#include "src/graph/ragged.h"
 #include "src/graph/scan.h"
 #include "tests/support/trial.h"
 
@@ -249,8 +251,8 @@ static wf_phrase random_layout(grower *w, const dim_list *dims, int axes)
 
 static void count_planned(const json_t *plan, wf_traffic *planned, bool *bounded)
 {
-    static const char *const kinds[] = {"all-reduce", "all-gather", "all-to-all", "halo",
-                                        "halo-sum", "reduce-scatter"};
+    static const char *const kinds[] = {"all-reduce", "all-gather", "all-to-all",
+                                        "halo",       "halo-sum",   "reduce-scatter"};
     size_t i = 0;
     const json_t *item = NULL;
     json_array_foreach(json_object_get(plan, "collectives"), i, item)
@@ -332,10 +334,59 @@ static void random_graphs_agree_with_one_device_and_send_what_the_plan_says(void
         assert_true(seen.collectives[kind] > 0);
 }
 
+static bool share_some_inputs(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
+                              wf_value **outputs)
+{
+    wf_value *shared[TRIAL_INPUTS];
+    require(node->input_count <= WF_COUNT(shared));
+    for (int i = 0; i < node->input_count; i++) {
+        const bool can = wf_dtype_is_real(inputs[i]->dtype) && !wf_ragged_of(inputs[i]).counts;
+        shared[i] = can && below(copy->context, 2) ? wf_shared(copy->to, inputs[i]) : inputs[i];
+    }
+    wf_value *first = wf_apply(copy->to, node->op, shared, node->input_count, node->attrs);
+    for (int i = 0; first && i < node->output_count; i++)
+        outputs[i] = first + i;
+    return true;
+}
+
+/* Frees the trial. */
+static void compare_with_sharing(grower *w, test_trial trial)
+{
+    test_results want;
+    trial_run(&trial, NULL, &want);
+    wf_graph *plain = trial.g;
+    wf_copy copy = {plain, new_graph(WF_FLOAT64), NULL, share_some_inputs, w};
+    wf_copy_values(&copy, trial.outputs, TRIAL_GRADIENTS + trial.input_count, trial.outputs);
+    wf_copy_finish(&copy);
+    trial.g = copy.to;
+    const dim_list dims = dims_of(trial.g);
+    require(compare_layout(&trial, &want, "a:2;b:2", ""));
+    if (dims.count > 0)
+        require(compare_layout(&trial, &want, "a:2;b:2",
+                               wf_format("%s:a", dims.names[below(w, dims.count)]).text));
+    results_free(&want);
+    wf_graph_free(plain);
+    trial_free(&trial);
+}
+
+static void sharing_values_out_among_replicas_changes_no_result(void **state)
+{
+    (void)state;
+    grower chooser = {NULL, wf_random_start((wf_key){.seed = 1}, 0, 0)};
+    for (int i = 0; i < wf_ops()->count; i++)
+        compare_with_sharing(&chooser, trial_of_op(wf_ops()->rows[i], WF_FLOAT64));
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        grower w = {new_graph(WF_FLOAT64), wf_random_start((wf_key){.seed = seed}, 0, 0)};
+        const wf_phrase name = wf_format("graph %d", (int)seed);
+        compare_with_sharing(&w, random_trial(&w, name.text));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_op_agrees_with_one_device),
+        cmocka_unit_test(sharing_values_out_among_replicas_changes_no_result),
         cmocka_unit_test(random_graphs_agree_with_one_device_and_send_what_the_plan_says),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

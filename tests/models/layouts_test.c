@@ -15,8 +15,8 @@ typedef struct {
 
 static const arrangement one_device = {"", ""};
 static const arrangement arrangements[] = {
-    {"data:2", "batch:data", "all-reduce"},
-    {"data:3", "batch:data", "all-reduce"},
+    {"data:2", "batch:data", "reduce-scatter"},
+    {"data:3", "batch:data", "all-gather"},
     {"model:2", "heads:model;d_ff:model", "all-reduce"},
     {"data:2", "batch:data;experts:data", "all-to-all"},
     {"data:2;model:4", "batch:data;experts:model;vocab:model", "all-reduce"},
@@ -158,6 +158,21 @@ static void devices_with_no_examples_or_no_experts_agree_too(void **state)
     wf_config_free(config);
 }
 
+static void optimizers_agree_when_replicas_share_their_update(void **state)
+{
+    (void)state;
+    static const char *const settings[] = {
+        "optimizer=sgd, momentum=0.9, weight_decay=0.01, clip_grad_norm=0.5, learning_rate=0.5",
+        "optimizer=adafactor, adafactor_beta1=0.5, accumulate_steps=2, learning_rate=0.05",
+    };
+    for (int i = 0; i < WF_COUNT(settings); i++) {
+        wf_config *config =
+            small_config(wf_format("precision=float64, warmup_steps=1, %s", settings[i]).text);
+        check_training_agrees(config, (agreement){4, 1e-9, 1e-9, 1e-9});
+        wf_config_free(config);
+    }
+}
+
 static bool has_collective(const json_t *plan, const char *kind)
 {
     const json_t *all = json_object_get(plan, "collectives");
@@ -196,6 +211,7 @@ static void plan_has_an_all_to_all_only_where_batch_and_experts_share_an_axis(vo
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(optimizers_agree_when_replicas_share_their_update),
         cmocka_unit_test(ten_steps_of_moe_tiny_agree_with_one_device),
         cmocka_unit_test(thirty_steps_in_float64_agree_with_dropout_on),
         cmocka_unit_test(every_gradient_agrees_with_one_device),

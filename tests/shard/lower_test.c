@@ -62,6 +62,41 @@ static wf_request two_layers(wf_graph *g, wf_value *outputs[4])
     return (wf_request){g, outputs, 4};
 }
 
+static void work_after_a_long_sum_is_shared_out_until_all_of_it_is_needed(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *hidden = input(g, "hidden", WF_SHAPE({"batch", 512}, {"ff", 4}));
+    wf_value *w = input(g, "w", WF_SHAPE({"ff", 4}, {"d", 64}));
+    wf_value *y = wf_dot(g, wf_tanh(g, wf_dot(g, hidden, w, NULL)), w, NULL);
+    assert_collectives(&(wf_request){g, &y, 1}, "all:2", "ff:all",
+                       "reduce-scatter all: [batch=512, d=64];all-gather all: [batch=256, d=64];");
+}
+
+static void a_reduce_scatter_gives_the_bits_of_an_all_reduce(void **state)
+{
+    wf_graph *g = *state;
+    const wf_shape *shape = WF_SHAPE({"term", 5}, {"row", 2}, {"col", 25});
+    wf_tensor *terms = seeded_tensor(wf_graph_real(g), shape, "terms");
+    wf_value *sum = wf_sum(g, wf_constant(g, terms), WF_NAMES("term"));
+    wf_value *const ways[] = {sum, wf_shared(g, sum)};
+    const char *const sent[] = {
+        "all-reduce all: [row=2, col=25];",
+        "reduce-scatter all: [row=2, col=25];all-gather all: [row=2, col=5];",
+    };
+    const wf_sharding sharding = sharding_of("all:5", "term:all");
+    wf_tensor *results[2];
+    for (int i = 0; i < 2; i++) {
+        wf_error err = {0};
+        const wf_request request = {g, &ways[i], 1};
+        assert_collectives(&request, "all:5", "term:all", sent[i]);
+        assert_ok(wf_evaluate(&request, &sharding, NULL, (wf_key){0}, &results[i], &err), err);
+    }
+    assert_tensors_close(results[0], results[1], 0, 0);
+    wf_tensor_unref(results[0]);
+    wf_tensor_unref(results[1]);
+    wf_tensor_unref(terms);
+}
+
 static void a_split_batch_costs_one_all_reduce_of_the_loss_and_weight_gradients(void **state)
 {
     wf_value *outputs[4];
@@ -150,6 +185,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(a_split_batch_costs_one_all_reduce_of_the_loss_and_weight_gradients),
+        GRAPH_TEST(work_after_a_long_sum_is_shared_out_until_all_of_it_is_needed),
+        GRAPH_TEST(a_reduce_scatter_gives_the_bits_of_an_all_reduce),
         GRAPH_TEST(a_split_hidden_layer_costs_an_all_reduce_in_each_direction),
         GRAPH_TEST(two_dimensions_of_a_product_cannot_share_an_axis),
         GRAPH_TEST(partial_sums_are_added_before_they_are_reduced),
