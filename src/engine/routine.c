@@ -15,7 +15,11 @@ static const wf_kernels *kernels_for(const wf_step *step, const wf_graph *g)
         const wf_value *x = wf_step_operand(step, (step->in_count + i) % count)->value;
         dtype = wf_dtype_is_real(x->dtype) ? x->dtype : dtype;
     }
-    return wf_kernels_for(wf_kernel_set_active(), dtype);
+    const wf_kernel_set *set = wf_kernel_set_active();
+    const bool rounded = step->kind == WF_STEP_KERNEL && step->node->rounded;
+    if (rounded && dtype == WF_FLOAT32 && set->bfloat16)
+        return set->bfloat16;
+    return wf_kernels_for(set, dtype);
 }
 
 static bool describe_rows(wf_instance *instance, wf_task *task, int operand, wf_error *err)

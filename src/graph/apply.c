@@ -85,7 +85,8 @@ wf_value *wf_apply(wf_graph *g, const wf_op *op, wf_value *const *inputs, int in
 {
     if (g->sealed)
         return NULL;
-    wf_node draft = {.op = op, .graph = g, .scope = g->scope, .input_count = input_count};
+    wf_node draft = {
+        .op = op, .graph = g, .scope = g->scope, .rounded = g->rounded, .input_count = input_count};
     draft.inputs = wf_graph_alloc(g, input_count, sizeof *draft.inputs);
     for (int i = 0; draft.inputs && i < input_count; i++)
         draft.inputs[i] = wf_graph_adopt(g, inputs[i]);

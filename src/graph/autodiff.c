@@ -154,7 +154,9 @@ static void reverse_node(reverse_pass *pass, const wf_node *node)
         g, marked ? node->scope
                   : wf_format("%s%sbackward", node->scope, *node->scope ? " " : "").text);
     const wf_backward b = {g, node, node->inputs, dy, wanted, dx, node->outputs, used};
+    const bool rounded = wf_graph_round(g, node->rounded);
     apply_rule(&b);
+    wf_graph_round(g, rounded);
     pass_on_use(&b, pass->used[node->outputs->id]);
     for (int i = 0; i < node->input_count; i++)
         if (wanted[i])

@@ -84,7 +84,9 @@ static void copy_node(wf_copy *copy, const wf_node *node)
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = copy->copies[node->inputs[i]->id];
     const char *scope = wf_graph_scope(copy->to, *node->scope ? node->scope : copy->to->scope);
+    const bool rounded = wf_graph_round(copy->to, node->rounded);
     build_outputs(copy, node, inputs, outputs);
+    wf_graph_round(copy->to, rounded);
     wf_graph_scope(copy->to, scope);
     for (int i = 0; i < node->output_count; i++) {
         const wf_value *original = &node->outputs[i];

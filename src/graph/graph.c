@@ -106,6 +106,13 @@ const char *wf_graph_scope(wf_graph *g, const char *scope)
     return replaced;
 }
 
+bool wf_graph_round(wf_graph *g, bool rounded)
+{
+    const bool replaced = g->rounded;
+    g->rounded = rounded;
+    return replaced;
+}
+
 int wf_graph_node_count(const wf_graph *g)
 {
     return (int)g->nodes.count;
@@ -182,6 +189,7 @@ wf_graph *wf_graph_nest(wf_graph *g)
     }
     body->parent = g;
     body->scope = g->scope;
+    body->rounded = g->rounded;
     return body;
 }
 

@@ -41,6 +41,7 @@ struct wf_node {
     wf_graph *graph;
     int id;            /* from 0, within its graph */
     const char *scope; /* the part of the model that made it, for messages; may be "" */
+    bool rounded;      /* see wf_graph_round */
     int input_count;
     int output_count;
     wf_value **inputs;
@@ -64,6 +65,11 @@ void wf_graph_recover(wf_graph *g);
 /* Labels the nodes made from now on ("layer0/attention", "model.lua:12"). Returns the label that
  * it replaces, to be put back. */
 const char *wf_graph_scope(wf_graph *g, const char *scope);
+
+/* Whether the nodes made from now on round the factors of their float32 matrix products to
+ * bfloat16, with kernels that can. Copies, decompositions and gradients of a node do as it does.
+ * Returns the choice that it replaces, to be put back. A new graph does not round. */
+bool wf_graph_round(wf_graph *g, bool rounded);
 
 int wf_graph_node_count(const wf_graph *g);
 int wf_graph_value_count(const wf_graph *g);

@@ -170,6 +170,7 @@ static wf_value *apply_saved(const loader *in, const wf_op *op, const json_t *sa
         inputs[i] = load_value(in, json_array_get(numbers, (size_t)i));
     const char *scope = json_string_value(json_object_get(saved, "scope"));
     wf_graph_scope(in->g, scope ? scope : "");
+    wf_graph_round(in->g, json_is_true(json_object_get(saved, "rounded")));
     return wf_apply(in->g, op, inputs, count, attrs);
 }
 
@@ -207,6 +208,7 @@ static bool load_contents(loader *in, const json_t *saved, wf_error *err)
         }
     }
     wf_graph_scope(in->g, "");
+    wf_graph_round(in->g, false);
     for (size_t i = 0; i < json_array_size(exports); i++) {
         const json_t *item = json_array_get(exports, i);
         const char *name = NULL;

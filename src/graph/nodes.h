@@ -18,6 +18,7 @@ struct wf_graph {
     wf_dtype real;
     wf_arena arena;
     const char *scope;
+    bool rounded;
     int value_count;
     WF_LIST(wf_node *) nodes;
     WF_LIST(wf_node *) named; /* those with WF_OP_NAMED */

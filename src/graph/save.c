@@ -1,6 +1,6 @@
 /* A graph is {"real": type, "nodes": [node...], "exports": [[name, value]...]}, and a node is
- * {"op", "version", "inputs": [value...], "attrs": {name: ...}, "scope"}. Values are numbered in
- * the order in which the nodes make them. */
+ * {"op", "version", "inputs": [value...], "attrs": {name: ...}, "scope"}, with "rounded": true if
+ * it is. Values are numbered in the order in which the nodes make them. */
 #include "src/graph/save.h"
 
 #include <inttypes.h>
@@ -96,8 +96,9 @@ static json_t *save_node(const wf_node *node, wf_bundle *tensors, wf_error *err)
     }
     json_t *scope = json_string(node->scope); /* Only a label: one that is not UTF-8 is dropped. */
     json_t *result = !saved ? NULL
-                            : json_pack("{ss si sO sO sO*}", "op", op->name, "version", op->version,
-                                        "inputs", inputs, "attrs", attrs, "scope", scope);
+                            : json_pack("{ss si sO sO sO* so*}", "op", op->name, "version",
+                                        op->version, "inputs", inputs, "attrs", attrs, "scope",
+                                        scope, "rounded", node->rounded ? json_true() : NULL);
     json_decref(inputs);
     json_decref(attrs);
     json_decref(scope);

@@ -210,9 +210,12 @@ typedef struct {
 } wf_kernels;
 
 typedef struct {
-    const char *name; /* "avx512", "avx2", "portable" or "plain" */
+    const char *name; /* such as "avx512" or "plain" */
     const wf_kernels *float32;
     const wf_kernels *float64;
+    /* NULL if the set has none. It is float32, but for `gemm` first rounding each element of a and
+     * b to bfloat16: to the nearest, ties to even, denormals to zero. */
+    const wf_kernels *bfloat16;
 } wf_kernel_set;
 
 /* The sets that this CPU can run, fastest first, then NULL. The last, "plain", is simple loops:
@@ -224,6 +227,9 @@ const wf_kernel_set *wf_kernel_set_active(void);
 bool wf_kernel_set_select(const char *name, wf_error *err);
 /* Selects the set that $WEFT_KERNELS names, if it names any. A program's main calls this first. */
 bool wf_kernel_set_from_environment(wf_error *err);
+
+/* Whether the set of that name has bfloat16, even if this CPU cannot run it. */
+bool wf_kernel_set_has_bfloat16(const char *name);
 
 /* The table for a real type. */
 static inline const wf_kernels *wf_kernels_for(const wf_kernel_set *set, wf_dtype dtype)

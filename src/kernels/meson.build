@@ -42,6 +42,7 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': {
       'sources': vector_sources,
       'flags': ['-DWF_VECTOR_BITS=512', '-mavx512f', '-mavx512dq', '-mfma'],
+      'bf16_flags': ['-mavx512bw', '-mavx512bf16'],
     },
   }
 endif
@@ -61,4 +62,14 @@ foreach name, set : kernel_sets
       c_args: ['-DWF_SET=' + name, '-DWF_REAL_BITS=' + bits] + set['flags'] + quick_checks,
       include_directories: root, dependencies: openblas_header)
   endforeach
+endforeach
+
+#Products in bfloat16, on top of a set's float32 kernels. Only avx512 has instructions for them.
+foreach name, set : kernel_sets
+  if name != 'plain'
+    core_libraries += static_library(name + '_bf16', 'vector/gemm_bfloat16.c', 'vector/gemm_tile.c',
+      c_args: ['-DWF_SET=' + name + '_bf16', '-DWF_BASE_SET=' + name, '-DWF_REAL_BITS=32',
+               '-DWF_WITH_PAIRS'] + set['flags'] + set.get('bf16_flags', []) + quick_checks,
+      include_directories: root)
+  endif
 endforeach

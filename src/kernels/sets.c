@@ -11,6 +11,7 @@ typedef struct {
     bool (*supported)(void); /* NULL: everywhere */
     void (*fill32)(wf_kernels *table);
     void (*fill64)(wf_kernels *table);
+    void (*fill_bfloat16)(wf_kernels *table); /* optional */
 } candidate;
 
 #ifdef __x86_64__
@@ -23,15 +24,30 @@ static bool has_avx512(void)
 {
     return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
 }
+
+static bool has_avx512_bf16(void)
+{
+    return has_avx512() && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512bf16");
+}
 #endif
 
+/* Those after "portable" are for checking, and run only if they are selected. */
 static const candidate candidates[] = {
 #ifdef __x86_64__
+    {"avx512_bf16", has_avx512_bf16, wf_avx512_f32_fill, wf_avx512_f64_fill,
+     wf_avx512_bf16_f32_fill_bfloat16},
     {"avx512", has_avx512, wf_avx512_f32_fill, wf_avx512_f64_fill},
     {"avx2", has_avx2, wf_avx2_f32_fill, wf_avx2_f64_fill},
 #endif
     {"portable", NULL, wf_portable_f32_fill, wf_portable_f64_fill},
-    {"plain", NULL, wf_plain_f32_fill, wf_plain_f64_fill},
+#ifdef __x86_64__
+    {"avx2_emulated_bf16", has_avx2, wf_avx2_f32_fill, wf_avx2_f64_fill,
+     wf_avx2_bf16_f32_fill_bfloat16},
+#endif
+    {"portable_emulated_bf16", NULL, wf_portable_f32_fill, wf_portable_f64_fill,
+     wf_portable_bf16_f32_fill_bfloat16},
+    {"plain", NULL, wf_plain_f32_fill, wf_plain_f64_fill, wf_plain_f32_fill_bfloat16},
 };
 
 enum { CANDIDATES = WF_COUNT(candidates) };
@@ -40,6 +56,7 @@ static struct {
     wf_kernel_set set;
     wf_kernels float32;
     wf_kernels float64;
+    wf_kernels bfloat16;
 } built[CANDIDATES];
 
 static const wf_kernel_set *usable[CANDIDATES + 1];
@@ -57,6 +74,11 @@ static void build_sets(void)
         c->fill32(&built[i].float32);
         c->fill64(&built[i].float64);
         built[i].set = (wf_kernel_set){c->name, &built[i].float32, &built[i].float64};
+        if (c->fill_bfloat16) {
+            built[i].bfloat16 = built[i].float32;
+            c->fill_bfloat16(&built[i].bfloat16);
+            built[i].set.bfloat16 = &built[i].bfloat16;
+        }
         usable[count++] = &built[i].set;
     }
 }
@@ -100,4 +122,10 @@ bool wf_kernel_set_from_environment(wf_error *err)
         return true;
     wf_error_prefix(err, "WEFT_KERNELS");
     return false;
+}
+
+bool wf_kernel_set_has_bfloat16(const char *name)
+{
+    /* A store may come from a machine of another architecture, whose sets are not listed here. */
+    return wf_same(name, "plain") || strstr(name, "_bf16");
 }

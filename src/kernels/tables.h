@@ -13,4 +13,10 @@ void wf_avx2_f64_fill(wf_kernels *table);
 void wf_avx512_f32_fill(wf_kernels *table);
 void wf_avx512_f64_fill(wf_kernels *table);
 
+/* These turn a float32 table into one whose products round their factors. */
+void wf_plain_f32_fill_bfloat16(wf_kernels *table);
+void wf_portable_bf16_f32_fill_bfloat16(wf_kernels *table);
+void wf_avx2_bf16_f32_fill_bfloat16(wf_kernels *table);
+void wf_avx512_bf16_f32_fill_bfloat16(wf_kernels *table);
+
 #endif

@@ -41,8 +41,9 @@ static const wf_setting trainer_settings[] = {
     {"accumulate_steps", WF_SETTING_INTEGER, "1",
      "Batches whose gradients one step gathers, one after another; 0 is the same as 1.", 0, 65536,
      .aliases = WF_WORDS("gradient_accumulation_steps", "optimizer_multistep_accumulate_steps")},
-    {"precision", WF_SETTING_CHOICE, "float32", "The type of weights and arithmetic.",
-     .choices = WF_WORDS("float32", "float64")},
+    {"precision", WF_SETTING_CHOICE, "float32",
+     "The type of weights and arithmetic; bfloat16 is float32 with rounded matrix products.",
+     .choices = WF_WORDS("float32", "bfloat16", "float64")},
     {"eval_every", WF_SETTING_INTEGER, "500", "Steps between evaluations; 0 for the end only.", 0,
      1e12, .steerable = true},
     {"eval_examples", WF_SETTING_INTEGER, "256", "The most held-out examples in an evaluation.", 1,
@@ -94,13 +95,13 @@ const wf_preset *wf_config_preset(const wf_config *config)
 
 wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err)
 {
-    wf_dtype real;
-    if (!wf_dtype_parse(wf_config_string(config, "precision"), &real, err))
-        return NULL;
-    wf_graph *g = wf_graph_new(real, err);
+    const bool wide = wf_config_is(config, "precision", "float64");
+    wf_graph *g = wf_graph_new(wide ? WF_FLOAT64 : WF_FLOAT32, err);
     if (!g)
         return NULL;
+    wf_graph_round(g, wf_config_is(config, "precision", "bfloat16"));
     wf_config_preset(config)->family->build(g, config, training);
+    wf_graph_round(g, false); /* An optimizer's products are never rounded. */
     wf_graph_scope(g, "");
     if (wf_graph_check(g, err))
         return g;

@@ -4,11 +4,20 @@
 #include "src/models/arrange.h"
 #include "src/models/phase.h"
 #include "src/models/train.h"
+#include "src/run/precision.h"
 
 static bool prepare(wf_phase *phase, wf_engine *engine, const wf_config *config, wf_error *err)
 {
     phase->graph = wf_model_build(config, phase->training, err);
     return phase->graph && wf_phase_prepare(phase, engine, config, err);
+}
+
+static void add_precision(json_t *plan, const wf_config *config, const wf_watcher *watcher)
+{
+    const char *asked = wf_config_string(config, "precision");
+    const char *used = wf_precision_used(asked, wf_kernel_set_active()->name);
+    json_object_set_new(plan, "precision", json_string(used));
+    wf_warn_of_precision(watcher, asked);
 }
 
 json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
@@ -23,8 +32,10 @@ json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
     const bool ready = engine && prepare(&training, engine, config, err) &&
                        prepare(&evaluation, engine, config, err);
     json_t *plan = ready ? wf_phases_plan(&training, &evaluation, engine, config, err) : NULL;
-    if (plan)
+    if (plan) {
+        add_precision(plan, config, watcher);
         wf_warn_of_idle_settings(watcher, config);
+    }
     wf_phase_clear(&evaluation);
     wf_phase_clear(&training);
     wf_engine_free(engine);

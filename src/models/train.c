@@ -9,6 +9,7 @@
 #include "src/models/saved.h"
 #include "src/models/text_settings.h"
 #include "src/models/trainer.h"
+#include "src/run/precision.h"
 
 static bool open_phase(const wf_trainer *t, wf_phase *phase, bool training, wf_error *err)
 {
@@ -104,6 +105,7 @@ static void warn(const wf_trainer *t)
     const char *text;
     for (int i = 0; (text = wf_executable_warning(t->training.buckets[0].executable, i)); i++)
         wf_watcher_note(watcher, true, "%s", text);
+    wf_warn_of_precision(watcher, wf_config_string(t->config, "precision"));
     warn_of_data(t, &t->training);
     warn_of_data(t, &t->evaluation);
     warn_of_patience(t);

@@ -5,6 +5,7 @@ core_sources += files(
   'control.c',
   'loop.c',
   'monitor.c',
+  'precision.c',
   'recipe.c',
   'rerun.c',
   'run.c',

@@ -102,9 +102,11 @@ static void hoist_node(const hoisting *h, const wf_node *node)
     if (o.kind == LOOPED || !wf_turns_can_move(node) || (o.kind == PER_TURN && !can_lift(h, node)))
         return;
     const char *scope = wf_graph_scope(h->g, node->scope);
+    const bool rounded = wf_graph_round(h->g, node->rounded);
     wf_value *first = o.kind == PER_TURN
                           ? lift(h, node)
                           : wf_apply(h->g, node->op, o.outer, node->input_count, node->attrs);
+    wf_graph_round(h->g, rounded);
     wf_graph_scope(h->g, scope);
     for (int i = 0; first && i < node->output_count; i++)
         *about(h, node->outputs + i) = (body_value){o.kind, first + i};
@@ -342,11 +344,13 @@ static void follow_loop(const hoisting *h)
     for (int id = 0; id < wf_graph_node_count(h->form.body); id++) {
         const wf_node *node = wf_graph_node(h->form.body, id);
         const char *scope = wf_graph_scope(h->g, node->scope);
+        const bool rounded = wf_graph_round(h->g, node->rounded);
         for (int i = 0; i < node->output_count; i++) {
             body_value *y = about(h, node->outputs + i);
             if (y->wanted)
                 y->outer = y->stacked ? *stacked++ : lift(h, node);
         }
+        wf_graph_round(h->g, rounded);
         wf_graph_scope(h->g, scope);
     }
 }

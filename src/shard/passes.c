@@ -89,6 +89,7 @@ static bool fuse_sum(wf_copy *copy, const wf_node *sum, wf_value *const *inputs,
         if (p->uses[sum->inputs[i]->id] != 1 || !is_complete_product(p, inputs[i]) ||
             !wf_shape_equal(&inputs[i]->shape, &sum->outputs->shape))
             continue;
+        wf_graph_round(copy->to, product->rounded);
         *outputs = wf_apply(copy->to, &wf_op_product_add,
                             WF_INPUTS(inputs[1 - i], product->inputs[0], product->inputs[1]),
                             product->attrs);

@@ -145,6 +145,8 @@ static void check_kernels(const wf_op *op, test_trial *trial)
     test_results plain;
     run_with_kernels(trial, "plain", &plain);
     for (const wf_kernel_set *const *set = wf_kernel_sets(); *set; set++) {
+        if ((*set)->bfloat16) /* These graphs do not round, so it would repeat another set. */
+            continue;
         test_results got;
         run_with_kernels(trial, (*set)->name, &got);
         assert_results_agree(trial, &got, &plain, tolerance, (*set)->name);

@@ -26,9 +26,22 @@ void for_each_subject(void (*check)(const subject *s))
 {
     const wf_kernel_set *plain = plain_set();
     for (const wf_kernel_set *const *set = wf_kernel_sets(); *set != plain; set++) {
+        if ((*set)->bfloat16) /* Its other tables are those of another set. */
+            continue;
         check(&(subject){(*set)->name, WF_FLOAT32, FLT_EPSILON, (*set)->float32, plain->float32});
         arrays_release();
         check(&(subject){(*set)->name, WF_FLOAT64, DBL_EPSILON, (*set)->float64, plain->float64});
+        arrays_release();
+    }
+}
+
+void for_each_bfloat16_subject(void (*check)(const subject *s))
+{
+    const wf_kernel_set *plain = plain_set();
+    for (const wf_kernel_set *const *set = wf_kernel_sets(); *set != plain; set++) {
+        const wf_kernels *kernels = (*set)->bfloat16;
+        if (kernels)
+            check(&(subject){(*set)->name, WF_FLOAT32, FLT_EPSILON, kernels, plain->bfloat16});
         arrays_release();
     }
 }

@@ -16,6 +16,8 @@ typedef struct {
 
 /* Calls `check` for each table that this CPU can run, except the plain ones. */
 void for_each_subject(void (*check)(const subject *s));
+/* The same for the tables of bfloat16, native or emulated. */
+void for_each_bfloat16_subject(void (*check)(const subject *s));
 const wf_kernel_set *plain_set(void);
 
 /* Ends where an unmapped page begins, so that reading or writing past it crashes: sanitizers do

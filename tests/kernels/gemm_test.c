@@ -114,17 +114,12 @@ static void small_products_match_with_any_strides_and_addend(void **state)
 {
     (void)state;
     for_each_subject(check_small_products);
+    for_each_bfloat16_subject(check_small_products);
 }
 
-static void check_large_products(const subject *s)
+static void check_shapes(const subject *s, const int64_t (*shapes)[3], int count)
 {
-    static const int64_t shapes[][3] = {
-        {103, 70, 270}, {7, 530, 270}, {1, 300, 600}, {300, 1, 600},  {200, 3, 150},
-        {3, 200, 150},  {5, 2, 17000}, {150, 150, 1}, {27, 16, 1100}, {1030, 70, 9},
-        {9, 1, 1001},   {163, 1, 25},  {1, 25, 163},  {1, 128, 35},   {1, 250, 9},
-        {1, 1100, 19}, {4, 600, 23},  {16, 300, 38},
-    };
-    for (int i = 0; i < WF_COUNT(shapes); i++) {
+    for (int i = 0; i < count; i++) {
         for (int j = 0; j < 8; j++) {
             product p = {shapes[i][0], shapes[i][1], shapes[i][2]};
             p.a = j & 1 ? BY_COLUMNS : BY_ROWS;
@@ -137,10 +132,30 @@ static void check_large_products(const subject *s)
     }
 }
 
+static void check_large_products(const subject *s)
+{
+    static const int64_t shapes[][3] = {
+        {103, 70, 270}, {7, 530, 270}, {1, 300, 600},  {300, 1, 600}, {200, 3, 150}, {3, 200, 150},
+        {5, 2, 17000},  {150, 150, 1}, {27, 16, 1100}, {1030, 70, 9}, {9, 1, 1001},  {163, 1, 25},
+        {1, 25, 163},   {1, 128, 35},  {1, 250, 9},    {1, 1100, 19}, {4, 600, 23},  {16, 300, 38},
+    };
+    check_shapes(s, shapes, WF_COUNT(shapes));
+}
+
+/* Each crosses the blocks of one of its ways of blocking, or those of the rows of a. */
+static void check_large_bfloat16_products(const subject *s)
+{
+    static const int64_t shapes[][3] = {
+        {103, 70, 35}, {13, 70, 523}, {7, 1030, 9}, {7, 520, 259}, {3, 270, 131}, {200, 3, 41},
+    };
+    check_shapes(s, shapes, WF_COUNT(shapes));
+}
+
 static void long_and_skinny_products_match_across_cache_blocks(void **state)
 {
     (void)state;
     for_each_subject(check_large_products);
+    for_each_bfloat16_subject(check_large_bfloat16_products);
 }
 
 static void check_scratch(const subject *s)
@@ -158,6 +173,7 @@ static void scratch_grows_with_each_size_up_to_a_bound(void **state)
 {
     (void)state;
     for_each_subject(check_scratch);
+    for_each_bfloat16_subject(check_scratch);
 }
 
 static void check_copies(const subject *s)

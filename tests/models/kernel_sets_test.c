@@ -28,6 +28,8 @@ static void check_sets_agree(const char *preset, const char *overrides, double t
     wf_config *config = preset_config(preset, overrides);
     training plain = train_on("plain", config);
     for (const wf_kernel_set *const *set = wf_kernel_sets(); set[1]; set++) {
+        if ((*set)->bfloat16 && set != wf_kernel_sets()) /* It would repeat another set. */
+            continue;
         print_message("%s\n", (*set)->name);
         training t = train_on((*set)->name, config);
         for (int64_t step = 1; step <= STEPS; step++) {

@@ -3,3 +3,4 @@ unit_tests += ['models/layouts', 'models/next_frame', 'models/placing', 'models/
 unit_tests += ['models/transformer', 'models/variants']
 unit_tests += ['models/expert_layers', 'models/routers']
 unit_tests += ['models/image_transformer']
+unit_tests += ['models/precision']

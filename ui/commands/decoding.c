@@ -70,7 +70,7 @@ bool wf_session_open_decoding(wf_session *session, int64_t id, wf_decode_job *jo
     job->id = id;
     job->summaries = json_object();
     wf_decode_options_warn(&job->options, wf_terminal_notes());
-    if (!wf_session_load(session, id, &job->run, err) ||
+    if (!wf_session_load_model(session, id, &job->run, err) ||
         !wf_text_model_open(&job->model, &job->run.recipe, err) ||
         !wf_plan_for_model(job->model.graph, job->model.vocab, &job->options, &job->plan, err) ||
         !wf_decode_job_read(job, err) || !wf_decode_job_name_files(session, job, err) ||

@@ -77,7 +77,7 @@ bool wf_drawing_open(wf_drawing *d, wf_error *err)
     if (d->data && !d->split)
         return wf_fail_as(err, WF_BAD_USAGE,
                           "data has no effect unless a split of it is completed");
-    if (!wf_session_load(d->session, d->id, &d->run, err) ||
+    if (!wf_session_load_model(d->session, d->id, &d->run, err) ||
         (d->data && !wf_saved_move_data(recipe, d->data, err)))
         return false;
     d->config = wf_train_config(recipe, err);

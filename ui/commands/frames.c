@@ -219,7 +219,7 @@ bool wf_session_continue_clip(wf_session *session, int64_t id, wf_frames_job *jo
 {
     job->id = id;
     if (!check_target(session, job, err) || !check_shape(job, err) ||
-        !wf_session_load(session, id, &job->run, err) || (!job->clip && !open_clip(job, err)))
+        !wf_session_load_model(session, id, &job->run, err) || (!job->clip && !open_clip(job, err)))
         return false;
     job->forecast =
         wf_forecast_open(&job->run.recipe, &job->run.checkpoint, job->clip, &job->options, err);

@@ -147,7 +147,7 @@ static bool read_display(job *j, wf_error *err)
 static bool load(job *j, wf_error *err)
 {
     wf_recipe *recipe = &j->run.recipe;
-    if (!wf_session_load(j->session, j->id, &j->run, err) ||
+    if (!wf_session_load_model(j->session, j->id, &j->run, err) ||
         (flag(j, "--data") && !wf_saved_move_data(recipe, flag(j, "--data"), err)))
         return false;
     j->config = wf_train_config(recipe, err);

@@ -254,6 +254,11 @@ void wf_report_plan(wf_text *out, const json_t *plan)
                 json_array_size(devices) == 1 ? "" : "s");
     wf_text_add_inline(out, layout[0] ? layout : "none");
     wf_text_add(out, "\n");
+    if (json_object_get(plan, "precision")) {
+        wf_text_add(out, "products in ");
+        wf_text_add_inline(out, wf_json_string(plan, "precision"));
+        wf_text_add(out, "\n");
+    }
 
     add_slices(out, plan);
     add_tensors(out, plan);

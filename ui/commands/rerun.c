@@ -6,6 +6,7 @@
 #include "src/base/names.h"
 #include "src/base/system.h"
 #include "src/kernels/kernels.h"
+#include "src/run/precision.h"
 #include "src/run/rerun.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
@@ -69,6 +70,14 @@ static void note_difference(original *o, const char *what, const char *then, con
     json_array_append_new(o->reasons, wf_json_text(text.text, (int64_t)strlen(text.text)));
 }
 
+static void note_precision(original *o, const char *kernels)
+{
+    const char *asked = wf_precision_asked(&o->recipe);
+    if (asked)
+        note_difference(o, "products in", wf_precision_used(asked, kernels),
+                        wf_precision_used(asked, wf_kernel_set_active()->name));
+}
+
 /* A run that is `moved` takes the recipe's mesh and layout throughout. */
 static bool add_stretch(original *o, const json_t *row, bool moved, wf_error *err)
 {
@@ -76,6 +85,7 @@ static bool add_stretch(original *o, const json_t *row, bool moved, wf_error *er
     const char *layout = moved ? o->recipe.layout : wf_json_string(row, "layout");
     note_difference(o, "the version", wf_json_string(row, "version"), wf_version());
     note_difference(o, "the kernels", wf_json_string(row, "kernels"), wf_kernel_set_active()->name);
+    note_precision(o, wf_json_string(row, "kernels"));
     note_difference(o, "the mesh", wf_json_string(row, "mesh"), mesh);
     note_difference(o, "the layout", wf_json_string(row, "layout"), layout);
     const wf_stretch span = {.from_step = wf_json_integer(row, "from_step"),

@@ -8,6 +8,7 @@
 
 #include "src/base/system.h"
 #include "src/kernels/kernels.h"
+#include "src/run/precision.h"
 #include "storage/catalog.h"
 #include "ui/commands/command.h"
 #include "ui/commands/jobs.h"
@@ -273,6 +274,16 @@ bool wf_session_load(wf_session *session, int64_t id, wf_loaded_run *run, wf_err
     return ok;
 }
 
+bool wf_session_load_model(wf_session *session, int64_t id, wf_loaded_run *run, wf_error *err)
+{
+    if (!wf_session_load(session, id, run, err))
+        return false;
+    if (!session->told_of_precision)
+        session->told_of_precision =
+            wf_warn_of_precision(wf_terminal_notes(), wf_precision_asked(&run->recipe));
+    return true;
+}
+
 wf_run wf_run_from(const wf_loaded_run *run)
 {
     wf_run stretch = {.recipe = &run->recipe, .step = run->stored.step};
@@ -295,6 +306,17 @@ static bool restamp(char **field, const char *what, const char *now, wf_error *e
                       "unbroken run only up to rounding",
                       what, *field, now);
     return wf_recipe_set(field, now, err);
+}
+
+static void note_precision(const wf_recipe *recipe)
+{
+    const char *asked = wf_precision_asked(recipe);
+    if (!asked || !recipe->kernels)
+        return;
+    const char *then = wf_precision_used(asked, recipe->kernels);
+    const char *now = wf_precision_used(asked, wf_kernel_set_active()->name);
+    if (!wf_same(then, now))
+        wf_print_note("its products were in %s, and are in %s from here on", then, now);
 }
 
 bool wf_check_computes(const wf_recipe *recipe, wf_error *err)
@@ -349,6 +371,7 @@ static bool prepare_resume(wf_session *session, int64_t id, const wf_resume_opti
     else
         wf_print_note("run %" PRId64 " has no checkpoint, so it starts again", id);
     *needed = true;
+    note_precision(recipe);
     return restamp(&recipe->version, "weft", wf_version(), err) &&
            restamp(&recipe->kernels, "the kernels", wf_kernel_set_active()->name, err);
 }

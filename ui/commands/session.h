@@ -13,6 +13,7 @@ typedef struct {
     bool path_given;    /* the store was named with --db, which advice then repeats */
     bool quiet;         /* no closing line and no advice after a run; progress is still shown */
     bool run_is_result; /* the closing line goes to standard output, not standard error */
+    bool told_of_precision;   /* that this CPU cannot give a stored run its own */
     _Atomic bool computing;   /* a run is in the foreground; any thread may ask */
     struct lua_State *lua;    /* the state that is open on the session, or NULL */
     struct wf_job *jobs;      /* the runs in the background: see jobs.h */
@@ -71,6 +72,8 @@ typedef struct {
  * passes over; or the best, if the run stops early. A run with no checkpoint is an error. A run in
  * the background gives its state now. */
 bool wf_session_load(wf_session *session, int64_t id, wf_loaded_run *run, wf_error *err);
+/* The same, to compute with its weights. Says so once if that cannot be in the run's precision. */
+bool wf_session_load_model(wf_session *session, int64_t id, wf_loaded_run *run, wf_error *err);
 /* Finds the latest whole checkpoint, and leaves it in the store. Its step is 0 if the run has none.
  */
 bool wf_session_find_latest(wf_session *session, int64_t id, wf_stored_checkpoint *latest,

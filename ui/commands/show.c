@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/run/changes.h"
+#include "src/run/precision.h"
 #include "storage/catalog.h"
 #include "ui/commands/kinds.h"
 #include "ui/commands/output.h"
@@ -61,7 +62,7 @@ static const char *or_none(const char *text)
     return text && text[0] ? text : "none";
 }
 
-static void add_stretch(wf_grid *grid, const json_t *stretch, bool first)
+static void add_stretch(wf_grid *grid, const json_t *stretch, const char *precision, bool first)
 {
     const int64_t from = wf_json_integer(stretch, "from_step");
     const wf_phrase moment = wf_format_moment(wf_json_string(stretch, "started"));
@@ -72,6 +73,12 @@ static void add_stretch(wf_grid *grid, const json_t *stretch, bool first)
     wf_grid_cell(grid, "%s", "");
     wf_grid_cell(grid, "mesh %s, layout %s", or_none(wf_json_string(stretch, "mesh")),
                  or_none(wf_json_string(stretch, "layout")));
+    if (!precision || !wf_same(precision, "bfloat16"))
+        return;
+    const char *used = wf_precision_used(precision, wf_json_string(stretch, "kernels"));
+    wf_grid_cell(grid, "%s", "");
+    wf_grid_cell(grid, "products in %s%s", used,
+                 wf_same(used, precision) ? "" : ", since those kernels have no bfloat16");
 }
 
 static void add_checkpoints(wf_grid *grid, const json_t *checkpoints)
@@ -149,7 +156,8 @@ static void add_lines(wf_grid *grid, const char *title, const char *text)
 static void add_computation(wf_grid *grid, const record *run)
 {
     for (size_t i = 0; i < json_array_size(run->stretches); i++)
-        add_stretch(grid, json_array_get(run->stretches, i), i == 0);
+        add_stretch(grid, json_array_get(run->stretches, i), wf_precision_asked(&run->recipe),
+                    i == 0);
     for (size_t i = 0; i < json_array_size(run->recipe.changes); i++) {
         const json_t *change = json_array_get(run->recipe.changes, i);
         wf_grid_cell(grid, "changed");
@@ -298,10 +306,20 @@ bool wf_report_run(wf_text *out, wf_session *session, int64_t id, wf_error *err)
     return ok;
 }
 
+static void add_precisions(json_t *stretches, const char *asked)
+{
+    for (size_t i = 0; asked && i < json_array_size(stretches); i++) {
+        json_t *stretch = json_array_get(stretches, i);
+        const char *used = wf_precision_used(asked, wf_json_string(stretch, "kernels"));
+        json_object_set_new(stretch, "precision", json_string(used));
+    }
+}
+
 /* The members of `runs --json`, and more. */
 static json_t *record_json(wf_session *session, const record *run)
 {
     const wf_recipe *recipe = &run->recipe;
+    add_precisions(run->stretches, wf_precision_asked(recipe));
     /* clang-format off */
     json_t *more = json_pack("{sI so so so so so sO? sO? sO sO sO sO sO}",
                              "seed", (json_int_t)recipe->seed,

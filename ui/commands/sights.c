@@ -13,7 +13,7 @@ bool wf_session_inspect(wf_session *session, int64_t id, wf_sight *sight, wf_err
 {
     wf_loaded_run run = {0};
     const bool ok =
-        wf_session_load(session, id, &run, err) &&
+        wf_session_load_model(session, id, &run, err) &&
         wf_inspect(&sight->inspection, &run.recipe, &run.checkpoint, &sight->options, err);
     sight->title = wf_format("%s in run %" PRId64 " at step %s",
                              sight->options.what == WF_INSPECT_ROUTING ? "routing" : "attention",

@@ -173,7 +173,10 @@ wf_value *wf_grouped_bias(wf_graph *g, wf_value *rows, wf_value *bias)
     if (!rows)
         return NULL;
     const wf_shape each_row = {rows->shape.rank > 0, {rows->shape.dims[0]}};
-    return wf_add(g, rows, wf_grouped_product(g, wf_fill(g, rows->dtype, &each_row, 1), bias));
+    const bool rounded = wf_graph_round(g, false); /* It is a product only in form. */
+    wf_value *spread = wf_grouped_product(g, wf_fill(g, rows->dtype, &each_row, 1), bias);
+    wf_graph_round(g, rounded);
+    return wf_add(g, rows, spread);
 }
 
 const wf_op *const wf_grouped_ops[] = {&grouped_product_op, &grouped_outer_op, NULL};

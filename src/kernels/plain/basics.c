@@ -72,19 +72,52 @@ void WF_VARIANT(gemm_extras)(const wf_gemm *p)
     }
 }
 
-static void gemm(const wf_gemm *p, void *scratch)
+static double as_it_is(real x)
 {
-    (void)scratch;
+    return x;
+}
+
+static inline void multiply(const wf_gemm *p, double (*factor)(real x))
+{
     for (int64_t i = 0; i < p->m; i++) {
         for (int64_t j = 0; j < p->n; j++) {
             double total = p->addend.data ? matrix_at(&p->addend, i, j) : 0;
             for (int64_t l = 0; l < p->k; l++)
-                total += (double)matrix_at(&p->a, i, l) * matrix_at(&p->b, l, j);
+                total += factor(matrix_at(&p->a, i, l)) * factor(matrix_at(&p->b, l, j));
             ((real *)p->c)[i * p->c_row + j * p->c_column] = (real)total;
         }
     }
     WF_VARIANT(gemm_extras)(p);
 }
+
+static void gemm(const wf_gemm *p, void *scratch)
+{
+    (void)scratch;
+    multiply(p, as_it_is);
+}
+
+#if WF_REAL_BITS == 32
+/* The nearest number with 8 significant bits and the range of float32, ties to even. */
+static double as_bfloat16(real x)
+{
+    if (!isnormal(x))
+        return isfinite(x) ? 0 : x;
+    int exponent;
+    const float significand = frexpf(x, &exponent);
+    return ldexpf(rintf(significand * 256), exponent - 8);
+}
+
+static void gemm_bfloat16(const wf_gemm *p, void *scratch)
+{
+    (void)scratch;
+    multiply(p, as_bfloat16);
+}
+
+void WF_VARIANT(fill_bfloat16)(wf_kernels *table)
+{
+    table->gemm = gemm_bfloat16;
+}
+#endif
 
 static bool look_up(int64_t count, const int32_t *ids, int64_t entries, const void *table, void *x)
 {

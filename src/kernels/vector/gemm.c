@@ -16,11 +16,6 @@ enum {
     FAR_ELEMENTS = 4096 / sizeof(real),       /* a stride at which each step is to another page */
 };
 
-static int64_t round_up(int64_t size, int64_t unit)
-{
-    return (size + unit - 1) / unit * unit;
-}
-
 /* The scratch holds the panels of b, then those of a. */
 static int64_t b_panel_elements(int64_t n, int64_t k)
 {
@@ -33,22 +28,6 @@ int64_t WF_VARIANT(gemm_scratch)(int64_t m, int64_t n, int64_t k)
     int64_t a_panels =
         round_up(wf_min_i64(side, BLOCK_ROWS), TILE_ROWS) * wf_min_i64(k, BLOCK_DEPTH);
     return wf_align((b_panel_elements(side, k) + a_panels) * (int64_t)sizeof(real));
-}
-
-/* The part of a product that gives c[i.., j..], at most m by n. */
-INLINE wf_gemm part_of(const wf_gemm *p, int64_t i, int64_t j, int64_t m, int64_t n)
-{
-    return (wf_gemm){
-        .m = wf_min_i64(m, p->m - i),
-        .n = wf_min_i64(n, p->n - j),
-        .k = p->k,
-        .a = matrix_from(&p->a, i, 0),
-        .b = matrix_from(&p->b, 0, j),
-        .addend = matrix_from(&p->addend, i, j),
-        .c = (real *)p->c + i * p->c_row + j * p->c_column,
-        .c_row = p->c_row,
-        .c_column = p->c_column,
-    };
 }
 
 /* Copies the columns of b from `first` into panels [k, TILE_WIDTH], padding the last vector. */
@@ -122,7 +101,7 @@ static void multiply_each_tile(const wf_gemm *p, const packed *panels, int64_t f
 {
     for (int64_t i = first_row; first_column < p->n && i < end_row; i += TILE_ROWS) {
         for (int64_t j = first_column; j < p->n; j += TILE_WIDTH) {
-            wf_gemm tile = part_of(p, i, j, TILE_ROWS, TILE_WIDTH);
+            wf_gemm tile = gemm_part(p, i, j, TILE_ROWS, TILE_WIDTH);
             if (panels->a)
                 tile.a = (wf_matrix){panels->a + i * p->k, 1, TILE_ROWS};
             if (j >= panels->b_first)
@@ -160,18 +139,19 @@ static void multiply_block(const wf_gemm *p, lookahead ahead, real *scratch)
     }
     panels.a = scratch + b_panel_elements(p->n, p->k);
     for (int64_t i = 0; i < p->m; i += BLOCK_ROWS) {
-        wf_gemm rows = part_of(p, i, 0, BLOCK_ROWS, p->n);
+        wf_gemm rows = gemm_part(p, i, 0, BLOCK_ROWS, p->n);
         pack_a(&rows, panels.a);
         multiply_tiles(&rows, &panels);
     }
 }
 
 /* The blocks are numbered along k first. Each after the first of its columns adds to c. */
-static wf_gemm block_at(const wf_gemm *p, int64_t index, int64_t depth_blocks)
+static wf_gemm block_at(const wf_gemm *p, const blocking *blocks, int64_t index,
+                        int64_t depth_blocks)
 {
-    const int64_t l = index % depth_blocks * BLOCK_DEPTH;
-    wf_gemm block = part_of(p, 0, index / depth_blocks * BLOCK_WIDTH, p->m, BLOCK_WIDTH);
-    block.k = wf_min_i64(BLOCK_DEPTH, p->k - l);
+    const int64_t l = index % depth_blocks * blocks->depth;
+    wf_gemm block = gemm_part(p, 0, index / depth_blocks * blocks->width, p->m, blocks->width);
+    block.k = wf_min_i64(blocks->depth, p->k - l);
     block.a = matrix_from(&block.a, 0, l);
     block.b = matrix_from(&block.b, l, 0);
     if (l > 0)
@@ -192,18 +172,24 @@ static lookahead memory_of_b(const wf_gemm *p)
     return (lookahead){p->b.data, by_rows ? p->k : p->n, run * size, stride * size};
 }
 
-static void multiply_blocks(const wf_gemm *p, real *scratch)
+void WF_VARIANT(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *scratch)
 {
-    const int64_t depth_blocks = (p->k + BLOCK_DEPTH - 1) / BLOCK_DEPTH;
-    const int64_t blocks = (p->n + BLOCK_WIDTH - 1) / BLOCK_WIDTH * depth_blocks;
-    wf_gemm block = block_at(p, 0, depth_blocks);
-    for (int64_t i = 1; i < blocks; i++) {
-        const wf_gemm next = block_at(p, i, depth_blocks);
-        multiply_block(&block, memory_of_b(&next), scratch);
+    const int64_t depth_blocks = wf_max_i64((gemm->k + blocks->depth - 1) / blocks->depth, 1);
+    const int64_t count = (gemm->n + blocks->width - 1) / blocks->width * depth_blocks;
+    wf_gemm block = block_at(gemm, blocks, 0, depth_blocks);
+    for (int64_t i = 1; i < count; i++) {
+        const wf_gemm next = block_at(gemm, blocks, i, depth_blocks);
+        blocks->multiply(&block, memory_of_b(&next), scratch);
         block = next;
     }
-    const int64_t upcoming_bytes = wf_min_i64(p->upcoming_bytes, BLOCK_BYTES);
-    multiply_block(&block, (lookahead){p->upcoming, upcoming_bytes > 0, upcoming_bytes}, scratch);
+    const int64_t bytes = wf_min_i64(gemm->upcoming_bytes, BLOCK_BYTES);
+    blocks->multiply(&block, (lookahead){gemm->upcoming, bytes > 0, bytes}, scratch);
+}
+
+static void multiply_blocks(const wf_gemm *p, real *scratch)
+{
+    static const blocking blocks = {BLOCK_DEPTH, BLOCK_WIDTH, multiply_block};
+    WF_VARIANT(gemm_blocks)(p, &blocks, scratch);
 }
 
 enum { NARROW = 1024 / sizeof(real) }; /* the longest rows that count as short */
@@ -239,14 +225,6 @@ static void multiply_scalars(const wf_gemm *p)
             gemm_finish(p, i, j, total);
         }
     }
-}
-
-/* Tiles run their vectors along the rows of c. Those should be dense, or at least not short. */
-static bool better_transposed(const wf_gemm *p)
-{
-    if (p->n * 2 <= LANES && p->m > p->n && p->a.row == 1 && (p->k > LANES || p->c_row == 1))
-        return true;
-    return p->c_column != 1 && p->c_row == 1 && p->m > 1;
 }
 
 /* With one short row, a tile would have too few sums to keep the CPU busy. */
@@ -287,6 +265,6 @@ void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
     else if (suits_row(&transposed))
         WF_VARIANT(gemm_row)(&transposed);
     else
-        multiply_blocks(better_transposed(gemm) ? &transposed : gemm, scratch);
+        multiply_blocks(gemm_is_better_transposed(gemm) ? &transposed : gemm, scratch);
     WF_VARIANT(gemm_extras)(gemm);
 }

@@ -1,5 +1,13 @@
-/* The innermost loops of a product, which keep their sums in registers. */
+/* The innermost loops of a product, which keep their sums in registers. With WF_WITH_PAIRS, each
+ * element of a and b is a pair of bfloat16: see gemm_bfloat16.c. */
 #include "src/kernels/vector/matrices.h"
+
+#ifdef WF_WITH_PAIRS
+#include "src/kernels/vector/pairs.h"
+#define broadcast pairs_of
+#else
+#define broadcast(element) vec_of(*(element))
+#endif
 
 /* Writes sums[m, n] plus the addend to c, with any strides. */
 static void scatter(const wf_gemm *p, const real *sums)
@@ -33,7 +41,9 @@ INLINE void clear_sums(tile_form form, tile_sums sums)
  * sums from register to register and spills some, which costs a tenth of the speed. */
 INLINE vec accumulate(vec sum, vec a, vec b)
 {
-#if WF_VECTOR_BITS > 128
+#ifdef WF_WITH_PAIRS
+    return pairs_dot(sum, a, b);
+#elif WF_VECTOR_BITS > 128
     __asm__(BY_TYPE("vfmadd231ps", "vfmadd231pd") " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #else
@@ -50,7 +60,7 @@ INLINE void add_term(tile_form form, const real *a, const real *b, tile_sums sum
         b_row[j] = vec_load(b + j * LANES, LANES);
     UNROLL
     for (int i = 0; i < form.rows; i++) {
-        vec factor = vec_of(a[i * form.a_row]);
+        vec factor = broadcast(a + i * form.a_row);
         UNROLL
         for (int j = 0; j < form.vectors; j++)
             sums[i][j] = accumulate(sums[i][j], factor, b_row[j]);

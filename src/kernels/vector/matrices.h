@@ -22,6 +22,13 @@ typedef struct {
     int64_t done;   /* bytes of the current run */
 } lookahead;
 
+/* How a product is cut into blocks of b, and what multiplies all of a by one of them. */
+typedef struct {
+    int64_t depth;
+    int64_t width;
+    void (*multiply)(const wf_gemm *block, lookahead next, real *scratch);
+} blocking;
+
 /* Each of these has the contract of its namesake in wf_kernels. */
 void WF_VARIANT(copy)(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row);
 int64_t WF_VARIANT(gemm_scratch)(int64_t m, int64_t n, int64_t k);
@@ -29,6 +36,8 @@ void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch);
 /* The same through OpenBLAS, where that can take the strides and is worth calling. */
 void WF_VARIANT(gemm_blas)(const wf_gemm *gemm, void *scratch);
 
+/* A product whose c is not empty, block by block. */
+void WF_VARIANT(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *scratch);
 /* A product of at most TILE_ROWS by TILE_WIDTH. The rows of b are dense, and can be read up to
  * the end of their last vector. */
 void WF_VARIANT(gemm_tile)(const wf_gemm *tile);
@@ -79,6 +88,35 @@ INLINE bool gemm_has_dense_rows(const wf_gemm *p)
 static inline wf_matrix matrix_transposed(const wf_matrix *matrix)
 {
     return (wf_matrix){matrix->data, matrix->column, matrix->row};
+}
+
+static inline int64_t round_up(int64_t size, int64_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+/* The part of a product that gives c[i.., j..], at most m by n. */
+INLINE wf_gemm gemm_part(const wf_gemm *p, int64_t i, int64_t j, int64_t m, int64_t n)
+{
+    return (wf_gemm){
+        .m = wf_min_i64(m, p->m - i),
+        .n = wf_min_i64(n, p->n - j),
+        .k = p->k,
+        .a = matrix_from(&p->a, i, 0),
+        .b = matrix_from(&p->b, 0, j),
+        .addend = matrix_from(&p->addend, i, j),
+        .c = (real *)p->c + i * p->c_row + j * p->c_column,
+        .c_row = p->c_row,
+        .c_column = p->c_column,
+    };
+}
+
+/* Tiles run their vectors along the rows of c. Those should be dense, or at least not short. */
+static inline bool gemm_is_better_transposed(const wf_gemm *p)
+{
+    if (p->n * 2 <= LANES && p->m > p->n && p->a.row == 1 && (p->k > LANES || p->c_row == 1))
+        return true;
+    return p->c_column != 1 && p->c_row == 1 && p->m > 1;
 }
 
 /* The same product, as c' = b' a' + addend', without its extras. */
