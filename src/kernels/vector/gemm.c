@@ -242,8 +242,8 @@ static bool suits_few(const wf_gemm *p)
 
 static void multiply_few(const wf_gemm *p, real *scratch)
 {
-    const wf_gemm lines = part_of(p, 0, 0, p->m, p->n / LINE_ELEMENTS * LINE_ELEMENTS);
-    const wf_gemm rest = part_of(p, 0, lines.n, p->m, p->n);
+    const wf_gemm lines = gemm_part(p, 0, 0, p->m, p->n / LINE_ELEMENTS * LINE_ELEMENTS);
+    const wf_gemm rest = gemm_part(p, 0, lines.n, p->m, p->n);
     WF_VARIANT(gemm_few)(&lines);
     if (rest.n > 0)
         multiply_blocks(&rest, scratch);
