@@ -12,6 +12,7 @@ core_sources += files(
   'json.c',
   'memory.c',
   'names.c',
+  'pages.c',
   'quota.c',
   'random.c',
   'registry.c',

@@ -65,13 +65,20 @@ bool wf_engine_call(wf_engine *engine, const wf_executable *executable, const wf
     return ok;
 }
 
+typedef struct {
+    wf_write *items;
+    int count;
+} write_list;
+
 /* One initial value may be made from another variable, which then means its initial value. */
-static bool inline_initial_value(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
-                                 wf_value **outputs)
+static bool write_initial_value(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
+                                wf_value **outputs)
 {
-    (void)copy;
     if (node->op != &wf_op_variable)
         return false;
+    write_list *writes = copy->context;
+    wf_value *variable = wf_variable(copy->to, wf_value_name(node->outputs), inputs[0], false);
+    writes->items[writes->count++] = (wf_write){variable, inputs[0]};
     *outputs = inputs[0];
     return true;
 }
@@ -83,14 +90,11 @@ static int list_initial_writes(const wf_graph *g, wf_graph *to, wf_value **value
     for (int id = 0; id < wf_graph_node_count(g); id++)
         if (wf_value_is_variable(wf_graph_node(g, id)->outputs))
             values[count++] = wf_graph_node(g, id)->outputs;
-    wf_value **initial = values + count;
-    wf_copy copy = {.from = g, .to = to, .rewrite = inline_initial_value};
-    wf_copy_values(&copy, values, count, initial);
+    write_list list = {writes};
+    wf_copy copy = {.from = g, .to = to, .rewrite = write_initial_value, .context = &list};
+    wf_copy_values(&copy, values, count, values);
     wf_copy_finish(&copy);
-    for (int i = 0; i < count; i++)
-        writes[i] =
-            (wf_write){wf_variable(to, wf_value_name(values[i]), initial[i], false), initial[i]};
-    return count;
+    return list.count;
 }
 
 static bool write_everywhere(wf_device *device, void *context, wf_error *err)
@@ -120,12 +124,12 @@ bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, w
 {
     const int64_t most = wf_graph_node_count(g);
     wf_graph *starts = wf_graph_new(wf_graph_real(g), err);
-    wf_value **values = wf_alloc_array(2 * most, sizeof *values, err);
+    wf_value **values = wf_alloc_array(most, sizeof *values, err);
     wf_write *writes = wf_alloc_array(most, sizeof *writes, err);
     bool ok = starts && values && writes;
     if (ok) {
         const int count = list_initial_writes(g, starts, values, writes);
-        const wf_request request = {.graph = starts, .writes = writes, .write_count = count};
+        const wf_request request = {.graph = starts, .writes = writes, .write_count = count, .writes_early = true};
         ok = run_initial_writes(engine, &request, seed, err);
     }
     wf_graph_free(starts);

@@ -45,13 +45,6 @@ static wf_view slice_of(const wf_engine *engine, const wf_stored_variable *varia
     return view;
 }
 
-static void free_slices(const wf_engine *engine, const wf_stored_variable *variable)
-{
-    for (int i = 0; variable->slices && i < wf_engine_device_count(engine); i++)
-        free(variable->slices[i]);
-    free(variable->slices);
-}
-
 static bool allocate_slices(wf_engine *engine, wf_stored_variable *variable, wf_error *err)
 {
     const int devices = wf_engine_device_count(engine);
@@ -62,11 +55,10 @@ static bool allocate_slices(wf_engine *engine, wf_stored_variable *variable, wf_
     if (!wf_claim_memory(engine, wf_view_bytes(&largest) * devices, err))
         return false;
     for (int i = 0; i < devices; i++) {
-        wf_view slice = slice_of(engine, variable, i);
-        slice.data = variable->slices[i] = wf_alloc_aligned(wf_view_bytes(&slice), err);
-        if (!slice.data)
+        const wf_view slice = slice_of(engine, variable, i);
+        variable->slices[i] = wf_pages_take(&engine->devices[i].variables, wf_view_bytes(&slice), err);
+        if (!variable->slices[i])
             return false;
-        wf_view_fill(&slice, 0);
     }
     return true;
 }
@@ -77,7 +69,7 @@ static bool create(wf_engine *engine, wf_stored_variable variable, wf_error *err
     if (variable.name && allocate_slices(engine, &variable, err) &&
         wf_list_add(&engine->variables, variable, err))
         return true;
-    free_slices(engine, &variable);
+    free(variable.slices);
     return false;
 }
 
@@ -119,7 +111,9 @@ bool wf_provide_variables(wf_engine *engine, const wf_program *program, wf_error
 void wf_free_variables(wf_engine *engine)
 {
     for (int64_t i = 0; i < engine->variables.count; i++)
-        free_slices(engine, &engine->variables.items[i]);
+        free(engine->variables.items[i].slices);
+    for (int i = 0; engine->devices && i < wf_engine_device_count(engine); i++)
+        wf_pages_clear(&engine->devices[i].variables);
     free(engine->variables.items);
 }
 

@@ -140,6 +140,20 @@ typedef struct {
 
 enum { WF_DROPOUT_BLOCKS = 16, WF_DROPOUT_PAGE = 8 * WF_DROPOUT_BLOCKS };
 
+/* Draws for the positions from `first` on, from 31 bits of Threefry-4x32 each: enough for float32.
+ * Place p of a page of 64 reads the block numbered 16 page + p % 16, and its word p / 16. Uniform
+ * draws are never 0 or 1. Two words give a radius and an angle, and so two normal draws. */
+typedef struct {
+    int64_t count;
+    int64_t first;
+    uint64_t seed;
+    uint64_t site;
+    uint64_t step;
+    bool normal;
+} wf_draw_run;
+
+enum { WF_DRAW_BLOCKS = 16, WF_DRAW_PAGE = 4 * WF_DRAW_BLOCKS };
+
 /* Turns the pairs (x[i], x[half + i]) in each row of x[rows, 2 half]. Row r finds its `half`
  * cosines and sines at r * table_row. */
 typedef struct {
@@ -202,6 +216,7 @@ typedef struct {
     void (*layer_norm_grad)(const wf_norm *norm, const void *dy, void *dx, void *dscale,
                             void *dbias);
     void (*dropout)(const wf_dropout_rows *rows, void *y);
+    void (*draw)(const wf_draw_run *draws, void *y);
     /* dots[i] = row i . x, and y = the sum of weights[i] row i. */
     void (*dot_rows)(const wf_picked_rows *rows, const void *x, void *dots);
     void (*weigh_rows)(const wf_picked_rows *rows, const void *weights, void *y);

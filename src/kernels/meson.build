@@ -10,7 +10,6 @@ core_libraries += static_library('openblas_loader', 'openblas.c',
 vector_sources = files(
   'vector/basics.c',
   'vector/cross_entropy.c',
-  'vector/dropout.c',
   'vector/gemm.c',
   'vector/gemm_extras.c',
   'vector/gemm_few.c',
@@ -21,10 +20,11 @@ vector_sources = files(
   'vector/lookups.c',
   'vector/maps.c',
   'vector/picked.c',
+  'vector/random.c',
 )
 kernel_sets = {
   'plain': {
-    'sources': files('plain/basics.c', 'plain/dropout.c', 'plain/layers.c', 'plain/maps.c',
+    'sources': files('plain/basics.c', 'plain/random.c', 'plain/layers.c', 'plain/maps.c',
                      'plain/picked.c'),
     'flags': [],
   },

@@ -29,6 +29,7 @@ double WF_VARIANT(log_total)(int64_t count, const void *x);
 void WF_VARIANT(log_total_grad)(int64_t count, const void *x, double scale, double shift, void *y);
 /* Does a product's extras in passes of their own, for a kernel that has only computed c. */
 void WF_VARIANT(gemm_extras)(const wf_gemm *gemm);
+void WF_VARIANT(draw)(const wf_draw_run *draws, void *y);
 void WF_VARIANT(dropout)(const wf_dropout_rows *rows, void *y);
 
 static inline real matrix_at(const wf_matrix *matrix, int64_t i, int64_t j)

@@ -98,7 +98,8 @@ static bool lower_graph(wf_lowering *l, wf_value *const *roots, int count)
     bool ok = uses && l->versions;
     for (int id = 0; ok && id < wf_graph_node_count(g); id++)
         if (wf_node_is_used(wf_graph_node(g, id), uses))
-            ok = wf_lower_node(l, wf_graph_node(g, id));
+            ok = wf_lower_node(l, wf_graph_node(g, id)) &&
+ wf_lower_early_write(l, wf_graph_node(g, id));
     ok = ok && wf_lower_results(l) && put_setup_first(l) && wf_form_chains(l);
     free(uses);
     free(l->setup.items);

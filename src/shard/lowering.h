@@ -59,6 +59,8 @@ bool wf_lower_node(wf_lowering *l, const wf_node *node);
 /* Whether a kernel's outputs are nothing but the new values of its own first inputs, so that it
  * can run after the guard, on those variables' memory where it reads that. Its inputs are set. */
 bool wf_updates_in_place(const wf_lowering *l, const wf_step *step, const wf_division *division);
+/* Writes a variable that has just been lowered, if the request asks for that. */
+bool wf_lower_early_write(wf_lowering *l, const wf_node *node);
 /* The outputs, the guard and the writes. */
 bool wf_lower_results(wf_lowering *l);
 

@@ -25,6 +25,9 @@ typedef struct {
     /* Writes come last, so everything else sees the old values. */
     const wf_write *writes;
     int write_count;
+    /* Or else each comes where its variable is in the graph, which must be after its value, so
+     * that not all values are held at once. Only for a program that reads no variable. */
+    bool writes_early;
     /* Optional: a real scalar. Unless it is finite, no device writes. */
     wf_value *guard;
 } wf_request;

@@ -91,7 +91,7 @@ static bool gather_into(wf_lowering *l, const wf_buffer *variable, const wf_buff
            wf_extend_step(l, &l->updates.items[i], stripe, variable);
 }
 
-static bool lower_write(wf_lowering *l, const wf_write *write)
+static bool lower_write(wf_lowering *l, const wf_write *write, wf_steps *steps)
 {
     const wf_buffer *variable = l->versions[write->variable->id];
     const wf_buffer *made = l->versions[write->value->id];
@@ -106,7 +106,13 @@ static bool lower_write(wf_lowering *l, const wf_write *write)
         return false;
     step.in[0] = value;
     step.out[0] = variable;
-    return wf_list_add(&l->updates, step, l->err);
+    return wf_list_add(steps, step, l->err);
+}
+
+bool wf_lower_early_write(wf_lowering *l, const wf_node *node)
+{
+    const wf_write *write = l->request.writes_early ? write_to(l, node->outputs) : NULL;
+    return !write || lower_write(l, write, &l->program->steps);
 }
 
 /* An update must see the old value of every variable, even one that another update has written. */
@@ -140,8 +146,8 @@ bool wf_lower_results(wf_lowering *l)
     bool ok = true;
     for (int i = 0; ok && i < l->request.output_count; i++)
         ok = lower_output(l, l->request.outputs[i]);
-    for (int i = 0; ok && i < l->request.write_count; i++)
-        ok = lower_write(l, &l->request.writes[i]);
+    for (int i = 0; ok && !l->request.writes_early && i < l->request.write_count; i++)
+        ok = lower_write(l, &l->request.writes[i], &l->updates);
     for (int64_t i = 0; ok && i < l->updates.count; i++)
         ok = keep_old_values(l, &l->updates.items[i]);
     ok = ok && (l->updates.count == 0 || lower_guard(l));

@@ -260,6 +260,25 @@ static void dropout_draws_the_bits_of_the_reference_generator(void **state)
     for_each_width(check_dropout);
 }
 
+static void check_draws(const subject *s, int64_t count)
+{
+    for (int normal = 0; normal < 2; normal++) {
+        const wf_draw_run draws = {count, (INT64_C(1) << 36) - 37, 5ULL << 33, 7, 11, normal};
+        array got = array_random(s, count);
+        array want = array_random(s, count);
+        s->kernels->draw(&draws, got.data);
+        s->plain->draw(&draws, want.data);
+        for (int64_t i = 0; i < count; i++)
+            assert_true(fabs(array_get(&got, i) - array_get(&want, i)) <= (normal ? 2e-6 : 0));
+    }
+}
+
+static void draws_are_those_of_the_reference_generator(void **state)
+{
+    (void)state;
+    for_each_width(check_draws);
+}
+
 static void check_rotate(const subject *s, int64_t half)
 {
     for (int64_t shared = 0; shared < 2; shared++) {
@@ -365,6 +384,7 @@ int main(void)
         cmocka_unit_test(softmax_matches_with_huge_masked_and_nan_scores),
         cmocka_unit_test(log_totals_match_with_huge_masked_and_nan_logits),
         cmocka_unit_test(layer_and_rms_norm_and_their_gradients_match),
+        cmocka_unit_test(draws_are_those_of_the_reference_generator),
         cmocka_unit_test(dropout_draws_the_bits_of_the_reference_generator),
         cmocka_unit_test(rotations_match),
         cmocka_unit_test(adam_matches_in_place),

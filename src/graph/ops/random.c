@@ -16,7 +16,7 @@ static bool random_shape(wf_node *node, wf_error *err)
 }
 
 /* Neighbours in the whole share a block of the generator, `words` of its four each. */
-static void draw_all(const wf_call *call, int words, double (*draw)(wf_random *))
+static void draw_float64(const wf_call *call, int words, double (*draw)(wf_random *))
 {
     const wf_view *out = call->out;
     const uint64_t site = wf_random_site(call->attrs[SITE].name);
@@ -31,26 +31,54 @@ static void draw_all(const wf_call *call, int words, double (*draw)(wf_random *)
                 random = wf_random_start(*call->key, site, (uint64_t)((first + i) / sharing));
             const double value = draw(&random);
             if (i >= 0)
-                wf_element_set(out->dtype, out->data, start + i, value);
+                ((double *)out->data)[start + i] = value;
         }
     }
 }
 
-/* Rounding to float32 must not reach 1. */
-static double uniform_float32(wf_random *random)
+/* How many elements of a slice are neighbours in the whole too. */
+static int64_t unbroken_run(const wf_view *view)
 {
-    const double u = wf_random_uniform(random);
-    return u < 1 - 0x1p-24 ? u : 1 - 0x1p-24;
+    int64_t run = 1;
+    for (int i = view->shape.rank - 1; i >= 0; i--) {
+        run *= view->shape.dims[i].size;
+        if (view->shape.dims[i].size != view->whole->dims[i].size)
+            break;
+    }
+    return run;
+}
+
+/* Half as many bits serve float32, and those come in vectors. */
+static void draw_float32(const wf_call *call, bool normal)
+{
+    const int64_t count = wf_shape_count(&call->out->shape);
+    wf_draw_run run = {
+        .count = unbroken_run(call->out),
+        .seed = call->key->seed,
+        .site = wf_random_site(call->attrs[SITE].name),
+        .step = call->key->step,
+        .normal = normal,
+    };
+    for (int64_t start = 0; start < count; start += run.count) {
+        run.first = wf_view_position(call->out, start);
+        call->kernels->draw(&run, wf_view_at(call->out, start));
+    }
 }
 
 static void uniform_kernel(const wf_call *call)
 {
-    draw_all(call, 1, call->out->dtype == WF_FLOAT32 ? uniform_float32 : wf_random_uniform);
+    if (call->out->dtype == WF_FLOAT32)
+        draw_float32(call, false);
+    else
+        draw_float64(call, 1, wf_random_uniform);
 }
 
 static void normal_kernel(const wf_call *call)
 {
-    draw_all(call, 2, wf_random_normal);
+    if (call->out->dtype == WF_FLOAT32)
+        draw_float32(call, true);
+    else
+        draw_float64(call, 2, wf_random_normal);
 }
 
 static wf_value *random_example(wf_graph *g)
@@ -102,18 +130,6 @@ static bool dropout_shape(wf_node *node, wf_error *err)
     return wf_node_check_reals(node, 1, err) && wf_node_check_dense(node, &x->shape, err) &&
            wf_dropout_check(node->attrs[RATE].real, err) &&
            wf_node_output(node, x->dtype, &x->shape, err);
-}
-
-/* How many elements of a slice are neighbours in the whole too. */
-static int64_t unbroken_run(const wf_view *view)
-{
-    int64_t run = 1;
-    for (int i = view->shape.rank - 1; i >= 0; i--) {
-        run *= view->shape.dims[i].size;
-        if (view->shape.dims[i].size != view->whole->dims[i].size)
-            break;
-    }
-    return run;
 }
 
 static const wf_op jitter_op;

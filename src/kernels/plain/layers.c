@@ -161,6 +161,7 @@ void WF_VARIANT(fill_layers)(wf_kernels *table)
     table->log_total_grad = log_total_grad;
     table->layer_norm = layer_norm;
     table->layer_norm_grad = layer_norm_grad;
+    table->draw = WF_VARIANT(draw);
     table->dropout = WF_VARIANT(dropout);
     table->rotate = rotate;
     table->adam = adam;
