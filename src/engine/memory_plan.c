@@ -6,19 +6,22 @@
 
 #define FOREVER INT64_MAX
 
-/* A stretch of memory that is in use until a step has run. */
+/* A stretch of memory that is in use from one step to another: by a buffer, and then by those that
+ * are written over it. */
 typedef struct {
-    int64_t offset;
     int64_t bytes;
+    int64_t first_step;
     int64_t last_step;
+    int64_t offset;
 } block;
 
 typedef struct {
     const wf_program *program;
-    wf_memory_plan *plan;
     int64_t *last_step; /* by the id of a root */
-    block *blocks;      /* in use, by offset */
+    block **homes;      /* likewise; NULL if it needs no working memory */
+    block *blocks;
     int64_t block_count;
+    int64_t position; /* of the step whose outputs are being given blocks */
 } planner;
 
 static void note_use(const planner *p, const wf_buffer *buffer, int64_t step)
@@ -60,36 +63,17 @@ static int64_t bytes_of(const planner *p, const wf_buffer *buffer)
     return wf_align(wf_max_i64(wf_view_bytes(&tile), 1));
 }
 
-/* The lowest gap that fits, which is also the likeliest to be in the cache. */
 static void take_memory(planner *p, const wf_buffer *buffer)
 {
-    block taken = {0, bytes_of(p, buffer), p->last_step[buffer->id]};
-    int64_t place = 0;
-    for (; place < p->block_count && p->blocks[place].offset < taken.offset + taken.bytes; place++)
-        taken.offset = p->blocks[place].offset + p->blocks[place].bytes;
-    memmove(p->blocks + place + 1, p->blocks + place,
-            (size_t)(p->block_count++ - place) * sizeof *p->blocks);
-    p->blocks[place] = taken;
-    p->plan->offsets[buffer->id] = taken.offset;
-    p->plan->bytes = wf_max_i64(p->plan->bytes, taken.offset + taken.bytes);
+    block *taken = &p->blocks[p->block_count++];
+    *taken = (block){bytes_of(p, buffer), p->position, p->last_step[buffer->id]};
+    p->homes[buffer->id] = taken;
 }
 
 static void take_over(const planner *p, const wf_buffer *old, const wf_buffer *buffer)
 {
-    const int64_t offset = p->plan->offsets[old->id];
-    for (int64_t i = 0; i < p->block_count; i++)
-        if (p->blocks[i].offset == offset)
-            p->blocks[i].last_step = p->last_step[buffer->id];
-    p->plan->offsets[buffer->id] = offset;
-}
-
-static void release_memory(planner *p, int64_t step)
-{
-    int64_t kept = 0;
-    for (int64_t i = 0; i < p->block_count; i++)
-        if (p->blocks[i].last_step > step)
-            p->blocks[kept++] = p->blocks[i];
-    p->block_count = kept;
+    p->homes[buffer->id] = p->homes[old->id];
+    p->homes[buffer->id]->last_step = p->last_step[buffer->id];
 }
 
 static bool is_elementwise(const wf_step *step)
@@ -211,23 +195,71 @@ static void place_outputs(planner *p, int64_t position)
     }
 }
 
+static int compare_largest_first(const void *first, const void *second)
+{
+    const block *a = *(block *const *)first;
+    const block *b = *(block *const *)second;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+/* Gives the block after the first `placed`, which are sorted by offset, the lowest gap that is free
+ * for all its life. That is also the likeliest to be in the cache. */
+static void place_block(block **order, int64_t placed)
+{
+    block *next = order[placed];
+    int64_t i = 0;
+    for (; i < placed && order[i]->offset < next->offset + next->bytes; i++)
+        if (order[i]->first_step <= next->last_step && next->first_step <= order[i]->last_step)
+            next->offset = wf_max_i64(next->offset, order[i]->offset + order[i]->bytes);
+    while (i > 0 && order[i - 1]->offset > next->offset)
+        i--;
+    memmove(order + i + 1, order + i, (size_t)(placed - i) * sizeof *order);
+    order[i] = next;
+}
+
+/* The largest go first, since small ones fill the gaps that large ones leave, but not the reverse.
+ */
+static void place_blocks(const planner *p, block **order, wf_memory_plan *plan)
+{
+    for (int64_t i = 0; i < p->block_count; i++)
+        order[i] = &p->blocks[i];
+    qsort(order, (size_t)p->block_count, sizeof *order, compare_largest_first);
+    for (int64_t i = 0; i < p->block_count; i++)
+        place_block(order, i);
+    for (int64_t id = 0; id < p->program->buffers.count; id++) {
+        const block *home = p->homes[id];
+        if (home) {
+            plan->offsets[id] = home->offset;
+            plan->bytes = wf_max_i64(plan->bytes, home->offset + home->bytes);
+        }
+    }
+}
+
 bool wf_plan_memory(const wf_program *program, wf_memory_plan *plan, wf_error *err)
 {
     const int64_t count = program->buffers.count;
     *plan = (wf_memory_plan){.offsets = wf_alloc_array(count, sizeof *plan->offsets, err)};
-    planner p = {program, plan, wf_alloc_array(count, sizeof *p.last_step, err),
-                 wf_alloc_array(count, sizeof *p.blocks, err), 0};
-    const bool ok = plan->offsets && p.last_step && p.blocks;
+    planner p = {
+        .program = program,
+        .last_step = wf_alloc_array(count, sizeof *p.last_step, err),
+        .homes = wf_alloc_array(count, sizeof *p.homes, err),
+        .blocks = wf_alloc_array(count, sizeof *p.blocks, err),
+    };
+    block **order = wf_alloc_array(count, sizeof *order, err);
+    const bool ok = plan->offsets && p.last_step && p.homes && p.blocks && order;
     if (ok) {
         find_lives(&p);
         for (int64_t i = 0; i < program->inputs.count; i++)
             take_memory(&p, program->inputs.items[i]);
-        for (int64_t position = 0; position < program->steps.count; position++) {
-            place_outputs(&p, position);
-            release_memory(&p, position);
-        }
+        for (; p.position < program->steps.count; p.position++)
+            place_outputs(&p, p.position);
+        place_blocks(&p, order, plan);
     }
     free(p.last_step);
+    free(p.homes);
     free(p.blocks);
+    free(order);
     return ok;
 }

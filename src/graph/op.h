@@ -61,6 +61,7 @@ enum {
     WF_OP_DISTINCT = 1 << 9,    /* equal nodes stay apart */
     WF_OP_POSITIVE = 1 << 10,   /* meant for positive inputs */
     WF_OP_NEVER_PARTIAL = 1 << 11, /* the dimensions that it sums over are needed whole */
+    WF_OP_CHEAP = 1 << 14, /* making its result again costs little more than reading it back */
     /* Where it has no value, its kernel sets the error and gives NaN: see wf_engine_tolerate. */
     WF_OP_MAY_BE_UNDEFINED = 1 << 15,
 };

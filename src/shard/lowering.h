@@ -54,6 +54,11 @@ const wf_buffer *wf_convert(wf_lowering *l, const wf_value *x, const wf_placemen
 
 bool wf_lower_node(wf_lowering *l, const wf_node *node);
 
+/* remake.c */
+
+/* Repeats cheap steps of the finished program, where that frees their results at its fullest. */
+bool wf_remake_cheap_values(wf_lowering *l);
+
 /* results.c */
 
 /* Whether a kernel's outputs are nothing but the new values of its own first inputs, so that it

@@ -10,6 +10,7 @@ core_sources += files(
   'passes.c',
   'placement.c',
   'program.c',
+  'remake.c',
   'results.c',
   'sharing.c',
   'simplify.c',
