@@ -28,7 +28,7 @@ struct wf_device {
     pthread_t thread;
     wf_error fault;               /* what a kernel found wrong */
     const atomic_bool *interrupt; /* while its program can be abandoned, and otherwise NULL */
-    wf_pages variables; /* its slices of them */
+    wf_pages variables;           /* its slices of them */
     wf_traffic traffic;
     double counted_to;      /* the time up to which `busy` is complete */
     _Atomic double busy[2]; /* seconds, by `in_collective` */

@@ -56,7 +56,8 @@ static bool allocate_slices(wf_engine *engine, wf_stored_variable *variable, wf_
         return false;
     for (int i = 0; i < devices; i++) {
         const wf_view slice = slice_of(engine, variable, i);
-        variable->slices[i] = wf_pages_take(&engine->devices[i].variables, wf_view_bytes(&slice), err);
+        variable->slices[i] =
+            wf_pages_take(&engine->devices[i].variables, wf_view_bytes(&slice), err);
         if (!variable->slices[i])
             return false;
     }

@@ -161,8 +161,8 @@ wf_value *wf_dispatch(wf_graph *g, const wf_routing *routing, wf_value *x);
 wf_value *wf_dispatch_gates(wf_graph *g, const wf_routing *routing, wf_value *gates);
 /* [rows, a...] times each row's own expert of [experts, a..., b...], giving [rows, b...]. */
 wf_value *wf_grouped_product(wf_graph *g, wf_value *rows, wf_value *weights);
-/* [rows, b...] plus each row's own expert of [experts, b...]. */
-wf_value *wf_grouped_bias(wf_graph *g, wf_value *rows, wf_value *bias);
+/* The same, plus that expert's part of the bias [experts, b...]. */
+wf_value *wf_grouped_affine(wf_graph *g, wf_value *rows, wf_value *weights, wf_value *bias);
 /* [rows, features...] back to [tokens..., features...], weighted by gates of the ids' shape. */
 wf_value *wf_combine(wf_graph *g, const wf_routing *routing, wf_value *rows, wf_value *gates);
 

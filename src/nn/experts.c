@@ -12,11 +12,10 @@ static wf_value *grouped_dense(wf_graph *g, const char *name, const char *part, 
     dense.to = WF_SHAPE(shape->dims[2]);
     wf_value *weight =
         wf_nn_dense_weight(g, layer.text, shape, (double)shape->dims[1].size, &dense);
-    rows = wf_grouped_product(g, rows, weight);
     if (!dense.bias)
-        return rows;
+        return wf_grouped_product(g, rows, weight);
     const wf_shape *each = WF_SHAPE(shape->dims[0], shape->dims[2]);
-    return wf_grouped_bias(g, rows, wf_nn_filled_weight(g, layer.text, "bias", each, 0));
+    return wf_grouped_affine(g, rows, weight, wf_nn_filled_weight(g, layer.text, "bias", each, 0));
 }
 
 wf_value *wf_nn_experts(wf_graph *g, const char *name, wf_value *x, const wf_choices *choices,

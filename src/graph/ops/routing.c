@@ -73,8 +73,8 @@ wf_value *wf_experts_example(wf_graph *g)
     wf_value *ids = wf_cast(g, wf_offset(g, wf_example_ids(g, pairs, 5), -1), WF_INT32);
     /* Some pairs go nowhere, and the last expert gets none. */
     const wf_routing routing = wf_route(g, ids, (wf_dim){"choice", 5}, "experts", "rows", 0);
-    wf_value *hidden = wf_grouped_product(g, wf_dispatch(g, &routing, x), up);
-    wf_value *rows = wf_grouped_product(g, wf_tanh(g, wf_grouped_bias(g, hidden, bias)), down);
+    wf_value *hidden = wf_grouped_affine(g, wf_dispatch(g, &routing, x), up, bias);
+    wf_value *rows = wf_grouped_product(g, wf_tanh(g, hidden), down);
     return wf_combine(g, &routing, rows, gates);
 }
 
@@ -212,6 +212,7 @@ static void dispatch_grad(const wf_backward *b)
 static const wf_op dispatch_op = {
     .name = "dispatch",
     .help = "Each token times its gate, as a row of each expert that it chose.",
+    .flags = WF_OP_CHEAP,
     .shape = dispatch_shape,
     .grad = dispatch_grad,
     .kernel = dispatch_kernel,

@@ -47,7 +47,8 @@ static real uniform_of(uint32_t word)
     return u < (real)(1 - 0x1p-24) ? u : (real)(1 - 0x1p-24);
 }
 
-/* Box and Muller's transform. The angle spans half a turn, and its spare bit gives the other half. */
+/* Box and Muller's transform. The angle spans half a turn, and its spare bit gives the other half.
+ */
 static real normal_of(const uint32_t pair[2], bool second)
 {
     const double radius = sqrt(-2 * log(uniform_of(pair[0])));
@@ -63,7 +64,7 @@ void WF_VARIANT(draw)(const wf_draw_run *draws, void *y)
         const int64_t word = place / WF_DRAW_BLOCKS;
         const threefry4x32_ctr_t block = block_at(draws->seed, draws->site, draws->step,
                                                   page * WF_DRAW_BLOCKS + place % WF_DRAW_BLOCKS);
-        ((real *)y)[i] = draws->normal ? normal_of(block.v + word / 2 * 2, word % 2)
-                                       : uniform_of(block.v[word]);
+        ((real *)y)[i] =
+            draws->normal ? normal_of(block.v + word / 2 * 2, word % 2) : uniform_of(block.v[word]);
     }
 }

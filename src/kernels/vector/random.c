@@ -105,9 +105,20 @@ INLINE vec uniform_of(words bits)
 INLINE void store_normals(const words pair[2], real *y)
 {
     static const double series[] = {
-        1,           1,           -1.0 / 2,      -1.0 / 6,       1.0 / 24,        1.0 / 120,
-        -1.0 / 720,  -1.0 / 5040, 1.0 / 40320,   1.0 / 362880,   -1.0 / 3628800,  -1.0 / 39916800,
-        1.0 / 479001600, 1.0 / 6227020800,
+        1,
+        1,
+        -1.0 / 2,
+        -1.0 / 6,
+        1.0 / 24,
+        1.0 / 120,
+        -1.0 / 720,
+        -1.0 / 5040,
+        1.0 / 40320,
+        1.0 / 362880,
+        -1.0 / 3628800,
+        -1.0 / 39916800,
+        1.0 / 479001600,
+        1.0 / 6227020800,
     }; /* of the cosine and the sine, in turns */
     enum { TERMS = WF_COUNT(series) / 2 };
     const vec radius = vec_sqrt(-2 * vec_log_positive(uniform_of(pair[0])));
