@@ -25,7 +25,8 @@ static float from_bits(uint32_t bits)
 enum { SIDE = 70, DEPTH = 35 };
 
 /* The product of a matrix that has x in one place, and 0 elsewhere, with a matrix of ones. The
- * bits of `how` say which factor has x, whether that is by columns, and whether x has an odd depth.
+ * bits of `how` say which factor has x, whether that is by columns, and whether x has an odd depth,
+ * and whether a has only a few rows.
  */
 static float times_one(const wf_kernels *kernels, float x, int how)
 {
@@ -41,7 +42,9 @@ static float times_one(const wf_kernels *kernels, float x, int how)
     sparse[3 * own.row + (how & 4 ? 19 : DEPTH - 1) * own.column] = x;
     const wf_matrix a = how & 1 ? other : own;
     const wf_matrix b = how & 1 ? own : other;
-    multiply(kernels, &(wf_gemm){SIDE, SIDE, DEPTH, a, {b.data, b.column, b.row}, {0}, c, SIDE, 1});
+    multiply(
+        kernels,
+        &(wf_gemm){how & 8 ? 4 : SIDE, SIDE, DEPTH, a, {b.data, b.column, b.row}, {0}, c, SIDE, 1});
     return c[3 * SIDE + 3];
 }
 
@@ -69,7 +72,7 @@ static void check_rounding(const subject *s)
         const float x = from_bits(cases[i][0]);
         const float want = from_bits(cases[i][1]);
         assert_close(times_one(s->plain, x, 0), want, 0, 0);
-        for (int how = 0; how < 8; how++)
+        for (int how = 0; how < 16; how++)
             if (!within(times_one(s->kernels, x, how), want, 0))
                 test_fail("%s, way %d: %08x does not round to %a", s->name, how, cases[i][0], want);
     }

@@ -2,18 +2,11 @@
  *
  * Packing rounds both factors and pairs them along k. A product of pairs is then a product of half
  * the depth, and runs on the ordinary register tile, which this set compiles with pairs_dot for its
- * step. The walk over blocks is that of the float32 set WF_BASE_SET.
+ * step. The walk over blocks is that of the float32 set.
  *
  * No product is too thin to be rounded, or a result would depend on how a batch is split. */
 #include "src/kernels/tables.h"
-#include "src/kernels/vector/matrices.h"
 #include "src/kernels/vector/pairs.h"
-
-#define BASE(name) WF_NAME_IN(WF_BASE_SET, 32, name)
-
-void BASE(copy)(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row);
-void BASE(gemm_extras)(const wf_gemm *gemm);
-void BASE(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *scratch);
 
 /* A block of b takes half of a second-level cache of 1 MiB. It is as wide as c, if it can be, since
  * a is rounded again for each further block of columns. */
@@ -21,8 +14,6 @@ enum {
     BLOCK_PAIRS = 128 * 1024,
     MOST_DEPTH = 512,
     MOST_WIDTH = 1024,
-    THIN_DEPTH = 64, /* a block that only one strip reads need not leave the first-level cache */
-    THIN_WIDTH = 256,
     ROWS_ALONG = 4 * TILE_ROWS,   /* of a, that are packed at once */
     ROWS_ACROSS = 16 * TILE_ROWS, /* the same where its columns are dense */
     AHEAD = 8,                    /* how many rows before its use packing asks for each */
@@ -188,45 +179,79 @@ static lookahead next_rows(const wf_gemm *p, int64_t first)
     return (lookahead){start, count, p->k * size, p->a.row * size};
 }
 
+static bool packs_across(const wf_matrix *a)
+{
+    return a->row == 1 && a->column != 1;
+}
+
+/* Packs a, of at most ROWS_ACROSS rows, and multiplies it by the panels of b. */
+static void multiply_rows(const wf_gemm *p, const real *panels, real *a_pairs, lookahead *ahead)
+{
+    wf_gemm pairs = *p;
+    pairs.k = pairs_in(p->k);
+    pairs.b = (wf_matrix){panels, TILE_WIDTH, 1};
+    if (packs_across(&p->a)) {
+        pack_a_across(p, a_pairs);
+        pairs.a = (wf_matrix){a_pairs, 1, TILE_ROWS};
+        multiply_pairs(&pairs, TILE_ROWS * pairs.k, ahead);
+    } else {
+        pair_rows(&p->a, p->m, p->k, a_pairs);
+        pairs.a = (wf_matrix){a_pairs, pair_row(p->k), 1};
+        multiply_pairs(&pairs, TILE_ROWS * pairs.a.row, ahead);
+    }
+}
+
 static void multiply_block(const wf_gemm *p, lookahead ahead, real *scratch)
 {
     real *a_pairs = scratch + b_panel_pairs(p->n, p->k);
     pack_b(p, scratch, a_pairs);
     ahead.run_bytes = wf_min_i64(ahead.run_bytes, MOST_FETCHED);
     ahead.runs = wf_min_i64(ahead.runs, MOST_FETCHED / wf_max_i64(ahead.run_bytes, 1));
-    const bool across = p->a.row == 1 && p->a.column != 1;
-    const int64_t most = across ? ROWS_ACROSS : ROWS_ALONG;
-    const int64_t row = across ? pairs_in(p->k) : pair_row(p->k);
+    const int64_t most = packs_across(&p->a) ? ROWS_ACROSS : ROWS_ALONG;
     for (int64_t i = 0; i < p->m; i += most) {
-        wf_gemm rows = gemm_part(p, i, 0, most, p->n);
-        if (across)
-            pack_a_across(&rows, a_pairs);
-        else
-            pair_rows(&rows.a, rows.m, rows.k, a_pairs);
-        rows.k = pairs_in(p->k);
-        rows.a = across ? (wf_matrix){a_pairs, 1, TILE_ROWS} : (wf_matrix){a_pairs, row, 1};
-        rows.b = (wf_matrix){scratch, TILE_WIDTH, 1};
+        const wf_gemm rows = gemm_part(p, i, 0, most, p->n);
         lookahead own = next_rows(p, i);
-        multiply_pairs(&rows, TILE_ROWS * row, ahead.runs > 0 ? &ahead : &own);
+        multiply_rows(&rows, scratch, a_pairs, ahead.runs > 0 ? &ahead : &own);
     }
 }
 
 static blocking blocking_of(const wf_gemm *p)
 {
-    if (p->m <= TILE_ROWS && p->b.column == 1)
-        return (blocking){THIN_DEPTH, THIN_WIDTH, multiply_block};
     if (p->n * pairs_in(MOST_DEPTH) <= BLOCK_PAIRS)
         return (blocking){MOST_DEPTH, MOST_WIDTH, multiply_block};
     return (blocking){2 * BLOCK_PAIRS / MOST_WIDTH, MOST_WIDTH, multiply_block};
 }
 
-static void gemm(const wf_gemm *given, void *scratch)
+static void multiply_blocks(const wf_gemm *p, real *scratch)
 {
-    const wf_gemm p = gemm_is_better_transposed(given) ? gemm_transposed(given) : *given;
-    const blocking blocks = blocking_of(&p);
-    if (p.m > 0 && p.n > 0)
-        BASE(gemm_blocks)(&p, &blocks, scratch);
-    BASE(gemm_extras)(given);
+    const blocking blocks = blocking_of(p);
+    if (p->m > 0 && p->n > 0)
+        BASE(gemm_blocks)(p, &blocks, scratch);
+}
+
+/* As in decoding: b is rounded in registers as it streams past, and is never packed. */
+static bool suits_few(const wf_gemm *p)
+{
+    return p->m > 0 && p->m <= TILE_ROWS && p->b.column == 1 && p->c_column == 1 &&
+           p->n >= TILE_WIDTH;
+}
+
+static void multiply_few(const wf_gemm *p, real *scratch)
+{
+    const wf_gemm lines = gemm_part(p, 0, 0, p->m, p->n / LINE_ELEMENTS * LINE_ELEMENTS);
+    const wf_gemm rest = gemm_part(p, 0, lines.n, p->m, p->n);
+    WF_VARIANT(gemm_few)(&lines);
+    multiply_blocks(&rest, scratch);
+}
+
+static void gemm(const wf_gemm *p, void *scratch)
+{
+    const wf_gemm transposed = gemm_transposed(p);
+    if (suits_few(p))
+        multiply_few(p, scratch);
+    else
+        multiply_blocks(gemm_is_better_transposed(p) ? &transposed : p, scratch);
+    BASE(gemm_extras)(p);
 }
 
 void WF_VARIANT(fill_bfloat16)(wf_kernels *table)

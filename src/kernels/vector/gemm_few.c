@@ -2,6 +2,20 @@
  * read once, in the order of memory, and the sums wait in the first-level cache. */
 #include "src/kernels/vector/matrices.h"
 
+/* For bfloat16, each step of a sum takes a pair of terms: see gemm_bfloat16.c. */
+#ifdef WF_WITH_PAIRS
+#include "src/kernels/vector/pairs.h"
+#define copy_matrix BASE(copy)
+#define step_of(v, t, terms) pairs_across((v)[t], (t) + 1 < (terms) ? (v)[(t) + 1] : vec_of(0))
+#define add_step pairs_dot
+enum { STEP = 2 };
+#else
+#define copy_matrix WF_VARIANT(copy)
+#define step_of(v, t, terms) (v)[t]
+#define add_step(sum, a, b) vec_fma(a, b, sum)
+enum { STEP = 1 };
+#endif
+
 enum {
     TERMS = 4,  /* rows of b that each pass over the sums adds */
     HEIGHT = 4, /* rows of sums in a pass */
@@ -17,6 +31,14 @@ typedef struct {
     const real *b;
 } band;
 
+/* Leaves the operand of each step where its first term was. */
+INLINE void form_steps(vec *v, int terms)
+{
+    UNROLL
+    for (int t = 0; t < terms; t += STEP)
+        v[t] = step_of(v, t, terms);
+}
+
 /* Adds `terms` rows of b from `l`, to `height` rows of sums from `first`. */
 INLINE void add_terms(const wf_gemm *p, const band *to, int64_t first, int height, int64_t l,
                       int terms)
@@ -27,6 +49,7 @@ INLINE void add_terms(const wf_gemm *p, const band *to, int64_t first, int heigh
         UNROLL
         for (int t = 0; t < terms; t++)
             factors[i][t] = vec_of(matrix_at(&p->a, first + i, l + t));
+        form_steps(factors[i], terms);
     }
     const int64_t b_row = p->b.row;
     const int64_t stride = to->stride;
@@ -42,12 +65,13 @@ INLINE void add_terms(const wf_gemm *p, const band *to, int64_t first, int heigh
             UNROLL
             for (int t = 0; t < terms; t++)
                 row[t] = vec_load(b + t * b_row, LANES);
+            form_steps(row, terms);
             UNROLL
             for (int i = 0; i < height; i++) {
                 vec sum = vec_load(sums + i * stride, LANES);
                 UNROLL
-                for (int t = 0; t < terms; t++)
-                    sum = vec_fma(row[t], factors[i][t], sum);
+                for (int t = 0; t < terms; t += STEP)
+                    sum = add_step(sum, row[t], factors[i][t]);
                 vec_store(sums + i * stride, sum, LANES);
             }
         }
@@ -81,11 +105,11 @@ void WF_VARIANT(gemm_few)(const wf_gemm *gemm)
         const band part = {width, width + LINE_ELEMENTS, sums, (const real *)p.b.data + j};
         const wf_matrix addend = matrix_from(&p.addend, 0, j);
         if (addend.data)
-            WF_VARIANT(copy)(p.m, width, &addend, sums, part.stride);
+            copy_matrix(p.m, width, &addend, sums, part.stride);
         else
             memset(sums, 0, (size_t)(p.m * part.stride) * sizeof *sums);
         add_products(&p, &part);
         const wf_matrix result = {sums, part.stride, 1};
-        WF_VARIANT(copy)(p.m, width, &result, (real *)p.c + j, p.c_row);
+        copy_matrix(p.m, width, &result, (real *)p.c + j, p.c_row);
     }
 }

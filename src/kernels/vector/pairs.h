@@ -11,7 +11,14 @@
 #ifndef WF_KERNELS_VECTOR_PAIRS_H
 #define WF_KERNELS_VECTOR_PAIRS_H
 
-#include "src/kernels/vector/vector.h"
+#include "src/kernels/vector/matrices.h"
+
+/* A function of the float32 set that this one builds on. */
+#define BASE(name) WF_NAME_IN(WF_BASE_SET, 32, name)
+
+void BASE(copy)(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row);
+void BASE(gemm_extras)(const wf_gemm *gemm);
+void BASE(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *scratch);
 
 /* In every lane. A pair may look like a signalling NaN, so it is moved as a whole number. */
 INLINE vec pairs_of(const real *pair)
