@@ -33,7 +33,7 @@ INLINE vec exponentiate(const real *x, int64_t count, vec largest, bool keep, re
         vec terms[CHAINS];
         UNROLL
         for (int j = 0; j < CHAINS; j++)
-            terms[j] = vec_exp_bounded(vec_load(x + i + j * LANES, LANES) - largest);
+            terms[j] = vec_exp_negative(vec_load(x + i + j * LANES, LANES) - largest);
         UNROLL
         for (int j = 0; j < CHAINS; j++) {
             totals[j] += terms[j];
@@ -44,7 +44,7 @@ INLINE vec exponentiate(const real *x, int64_t count, vec largest, bool keep, re
     vec total = (totals[0] + totals[1]) + (totals[2] + totals[3]);
     EACH_VECTOR(i, n, count - whole, {
         const vec term =
-            vec_exp_bounded(vec_first(vec_load(x + whole + i, n) - largest, n, -INFINITY));
+            vec_exp_negative(vec_first(vec_load(x + whole + i, n) - largest, n, -INFINITY));
         total += term;
         if (keep)
             vec_store(y + whole + i, term, n);

@@ -72,30 +72,67 @@ typedef struct {
     vec rest;
 } exp_parts;
 
-INLINE exp_parts vec_exp_parts(vec x)
+/* (exp r - 1 - r) / r^2, for |r| up to half of log 2. */
+INLINE vec vec_exp_series(vec r)
 {
     static const double inverse_factorials[] = {
         1.0 / 2,     1.0 / 6,      1.0 / 24,      1.0 / 120,      1.0 / 720,       1.0 / 5040,
         1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800,
     };
-    vec power = vec_round(x * (real)M_LOG2E);
-    vec r = vec_fma(power, vec_of(-LN2_LOW), vec_fma(power, vec_of(-LN2_HIGH), x));
-    vec series = vec_polynomial(r, inverse_factorials, BY_TYPE(6, 12));
-    return (exp_parts){power, vec_fma(r * r, series, r)};
+    return vec_polynomial(r, inverse_factorials, BY_TYPE(6, 12));
 }
 
-/* exp x, for x up to EXP_HIGHEST. Lanes that vanish stay out of the arithmetic, since underflow
- * is slow on some CPUs. */
-INLINE vec vec_exp_bounded(vec x)
+INLINE vec vec_exp_small(vec r)
+{
+    return vec_fma(vec_fma(vec_exp_series(r), r, vec_of(1)), r, vec_of(1));
+}
+
+/* x - power log 2 */
+INLINE vec vec_reduced(vec x, vec power)
+{
+    return vec_fma(power, vec_of(-LN2_LOW), vec_fma(power, vec_of(-LN2_HIGH), x));
+}
+
+INLINE exp_parts vec_exp_parts(vec x)
+{
+    vec power = vec_round(x * (real)M_LOG2E);
+    vec r = vec_reduced(x, power);
+    return (exp_parts){power, vec_fma(r * r, vec_exp_series(r), r)};
+}
+
+/* Lanes that vanish stay out of the arithmetic, since underflow is slow on some CPUs. */
+INLINE vec vec_exp(vec x)
 {
     vec_mask vanishes = vec_less(x, vec_of(EXP_LOWEST));
-    exp_parts e = vec_exp_parts(vec_select(vanishes, vec_of(0), x));
+    exp_parts e = vec_exp_parts(vec_select(vanishes, vec_of(0), vec_min(vec_of(EXP_HIGHEST), x)));
     return vec_select(vanishes, vec_of(0), vec_ldexp(e.rest + 1, e.power));
 }
 
-INLINE vec vec_exp(vec x)
+/* A function whose powers of two reach beyond only one end of the normal numbers shifts them all
+ * by this many places, and multiplies by SHIFT_BACK. */
+#define SHIFT BY_TYPE(40, 200)
+#define SHIFT_BACK BY_TYPE(0x1p-40F, 0x1p-200)
+
+/* The whole number n that is nearest to a b, and 2^(n + shift), from one rounding. */
+typedef struct {
+    vec whole;
+    vec two_to_it;
+} binary_power;
+
+INLINE binary_power vec_binary_power(vec a, vec b, real shift)
 {
-    return vec_exp_bounded(vec_min(vec_of(EXP_HIGHEST), x));
+    const real offset = UNIT_SPACING + EXPONENT_BIAS + shift;
+    vec sum = vec_fma(a, b, vec_of(offset));
+    return (binary_power){sum - offset, (vec)((vec_bits)sum << FRACTION_BITS)};
+}
+
+/* exp x, for x up to 0: a third cheaper. */
+INLINE vec vec_exp_negative(vec x)
+{
+    vec low = vec_max(vec_of(EXP_LOWEST), x);
+    binary_power power = vec_binary_power(low, vec_of((real)M_LOG2E), SHIFT);
+    vec back = vec_select(vec_less(x, vec_of(EXP_LOWEST)), vec_of(0), vec_of(SHIFT_BACK));
+    return vec_exp_small(vec_reduced(low, power.whole)) * power.two_to_it * back;
 }
 
 /* Works with half of the power of two, as the whole may overflow where the result does not. */
@@ -164,41 +201,48 @@ INLINE vec vec_tanh(vec x)
 
 INLINE vec vec_sigmoid(vec x)
 {
-    vec small = vec_exp_bounded(-vec_abs(x));
+    vec small = vec_exp_negative(-vec_abs(x));
     return vec_select(vec_less(x, vec_of(0)), small, vec_of(1)) / (1 + small);
 }
 
 /* Its log1p is of a number up to 1, which one exact halving brings into [-1/4, 1/2]. */
 INLINE vec vec_softplus(vec x)
 {
-    vec small = vec_exp_bounded(-vec_abs(x));
+    vec small = vec_exp_negative(-vec_abs(x));
     vec_mask halved = vec_less(vec_of((real)0.5), small);
     vec f = vec_select(halved, (small - 1) / 2, small);
     vec power = vec_select(halved, vec_of(1), vec_of(0));
     return vec_max(vec_of(0), x) + vec_log_parts(power, f, BY_TYPE(5, 11));
 }
 
-/* Beyond this, in either type, gelu's gate is exactly 0 or 1. */
-#define GELU_FLAT 30
+/* Beyond these, gelu's gate is exactly 0, and 1. */
+#define GELU_LOWEST BY_TYPE(-11, -22)
+#define GELU_HIGHEST 8
+
+/* The gate is 1 / (1 + odds). This gives the odds times SHIFT_BACK, for x between those two. */
+INLINE vec vec_gelu_odds(vec x)
+{
+    vec factor = vec_fma(x * x, vec_of((real)(-M_LOG2E * WF_GELU_CUBIC)),
+                         vec_of((real)(-M_LOG2E * WF_GELU_LINEAR)));
+    binary_power power = vec_binary_power(x, factor, -SHIFT);
+    return vec_exp_small(vec_fma(x, factor, -power.whole) * (real)M_LN2) * power.two_to_it;
+}
 
 INLINE vec vec_gelu(vec x)
 {
-    vec low = vec_max(vec_of(-GELU_FLAT), x);
-    vec factor = vec_fma(low * low, vec_of((real)WF_GELU_CUBIC), vec_of((real)WF_GELU_LINEAR));
-    return low * vec_sigmoid(low * factor);
+    vec low = vec_max(vec_of(GELU_LOWEST), x);
+    return low * (SHIFT_BACK / (SHIFT_BACK + vec_gelu_odds(vec_min(vec_of(GELU_HIGHEST), low))));
 }
 
 INLINE vec vec_gelu_slope(vec x)
 {
-    x = vec_max(vec_of(-GELU_FLAT), vec_min(vec_of(GELU_FLAT), x));
-    vec linear = vec_of((real)WF_GELU_LINEAR);
-    vec inner = x * vec_fma(x * x, vec_of((real)WF_GELU_CUBIC), linear);
-    vec inner_slope = vec_fma(x * x, vec_of((real)(3 * WF_GELU_CUBIC)), linear);
-    vec small = vec_exp_bounded(-vec_abs(inner));
-    vec larger = 1 / (1 + small); /* of the gate and 1 - gate */
-    vec smaller = small * larger;
-    vec gate = vec_select(vec_less(x, vec_of(0)), smaller, larger);
-    return vec_fma(x * inner_slope, smaller * larger, gate);
+    x = vec_max(vec_of(GELU_LOWEST), vec_min(vec_of(GELU_HIGHEST), x));
+    vec inner_slope =
+        vec_fma(x * x, vec_of((real)(3 * WF_GELU_CUBIC)), vec_of((real)WF_GELU_LINEAR));
+    vec odds = vec_gelu_odds(x);
+    vec inverse = 1 / (SHIFT_BACK + odds);
+    vec gate = inverse * SHIFT_BACK;
+    return vec_fma(x * inner_slope * (odds * inverse), gate, gate);
 }
 
 #endif

@@ -46,7 +46,7 @@ INLINE void exponentiate_rows(softmax_group *g)
         UNROLL
         for (int r = 0; r < g->rows; r++) {
             const vec v = vec_load(g->y + r * g->stride + i, n) - g->largest[r];
-            e[r] = vec_exp_bounded(vec_first(v, n, -INFINITY));
+            e[r] = vec_exp_negative(vec_first(v, n, -INFINITY));
         }
         UNROLL
         for (int r = 0; r < g->rows; r++) {
