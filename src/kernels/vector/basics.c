@@ -59,8 +59,50 @@ static void axpy(int64_t count, double scale, const void *x, void *y)
                 vec_store(to + i, vec_fma(factor, vec_load(from + i, n), vec_load(to + i, n)), n));
 }
 
-/* Copies at most LANES by LANES elements whose columns are dense. Zipping the first half of the
- * vectors with the second, log2(LANES) times, transposes them. */
+/* AVX2 zips in one instruction only within each half of a vector. */
+#if WF_VECTOR_BITS == 256 && LANES == 8
+enum { ZIPPED = 4 };
+#define LOW_ZIP 0, 8, 1, 9, 4, 12, 5, 13
+#define HIGH_ZIP 2, 10, 3, 11, 6, 14, 7, 15
+#else
+enum { ZIPPED = LANES };
+#define LOW_ZIP LOW_HALVES
+#define HIGH_ZIP HIGH_HALVES
+#endif
+
+/* Zipping the first half of ZIPPED vectors with the second, log2(ZIPPED) times, transposes their
+ * squares of that side. */
+INLINE void transpose_zipped(vec *v)
+{
+    UNROLL
+    for (int step = 1; step < ZIPPED; step *= 2) {
+        vec zipped[ZIPPED];
+        UNROLL
+        for (int j = 0; j < ZIPPED / 2; j++) {
+            zipped[2 * j] = vec_zip(v[j], v[j + ZIPPED / 2], LOW_ZIP);
+            zipped[2 * j + 1] = vec_zip(v[j], v[j + ZIPPED / 2], HIGH_ZIP);
+        }
+        UNROLL
+        for (int j = 0; j < ZIPPED; j++)
+            v[j] = zipped[j];
+    }
+}
+
+INLINE void transpose_vectors(vec *v)
+{
+    transpose_zipped(v);
+#if WF_VECTOR_BITS == 256 && LANES == 8
+    transpose_zipped(v + ZIPPED);
+    UNROLL
+    for (int j = 0; j < ZIPPED; j++) {
+        const vec low = vec_zip(v[j], v[ZIPPED + j], 0, 1, 2, 3, 8, 9, 10, 11);
+        v[ZIPPED + j] = vec_zip(v[j], v[ZIPPED + j], 4, 5, 6, 7, 12, 13, 14, 15);
+        v[j] = low;
+    }
+#endif
+}
+
+/* Copies at most LANES by LANES elements whose columns are dense. */
 INLINE void transpose_square(int64_t m, int64_t n, const real *from, int64_t from_column, real *to,
                              int64_t to_row)
 {
@@ -68,18 +110,7 @@ INLINE void transpose_square(int64_t m, int64_t n, const real *from, int64_t fro
     UNROLL
     for (int j = 0; j < LANES; j++)
         v[j] = j < n ? vec_load(from + j * from_column, m) : vec_of(0);
-    UNROLL
-    for (int step = 1; step < LANES; step *= 2) {
-        vec zipped[LANES];
-        UNROLL
-        for (int j = 0; j < LANES / 2; j++) {
-            zipped[2 * j] = vec_zip(v[j], v[j + LANES / 2], LOW_HALVES);
-            zipped[2 * j + 1] = vec_zip(v[j], v[j + LANES / 2], HIGH_HALVES);
-        }
-        UNROLL
-        for (int j = 0; j < LANES; j++)
-            v[j] = zipped[j];
-    }
+    transpose_vectors(v);
     UNROLL
     for (int i = 0; i < LANES; i++)
         if (i < m)
@@ -90,9 +121,20 @@ static void transpose(int64_t m, int64_t n, const real *from, int64_t from_colum
                       int64_t to_row)
 {
     for (int64_t j = 0; j < n; j += LANES) {
+        const real *next = from + (j + LANES) * from_column;
+        int64_t along = 0;
         for (int64_t i = 0; i < m; i += LANES) {
             const real *source = from + j * from_column + i;
             real *target = to + i * to_row + j;
+            /* The next columns are fetched in the order of memory, as much as a square reads. */
+            for (int64_t done = 0; done < LANES * LANES; done += LINE_ELEMENTS) {
+                prefetch_far(next + along);
+                along += LINE_ELEMENTS;
+                if (along >= m) {
+                    along = 0;
+                    next += from_column;
+                }
+            }
             if (m - i >= LANES && n - j >= LANES)
                 transpose_square(LANES, LANES, source, from_column, target, to_row);
             else

@@ -88,11 +88,18 @@ static bool a_needs_packing(const wf_gemm *p)
     return p->n > (p->a.column >= FAR_ELEMENTS ? 1 : 4) * TILE_WIDTH;
 }
 
+/* Rows of a that are whole pages apart share their sets of the cache, and b pushes them out. A copy
+ * of each strip is repaid if the strip has many tiles. */
+static bool a_rows_clash(const wf_gemm *p)
+{
+    return p->a.column == 1 && p->a.row % FAR_ELEMENTS == 0 && p->m > 2 * TILE_ROWS &&
+           p->n >= 8 * TILE_WIDTH && p->k >= LINE_ELEMENTS;
+}
+
 typedef struct {
-    real *a; /* NULL if a is read where it is */
     real *b;
     int64_t b_first; /* the columns of b before this one are read where they are */
-    lookahead ahead;
+    lookahead *ahead;
 } packed;
 
 /* The tiles from row `first_row` to `end_row`, and from column `first_column` on, one by one. */
@@ -102,8 +109,6 @@ static void multiply_each_tile(const wf_gemm *p, const packed *panels, int64_t f
     for (int64_t i = first_row; first_column < p->n && i < end_row; i += TILE_ROWS) {
         for (int64_t j = first_column; j < p->n; j += TILE_WIDTH) {
             wf_gemm tile = gemm_part(p, i, j, TILE_ROWS, TILE_WIDTH);
-            if (panels->a)
-                tile.a = (wf_matrix){panels->a + i * p->k, 1, TILE_ROWS};
             if (j >= panels->b_first)
                 tile.b = (wf_matrix){panels->b + j * p->k, TILE_WIDTH, 1};
             WF_VARIANT(gemm_tile)(&tile);
@@ -112,36 +117,90 @@ static void multiply_each_tile(const wf_gemm *p, const packed *panels, int64_t f
 }
 
 /* Strips of whole tiles where the strides allow them, then the right and bottom edges. */
-static void multiply_tiles(const wf_gemm *p, packed *panels)
+static void multiply_tiles(const wf_gemm *p, const packed *panels)
 {
     wf_gemm whole = *p;
     whole.m = 0;
     if (panels->b_first == 0 && gemm_has_dense_rows(p) && (p->a.column == 1 || p->a.row == 1)) {
         whole.m = p->m / TILE_ROWS * TILE_ROWS;
         whole.n = p->n / TILE_WIDTH * TILE_WIDTH;
-        whole.a = panels->a ? (wf_matrix){panels->a, 1, TILE_ROWS} : p->a;
         whole.b.data = panels->b;
-        WF_VARIANT(gemm_strips)(&whole, TILE_ROWS * (panels->a ? p->k : p->a.row), &panels->ahead);
+        WF_VARIANT(gemm_strips)(&whole, TILE_ROWS * p->a.row, panels->ahead);
     }
     multiply_each_tile(p, panels, 0, whole.m, whole.n);
     multiply_each_tile(p, panels, whole.m, p->m, 0);
 }
 
+/* One strip, as part of a block: its epilogue runs while it is in the first-level cache. */
+static void multiply_strip(const wf_gemm *block, int64_t i, wf_matrix a, const packed *panels)
+{
+    wf_gemm strip = gemm_part(block, i, 0, TILE_ROWS, block->n);
+    wf_epilogue epilogue;
+    strip.a = a;
+    if (block->epilogue) {
+        epilogue = epilogue_part(block, i, 0);
+        strip.epilogue = &epilogue;
+    }
+    multiply_tiles(&strip, panels);
+    if (block->epilogue)
+        WF_VARIANT(gemm_epilogue)(&strip, 0, 0, strip.m, strip.n);
+}
+
+static void multiply_copied_rows(const wf_gemm *p, const packed *panels, real *copy)
+{
+    const int64_t size = sizeof(real);
+    const int64_t row = round_up(p->k, LINE_ELEMENTS);
+    for (int64_t i = 0; i < p->m; i += TILE_ROWS) {
+        const wf_matrix rows = matrix_from(&p->a, i, 0);
+        const int64_t count = wf_min_i64(TILE_ROWS, p->m - i);
+        lookahead next = {matrix_from(&rows, count, 0).data,
+                          wf_min_i64(TILE_ROWS, p->m - i - count), p->k * size, p->a.row * size};
+        packed fetching = *panels;
+        if (panels->ahead->runs <= 0)
+            fetching.ahead = &next;
+        WF_VARIANT(copy)(count, p->k, &rows, copy, row);
+        multiply_strip(p, i, (wf_matrix){copy, row, 1}, &fetching);
+    }
+}
+
+static void multiply_packed_rows(const wf_gemm *p, const packed *panels, real *copy)
+{
+    for (int64_t first = 0; first < p->m; first += BLOCK_ROWS) {
+        const wf_gemm rows = gemm_part(p, first, 0, BLOCK_ROWS, p->n);
+        pack_a(&rows, copy);
+        for (int64_t i = 0; i < rows.m; i += TILE_ROWS)
+            multiply_strip(p, first + i, (wf_matrix){copy + i * p->k, 1, TILE_ROWS}, panels);
+    }
+}
+
+static void sum_b(const wf_gemm *p, const packed *panels)
+{
+    real *sums = p->b_sums;
+    WF_VARIANT(sum_columns)(p->k, panels->b_first, &p->b, sums);
+    for (int64_t j = panels->b_first; j < p->n; j += TILE_WIDTH) {
+        const wf_matrix panel = {panels->b + j * p->k, TILE_WIDTH, 1};
+        WF_VARIANT(sum_columns)(p->k, wf_min_i64(TILE_WIDTH, p->n - j), &panel, sums + j);
+    }
+}
+
 /* A product of at most BLOCK_DEPTH by BLOCK_WIDTH. */
 static void multiply_block(const wf_gemm *p, lookahead ahead, real *scratch)
 {
-    packed panels = {.b = scratch, .b_first = first_packed_column(p), .ahead = ahead};
+    const packed panels = {.b = scratch, .b_first = first_packed_column(p), .ahead = &ahead};
+    real *a_copy = scratch + b_panel_elements(p->n, p->k);
     if (panels.b_first < p->n)
         pack_b(p, panels.b_first, panels.b);
-    if (!a_needs_packing(p)) {
+    if (p->b_sums)
+        sum_b(p, &panels);
+    if (a_needs_packing(p)) {
+        multiply_packed_rows(p, &panels, a_copy);
+    } else if (a_rows_clash(p)) {
+        multiply_copied_rows(p, &panels, a_copy);
+    } else if (p->epilogue) {
+        for (int64_t i = 0; i < p->m; i += TILE_ROWS)
+            multiply_strip(p, i, matrix_from(&p->a, i, 0), &panels);
+    } else {
         multiply_tiles(p, &panels);
-        return;
-    }
-    panels.a = scratch + b_panel_elements(p->n, p->k);
-    for (int64_t i = 0; i < p->m; i += BLOCK_ROWS) {
-        wf_gemm rows = gemm_part(p, i, 0, BLOCK_ROWS, p->n);
-        pack_a(&rows, panels.a);
-        multiply_tiles(&rows, &panels);
     }
 }
 
@@ -150,12 +209,14 @@ static wf_gemm block_at(const wf_gemm *p, const blocking *blocks, int64_t index,
                         int64_t depth_blocks)
 {
     const int64_t l = index % depth_blocks * blocks->depth;
-    wf_gemm block = gemm_part(p, 0, index / depth_blocks * blocks->width, p->m, blocks->width);
+    const int64_t j = index / depth_blocks * blocks->width;
+    wf_gemm block = gemm_part(p, 0, j, p->m, blocks->width);
     block.k = wf_min_i64(blocks->depth, p->k - l);
     block.a = matrix_from(&block.a, 0, l);
     block.b = matrix_from(&block.b, l, 0);
     if (l > 0)
         block.addend = (wf_matrix){block.c, block.c_row, block.c_column};
+    block.b_sums = p->b_sums ? (real *)p->b_sums + j : NULL;
     return block;
 }
 
@@ -176,14 +237,22 @@ void WF_VARIANT(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *
 {
     const int64_t depth_blocks = wf_max_i64((gemm->k + blocks->depth - 1) / blocks->depth, 1);
     const int64_t count = (gemm->n + blocks->width - 1) / blocks->width * depth_blocks;
+    const int64_t bytes = wf_min_i64(gemm->upcoming_bytes, BLOCK_BYTES);
     wf_gemm block = block_at(gemm, blocks, 0, depth_blocks);
-    for (int64_t i = 1; i < count; i++) {
+    for (int64_t i = 1; i <= count; i++) {
+        wf_epilogue epilogue;
+        if (gemm->epilogue && i % depth_blocks == 0) {
+            epilogue = epilogue_part(gemm, 0, (i / depth_blocks - 1) * blocks->width);
+            block.epilogue = &epilogue;
+        }
+        if (i == count) {
+            blocks->multiply(&block, (lookahead){gemm->upcoming, bytes > 0, bytes}, scratch);
+            return;
+        }
         const wf_gemm next = block_at(gemm, blocks, i, depth_blocks);
         blocks->multiply(&block, memory_of_b(&next), scratch);
         block = next;
     }
-    const int64_t bytes = wf_min_i64(gemm->upcoming_bytes, BLOCK_BYTES);
-    blocks->multiply(&block, (lookahead){gemm->upcoming, bytes > 0, bytes}, scratch);
 }
 
 static void multiply_blocks(const wf_gemm *p, real *scratch)
@@ -249,22 +318,33 @@ static void multiply_few(const wf_gemm *p, real *scratch)
         multiply_blocks(&rest, scratch);
 }
 
-void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
+/* Does a product that does not suit tiles, or not as it is, without its extras. */
+static bool multiply_otherwise(const wf_gemm *p, real *scratch)
 {
-    wf_gemm transposed = gemm_transposed(gemm);
-    if (gemm->m * gemm->n * gemm->k <= 32)
-        multiply_scalars(gemm);
-    else if (suits_dots(gemm))
-        multiply_dots(gemm, scratch);
+    const wf_gemm transposed = gemm_transposed(p);
+    if (p->m * p->n * p->k <= 32)
+        multiply_scalars(p);
+    else if (suits_dots(p))
+        multiply_dots(p, scratch);
     else if (suits_dots(&transposed))
         multiply_dots(&transposed, scratch);
-    else if (suits_few(gemm))
-        multiply_few(gemm, scratch);
-    else if (suits_row(gemm))
-        WF_VARIANT(gemm_row)(gemm);
+    else if (suits_few(p))
+        multiply_few(p, scratch);
+    else if (suits_row(p))
+        WF_VARIANT(gemm_row)(p);
     else if (suits_row(&transposed))
         WF_VARIANT(gemm_row)(&transposed);
+    else if (gemm_is_better_transposed(p))
+        multiply_blocks(&transposed, scratch);
     else
-        multiply_blocks(gemm_is_better_transposed(gemm) ? &transposed : gemm, scratch);
-    WF_VARIANT(gemm_extras)(gemm);
+        return false;
+    return true;
+}
+
+void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch)
+{
+    if (multiply_otherwise(gemm, scratch))
+        WF_VARIANT(gemm_extras)(gemm);
+    else
+        multiply_blocks(gemm, scratch);
 }

@@ -163,6 +163,26 @@ INLINE const char *take_stretch(lookahead *ahead, int64_t bytes, const void *idl
     return stretch;
 }
 
+INLINE void prefetch_tile(const void *rows, int64_t row, int64_t first)
+{
+    UNROLL
+    for (int i = 0; i < TILE_ROWS; i++)
+        prefetch((const real *)rows + i * row + first, TILE_WIDTH);
+}
+
+/* All that is touched once a tile's sums are complete. */
+INLINE void prefetch_results(const wf_gemm *p, int64_t first)
+{
+    const wf_epilogue *e = p->epilogue;
+    prefetch_tile(p->c, p->c_row, first);
+    if (p->addend.data && p->addend.data != p->c && p->addend.row)
+        prefetch_tile(p->addend.data, p->addend.row, first);
+    if (e && e->out != p->c)
+        prefetch_tile(e->out, p->c_row, first);
+    if (e && e->operand.data && e->operand.column == 1)
+        prefetch_tile(e->operand.data, e->operand.row, first);
+}
+
 /* The lines of a that later strips need are spread over the tiles of this one, two streams each:
  * the rows of the next strip, or every TURN-th column two cache lines further down. */
 INLINE int64_t a_stream(int stream, int64_t a_row, int64_t a_column)
@@ -185,9 +205,7 @@ INLINE void multiply_strip(const wf_gemm *p, lookahead *ahead, int64_t a_row, in
                                   a_stream(stream + 1, a_row, a_column)};
         const char *later = take_stretch(ahead, stretch_bytes, b);
         const char *still_later = take_stretch(ahead, stretch_bytes, b);
-        UNROLL
-        for (int i = 0; i < TILE_ROWS; i++)
-            prefetch((real *)p->c + i * p->c_row + first, TILE_WIDTH);
+        prefetch_results(p, first);
         tile_sums sums;
         clear_sums(form, sums);
         for (int64_t fetched = 0; fetched < stretch_bytes; fetched += WF_ALIGNMENT) {

@@ -36,13 +36,14 @@ void WF_VARIANT(gemm)(const wf_gemm *gemm, void *scratch);
 /* The same through OpenBLAS, where that can take the strides and is worth calling. */
 void WF_VARIANT(gemm_blas)(const wf_gemm *gemm, void *scratch);
 
-/* A product whose c is not empty, block by block. */
+/* A product whose c is not empty, block by block. Each block has its share of the extras. */
 void WF_VARIANT(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *scratch);
 /* A product of at most TILE_ROWS by TILE_WIDTH. The rows of b are dense, and can be read up to
  * the end of their last vector. */
 void WF_VARIANT(gemm_tile)(const wf_gemm *tile);
 /* A product of whole tiles, in strips of TILE_ROWS rows. One side of a is dense, and its strips
- * start `a_step` elements apart; b is panels [k, TILE_WIDTH]; c and the addend have dense rows. */
+ * start `a_step` elements apart; b is panels [k, TILE_WIDTH]; c and the addend have dense rows.
+ * It fetches what an epilogue will touch, but leaves the extras to the caller. */
 void WF_VARIANT(gemm_strips)(const wf_gemm *gemm, int64_t a_step, lookahead *ahead);
 /* A product as dot products, for a narrow result. The rows of a and the columns of b are dense. */
 void WF_VARIANT(gemm_dots)(const wf_gemm *gemm);
@@ -95,7 +96,7 @@ static inline int64_t round_up(int64_t size, int64_t unit)
     return (size + unit - 1) / unit * unit;
 }
 
-/* The part of a product that gives c[i.., j..], at most m by n. */
+/* The part of a product that gives c[i.., j..], at most m by n, without its extras. */
 INLINE wf_gemm gemm_part(const wf_gemm *p, int64_t i, int64_t j, int64_t m, int64_t n)
 {
     return (wf_gemm){
@@ -109,6 +110,15 @@ INLINE wf_gemm gemm_part(const wf_gemm *p, int64_t i, int64_t j, int64_t m, int6
         .c_row = p->c_row,
         .c_column = p->c_column,
     };
+}
+
+/* The epilogue of that part. */
+INLINE wf_epilogue epilogue_part(const wf_gemm *p, int64_t i, int64_t j)
+{
+    wf_epilogue part = *p->epilogue;
+    part.operand = matrix_from(&part.operand, i, j);
+    part.out = (real *)part.out + i * p->c_row + j * p->c_column;
+    return part;
 }
 
 /* Tiles run their vectors along the rows of c. Those should be dense, or at least not short. */
