@@ -23,6 +23,7 @@ core_sources += files(
   'ops/convolution.c',
   'ops/cross_entropy.c',
   'ops/functions.c',
+  'ops/fused.c',
   'ops/gather.c',
   'ops/grouped.c',
   'ops/layer_norm.c',

@@ -2,6 +2,7 @@ core_sources += files(
   'buffers.c',
   'chains.c',
   'convert.c',
+  'fuse.c',
   'hoist.c',
   'known.c',
   'lower.c',

@@ -4,8 +4,8 @@
 
 #include "src/base/memory.h"
 #include "src/graph/build.h"
-#include "src/graph/copy.h"
 #include "src/graph/ops/rows.h"
+#include "src/shard/fuse.h"
 #include "src/shard/placement.h"
 #include "src/shard/simplify.h"
 
@@ -41,10 +41,9 @@ typedef struct {
     bool simplified;
 } pass;
 
-/* Ragged rows count as split, whatever the layout. */
-static bool may_be_split(const pass *p, const wf_value *x, int position)
+bool wf_may_be_split(const wf_sharding *sharding, const wf_value *x, int position)
 {
-    return wf_splitting_axis(p->sharding, x->shape.dims[position].name) >= 0 ||
+    return wf_splitting_axis(sharding, x->shape.dims[position].name) >= 0 ||
            (position == 0 && wf_ragged_of(x).counts);
 }
 
@@ -53,7 +52,8 @@ static bool needs_a_split_dim_whole(const pass *p, const wf_node *node)
     for (int i = 0; i < node->input_count; i++) {
         const wf_value *x = node->inputs[i];
         for (int j = 0; j < x->shape.rank; j++)
-            if (may_be_split(p, x, j) && wf_node_needs_whole(node, x->shape.dims[j].name))
+            if (wf_may_be_split(p->sharding, x, j) &&
+                wf_node_needs_whole(node, x->shape.dims[j].name))
                 return true;
     }
     return false;
@@ -76,7 +76,8 @@ static bool is_complete_product(const pass *p, const wf_value *x)
         wf_shape_count(&x->shape) <= wf_shape_count(&factor->shape) / WF_LONG)
         return false; /* A chain may compute it, as a term for each tile. */
     for (int i = 0; i < factor->shape.rank; i++)
-        if (wf_shape_find(&x->shape, factor->shape.dims[i].name) < 0 && may_be_split(p, factor, i))
+        if (wf_shape_find(&x->shape, factor->shape.dims[i].name) < 0 &&
+            wf_may_be_split(p->sharding, factor, i))
             return false;
     return true;
 }
@@ -118,7 +119,8 @@ static bool fuse_multiply(wf_copy *copy, const wf_node *sum, wf_value *const *in
     return false;
 }
 
-static bool rewrite(wf_copy *copy, const wf_node *node, wf_value *const *inputs, wf_value **outputs)
+static bool fit_node(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
+                     wf_value **outputs)
 {
     if (node->op == &wf_op_add)
         return fuse_sum(copy, node, inputs, outputs) || fuse_multiply(copy, node, inputs, outputs);
@@ -129,22 +131,33 @@ static bool rewrite(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
     return true;
 }
 
+wf_graph *wf_rewrite_values(const wf_graph *g, wf_rewrite *rewrite, void *context,
+                            wf_value **values, int count, wf_error *err)
+{
+    wf_graph *result = wf_graph_new(wf_graph_real(g), err);
+    if (!result)
+        return NULL;
+    wf_copy copy = {.from = g, .to = result, .rewrite = rewrite, .context = context};
+    wf_copy_values(&copy, values, count, values);
+    wf_copy_finish(&copy);
+    if (wf_graph_check(result, err))
+        return result;
+    wf_graph_free(result);
+    return NULL;
+}
+
 static wf_graph *fit_to_layout(const wf_graph *g, pass p, wf_value **values, int count,
                                wf_error *err)
 {
     int *uses = wf_count_uses(g, values, count, err);
-    wf_graph *result = uses ? wf_graph_new(wf_graph_real(g), err) : NULL;
-    if (result) {
-        p.uses = uses;
-        wf_copy copy = {.from = g, .to = result, .rewrite = rewrite, .context = &p};
-        wf_copy_values(&copy, values, count, values);
-        wf_copy_finish(&copy);
-    }
+    p.uses = uses;
+    wf_graph *fitted = uses ? wf_rewrite_values(g, fit_node, &p, values, count, err) : NULL;
     free(uses);
-    if (result && wf_graph_check(result, err))
-        return result;
-    wf_graph_free(result);
-    return NULL;
+    if (!fitted || !wf_can_fuse(fitted))
+        return fitted;
+    wf_graph *fused = wf_fuse(fitted, p.sharding, values, count, err);
+    wf_graph_free(fitted);
+    return fused;
 }
 
 wf_graph *wf_run_passes(const wf_graph *g, const wf_sharding *sharding, wf_value **values,

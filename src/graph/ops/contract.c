@@ -41,6 +41,27 @@ static const void *offset_by(const void *data, int64_t bytes)
     return data ? (const char *)data + bytes : NULL;
 }
 
+/* For the elements of c from `offset` bytes on. */
+static wf_epilogue epilogue_from(wf_epilogue e, int64_t offset, bool operand_moves)
+{
+    e.operand.data = offset_by(e.operand.data, operand_moves ? offset : 0);
+    e.out = (char *)e.out + offset;
+    return e;
+}
+
+/* Gives the slab from (i, j) its share of the extras. */
+static void share_extras(const wf_gemm *whole, int64_t i, int64_t j, int64_t size, wf_gemm *slab,
+                         wf_epilogue *epilogue)
+{
+    if (whole->epilogue) {
+        const wf_matrix *operand = &whole->epilogue->operand;
+        *epilogue = epilogue_from(*whole->epilogue, (char *)slab->c - (char *)whole->c,
+                                  operand->row || operand->column);
+        slab->epilogue = epilogue;
+    }
+    slab->b_sums = whole->b_sums && i == 0 ? (char *)whole->b_sums + j * size : NULL;
+}
+
 static bool multiply(const wf_contraction *plan, const wf_gemm *whole, int64_t size,
                      const wf_call *call)
 {
@@ -51,6 +72,7 @@ static bool multiply(const wf_contraction *plan, const wf_gemm *whole, int64_t s
         return true;
     }
     wf_gemm slab = *whole;
+    wf_epilogue epilogue;
     for (int64_t i = 0; i < whole->m; i += plan->slab_rows) {
         for (int64_t j = 0; j < whole->n; j += plan->slab_columns) {
             if (wf_call_give_up(call))
@@ -62,6 +84,7 @@ static bool multiply(const wf_contraction *plan, const wf_gemm *whole, int64_t s
             slab.addend.data = offset_by(whole->addend.data,
                                          (i * slab.addend.row + j * slab.addend.column) * size);
             slab.c = (char *)whole->c + (i * slab.c_row + j * slab.c_column) * size;
+            share_extras(whole, i, j, size, &slab, &epilogue);
             call->kernels->gemm(&slab, call->scratch);
         }
     }
@@ -101,6 +124,44 @@ int64_t wf_contraction_plan(wf_contraction *plan, const wf_kernels *kernels,
     return kernels->gemm_scratch(gemm->m, gemm->n, gemm->k);
 }
 
+/* For the matrix of c at `offset` bytes. */
+static wf_epilogue epilogue_of(const wf_gemm *gemm, const wf_contraction_extras *extras,
+                               int64_t offset)
+{
+    const bool moves = !extras->operand_is_one;
+    const wf_matrix operand = {extras->operand, moves * gemm->c_row, moves * gemm->c_column};
+    return epilogue_from((wf_epilogue){extras->map, operand, extras->place, extras->mapped}, offset,
+                         moves);
+}
+
+void wf_contraction_run_with(const wf_contraction *plan, const wf_call *call, const void *a,
+                             const void *b, void *c, const void *addend,
+                             const wf_contraction_extras *extras)
+{
+    const int64_t size = wf_dtype_size(call->out->dtype);
+    if (plan->gemm.m == 0 || plan->gemm.n == 0)
+        return;
+    wf_cursor term = {0};
+    for (wf_cursor at = {0}; at.index < plan->results.count; wf_loop_next(&plan->results, &at)) {
+        wf_gemm gemm = plan->gemm;
+        wf_epilogue epilogue;
+        gemm.c = (char *)c + at.offset[C] * size;
+        gemm.addend.data = offset_by(addend, at.offset[ADDEND] * size);
+        gemm.b_sums = at.index == 0 ? extras->b_sums : NULL;
+        for (term.index = 0; term.index < plan->terms.count; wf_loop_next(&plan->terms, &term)) {
+            gemm.a.data = (const char *)a + (at.offset[A] + term.offset[A]) * size;
+            gemm.b.data = (const char *)b + (at.offset[B] + term.offset[B]) * size;
+            if (extras->map && term.index == plan->terms.count - 1) {
+                epilogue = epilogue_of(&gemm, extras, at.offset[C] * size);
+                gemm.epilogue = &epilogue;
+            }
+            if (!multiply(plan, &gemm, size, call))
+                return;
+            gemm.addend = (wf_matrix){gemm.c, gemm.c_row, gemm.c_column};
+        }
+    }
+}
+
 void wf_contraction_run(const wf_contraction *plan, const wf_call *call, const void *a,
                         const void *b, void *c, const void *addend)
 {
@@ -120,19 +181,7 @@ void wf_contraction_run(const wf_contraction *plan, const wf_call *call, const v
         multiply(plan, &gemm, size, call);
         return;
     }
-    wf_cursor term = {0};
-    for (wf_cursor at = {0}; at.index < plan->results.count; wf_loop_next(&plan->results, &at)) {
-        wf_gemm gemm = plan->gemm;
-        gemm.c = (char *)c + at.offset[C] * size;
-        gemm.addend.data = addend ? (const char *)addend + at.offset[ADDEND] * size : NULL;
-        for (term.index = 0; term.index < plan->terms.count; wf_loop_next(&plan->terms, &term)) {
-            gemm.a.data = (const char *)a + (at.offset[A] + term.offset[A]) * size;
-            gemm.b.data = (const char *)b + (at.offset[B] + term.offset[B]) * size;
-            if (!multiply(plan, &gemm, size, call))
-                return;
-            gemm.addend = (wf_matrix){gemm.c, gemm.c_row, gemm.c_column};
-        }
-    }
+    wf_contraction_run_with(plan, call, a, b, c, addend, &(wf_contraction_extras){0});
 }
 
 double wf_contraction_cost(const wf_contraction *plan)

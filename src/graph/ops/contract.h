@@ -15,6 +15,16 @@ typedef struct {
     bool is_dot;                     /* of two dense vectors */
 } wf_contraction;
 
+/* What is done besides, while c or b is in the cache: see wf_gemm. */
+typedef struct {
+    wf_map_kernel *map;  /* optional */
+    const void *operand; /* optional: shaped like c, or else one number */
+    bool operand_is_one;
+    int place;
+    void *mapped; /* shaped like c */
+    void *b_sums; /* optional, if b ends with all the columns and c has no dimension of both */
+} wf_contraction_extras;
+
 /* Every dimension of a or b must be in the other, or in c. Use a scalar shape for no addend.
  * Returns the bytes of scratch needed. */
 int64_t wf_contraction_plan(wf_contraction *plan, const wf_kernels *kernels,
@@ -22,6 +32,9 @@ int64_t wf_contraction_plan(wf_contraction *plan, const wf_kernels *kernels,
 /* Uses the call's kernels and scratch, and the type of its output. The addend may be NULL or c. */
 void wf_contraction_run(const wf_contraction *plan, const wf_call *call, const void *a,
                         const void *b, void *c, const void *addend);
+void wf_contraction_run_with(const wf_contraction *plan, const wf_call *call, const void *a,
+                             const void *b, void *c, const void *addend,
+                             const wf_contraction_extras *extras);
 double wf_contraction_cost(const wf_contraction *plan);
 
 #endif

@@ -1,6 +1,7 @@
 /* Products by name. */
 #include "src/graph/build.h"
 #include "src/graph/ops/contract.h"
+#include "src/graph/ops/fused.h"
 #include "src/graph/ops/rows.h"
 
 /* The factors are the last two inputs: product_add has its addend first, to be overwritten. */
@@ -137,4 +138,5 @@ wf_value *wf_dot(wf_graph *g, wf_value *a, wf_value *b, const wf_names *summed)
     return wf_einsum(g, a, b, &result);
 }
 
-const wf_op *const wf_product_ops[] = {&wf_op_product, &wf_op_product_add, NULL};
+const wf_op *const wf_product_ops[] = {&wf_op_product, &wf_op_product_add, &wf_op_product_map,
+                                       &wf_op_product_sum, NULL};
