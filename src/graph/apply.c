@@ -30,20 +30,45 @@ static wf_node **find_slot(const wf_graph *g, const wf_node *node)
     return &g->table[slot];
 }
 
-/* Keeps the table at most half full. */
+/* The same for the node of that op and name. */
+static wf_node **find_named(const wf_graph *g, const wf_op *op, const char *name)
+{
+    const uint64_t mask = (uint64_t)g->table_size - 1;
+    uint64_t slot = wf_hash(name, strlen(name), (uintptr_t)op) & mask;
+    while (g->named[slot] &&
+           (g->named[slot]->op != op || !wf_same(g->named[slot]->attrs[0].name, name)))
+        slot = (slot + 1) & mask;
+    return &g->named[slot];
+}
+
+wf_node *wf_graph_named(const wf_graph *g, const wf_op *op, const char *name)
+{
+    return g->named ? *find_named(g, op, name) : NULL;
+}
+
+static void note_name(const wf_graph *g, wf_node *node)
+{
+    if (node->op->flags & WF_OP_NAMED)
+        *find_named(g, node->op, node->attrs[0].name) = node;
+}
+
+/* Keeps the tables at most half full. */
 static bool grow_table(wf_graph *g, wf_error *err)
 {
     if (g->nodes.count * 2 < g->table_size)
         return true;
     const int64_t size = wf_max_i64(16, g->table_size * 4);
-    wf_node **table = wf_alloc_array(size, sizeof *table, err);
+    wf_node **table = wf_alloc_array(2 * size, sizeof *table, err);
     if (!table)
         return false;
     free(g->table);
     g->table = table;
+    g->named = table + size;
     g->table_size = size;
-    for (int64_t i = 0; i < g->nodes.count; i++)
+    for (int64_t i = 0; i < g->nodes.count; i++) {
         *find_slot(g, g->nodes.items[i]) = g->nodes.items[i];
+        note_name(g, g->nodes.items[i]);
+    }
     return true;
 }
 
@@ -67,11 +92,9 @@ static wf_node *add_node(wf_graph *g, const wf_node *draft, wf_error *err)
     wf_node *node = wf_arena_copy(&g->arena, draft, 1, sizeof *node, err);
     if (!node || !wf_attrs_keep(g, node->op, node->attrs, err) || !check_node(node, err))
         return NULL;
-    if (!wf_reserve(&g->named.items, &g->named.capacity, g->named.count + 1, sizeof node, err) ||
-        !wf_list_add(&g->nodes, node, err))
+    if (!wf_list_add(&g->nodes, node, err))
         return NULL;
-    if (node->op->flags & WF_OP_NAMED)
-        g->named.items[g->named.count++] = node;
+    note_name(g, node);
     wf_attrs_hold(node->op, node->attrs);
     for (int i = 0; i < node->output_count; i++) {
         node->outputs[i].node = node;

@@ -37,7 +37,6 @@ void wf_graph_free(wf_graph *g)
     for (int64_t i = 0; i < g->bodies.count; i++)
         wf_graph_free(g->bodies.items[i]);
     free(g->nodes.items);
-    free(g->named.items);
     free(g->exports.items);
     free(g->captures.items);
     free(g->bodies.items);
@@ -126,16 +125,6 @@ int wf_graph_value_count(const wf_graph *g)
 wf_node *wf_graph_node(const wf_graph *g, int id)
 {
     return g->nodes.items[id];
-}
-
-wf_node *wf_graph_named(const wf_graph *g, const wf_op *op, const char *name)
-{
-    for (int64_t i = 0; i < g->named.count; i++) {
-        wf_node *node = g->named.items[i];
-        if (node->op == op && wf_same(node->attrs[0].name, name))
-            return node;
-    }
-    return NULL;
 }
 
 static wf_export *find_export(const wf_graph *g, const char *name)

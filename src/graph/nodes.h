@@ -21,11 +21,11 @@ struct wf_graph {
     bool rounded;
     int value_count;
     WF_LIST(wf_node *) nodes;
-    WF_LIST(wf_node *) named; /* those with WF_OP_NAMED */
     WF_LIST(wf_export) exports;
-    wf_node **table; /* open addressing over the nodes, to find an equal one */
-    int64_t table_size;
-    wf_error error; /* an open body uses its parent's */
+    wf_node **table;    /* open addressing over the nodes, to find an equal one */
+    wf_node **named;    /* the same over those with WF_OP_NAMED, by name; it follows `table` */
+    int64_t table_size; /* of each */
+    wf_error error;     /* an open body uses its parent's */
 
     /* A body is open while it is built, and sealed once a scan holds it. */
     wf_graph *parent;

@@ -75,8 +75,10 @@ static bool check_inputs(const wf_node *node, const wf_scan_form *form, wf_shape
                          wf_error *err)
 {
     int unmatched = 0;
-    for (int64_t i = 0; i < form->body->named.count; i++)
-        unmatched += form->body->named.items[i]->op != &wf_op_route;
+    for (int id = 0; id < wf_graph_node_count(form->body); id++) {
+        const wf_op *op = wf_graph_node(form->body, id)->op;
+        unmatched += op->flags & WF_OP_NAMED && op != &wf_op_route;
+    }
     for (int i = 0; i < node->input_count; i++) {
         const wf_value *x = node->inputs[i];
         const wf_value *inner = wf_scan_body_input(form, i);
