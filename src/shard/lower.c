@@ -100,8 +100,8 @@ static bool lower_graph(wf_lowering *l, wf_value *const *roots, int count)
         if (wf_node_is_used(wf_graph_node(g, id), uses))
             ok = wf_lower_node(l, wf_graph_node(g, id)) &&
                  wf_lower_early_write(l, wf_graph_node(g, id));
-    ok = ok && wf_lower_results(l) && put_setup_first(l) && wf_remake_cheap_values(l) &&
-         wf_form_chains(l);
+    ok = ok && wf_lower_results(l) && wf_join_all_reduces(l) && put_setup_first(l) &&
+         wf_remake_cheap_values(l) && wf_form_chains(l);
     free(uses);
     free(l->setup.items);
     free(l->updates.items);

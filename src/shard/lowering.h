@@ -50,6 +50,11 @@ bool wf_form_chains(wf_lowering *l);
  * where the value's first version is. */
 const wf_buffer *wf_convert(wf_lowering *l, const wf_value *x, const wf_placement *target);
 
+/* joining.c */
+
+/* Reorders the finished steps, so that small all-reduces wait for each other and become one. */
+bool wf_join_all_reduces(wf_lowering *l);
+
 /* nodes.c */
 
 bool wf_lower_node(wf_lowering *l, const wf_node *node);

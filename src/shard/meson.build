@@ -4,6 +4,7 @@ core_sources += files(
   'convert.c',
   'fuse.c',
   'hoist.c',
+  'joining.c',
   'known.c',
   'lower.c',
   'mesh.c',

@@ -97,6 +97,19 @@ static void a_reduce_scatter_gives_the_bits_of_an_all_reduce(void **state)
     wf_tensor_unref(terms);
 }
 
+static void small_sums_wait_for_each_other(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *x = input(g, "x", WF_SHAPE({"batch", 2048}));
+    wf_value *penalty = wf_scalar(g, 0);
+    for (int layer = 0; layer < 3; layer++) {
+        x = wf_tanh(g, x);
+        penalty = wf_add(g, penalty, wf_square(g, wf_sum(g, x, NULL)));
+    }
+    wf_value *y = wf_mul(g, x, penalty);
+    assert_collectives(&(wf_request){g, &y, 1}, "all:2", "batch:all", "all-reduce all: [] [] [];");
+}
+
 static void a_split_batch_costs_one_all_reduce_of_the_loss_and_weight_gradients(void **state)
 {
     wf_value *outputs[4];
@@ -185,6 +198,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(a_split_batch_costs_one_all_reduce_of_the_loss_and_weight_gradients),
+        GRAPH_TEST(small_sums_wait_for_each_other),
         GRAPH_TEST(work_after_a_long_sum_is_shared_out_until_all_of_it_is_needed),
         GRAPH_TEST(a_reduce_scatter_gives_the_bits_of_an_all_reduce),
         GRAPH_TEST(a_split_hidden_layer_costs_an_all_reduce_in_each_direction),
