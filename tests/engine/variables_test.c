@@ -56,6 +56,46 @@ static void writes_and_outputs_all_see_the_old_values(void **state)
     wf_engine_free(engine);
 }
 
+/* Stripes are a stretch of the weight on the first mesh, and scattered in it on the others. */
+static void replicas_update_stripes_and_end_with_all_of_the_weight(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *start = wf_add(g, counting(g, five), wf_scale(g, counting(g, (wf_dim){"j", 2}), 10));
+    wf_value *w = wf_variable(g, "w", start, true);
+    wf_value *m = wf_variable(g, "m", wf_shared(g, wf_offset(g, start, 1)), false);
+    const wf_write writes[] = {{w, wf_add(g, w, m)}, {m, wf_sub(g, m, w)}};
+    wf_value *total = wf_sum(g, w, NULL);
+    const wf_request request = {g, &total, 1, WF_OUTPUTS_WHOLE, writes, WF_COUNT(writes)};
+    const char *const meshes[][2] = {{"a:5", ""}, {"a:2", ""}, {"a:2;b:3", "j:a"}, {"a:2;b:2", ""}};
+    for (int i = 0; i < WF_COUNT(meshes); i++) {
+        wf_engine *engine = engine_for(g, meshes[i][0], meshes[i][1]);
+        for (int step = 0; step < 2; step++) {
+            wf_tensor *old = NULL;
+            call(engine, &request, &old);
+            assert_elements(old, VALUES(step == 0 ? 70 : 150));
+            wf_tensor_unref(old);
+        }
+        assert_variable(engine, "w", VALUES(2, 22, 4, 24, 6, 26, 8, 28, 10, 30));
+        assert_variable(engine, "m", VALUES(0, -20, -2, -22, -4, -24, -6, -26, -8, -28));
+        wf_engine_free(engine);
+    }
+}
+
+static void a_variable_that_is_kept_whole_cannot_be_shared_out_later(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *m = wf_variable(g, "m", wf_shared(g, counting(g, five)), false);
+    wf_error err = {0};
+    const wf_sharding sharding = sharding_of("a:2", "");
+    wf_engine *engine = wf_engine_new(&sharding, 1, &err);
+    wf_tensor *value = seeded_tensor(m->dtype, &m->shape, "m");
+    assert_ok(engine && wf_engine_set(engine, "m", value, &err), err);
+    assert_null(wf_engine_load(engine, &(wf_request){g, &m, 1}, &err));
+    assert_contains(err.message, "'m' is shared out");
+    wf_tensor_unref(value);
+    wf_engine_free(engine);
+}
+
 static void an_abandoned_call_writes_nothing(void **state)
 {
     wf_graph *g = *state;
@@ -202,6 +242,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(writes_and_outputs_all_see_the_old_values),
+        GRAPH_TEST(replicas_update_stripes_and_end_with_all_of_the_weight),
+        GRAPH_TEST(a_variable_that_is_kept_whole_cannot_be_shared_out_later),
         GRAPH_TEST(an_abandoned_call_writes_nothing),
         GRAPH_TEST(no_device_writes_if_one_makes_the_guard_infinite),
         GRAPH_TEST(no_device_writes_if_one_fails),
