@@ -24,56 +24,61 @@ typedef struct worker {
 
 #define EACH_SUM _Pragma("GCC unroll 16") for (int i = 0; i < SUMS; i++)
 
-/* `step` is the next value of `sum`, and does `terms` multiplications in each lane. */
-#define DEFINE_BURST(name, vector, terms, step)                               \
-    double name(const worker *w)                                              \
-    {                                                                         \
-        (void)w;                                                              \
-        volatile vector opaque = {0};                                         \
-        const vector factor = opaque;                                         \
-        vector sums[SUMS];                                                    \
-        EACH_SUM sums[i] = opaque;                                            \
-        for (int turn = 0; turn < TURNS; turn++) {                            \
-            EACH_SUM                                                          \
-            {                                                                 \
-                const vector sum = sums[i];                                   \
-                sums[i] = (step);                                             \
-            }                                                                 \
-        }                                                                     \
-        EACH_SUM opaque = sums[i];                                            \
-        return 2.0 * TURNS * SUMS * (terms) * sizeof(vector) / sizeof(float); \
-    }
+/* The body of a burst. `step` is the next value of `sum`, and does `terms` multiplications in each
+ * lane. The compiler cannot know what `opaque` holds, so it does them all. */
+#define BURST(vector, terms, step)             \
+    (void)w;                                   \
+    volatile vector opaque = {0};              \
+    const vector factor = opaque;              \
+    vector sums[SUMS];                         \
+    EACH_SUM sums[i] = opaque;                 \
+    for (int turn = 0; turn < TURNS; turn++) { \
+        EACH_SUM                               \
+        {                                      \
+            const vector sum = sums[i];        \
+            sums[i] = (step);                  \
+        }                                      \
+    }                                          \
+    EACH_SUM opaque = sums[i];                 \
+    return 2.0 * TURNS * SUMS * (terms) * sizeof(vector) / sizeof(float)
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define TARGET(features) __attribute__((target(features))) static
-
-TARGET("avx2,fma")
-DEFINE_BURST(burst_avx2, __m256, 1, _mm256_fmadd_ps(factor, factor, sum)) TARGET("avx512f")
-    DEFINE_BURST(burst_avx512, __m512, 1, _mm512_fmadd_ps(factor, factor, sum))
-        TARGET("avx512f,avx512bf16")
-            DEFINE_BURST(burst_bfloat16, __m512, 2,
-                         _mm512_dpbf16_ps(sum, (__m512bh)factor, (__m512bh)factor))
-
-    /* The portable set's products are OpenBLAS's, which takes the widest instructions that it
-       finds. */
-    static worker arithmetic(bool bfloat16)
+__attribute__((target("avx2,fma"))) static double burst_avx2(const worker *w)
 {
-    const bool is_avx2 = wf_starts_with(wf_kernel_set_active()->name, "avx2");
+    BURST(__m256, 1, _mm256_fmadd_ps(factor, factor, sum));
+}
+
+__attribute__((target("avx512f"))) static double burst_avx512(const worker *w)
+{
+    BURST(__m512, 1, _mm512_fmadd_ps(factor, factor, sum));
+}
+
+__attribute__((target("avx512f,avx512bf16"))) static double burst_bfloat16(const worker *w)
+{
+    BURST(__m512, 2, _mm512_dpbf16_ps(sum, (__m512bh)factor, (__m512bh)factor));
+}
+
+/* The portable set's products are OpenBLAS's, which takes the widest instructions that it finds. */
+static worker arithmetic(bool bfloat16)
+{
+    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    const bool is_wide =
+        __builtin_cpu_supports("avx512f") && !wf_starts_with(wf_kernel_set_active()->name, "avx2");
     if (bfloat16)
-        return (worker){!is_avx2 && __builtin_cpu_supports("avx512bf16") ? burst_bfloat16 : NULL};
-    if (!is_avx2 && __builtin_cpu_supports("avx512f"))
-        return (worker){burst_avx512};
-    return (worker){__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? burst_avx2
-                                                                                    : NULL};
+        return (worker){is_wide && __builtin_cpu_supports("avx512bf16") ? burst_bfloat16 : NULL};
+    return (worker){is_wide ? burst_avx512 : has_avx2 ? burst_avx2 : NULL};
 }
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 
-static DEFINE_BURST(burst_neon, float32x4_t, 1, vfmaq_f32(sum, factor, factor))
+static double burst_neon(const worker *w)
+{
+    BURST(float32x4_t, 1, vfmaq_f32(sum, factor, factor));
+}
 
-    static worker arithmetic(bool bfloat16)
+static worker arithmetic(bool bfloat16)
 {
     return (worker){bfloat16 ? NULL : burst_neon};
 }

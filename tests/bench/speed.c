@@ -131,7 +131,8 @@ static double ceiling_of(const contest *c, const work *w, const work_cost *cost)
 static wf_phrase figure(const speed_row *row, const samples *s)
 {
     const bool is_time = row->quantity == STEP_TIME || row->quantity == START_TIME;
-    return wf_format_count(llround(samples_median(s) * (is_time ? 1000 : 1)));
+    const double value = samples_median(s) * (is_time ? 1000 : 1);
+    return isnan(value) ? wf_format("unknown") : wf_format_count(llround(value));
 }
 
 static void print_comparison(const tally *t)

@@ -43,9 +43,12 @@ static wf_phrase settings_of(const work *w)
                      w->settings ? w->settings : "");
 }
 
-/* The first line of progress comes some steps after the first, and has their rate. */
+/* The first line of progress comes some steps after the first, and has their rate. NaN if the run
+ * ended too soon to show one. */
 static double first_step_seconds(const cue *progress, const work *w)
 {
+    if (progress->seconds == 0)
+        return NAN;
     const double later_steps = strtod(progress->line + strlen(progress->text), NULL) - 1;
     const double rate = last_rate(progress->line);
     return progress->seconds - (rate > 0 ? later_steps * w->units / rate : 0);
@@ -70,7 +73,7 @@ static bool train(const char *weft, const work *w, int steps, reading *out, wf_e
                                   &progress);
     if (!take_reading(&run, w, last_rate(run.output), out, err))
         return false;
-    out->of[START_TIME] = progress.seconds > 0 ? first_step_seconds(&progress, w) : NAN;
+    out->of[START_TIME] = first_step_seconds(&progress, w);
     return true;
 }
 
