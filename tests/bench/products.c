@@ -110,9 +110,11 @@ static bool time_layers(const contest *c, wf_error *err)
     return true;
 }
 
-/* Returns the bytes of scratch that they need. */
+/* Returns the bytes of scratch that the kernels need; none if they are NULL. */
 static int64_t enter(contest *c, const char *name, const wf_kernels *kernels)
 {
+    if (!kernels)
+        return 0;
     c->entrants[c->count++] = (library){name, kernels->gemm};
     return kernels->gemm_scratch(LARGEST, LARGEST, LARGEST);
 }
@@ -120,9 +122,10 @@ static int64_t enter(contest *c, const char *name, const wf_kernels *kernels)
 bool bench_products(wf_error *err)
 {
     const int64_t bytes = sizeof(float) * LARGEST * LARGEST;
+    const wf_kernel_set *set = wf_kernel_set_active();
     contest c = {0};
-    const int64_t scratch =
-        wf_max_i64(2 * bytes, enter(&c, "weft", wf_kernel_set_active()->float32));
+    int64_t scratch = wf_max_i64(2 * bytes, enter(&c, "weft", set->float32));
+    scratch = wf_max_i64(scratch, enter(&c, "in bfloat16", set->bfloat16));
     printf("\n");
     const library libraries[] = {find_onednn(), find_libxsmm(), find_openblas()};
     for (int i = 0; i < WF_COUNT(libraries); i++) {

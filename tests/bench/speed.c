@@ -194,7 +194,7 @@ static bool print_table(const contest *c, int rounds, wf_error *err)
 static bool add_row(contest *c, const speed_row *row, wf_error *err)
 {
     tally t = {row};
-    if (row->ours->bfloat16 && !wf_same(wf_kernel_set_active()->name, "avx512_bf16"))
+    if (row->ours->bfloat16 && !wf_kernel_set_active()->bfloat16)
         t.skipped = "this CPU, or this kernel set, has no instructions for bfloat16";
     return wf_list_add(&c->tallies, t, err);
 }
