@@ -168,14 +168,14 @@ static void multiply_pairs(const wf_gemm *p, int64_t a_step, lookahead *ahead)
     }
 }
 
-/* The dense rows of a that are packed after those from `first`. */
-static lookahead next_rows(const wf_gemm *p, int64_t first)
+/* The dense rows of a from `first`, at most so many. */
+static lookahead rows_of_a(const wf_gemm *p, int64_t first, int64_t most)
 {
     const int64_t size = sizeof(real);
-    const int64_t count = wf_min_i64(ROWS_ALONG, p->m - first - ROWS_ALONG);
+    const int64_t count = wf_min_i64(most, p->m - first);
     if (count <= 0 || p->a.column != 1)
         return (lookahead){0};
-    const void *start = matrix_from(&p->a, first + ROWS_ALONG, 0).data;
+    const void *start = matrix_from(&p->a, first, 0).data;
     return (lookahead){start, count, p->k * size, p->a.row * size};
 }
 
@@ -205,13 +205,21 @@ static void multiply_block(const wf_gemm *p, lookahead ahead, real *scratch)
 {
     real *a_pairs = scratch + b_panel_pairs(p->n, p->k);
     pack_b(p, scratch, a_pairs);
+    if (p->b_sums) /* They are of b before it is rounded. */
+        BASE(sum_columns)(p->k, p->n, &p->b, p->b_sums);
     ahead.run_bytes = wf_min_i64(ahead.run_bytes, MOST_FETCHED);
     ahead.runs = wf_min_i64(ahead.runs, MOST_FETCHED / wf_max_i64(ahead.run_bytes, 1));
-    const int64_t most = packs_across(&p->a) ? ROWS_ACROSS : ROWS_ALONG;
+    const int64_t along =
+        p->epilogue ? TILE_ROWS : ROWS_ALONG; /* it finds one strip in the cache */
+    const int64_t most = packs_across(&p->a) ? ROWS_ACROSS : along;
     for (int64_t i = 0; i < p->m; i += most) {
-        const wf_gemm rows = gemm_part(p, i, 0, most, p->n);
-        lookahead own = next_rows(p, i);
+        wf_gemm rows = gemm_part(p, i, 0, most, p->n);
+        const wf_epilogue epilogue = p->epilogue ? epilogue_part(p, i, 0) : (wf_epilogue){0};
+        rows.epilogue = p->epilogue ? &epilogue : NULL;
+        lookahead own = rows_of_a(p, i + most, most);
         multiply_rows(&rows, scratch, a_pairs, ahead.runs > 0 ? &ahead : &own);
+        if (rows.epilogue)
+            BASE(gemm_epilogue)(&rows, 0, 0, rows.m, rows.n);
     }
 }
 
@@ -244,14 +252,20 @@ static void multiply_few(const wf_gemm *p, real *scratch)
     multiply_blocks(&rest, scratch);
 }
 
+/* Blocks do their own extras, which a part or a transposed product does not carry.
+ * A product without rows has no blocks, but may still sum b. */
 static void gemm(const wf_gemm *p, void *scratch)
 {
     const wf_gemm transposed = gemm_transposed(p);
-    if (suits_few(p))
+    if (suits_few(p)) {
         multiply_few(p, scratch);
-    else
-        multiply_blocks(gemm_is_better_transposed(p) ? &transposed : p, scratch);
-    BASE(gemm_extras)(p);
+        BASE(gemm_extras)(p);
+    } else if (p->m == 0 || gemm_is_better_transposed(p)) {
+        multiply_blocks(&transposed, scratch);
+        BASE(gemm_extras)(p);
+    } else {
+        multiply_blocks(p, scratch);
+    }
 }
 
 void WF_VARIANT(fill_bfloat16)(wf_kernels *table)

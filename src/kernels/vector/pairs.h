@@ -18,6 +18,8 @@
 
 void BASE(copy)(int64_t m, int64_t n, const wf_matrix *from, void *to, int64_t to_row);
 void BASE(gemm_extras)(const wf_gemm *gemm);
+void BASE(gemm_epilogue)(const wf_gemm *gemm, int64_t i, int64_t j, int64_t m, int64_t n);
+void BASE(sum_columns)(int64_t m, int64_t n, const wf_matrix *x, real *sums);
 void BASE(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *scratch);
 
 /* In every lane. A pair may look like a signalling NaN, so it is moved as a whole number. */
