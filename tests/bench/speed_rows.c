@@ -8,7 +8,7 @@ enum { TOKENS = 16 * 128, FRAMES = 16 };
 #define BATCH_OVER(devices) .mesh = "data:" #devices, .layout = "batch:data"
 
 /* Experts get a different number of tokens at each step, which breaks a compiled graph into pieces
- * that are compiled again and again. So their only peer is eager. */
+ * that are slow to compile. So their only peer is eager. */
 static const work dense = {"the preset", DENSE(13), .units = TOKENS,
                            .peers = {"torch", "torch.compile", "jax"}};
 static const work moe = {"the preset", MOE(13), .units = TOKENS, .peers = {"torch"}};
@@ -49,18 +49,18 @@ static const work many_experts = {MOE(7), .units = TOKENS, .settings = "num_expe
 /* Rows that share work are neighbours, so that what is compared runs at about the same time. */
 const speed_row speed_rows[] = {
     {"dense", "bench_dense, tokens/s", RATE, 2, &dense},
-    {"dense-memory", "its peak MiB", PEAK_MEMORY, 0.5, &dense},
-    {"start", "ms to its first step", START_TIME, 0.1, &dense},
+    {"dense-memory", "bench_dense, peak MiB", PEAK_MEMORY, 0.5, &dense},
+    {"start", "ms to the first step", START_TIME, 0.1, &dense},
     {"batch", "ms a step, 10 x the batch", STEP_TIME, 10, &large_batch, &dense},
     {"moe", "bench_moe, tokens/s", RATE, 2.5, &moe},
-    {"moe-memory", "its peak MiB", PEAK_MEMORY, 0.65, &moe},
+    {"moe-memory", "bench_moe, peak MiB", PEAK_MEMORY, 0.65, &moe},
     {"experts", "ms a step, 4 x the experts", STEP_TIME, 0, &many_experts, &moe},
     {"dense-bfloat16", "bench_dense, tokens/s", RATE, 1.6, &dense_bfloat16},
     {"moe-bfloat16", "bench_moe, tokens/s", RATE, 3, &moe_bfloat16},
-    {"split-batch", "two devices, tokens/s", RATE, 1.8, &batch_split, &dense_alone},
-    {"split-heads", "the same, with d_ff too", RATE, 1.6, &heads_split, &dense_alone},
-    {"split-experts", "the same, on bench_moe", RATE, 1.6, &experts_split, &moe_alone},
-    {"crowded", "32 devices, batch 64", RATE, 0.5, &crowded, &uncrowded},
+    {"split-batch", "bench_dense, tokens/s", RATE, 1.8, &batch_split, &dense_alone},
+    {"split-heads", "heads and d_ff, tokens/s", RATE, 1.6, &heads_split, &dense_alone},
+    {"split-experts", "bench_moe, tokens/s", RATE, 1.6, &experts_split, &moe_alone},
+    {"crowded", "32 devices, tokens/s", RATE, 0.5, &crowded, &uncrowded},
     {"decode", "sampling, tokens/s", RATE, 3, &sampling},
     {"beam", "a beam of 4, tokens/s", RATE, 3, &searching},
     {"frames", "next_frame_tiny, frames/s", RATE, 2, &frames},
