@@ -279,6 +279,26 @@ static void draws_are_those_of_the_reference_generator(void **state)
     for_each_width(check_draws);
 }
 
+/* Each mean is within five standard errors. The draws 16 apart share a radius. */
+static void normal_draws_have_the_moments_of_independent_normals(void **state)
+{
+    (void)state;
+    enum { COUNT = 1 << 17 };
+    static float z[COUNT + WF_DRAW_BLOCKS];
+    wf_kernel_set_active()->float32->draw(&(wf_draw_run){WF_COUNT(z), 3, 1, 2, 3, true}, z);
+    double means[5] = {0};
+    for (int i = 0; i < COUNT; i++) {
+        const double x = z[i];
+        const double y = z[i + WF_DRAW_BLOCKS];
+        const double terms[] = {x, (x * x - 1) / sqrt(2), (pow(x, 4) - 3) / sqrt(96), x * y,
+                                (x * x - 1) * (y * y - 1) / 2};
+        for (int j = 0; j < WF_COUNT(means); j++)
+            means[j] += terms[j] / COUNT;
+    }
+    for (int j = 0; j < WF_COUNT(means); j++)
+        assert_true(fabs(means[j]) < 5 / sqrt(COUNT));
+}
+
 static void check_rotate(const subject *s, int64_t half)
 {
     for (int64_t shared = 0; shared < 2; shared++) {
@@ -385,6 +405,7 @@ int main(void)
         cmocka_unit_test(log_totals_match_with_huge_masked_and_nan_logits),
         cmocka_unit_test(layer_and_rms_norm_and_their_gradients_match),
         cmocka_unit_test(draws_are_those_of_the_reference_generator),
+        cmocka_unit_test(normal_draws_have_the_moments_of_independent_normals),
         cmocka_unit_test(dropout_draws_the_bits_of_the_reference_generator),
         cmocka_unit_test(rotations_match),
         cmocka_unit_test(adam_matches_in_place),
