@@ -125,7 +125,7 @@ static void check_rows_alone(const subject *s)
         gemm.c = (float *)alone.data + i * N;
         multiply(s->kernels, &gemm);
     }
-    assert_arrays_close(s, "a row alone", &alone, &together, K / 2);
+    assert_arrays_close(s, "a row alone", &alone, &together, K / 2.0);
 }
 
 static void a_thin_product_rounds_as_a_thick_one_does(void **state)
