@@ -97,7 +97,7 @@ static wf_value *ragged_mask(wf_graph *g, int64_t keys)
 
 static void attention_over_many_tiles_matches_its_decomposition(void **state)
 {
-    static const int64_t sizes[][2] = {{70, 70}, {100, 37}, {33, 80}, {2, 5}, {3, 0}, {0, 3}};
+    static const int64_t sizes[][2] = {{70, 70}, {100, 37}, {49, 80}, {2, 5}, {3, 0}, {0, 3}};
     wf_error err = {0};
     wf_sharding split;
     assert_ok(wf_sharding_parse(&split, "data:3", "length:data", &err), err);

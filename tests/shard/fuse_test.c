@@ -1,4 +1,4 @@
-/* Fused float32 programs against the same graphs in float64, which are left as they are. */
+/* Fused float32 programs against graphs that are left as they are, such as those in float64. */
 #include "src/graph/build.h"
 #include "src/graph/layers.h"
 #include "src/shard/program.h"
@@ -97,12 +97,48 @@ static void values_and_gradients_are_those_of_the_unfused_graph(void **state)
     compare_under_layouts(wf_relu, false);
 }
 
+/* Nearly the smallest product that is done in slabs, in both directions. Unless it is
+ * `fused`, other names keep its ops apart. */
+static test_trial large_layer(bool fused)
+{
+    wf_graph *g = new_graph(WF_FLOAT32);
+    wf_value *x = input(g, "x", WF_SHAPE({"batch", 1040}, {"d", 1040}));
+    wf_value *w = input(g, "w", WF_SHAPE({"d", 1040}, {"ff", 1000}));
+    wf_value *gate = input(g, "gate", WF_SHAPE({"batch", 1040}, {"ff", 1000}));
+    wf_value *bias = input(g, "bias", WF_SHAPE({"ff", 1000}));
+    wf_value *y = wf_dot(g, x, w, NULL);
+    if (fused)
+        return trial_of("large layer", g, wf_mul(g, gate, wf_add(g, y, bias)));
+    wf_value *apart = wf_rename(g, y, WF_NAMES("ff"), WF_NAMES("other"));
+    apart = wf_add(g, apart, wf_rename(g, bias, WF_NAMES("ff"), WF_NAMES("other")));
+    apart = wf_rename(g, apart, WF_NAMES("other"), WF_NAMES("ff"));
+    return trial_of("large layer", g, wf_mul(g, gate, apart));
+}
+
+static void each_slab_of_a_large_product_gets_its_share(void **state)
+{
+    (void)state;
+    test_trial trials[] = {large_layer(false), large_layer(true)};
+    test_results results[2];
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(count_steps(&trials[i], "all:1", "", "product_map"), i);
+        assert_int_equal(count_steps(&trials[i], "all:1", "", "product_sum"), i);
+        assert_true(trial_run(&trials[i], NULL, &results[i]));
+    }
+    assert_results_agree(&trials[1], &results[1], &results[0], 2e-5, "fused");
+    for (int i = 0; i < 2; i++) {
+        results_free(&results[i]);
+        trial_free(&trials[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_block_has_no_pass_for_its_activation_residual_or_biases),
         cmocka_unit_test(a_product_whose_rows_or_terms_are_split_stays_alone),
         cmocka_unit_test(values_and_gradients_are_those_of_the_unfused_graph),
+        cmocka_unit_test(each_slab_of_a_large_product_gets_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,8 +5,9 @@
 
 #include "src/base/memory.h"
 
-/* Queries in a tile. All of them pay for the keys that any sees, which counts under a window. */
-enum { TILE = 32, WINDOW_TILE = 24 };
+/* Queries in a tile. All of them pay for the keys that any sees, which counts under a window.
+ * Both are multiples of the register tile's six rows. */
+enum { TILE = 48, WINDOW_TILE = 24 };
 
 /* The parts of the scratch. Only the gradient uses the last two. */
 enum { PRODUCTS, KEYS_BY_DEPTH, WEIGHTS, VALUES_BY_DEPTH, WEIGHT_GRADS };
