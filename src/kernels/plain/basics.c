@@ -53,22 +53,22 @@ static int64_t gemm_scratch(int64_t m, int64_t n, int64_t k)
     return 0;
 }
 
-void WF_VARIANT(gemm_extras)(const wf_gemm *p)
+void WF_VARIANT(gemm_extras)(const wf_gemm *gemm)
 {
-    const wf_epilogue *e = p->epilogue;
-    for (int64_t j = 0; j < p->n; j++) {
-        for (int64_t i = 0; e && i < p->m; i++) {
-            const int64_t at = i * p->c_row + j * p->c_column;
+    const wf_epilogue *e = gemm->epilogue;
+    for (int64_t j = 0; j < gemm->n; j++) {
+        for (int64_t i = 0; e && i < gemm->m; i++) {
+            const int64_t at = i * gemm->c_row + j * gemm->c_column;
             const void *in[2];
-            in[e->place] = (const real *)p->c + at;
+            in[e->place] = (const real *)gemm->c + at;
             in[!e->place] = matrix_from(&e->operand, i, j).data;
             e->map(1, (real *)e->out + at, in, (const int64_t[]){1, 1});
         }
         double total = 0;
-        for (int64_t l = 0; p->b_sums && l < p->k; l++)
-            total += matrix_at(&p->b, l, j);
-        if (p->b_sums)
-            ((real *)p->b_sums)[j] += (real)total;
+        for (int64_t l = 0; gemm->b_sums && l < gemm->k; l++)
+            total += matrix_at(&gemm->b, l, j);
+        if (gemm->b_sums)
+            ((real *)gemm->b_sums)[j] += (real)total;
     }
 }
 
@@ -77,17 +77,17 @@ static double as_it_is(real x)
     return x;
 }
 
-static inline void multiply(const wf_gemm *p, double (*factor)(real x))
+static inline void multiply(const wf_gemm *gemm, double (*factor)(real x))
 {
-    for (int64_t i = 0; i < p->m; i++) {
-        for (int64_t j = 0; j < p->n; j++) {
-            double total = p->addend.data ? matrix_at(&p->addend, i, j) : 0;
-            for (int64_t l = 0; l < p->k; l++)
-                total += factor(matrix_at(&p->a, i, l)) * factor(matrix_at(&p->b, l, j));
-            ((real *)p->c)[i * p->c_row + j * p->c_column] = (real)total;
+    for (int64_t i = 0; i < gemm->m; i++) {
+        for (int64_t j = 0; j < gemm->n; j++) {
+            double total = gemm->addend.data ? matrix_at(&gemm->addend, i, j) : 0;
+            for (int64_t l = 0; l < gemm->k; l++)
+                total += factor(matrix_at(&gemm->a, i, l)) * factor(matrix_at(&gemm->b, l, j));
+            ((real *)gemm->c)[i * gemm->c_row + j * gemm->c_column] = (real)total;
         }
     }
-    WF_VARIANT(gemm_extras)(p);
+    WF_VARIANT(gemm_extras)(gemm);
 }
 
 static void gemm(const wf_gemm *p, void *scratch)

@@ -1,11 +1,11 @@
 /* What a product may be asked to do besides: a map of its result, and the sums of a factor. */
 #include "src/kernels/vector/matrices.h"
 
-void WF_VARIANT(gemm_epilogue)(const wf_gemm *p, int64_t i, int64_t j, int64_t m, int64_t n)
+void WF_VARIANT(gemm_epilogue)(const wf_gemm *gemm, int64_t i, int64_t j, int64_t m, int64_t n)
 {
-    const wf_epilogue *e = p->epilogue;
-    const bool by_rows = p->c_column == 1 || m == 1;
-    const int64_t c_stride = by_rows ? p->c_column : p->c_row;
+    const wf_epilogue *e = gemm->epilogue;
+    const bool by_rows = gemm->c_column == 1 || m == 1;
+    const int64_t c_stride = by_rows ? gemm->c_column : gemm->c_row;
     const int64_t length = by_rows ? n : m;
     const int64_t run = c_stride == 1 ? length : 1; /* a map writes neighbours */
     int64_t strides[2];
@@ -15,9 +15,9 @@ void WF_VARIANT(gemm_epilogue)(const wf_gemm *p, int64_t i, int64_t j, int64_t m
         for (int64_t first = 0; first < length; first += run) {
             const int64_t row = i + (by_rows ? line : first);
             const int64_t column = j + (by_rows ? first : line);
-            const int64_t at = row * p->c_row + column * p->c_column;
+            const int64_t at = row * gemm->c_row + column * gemm->c_column;
             const void *in[2];
-            in[e->place] = (const real *)p->c + at;
+            in[e->place] = (const real *)gemm->c + at;
             in[!e->place] = matrix_from(&e->operand, row, column).data;
             e->map(run, (real *)e->out + at, in, strides);
         }
