@@ -76,11 +76,25 @@ static inline void convert_to(int64_t count, wf_dtype to_type, void *to, wf_dtyp
         wf_element_set(to_type, to, i, wf_element_get(from_type, from, i));
 }
 
+/* Pixels come by the million. A compiler makes vectors of a loop whose length it knows. */
+static void widen_bytes(int64_t count, float *restrict to, const uint8_t *restrict from)
+{
+    enum { BLOCK = 16 };
+    int64_t i = 0;
+    for (; i + BLOCK <= count; i += BLOCK)
+        for (int j = 0; j < BLOCK; j++)
+            to[i + j] = from[i + j];
+    for (; i < count; i++)
+        to[i] = from[i];
+}
+
 void wf_elements_convert(int64_t count, wf_dtype to_type, void *to, wf_dtype from_type,
                          const void *from)
 {
     if (to_type == from_type && count > 0)
         memmove(to, from, (size_t)(count * wf_dtype_size(to_type)));
+    else if (to_type == WF_FLOAT32 && from_type == WF_UINT8)
+        widen_bytes(count, to, from);
     else if (to_type == WF_FLOAT32)
         convert_to(count, WF_FLOAT32, to, from_type, from);
     else if (to_type == WF_FLOAT64)

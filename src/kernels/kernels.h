@@ -87,6 +87,26 @@ typedef struct {
     void *b_sums; /* [n]: the sum of each column of b is added to it */
 } wf_gemm;
 
+/* c[m, n] = a[m, k] b[k, n], where a is read through tables and b is dense. The k terms are `runs`
+ * of `run` each: term l of run r in row i is a[a_rows[i] + a_runs[r] + l * a_step]. Row i of c is
+ * dense, and starts at c_rows[i]. */
+typedef struct {
+    int64_t m;
+    int64_t n;
+    int64_t runs;
+    int64_t run;
+    const void *a;
+    const int64_t *a_rows;
+    const int64_t *a_runs;
+    int64_t a_step;
+    const void *b;
+    void *c;
+    const int64_t *c_rows;
+    bool adds; /* to what c holds */
+} wf_indexed_gemm;
+
+enum { WF_INDEXED_TERM_BYTES = 256 }; /* of its aligned scratch, for each of the k terms */
+
 /* y = softmax(scale x) in each row of x[rows, width]; y may be x. Row i takes only its first
  * `seen + i` elements into account, and gives zero for any others. */
 typedef struct {
@@ -205,6 +225,7 @@ typedef struct {
     /* Bytes of aligned scratch that serve any product no larger than this in each size. */
     int64_t (*gemm_scratch)(int64_t m, int64_t n, int64_t k);
     void (*gemm)(const wf_gemm *gemm, void *scratch);
+    void (*gemm_indexed)(const wf_indexed_gemm *gemm, void *scratch);
 
     void (*softmax)(const wf_softmax_rows *rows, void *y);
     /* Turns `grad` from the gradient of one row of that y into the gradient of x. */

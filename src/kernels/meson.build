@@ -13,6 +13,7 @@ vector_sources = files(
   'vector/gemm.c',
   'vector/gemm_extras.c',
   'vector/gemm_few.c',
+  'vector/gemm_indexed.c',
   'vector/gemm_narrow.c',
   'vector/gemm_thin.c',
   'vector/gemm_tile.c',
@@ -21,6 +22,7 @@ vector_sources = files(
   'vector/maps.c',
   'vector/picked.c',
   'vector/random.c',
+  'vector/short_norms.c',
 )
 kernel_sets = {
   'plain': {

@@ -25,6 +25,12 @@ void WF_VARIANT(fill_maps)(wf_kernels *table);
 void WF_VARIANT(fill_layers)(wf_kernels *table);
 void WF_VARIANT(fill_lookups)(wf_kernels *table);
 void WF_VARIANT(fill_picked)(wf_kernels *table);
+void WF_VARIANT(gemm_indexed)(const wf_indexed_gemm *gemm, void *scratch);
+/* Each does as many of the first rows as it suits, and returns how many. The second adds to dscale
+ * and dbias. */
+int64_t WF_VARIANT(short_norms)(const wf_norm *norm, void *y);
+int64_t WF_VARIANT(short_norms_grad)(const wf_norm *norm, const void *dy, void *dx, void *dscale,
+                                     void *dbias);
 double WF_VARIANT(log_total)(int64_t count, const void *x);
 void WF_VARIANT(log_total_grad)(int64_t count, const void *x, double scale, double shift, void *y);
 /* Does a product's extras in passes of their own, for a kernel that has only computed c. */

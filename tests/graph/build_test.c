@@ -43,6 +43,19 @@ static void arrangements_move_the_right_elements(void **state)
     assert_values(g, wf_cumsum(g, x, "col", true), VALUES(6, 5, 3, 15, 11, 6));
 }
 
+static void many_short_rows_are_mapped_reduced_and_turned(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *rows = counting(g, (wf_dim){"row", 1001});
+    wf_value *bias = reals(g, WF_SHAPE({"col", 3}), (double[]){1, 10, 100});
+    wf_value *x = wf_sub(g, wf_mul(g, rows, bias), bias); /* (row - 1) bias */
+    assert_values(g, wf_sum(g, x, WF_NAMES("row")), VALUES(499499, 4994990, 49949900));
+    assert_values(g, wf_max(g, x, WF_NAMES("row")), VALUES(999, 9990, 99900));
+    assert_values(g, wf_slice(g, x, "row", 1000, 1), VALUES(999, 9990, 99900));
+    wf_value *back = wf_move_last(g, wf_neg(g, wf_move_last(g, x, "row")), "col");
+    assert_values(g, wf_slice(g, back, "row", 3, 2), VALUES(-2, -20, -200, -3, -30, -300));
+}
+
 static void top_k_breaks_ties_by_position(void **state)
 {
     wf_graph *g = *state;
@@ -219,6 +232,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(operands_meet_by_name_whatever_their_order),
         GRAPH_TEST(arrangements_move_the_right_elements),
+        GRAPH_TEST(many_short_rows_are_mapped_reduced_and_turned),
         GRAPH_TEST(top_k_breaks_ties_by_position),
         GRAPH_TEST(logsumexp_survives_huge_and_absent_terms),
         GRAPH_TEST(equal_nodes_are_one_node),

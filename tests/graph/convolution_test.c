@@ -121,7 +121,9 @@ static void response_and_gradients_follow_the_definition(void **state)
         {1, 8, 7, 2, 3, 3, 2, .stride = 3, .padding = 0},     /* some pixels are in no window */
         {2, 1, 2, 1, 1, 4, 4, .stride = 1, .padding = 3},     /* the window exceeds the image */
         {3, 4, 4, 5, 2, 1, 1, .stride = 1, .padding = 0},     /* a product for each pixel */
-        {3, 22, 26, 17, 19, 4, 4, .stride = 2, .padding = 1}, /* several blocks of patches */
+        {3, 22, 26, 17, 19, 4, 4, .stride = 2, .padding = 1}, /* several blocks of examples */
+        {2, 43, 50, 2, 3, 3, 3, .stride = 1, .padding = 1},   /* and of one example's rows */
+        {2, 75, 70, 1, 2, 5, 3, .stride = 2, .padding = 2},
     };
     for (int i = 0; i < WF_COUNT(cases); i++)
         check_geometry(&cases[i]);

@@ -221,9 +221,53 @@ static void the_plain_product_is_the_one_worked_by_hand(void **state)
     assert_memory_equal(c, ((double[]){8, 24, 8, 33}), sizeof c);
 }
 
+/* Rows of a overlap, and those of c are in reverse, with gaps. */
+static void check_indexed_products(const subject *s)
+{
+    enum { MOST_ROWS = 13, RUNS = 3, RUN = 5, TERMS = RUNS * RUN };
+    static const int64_t widths[] = {1, 3, 8, 16, 23, 32, 41, 64, 70};
+    static _Alignas(WF_ALIGNMENT) char scratch[TERMS * WF_INDEXED_TERM_BYTES];
+    for (int trial = 0; trial < (MOST_ROWS + 1) * WF_COUNT(widths); trial++) {
+        const int64_t m = trial % (MOST_ROWS + 1);
+        const int64_t n = widths[trial / (MOST_ROWS + 1)];
+        int64_t a_rows[MOST_ROWS];
+        int64_t c_rows[MOST_ROWS];
+        for (int64_t i = 0; i < m; i++) {
+            a_rows[i] = 3 * i;
+            c_rows[i] = (m - 1 - i) * (n + 2);
+        }
+        array got = array_random(s, m * (n + 2));
+        array want = array_copy(&got);
+        wf_indexed_gemm gemm = {m,
+                                n,
+                                RUNS,
+                                RUN,
+                                array_random(s, 100).data,
+                                a_rows,
+                                (int64_t[]){7, 0, 40},
+                                1 + trial % 3,
+                                array_random(s, TERMS * n).data,
+                                got.data,
+                                c_rows,
+                                trial % 5 < 2};
+        s->kernels->gemm_indexed(&gemm, scratch);
+        gemm.c = want.data;
+        s->plain->gemm_indexed(&gemm, scratch);
+        assert_arrays_close(s, "an indexed product", &got, &want, 2 + TERMS / 2.0);
+        arrays_release();
+    }
+}
+
+static void indexed_products_match_at_every_edge_of_a_tile(void **state)
+{
+    (void)state;
+    for_each_subject(check_indexed_products);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(indexed_products_match_at_every_edge_of_a_tile),
         cmocka_unit_test(small_products_match_with_any_strides_and_addend),
         cmocka_unit_test(long_and_skinny_products_match_across_cache_blocks),
         cmocka_unit_test(scratch_grows_with_each_size_up_to_a_bound),

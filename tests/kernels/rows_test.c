@@ -188,22 +188,23 @@ static void log_totals_match_with_huge_masked_and_nan_logits(void **state)
 
 static void compare_norms(const subject *s, int64_t width, bool centred)
 {
-    array x = array_random(s, ROWS * width);
+    const int64_t rows = 19; /* more than the lanes of any vector */
+    array x = array_random(s, rows * width);
     for (int64_t i = 0; i < width; i++) /* one row far from zero, where E x^2 - (E x)^2 fails */
         array_set(&x, i, array_get(&x, i) + 30);
     wf_norm norm = {
-        ROWS, width, 0.1, x.data, array_random(s, width).data, array_random(s, width).data,
+        rows, width, 0.1, x.data, array_random(s, width).data, array_random(s, width).data,
     };
     norm.bias = centred ? norm.bias : NULL;
-    array dy = array_random(s, ROWS * width);
+    array dy = array_random(s, rows * width);
     const char *const names[] = {"y", "dx", "dscale", "dbias"};
     array out[2][4];
     for (int side = 0; side < 2; side++) {
         const wf_kernels *kernels = side ? s->plain : s->kernels;
         array *o = out[side];
         for (int i = 0; i < 4; i++)
-            o[i] = array_random(s, i < 2 ? ROWS * width : width);
-        if (width % 2) {
+            o[i] = array_random(s, i < 2 ? rows * width : width);
+        if (width % 2 || width == 32) {
             o[1] = array_copy(&dy);
             norm.dx_addend = o[1].data;
         }

@@ -65,12 +65,19 @@ static bool broadcast_shape(wf_node *node, wf_error *err)
     return wf_node_output(node, x->dtype, shape, err);
 }
 
+/* A run as short as a pixel costs less to copy than to find, so an outer dimension serves. */
+enum { SHORT_RUN = 8 };
+
 static int64_t broadcast_prepare(wf_call *call)
 {
     broadcast_plan *plan = call->plan;
     const wf_shape *out = &call->out->shape;
     plan->runs = wf_loop_over(out, (const wf_shape *[]){out, &call->in->shape}, 2);
-    plan->run = wf_loop_take_inner(&plan->runs, plan->stride);
+    const int64_t *sizes = plan->runs.size;
+    int along = plan->runs.rank - 1;
+    for (int i = along - 1; i >= 0 && sizes[along] < SHORT_RUN; i--)
+        along = sizes[i] > sizes[along] ? i : along;
+    plan->run = wf_loop_take(&plan->runs, along, plan->stride);
     return 0;
 }
 
@@ -78,10 +85,11 @@ static int64_t broadcast_prepare(wf_call *call)
 static inline void copy_strided(char *to, const char *from, const broadcast_plan *plan,
                                 int64_t size)
 {
+    const int64_t to_step = plan->stride[0] * size;
     const int64_t step = plan->stride[1] * size;
     const int64_t count = plan->run;
     for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * size, from + i * step, (size_t)size);
+        memcpy(to + i * to_step, from + i * step, (size_t)size);
 }
 
 static void broadcast_kernel(const wf_call *call)
@@ -91,7 +99,7 @@ static void broadcast_kernel(const wf_call *call)
     for (wf_cursor at = {0}; at.index < plan->runs.count; wf_loop_next(&plan->runs, &at)) {
         char *to = wf_view_at(call->out, at.offset[0]);
         const char *from = wf_view_at(call->in, at.offset[1]);
-        if (plan->stride[1] == 1)
+        if (plan->stride[0] == 1 && plan->stride[1] == 1)
             memcpy(to, from, (size_t)(plan->run * size));
         else if (size == 4)
             copy_strided(to, from, plan, 4);

@@ -166,7 +166,7 @@ static wf_patches patches_of(const wf_call *call)
         .stride = call->attrs[STRIDE].integer,
         .in = filter->dims[2].size,
         .out = filter->dims[3].size,
-        .positions = 1,
+        .examples = 1,
         .element = wf_dtype_size(call->out[0].dtype),
     };
     for (int i = 0; i < 2; i++) {
@@ -176,24 +176,24 @@ static wf_patches patches_of(const wf_call *call)
         p.response[i] = response->shape.dims[side].size;
         p.padding[i] =
             call->attrs[PADDING].integer + image->first[side] - response->first[side] * p.stride;
-        p.positions *= p.response[i];
     }
     for (int i = 0; i < call->in[0].shape.rank - 3; i++)
-        p.positions *= call->in[0].shape.dims[i].size;
+        p.examples *= call->in[0].shape.dims[i].size;
     return p;
 }
 
 static double convolution_cost(const wf_call *call)
 {
     const wf_patches p = patches_of(call);
-    return 2 * (double)p.positions * (double)(p.window[0] * p.window[1] * p.in * p.out);
+    return 2 * (double)(p.examples * p.response[0] * p.response[1]) *
+           (double)(p.window[0] * p.window[1] * p.in * p.out);
 }
 
 static int64_t convolution_prepare(wf_call *call)
 {
     wf_patches *plan = call->plan;
     *plan = patches_of(call);
-    return wf_patches_scratch(plan, call->kernels);
+    return wf_patches_scratch(plan);
 }
 
 static const wf_convolution_spec example_spec = {"row", "column", .stride = 2, .padding = 1};

@@ -10,7 +10,8 @@ typedef struct {
     wf_map_kernel *map;
     int64_t run; /* elements in one call of it */
     int64_t stride[WF_MAP_INPUTS + 1];
-    wf_loop runs; /* over the output, then the inputs */
+    wf_loop runs;   /* over the output, then the inputs */
+    int64_t joined; /* short runs that go in one call, with a bias repeated to match; or 0 */
 } wf_map_plan;
 
 /* All that a map needs if it is one run, close together: a small model is mostly such calls. */
@@ -29,6 +30,12 @@ static inline void wf_map_run_direct(const wf_direct_map *direct)
 {
     direct->map(direct->count, direct->out, direct->in, direct->stride);
 }
+
+enum { WF_JOINED_ELEMENTS = 512 };
+
+/* How many of a loop's runs to treat as one, so that a call of a kernel is worth its cost; 0 if
+ * they are long or few. */
+int64_t wf_runs_to_join(const wf_loop *runs, int64_t run);
 
 bool wf_map_shape(wf_node *node, wf_error *err);
 int64_t wf_map_prepare(wf_call *call);

@@ -14,12 +14,12 @@ typedef struct {
     int64_t stride;
     int64_t in;
     int64_t out;
-    int64_t positions; /* of the response, over the whole batch */
-    int64_t element;   /* bytes */
+    int64_t examples;
+    int64_t element; /* bytes */
 } wf_patches;
 
 /* The bytes of scratch that each of the kernels needs. */
-int64_t wf_patches_scratch(const wf_patches *p, const wf_kernels *kernels);
+int64_t wf_patches_scratch(const wf_patches *p);
 
 /* Each writes the call's output from its two inputs; the call's plan is a wf_patches. */
 void wf_patches_to_response(const wf_call *call); /* image, filter */

@@ -1,13 +1,16 @@
 /* Sums, maxima and running sums along dimensions. */
 #include <math.h>
 
+#include "src/base/memory.h"
 #include "src/graph/build.h"
+#include "src/graph/ops/map.h"
 #include "src/graph/ops/rows.h"
 
 typedef struct {
     int64_t run;       /* neighbours in the input */
     int64_t stride[2]; /* of the output and the input, along a run */
     wf_loop runs;
+    int64_t joined; /* short runs that are taken at once, if all go to the same outputs; or 0 */
 } reduce_plan;
 
 static bool reduce_shape(wf_node *node, wf_error *err)
@@ -25,19 +28,45 @@ static int64_t reduce_prepare(wf_call *call)
     const wf_shape *in = &call->in->shape;
     plan->runs = wf_loop_over(in, (const wf_shape *[]){&call->out->shape, in}, 2);
     plan->run = wf_loop_take_inner(&plan->runs, plan->stride);
+    const bool piles_up = plan->stride[0] == 1 && plan->runs.stride[0][0] == 0;
+    plan->joined = piles_up ? wf_runs_to_join(&plan->runs, plan->run) : 0;
     return 0;
+}
+
+static const int64_t neighbours[] = {1, 1};
+
+/* Reduces the input to `joined` rows, and those to one. */
+static void reduce_joined(const wf_call *call, wf_map_kernel *join)
+{
+    const reduce_plan *plan = call->plan;
+    const int64_t count = plan->runs.count * plan->run;
+    const int64_t width = plan->joined * plan->run;
+    const int64_t size = wf_dtype_size(call->out->dtype);
+    _Alignas(WF_ALIGNMENT) double rows[WF_JOINED_ELEMENTS];
+    memcpy(rows, call->in->data, (size_t)(width * size));
+    for (int64_t first = width; first < count; first += width)
+        join(wf_min_i64(width, count - first), rows,
+             (const void *[]){rows, wf_view_at(call->in, first)}, neighbours);
+    for (int64_t left = plan->joined; left > 1; left -= left / 2) {
+        const char *last = (const char *)rows + (left - left / 2) * plan->run * size;
+        join(left / 2 * plan->run, rows, (const void *[]){rows, last}, neighbours);
+    }
+    memcpy(call->out->data, rows, (size_t)(plan->run * size));
 }
 
 /* A run either folds to one output, or joins as many outputs as it is long. */
 static void reduce(const wf_call *call, double neutral, double (*fold)(int64_t, const void *),
                    wf_map_kernel *join)
 {
-    static const int64_t neighbours[] = {1, 1};
     const reduce_plan *plan = call->plan;
     const wf_dtype dtype = call->out->dtype;
     const bool folds = plan->stride[0] == 0;
     if (folds && plan->run > 0 && plan->runs.count == 1) {
         wf_element_set(dtype, call->out->data, 0, fold(plan->run, call->in->data));
+        return;
+    }
+    if (plan->joined) {
+        reduce_joined(call, join);
         return;
     }
     wf_view_fill(call->out, neutral);

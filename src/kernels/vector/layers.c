@@ -144,7 +144,7 @@ INLINE void normalise(const wf_norm *norm, bool centred, void *y)
     int64_t width = norm->width;
     const real *scale = norm->scale;
     const real *bias = norm->bias;
-    for (int64_t row = 0; row < norm->rows; row++) {
+    for (int64_t row = WF_VARIANT(short_norms)(norm, y); row < norm->rows; row++) {
         const real *x = (const real *)norm->x + row * width;
         real *out = (real *)y + row * width;
         moments m = moments_of(x, width, (real)norm->epsilon, centred);
@@ -175,7 +175,8 @@ INLINE void normalise_grad(const wf_norm *norm, bool centred, const void *dy, vo
     EACH_VECTOR(i, n, width, vec_store(scale_sums + i, vec_of(0), n));
     if (centred)
         EACH_VECTOR(i, n, width, vec_store(bias_sums + i, vec_of(0), n));
-    for (int64_t row = 0; row < norm->rows; row++) {
+    const int64_t done = WF_VARIANT(short_norms_grad)(norm, dy, dx, dscale, dbias);
+    for (int64_t row = done; row < norm->rows; row++) {
         const real *x = (const real *)norm->x + row * width;
         const real *grad = (const real *)dy + row * width;
         real *out = (real *)dx + row * width;

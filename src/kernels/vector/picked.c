@@ -67,6 +67,7 @@ static void weigh_rows(const wf_picked_rows *p, const void *weights, void *y)
 
 void WF_VARIANT(fill_picked)(wf_kernels *table)
 {
+    table->gemm_indexed = WF_VARIANT(gemm_indexed);
     table->dot_rows = dot_rows;
     table->weigh_rows = weigh_rows;
 }
