@@ -151,6 +151,18 @@ static move next_move(const wf_buffer *from, const wf_placement *target)
     return m.axes ? m : all_gather(now, target);
 }
 
+/* A reduce-scatter needs room for all its terms and all its stripes at once. If it is cut into
+ * pieces of about this many elements, later stripes take the place of earlier terms. */
+enum { FULL_SCATTER = 1 << 21 };
+
+static bool is_full(const wf_step *step)
+{
+    int64_t count = 0;
+    for (int i = 0; i < step->in_count; i++)
+        count += wf_min_i64(wf_shape_count(&step->in[i]->value->shape), FULL_SCATTER);
+    return step->kind == WF_STEP_REDUCE_SCATTER && count >= FULL_SCATTER;
+}
+
 /* Values that are ready at the same time share a reduction or an exchange of halos, and so its
  * barriers: all the gradients of a step, say. Returns the position of one that `from` can join, or
  * -1. */
@@ -161,7 +173,7 @@ static int64_t joinable_step(const wf_steps *steps, const wf_buffer *from, const
         return -1;
     for (int64_t i = steps->count - 1; i >= from->ready_after; i--)
         if (steps->items[i].kind == m->kind && steps->items[i].axes == m->axes)
-            return i;
+            return is_full(&steps->items[i]) ? -1 : i;
     return -1;
 }
 

@@ -211,4 +211,5 @@ wf_value *wf_reshape(wf_graph *g, wf_value *x, const wf_names *from, const wf_sh
                     (wf_attr[]){{.names = from}, {.shape = to}});
 }
 
-const wf_op *const wf_view_ops[] = {&identity_op, &shared_op, &stop_gradient_op, &rename_op, &reshape_op, NULL};
+const wf_op *const wf_view_ops[] = {&identity_op, &shared_op,  &stop_gradient_op,
+                                    &rename_op,   &reshape_op, NULL};
