@@ -70,7 +70,8 @@ endforeach
 foreach name, set : kernel_sets
   if name != 'plain'
     core_libraries += static_library(name + '_bf16',
-      'vector/gemm_bfloat16.c', 'vector/gemm_few.c', 'vector/gemm_tile.c',
+      'vector/gemm_bfloat16.c', 'vector/gemm_few.c', 'vector/gemm_indexed_bfloat16.c',
+      'vector/gemm_tile.c',
       c_args: ['-DWF_SET=' + name + '_bf16', '-DWF_BASE_SET=' + name, '-DWF_REAL_BITS=32',
                '-DWF_WITH_PAIRS'] + set['flags'] + set.get('bf16_flags', []) + quick_checks,
       include_directories: root)

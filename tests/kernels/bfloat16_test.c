@@ -134,6 +134,53 @@ static void a_thin_product_rounds_as_a_thick_one_does(void **state)
     for_each_bfloat16_subject(check_rows_alone);
 }
 
+enum { MOST_ROWS = 53, MOST_RUNS = 9 };
+
+/* Rows come in stretches of 19 neighbours, as the elements of a patch do. */
+static void check_indexed(const subject *s, wf_indexed_gemm p)
+{
+    int64_t a_rows[MOST_ROWS];
+    int64_t c_rows[MOST_ROWS];
+    int64_t a_runs[MOST_RUNS];
+    for (int64_t i = 0; i < p.m; i++) {
+        a_rows[i] = i + i / 19 * 5;
+        c_rows[i] = (p.m - 1 - i) * (p.n + 3);
+    }
+    for (int64_t r = 0; r < p.runs; r++)
+        a_runs[r] = r * 41;
+    const int64_t k = p.runs * p.run;
+    const array got = array_random(s, c_rows[0] + p.n);
+    const array want = array_copy(&got);
+    const array scratch = array_random(s, k * WF_INDEXED_TERM_BYTES / (int64_t)sizeof(float));
+    p.a = array_random(s, a_rows[p.m - 1] + a_runs[p.runs - 1] + (p.run - 1) * p.a_step + 1).data;
+    p.b = array_random(s, k * p.n).data;
+    p.a_rows = a_rows;
+    p.a_runs = a_runs;
+    p.c_rows = c_rows;
+    p.c = got.data;
+    s->kernels->gemm_indexed(&p, scratch.data);
+    p.c = want.data;
+    s->plain->gemm_indexed(&p, scratch.data);
+    assert_arrays_close(s, "indexed", &got, &want, 2 + (double)k / 2);
+    arrays_release();
+}
+
+static void check_indexed_products(const subject *s)
+{
+    static const int64_t sizes[][4] = {
+        {1, 1, 1, 1}, {MOST_ROWS, 70, MOST_RUNS, 17}, {12, 16, 2, 32}, {7, 3, 3, 3}};
+    for (int i = 0; i < WF_COUNT(sizes); i++)
+        for (int how = 0; how < 4; how++)
+            check_indexed(s, (wf_indexed_gemm){sizes[i][0], sizes[i][1], sizes[i][2], sizes[i][3],
+                                               .a_step = how & 1 ? 1 : 6, .adds = how > 1});
+}
+
+static void indexed_products_match_across_gathered_pieces(void **state)
+{
+    (void)state;
+    for_each_bfloat16_subject(check_indexed_products);
+}
+
 static void a_name_says_whether_its_set_has_bfloat16(void **state)
 {
     (void)state;
@@ -154,6 +201,7 @@ int main(void)
         cmocka_unit_test(factors_round_to_the_nearest_even_in_every_way_of_packing),
         cmocka_unit_test(sums_and_addends_are_float32_without_denormals),
         cmocka_unit_test(a_thin_product_rounds_as_a_thick_one_does),
+        cmocka_unit_test(indexed_products_match_across_gathered_pieces),
         cmocka_unit_test(a_name_says_whether_its_set_has_bfloat16),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

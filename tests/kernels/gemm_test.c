@@ -262,6 +262,7 @@ static void indexed_products_match_at_every_edge_of_a_tile(void **state)
 {
     (void)state;
     for_each_subject(check_indexed_products);
+    for_each_bfloat16_subject(check_indexed_products);
 }
 
 int main(void)

@@ -73,7 +73,8 @@ static int compute_example(const char *name, bool rounded, wf_tensor **results)
 static void each_kind_of_product_rounds_forward_and_backward_and_stays_close(void **state)
 {
     (void)state;
-    static const char *const ops[] = {"product", "grouped_product", "attention", "local_attention"};
+    static const char *const ops[] = {"product", "grouped_product", "convolution", "attention",
+                                      "local_attention"};
     for (int i = 0; i < WF_COUNT(ops); i++) {
         wf_tensor *want[MOST_RESULTS];
         wf_tensor *got[MOST_RESULTS];
@@ -86,20 +87,6 @@ static void each_kind_of_product_rounds_forward_and_backward_and_stays_close(voi
             wf_tensor_unref(got[j]);
             wf_tensor_unref(want[j]);
         }
-    }
-}
-
-static void a_convolution_stays_in_float32(void **state)
-{
-    (void)state;
-    wf_tensor *want[MOST_RESULTS];
-    wf_tensor *got[MOST_RESULTS];
-    const int count = compute_example("convolution", false, want);
-    compute_example("convolution", true, got);
-    for (int j = 0; j < count; j++) {
-        assert_tensors_close(got[j], want[j], 0, 0);
-        wf_tensor_unref(got[j]);
-        wf_tensor_unref(want[j]);
     }
 }
 
@@ -228,7 +215,6 @@ int main(void)
         cmocka_unit_test(each_kind_of_product_rounds_forward_and_backward_and_stays_close),
         cmocka_unit_test(routers_and_optimizers_are_not_rounded),
         cmocka_unit_test(a_layout_changes_much_less_than_the_rounding_does),
-        cmocka_unit_test(a_convolution_stays_in_float32),
         cmocka_unit_test(a_frame_predictor_learns_as_it_does_in_float32),
     };
     return cmocka_run_group_tests(tests, select_bfloat16, NULL);

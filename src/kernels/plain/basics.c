@@ -96,6 +96,28 @@ static void gemm(const wf_gemm *p, void *scratch)
     multiply(p, as_it_is);
 }
 
+static inline void multiply_indexed(const wf_indexed_gemm *gemm, double (*factor)(real x))
+{
+    const wf_indexed_gemm p = *gemm;
+    for (int64_t i = 0; i < p.m; i++) {
+        const real *a = (const real *)p.a + p.a_rows[i];
+        real *c = (real *)p.c + p.c_rows[i];
+        for (int64_t j = 0; j < p.n; j++) {
+            double total = p.adds ? c[j] : 0;
+            for (int64_t l = 0; l < p.runs * p.run; l++)
+                total += factor(a[p.a_runs[l / p.run] + l % p.run * p.a_step]) *
+                         factor(((const real *)p.b)[l * p.n + j]);
+            c[j] = (real)total;
+        }
+    }
+}
+
+void WF_VARIANT(gemm_indexed)(const wf_indexed_gemm *gemm, void *scratch)
+{
+    (void)scratch;
+    multiply_indexed(gemm, as_it_is);
+}
+
 #if WF_REAL_BITS == 32
 /* The nearest number with 8 significant bits and the range of float32, ties to even. */
 static double as_bfloat16(real x)
@@ -113,9 +135,16 @@ static void gemm_bfloat16(const wf_gemm *p, void *scratch)
     multiply(p, as_bfloat16);
 }
 
+static void gemm_indexed_bfloat16(const wf_indexed_gemm *gemm, void *scratch)
+{
+    (void)scratch;
+    multiply_indexed(gemm, as_bfloat16);
+}
+
 void WF_VARIANT(fill_bfloat16)(wf_kernels *table)
 {
     table->gemm = gemm_bfloat16;
+    table->gemm_indexed = gemm_indexed_bfloat16;
 }
 #endif
 
@@ -149,4 +178,5 @@ void WF_VARIANT(fill)(wf_kernels *table)
     table->copy = copy;
     table->gemm_scratch = gemm_scratch;
     table->gemm = gemm;
+    table->gemm_indexed = WF_VARIANT(gemm_indexed);
 }

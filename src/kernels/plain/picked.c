@@ -26,26 +26,8 @@ static void weigh_rows(const wf_picked_rows *p, const void *weights, void *y)
     }
 }
 
-void WF_VARIANT(gemm_indexed)(const wf_indexed_gemm *gemm, void *scratch)
-{
-    (void)scratch;
-    const wf_indexed_gemm p = *gemm;
-    for (int64_t i = 0; i < p.m; i++) {
-        const real *a = (const real *)p.a + p.a_rows[i];
-        real *c = (real *)p.c + p.c_rows[i];
-        for (int64_t j = 0; j < p.n; j++) {
-            double total = p.adds ? c[j] : 0;
-            for (int64_t l = 0; l < p.runs * p.run; l++)
-                total += (double)a[p.a_runs[l / p.run] + l % p.run * p.a_step] *
-                         ((const real *)p.b)[l * p.n + j];
-            c[j] = (real)total;
-        }
-    }
-}
-
 void WF_VARIANT(fill_picked)(wf_kernels *table)
 {
-    table->gemm_indexed = WF_VARIANT(gemm_indexed);
     table->dot_rows = dot_rows;
     table->weigh_rows = weigh_rows;
 }

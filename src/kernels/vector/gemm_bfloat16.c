@@ -101,6 +101,14 @@ INLINE void pack_two_rows(const wf_gemm *p, int64_t l, bool is_last, real *panel
         vec_store(to, pair_two(even + j, stride, n - j, is_last), LANES);
 }
 
+void WF_VARIANT(pack_dense_b)(const wf_gemm *p, real *panels)
+{
+    for (int64_t l = 0; l + 1 < p->k; l += 2)
+        pack_two_rows(p, l, false, panels);
+    if (p->k % 2)
+        pack_two_rows(p, p->k - 1, true, panels);
+}
+
 /* The columns of b are paired a vector's worth at a time, in `spare`, and then turned: so there is
  * half as much to turn. */
 static void pack_columns(const wf_gemm *p, real *panels, real *spare)
@@ -116,19 +124,6 @@ static void pack_columns(const wf_gemm *p, real *panels, real *spare)
         real *panel = panels + j / TILE_WIDTH * TILE_WIDTH * pairs_in(p->k);
         BASE(copy)(pairs_in(p->k), LANES, &turned, panel + j % TILE_WIDTH, TILE_WIDTH);
     }
-}
-
-/* Into panels [pairs, TILE_WIDTH], whose last vector is padded. */
-static void pack_b(const wf_gemm *p, real *panels, real *spare)
-{
-    if (p->b.column != 1) {
-        pack_columns(p, panels, spare);
-        return;
-    }
-    for (int64_t l = 0; l + 1 < p->k; l += 2)
-        pack_two_rows(p, l, false, panels);
-    if (p->k % 2)
-        pack_two_rows(p, p->k - 1, true, panels);
 }
 
 /* At most ROWS_ACROSS rows of a, whose columns are dense, into panels [pairs, TILE_ROWS]. */
@@ -184,8 +179,8 @@ static bool packs_across(const wf_matrix *a)
     return a->row == 1 && a->column != 1;
 }
 
-/* Packs a, of at most ROWS_ACROSS rows, and multiplies it by the panels of b. */
-static void multiply_rows(const wf_gemm *p, const real *panels, real *a_pairs, lookahead *ahead)
+void WF_VARIANT(multiply_rows)(const wf_gemm *p, const real *panels, real *a_pairs,
+                               lookahead *ahead)
 {
     wf_gemm pairs = *p;
     pairs.k = pairs_in(p->k);
@@ -204,7 +199,10 @@ static void multiply_rows(const wf_gemm *p, const real *panels, real *a_pairs, l
 static void multiply_block(const wf_gemm *p, lookahead ahead, real *scratch)
 {
     real *a_pairs = scratch + b_panel_pairs(p->n, p->k);
-    pack_b(p, scratch, a_pairs);
+    if (p->b.column == 1)
+        WF_VARIANT(pack_dense_b)(p, scratch);
+    else
+        pack_columns(p, scratch, a_pairs);
     if (p->b_sums) /* They are of b before it is rounded. */
         BASE(sum_columns)(p->k, p->n, &p->b, p->b_sums);
     ahead.run_bytes = wf_min_i64(ahead.run_bytes, MOST_FETCHED);
@@ -217,7 +215,7 @@ static void multiply_block(const wf_gemm *p, lookahead ahead, real *scratch)
         const wf_epilogue epilogue = p->epilogue ? epilogue_part(p, i, 0) : (wf_epilogue){0};
         rows.epilogue = p->epilogue ? &epilogue : NULL;
         lookahead own = rows_of_a(p, i + most, most);
-        multiply_rows(&rows, scratch, a_pairs, ahead.runs > 0 ? &ahead : &own);
+        WF_VARIANT(multiply_rows)(&rows, scratch, a_pairs, ahead.runs > 0 ? &ahead : &own);
         if (rows.epilogue)
             BASE(gemm_epilogue)(&rows, 0, 0, rows.m, rows.n);
     }
@@ -272,4 +270,5 @@ void WF_VARIANT(fill_bfloat16)(wf_kernels *table)
 {
     table->gemm_scratch = gemm_scratch;
     table->gemm = gemm;
+    table->gemm_indexed = WF_VARIANT(gemm_indexed);
 }

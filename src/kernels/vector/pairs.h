@@ -22,6 +22,12 @@ void BASE(gemm_epilogue)(const wf_gemm *gemm, int64_t i, int64_t j, int64_t m, i
 void BASE(sum_columns)(int64_t m, int64_t n, const wf_matrix *x, real *sums);
 void BASE(gemm_blocks)(const wf_gemm *gemm, const blocking *blocks, void *scratch);
 
+/* Packs b, whose rows are dense, into panels [pairs, TILE_WIDTH] with the last vector padded. */
+void WF_VARIANT(pack_dense_b)(const wf_gemm *p, real *panels);
+/* Packs a into `a_pairs`, and multiplies it by the panels. It has at most 16 strips of rows. */
+void WF_VARIANT(multiply_rows)(const wf_gemm *p, const real *panels, real *a_pairs,
+                               lookahead *ahead);
+
 /* In every lane. A pair may look like a signalling NaN, so it is moved as a whole number. */
 INLINE vec pairs_of(const real *pair)
 {
