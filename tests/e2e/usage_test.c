@@ -18,6 +18,16 @@ static void help_describes_each_command_and_preset(void **state)
     assert_contains(weft_ok("--version").out, "weft 0.");
 }
 
+static void a_preset_is_profiled_on_data_and_nothing_is_stored(void **state)
+{
+    (void)state;
+    json_t *profile = program_json(weft_ok("profile", "next_frame_tiny", "--data=moving_shapes",
+                                           "--hparams=batch_size=1", "--steps=2", "--json"));
+    assert_int_equal(json_integer_value(json_object_get(profile, "turns")), 2);
+    json_decref(profile);
+    assert_false(scratch_exists("weft.db"));
+}
+
 static void presets_are_listed_with_their_sizes_and_settings(void **state)
 {
     (void)state;
@@ -127,6 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         program_test(help_describes_each_command_and_preset),
+        program_test(a_preset_is_profiled_on_data_and_nothing_is_stored),
         program_test(presets_are_listed_with_their_sizes_and_settings),
         program_test(mistake_in_the_words_is_bad_usage),
         program_test(commands_that_only_read_create_no_store),

@@ -2,16 +2,16 @@
 #include "tests/support/lua.h"
 #include "tests/support/program.h"
 
-#define SMALL                                                                      \
-    "cfg = config('moe_tiny', 'hidden_size=16,batch_size=4,eval_examples=4')\n"    \
-    "text = data.string(('the warp and the weft '):rep(99))\n"                     \
-    "function total(rows, key, op)\n"                                              \
-    "  local sum = 0\n"                                                            \
-    "  for _, row in ipairs(rows) do\n"                                            \
-    "    if not op or row.op == op then sum = sum + row[key] end\n"                \
-    "  end\n"                                                                      \
-    "  return sum\n"                                                               \
-    "end\n"                                                                        \
+#define SMALL                                                                   \
+    "cfg = config('moe_tiny', 'hidden_size=16,batch_size=4,eval_examples=4')\n" \
+    "text = data.string(('the warp and the weft '):rep(99))\n"                  \
+    "function total(rows, key, op)\n"                                           \
+    "  local sum = 0\n"                                                         \
+    "  for _, row in ipairs(rows) do\n"                                         \
+    "    if not op or row.op == op then sum = sum + row[key] end\n"             \
+    "  end\n"                                                                   \
+    "  return sum\n"                                                            \
+    "end\n"                                                                     \
     "function same(a, b) assert(math.abs(a - b) <= 1e-6 * b, a .. ' ~= ' .. b) end\n"
 
 static void the_parts_add_up_and_the_costliest_come_first(void **state)

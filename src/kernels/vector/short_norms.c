@@ -43,16 +43,16 @@ static int64_t grouped_rows(const wf_norm *norm)
     return norm->width <= 128 && norm->width % LANES == 0 ? norm->rows / LANES * LANES : 0;
 }
 
-int64_t WF_VARIANT(short_norms)(const wf_norm *given, void *y)
+int64_t WF_VARIANT(short_norms)(const wf_norm *norm, void *y)
 {
-    const wf_norm norm = *given;
-    const int64_t rows = grouped_rows(&norm);
+    const wf_norm n = *norm;
+    const int64_t rows = grouped_rows(&n);
     for (int64_t first = 0; first < rows; first += LANES) {
-        const group g = group_at(&norm, first);
+        const group g = group_at(&n, first);
         real *out = (real *)y + first * g.width;
         for (int64_t i = 0; i < g.width; i += LANES) {
-            const vec scale = vec_load((const real *)norm.scale + i, LANES);
-            const vec bias = norm.bias ? vec_load((const real *)norm.bias + i, LANES) : vec_of(0);
+            const vec scale = vec_load((const real *)n.scale + i, LANES);
+            const vec bias = n.bias ? vec_load((const real *)n.bias + i, LANES) : vec_of(0);
             UNROLL
             for (int r = 0; r < LANES; r++)
                 vec_store(out + r * g.width + i, vec_fma(standardised(&g, r, i), scale, bias),
@@ -99,26 +99,25 @@ INLINE vec shifts_of(const wf_norm *norm, const real *dy)
     return totals_of(sums) / (real)norm->width;
 }
 
-int64_t WF_VARIANT(short_norms_grad)(const wf_norm *given, const void *dy, void *dx, void *dscale,
+int64_t WF_VARIANT(short_norms_grad)(const wf_norm *norm, const void *dy, void *dx, void *dscale,
                                      void *dbias)
 {
-    const wf_norm norm = *given;
-    const int64_t rows = grouped_rows(&norm);
+    const wf_norm n = *norm;
+    const int64_t rows = grouped_rows(&n);
     for (int64_t first = 0; first < rows; first += LANES) {
-        const group g = group_at(&norm, first);
-        const vec stretch =
-            add_to_sums(&norm, &g, (const real *)dy + first * g.width, dscale, dbias);
-        const vec shift = shifts_of(&norm, (const real *)dy + first * g.width);
+        const group g = group_at(&n, first);
+        const vec stretch = add_to_sums(&n, &g, (const real *)dy + first * g.width, dscale, dbias);
+        const vec shift = shifts_of(&n, (const real *)dy + first * g.width);
         UNROLL
         for (int r = 0; r < LANES; r++) {
             for (int64_t i = 0, at = (first + r) * g.width; i < g.width; i += LANES, at += LANES) {
                 const vec dz = vec_load((const real *)dy + at, LANES) *
-                               vec_load((const real *)norm.scale + i, LANES);
+                               vec_load((const real *)n.scale + i, LANES);
                 const vec explained =
                     vec_fma(standardised(&g, r, i), vec_of(stretch[r]), vec_of(shift[r]));
                 vec own = (dz - explained) * g.inverse_sd[r];
-                if (norm.dx_addend)
-                    own += vec_load((const real *)norm.dx_addend + at, LANES);
+                if (n.dx_addend)
+                    own += vec_load((const real *)n.dx_addend + at, LANES);
                 vec_store((real *)dx + at, own, LANES);
             }
         }
