@@ -5,7 +5,7 @@
 #include "src/base/memory.h"
 
 /* A block stays in the second-level cache, but has enough positions to repay packing the filter. */
-enum { BLOCK_BYTES = 128 * 1024, BLOCK_POSITIONS = 1024, FEWEST_POSITIONS = 96 };
+enum { BLOCK_BYTES = 128 * 1024, BLOCK_POSITIONS = 1024, FEWEST_POSITIONS = 256 };
 
 /* Windows on an array [examples, sides, channels]. Pairs are rows, then columns. */
 typedef struct {

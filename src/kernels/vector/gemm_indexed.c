@@ -37,6 +37,7 @@ INLINE void multiply_tile(const panel *part, int64_t first, int height, int vect
     UNROLL
     for (int i = 0; i < height; i++) {
         rows[i] = (const real *)p->a + p->a_rows[first + i];
+        prefetch((real *)p->c + p->c_rows[first + i] + part->first, vectors * LANES);
         UNROLL
         for (int j = 0; j < vectors; j++)
             sums[i][j] = vec_of(0);
