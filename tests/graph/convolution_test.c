@@ -123,6 +123,7 @@ static void response_and_gradients_follow_the_definition(void **state)
         {3, 4, 4, 5, 2, 1, 1, .stride = 1, .padding = 0},     /* a product for each pixel */
         {3, 22, 26, 17, 19, 4, 4, .stride = 2, .padding = 1}, /* several blocks of examples */
         {2, 43, 50, 2, 3, 3, 3, .stride = 1, .padding = 1},   /* and of one example's rows */
+        {2, 5, 6, 32, 3, 3, 3, .stride = 2, .padding = 1},    /* pixels are spread apart */
         {2, 75, 70, 1, 2, 5, 3, .stride = 2, .padding = 2},
     };
     for (int i = 0; i < WF_COUNT(cases); i++)

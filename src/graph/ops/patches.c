@@ -17,6 +17,7 @@ typedef struct {
     int64_t padding[2];
     int64_t stride;
     int64_t element;
+    int64_t gap; /* unused elements after each pixel of the padded copy */
 } sliding;
 
 /* Some examples with all their rows of positions, or some rows of one. */
@@ -33,9 +34,14 @@ static int64_t reach(const sliding *s, int side, int64_t count)
     return count > 0 ? (count - 1) * s->stride + s->window[side] : 0;
 }
 
+static int64_t pitch(const sliding *s)
+{
+    return s->channels + s->gap;
+}
+
 static int64_t padded_row(const sliding *s)
 {
-    return reach(s, 1, s->positions[1]) * s->channels;
+    return reach(s, 1, s->positions[1]) * pitch(s);
 }
 
 static int64_t patch_size(const sliding *s)
@@ -74,10 +80,17 @@ static int64_t positions_in(const sliding *s, const block *b)
     return b->examples * b->rows * s->positions[1];
 }
 
+static void copy_pixels(const sliding *s, int64_t count, const char *from, char *to)
+{
+    const int64_t bytes = (s->gap ? 1 : count) * s->channels * s->element;
+    for (int64_t i = 0; i < (s->gap ? count : 1); i++)
+        memcpy(to + i * pitch(s) * s->element, from + i * bytes, (size_t)bytes);
+}
+
 /* Fills `to` with what the block's windows cover. */
 static void pad_block(const sliding *s, const block *b, const char *array, char *to)
 {
-    const int64_t pixel = s->channels * s->element;
+    const int64_t pixel = pitch(s) * s->element;
     const int64_t width = reach(s, 1, s->positions[1]);
     const int64_t before = wf_min_i64(wf_max_i64(s->padding[1], 0), width);
     const int64_t inside = wf_min_i64(s->sides[1] + s->padding[1], width) - before;
@@ -90,7 +103,7 @@ static void pad_block(const sliding *s, const block *b, const char *array, char 
             }
             const int64_t from = (example * s->sides[0] + y) * s->sides[1] + before - s->padding[1];
             memset(to, 0, (size_t)(before * pixel));
-            memcpy(to + before * pixel, array + from * pixel, (size_t)(inside * pixel));
+            copy_pixels(s, inside, array + from * s->channels * s->element, to + before * pixel);
             memset(to + (before + inside) * pixel, 0, (size_t)((width - before - inside) * pixel));
         }
     }
@@ -110,14 +123,8 @@ static void list_patches(const sliding *s, const block *b, int64_t columns, int6
 {
     const int64_t row = padded_row(s);
     list_offsets((int64_t[]){b->examples, b->rows, columns},
-                 (int64_t[]){reach(s, 0, b->rows) * row, s->stride * row, s->stride * s->channels},
+                 (int64_t[]){reach(s, 0, b->rows) * row, s->stride * row, s->stride * pitch(s)},
                  offsets);
-}
-
-/* Where the first `columns` elements of each row of a patch are, from its start. */
-static void list_patch(const sliding *s, int64_t columns, int64_t *offsets)
-{
-    list_offsets((int64_t[]){1, s->window[0], columns}, (int64_t[]){0, padded_row(s), 1}, offsets);
 }
 
 /* The scratch */
@@ -178,7 +185,7 @@ static void slide_filter(const wf_call *call, const sliding *s, const results *t
     const workspace w = workspace_in(scratch, s);
     const block first = first_block(s);
     list_patches(s, &first, s->positions[1], w.a_rows);
-    list_patch(s, 1, w.a_runs);
+    list_offsets((int64_t[]){1, 1, s->window[0]}, (int64_t[]){0, 0, padded_row(s)}, w.a_runs);
     list_offsets((int64_t[]){first.examples, first.rows, s->positions[1]}, to->strides, w.c_rows);
     for (block b = first; b.examples > 0 && !wf_call_give_up(call); next_block(s, &first, &b)) {
         pad_block(s, &b, call->in[0].data, w.padded);
@@ -221,13 +228,23 @@ void wf_patches_to_response(const wf_call *call)
     slide_filter(call, &s, &to, call->scratch);
 }
 
+/* The filter's gradient reads one channel of pixel after pixel. If those were a multiple of four
+ * lines apart, they would compete for a few sets of the cache. */
+static sliding over_spread_image(const wf_patches *p)
+{
+    sliding s = over_image(p);
+    s.gap = p->in * p->element % (4 * (int64_t)WF_ALIGNMENT) == 0 ? WF_ALIGNMENT / p->element : 0;
+    return s;
+}
+
 void wf_patches_to_filter(const wf_call *call)
 {
     const wf_patches *p = call->plan;
-    const sliding s = over_image(p);
+    const sliding s = over_spread_image(p);
     const workspace w = workspace_in(call->scratch, &s);
     const block first = first_block(&s);
-    list_patch(&s, s.window[1] * s.channels, w.a_rows);
+    list_offsets((int64_t[]){s.window[0], s.window[1], s.channels},
+                 (int64_t[]){padded_row(&s), pitch(&s), 1}, w.a_rows);
     list_patches(&s, &first, 1, w.a_runs);
     list_offsets((int64_t[]){1, 1, patch_size(&s)}, (int64_t[]){0, 0, p->out}, w.c_rows);
     wf_view_fill(call->out, 0);
@@ -242,7 +259,7 @@ void wf_patches_to_filter(const wf_call *call)
             .a = w.padded,
             .a_rows = w.a_rows,
             .a_runs = w.a_runs,
-            .a_step = s.stride * s.channels,
+            .a_step = s.stride * pitch(&s),
             .b = wf_view_at(&call->in[1], position * p->out),
             .c = call->out->data,
             .c_rows = w.c_rows,
@@ -325,7 +342,8 @@ void wf_patches_to_image(const wf_call *call)
 int64_t wf_patches_scratch(const wf_patches *p)
 {
     const sliding s = over_image(p);
-    int64_t bytes = workspace_bytes(&s);
+    const sliding spread = over_spread_image(p);
+    int64_t bytes = wf_max_i64(workspace_bytes(&s), workspace_bytes(&spread));
     for (int64_t i = 0; i < phase_count(p); i++) {
         const phase f = phase_at(p, i);
         bytes = wf_max_i64(bytes, phase_filter_bytes(p, &f) + workspace_bytes(&f.over_response));
