@@ -14,6 +14,7 @@
 #define USUAL_SECONDS 1.0
 
 enum { FEWEST_TURNS = 3 };
+enum { GROWTH = 16 }; /* the most times that a stretch of the warm-up is longer than the last */
 
 typedef struct {
     wf_engine *engine;
@@ -62,13 +63,22 @@ static int64_t turns_within(double seconds, double each)
     return (int64_t)ceil(seconds / fmax(each, 1e-7));
 }
 
-/* The first turn is slow, as it touches the memory and runs the setup. */
+/* The first turn is slow, as it touches the memory and runs the setup. A few short turns say little
+ * of their pace, so the stretches grow until one is long enough. */
 static bool warm_up(profiler *p, double *seconds, wf_error *err)
 {
-    return run_stretch(p, 1, seconds, err) &&
-           run_stretch(p, turns_within(WARM_UP_SECONDS, *seconds), seconds, err);
+    if (!run_stretch(p, 1, seconds, err))
+        return false;
+    int64_t wanted = turns_within(WARM_UP_SECONDS, *seconds);
+    do {
+        if (!run_stretch(p, wf_min_i64(wanted, GROWTH * p->turns), seconds, err))
+            return false;
+        wanted = turns_within(WARM_UP_SECONDS, *seconds);
+    } while (wanted > 2 * p->turns);
+    return true;
 }
 
+/* They start at zero. */
 static bool attach_timings(profiler *p, wf_error *err)
 {
     for (const wf_executable *e = p->engine->executables; e; e = e->next) {
@@ -88,6 +98,17 @@ static void detach_timings(const wf_engine *engine)
     for (const wf_executable *e = engine->executables; e; e = e->next)
         for (int d = 0; d < engine->team_size; d++)
             e->routine->instances[d].timings = NULL;
+}
+
+/* After a warm-up whose turns took `seconds`. Reading the clock can make a short turn many times
+ * longer, so its pace is taken again. */
+static bool count_usual_turns(profiler *p, double seconds, int64_t *turns, wf_error *err)
+{
+    if (p->turns >= GROWTH &&
+        !(attach_timings(p, err) && run_stretch(p, p->turns / GROWTH, &seconds, err)))
+        return false;
+    *turns = wf_max_i64(turns_within(USUAL_SECONDS, seconds), FEWEST_TURNS);
+    return true;
 }
 
 /* Describing */
@@ -292,9 +313,10 @@ json_t *wf_engine_profile(wf_engine *engine, const wf_workload *workload, wf_err
     double plain = 0;
     double timed = 0;
     p.totals = wf_arena_alloc(&p.memory, engine->team_size, sizeof *p.totals, err);
-    bool ok = p.totals && warm_up(&p, &plain, err) && attach_timings(&p, err);
-    const int64_t usual = wf_max_i64(turns_within(USUAL_SECONDS, plain), FEWEST_TURNS);
-    ok = ok && run_stretch(&p, workload->turns > 0 ? workload->turns : usual, &timed, err);
+    int64_t turns = workload->turns;
+    const bool ok = p.totals && warm_up(&p, &plain, err) &&
+                    (turns > 0 || count_usual_turns(&p, plain, &turns, err)) &&
+                    attach_timings(&p, err) && run_stretch(&p, turns, &timed, err);
     json_t *profile = ok ? describe(&p, plain, err) : NULL;
     detach_timings(engine);
     wf_arena_clear(&p.memory);

@@ -99,13 +99,19 @@ static void warn_of_warmup(const wf_trainer *t)
                         warmup, span);
 }
 
-static void warn(const wf_trainer *t)
+static void warn_of_speed(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
     const char *text;
     for (int i = 0; (text = wf_executable_warning(t->training.buckets[0].executable, i)); i++)
         wf_watcher_note(watcher, true, "%s", text);
     wf_warn_of_precision(watcher, wf_config_string(t->config, "precision"));
+}
+
+static void warn(const wf_trainer *t)
+{
+    const wf_watcher *watcher = t->run->watcher;
+    warn_of_speed(t);
     warn_of_data(t, &t->training);
     warn_of_data(t, &t->evaluation);
     warn_of_patience(t);
@@ -212,7 +218,10 @@ static json_t *profile(wf_run *run, int64_t turns, wf_error *err)
 {
     wf_trainer t = {.run = run, .config = run->settings};
     const wf_workload steps = {"step", turns, &t, wf_trainer_rehearse};
-    json_t *result = get_ready(&t, err) ? wf_engine_profile(t.engine, &steps, err) : NULL;
+    const bool ready = get_ready(&t, err);
+    if (ready)
+        warn_of_speed(&t);
+    json_t *result = ready ? wf_engine_profile(t.engine, &steps, err) : NULL;
     tear_down(&t);
     return result;
 }

@@ -146,7 +146,13 @@ bool wf_trainer_rehearse(void *trainer, wf_device *device, int64_t turn, wf_erro
     wf_trainer *t = trainer;
     const int64_t step = t->run->step + turn + 1;
     outcome o = {t, device, NULL, step, wf_schedule_rate(&t->schedule, (double)(step - 1))};
-    return compute(&o, err);
+    if (!compute(&o, err))
+        return false;
+    return isfinite(scalar(&o, WF_OUTPUT_LOSS) + scalar(&o, WF_OUTPUT_GRAD_NORM)) ||
+           wf_fail(err,
+                   "training diverges at step %" PRId64 ", and such a step leaves out the "
+                   "optimizer; time it with a lower learning_rate",
+                   step);
 }
 
 wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, wf_error *err)

@@ -31,6 +31,7 @@ static void without_the_instructions_it_says_so_once_and_is_float32(void **state
                     "products in float32, since those kernels have no bfloat16");
     const char *twice = "for _ = 1, 2 do runs(1):decode('a', {length = 3}) end";
     assert_int_equal(warnings_in(without_bfloat16("-e", twice)), 1);
+    assert_int_equal(warnings_in(without_bfloat16("profile", "1", "--steps", "1")), 1);
 }
 
 static void plan_gives_the_precision_that_would_be_used(void **state)

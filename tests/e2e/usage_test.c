@@ -25,6 +25,7 @@ static void a_preset_is_profiled_on_data_and_nothing_is_stored(void **state)
                                            "--hparams=batch_size=1", "--steps=2", "--json"));
     assert_int_equal(json_integer_value(json_object_get(profile, "turns")), 2);
     json_decref(profile);
+    assert_refused(weft("profile", "moe_tyni", "--data=text.txt"), 1, "'weft presets' lists them");
     assert_false(scratch_exists("weft.db"));
 }
 

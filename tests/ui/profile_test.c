@@ -76,6 +76,13 @@ static void a_run_is_timed_from_its_checkpoint_and_stays_as_it_was(void **state)
     assert_refuses(state, "profile(3)", "a run, a config or the name of a preset");
 }
 
+static void steps_that_diverge_are_not_passed_off_as_whole(void **state)
+{
+    assert_runs(state, SMALL "cfg.warmup_steps = 1\n"
+                             "cfg.learning_rate = 1e30");
+    assert_refuses(state, "profile(cfg, {data = text, steps = 5, mesh = 'data:2'})", "diverges");
+}
+
 static void a_fit_is_timed_by_its_gradient(void **state)
 {
     assert_runs(state, "local model = joint.named{x = dist.normal(0, 1)}\n"
@@ -91,6 +98,7 @@ int main(void)
         lua_test(it_has_the_collectives_of_the_plan),
         lua_test(accumulated_batches_count_as_calls),
         lua_test(a_run_is_timed_from_its_checkpoint_and_stays_as_it_was),
+        lua_test(steps_that_diverge_are_not_passed_off_as_whole),
         lua_test(a_fit_is_timed_by_its_gradient),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

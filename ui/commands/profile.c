@@ -9,6 +9,7 @@
 
 static json_t *measure(wf_session *session, wf_run run, int64_t steps, wf_error *err)
 {
+    run.watcher = wf_terminal_notes();
     session->computing = true;
     json_t *profile = wf_run_profile(&run, steps, err);
     session->computing = false;
@@ -69,8 +70,11 @@ static json_t *profile_run(wf_session *session, const wf_arguments *arguments,
                            const wf_profile_options *options, wf_error *err)
 {
     int64_t id = 0;
-    if (!wf_argument_run(session, arguments, &id, err))
+    if (!wf_argument_run(session, arguments, &id, err)) {
+        if (wf_argument_given(arguments, "--data"))
+            wf_error_append(err, "; if you meant a preset, 'weft presets' lists them");
         return NULL;
+    }
     if (!wf_argument_given(arguments, "--hparams") && !wf_argument_given(arguments, "--mimic-adam"))
         return wf_session_profile(session, id, wf_argument_text(arguments, "--data"), options, err);
     wf_error_set(err, WF_BAD_USAGE,
