@@ -249,8 +249,8 @@ typedef struct {
     const char *name; /* such as "avx512" or "plain" */
     const wf_kernels *float32;
     const wf_kernels *float64;
-    /* NULL if the set has none. It is float32, but for `gemm` first rounding each element of a and
-     * b to bfloat16: to the nearest, ties to even, denormals to zero. */
+    /* NULL if the set has none. It is float32, but for `gemm` and `gemm_indexed` first rounding
+     * each element of a and b to bfloat16: to the nearest, ties to even, denormals to zero. */
     const wf_kernels *bfloat16;
 } wf_kernel_set;
 

@@ -174,8 +174,8 @@ static void add_tensors(wf_text *out, const json_t *plan)
     if (mirrors > 0)
         wf_text_add(out, "  and %d of state, each shaped and split as its weight is\n", mirrors);
     if (shares_state(plan))
-        wf_text_add(out, "  Devices with copies of a weight each keep a stripe of its state, and "
-                         "update that stripe.\n");
+        wf_text_add(out, "  Devices with copies of a weight each keep a stripe of its state,\n"
+                         "  and update that stripe.\n");
 }
 
 /* They are listed under each way of sending, so that it need not be repeated. */
