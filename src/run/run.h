@@ -8,6 +8,7 @@
 #include "src/run/monitor.h"
 
 typedef struct wf_control wf_control;
+typedef struct wf_ranks wf_ranks;
 
 /* One stretch of computing, from the start or from a checkpoint. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     bool begun;
     wf_control *control; /* NULL unless it runs in the background */
     int64_t until;       /* for a rerun: it ends after this step and no other, with a checkpoint */
+    wf_ranks *ranks;     /* that all execute it; NULL for this process alone */
 
     /* The above is borrowed. wf_run_execute makes and frees the rest. */
     json_t *changes;     /* the recipe's, and those made since */
