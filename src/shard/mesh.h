@@ -9,11 +9,32 @@ typedef struct {
     const char *axis;
 } wf_rule;
 
+/* How a sum over devices is made. Each leaves the same bits on every member of a group. */
+typedef enum {
+    WF_ALL_REDUCE_TREE,         /* one fixed binary tree, whatever the number of processes */
+    WF_ALL_REDUCE_NATIVE,       /* within each process, and then by MPI's own all-reduce */
+    WF_ALL_REDUCE_RING,         /* each stripe is summed from neighbour to neighbour */
+    WF_ALL_REDUCE_HIERARCHICAL, /* to the leaders of subgroups, among those, and back */
+} wf_all_reduce;
+
+enum { WF_PACK_EACH = -1 };
+
+/* How the devices combine their work, which changes a result by rounding at most. */
+typedef struct {
+    wf_all_reduce all_reduce;
+    bool bfloat16; /* the float32 terms of a sum travel rounded to that */
+    /* The gradients travel in this many collectives of about equal size. WF_PACK_EACH gives each
+     * tensor its own, and 0 leaves it to lowering. */
+    int packs;
+    bool owned; /* a value that replicas share is whole on one of them, not in stripes on all */
+} wf_teamwork;
+
 /* A plain value. {0} is one device. Devices are numbered row-major over the mesh. */
 typedef struct {
     wf_shape mesh;
     int rule_count;
     wf_rule rules[WF_MAX_RULES];
+    wf_teamwork teamwork;
 } wf_sharding;
 
 /* Reads "data:2;model:2" and "batch:data;d_ff:model". NULL is the same as "". */
