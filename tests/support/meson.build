@@ -2,6 +2,7 @@ support_sources = files(
   'display.c',
   'graphs.c',
   'media_files.c',
+  'mpirun.c',
   'pictures.c',
   'program.c',
   'stepping.c',
@@ -12,9 +13,13 @@ support_sources = files(
   'trial.c',
 )
 
+mpirun = find_program('mpirun.openmpi', 'mpirun', required: false)
+
 test_dependencies += declare_dependency(link_with: static_library('support', support_sources,
   c_args: [
     '-DWF_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     '-DWF_PROGRAM="@0@"'.format(meson.project_build_root() / 'weft'),
+    '-DWF_MPI_MODULE="@0@"'.format(meson.project_build_root() / 'weft-mpi.so'),
+    '-DWF_MPIRUN="@0@"'.format(mpirun.found() ? mpirun.full_path() : ''),
   ],
   dependencies: test_dependencies))

@@ -74,10 +74,15 @@ static bool attach(const char *terminal)
 static _Noreturn void become_program(const program_options *options, int number,
                                      const char *const *words)
 {
-    char *arguments[MOST_WORDS + 2] = {strdup(WF_PROGRAM)};
+    char *arguments[2 * MOST_WORDS + 2] = {0};
+    int count = 0;
+    for (int i = 0; options->launcher && i < MOST_WORDS && options->launcher[i]; i++)
+        arguments[count++] = strdup(options->launcher[i]);
+    arguments[count++] = strdup(WF_PROGRAM);
     for (int i = 0; i < MOST_WORDS && words[i]; i++)
-        arguments[i + 1] = strdup(words[i]);
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* A failed test leaves nothing running. */
+        arguments[count++] = strdup(words[i]);
+    /* A failed test leaves nothing running. A launcher must live to end what it started. */
+    prctl(PR_SET_PDEATHSIG, options->launcher ? SIGTERM : SIGKILL);
     signal(SIGINT, SIG_DFL);
     unsetenv("WEFT_DB");
     unsetenv("DISPLAY");
@@ -90,8 +95,8 @@ static _Noreturn void become_program(const program_options *options, int number,
         redirect(STDOUT_FILENO, options->output ? options->output : out.text, O_WRONLY | O_CREAT) &&
         redirect(STDERR_FILENO, stream_name(number, "err").text, O_WRONLY) &&
         (!options->terminal || attach(options->terminal)))
-        execv(WF_PROGRAM, arguments);
-    perror(WF_PROGRAM);
+        execv(arguments[0], arguments);
+    perror(arguments[0]);
     _exit(COULD_NOT_START);
 }
 

@@ -19,6 +19,8 @@ typedef struct {
     const char *variable; /* "NAME=value", added to the environment */
     const char *output;   /* a file to take standard output, which is then not collected */
     const char *terminal; /* a pseudo-terminal to take all three streams */
+    /* The path and arguments of a program that starts it; they end in NULL. */
+    const char *const *launcher;
 } program_options;
 
 typedef struct {

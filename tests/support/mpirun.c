@@ -1,0 +1,161 @@
+#include "tests/support/mpirun.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "src/base/system.h"
+
+enum { MOST_WORDS = 64, MOST_RANKS = 16, PATIENCE_SECONDS = 60, NAP_MICROSECONDS = 2000 };
+
+void skip_without_mpi(void)
+{
+    const char *reason = access(WF_MPI_MODULE, F_OK) != 0 ? "weft was built without MPI"
+                         : access(WF_MPIRUN, X_OK) != 0   ? "there is no mpirun"
+                                                          : NULL;
+    if (!reason)
+        return;
+    print_message("skipped: %s; install libopenmpi-dev and openmpi-bin, and build afresh\n",
+                  reason);
+    skip();
+}
+
+/* Starting */
+
+static void append(const char **list, const char *const *words)
+{
+    int count = 0;
+    while (list[count])
+        count++;
+    for (int i = 0; words && words[i]; i++) {
+        require(count < MOST_WORDS);
+        list[count++] = words[i];
+    }
+}
+
+/* Open MPI has no frame pointers, so only the slow unwinder can tell its leaks from weft's. */
+static wf_phrase sanitizer_variable(void)
+{
+    const char *given = getenv("ASAN_OPTIONS");
+    return wf_format("ASAN_OPTIONS=fast_unwind_on_malloc=0:%s", given ? given : "");
+}
+
+program mpirun_start(int ranks, const mpirun_options *options, const char *const *words)
+{
+    static const mpirun_options plain = {0};
+    options = options ? options : &plain;
+    skip_without_mpi();
+    require(ranks <= MOST_RANKS);
+    const wf_phrase count = wf_format("%d", ranks);
+    const wf_phrase sanitizer = sanitizer_variable();
+    const char *launcher[MOST_WORDS + 1] = {WF_MPIRUN, "-n", count.text, "-x", sanitizer.text};
+    append(launcher, WORDS("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"));
+    append(launcher, WORDS("--mca", "oob_tcp_if_include", "lo"));
+    append(launcher, WORDS("--mca", "btl_tcp_if_include", "lo"));
+    append(launcher, WORDS("--mca", "btl", options->tcp ? "self,tcp" : "self,vader"));
+    /* Or it would look for ssh and for fast networks, which takes most of a second. */
+    append(launcher, WORDS("--mca", "plm", "isolated", "--mca", "pml", "ob1"));
+    append(launcher, options->flags);
+    program_options launched = options->program;
+    launched.launcher = launcher;
+    return program_start(&launched, words);
+}
+
+/* Finding the ranks */
+
+static FILE *open_process_file(pid_t pid, const char *name)
+{
+    return fopen(wf_format("/proc/%d/%s", (int)pid, name).text, "rb");
+}
+
+/* -1 if it has none, as a child has until it becomes the program. */
+static int rank_of(pid_t pid)
+{
+    static const char name[] = "OMPI_COMM_WORLD_RANK=";
+    FILE *file = open_process_file(pid, "environ");
+    if (!file)
+        return -1;
+    char *entry = NULL;
+    size_t room = 0;
+    int rank = -1;
+    while (getdelim(&entry, &room, '\0', file) > 0)
+        if (strncmp(entry, name, strlen(name)) == 0)
+            rank = (int)strtol(entry + strlen(name), NULL, 10);
+    free(entry);
+    fclose(file);
+    return rank;
+}
+
+/* The parent follows the name, which is in brackets, and a letter for the state. */
+static pid_t parent_of(pid_t pid)
+{
+    char line[256] = {0};
+    FILE *file = open_process_file(pid, "stat");
+    if (!file)
+        return 0;
+    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+    fclose(file);
+    return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+/* Sets the places of the ranks that mpirun now has. */
+static void find_ranks(program running, pid_t *pids)
+{
+    DIR *folder = opendir("/proc");
+    require(folder);
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        const int rank = pid > 0 && parent_of(pid) == running.pid ? rank_of(pid) : -1;
+        if (rank >= 0 && rank < MOST_RANKS)
+            pids[rank] = pid;
+    }
+    closedir(folder);
+}
+
+/* Waiting */
+
+/* It leaves the status to be collected. */
+static bool has_ended(program running)
+{
+    siginfo_t info = {0};
+    require(waitid(P_PID, (id_t)running.pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0);
+    return info.si_pid != 0;
+}
+
+static _Noreturn void give_up(program running, const char *complaint)
+{
+    pid_t pids[MOST_RANKS] = {0};
+    find_ranks(running, pids);
+    for (int rank = 0; rank < MOST_RANKS; rank++)
+        if (pids[rank] > 0)
+            kill(pids[rank], SIGKILL);
+    kill(running.pid, SIGKILL);
+    test_fail("%s, saying: %s", complaint, program_wait(running).err);
+}
+
+pid_t mpirun_rank(program running, int rank)
+{
+    require(rank >= 0 && rank < MOST_RANKS);
+    const double deadline = wf_seconds() + PATIENCE_SECONDS;
+    pid_t pids[MOST_RANKS] = {0};
+    for (find_ranks(running, pids); pids[rank] == 0; find_ranks(running, pids)) {
+        if (has_ended(running) || wf_seconds() > deadline)
+            give_up(running, "the job has no such rank");
+        usleep(NAP_MICROSECONDS);
+    }
+    return pids[rank];
+}
+
+program_result mpirun_wait(program running)
+{
+    const double deadline = wf_seconds() + PATIENCE_SECONDS;
+    while (!has_ended(running)) {
+        if (wf_seconds() > deadline)
+            give_up(running, "the job did not end, and was killed");
+        usleep(NAP_MICROSECONDS);
+    }
+    return program_wait(running);
+}
