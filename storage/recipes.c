@@ -124,7 +124,7 @@ json_t *wf_store_list_stretches(wf_store *store, int64_t id, wf_error *err)
         store, id,
         "SELECT json_object('from_step', from_step, 'steps', steps, 'mesh', mesh,"
         " 'layout', layout, 'version', version, 'kernels', kernels,"
-        " 'started', started) FROM stretches WHERE run = ?1 ORDER BY from_step",
+        " 'ranks', ranks, 'started', started) FROM stretches WHERE run = ?1 ORDER BY from_step",
         err);
 }
 

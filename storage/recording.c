@@ -158,15 +158,16 @@ static bool begin_stretch(sqlite3 *db, void *context, wf_error *err)
         return false;
 
     const wf_cell stretch[] = {
-        wf_sql_integer(recording->id), wf_sql_integer(call->step),  wf_sql_integer(recipe->steps),
-        wf_sql_text(recipe->mesh),     wf_sql_text(recipe->layout), wf_sql_text(recipe->version),
-        wf_sql_text(recipe->kernels),
+        wf_sql_integer(recording->id), wf_sql_integer(call->step),
+        wf_sql_integer(recipe->steps), wf_sql_text(recipe->mesh),
+        wf_sql_text(recipe->layout),   wf_sql_text(recipe->version),
+        wf_sql_text(recipe->kernels),  wf_sql_integer(wf_max_i64(recipe->ranks, 1)),
     };
     int64_t milliseconds = 0;
     const bool ok =
         wf_sql_run(db,
-                   "INSERT INTO stretches (run, from_step, steps, mesh, layout, version, kernels)"
-                   " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+                   "INSERT INTO stretches (run, from_step, steps, mesh, layout, version, kernels,"
+                   " ranks) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
                    (wf_sql_values){WF_COUNT(stretch), stretch}, err) &&
         wf_sql_run(db,
                    "UPDATE runs SET status = 'running', message = NULL, step = ?2, steps = ?3,"

@@ -20,6 +20,7 @@ typedef struct {
     char *data_digest;
     char *version;     /* of weft */
     char *kernels;     /* the kernel set */
+    int ranks;         /* that compute it this time, which wf_run_begin tells the recorder */
     char *source;      /* the command, or the lines typed, that made the run */
     json_t *config;    /* setting → value */
     json_t *options;   /* whatever else the kind needs */

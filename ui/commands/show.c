@@ -71,8 +71,10 @@ static void add_stretch(wf_grid *grid, const json_t *stretch, const char *precis
                  from == 0 ? "" : wf_format(" from step %" PRId64, from).text,
                  wf_json_string(stretch, "version"), wf_json_string(stretch, "kernels"));
     wf_grid_cell(grid, "%s", "");
-    wf_grid_cell(grid, "mesh %s, layout %s", or_none(wf_json_string(stretch, "mesh")),
-                 or_none(wf_json_string(stretch, "layout")));
+    const int64_t ranks = wf_json_integer(stretch, "ranks");
+    wf_grid_cell(grid, "mesh %s, layout %s%s", or_none(wf_json_string(stretch, "mesh")),
+                 or_none(wf_json_string(stretch, "layout")),
+                 ranks > 1 ? wf_format(", on %" PRId64 " ranks", ranks).text : "");
     if (!precision || !wf_same(precision, "bfloat16"))
         return;
     const char *used = wf_precision_used(precision, wf_json_string(stretch, "kernels"));
