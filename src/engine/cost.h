@@ -7,7 +7,8 @@
 /* How often a scan's body runs each time that the scan does. */
 int64_t wf_scan_turns(const wf_step *scan);
 
-/* What a device sends in one collective. For ragged rows it is the most that it can be. */
+/* What a device sends in one collective, within one process; traffic.h has other deals. For ragged
+ * rows it is the most that it can be. */
 int64_t wf_step_sent_bytes(const wf_routine *routine, int64_t position, int device);
 
 typedef struct {

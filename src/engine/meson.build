@@ -1,5 +1,6 @@
 core_sources += files(
   'barrier.c',
+  'box.c',
   'collectives.c',
   'cost.c',
   'engine.c',
@@ -7,12 +8,16 @@ core_sources += files(
   'execute.c',
   'load.c',
   'memory_plan.c',
+  'party.c',
   'plan.c',
   'profile.c',
+  'rounds.c',
   'routine.c',
+  'rows.c',
   'scalars.c',
   'scan.c',
   'threads.c',
   'tiles.c',
+  'traffic.c',
   'variables.c',
 )

@@ -1,0 +1,17 @@
+/* Ragged rows move between the members that have their tokens (sources) and the one that has their
+ * expert (its holder). A source keeps its rows in the order of their experts, and a holder keeps
+ * each expert's rows in the order of their sources.
+ *
+ * Between ranks this takes two trips: first each source says how many rows it has for each expert,
+ * and then just those rows travel. */
+#ifndef WF_ENGINE_ROWS_H
+#define WF_ENGINE_ROWS_H
+
+#include "src/engine/rounds.h"
+
+/* Or else they come back. */
+bool wf_rows_go_to_experts(const wf_step *step);
+/* What a station sends on the first trip. */
+int64_t wf_row_count_bytes(const wf_collective *c);
+
+#endif
