@@ -8,5 +8,6 @@ read_globals = {
   "runs", "sample", "scan", "show", "tensor", "train", "video", "watch", "where",
   "compare", "delete_runs", "gc", "new_run", "sweep",
   "concat", "eye", "fill", "positions", "stack",
+  "expand_by_device", "mesh", "reduce_by_device",
   "weft",
 }

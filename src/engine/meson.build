@@ -16,6 +16,8 @@ core_sources += files(
   'rows.c',
   'scalars.c',
   'scan.c',
+  'shards.c',
+  'shards_moves.c',
   'threads.c',
   'tiles.c',
   'traffic.c',

@@ -236,6 +236,17 @@ wf_value *wf_relabel(wf_graph *g, wf_value *x, const char *name, const wf_labels
     return wf_reshape(g, x, WF_NAMES(name), WF_SHAPE({name, dim->size, labels}));
 }
 
+const wf_labels *wf_labels_part(const wf_labels *labels, int64_t first, int64_t count,
+                                wf_error *err)
+{
+    const char **texts = wf_alloc_array(count, sizeof *texts, err);
+    for (int64_t i = 0; texts && i < count; i++)
+        texts[i] = wf_labels_at(labels, first + i);
+    const wf_labels *part = texts ? wf_labels_intern(texts, count, err) : NULL;
+    free(texts);
+    return part;
+}
+
 wf_value *wf_slice_labelled(wf_graph *g, wf_value *x, const wf_dim *dim, int64_t first,
                             int64_t count)
 {
@@ -243,11 +254,7 @@ wf_value *wf_slice_labelled(wf_graph *g, wf_value *x, const wf_dim *dim, int64_t
     if (!x || !wf_dim_labels(dim))
         return x;
     wf_error err;
-    const char **texts = wf_alloc_array(count, sizeof *texts, &err);
-    for (int64_t i = 0; texts && i < count; i++)
-        texts[i] = wf_labels_at(dim->labels, first + i);
-    const wf_labels *labels = texts ? wf_labels_intern(texts, count, &err) : NULL;
-    free(texts);
+    const wf_labels *labels = wf_labels_part(dim->labels, first, count, &err);
     return labels ? wf_relabel(g, x, dim->name, labels) : wf_graph_reject(g, &err);
 }
 

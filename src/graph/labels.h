@@ -26,6 +26,9 @@ void wf_lexicon_clear(wf_lexicon *lexicon);
 /* Labels last as long as the process, and equal lists share one, so compare them with ==. They must
  * be distinct, and UTF-8. Any thread may call it. */
 const wf_labels *wf_labels_intern(const char *const *texts, int64_t count, wf_error *err);
+/* Those at `count` positions from `first`. */
+const wf_labels *wf_labels_part(const wf_labels *labels, int64_t first, int64_t count,
+                                wf_error *err);
 int64_t wf_labels_count(const wf_labels *labels);
 /* As it was given, so not fit for a terminal: see wf_label_text. Positions count from 0. */
 const char *wf_labels_at(const wf_labels *labels, int64_t position);

@@ -11,6 +11,8 @@ static bool lower_leaf(wf_lowering *l, const wf_value *x, wf_buffer_kind kind)
     wf_placement placement = {0}; /* Every device can read all of a constant. */
     if (kind != WF_BUFFER_CONSTANT && !wf_place_value(l->sharding, x, &placement, l->err))
         return false;
+    if (kind == WF_BUFFER_INPUT && l->request.arrival)
+        placement = *l->request.arrival;
     const wf_axes shared =
         wf_value_is_shared(x) ? wf_share_out(l->sharding, &x->shape, &placement) : 0;
     wf_buffer *buffer = wf_add_version(l, kind, x, &placement);

@@ -29,7 +29,7 @@ static inline bool wf_share_has_halo(wf_share share)
 }
 
 /* {0} is replicated everywhere. */
-typedef struct {
+typedef struct wf_placement {
     wf_share along[WF_MAX_MESH_AXES];
 } wf_placement;
 

@@ -30,6 +30,9 @@ typedef struct {
     bool writes_early;
     /* Optional: a real scalar. Unless it is finite, no device writes. */
     wf_value *guard;
+    /* Optional: where every input arrives and every output is left, whatever the layout says. */
+    const struct wf_placement *arrival;
+    const struct wf_placement *departure;
 } wf_request;
 
 #endif

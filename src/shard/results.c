@@ -57,7 +57,9 @@ static bool place_output(wf_lowering *l, const wf_value *y, wf_placement *placem
                        "%s holds the rows sent to experts, whose number varies, so it cannot be "
                        "a result; combine the rows first",
                        wf_value_title(y).text);
-    *placement = (wf_placement){0};
+    *placement = l->request.departure ? *l->request.departure : (wf_placement){0};
+    if (l->request.departure)
+        return true;
     if (l->request.form != WF_OUTPUTS_WHOLE && !wf_place_value(l->sharding, y, placement, l->err))
         return false;
     for (int axis = 0; l->request.form == WF_OUTPUTS_UNREDUCED && axis < WF_MAX_MESH_AXES; axis++) {

@@ -101,6 +101,14 @@ static void the_example_of_tensors_runs(void **state)
                     "tensor [day=4, town=2]");
 }
 
+static void the_example_of_devices_matches_one_device(void **state)
+{
+    (void)state;
+    const char *out = weft_ok("run", source_path("assets/examples/devices.lua").text).out;
+    assert_contains(out, "model-parallel y matches one device");
+    assert_contains(out, "The all-reduce along data sent 384 B in all.");
+}
+
 /* Runs a command that the demonstration printed, up to the end of its line. */
 static void follow_advice(const char *line)
 {

@@ -33,7 +33,8 @@ static void lua_is_completed_by_its_place(void **state)
     scratch_write("plays.csv", "height,width\n1,2\n");
     assert_runs(state, "rain = tensor({{1}}, 'town', 'day') cfg = config('moe_tiny')\n"
                        "deep = {inner = {x = rain}} t = data.table('plays.csv', {rows = 'r'})\n"
-                       "m = joint.named{width = dist.normal(0, 1)} s = 'a'");
+                       "m = joint.named{width = dist.normal(0, 1)} s = 'a'\n"
+                       "grid = mesh('data:2;model:2') parts = grid:split(rain)");
     const example examples[] = {
         {"1 + rai", "rain"},
         {"for index = 1, 2 do\nprint(inde", "index"},
@@ -46,6 +47,10 @@ static void lua_is_completed_by_its_place(void **state)
         {"rain:sum('town', 'd", "day"},
         {"dot(rain, f(1, 2), \"to", "town"},
         {"rain:at{to", "town = "},
+        {"grid:index('mo", "model"},
+        {"parts:all_to_all('da", "data"},
+        {"parts:all_to_all('data', 'da", "day"},
+        {"parts:shift('data', 1, {wr", "wrap = "},
         {"m:given{wi", "width = "},
         {"config('next_frame_ti", "next_frame_tiny"},
         {"config('moe_tiny', 'dropout=0,num_exp", "num_experts="},

@@ -47,7 +47,8 @@ typedef struct {
     /* Optional, for completion: the keys of `get`, and the names that methods take, as dimensions.
      */
     wf_lua_lister *fields, *labels;
-    bool announced; /* the prompt prints it even when it is only assigned to a name */
+    wf_lua_lister *axes; /* likewise: those of its mesh */
+    bool announced;      /* the prompt prints it even when it is only assigned to a name */
 } wf_lua_type;
 
 /* Rows and types must outlive the state. A dotted name makes its table, or adds to it. */

@@ -80,6 +80,9 @@ void wf_lua_push_results(lua_State *L, wf_graph *g, wf_value *const *values, int
 /* Adds a tensor's dimensions and type, and its values in rows, leaving out the middle of each long
  * dimension. One with no dimensions is just its number. */
 void wf_tensor_describe(wf_text *text, const wf_tensor *t);
+/* Only the rows, each after a newline, of a tensor with dimensions and elements. They fit in
+ * `columns`, and a number takes `width` or more. Returns what it takes; `text` may be NULL. */
+int wf_tensor_add_rows(wf_text *text, const wf_tensor *t, int columns, int width);
 /* Pushes nested lists, or a number. */
 void wf_lua_push_lists(lua_State *L, const wf_tensor *t);
 

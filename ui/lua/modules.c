@@ -12,6 +12,8 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_matrices,
     wf_lua_open_scan,
     wf_lua_open_moe,
+    wf_lua_open_devices,
+    wf_lua_open_shards,
     wf_lua_open_labels,
     wf_lua_open_table,
     wf_lua_open_dist,

@@ -13,6 +13,8 @@ void wf_lua_open_assembling(lua_State *L);
 void wf_lua_open_matrices(lua_State *L);
 void wf_lua_open_scan(lua_State *L);
 void wf_lua_open_moe(lua_State *L);
+void wf_lua_open_devices(lua_State *L);
+void wf_lua_open_shards(lua_State *L);
 void wf_lua_open_json(lua_State *L);
 void wf_lua_open_labels(lua_State *L);
 void wf_lua_open_table(lua_State *L);

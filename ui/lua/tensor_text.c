@@ -110,40 +110,48 @@ static void add_block(printer *p, int d, int64_t offset)
     }
 }
 
-static void add_values(wf_text *text, const wf_tensor *t, const wf_shape *shape)
-{
-    printer p = {.t = t, .shape = shape};
-    const int rank = shape->rank;
-    for (int d = 0; d < rank; d++)
-        p.limit[d] = rank <= 2 ? 10 : d == rank - 2 ? 4 : rank == 3 ? 4 : 2;
-    p.limit[rank - 1] = wf_line_width() / 3;
-    add_block(&p, 0, 0);
-    const int room = wf_line_width() - p.margin;
-    const int each = p.width + GAP;
-    if (shape->dims[rank - 1].size > room / each)
-        p.limit[rank - 1] = wf_max_i64((room - (int)strlen("  ...")) / each / 2, 1) * 2;
-    p.text = text;
-    add_block(&p, 0, 0);
-}
-
-void wf_tensor_describe(wf_text *text, const wf_tensor *t)
+static wf_shape shape_to_show(const wf_tensor *t)
 {
     wf_shape shape = *wf_tensor_shape(t);
-    const wf_dim *levels = wf_tensor_levels(t);
-    if (shape.rank == 0) {
-        const int digits = wf_tensor_dtype(t) == WF_FLOAT32 ? 7 : 14;
-        wf_text_add(text, "%s", format_element(t, 0, digits).text);
-        return;
-    }
-    wf_text_add(text, "tensor %s %s", wf_shape_text(&shape).text,
-                levels ? "categorical" : wf_dtype_name(wf_tensor_dtype(t)));
-    if (levels)
-        wf_text_add(text, " of %s", wf_shape_text(&(wf_shape){1, {*levels}}).text);
     const wf_dim *last = &shape.dims[shape.rank - 1];
     if (shape.rank > 2 && last->size == 1 && !wf_dim_labels(last))
         shape.rank--; /* A grey picture is a matrix, and not a column for each of its rows. */
     if (shape.rank == 1 && wf_dim_labels(shape.dims))
         shape.dims[shape.rank++] = (wf_dim){"", 1}; /* Each label has a line. */
+    return shape;
+}
+
+int wf_tensor_add_rows(wf_text *text, const wf_tensor *t, int columns, int width)
+{
+    const wf_shape shape = shape_to_show(t);
+    printer p = {.t = t, .shape = &shape, .width = width};
+    const int rank = shape.rank;
+    for (int d = 0; d < rank; d++)
+        p.limit[d] = rank <= 2 ? 10 : d == rank - 2 ? 4 : rank == 3 ? 4 : 2;
+    p.limit[rank - 1] = columns / 3;
+    add_block(&p, 0, 0);
+    const int room = columns - p.margin;
+    const int each = p.width + GAP;
+    if (shape.dims[rank - 1].size > room / each)
+        p.limit[rank - 1] = wf_max_i64((room - (int)strlen("  ...")) / each / 2, 1) * 2;
+    p.text = text;
+    add_block(&p, 0, 0);
+    return p.width;
+}
+
+void wf_tensor_describe(wf_text *text, const wf_tensor *t)
+{
+    const wf_shape *shape = wf_tensor_shape(t);
+    const wf_dim *levels = wf_tensor_levels(t);
+    if (shape->rank == 0) {
+        const int digits = wf_tensor_dtype(t) == WF_FLOAT32 ? 7 : 14;
+        wf_text_add(text, "%s", format_element(t, 0, digits).text);
+        return;
+    }
+    wf_text_add(text, "tensor %s %s", wf_shape_text(shape).text,
+                levels ? "categorical" : wf_dtype_name(wf_tensor_dtype(t)));
+    if (levels)
+        wf_text_add(text, " of %s", wf_shape_text(&(wf_shape){1, {*levels}}).text);
     if (wf_tensor_count(t) > 0)
-        add_values(text, t, &shape);
+        wf_tensor_add_rows(text, t, wf_line_width(), 0);
 }

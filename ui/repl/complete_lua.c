@@ -1,6 +1,6 @@
 /* Completing Lua. Inside a call, the function's signature says what the argument is: a parameter
- * named `dim`, `path`, `preset`, `settings`, `run` or `topic` gets words of that kind, and the
- * names in its braces are its options. */
+ * named `dim`, `axis`, `path`, `preset`, `settings`, `run` or `topic` gets words of that kind, and
+ * the names in its braces are its options. */
 #include "src/models/family.h"
 #include "ui/lua/config.h"
 #include "ui/lua/internal.h"
@@ -219,6 +219,14 @@ static void offer_labels(lua_State *L, wf_completion *c, const char *callee, con
     }
 }
 
+static void offer_axes(lua_State *L, wf_completion *c, const char *callee)
+{
+    push_owner(L, callee);
+    const wf_lua_type *type = wf_lua_type_of(L, -1);
+    if (type)
+        offer_listed(L, c, type->axes, "");
+}
+
 /* The config that the code names last, in a variable or as a preset; NULL if there is none. */
 static const wf_config *find_config(lua_State *L, const char *code)
 {
@@ -290,6 +298,8 @@ static void offer_string(lua_State *L, const completer *k)
         offer_members(L, k->c, wf_format("%s.", wf_token_text(k->last[1]).text).text);
     else if (wf_token_is(parameter, "dim"))
         offer_labels(L, k->c, call.callee.text, "");
+    else if (wf_token_is(parameter, "axis"))
+        offer_axes(L, k->c, call.callee.text);
     else if (wf_token_is(parameter, "preset") || wf_token_is(parameter, "cfg"))
         wf_offer_presets(k->c);
     else if (wf_token_is(parameter, "settings"))
