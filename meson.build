@@ -30,6 +30,11 @@ shipped += shared_module('weft-ffmpeg', ffmpeg_sources,
   name_prefix: '', name_suffix: 'so', gnu_symbol_visibility: 'hidden',
   include_directories: root, dependencies: ffmpeg_dependencies,
   install: true, install_dir: companion_folder)
+if mpi.found()
+  shipped += shared_module('weft-mpi', mpi_sources,
+    name_prefix: '', name_suffix: 'so', gnu_symbol_visibility: 'hidden',
+    include_directories: root, dependencies: mpi, install: true, install_dir: companion_folder)
+endif
 shipped += executable('weft-viewer', 'ui/viewer/main.c', dependencies: viewer_window,
   install: true, install_dir: companion_folder)
 

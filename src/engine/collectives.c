@@ -251,7 +251,7 @@ bool wf_run_collective(wf_device *device, const wf_routine *routine, int64_t pos
 {
     const wf_step *step = &routine->program->steps.items[position];
     const wf_seat *seat = &device->seats[step->axes];
-    const exchange x = {device, seat, seat->group->barrier.size, routine, position};
+    const exchange x = {device, seat, seat->group->size, routine, position};
     if (!wf_meet(device, seat))
         return false;
     device->traffic.collectives[step->kind]++;
@@ -273,7 +273,7 @@ bool wf_sum_over_team(wf_device *device, double *values, int64_t count)
         const stretch s = {starts, WF_FLOAT64, WF_MAP_ADD, 0, wf_min_i64(count, WF_SHARED_SUMS)};
         for (int64_t i = 0; i < s.count; i++)
             device->terms[i] = values[i];
-        if (!wf_meet(device, seat))
+        if (!wf_share_terms(device, s.count))
             return false;
         if (s.count > 0)
             reduce_tree(&s, 0, engine->team_size, values);

@@ -9,10 +9,26 @@
 #include "src/engine/engine.h"
 #include "src/engine/routine.h"
 
+/* The members are in rising order, so those of one rank are neighbours. */
 typedef struct {
-    wf_barrier barrier;
-    int *members; /* device numbers */
+    wf_barrier barrier; /* of the local members */
+    int size;
+    int *members;    /* device numbers */
+    int first_local; /* the members [first_local, first_local + local_count) are in this rank */
+    int local_count;
+    wf_axes axes;
 } wf_group;
+
+static inline bool wf_group_is_local(const wf_group *group)
+{
+    return group->local_count == group->size;
+}
+
+/* A channel for each member, which no other member or group has. The first serves the group. */
+static inline int wf_group_channel(const wf_group *group, int member)
+{
+    return WF_HOST_CHANNEL + 1 + (group->members[member] << WF_MAX_MESH_AXES) + (int)group->axes;
+}
 
 /* A device's place in one group. */
 typedef struct {
@@ -25,6 +41,7 @@ enum { WF_SHARED_SUMS = 512, WF_AXIS_SETS = 1 << WF_MAX_MESH_AXES };
 struct wf_device {
     wf_engine *engine;
     int number; /* in the engine: team after team */
+    int rank;   /* If it is another, the device has no thread, memory or prepared kernels here. */
     pthread_t thread;
     wf_error fault;               /* what a kernel found wrong */
     const atomic_bool *interrupt; /* while its program can be abandoned, and otherwise NULL */
@@ -33,8 +50,11 @@ struct wf_device {
     double counted_to;      /* the time up to which `busy` is complete */
     _Atomic double busy[2]; /* seconds, by `in_collective` */
     bool in_collective;
+    bool is_past_guard;          /* in this call */
+    double polled_at;            /* when it last listened for the failure of a rank */
     wf_seat seats[WF_AXIS_SETS]; /* by the axes of a group, once a program needs them */
     double terms[WF_SHARED_SUMS];
+    struct wf_mailbox *mailbox; /* if it leads a team that has members in other ranks */
 };
 
 /* All the groups along some axes, in all teams. */
@@ -49,7 +69,7 @@ typedef struct {
     wf_dtype dtype;
     wf_shape shape;
     wf_placement placement;
-    void **slices; /* by device number */
+    void **slices; /* by device number; NULL for those of other ranks */
 } wf_stored_variable;
 
 /* The working memory of executables that take turns. The arrays are by device number. */
@@ -73,11 +93,15 @@ struct wf_engine {
     int teams;
     int team_size;
     bool tolerant;
-    wf_device *devices;
+    wf_ranks *ranks;
+    wf_device *devices; /* of all ranks */
+    wf_device_range local;
+    bool crowded; /* they are more than the cores */
     wf_grouping groupings[WF_AXIS_SETS];
     WF_LIST(wf_stored_variable) variables;
     wf_executable *executables;
-    int64_t bytes; /* of all variables and workspaces */
+    wf_arena mailboxes;
+    int64_t bytes; /* of all variables and workspaces in this rank */
 
     /* While a driver runs. */
     wf_driver *driver;
@@ -87,8 +111,17 @@ struct wf_engine {
     wf_error error;
 };
 
+static inline const wf_seat *wf_team_seat(const wf_device *device)
+{
+    return &device->seats[wf_all_axes(&device->engine->sharding)];
+}
+
 /* engine.c */
 
+/* A rank's devices. */
+wf_device_range wf_devices_of(const wf_engine *engine, int rank);
+/* Those of a team that are in a rank; perhaps none. */
+wf_device_range wf_members_in(const wf_engine *engine, int team, int rank);
 /* Runs the executable's setup, unless its workspace still has the results. Fails as that does. */
 bool wf_take_turn(wf_device *device, const wf_executable *executable);
 /* Gives the error of a call that has failed on a device. Returns false. */
@@ -104,12 +137,53 @@ int64_t wf_working_bytes(wf_executable *const *executables, int count, int devic
 /* Seats every device in its group along these axes. */
 bool wf_form_groups(wf_engine *engine, wf_axes axes, wf_error *err);
 void wf_free_groups(wf_engine *engine);
-/* Waits for the rest of a group. False if a device has failed. */
+/* Waits for the group's other members in this rank. False if a device has failed. */
 bool wf_meet(wf_device *device, const wf_seat *seat);
-/* Stops all devices, at their next meeting or call. */
+/* Stops all devices of all ranks, at their next meeting or call. */
 void wf_stop_all(wf_device *failed);
 /* wf_engine_run, on only the first teams. */
 bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context, wf_error *err);
+
+/* across.c: what devices do with those of other ranks. False is as for wf_meet. */
+
+/* Makes room for what the teams' leaders send and receive. */
+bool wf_open_mailboxes(wf_engine *engine, wf_error *err);
+/* wf_ranks_exchange, counted as waiting. */
+bool wf_device_exchange(wf_device *device, const wf_message *sends, int send_count,
+                        const wf_message *receives, int receive_count);
+/* Waits for the whole team, in all ranks. */
+bool wf_meet_team(wf_device *device);
+/* The same, after which this rank has the first `count` terms of every member. */
+bool wf_share_terms(wf_device *device, int64_t count);
+/* wf_run_routine, on an engine across ranks. */
+bool wf_run_routine_across(wf_device *device, const wf_routine *routine, wf_key key);
+/* After a driver, tells all ranks the traffic and the busy times of all devices. */
+bool wf_share_counters(wf_engine *engine, wf_error *err);
+
+/* gather.c */
+
+/* Puts together, in some ranks, a value of which the devices of one team have slices. */
+typedef struct {
+    const wf_engine *engine;
+    int team;
+    wf_view (*slice_of)(const void *context, int device); /* with data if it is local */
+    const void *context;
+    int first_rank; /* [first_rank, end_rank) get it */
+    int end_rank;
+    int channel;
+} wf_gathering;
+
+/* Fills a box of the value. One thread calls it in each rank that has a member or gets the box. */
+bool wf_gather_box(const wf_gathering *g, const wf_view *box, wf_error *err);
+/* Gives all ranks the whole of an output of the first team. */
+bool wf_gather_output(const wf_executable *executable, int output, void *whole, wf_error *err);
+/* wf_device_fetch, for a team in several ranks. */
+void wf_fetch_across(wf_device *device, const wf_executable *executable, int output, void *whole);
+
+/* digest.c */
+
+/* The same in every process that has lowered the same program. */
+uint64_t wf_program_digest(const wf_program *program);
 
 /* execute.c. Both return false with the device's fault set, or else because another has failed. */
 
@@ -141,6 +215,8 @@ bool wf_sum_over_team(wf_device *device, double *values, int64_t count);
 bool wf_claim_memory(wf_engine *engine, int64_t bytes, wf_error *err);
 /* Creates those of a program's variables that are new. */
 bool wf_provide_variables(wf_engine *engine, const wf_program *program, wf_error *err);
+/* Ends a scope. If it failed, variables after the first `known` go, as some ranks may lack them. */
+bool wf_agree_on_variables(wf_engine *engine, int64_t known, bool ok, wf_error *err);
 /* A wf_variable_finder on an engine. */
 void *wf_find_variable(void *engine, const char *name, int device);
 void wf_free_variables(wf_engine *engine);

@@ -4,7 +4,44 @@
 #include "src/base/system.h"
 #include "src/engine/devices.h"
 
-wf_engine *wf_engine_new(const wf_sharding *sharding, int teams, wf_error *err)
+wf_device_range wf_devices_of(const wf_engine *engine, int rank)
+{
+    const int devices = wf_engine_device_count(engine);
+    const int64_t holders = wf_min_i64(wf_ranks_count(engine->ranks), devices);
+    if (rank >= holders)
+        return (wf_device_range){devices, devices};
+    return (wf_device_range){(int)wf_stripe_start(devices, holders, rank),
+                             (int)wf_stripe_start(devices, holders, rank + 1)};
+}
+
+wf_device_range wf_members_in(const wf_engine *engine, int team, int rank)
+{
+    const wf_device_range held = wf_devices_of(engine, rank);
+    const int64_t first = wf_max_i64(held.first, (int64_t)team * engine->team_size);
+    const int64_t end = wf_min_i64(held.end, (int64_t)(team + 1) * engine->team_size);
+    return (wf_device_range){(int)first, (int)wf_max_i64(first, end)};
+}
+
+static bool deal_devices(wf_engine *engine, wf_error *err)
+{
+    engine->devices = wf_alloc_array(wf_engine_device_count(engine), sizeof *engine->devices, err);
+    if (!engine->devices)
+        return false;
+    for (int rank = 0; rank < wf_ranks_count(engine->ranks); rank++) {
+        const wf_device_range held = wf_devices_of(engine, rank);
+        for (int i = held.first; i < held.end; i++) {
+            engine->devices[i].engine = engine;
+            engine->devices[i].number = i;
+            engine->devices[i].rank = rank;
+        }
+    }
+    engine->local = wf_devices_of(engine, wf_ranks_index(engine->ranks));
+    engine->crowded = wf_ranks_occupy(engine->ranks, engine->local.end - engine->local.first);
+    return true;
+}
+
+wf_engine *wf_engine_new_across(wf_ranks *ranks, const wf_sharding *sharding, int teams,
+                                wf_error *err)
 {
     const int team_size = sharding ? wf_device_count(sharding) : 1;
     if (teams < 1 || teams > WF_MAX_DEVICES / team_size) {
@@ -14,21 +51,26 @@ wf_engine *wf_engine_new(const wf_sharding *sharding, int teams, wf_error *err)
                      teams, team_size, WF_MAX_DEVICES);
         return NULL;
     }
+    wf_ranks_begin(ranks);
     wf_engine *engine = wf_alloc_array(1, sizeof *engine, err);
-    if (!engine)
-        return NULL;
-    engine->sharding = sharding ? *sharding : (wf_sharding){0};
-    engine->teams = teams;
-    engine->team_size = team_size;
-    engine->devices = wf_alloc_array(wf_engine_device_count(engine), sizeof *engine->devices, err);
-    for (int i = 0; engine->devices && i < wf_engine_device_count(engine); i++) {
-        engine->devices[i].engine = engine;
-        engine->devices[i].number = i;
+    if (engine) {
+        engine->sharding = sharding ? *sharding : (wf_sharding){0};
+        engine->teams = teams;
+        engine->team_size = team_size;
+        engine->ranks = wf_ranks_count(ranks) > 1 ? ranks : NULL;
     }
-    if (engine->devices && wf_form_groups(engine, wf_all_axes(&engine->sharding), err))
+    const bool ok = engine && deal_devices(engine, err) &&
+                    wf_form_groups(engine, wf_all_axes(&engine->sharding), err) &&
+                    wf_open_mailboxes(engine, err);
+    if (wf_ranks_agree(ranks, ok, err))
         return engine;
     wf_engine_free(engine);
     return NULL;
+}
+
+wf_engine *wf_engine_new(const wf_sharding *sharding, int teams, wf_error *err)
+{
+    return wf_engine_new_across(NULL, sharding, teams, err);
 }
 
 void wf_engine_free(wf_engine *engine)
@@ -39,6 +81,7 @@ void wf_engine_free(wf_engine *engine)
         wf_executable_free(engine->executables);
     wf_free_variables(engine);
     wf_free_groups(engine);
+    wf_arena_clear(&engine->mailboxes);
     free(engine->devices);
     free(engine);
 }
@@ -46,6 +89,16 @@ void wf_engine_free(wf_engine *engine)
 const wf_sharding *wf_engine_sharding(const wf_engine *engine)
 {
     return &engine->sharding;
+}
+
+wf_ranks *wf_engine_ranks(const wf_engine *engine)
+{
+    return engine->ranks;
+}
+
+int wf_engine_rank_of(const wf_engine *engine, int device)
+{
+    return engine->devices[device].rank;
 }
 
 int wf_engine_device_count(const wf_engine *engine)
@@ -101,6 +154,11 @@ int wf_device_team(const wf_device *device)
     return device->number / device->engine->team_size;
 }
 
+bool wf_device_leads(const wf_device *device)
+{
+    return device->number == device->engine->local.first || wf_device_index(device) == 0;
+}
+
 const wf_view *wf_device_input(wf_device *device, const wf_executable *executable, int input)
 {
     return &executable->routine->instances[device->number].inputs[input];
@@ -120,7 +178,8 @@ bool wf_device_call(wf_device *device, const wf_executable *executable, wf_key k
 {
     const bool stopped = atomic_load_explicit(&device->engine->stopped, memory_order_relaxed);
     return (!stopped && wf_take_turn(device, executable) &&
-            wf_run_routine(device, executable->routine, key)) ||
+            (device->engine->ranks ? wf_run_routine_across(device, executable->routine, key)
+                                   : wf_run_routine(device, executable->routine, key))) ||
            wf_explain(device, err);
 }
 
@@ -142,7 +201,9 @@ void wf_device_fetch(wf_device *device, const wf_executable *executable, int out
 {
     const wf_view *slice = wf_device_output(device, executable, output);
     const wf_view all = wf_view_whole(slice->dtype, slice->whole, whole);
-    if (slice->primary)
+    if (!wf_group_is_local(wf_team_seat(device)->group))
+        wf_fetch_across(device, executable, output, whole);
+    else if (slice->primary)
         wf_view_copy(&all, slice);
 }
 

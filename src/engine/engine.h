@@ -2,10 +2,15 @@
  * programs that they run. The thread that calls wf_engine_run serves as the first device.
  *
  * wf_engine_* and wf_executable_* functions are for the engine's owner, while no driver runs.
- * wf_device_* functions are for drivers. */
+ * wf_device_* functions are for drivers.
+ *
+ * An engine may lie across ranks (ranks.h). Every rank then makes the same wf_engine_* calls with
+ * the same arguments, in a scope of as many ranks. Those that can fail do so on all alike, but for
+ * reading variables. */
 #ifndef WF_ENGINE_ENGINE_H
 #define WF_ENGINE_ENGINE_H
 
+#include "src/engine/ranks.h"
 #include "src/graph/call.h"
 #include "src/shard/mesh.h"
 #include "src/shard/request.h"
@@ -17,9 +22,17 @@ typedef struct wf_executable wf_executable;
 /* `teams` independent copies of the mesh run side by side, for work such as chains. A NULL
  * sharding is one device. */
 wf_engine *wf_engine_new(const wf_sharding *sharding, int teams, wf_error *err);
+/* The devices are dealt to the ranks in contiguous stripes, and a rank has threads, memory and
+ * variables only for its own. If the ranks are more, the last have none. */
+wf_engine *wf_engine_new_across(wf_ranks *ranks, const wf_sharding *sharding, int teams,
+                                wf_error *err);
 /* Also frees its executables. Accepts NULL. */
 void wf_engine_free(wf_engine *engine);
 const wf_sharding *wf_engine_sharding(const wf_engine *engine);
+/* NULL if the engine is in this process alone. */
+wf_ranks *wf_engine_ranks(const wf_engine *engine);
+/* The rank that has a device. */
+int wf_engine_rank_of(const wf_engine *engine, int device);
 /* From now on a result that is undefined, such as the Cholesky factor of a matrix that has none, is
  * NaN and fails no call. For samplers and optimizers, which may propose any point. */
 void wf_engine_tolerate(wf_engine *engine);
@@ -37,7 +50,7 @@ wf_executable *wf_engine_prepare(wf_engine *engine, const wf_request *request, w
 bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int count,
                      wf_error *err);
 
-/* In bytes, over all devices. */
+/* In bytes, over all devices of this rank. */
 typedef struct {
     int64_t weights; /* trainable variables */
     int64_t state;   /* the other variables */
@@ -68,6 +81,7 @@ typedef struct {
     int64_t received_bytes;
 } wf_traffic;
 
+/* Of another rank's device, up to the latest driver that succeeded. */
 wf_traffic wf_engine_traffic(const wf_engine *engine, int device);
 
 /* The seconds that one device has worked so far; the rest of the time it waited. */
@@ -78,7 +92,8 @@ typedef struct {
 
 /* Devices are numbered team after team. */
 int wf_engine_device_count(const wf_engine *engine);
-/* Drivers may ask too. It counts up to the device's latest meeting or wf_device_count_time. */
+/* Drivers may ask too. It counts up to the device's latest meeting or wf_device_count_time.
+ * Those of other ranks are known from the latest wf_device_sum or the end of the latest driver. */
 wf_busy_time wf_engine_busy_time(const wf_engine *engine, int device);
 void wf_device_count_time(wf_device *device);
 
@@ -93,8 +108,13 @@ const char *wf_engine_variable(const wf_engine *engine, int index);
 wf_tensor *wf_engine_get(wf_engine *engine, const char *name, wf_error *err);
 /* Creates the variable if it is new; otherwise shape and type must match. */
 bool wf_engine_set(wf_engine *engine, const char *name, const wf_tensor *value, wf_error *err);
-/* The same for `count` elements from the row-major index `first`, with no whole copy. */
-void wf_engine_read(const wf_engine *engine, int variable, int64_t first, int64_t count, void *to);
+/* The same for `count` elements from the row-major index `first`, with no whole copy. Reading
+ * fails only across ranks, as a wait does. Writing sends nothing: each rank keeps its own part. */
+bool wf_engine_read(const wf_engine *engine, int variable, int64_t first, int64_t count, void *to,
+                    wf_error *err);
+/* The same, but only rank 0 gets them. The others ignore `to`. */
+bool wf_engine_collect(const wf_engine *engine, int variable, int64_t first, int64_t count,
+                       void *to, wf_error *err);
 void wf_engine_write(wf_engine *engine, int variable, int64_t first, int64_t count,
                      const void *from);
 /* A variable's index, or -1. */
@@ -112,6 +132,9 @@ bool wf_engine_run(wf_engine *engine, wf_driver *driver, void *context, wf_error
 /* The device's number in its mesh, and its team's number. */
 int wf_device_index(const wf_device *device);
 int wf_device_team(const wf_device *device);
+/* Whether it is the first of its team in this process, and so the one to write the host's memory.
+ */
+bool wf_device_leads(const wf_device *device);
 
 /* The device's slice of an input, to be filled. It keeps its values from call to call. */
 const wf_view *wf_device_input(wf_device *device, const wf_executable *executable, int input);
@@ -126,7 +149,8 @@ bool wf_device_attempt(wf_device *device, const wf_executable *executable, wf_ke
 /* Its slice of an output, valid until that executable's next call. Addresses never change. */
 const wf_view *wf_device_output(wf_device *device, const wf_executable *executable, int output);
 /* Copies it into its place in an array of the whole output, unless an earlier device has the same
- * slice. The array is complete once the team has met again, or the driver has returned. */
+ * slice. The array is complete once the team has met again, or the driver has returned. Every
+ * rank of the team gets all of it, so the devices of a rank must give one array. */
 void wf_device_fetch(wf_device *device, const wf_executable *executable, int output, void *whole);
 
 /* The team meets, and each member gets the sums of `values`, to the same bits. This is also how a

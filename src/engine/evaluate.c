@@ -39,7 +39,7 @@ static bool call_once(wf_device *device, void *context, wf_error *err)
     }
     if (!wf_device_attempt(device, call->executable, call->key, err))
         return false;
-    for (int i = 0; i < program->outputs.count; i++)
+    for (int i = 0; !device->engine->ranks && i < program->outputs.count; i++)
         wf_device_fetch(device, call->executable, i, wf_tensor_edit(call->outputs[i]));
     return true;
 }
@@ -48,6 +48,7 @@ bool wf_engine_call(wf_engine *engine, const wf_executable *executable, const wf
                     wf_key key, wf_tensor **outputs, wf_error *err)
 {
     const wf_program *program = executable->program;
+    wf_ranks_begin(engine->ranks);
     bool ok = true;
     for (int64_t i = 0; ok && i < program->inputs.count; i++)
         ok = check_feed(program->inputs.items[i]->value, feeds, err);
@@ -58,6 +59,9 @@ bool wf_engine_call(wf_engine *engine, const wf_executable *executable, const wf
     }
     ok = ok &&
          wf_run_teams(engine, 1, call_once, &(single_call){executable, feeds, key, outputs}, err);
+    for (int i = 0; ok && engine->ranks && i < program->outputs.count; i++)
+        ok = wf_gather_output(executable, i, wf_tensor_edit(outputs[i]), err);
+    ok = wf_ranks_agree(engine->ranks, ok, err);
     for (int64_t i = 0; !ok && i < program->outputs.count; i++) {
         wf_tensor_unref(outputs[i]);
         outputs[i] = NULL;
@@ -123,6 +127,7 @@ static bool run_initial_writes(wf_engine *engine, const wf_request *request, uin
 bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, wf_error *err)
 {
     const int64_t most = wf_graph_node_count(g);
+    wf_ranks_begin(engine->ranks);
     wf_graph *starts = wf_graph_new(wf_graph_real(g), err);
     wf_value **values = wf_alloc_array(most, sizeof *values, err);
     wf_write *writes = wf_alloc_array(most, sizeof *writes, err);
@@ -136,7 +141,7 @@ bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, w
     wf_graph_free(starts);
     free(values);
     free(writes);
-    return ok;
+    return wf_ranks_agree(engine->ranks, ok, err);
 }
 
 bool wf_evaluate(const wf_request *request, const wf_sharding *sharding, const wf_bundle *feeds,

@@ -48,7 +48,8 @@ static bool run_task(wf_device *device, const wf_routine *routine, wf_task *task
         return wf_run_scan(device, task, &routine->bodies[position]);
     case WF_STEP_GUARD:
         device->interrupt = NULL; /* All have come this far, or else none goes on to write. */
-        return wf_meet(device, &device->seats[task->step->axes]);
+        device->is_past_guard = true;
+        return wf_meet_team(device);
     default:
         return wf_run_collective(device, routine, position);
     }

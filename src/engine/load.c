@@ -18,7 +18,7 @@ static bool form_groups_for(wf_engine *engine, const wf_program *program, wf_err
     return true;
 }
 
-wf_executable *wf_engine_prepare(wf_engine *engine, const wf_request *request, wf_error *err)
+static wf_executable *prepare(wf_engine *engine, const wf_request *request, wf_error *err)
 {
     wf_executable *executable = wf_alloc_array(1, sizeof *executable, err);
     if (!executable)
@@ -27,9 +27,23 @@ wf_executable *wf_engine_prepare(wf_engine *engine, const wf_request *request, w
     engine->executables = executable;
     executable->program = wf_lower(request, &engine->sharding, err);
     if (executable->program)
-        executable->routine = wf_routine_new(executable->program, engine->teams, err);
+        executable->routine =
+            wf_routine_new(executable->program, engine->teams, engine->local, err);
     if (executable->program && executable->routine &&
         form_groups_for(engine, executable->program, err))
+        return executable;
+    wf_executable_free(executable);
+    return NULL;
+}
+
+wf_executable *wf_engine_prepare(wf_engine *engine, const wf_request *request, wf_error *err)
+{
+    wf_ranks *ranks = engine->ranks;
+    wf_ranks_begin(ranks);
+    wf_executable *executable = prepare(engine, request, err);
+    if (wf_ranks_agree(ranks, executable != NULL, err) && executable &&
+        (!ranks || wf_ranks_compare(ranks, wf_program_digest(executable->program),
+                                    "the program that they have made of the graph", err)))
         return executable;
     wf_executable_free(executable);
     return NULL;
@@ -70,7 +84,7 @@ static bool add_variables(const wf_executable *executable, name_list *seen, wf_m
         if (!wf_list_add(seen, wf_value_name(buffer->value), err))
             return false;
         int64_t *total = wf_value_is_trainable(buffer->value) ? &need->weights : &need->state;
-        for (int device = 0; device < wf_engine_device_count(engine); device++) {
+        for (int device = engine->local.first; device < engine->local.end; device++) {
             const wf_view slice = wf_buffer_slice(program, buffer, device % engine->team_size);
             *total = add_bytes(*total, wf_view_bytes(&slice));
         }
@@ -82,7 +96,7 @@ static int64_t all_working_bytes(const wf_engine *engine, wf_executable *const *
                                  int count)
 {
     int64_t bytes = 0;
-    for (int device = 0; device < wf_engine_device_count(engine); device++)
+    for (int device = engine->local.first; device < engine->local.end; device++)
         bytes = add_bytes(bytes, wf_working_bytes(executables, count, device));
     return bytes;
 }
@@ -128,7 +142,7 @@ static bool provide_workspace(wf_engine *engine, wf_executable *const *executabl
     workspace->memory = wf_alloc_array(devices, sizeof *workspace->memory, err);
     workspace->holders = wf_alloc_array(devices, sizeof *workspace->holders, err);
     bool ok = workspace->memory && workspace->holders;
-    for (int i = 0; ok && i < devices; i++) {
+    for (int i = engine->local.first; ok && i < engine->local.end; i++) {
         workspace->memory[i] = wf_alloc_aligned(wf_working_bytes(executables, count, i), err);
         ok = workspace->memory[i] != NULL;
     }
@@ -142,12 +156,15 @@ static bool set_up(wf_device *device, void *executable, wf_error *err)
 
 bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int count, wf_error *err)
 {
+    const int64_t known = engine->variables.count;
+    wf_ranks_begin(engine->ranks);
     bool ok = provide_workspace(engine, executables, count, err);
     for (int i = 0; ok && i < count; i++)
         ok = wf_provide_variables(engine, executables[i]->program, err) &&
              wf_routine_bind(executables[i]->routine, executables[i]->workspace->memory,
                              wf_find_variable, engine, err);
-    return ok && wf_engine_run(engine, set_up, executables[0], err);
+    return wf_agree_on_variables(engine, known, ok, err) &&
+           wf_engine_run(engine, set_up, executables[0], err);
 }
 
 wf_executable *wf_engine_load(wf_engine *engine, const wf_request *request, wf_error *err)

@@ -1,11 +1,14 @@
 core_sources += files(
+  'across.c',
   'barrier.c',
   'box.c',
   'collectives.c',
   'cost.c',
+  'digest.c',
   'engine.c',
   'evaluate.c',
   'execute.c',
+  'gather.c',
   'load.c',
   'memory_plan.c',
   'party.c',
@@ -23,3 +26,5 @@ core_sources += files(
   'traffic.c',
   'variables.c',
 )
+
+subdir('ranks')

@@ -54,6 +54,11 @@ static bool prepare_kernel(wf_instance *instance, wf_task *task, wf_error *err)
     return true;
 }
 
+static bool is_local(const wf_instance *instance)
+{
+    return wf_range_has(instance->routine->local, (int)(instance - instance->routine->instances));
+}
+
 static bool make_task(wf_instance *instance, const wf_step *step, wf_task *task, wf_error *err)
 {
     const wf_program *program = instance->routine->program;
@@ -72,7 +77,8 @@ static bool make_task(wf_instance *instance, const wf_step *step, wf_task *task,
         if (buffer->counts && !describe_rows(instance, task, i, err))
             return false;
     }
-    return step->kind != WF_STEP_KERNEL || prepare_kernel(instance, task, err);
+    return step->kind != WF_STEP_KERNEL || !is_local(instance) ||
+           prepare_kernel(instance, task, err);
 }
 
 static wf_view *slices_of(wf_instance *instance, const wf_buffers *buffers, wf_error *err)
@@ -93,7 +99,7 @@ static bool make_instance(wf_instance *instance, wf_error *err)
     bool ok = instance->inputs && instance->outputs && instance->tasks;
     for (int64_t i = 0; ok && i < program->steps.count; i++)
         ok = make_task(instance, &program->steps.items[i], &instance->tasks[i], err);
-    for (int64_t i = 0; ok && i < program->steps.count; i++) {
+    for (int64_t i = 0; ok && is_local(instance) && i < program->steps.count; i++) {
         const wf_chain *chain = program->steps.items[i].chain;
         if (chain && chain->first == i) {
             instance->tasks[i].tiles = wf_tiles_new(instance, chain, err);
@@ -113,7 +119,7 @@ static bool make_parts(wf_routine *routine, int teams, wf_error *err)
         routine->bodies && routine->instances && wf_plan_memory(program, &routine->memory, err);
     for (int64_t i = 0; ok && i < program->steps.count; i++) {
         const wf_program *body = program->steps.items[i].body;
-        routine->bodies[i].routine = body ? wf_routine_new(body, teams, err) : NULL;
+        routine->bodies[i].routine = body ? wf_routine_new(body, teams, routine->local, err) : NULL;
         ok = !body || routine->bodies[i].routine;
     }
     while (ok && routine->instance_count < teams * devices) {
@@ -124,12 +130,14 @@ static bool make_parts(wf_routine *routine, int teams, wf_error *err)
     return ok;
 }
 
-wf_routine *wf_routine_new(const wf_program *program, int teams, wf_error *err)
+wf_routine *wf_routine_new(const wf_program *program, int teams, wf_device_range local,
+                           wf_error *err)
 {
     wf_routine *routine = wf_alloc_array(1, sizeof *routine, err);
     if (!routine)
         return NULL;
     routine->program = program;
+    routine->local = local;
     if (make_parts(routine, teams, err))
         return routine;
     wf_routine_free(routine);
@@ -265,7 +273,7 @@ static bool plan_scans(wf_routine *routine, wf_error *err)
 bool wf_routine_bind(wf_routine *routine, char *const *memory, wf_variable_finder *find,
                      void *context, wf_error *err)
 {
-    for (int i = 0; i < routine->instance_count; i++)
+    for (int i = routine->local.first; i < routine->local.end; i++)
         bind_with_bodies(routine, (binder){NULL, i, find, context}, memory[i]);
     return plan_scans(routine, err);
 }

@@ -10,6 +10,17 @@ typedef struct wf_routine wf_routine;
 typedef struct wf_tiles wf_tiles;
 typedef struct wf_scan_loop wf_scan_loop;
 
+/* The devices [first, end) of an engine, which numbers them team after team. */
+typedef struct {
+    int first;
+    int end;
+} wf_device_range;
+
+static inline bool wf_range_has(wf_device_range range, int device)
+{
+    return device >= range.first && device < range.end;
+}
+
 typedef struct {
     wf_direct_map direct;
     void (*kernel)(const wf_call *call); /* if running it is all that there is to do */
@@ -51,10 +62,13 @@ struct wf_routine {
     wf_body *bodies; /* by step; set for scans */
     int instance_count;
     wf_instance *instances; /* team after team */
+    wf_device_range local;  /* The others have only the shapes of their slices. */
 };
 
-/* Prepares every kernel, but gives no slice its memory. The program must outlive the result. */
-wf_routine *wf_routine_new(const wf_program *program, int teams, wf_error *err);
+/* Prepares the local kernels, but gives no slice its memory. The program must outlive the result.
+ */
+wf_routine *wf_routine_new(const wf_program *program, int teams, wf_device_range local,
+                           wf_error *err);
 /* Accepts NULL. */
 void wf_routine_free(wf_routine *routine);
 
@@ -64,8 +78,8 @@ int64_t wf_routine_bytes(const wf_routine *routine, int instance);
 /* Says where an instance's slice of a variable is. */
 typedef void *wf_variable_finder(void *context, const char *name, int instance);
 
-/* Points the slices of instance i into memory[i], which has wf_routine_bytes. Inputs start as
- * zeros. */
+/* Points the slices of each local instance i into memory[i], which has wf_routine_bytes. Inputs
+ * start as zeros. */
 bool wf_routine_bind(wf_routine *routine, char *const *memory, wf_variable_finder *find,
                      void *context, wf_error *err);
 

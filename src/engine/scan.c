@@ -144,7 +144,7 @@ bool wf_plan_scan(wf_routine *routine, int64_t position, wf_error *err)
     wf_body *body = &routine->bodies[position];
     body->loops = wf_alloc_array(routine->instance_count, sizeof *body->loops, err);
     bool ok = body->loops != NULL;
-    for (int i = 0; ok && i < routine->instance_count; i++) {
+    for (int i = routine->local.first; ok && i < routine->local.end; i++) {
         const wf_task *task = &routine->instances[i].tasks[position];
         const planner p = {&body->loops[i], wf_scan_form_of(task->step->node), task,
                            &body->routine->instances[i]};

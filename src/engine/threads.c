@@ -14,6 +14,8 @@ static void seat_devices(wf_engine *engine, wf_axes axes, int size)
         const int team = number / engine->team_size;
         wf_group *group = &grouping->groups[team * groups_per_team + place.group];
         group->members[place.member] = number;
+        group->first_local += number < engine->local.first;
+        group->local_count += wf_range_has(engine->local, number);
         engine->devices[number].seats[axes] = (wf_seat){group, place.member};
     }
 }
@@ -32,13 +34,13 @@ bool wf_form_groups(wf_engine *engine, wf_axes axes, wf_error *err)
         free(grouping.groups);
         return false;
     }
-    const bool crowded = size > 1 && devices > wf_core_count();
-    for (int i = 0; i < grouping.count; i++) {
-        wf_barrier_init(&grouping.groups[i].barrier, size, crowded);
-        grouping.groups[i].members = grouping.members + (ptrdiff_t)i * size;
-    }
+    for (int i = 0; i < grouping.count; i++)
+        grouping.groups[i] = (wf_group){
+            .size = size, .members = grouping.members + (ptrdiff_t)i * size, .axes = axes};
     engine->groupings[axes] = grouping;
     seat_devices(engine, axes, size);
+    for (wf_group *group = grouping.groups; group < grouping.groups + grouping.count; group++)
+        wf_barrier_init(&group->barrier, group->local_count, engine->crowded);
     return true;
 }
 
@@ -91,6 +93,7 @@ void wf_stop_all(wf_device *failed)
         return;
     atomic_store(&engine->stopped, true);
     for_each_barrier(engine, wf_barrier_wake);
+    wf_ranks_abandon(engine->ranks);
 }
 
 static void *drive(void *argument)
@@ -110,11 +113,11 @@ static void *drive(void *argument)
 
 /* Starts all but the first of `count` devices, and returns how many there then are. Whatever
  * interrupts the caller interrupts them. */
-static int start_threads(wf_engine *engine, int count)
+static int start_threads(wf_device *devices, int count)
 {
     int started = 1;
     for (; started < count; started++) {
-        wf_device *device = &engine->devices[started];
+        wf_device *device = &devices[started];
         const int failure = wf_thread_start(&device->thread, wf_interrupt_flag(), drive, device);
         if (failure) {
             wf_stop_all(device);
@@ -136,21 +139,33 @@ static void recover(wf_engine *engine)
         engine->devices[i].fault.status = WF_OK;
 }
 
-bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context, wf_error *err)
+static bool run_devices(wf_engine *engine, wf_device *devices, int count, wf_error *err)
 {
-    const int count = teams * engine->team_size;
-    engine->driver = driver;
-    engine->context = context;
-    const int started = count > 1 ? start_threads(engine, count) : 1;
+    const int started = start_threads(devices, count);
     if (started == count)
-        drive(engine->devices);
+        drive(devices);
     for (int i = 1; i < started; i++)
-        pthread_join(engine->devices[i].thread, NULL);
+        pthread_join(devices[i].thread, NULL);
     if (!atomic_load(&engine->stopped))
         return true;
-    *err = started == count ? engine->error : engine->devices[started].fault;
+    *err = started == count ? engine->error : devices[started].fault;
     recover(engine);
     return false;
+}
+
+bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context, wf_error *err)
+{
+    const int first = engine->local.first;
+    const int count =
+        (int)wf_min_i64(engine->local.end, (int64_t)teams * engine->team_size) - first;
+    engine->driver = driver;
+    engine->context = context;
+    if (!engine->ranks)
+        return run_devices(engine, engine->devices, count, err);
+    wf_ranks_begin(engine->ranks);
+    const bool ok = (count <= 0 || run_devices(engine, engine->devices + first, count, err)) &&
+                    wf_share_counters(engine, err);
+    return wf_ranks_agree(engine->ranks, ok, err);
 }
 
 bool wf_engine_run(wf_engine *engine, wf_driver *driver, void *context, wf_error *err)

@@ -52,9 +52,10 @@ static bool allocate_slices(wf_engine *engine, wf_stored_variable *variable, wf_
     if (!variable->slices)
         return false;
     const wf_view largest = slice_of(engine, variable, devices - 1);
-    if (!wf_claim_memory(engine, wf_view_bytes(&largest) * devices, err))
+    if (!wf_claim_memory(engine,
+                         wf_view_bytes(&largest) * (engine->local.end - engine->local.first), err))
         return false;
-    for (int i = 0; i < devices; i++) {
+    for (int i = engine->local.first; i < engine->local.end; i++) {
         const wf_view slice = slice_of(engine, variable, i);
         variable->slices[i] =
             wf_pages_take(&engine->devices[i].variables, wf_view_bytes(&slice), err);
@@ -109,6 +110,16 @@ bool wf_provide_variables(wf_engine *engine, const wf_program *program, wf_error
     return true;
 }
 
+/* Their pages are kept, and so still count. */
+bool wf_agree_on_variables(wf_engine *engine, int64_t known, bool ok, wf_error *err)
+{
+    if (wf_ranks_agree(engine->ranks, ok, err))
+        return true;
+    while (engine->ranks && engine->variables.count > known)
+        free(engine->variables.items[--engine->variables.count].slices);
+    return false;
+}
+
 void wf_free_variables(wf_engine *engine)
 {
     for (int64_t i = 0; i < engine->variables.count; i++)
@@ -150,19 +161,44 @@ static wf_view box_at(const wf_stored_variable *variable, int64_t first, int64_t
     return box;
 }
 
-void wf_engine_read(const wf_engine *engine, int variable, int64_t first, int64_t count, void *to)
+typedef struct {
+    const wf_engine *engine;
+    const wf_stored_variable *variable;
+} reading;
+
+static wf_view slice_to_read(const void *context, int device)
 {
-    const wf_stored_variable *stored = &engine->variables.items[variable];
+    const reading *r = context;
+    return slice_of(r->engine, r->variable, device);
+}
+
+/* Into the first `ranks` ranks. */
+static bool read_span(reading r, int ranks, int64_t first, int64_t count, char *to, wf_error *err)
+{
+    const wf_gathering g = {r.engine, 0, slice_to_read, &r, 0, ranks, WF_HOST_CHANNEL};
+    const bool gets = wf_ranks_index(r.engine->ranks) < ranks;
     for (int64_t done = 0; done < count;) {
-        const wf_view box = box_at(stored, first + done, count - done,
-                                   (char *)to + done * wf_dtype_size(stored->dtype));
-        for (int i = 0; i < engine->team_size; i++) {
-            const wf_view slice = slice_of(engine, stored, i);
-            if (slice.primary)
-                wf_view_copy(&box, &slice);
-        }
+        const wf_view box = box_at(r.variable, first + done, count - done,
+                                   gets ? to + done * wf_dtype_size(r.variable->dtype) : NULL);
+        if (!wf_gather_box(&g, &box, err))
+            return false;
         done += wf_shape_count(&box.shape);
     }
+    return true;
+}
+
+bool wf_engine_read(const wf_engine *engine, int variable, int64_t first, int64_t count, void *to,
+                    wf_error *err)
+{
+    return read_span((reading){engine, &engine->variables.items[variable]},
+                     wf_ranks_count(engine->ranks), first, count, to, err);
+}
+
+bool wf_engine_collect(const wf_engine *engine, int variable, int64_t first, int64_t count,
+                       void *to, wf_error *err)
+{
+    return read_span((reading){engine, &engine->variables.items[variable]}, 1, first, count, to,
+                     err);
 }
 
 void wf_engine_write(wf_engine *engine, int variable, int64_t first, int64_t count,
@@ -172,7 +208,7 @@ void wf_engine_write(wf_engine *engine, int variable, int64_t first, int64_t cou
     for (int64_t done = 0; done < count;) {
         const wf_view box = box_at(stored, first + done, count - done,
                                    (const char *)from + done * wf_dtype_size(stored->dtype));
-        for (int i = 0; i < wf_engine_device_count(engine); i++) {
+        for (int i = engine->local.first; i < engine->local.end; i++) {
             const wf_view slice = slice_of(engine, stored, i);
             wf_view_copy(&slice, &box);
         }
@@ -190,18 +226,26 @@ wf_tensor *wf_engine_get(wf_engine *engine, const char *name, wf_error *err)
         wf_suggestion_fail(&suggestion, "variable", err);
         return NULL;
     }
+    wf_ranks_begin(engine->ranks);
     wf_tensor *t =
         wf_tensor_new(wf_engine_dtype(engine, index), wf_engine_shape(engine, index), NULL, err);
-    if (t)
-        wf_engine_read(engine, index, 0, wf_tensor_count(t), wf_tensor_edit(t));
-    return t;
+    const bool ok =
+        t && wf_engine_read(engine, index, 0, wf_tensor_count(t), wf_tensor_edit(t), err);
+    if (wf_ranks_agree(engine->ranks, ok, err))
+        return t;
+    wf_tensor_unref(t);
+    return NULL;
 }
 
 bool wf_engine_set(wf_engine *engine, const char *name, const wf_tensor *value, wf_error *err)
 {
     wf_stored_variable wanted = {name, wf_tensor_dtype(value), *wf_tensor_shape(value)};
-    if (!wf_place_tensor(&engine->sharding, name, &wanted.shape, &wanted.placement, err) ||
-        !provide(engine, &wanted, err))
+    const int64_t known = engine->variables.count;
+    wf_ranks_begin(engine->ranks);
+    const bool ok =
+        wf_place_tensor(&engine->sharding, name, &wanted.shape, &wanted.placement, err) &&
+        provide(engine, &wanted, err);
+    if (!wf_agree_on_variables(engine, known, ok, err))
         return false;
     wf_engine_write(engine, wf_engine_find(engine, name), 0, wf_tensor_count(value),
                     wf_tensor_data(value));

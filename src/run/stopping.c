@@ -53,8 +53,8 @@ wf_standing wf_standing_read(const wf_engine *engine)
 {
     double members[MEMBERS] = {0};
     const int variable = wf_engine_find(engine, VARIABLE);
-    if (variable >= 0)
-        wf_engine_read(engine, variable, 0, MEMBERS, members);
+    if (variable >= 0) /* It fails only with another rank, and then so does the scope. */
+        wf_engine_read(engine, variable, 0, MEMBERS, members, &(wf_error){0});
     return (wf_standing){as_count(members[BEST_STEP]), members[BEST], members[MARK],
                          as_count(members[STALE]), as_count(members[EXAMPLES])};
 }

@@ -229,7 +229,7 @@ static void any_span_of_a_split_variable_is_read_and_written_in_place(void **sta
             for (int i = 0; i < count; i++)
                 want[first + i] = next++;
             wf_engine_write(engine, 0, first, count, want + first);
-            wf_engine_read(engine, 0, first, count, got);
+            assert_ok(wf_engine_read(engine, 0, first, count, got, &err), err);
             assert_memory_equal(got, want + first, (size_t)count * sizeof *got);
             assert_variable(engine, "v", want, COUNT);
         }

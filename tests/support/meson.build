@@ -5,6 +5,7 @@ support_sources = files(
   'mpirun.c',
   'pictures.c',
   'program.c',
+  'ranks.c',
   'stepping.c',
   'support.c',
   'terminal.c',

@@ -1,0 +1,60 @@
+/* Finding out whether a launcher started several ranks, and loading MPI if so. */
+#include <stdlib.h>
+
+#include "src/base/companion.h"
+#include "src/engine/ranks/built.h" /* made by the build */
+#include "src/engine/ranks/transport.h"
+#include "src/kernels/kernels.h"
+
+static long number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+/* The script of a batch job has SLURM_NTASKS too, but only what srun starts has a step. */
+static long count_launched(void)
+{
+    return getenv("OMPI_COMM_WORLD_SIZE") ? number_in("OMPI_COMM_WORLD_SIZE")
+           : getenv("PMI_SIZE")           ? number_in("PMI_SIZE")
+                                          : number_in("SLURM_STEP_NUM_TASKS");
+}
+
+static bool open_transport(wf_transport *transport, long launched, wf_error *err)
+{
+    if (!WF_BUILT_WITH_MPI)
+        return wf_fail(err,
+                       "this weft was built without MPI; install Open MPI (libopenmpi-dev) and "
+                       "build it again with -Dmpi=enabled, or start one process");
+    if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK"))
+        return wf_fail(err, "the launcher gives Open MPI no way to join them; start weft with Open "
+                            "MPI's mpirun, or with srun --mpi=pmix");
+    const wf_transport_module *module = wf_companion_load("weft-mpi.so", "wf_mpi_module", err);
+    if (!module || !module->open(transport, err))
+        return false;
+    return transport->count == launched ||
+           wf_fail(err,
+                   "MPI joined %d; start weft with the mpirun of the Open MPI that it was "
+                   "built with",
+                   transport->count);
+}
+
+bool wf_ranks_start(wf_ranks **ranks, wf_error *err)
+{
+    *ranks = NULL;
+    const long launched = count_launched();
+    if (launched < 2)
+        return true;
+    wf_transport transport;
+    if (!open_transport(&transport, launched, err)) {
+        wf_error_prefix(err, "started as one of %ld ranks", launched);
+        return false;
+    }
+    const wf_greeting own = wf_greeting_here();
+    *ranks = wf_ranks_join(&transport, &own, err);
+    if (*ranks && wf_kernel_set_select(wf_ranks_kernel_set(*ranks), err))
+        return true;
+    wf_ranks_end(*ranks);
+    *ranks = NULL;
+    return false;
+}
