@@ -35,8 +35,9 @@ static const fact past_changes = {CHANGES, FIND_CHANGE
 static const fact computed_points = {POINTS " WHERE run = ?1 AND NOT by_user", FIND_POINT};
 static const fact computed_media = {MEDIA " WHERE run = ?1 AND NOT by_user", FIND_MEDIA};
 static const fact stretches = {
-    "SELECT from_step, mesh, layout FROM stretches WHERE run = ?1",
-    "SELECT 1 FROM stretches WHERE run = ?1 AND from_step = ?2 AND mesh IS ?3 AND layout IS ?4"};
+    "SELECT from_step, mesh, layout, teamwork FROM stretches WHERE run = ?1",
+    "SELECT 1 FROM stretches WHERE run = ?1 AND from_step = ?2 AND mesh IS ?3 AND layout IS ?4"
+    " AND teamwork IS ?5"};
 static const fact recipe_tensors = {"SELECT name FROM tensors WHERE recipe = ?1",
                                     "SELECT 1 FROM tensors WHERE recipe = ?1 AND name = ?2"};
 /* The step of a run that is only logged into says nothing about what it holds. */

@@ -74,14 +74,16 @@ static bool read_changes(sqlite3 *db, int64_t id, wf_recipe *recipe, wf_error *e
 
 static bool read_recipe(sqlite3 *db, int64_t id, wf_recipe *recipe, wf_error *err)
 {
-    char **const strings[] = {
-        &recipe->kind, &recipe->model,       &recipe->name,    &recipe->mesh,    &recipe->layout,
-        &recipe->data, &recipe->data_digest, &recipe->version, &recipe->kernels, &recipe->source};
+    char **const strings[] = {&recipe->kind,        &recipe->model,   &recipe->name,
+                              &recipe->mesh,        &recipe->layout,  &recipe->data,
+                              &recipe->data_digest, &recipe->version, &recipe->kernels,
+                              &recipe->source,      &recipe->teamwork};
     json_t **const documents[] = {&recipe->config, &recipe->options, &recipe->graphs};
     wf_sql sql = wf_sql_start(db,
                               "SELECT coalesce(kind, ''), model, name, mesh, layout, data,"
-                              " data_digest, version, kernels, source, config, options, graphs,"
-                              " seed, steps FROM runs JOIN recipes ON run = id WHERE id = ?1",
+                              " data_digest, version, kernels, source, teamwork, config, options,"
+                              " graphs, seed, steps FROM runs JOIN recipes ON run = id"
+                              " WHERE id = ?1",
                               WF_VALUES(wf_sql_integer(id)), err);
     const bool found = wf_sql_next(&sql);
     bool ok = found;
@@ -123,7 +125,7 @@ json_t *wf_store_list_stretches(wf_store *store, int64_t id, wf_error *err)
     return wf_list_for_run(
         store, id,
         "SELECT json_object('from_step', from_step, 'steps', steps, 'mesh', mesh,"
-        " 'layout', layout, 'version', version, 'kernels', kernels,"
+        " 'layout', layout, 'teamwork', teamwork, 'version', version, 'kernels', kernels,"
         " 'ranks', ranks, 'started', started) FROM stretches WHERE run = ?1 ORDER BY from_step",
         err);
 }

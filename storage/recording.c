@@ -158,21 +158,26 @@ static bool begin_stretch(sqlite3 *db, void *context, wf_error *err)
         return false;
 
     const wf_cell stretch[] = {
-        wf_sql_integer(recording->id), wf_sql_integer(call->step),
-        wf_sql_integer(recipe->steps), wf_sql_text(recipe->mesh),
-        wf_sql_text(recipe->layout),   wf_sql_text(recipe->version),
-        wf_sql_text(recipe->kernels),  wf_sql_integer(wf_max_i64(recipe->ranks, 1)),
+        wf_sql_integer(recording->id),
+        wf_sql_integer(call->step),
+        wf_sql_integer(recipe->steps),
+        wf_sql_text(recipe->mesh),
+        wf_sql_text(recipe->layout),
+        wf_sql_text(recipe->teamwork),
+        wf_sql_text(recipe->version),
+        wf_sql_text(recipe->kernels),
+        wf_sql_integer(wf_max_i64(recipe->ranks, 1)),
     };
     int64_t milliseconds = 0;
     const bool ok =
         wf_sql_run(db,
-                   "INSERT INTO stretches (run, from_step, steps, mesh, layout, version, kernels,"
-                   " ranks) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+                   "INSERT INTO stretches (run, from_step, steps, mesh, layout, teamwork, version,"
+                   " kernels, ranks) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
                    (wf_sql_values){WF_COUNT(stretch), stretch}, err) &&
         wf_sql_run(db,
                    "UPDATE runs SET status = 'running', message = NULL, step = ?2, steps = ?3,"
-                   " mesh = ?4, layout = ?5 WHERE id = ?1",
-                   (wf_sql_values){5, stretch}, err) &&
+                   " mesh = ?4, layout = ?5, teamwork = ?6 WHERE id = ?1",
+                   (wf_sql_values){6, stretch}, err) &&
         wf_sql_run(db, "UPDATE recipes SET data = ?2 WHERE run = ?1 AND data IS NOT ?2",
                    WF_VALUES(stretch[0], wf_sql_text(recipe->data)), err) &&
         wf_sql_number(db, "SELECT seconds * 1000 FROM runs WHERE id = ?1", WF_VALUES(stretch[0]),

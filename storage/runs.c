@@ -161,7 +161,7 @@ static bool read_runs(sqlite3 *db, int64_t id, const char *mentions, wf_run_list
         wf_sql_start(db,
                      "SELECT id, name, kind, model, status, message, step, steps, mesh,"
                      " layout, created, seconds, parent, parent_step, notes,"
-                     " (SELECT group_concat(tag, ' ') FROM tags WHERE run = id)"
+                     " (SELECT group_concat(tag, ' ') FROM tags WHERE run = id), teamwork"
                      " FROM runs WHERE id BETWEEN ?1 AND ?2 ORDER BY id",
                      WF_VALUES(wf_sql_integer(id), wf_sql_integer(id ? id : INT64_MAX)), err);
     wf_sql figures = wf_sql_start(db, select_figures, WF_NO_VALUES, err);
@@ -184,6 +184,7 @@ static bool read_runs(sqlite3 *db, int64_t id, const char *mentions, wf_run_list
             .parent_step = wf_sql_get_integer(&sql, 13),
             .notes = keep_text(&sql, 14, &list->arena),
             .tags = keep_text(&sql, 15, &list->arena),
+            .teamwork = keep_text(&sql, 16, &list->arena),
         };
         ok = read_figures(&figures, mentions, &run, &list->arena, err) &&
              wf_reserve(&list->items, &list->capacity, list->count + 1, sizeof run, err);

@@ -70,6 +70,7 @@ typedef struct {
     int64_t steps;       /* to reach */
     const char *mesh;
     const char *layout;
+    const char *teamwork;
     const char *created; /* "2026-03-14T09:26:53Z" */
     double seconds;      /* spent computing */
     int64_t parent;      /* the run that it was forked from, or 0 */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "src/base/memory.h"
-#include "src/base/system.h"
 #include "src/models/family.h"
 
 #define DATA_AXIS "data"
@@ -18,9 +17,8 @@ static wf_phrase first_axis(const char *layout)
     return wf_format("%.*s", (int)strcspn(axis, ";, "), axis);
 }
 
-static wf_phrase choose_mesh(const char *layout, int64_t batch)
+static wf_phrase choose_mesh(const char *layout, int64_t cores, int64_t batch)
 {
-    const int64_t cores = wf_min_i64(wf_core_count(), WF_MAX_DEVICES);
     if (!layout)
         return wf_format(DATA_AXIS ":%" PRId64, wf_min_i64(cores, batch));
     const wf_phrase axis = first_axis(layout);
@@ -35,10 +33,13 @@ static const char *axis_for_batch(const wf_shape *mesh)
     return wf_shape_find(mesh, WF_BATCH) >= 0 ? WF_BATCH : mesh->dims[0].name;
 }
 
-bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layout, int64_t batch,
+bool wf_arrange_batch(wf_sharding *sharding, const wf_arrangement *asked, int64_t batch,
                       const wf_watcher *watcher, wf_error *err)
 {
-    const wf_phrase chosen = choose_mesh(layout, batch);
+    const char *mesh = asked->mesh;
+    const char *layout = asked->layout;
+    const int cores = wf_arrangement_cores(asked);
+    const wf_phrase chosen = choose_mesh(layout, cores, batch);
     if (!wf_sharding_parse(sharding, mesh ? mesh : chosen.text, layout, err)) {
         if (!mesh && *chosen.text)
             wf_error_prefix(err, "no mesh was given, so it is %s", chosen.text);
@@ -55,10 +56,10 @@ bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layou
     if (mesh)
         wf_watcher_note(watcher, false, "using layout " WF_BATCH ":%s: the batch is split", axis);
     else
-        wf_watcher_note(
-            watcher, false, "using mesh %s and layout " WF_BATCH ":%s: %s, the batch split",
-            chosen.text, axis,
-            batch < wf_core_count() ? "all that so small a batch can use" : "one device a core");
+        wf_watcher_note(watcher, false,
+                        "using mesh %s and layout " WF_BATCH ":%s: %s, the batch split",
+                        chosen.text, axis,
+                        batch < cores ? "all that so small a batch can use" : "one device a core");
     return true;
 }
 
@@ -92,13 +93,14 @@ static bool go_together(const char *mesh, const char *layout)
     return fits;
 }
 
-bool wf_arrange_model(wf_sharding *sharding, const wf_config *config, const char *mesh,
-                      const char *layout, const wf_watcher *watcher, wf_error *err)
+static bool choose(const void *subject, const wf_arrangement *asked, const wf_watcher *watcher,
+                   wf_sharding *sharding, wf_error *err)
 {
+    const wf_config *config = subject;
     const char *own_mesh = own_choice(config, "default_mesh");
     const char *own_layout = own_choice(config, "default_layout");
-    mesh = asked_for(config, "default_mesh", mesh, watcher);
-    layout = asked_for(config, "default_layout", layout, watcher);
+    const char *mesh = asked_for(config, "default_mesh", asked->mesh, watcher);
+    const char *layout = asked_for(config, "default_layout", asked->layout, watcher);
     if (!mesh && own_mesh && (!layout || go_together(own_mesh, layout))) {
         mesh = own_mesh;
         wf_watcher_note(watcher, false, "using the preset's mesh: %s", *mesh ? mesh : "one device");
@@ -108,7 +110,13 @@ bool wf_arrange_model(wf_sharding *sharding, const wf_config *config, const char
         if (*layout)
             wf_watcher_note(watcher, false, "using the preset's layout: %s", layout);
     }
-    return wf_arrange_batch(sharding, mesh, layout, wf_devices_for_batch(config), watcher, err);
+    const wf_arrangement filled = {mesh, layout, .ranks = asked->ranks, .cores = asked->cores};
+    return wf_arrange_batch(sharding, &filled, wf_devices_for_batch(config), watcher, err);
+}
+
+wf_arranger wf_model_arranger(const wf_config *config)
+{
+    return (wf_arranger){config, WF_BATCH, .trains = true, .choose = choose};
 }
 
 void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher)

@@ -2,17 +2,16 @@
 #ifndef WF_MODELS_ARRANGE_H
 #define WF_MODELS_ARRANGE_H
 
+#include "src/run/arrangement.h"
 #include "src/run/run.h"
-#include "src/shard/mesh.h"
 
 /* A NULL mesh has one device a core, but no more than `batch`, which is all that can have work. A
  * NULL layout splits the batch. The watcher is told of either choice. */
-bool wf_arrange_batch(wf_sharding *sharding, const char *mesh, const char *layout, int64_t batch,
+bool wf_arrange_batch(wf_sharding *sharding, const wf_arrangement *asked, int64_t batch,
                       const wf_watcher *watcher, wf_error *err);
-/* The same for a model in training. Where it has the settings below, they come first: each fills in
- * for what is NULL, if it goes with the other. */
-bool wf_arrange_model(wf_sharding *sharding, const wf_config *config, const char *mesh,
-                      const char *layout, const wf_watcher *watcher, wf_error *err);
+/* For a model in training, whose config it borrows. It chooses likewise, but where the model has
+ * the settings below they come first: each fills in for what is NULL, if it goes with the other. */
+wf_arranger wf_model_arranger(const wf_config *config);
 /* Warns if a fork changes those settings, since it keeps its parent's mesh and layout. */
 void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher);
 

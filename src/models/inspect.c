@@ -24,7 +24,8 @@ json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
                       const wf_watcher *watcher, wf_error *err)
 {
     wf_sharding sharding;
-    if (!wf_arrange_model(&sharding, config, options->mesh, options->layout, watcher, err))
+    const wf_arranger arranger = wf_model_arranger(config);
+    if (!wf_arrange(&options->where, &arranger, watcher, &sharding, err))
         return NULL;
     wf_engine *engine = wf_engine_new(&sharding, 1, err);
     wf_phase training = {.training = true};

@@ -69,7 +69,7 @@ static bool choose_sharding(wf_sharding *sharding, const wf_graph *g, const wf_r
 {
     return wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err) &&
            (splits_weights(sharding, g) || (devices_for(rows) == 1 && split_layers(sharding, g)) ||
-            wf_arrange_batch(sharding, NULL, NULL, devices_for(rows), NULL, err));
+            wf_arrange_batch(sharding, &(wf_arrangement){0}, devices_for(rows), NULL, err));
 }
 
 static bool check_rule(const wf_graph *g, const wf_rule *rule, wf_error *err)
@@ -117,8 +117,9 @@ wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
                           int64_t rows, wf_error *err)
 {
     wf_sharding sharding;
-    if (!(mesh || layout ? wf_arrange_batch(&sharding, mesh, layout, rows, NULL, err)
-                         : choose_sharding(&sharding, graph, recipe, rows, err)))
+    if (!(mesh || layout
+              ? wf_arrange_batch(&sharding, &(wf_arrangement){mesh, layout}, rows, NULL, err)
+              : choose_sharding(&sharding, graph, recipe, rows, err)))
         return NULL;
     for (int i = 0; layout && i < sharding.rule_count; i++)
         if (!check_rule(graph, &sharding.rules[i], err))
@@ -154,7 +155,7 @@ wf_engine *wf_place_by_batch(wf_engine *from, const wf_graph *graph, int64_t row
         wf_format("data:%d", (int)wf_min_i64(wf_engine_device_count(from), devices_for(rows)));
     wf_sharding sharding;
     wf_bundle weights = {0};
-    const bool ok = wf_arrange_batch(&sharding, mesh.text, NULL, rows, NULL, err) &&
+    const bool ok = wf_arrange_batch(&sharding, &(wf_arrangement){mesh.text}, rows, NULL, err) &&
                     copy_weights(from, graph, &weights, err);
     wf_engine *engine = ok ? place(&sharding, graph, &weights, err) : NULL;
     wf_bundle_clear(&weights);

@@ -42,23 +42,11 @@ static bool keep_config(wf_recipe *recipe, const wf_config *config, const wf_tra
     return recipe->config != NULL;
 }
 
-static bool arrange(wf_recipe *recipe, const wf_config *config, const char *mesh,
-                    const char *layout, const wf_watcher *watcher, wf_error *err)
+static bool arrange(wf_recipe *recipe, const wf_config *config, const wf_arrangement *asked,
+                    const wf_watcher *watcher, wf_error *err)
 {
-    wf_sharding sharding;
-    if (!wf_arrange_model(&sharding, config, mesh, layout, watcher, err))
-        return false;
-    char *mesh_text = wf_mesh_text(&sharding, err);
-    char *layout_text = mesh_text ? wf_layout_text(&sharding, err) : NULL;
-    if (!layout_text) {
-        free(mesh_text);
-        return false;
-    }
-    free(recipe->mesh);
-    free(recipe->layout);
-    recipe->mesh = mesh_text;
-    recipe->layout = layout_text;
-    return true;
+    const wf_arranger arranger = wf_model_arranger(config);
+    return wf_arrange_recipe(asked, &arranger, watcher, recipe, err);
 }
 
 static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
@@ -85,7 +73,7 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
 {
     wf_config *decided = wf_saved_decide(config, data, watcher, err);
     const bool ok = decided && fill_recipe(recipe, decided, data, options, err) &&
-                    arrange(recipe, decided, options->mesh, options->layout, watcher, err) &&
+                    arrange(recipe, decided, &options->where, watcher, err) &&
                     wf_saved_keep_data(recipe, decided, data, watcher, err);
     wf_config_free(decided);
     if (!ok) {
@@ -97,11 +85,11 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
     return true;
 }
 
-bool wf_train_arrange(wf_recipe *recipe, const char *mesh, const char *layout,
-                      const wf_watcher *watcher, wf_error *err)
+bool wf_train_arrange(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
+                      wf_error *err)
 {
     wf_config *config = wf_train_config(recipe, err);
-    const bool ok = config && arrange(recipe, config, mesh, layout, watcher, err);
+    const bool ok = config && arrange(recipe, config, asked, watcher, err);
     wf_config_free(config);
     return ok;
 }

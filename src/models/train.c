@@ -46,7 +46,7 @@ static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
     t->batches = wf_batches_in_step(t->config);
     t->data = wf_saved_data(recipe, t->config, t->run->watcher, err);
     return t->data && wf_schedule_read(&t->schedule, t->config, err) &&
-           wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err);
+           wf_recipe_sharding(recipe, sharding, err);
 }
 
 static bool set_up(wf_trainer *t, wf_error *err)

@@ -11,14 +11,14 @@
 
 #include "src/data/vocab.h"
 #include "src/models/family.h"
+#include "src/run/arrangement.h"
 #include "src/run/run.h"
 
 /* Start from {0}. */
 typedef struct {
     int64_t steps;            /* the step to reach; 0 for the setting train_steps */
     int64_t checkpoint_every; /* 0 for the setting of that name */
-    const char *mesh;         /* if either is NULL, it is chosen and the watcher is told */
-    const char *layout;
+    wf_arrangement where;
     uint64_t seed;
     const char *name;   /* may be NULL */
     const char *source; /* the command or lines typed; may be NULL */
@@ -36,12 +36,12 @@ wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error 
  * hears of choices made for the user, and of changed settings that have no effect. */
 bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
                      const wf_train_options *options, const wf_watcher *watcher, wf_error *err);
-/* Gives a recipe another mesh and layout, to resume on. NULL is as in the options. */
-bool wf_train_arrange(wf_recipe *recipe, const char *mesh, const char *layout,
-                      const wf_watcher *watcher, wf_error *err);
+/* Arranges a recipe again, to resume it, as wf_arrange_recipe does. */
+bool wf_train_arrange(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
+                      wf_error *err);
 
 /* The plan (src/engine/plan.h) of the program that each step of training runs. Of the options it
- * reads the mesh and the layout. Returns a new reference. */
+ * reads only `where`. Returns a new reference. */
 json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
                       const wf_watcher *watcher, wf_error *err);
 /* How many numbers are learned, or -1 if the settings make no model. */

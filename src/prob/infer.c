@@ -215,7 +215,7 @@ static bool set_up(sampler *s, wf_error *err)
     const wf_recipe *recipe = s->run->recipe;
     wf_sharding sharding;
     return wf_infer_read_options(recipe, &s->options, err) &&
-           wf_sharding_parse(&sharding, recipe->mesh, recipe->layout, err) && open_target(s, err) &&
+           wf_recipe_sharding(recipe, &sharding, err) && open_target(s, err) &&
            wf_posterior_open(&s->posterior, &s->target, &sharding, &s->options, s->run->watcher,
                              err) &&
            allocate(s, err) && wf_engine_run(s->posterior.engine, equip, s, err) &&

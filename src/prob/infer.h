@@ -17,10 +17,10 @@ extern const wf_run_kind wf_infer_kind;
  * the outcome. The watcher, which may be NULL, hears of a mesh that was chosen for the user. */
 bool wf_infer_recipe(const wf_joint *joint, const wf_infer_options *options,
                      const wf_watcher *watcher, wf_recipe *recipe, wf_error *err);
-/* Gives the recipe this mesh and layout. With no mesh, it chooses a device for each core: they take
- * a chain each, unless the layout splits the model over them. */
-bool wf_infer_arrange(wf_recipe *recipe, const char *mesh, const char *layout,
-                      const wf_watcher *watcher, wf_error *err);
+/* Arranges the recipe as wf_arrange_recipe does. With no mesh, it chooses a device for each core:
+ * they take a chain each, unless the layout splits the model over them. */
+bool wf_infer_arrange(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
+                      wf_error *err);
 
 /* Reads the draws from a checkpoint of such a run. Clear `draws` whatever the outcome. */
 bool wf_infer_draws(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_draws *draws,

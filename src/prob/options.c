@@ -178,7 +178,5 @@ bool wf_infer_read_options(const wf_recipe *recipe, wf_infer_options *options, w
     options->draws = recipe->steps - wf_max_i64(options->warmup, 0);
     options->seed = recipe->seed;
     options->name = recipe->name;
-    options->mesh = recipe->mesh;
-    options->layout = recipe->layout;
     return wf_infer_check_options(options, err);
 }

@@ -3,6 +3,7 @@
 #define WF_PROB_OPTIONS_H
 
 #include "src/prob/metric.h"
+#include "src/run/arrangement.h"
 #include "src/run/recipe.h"
 
 typedef struct wf_method wf_method;
@@ -19,8 +20,7 @@ typedef struct {
     int64_t draws;  /* of each chain */
     uint64_t seed;
     const char *name;
-    const char *mesh;
-    const char *layout;
+    wf_arrangement where;  /* only for making a recipe */
     double init_radius;    /* unconstrained values start within this of 0 */
     const wf_bundle *init; /* but for these variables, which start at these values */
 

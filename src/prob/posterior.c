@@ -35,7 +35,7 @@ static const wf_rule *rule_on(const wf_sharding *sharding, const wf_graph *g, co
 static bool form_team(const wf_sharding *sharding, const wf_graph *g, const wf_watcher *watcher,
                       wf_sharding *team, wf_error *err)
 {
-    *team = (wf_sharding){0};
+    *team = (wf_sharding){.teamwork = sharding->teamwork};
     for (int i = 0; i < sharding->mesh.rank; i++)
         if (rule_on(sharding, g, sharding->mesh.dims[i].name))
             team->mesh.dims[team->mesh.rank++] = sharding->mesh.dims[i];

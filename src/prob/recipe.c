@@ -1,7 +1,6 @@
 /* The recipe of an inference run. */
 #include <stdlib.h>
 
-#include "src/base/system.h"
 #include "src/graph/save.h"
 #include "src/prob/history.h"
 #include "src/prob/infer.h"
@@ -12,16 +11,7 @@ enum { NAMES_IN_TITLE = 4 };
 
 /* Meshes */
 
-static bool set_sharding(wf_recipe *recipe, const wf_sharding *sharding, wf_error *err)
-{
-    free(recipe->mesh);
-    free(recipe->layout);
-    recipe->mesh = wf_mesh_text(sharding, err);
-    recipe->layout = wf_layout_text(sharding, err);
-    return recipe->mesh && recipe->layout;
-}
-
-static bool choose_mesh(wf_sharding *sharding, int64_t chains, wf_error *err)
+static bool choose_mesh(wf_sharding *sharding, int64_t chains, int cores, wf_error *err)
 {
     if (sharding->rule_count == 0)
         sharding->rules[sharding->rule_count++] = (wf_rule){"chain", "data"};
@@ -32,39 +22,49 @@ static bool choose_mesh(wf_sharding *sharding, int64_t chains, wf_error *err)
                 err, "the layout uses several axes, so give a mesh too, such as \"%s:2;%s:2\"",
                 rule->axis, sharding->rules[i].axis);
     const int64_t most = wf_same(rule->dim, "chain") ? chains : WF_MAX_DEVICES;
-    const int64_t devices = wf_min_i64(wf_min_i64(wf_core_count(), WF_MAX_DEVICES), most);
+    const int64_t devices = wf_min_i64(cores, most);
     return wf_shape_append(&sharding->mesh, (wf_dim){rule->axis, devices}, err);
 }
 
-bool wf_infer_arrange(wf_recipe *recipe, const char *mesh, const char *layout,
-                      const wf_watcher *watcher, wf_error *err)
+typedef struct {
+    const wf_recipe *recipe;
+    const wf_joint *joint; /* NULL when a stored run is arranged again */
+} inference;
+
+static bool choose(const void *subject, const wf_arrangement *asked, const wf_watcher *watcher,
+                   wf_sharding *sharding, wf_error *err)
 {
+    const inference *run = subject;
     wf_infer_options options;
-    wf_sharding sharding;
-    if (!wf_infer_read_options(recipe, &options, err) ||
-        !wf_sharding_parse(&sharding, mesh, layout, err) ||
-        (!mesh && !choose_mesh(&sharding, options.chains, err)))
+    if (!wf_infer_read_options(run->recipe, &options, err) ||
+        !(run->joint ? wf_joint_sharding(run->joint, asked->mesh, asked->layout, sharding, err)
+                     : wf_sharding_parse(sharding, asked->mesh, asked->layout, err)) ||
+        (!asked->mesh && !choose_mesh(sharding, options.chains, wf_arrangement_cores(asked), err)))
         return false;
-    if (sharding.rule_count == 0 && sharding.mesh.rank > 0)
-        sharding.rules[sharding.rule_count++] = (wf_rule){"chain", sharding.mesh.dims[0].name};
-    if (!set_sharding(recipe, &sharding, err))
+    if (sharding->rule_count == 0 && sharding->mesh.rank > 0)
+        sharding->rules[sharding->rule_count++] = (wf_rule){"chain", sharding->mesh.dims[0].name};
+    if (asked->mesh || (!options.method->markov && wf_device_count(sharding) == 1))
+        return true;
+    char *layout = wf_layout_text(sharding, err);
+    if (!layout)
         return false;
-    if (!mesh && (options.method->markov || wf_device_count(&sharding) > 1))
-        wf_watcher_note(watcher, false, "using mesh %s and layout %s: one device a core",
-                        recipe->mesh, recipe->layout);
+    wf_watcher_note(watcher, false, "using mesh %s:%d and layout %s: one device a core",
+                    sharding->mesh.dims[0].name, wf_device_count(sharding), layout);
+    free(layout);
     return true;
 }
 
-static bool arrange_joint(const wf_joint *joint, const wf_infer_options *options,
-                          const wf_watcher *watcher, wf_recipe *recipe, wf_error *err)
+static bool arrange(wf_recipe *recipe, const wf_joint *joint, const wf_arrangement *asked,
+                    const wf_watcher *watcher, wf_error *err)
 {
-    wf_sharding sharding;
-    if (!wf_joint_sharding(joint, options->mesh, options->layout, &sharding, err))
-        return false;
-    char *layout = wf_layout_text(&sharding, err);
-    const bool ok = layout && wf_infer_arrange(recipe, options->mesh, layout, watcher, err);
-    free(layout);
-    return ok;
+    const wf_arranger arranger = {&(inference){recipe, joint}, "chain", .choose = choose};
+    return wf_arrange_recipe(asked, &arranger, watcher, recipe, err);
+}
+
+bool wf_infer_arrange(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
+                      wf_error *err)
+{
+    return arrange(recipe, NULL, asked, watcher, err);
 }
 
 /* The recipe */
@@ -131,7 +131,7 @@ bool wf_infer_recipe(const wf_joint *joint, const wf_infer_options *options,
     recipe->model = title_of(joint, err);
     recipe->name = options->name ? wf_copy_string(options->name, err) : NULL;
     return recipe->kind && recipe->model && (recipe->name || !options->name) && recipe->config &&
-           arrange_joint(joint, options, watcher, recipe, err);
+           arrange(recipe, joint, &options->where, watcher, err);
 }
 
 /* Results */

@@ -1,4 +1,5 @@
 core_sources += files(
+  'arrangement.c',
   'changes.c',
   'checkpoint.c',
   'config.c',
@@ -11,5 +12,7 @@ core_sources += files(
   'run.c',
   'setting.c',
   'stopping.c',
+  'strategy.c',
   'stream.c',
+  'teamwork.c',
 )

@@ -29,9 +29,9 @@ bool wf_recipe_set_step(wf_recipe *recipe, const char *option, int64_t step, wf_
 
 void wf_recipe_clear(wf_recipe *recipe)
 {
-    char *const strings[] = {recipe->kind,    recipe->model, recipe->name,        recipe->mesh,
-                             recipe->layout,  recipe->data,  recipe->data_digest, recipe->version,
-                             recipe->kernels, recipe->source};
+    char *const strings[] = {recipe->kind,    recipe->model,  recipe->name,        recipe->mesh,
+                             recipe->layout,  recipe->data,   recipe->data_digest, recipe->version,
+                             recipe->kernels, recipe->source, recipe->teamwork};
     for (int i = 0; i < WF_COUNT(strings); i++)
         free(strings[i]);
     json_decref(recipe->config);

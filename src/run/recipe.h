@@ -16,7 +16,8 @@ typedef struct {
     int64_t steps; /* the step to reach */
     char *mesh;
     char *layout;
-    char *data; /* a path, or the name of a built-in data set */
+    char *teamwork; /* arrangement.h reads and writes these three */
+    char *data;     /* a path, or the name of a built-in data set */
     char *data_digest;
     char *version;     /* of weft */
     char *kernels;     /* the kernel set */

@@ -132,6 +132,7 @@ static bool compute_stretch(checker *c, int64_t index, wf_error *err)
     recipe.steps = stretch->steps;
     recipe.mesh = stretch->mesh;
     recipe.layout = stretch->layout;
+    recipe.teamwork = stretch->teamwork;
     const wf_recorder recorder = {
         .context = c,
         .begin = begin,

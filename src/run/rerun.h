@@ -21,6 +21,7 @@ typedef struct {
     int64_t steps; /* that it was to reach */
     char *mesh;
     char *layout;
+    char *teamwork;
 } wf_stretch;
 
 /* All is borrowed. */

@@ -1,6 +1,7 @@
 #include "src/run/run.h"
 
 #include "src/graph/save.h"
+#include "src/run/arrangement.h"
 #include "src/run/changes.h"
 #include "src/run/control.h"
 
@@ -99,7 +100,7 @@ bool wf_run_check_recipe(const wf_recipe *recipe, wf_error *err)
     const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
     wf_run run = {recipe, .step = INT64_MAX};
     wf_sharding sharding;
-    const bool ok = kind && wf_sharding_parse(&sharding, recipe->mesh, recipe->layout, err) &&
+    const bool ok = kind && wf_recipe_sharding(recipe, &sharding, err) &&
                     read_settings(&run, kind, err) && check_graphs(recipe, err) &&
                     (!kind->verify || kind->verify(recipe, err));
     release(&run);

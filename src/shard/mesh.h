@@ -27,6 +27,8 @@ typedef struct {
      * tensor its own, and 0 leaves it to lowering. */
     int packs;
     bool owned; /* a value that replicas share is whole on one of them, not in stripes on all */
+    bool local; /* all devices are in one process, however many ranks there are */
+    const char *strategy; /* the shorthand that asked for the sharding, for reports; or NULL */
 } wf_teamwork;
 
 /* A plain value. {0} is one device. Devices are numbered row-major over the mesh. */

@@ -123,7 +123,8 @@ static void trained_model_finishes_its_words(void **state)
 {
     (void)state;
     training t = {0};
-    assert_ok(train_small(&t, "learning_rate=0.01", (wf_train_options){150, .mesh = ""}), t.error);
+    assert_ok(train_small(&t, "learning_rate=0.01", (wf_train_options){150, .where.mesh = ""}),
+              t.error);
     wf_text text = {0};
     assert_ok(wf_train_decode(&t.recipe, &t.checkpoint, "A fool greets his sh",
                               "length=6,temperature=0", &text, &t.error),

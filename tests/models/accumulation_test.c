@@ -13,7 +13,7 @@
 
 static wf_train_options on(int64_t steps, const char *mesh, const char *layout)
 {
-    return (wf_train_options){steps, .mesh = mesh, .layout = layout};
+    return (wf_train_options){steps, .where.mesh = mesh, .where.layout = layout};
 }
 
 static void assert_same_state(const training *got, const training *want)

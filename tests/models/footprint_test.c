@@ -17,8 +17,8 @@ static int64_t bytes_at(const json_t *memory, const char *key)
 static wf_memory_need need_of(const wf_config *config, const char *mesh, const char *layout)
 {
     wf_error err = {0};
-    json_t *plan =
-        wf_train_plan(config, &(wf_train_options){.mesh = mesh, .layout = layout}, NULL, &err);
+    json_t *plan = wf_train_plan(
+        config, &(wf_train_options){.where.mesh = mesh, .where.layout = layout}, NULL, &err);
     assert_ok(plan, err);
     const json_t *memory = json_object_get(plan, "memory");
     const wf_memory_need need = {bytes_at(memory, "weights"), bytes_at(memory, "state"),
@@ -54,7 +54,8 @@ static double figure_of(const char *overrides, const char *key)
     wf_error err = {0};
     wf_config *config = preset_config("moe_tiny", "num_experts=16, d_ff=2048, num_layers=4");
     assert_ok(wf_config_set(config, overrides, &err), err);
-    const wf_train_options options = {.mesh = "data:2", .layout = "batch:data;experts:data"};
+    const wf_train_options options = {.where.mesh = "data:2",
+                                      .where.layout = "batch:data;experts:data"};
     json_t *plan = wf_train_plan(config, &options, NULL, &err);
     assert_ok(plan, err);
     const json_t *device = json_array_get(json_object_get(plan, "devices"), 1);
@@ -106,8 +107,9 @@ static void a_model_of_terabytes_is_refused_and_leaves_no_record(void **state)
 {
     (void)state;
     training t = {0};
-    assert_false(train_small(&t, "hidden_size=65536, d_ff=1048576, num_experts=64",
-                             (wf_train_options){1, .mesh = "data:2", .layout = "batch:data"}));
+    assert_false(
+        train_small(&t, "hidden_size=65536, d_ff=1048576, num_experts=64",
+                    (wf_train_options){1, .where.mesh = "data:2", .where.layout = "batch:data"}));
     for (const char *const *part = WF_WORDS("TiB of memory (weights", "2 copies of the weights",
                                             "optimizer=adafactor", "narrower or shallower");
          *part; part++)

@@ -386,7 +386,8 @@ static void check_arranged(const char *overrides, arrangement given, arrangement
     wf_error err = {0};
     wf_config *config = preset_config(MTF "tiny", overrides);
     json_t *plan = wf_train_plan(
-        config, &(wf_train_options){.mesh = given.mesh, .layout = given.layout}, NULL, &err);
+        config, &(wf_train_options){.where.mesh = given.mesh, .where.layout = given.layout}, NULL,
+        &err);
     assert_ok(plan, err);
     assert_string_equal(json_string_value(json_object_get(plan, "mesh")), want.mesh);
     assert_string_equal(json_string_value(json_object_get(plan, "layout")), want.layout);

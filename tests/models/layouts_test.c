@@ -24,7 +24,7 @@ static const arrangement arrangements[] = {
 
 static wf_train_options options_for(const arrangement *on, int64_t steps)
 {
-    return (wf_train_options){steps, .mesh = on->mesh, .layout = on->layout, .seed = 3};
+    return (wf_train_options){steps, .where.mesh = on->mesh, .where.layout = on->layout, .seed = 3};
 }
 
 typedef struct {

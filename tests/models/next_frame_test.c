@@ -208,7 +208,7 @@ static void start(training *t, const char *preset, const char *settings, const c
                   int64_t steps)
 {
     wf_config *config = preset_config(preset, settings);
-    const wf_train_options options = {steps, .mesh = "data:1", .layout = "batch:data"};
+    const wf_train_options options = {steps, .where.mesh = "data:1", .where.layout = "batch:data"};
     assert_ok(training_start(t, config, data, options), t->error);
     wf_config_free(config);
 }

@@ -151,7 +151,7 @@ enum { STEPS = 3 };
 static void train_on(training *t, const char *precision, const char *mesh, const char *layout)
 {
     const wf_phrase settings = wf_format("precision=%s", precision);
-    const wf_train_options options = {STEPS, .mesh = mesh, .layout = layout, .seed = 3};
+    const wf_train_options options = {STEPS, .where.mesh = mesh, .where.layout = layout, .seed = 3};
     assert_ok(train_small(t, settings.text, options), t->error);
 }
 
@@ -198,7 +198,7 @@ static void a_frame_predictor_learns_as_it_does_in_float32(void **state)
             wf_format("frame_height=9, frame_width=13, batch_size=2, eval_examples=2, precision=%s",
                       precisions[i]);
         wf_config *config = preset_config("next_frame_tiny", settings.text);
-        const wf_train_options options = {STEPS, .mesh = "data:1"};
+        const wf_train_options options = {STEPS, .where.mesh = "data:1"};
         assert_ok(training_start(&t[i], config, "moving_shapes", options), t[i].error);
         wf_config_free(config);
     }

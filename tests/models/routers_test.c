@@ -8,7 +8,8 @@
 
 static wf_train_options for_steps(int64_t steps)
 {
-    return (wf_train_options){steps, .mesh = "data:1", .layout = "batch:data", .seed = 3};
+    return (wf_train_options){steps, .where.mesh = "data:1", .where.layout = "batch:data",
+                              .seed = 3};
 }
 
 static wf_phrase with_router(const wf_router *router, const char *more)

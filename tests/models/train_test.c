@@ -10,7 +10,8 @@
 
 static wf_train_options on_two(int64_t steps)
 {
-    return (wf_train_options){steps, .mesh = "data:2", .layout = "batch:data;experts:data"};
+    return (wf_train_options){steps, .where.mesh = "data:2",
+                              .where.layout = "batch:data;experts:data"};
 }
 
 static void assert_same_run(const training *got, const training *want, double tolerance)
@@ -90,10 +91,11 @@ static void checkpoint_resumes_on_any_mesh(void **state)
     training moved = {0};
     assert_ok(train_small(&whole, "precision=float64, dropout=0.1", on_two(9)), whole.error);
     assert_ok(train_small(&moved, "precision=float64, dropout=0.1", on_two(3)), moved.error);
-    assert_ok(wf_train_arrange(&moved.recipe, "model:3", "heads:model;d_ff:model;vocab:model", NULL,
-                               &moved.error) &&
+    assert_ok(wf_train_arrange(&moved.recipe,
+                               &(wf_arrangement){"model:3", "heads:model;d_ff:model;vocab:model"},
+                               NULL, &moved.error) &&
                   training_resume(&moved, 6) &&
-                  wf_train_arrange(&moved.recipe, "", "", NULL, &moved.error) &&
+                  wf_train_arrange(&moved.recipe, &(wf_arrangement){"", ""}, NULL, &moved.error) &&
                   training_resume(&moved, 9),
               moved.error);
     assert_same_run(&moved, &whole, 1e-9);
@@ -183,8 +185,9 @@ static void refused_run_leaves_no_record(void **state)
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {
         training t = {0};
-        assert_false(train_small(&t, cases[i][0],
-                                 (wf_train_options){1, .mesh = "data:2", .layout = cases[i][1]}));
+        assert_false(train_small(
+            &t, cases[i][0],
+            (wf_train_options){1, .where.mesh = "data:2", .where.layout = cases[i][1]}));
         assert_contains(t.error.message, cases[i][2]);
         assert_false(t.begun);
         training_clear(&t);
@@ -226,7 +229,8 @@ static void open_choices_are_made_and_told(void **state)
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {
         training t = {0};
-        const wf_train_options options = {1, .mesh = cases[i][0], .layout = cases[i][1]};
+        const wf_train_options options = {1, .where.mesh = cases[i][0],
+                                          .where.layout = cases[i][1]};
         assert_ok(train_small(&t, "", options), t.error);
         assert_string_equal(t.recipe.mesh, cases[i][2]);
         assert_string_equal(t.recipe.layout, cases[i][3]);

@@ -13,8 +13,8 @@ wf_infer_options brief(int64_t chains, int64_t warmup, int64_t draws)
 
 wf_infer_options on_mesh(wf_infer_options options, const char *mesh, const char *layout)
 {
-    options.mesh = mesh;
-    options.layout = layout;
+    options.where.mesh = mesh;
+    options.where.layout = layout;
     return options;
 }
 

@@ -164,7 +164,7 @@ static void a_resumed_run_equals_an_unbroken_one(void **state)
     (void)state;
     training whole = fit(hierarchy(), brief(3, 50, 30));
     training longer = fit(hierarchy(), brief(3, 50, 10));
-    assert_ok(wf_infer_arrange(&longer.recipe, "data:3", NULL, NULL, &longer.error) &&
+    assert_ok(wf_infer_arrange(&longer.recipe, &(wf_arrangement){"data:3"}, NULL, &longer.error) &&
                   training_resume(&longer, 80),
               longer.error);
     assert_same_run(longer, &whole, 0);

@@ -47,10 +47,27 @@ static wf_phrase flag_name(const char *word)
     return wf_format("%.*s", (int)strcspn(word, "="), word);
 }
 
+const wf_arrangement_option *wf_option_of_flag(const char *flag)
+{
+    if (!wf_starts_with(flag, "--"))
+        return NULL;
+    wf_phrase name = wf_format("%s", flag + 2);
+    for (char *dash = strchr(name.text, '-'); dash; dash = strchr(dash, '-'))
+        *dash = '_';
+    return wf_arrangement_find(name.text);
+}
+
+static bool answers_to(const wf_parameter *parameter, const char *name)
+{
+    if (parameter->type == WF_ARG_ARRANGEMENT)
+        return wf_option_of_flag(name) == wf_option_of_flag(parameter->name);
+    return wf_same(parameter->name, name);
+}
+
 static int find_parameter(const wf_parameter *parameters, int count, const char *name)
 {
     for (int i = 0; i < count; i++)
-        if (wf_same(parameters[i].name, name))
+        if (answers_to(&parameters[i], name))
             return i;
     return -1;
 }
@@ -304,6 +321,17 @@ double wf_argument_real(const wf_arguments *arguments, const char *name, double 
     const char *text = wf_argument_text(arguments, name);
     double value = 0;
     return text && wf_parse_real(text, &value) ? value : otherwise;
+}
+
+wf_arrangement wf_argument_arrangement(const wf_session *session, const wf_arguments *arguments)
+{
+    wf_arrangement asked = wf_session_arrangement(session);
+    const wf_parameter *parameters = arguments->command->parameters;
+    for (int i = 0; i < wf_parameter_count(arguments->command); i++)
+        if (parameters[i].type == WF_ARG_ARRANGEMENT)
+            *wf_arrangement_slot(&asked, wf_option_of_flag(parameters[i].name)) =
+                arguments->values[i];
+    return asked;
 }
 
 bool wf_argument_run(wf_session *session, const wf_arguments *arguments, int64_t *id, wf_error *err)

@@ -19,11 +19,12 @@ typedef enum {
     WF_ARG_RUN, /* an id, a name or "last" */
     WF_ARG_PRESET,
     WF_ARG_RUN_OR_PRESET,
-    WF_ARG_SETTINGS, /* "name=value,name=value" */
-    WF_ARG_TOPIC,    /* of help */
-    WF_ARG_LINE,     /* text, which at the prompt is the rest of the line and needs no quotes */
-    WF_ARG_CODE,     /* the same for Lua, which may go on over several lines */
-    WF_ARG_REST,     /* the last positional: every remaining word, unknown flags included */
+    WF_ARG_SETTINGS,    /* "name=value,name=value" */
+    WF_ARG_ARRANGEMENT, /* text: one of wf_arrangement_options */
+    WF_ARG_TOPIC,       /* of help */
+    WF_ARG_LINE,        /* text, which at the prompt is the rest of the line and needs no quotes */
+    WF_ARG_CODE,        /* the same for Lua, which may go on over several lines */
+    WF_ARG_REST,        /* the last positional: every remaining word, unknown flags included */
 } wf_argument_type;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows read. */

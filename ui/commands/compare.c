@@ -63,7 +63,7 @@ static bool put_all(json_t *table, json_t *values, int place, int count)
 
 static bool put_run(json_t *comparison, json_t *run, json_t *settings, int place, int count)
 {
-    static const char *const fields[] = {"kind", "model", "steps", "mesh", "layout"};
+    static const char *const fields[] = {"kind", "model", "steps", "mesh", "layout", "teamwork"};
     json_t *table = json_object_get(comparison, "settings");
     bool ok = json_array_append(json_object_get(comparison, "runs"), run) == 0;
     for (int i = 0; ok && i < WF_COUNT(fields); i++)

@@ -108,7 +108,7 @@ static bool fork_run(wf_session *session, const wf_arguments *arguments, wf_erro
         .from = wf_argument_text(arguments, "--from"),
         .settings = settings,
         .name = wf_argument_text(arguments, "--name"),
-        .resume = wf_argument_resume_options(arguments),
+        .resume = wf_argument_resume_options(session, arguments),
     };
     int64_t parent = 0;
     int64_t id = 0;
@@ -132,8 +132,7 @@ const wf_command wf_command_fork = {
                    {"--hparams", WF_ARG_SETTINGS, "K=V,...", "settings to change"},
                    {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, the parent's"},
                    {"--name", WF_ARG_TEXT, "NAME", "a name to find the fork by"},
-                   WF_PARAMETER_MESH,
-                   WF_PARAMETER_LAYOUT,
+                   WF_PARAMETERS_ARRANGEMENT,
                    WF_PARAMETER_MOVED_DATA,
                    WF_PARAMETER_BACKGROUND},
     .run = fork_run,

@@ -313,7 +313,7 @@ bool wf_job_pause(wf_session *session, int64_t id, wf_error *err)
 
 bool wf_job_resume(wf_session *session, int64_t id, const wf_resume_options *options, wf_error *err)
 {
-    if (options->steps || options->mesh || options->layout || options->data)
+    if (options->steps || wf_arrangement_given(&options->where) || options->data)
         return wf_fail(err,
                        "run %" PRId64 " is still in the background; stop it first, to resume it "
                        "with other steps, mesh or layout",

@@ -35,9 +35,9 @@ typedef struct {
     /* Its own, up to the first NULL. The first is what `export` writes by default, and `show`
      * prints the first that has text. */
     const wf_result *results[WF_MAX_RESULTS];
-    /* Gives the recipe the mesh and the layout, and chooses whichever is NULL. */
-    bool (*arrange)(wf_recipe *recipe, const char *mesh, const char *layout,
-                    const wf_watcher *watcher, wf_error *err);
+    /* As wf_arrange_recipe. */
+    bool (*arrange)(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
+                    wf_error *err);
     /* Whether `decode` works on such a run. */
     bool (*writes_text)(const wf_recipe *recipe);
     /* Whether the run's result is its best checkpoint, rather than its latest. */

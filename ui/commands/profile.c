@@ -21,8 +21,7 @@ static json_t *measure(wf_session *session, wf_run run, int64_t steps, wf_error 
 json_t *wf_session_profile(wf_session *session, int64_t id, const char *data,
                            const wf_profile_options *options, wf_error *err)
 {
-    const wf_resume_options place = {
-        .mesh = options->mesh, .layout = options->layout, .data = data};
+    const wf_resume_options place = {.where = options->where, .data = data};
     wf_loaded_run run = {0};
     const bool ok = wf_store_read_recipe(session->store, id, &run.recipe, err) &&
                     wf_check_computes(&run.recipe, err) &&
@@ -39,7 +38,7 @@ json_t *wf_session_profile_config(wf_session *session, const wf_config *config,
                                   const wf_dataset *data, const wf_profile_options *options,
                                   wf_error *err)
 {
-    const wf_train_options place = {.mesh = options->mesh, .layout = options->layout};
+    const wf_train_options place = {.where = options->where};
     wf_recipe recipe = {0};
     json_t *profile = wf_train_recipe(&recipe, config, data, &place, wf_terminal_notes(), err)
                           ? measure(session, (wf_run){&recipe}, options->steps, err)
@@ -86,8 +85,7 @@ static bool profile(wf_session *session, const wf_arguments *arguments, wf_error
 {
     const wf_profile_options options = {
         .steps = wf_argument_integer(arguments, "--steps", 0),
-        .mesh = wf_argument_text(arguments, "--mesh"),
-        .layout = wf_argument_text(arguments, "--layout"),
+        .where = wf_argument_arrangement(session, arguments),
     };
     wf_error unknown;
     json_t *result = wf_registry_find(wf_presets(), wf_argument_text(arguments, "RUN"), &unknown)
@@ -116,8 +114,7 @@ const wf_command wf_command_profile = {
             {"--data", WF_ARG_PATH, "PATH", "a preset's data, or a run's if it has moved"},
             WF_PARAMETER_HPARAMS,
             WF_PARAMETER_MIMIC,
-            WF_PARAMETER_MESH,
-            WF_PARAMETER_LAYOUT,
+            WF_PARAMETERS_ARRANGEMENT,
             {"--steps", WF_ARG_POSITIVE, "N", "how many to time; without it, a second's worth"},
             {"--top", WF_ARG_POSITIVE, "N", "the most rows in a table (12); JSON has them all"},
             WF_PARAMETER_JSON,

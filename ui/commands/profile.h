@@ -8,8 +8,7 @@
 /* Start from {0}. */
 typedef struct {
     int64_t steps; /* to time; 0 for about a second's worth */
-    const char *mesh;
-    const char *layout;
+    wf_arrangement where;
 } wf_profile_options;
 
 /* Both return a new reference to what wf_run_profile gives. `data` is where the run's data is now,

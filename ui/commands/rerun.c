@@ -33,6 +33,7 @@ static void clear_original(original *o)
     for (int64_t i = 0; i < o->stretches.count; i++) {
         free(o->stretches.items[i].mesh);
         free(o->stretches.items[i].layout);
+        free(o->stretches.items[i].teamwork);
     }
     for (int64_t i = 0; i < o->curves.count; i++)
         wf_curve_clear(&o->curves.items[i]);
@@ -78,22 +79,26 @@ static void note_precision(original *o, const char *kernels)
                         wf_precision_used(asked, wf_kernel_set_active()->name));
 }
 
-/* A run that is `moved` takes the recipe's mesh and layout throughout. */
+/* A run that is `moved` takes the recipe's sharding throughout. */
 static bool add_stretch(original *o, const json_t *row, bool moved, wf_error *err)
 {
     const char *mesh = moved ? o->recipe.mesh : wf_json_string(row, "mesh");
     const char *layout = moved ? o->recipe.layout : wf_json_string(row, "layout");
+    const char *own = o->recipe.teamwork ? o->recipe.teamwork : "";
+    const char *teamwork = moved ? own : wf_json_string(row, "teamwork");
     note_difference(o, "the version", wf_json_string(row, "version"), wf_version());
     note_difference(o, "the kernels", wf_json_string(row, "kernels"), wf_kernel_set_active()->name);
     note_precision(o, wf_json_string(row, "kernels"));
     note_difference(o, "the mesh", wf_json_string(row, "mesh"), mesh);
     note_difference(o, "the layout", wf_json_string(row, "layout"), layout);
+    note_difference(o, "the options", wf_json_string(row, "teamwork"), teamwork);
     const wf_stretch span = {.from_step = wf_json_integer(row, "from_step"),
                              .steps = wf_json_integer(row, "steps")};
     if (!wf_list_add(&o->stretches, span, err))
         return false;
     wf_stretch *added = &o->stretches.items[o->stretches.count - 1];
-    return wf_recipe_set(&added->mesh, mesh, err) && wf_recipe_set(&added->layout, layout, err);
+    return wf_recipe_set(&added->mesh, mesh, err) && wf_recipe_set(&added->layout, layout, err) &&
+           wf_recipe_set(&added->teamwork, teamwork, err);
 }
 
 static bool read_stretches(original *o, bool moved, wf_error *err)
@@ -164,8 +169,7 @@ static bool read_state(original *o, wf_error *err)
 
 static bool read_original(original *o, const wf_rerun_options *options, wf_error *err)
 {
-    const wf_resume_options place = {
-        .mesh = options->mesh, .layout = options->layout, .data = options->data};
+    const wf_resume_options place = {.where = options->where, .data = options->data};
     if (!(options->tolerance >= 0))
         return wf_fail_as(err, WF_BAD_USAGE, "the tolerance is %g, but must be 0 or more",
                           options->tolerance);
@@ -175,7 +179,7 @@ static bool read_original(original *o, const wf_rerun_options *options, wf_error
         return wf_fail(err, "out of memory");
     if (!read_standing(o, err) || !wf_store_read_recipe(o->store, o->id, &o->recipe, err) ||
         !wf_check_computes(&o->recipe, err) || !wf_resume_options_apply(&place, &o->recipe, err) ||
-        !read_stretches(o, place.mesh || place.layout, err) || !read_metrics(o, err))
+        !read_stretches(o, wf_arrangement_given(&place.where), err) || !read_metrics(o, err))
         return false;
     const double usual = json_array_size(o->reasons) > 0 ? WF_RERUN_TOLERANCE : 0;
     o->rerun.tolerance = options->has_tolerance ? options->tolerance : usual;
@@ -294,8 +298,7 @@ static bool print_result(json_t *result, bool as_json, wf_error *err)
 static bool rerun(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     const wf_rerun_options options = {
-        .mesh = wf_argument_text(arguments, "--mesh"),
-        .layout = wf_argument_text(arguments, "--layout"),
+        .where = wf_argument_arrangement(session, arguments),
         .data = wf_argument_text(arguments, "--data"),
         .has_tolerance = wf_argument_given(arguments, "--tolerance"),
         .tolerance = wf_argument_real(arguments, "--tolerance", 0),
@@ -321,8 +324,7 @@ const wf_command wf_command_rerun = {
     .example = "rerun last --data moved/plays.txt",
     .parameters = {WF_PARAMETER_RUN,
                    WF_PARAMETER_MOVED_DATA,
-                   WF_PARAMETER_MESH,
-                   WF_PARAMETER_LAYOUT,
+                   WF_PARAMETERS_ARRANGEMENT,
                    {"--tolerance", WF_ARG_REAL, "T",
                     "how far a value may be off; 0 for the same bits"},
                    WF_PARAMETER_JSON},

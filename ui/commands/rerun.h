@@ -6,9 +6,8 @@
 
 /* Start from {0}. */
 typedef struct {
-    const char *mesh; /* for the whole run, in place of those that it had */
-    const char *layout;
-    const char *data; /* where the data is now */
+    wf_arrangement where; /* for the whole run, in place of what it had */
+    const char *data;     /* where the data is now */
     bool has_tolerance;
     double tolerance;
 } wf_rerun_options;

@@ -1,11 +1,11 @@
 #include "ui/commands/rows.h"
 
-wf_resume_options wf_argument_resume_options(const wf_arguments *arguments)
+wf_resume_options wf_argument_resume_options(const wf_session *session,
+                                             const wf_arguments *arguments)
 {
     return (wf_resume_options){
         .steps = wf_argument_integer(arguments, "--steps", 0),
-        .mesh = wf_argument_text(arguments, "--mesh"),
-        .layout = wf_argument_text(arguments, "--layout"),
+        .where = wf_argument_arrangement(session, arguments),
         .data = wf_argument_text(arguments, "--data"),
         .background = wf_argument_given(arguments, "--background"),
     };
@@ -13,7 +13,7 @@ wf_resume_options wf_argument_resume_options(const wf_arguments *arguments)
 
 static bool resume(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
-    const wf_resume_options options = wf_argument_resume_options(arguments);
+    const wf_resume_options options = wf_argument_resume_options(session, arguments);
     int64_t id = 0;
     return wf_argument_run(session, arguments, &id, err) &&
            wf_session_resume(session, id, &options, err);
@@ -30,8 +30,7 @@ const wf_command wf_command_resume = {
     .parameters = {WF_PARAMETER_RUN,
                    {"--steps", WF_ARG_POSITIVE, "N",
                     "the step to reach; without it, the run's own"},
-                   WF_PARAMETER_MESH,
-                   WF_PARAMETER_LAYOUT,
+                   WF_PARAMETERS_ARRANGEMENT,
                    WF_PARAMETER_MOVED_DATA,
                    WF_PARAMETER_BACKGROUND},
     .run = resume,

@@ -57,6 +57,19 @@ extern const wf_command wf_command_help;
     {"--mesh", WF_ARG_TEXT, "M", "the grid of devices, such as 'data:2;model:2'"}
 #define WF_PARAMETER_LAYOUT \
     {"--layout", WF_ARG_TEXT, "L", "the mesh axis that splits each dimension: 'batch:data'"}
+/* A flag for each of wf_arrangement_options, which also has their aliases and their choices. */
+#define WF_PARAMETERS_ARRANGEMENT \
+    {"--mesh", WF_ARG_ARRANGEMENT, "M", "the grid of devices, 'data:2;model:2', or how many"}, \
+    {"--layout", WF_ARG_ARRANGEMENT, "L", "the axis that splits each dimension, or auto"}, \
+    {"--memory-limit", WF_ARG_ARRANGEMENT, "SIZE", "of a device, for the layout auto: 512M"}, \
+    {"--strategy", WF_ARG_ARRANGEMENT, "S", "in place of a mesh; see 'help strategies'"}, \
+    {"--threads", WF_ARG_ARRANGEMENT, "N", "a strategy's devices in each process (1)"}, \
+    {"--workers", WF_ARG_ARRANGEMENT, "N", "the ranks that mpirun is meant to have started"}, \
+    {"--tpu-address", WF_ARG_ARRANGEMENT, "A", "for the strategy tpu, which has no back end"}, \
+    {"--all-reduce", WF_ARG_ARRANGEMENT, "ALG", "tree, native, ring or hierarchical (tree)"}, \
+    {"--packs", WF_ARG_ARRANGEMENT, "N", "collectives for the gradients; 0 for one each"}, \
+    {"--messages", WF_ARG_ARRANGEMENT, "TYPE", "of sums: float32 or bfloat16 (float32)"}, \
+    {"--updates", WF_ARG_ARRANGEMENT, "HOW", "among replicas: striped or owned (striped)"}
 #define WF_PARAMETER_BACKGROUND \
     {"--background", WF_ARG_SWITCH, NULL, "at the prompt: return at once, and let the run go on"}
 #define WF_PARAMETER_MOVED_DATA \
@@ -76,8 +89,13 @@ static inline bool wf_parameter_is_flag(const wf_parameter *parameter)
     return parameter->name[0] == '-';
 }
 
-/* Reads --steps, --mesh, --layout, --data and --background. */
-wf_resume_options wf_argument_resume_options(const wf_arguments *arguments);
+/* The option that a flag stands for, by its name or its alias; or NULL. */
+const wf_arrangement_option *wf_option_of_flag(const char *flag);
+/* Reads WF_PARAMETERS_ARRANGEMENT. */
+wf_arrangement wf_argument_arrangement(const wf_session *session, const wf_arguments *arguments);
+/* Reads those, --steps, --data and --background. */
+wf_resume_options wf_argument_resume_options(const wf_session *session,
+                                             const wf_arguments *arguments);
 
 /* A new config: the preset with --hparams and --mimic-adam. Any fault is WF_BAD_USAGE. */
 wf_config *wf_argument_config(const wf_session *session, const wf_arguments *arguments,

@@ -234,7 +234,7 @@ json_t *wf_run_json(const wf_run_info *run)
         return NULL;
     }
     /* clang-format off */
-    return json_pack("{sI so so so ss so sI sI so so so so so so so so so}",
+    return json_pack("{sI so so so ss so sI sI so so so so so so so so so so}",
                      "id", (json_int_t)run->id,
                      "name", wf_json_optional(run->name),
                      "kind", wf_json_optional(run->kind),
@@ -245,6 +245,7 @@ json_t *wf_run_json(const wf_run_info *run)
                      "steps", (json_int_t)run->steps,
                      "mesh", wf_json_optional(run->mesh),
                      "layout", wf_json_optional(run->layout),
+                     "teamwork", wf_json_optional(run->teamwork),
                      "created", wf_json_optional(run->created),
                      "seconds", wf_json_number(run->seconds),
                      "parent", run->parent ? json_integer(run->parent) : json_null(),

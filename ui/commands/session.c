@@ -326,18 +326,24 @@ bool wf_check_computes(const wf_recipe *recipe, wf_error *err)
                         "compute; add to it with log");
 }
 
+wf_arrangement wf_session_arrangement(const wf_session *session)
+{
+    (void)session;
+    return (wf_arrangement){0};
+}
+
 bool wf_resume_options_apply(const wf_resume_options *options, wf_recipe *recipe, wf_error *err)
 {
     if (options->data && !wf_run_move_data(recipe, options->data, err))
         return false;
     if (options->steps > 0)
         recipe->steps = options->steps;
-    if (!options->mesh && !options->layout)
+    if (!wf_arrangement_given(&options->where))
         return true;
     const wf_kind_traits *traits = wf_traits_of(recipe->kind);
     if (!traits->arrange)
         return wf_fail(err, "a run of the kind '%s' cannot move to another mesh", recipe->kind);
-    return traits->arrange(recipe, options->mesh, options->layout, wf_terminal_notes(), err);
+    return traits->arrange(recipe, &options->where, wf_terminal_notes(), err);
 }
 
 /* Loads a run that has been claimed. It is not `needed` if it is done already. */

@@ -3,6 +3,7 @@
 #ifndef WF_UI_COMMANDS_SESSION_H
 #define WF_UI_COMMANDS_SESSION_H
 
+#include "src/run/arrangement.h"
 #include "src/run/run.h"
 #include "storage/store.h"
 
@@ -41,12 +42,13 @@ bool wf_session_start(wf_session *session, wf_recipe *recipe, int64_t *id, wf_er
 bool wf_session_launch(wf_session *session, wf_recipe *recipe, bool background, int64_t *id,
                        wf_error *err);
 
-/* What a resume changes; {0} keeps all as it was. Given only one of a mesh and a layout, the
- * other is chosen as for a new run. */
+/* An arrangement that asks for nothing, and says what the session has to run on. */
+wf_arrangement wf_session_arrangement(const wf_session *session);
+
+/* What a resume changes; {0} keeps all as it was. */
 typedef struct {
     int64_t steps; /* the step to reach */
-    const char *mesh;
-    const char *layout;
+    wf_arrangement where;
     const char *data; /* where the data is now */
     bool background;
 } wf_resume_options;

@@ -75,6 +75,10 @@ static void add_stretch(wf_grid *grid, const json_t *stretch, const char *precis
     wf_grid_cell(grid, "mesh %s, layout %s%s", or_none(wf_json_string(stretch, "mesh")),
                  or_none(wf_json_string(stretch, "layout")),
                  ranks > 1 ? wf_format(", on %" PRId64 " ranks", ranks).text : "");
+    if (wf_json_string(stretch, "teamwork")[0]) {
+        wf_grid_cell(grid, "%s", "");
+        wf_grid_cell(grid, "with %s", wf_json_string(stretch, "teamwork"));
+    }
     if (!precision || !wf_same(precision, "bfloat16"))
         return;
     const char *used = wf_precision_used(precision, wf_json_string(stretch, "kernels"));

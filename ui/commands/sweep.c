@@ -206,8 +206,7 @@ static bool find_trial(wf_store *store, const wf_recipe *recipe, int64_t *id, bo
 static bool resume_trial(wf_session *session, const wf_sweep *sweep, const wf_recipe *recipe,
                          int64_t id, wf_error *err)
 {
-    wf_resume_options options = {
-        .steps = recipe->steps, .mesh = sweep->options.mesh, .layout = sweep->options.layout};
+    wf_resume_options options = {.steps = recipe->steps, .where = sweep->options.where};
     wf_recipe stored = {0};
     if (!wf_store_read_recipe(session->store, id, &stored, err))
         return false;

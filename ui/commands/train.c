@@ -34,14 +34,13 @@ static wf_config *configure(const wf_session *session, const wf_arguments *argum
     return wf_argument_config(session, arguments, wf_argument_text(arguments, "PRESET"), err);
 }
 
-static bool make_recipe(const wf_config *config, const wf_arguments *arguments, wf_recipe *recipe,
-                        wf_error *err)
+static bool make_recipe(const wf_session *session, const wf_config *config,
+                        const wf_arguments *arguments, wf_recipe *recipe, wf_error *err)
 {
     const wf_train_options options = {
         .steps = wf_argument_integer(arguments, "--steps", 0),
         .checkpoint_every = wf_argument_integer(arguments, "--checkpoint-every", 0),
-        .mesh = wf_argument_text(arguments, "--mesh"),
-        .layout = wf_argument_text(arguments, "--layout"),
+        .where = wf_argument_arrangement(session, arguments),
         .seed = (uint64_t)wf_argument_integer(arguments, "--seed", 0),
         .name = wf_argument_text(arguments, "--name"),
     };
@@ -58,7 +57,7 @@ static bool train(wf_session *session, const wf_arguments *arguments, wf_error *
     wf_recipe recipe = {0};
     int64_t id = 0;
     const bool background = wf_argument_given(arguments, "--background");
-    const bool ok = config && make_recipe(config, arguments, &recipe, err) &&
+    const bool ok = config && make_recipe(session, config, arguments, &recipe, err) &&
                     wf_session_launch(session, &recipe, background, &id, err);
     wf_recipe_clear(&recipe);
     wf_config_free(config);
@@ -81,8 +80,7 @@ const wf_command wf_command_train = {
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             WF_PARAMETER_HPARAMS,
             WF_PARAMETER_MIMIC,
-            WF_PARAMETER_MESH,
-            WF_PARAMETER_LAYOUT,
+            WF_PARAMETERS_ARRANGEMENT,
             {"--seed", WF_ARG_WHOLE, "N", "of the weights, the data's order and all noise (0)"},
             {"--name", WF_ARG_TEXT, "NAME", "a name to find the run by"},
             {"--checkpoint-every", WF_ARG_POSITIVE, "N", "steps between checkpoints"},
@@ -115,8 +113,7 @@ static bool sweep(wf_session *session, const wf_arguments *arguments, wf_error *
         .over = json_object(),
         .seeds = wf_argument_integer(arguments, "--seeds", 0),
         .options.steps = wf_argument_integer(arguments, "--steps", 0),
-        .options.mesh = wf_argument_text(arguments, "--mesh"),
-        .options.layout = wf_argument_text(arguments, "--layout"),
+        .options.where = wf_argument_arrangement(session, arguments),
     };
     const bool ok = data &&
                     wf_sweep_parse(wf_argument_text(arguments, "--over"), asked.over, err) &&
@@ -143,8 +140,7 @@ const wf_command wf_command_sweep = {
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             WF_PARAMETER_HPARAMS,
             WF_PARAMETER_MIMIC,
-            WF_PARAMETER_MESH,
-            WF_PARAMETER_LAYOUT,
+            WF_PARAMETERS_ARRANGEMENT,
         },
     .run = sweep,
 };
@@ -152,8 +148,7 @@ const wf_command wf_command_sweep = {
 static bool plan(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     const wf_train_options options = {
-        .mesh = wf_argument_text(arguments, "--mesh"),
-        .layout = wf_argument_text(arguments, "--layout"),
+        .where = wf_argument_arrangement(session, arguments),
     };
     wf_config *config = configure(session, arguments, err);
     json_t *planned = config ? wf_train_plan(config, &options, wf_terminal_notes(), err) : NULL;
@@ -180,8 +175,7 @@ const wf_command wf_command_plan = {
     .parameters = {PARAMETER_PRESET,
                    WF_PARAMETER_HPARAMS,
                    WF_PARAMETER_MIMIC,
-                   WF_PARAMETER_MESH,
-                   WF_PARAMETER_LAYOUT,
+                   WF_PARAMETERS_ARRANGEMENT,
                    {"--to", WF_ARG_PATH, "FILE", "also draw it, as a .png or .svg"},
                    WF_PARAMETER_JSON},
     .run = plan,

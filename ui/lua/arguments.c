@@ -291,6 +291,20 @@ static bool is_at_least(lua_State *L, int64_t low, int64_t *value)
     return to_integer(L, -1, value) && *value >= low;
 }
 
+/* 4.0, as a division gives it, is spelled "4". */
+static bool store_text(lua_State *L, const char **text)
+{
+    int64_t whole = 0;
+    if (lua_type(L, -1) != LUA_TNUMBER && !is_plain_string(L, -1))
+        return false;
+    if (lua_type(L, -1) == LUA_TNUMBER && to_integer(L, -1, &whole)) {
+        lua_pop(L, 1);
+        lua_pushinteger(L, whole);
+    }
+    *text = lua_tostring(L, -1);
+    return true;
+}
+
 /* Stores the value on top of the stack. Returns what it should have been, or NULL if it fits. */
 static const char *store_option(lua_State *L, const wf_lua_option *option)
 {
@@ -314,6 +328,8 @@ static const char *store_option(lua_State *L, const wf_lua_option *option)
             return "a string";
         *(const char **)option->value = lua_tostring(L, -1);
         return NULL;
+    case WF_LUA_TEXT:
+        return store_text(L, option->value) ? NULL : "a string or a number";
     case WF_LUA_ANY:
         *(int *)option->value = lua_gettop(L);
     }
@@ -338,7 +354,7 @@ void wf_lua_read_options(lua_State *L, int index, const wf_lua_option *options, 
             wf_lua_expected(L, -1, wf_format("%s for '%s'", expected, option->name).text);
         if (option->given)
             *option->given = given;
-        if (!given || option->kind != WF_LUA_ANY)
+        if (!given || (option->kind != WF_LUA_ANY && option->kind != WF_LUA_TEXT))
             lua_pop(L, 1);
     }
 }

@@ -119,6 +119,7 @@ typedef enum {
     WF_LUA_POSITIVE, /* int64_t, from 1 */
     WF_LUA_REAL,     /* double */
     WF_LUA_STRING,   /* const char *, borrowed from the table */
+    WF_LUA_TEXT,     /* const char *: a string, or a number as one; it is left on the stack */
     WF_LUA_ANY,      /* int: the value is pushed, and this is set to its stack index */
 } wf_lua_kind;
 

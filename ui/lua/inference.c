@@ -5,6 +5,7 @@
 #include "ui/commands/inference.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
+#include "ui/lua/arranging.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/joint.h"
 #include "ui/lua/modules.h"
@@ -90,13 +91,11 @@ static wf_infer_options read_options(lua_State *L, bool *background)
         {"learning_rate", WF_LUA_REAL, &asked.learning_rate},
         {"batch_size", WF_LUA_POSITIVE, &asked.batch_size},
         {"batch_dim", WF_LUA_STRING, &asked.batch_dim},
-        {"mesh", WF_LUA_STRING, &asked.mesh},
-        {"layout", WF_LUA_STRING, &asked.layout},
         {"name", WF_LUA_STRING, &asked.name},
         {"background", WF_LUA_BOOLEAN, background},
     };
     refuse_foreign_names(L, 2);
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &asked.where);
     wf_error err = {0};
     if (!wf_infer_choose_method(&asked, method, &err) ||
         !wf_infer_choose_metric(&asked, metric, &err))
@@ -133,11 +132,9 @@ static int l_extend(lua_State *L)
     wf_resume_options resume = {0};
     const wf_lua_option options[] = {
         {"draws", WF_LUA_POSITIVE, &draws},
-        {"mesh", WF_LUA_STRING, &resume.mesh},
-        {"layout", WF_LUA_STRING, &resume.layout},
         {"background", WF_LUA_BOOLEAN, &resume.background},
     };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &resume.where);
     wf_error err = {0};
     if (!wf_session_extend(wf_lua_session(L), id, draws, resume, &err))
         wf_lua_raise(L, &err);
@@ -252,7 +249,7 @@ static const wf_lua_function functions[] = {
     {"infer", l_infer,
      "infer(m, {method, chains, warmup, draws, seed, init, target_accept, max_depth, metric, "
      "steps, "
-     "learning_rate, batch_size, batch_dim, mesh, layout, name, background})",
+     "learning_rate, batch_size, batch_dim, mesh, layout, strategy, name, background})",
      "Infers the variables that are not given, and gives the stored run. The method \"nuts\" takes "
      "1000 draws in each of 4 chains after 1000 steps of warm-up; \"map\" finds the mode, and "
      "\"advi\" fits independent normals, each in `steps`. `init` is a table of starting values. "
@@ -266,7 +263,7 @@ static const wf_lua_function methods[] = {
      "rhat, ess_bulk, ess_tail and ess_mean. It prints as a table. Names restrict it to those "
      "variables or elements.",
      EXAMPLE_FIT "return run:summary().w.mean"},
-    {"extend", l_extend, "run:extend{draws, mesh, layout, background}",
+    {"extend", l_extend, "run:extend{draws, mesh, layout, strategy, background}",
      "Adds 1000 draws, or that many, to each chain: the same as an unbroken run would have given.",
      EXAMPLE_FIT "return run:extend{draws = 100}:draws().w:size('draw')"},
     {"mode", l_mode, "run:mode()",

@@ -2,6 +2,7 @@
 #include "ui/commands/fork.h"
 #include "ui/commands/output.h"
 #include "ui/commands/rerun.h"
+#include "ui/lua/arranging.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
 
@@ -33,12 +34,10 @@ static int l_fork(lua_State *L)
         {"hparams", WF_LUA_ANY, &hparams},
         {"steps", WF_LUA_POSITIVE, &fork.resume.steps},
         {"name", WF_LUA_STRING, &fork.name},
-        {"mesh", WF_LUA_STRING, &fork.resume.mesh},
-        {"layout", WF_LUA_STRING, &fork.resume.layout},
         {"data", WF_LUA_STRING, &fork.resume.data},
         {"background", WF_LUA_BOOLEAN, &fork.resume.background},
     };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &fork.resume.where);
     fork.from = from ? check_start(L, from) : NULL;
     fork.settings = hparams ? check_settings(L, hparams) : NULL;
     int64_t id = 0;
@@ -56,11 +55,9 @@ static int l_rerun(lua_State *L)
     wf_rerun_options rerun = {0};
     const wf_lua_option options[] = {
         {"data", WF_LUA_STRING, &rerun.data},
-        {"mesh", WF_LUA_STRING, &rerun.mesh},
-        {"layout", WF_LUA_STRING, &rerun.layout},
         {"tolerance", WF_LUA_REAL, &rerun.tolerance, &rerun.has_tolerance},
     };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &rerun.where);
     wf_text *text = wf_lua_hold_text(L);
     json_t **result = wf_lua_hold_json(L);
     wf_error err = {0};
@@ -79,11 +76,12 @@ static int l_rerun(lua_State *L)
 }
 
 static const wf_lua_function methods[] = {
-    {"fork", l_fork, "run:fork{from, hparams, steps, name, mesh, layout, data, background}",
+    {"fork", l_fork,
+     "run:fork{from, hparams, steps, name, mesh, layout, strategy, data, background}",
      "A new run that begins from a checkpoint: \"best\", a step, or by default the latest. "
      "`hparams` are the settings to change, and `steps` is the step to reach.",
      WF_LUA_EXAMPLE_RUN "return run:fork{steps = 4, hparams = {learning_rate = 0.001}}"},
-    {"rerun", l_rerun, "run:rerun{data, mesh, layout, tolerance}",
+    {"rerun", l_rerun, "run:rerun{data, mesh, layout, strategy, tolerance}",
      "Computes the run again, and stores nothing. The result says whether it `matches` and is "
      "`identical`, and else the first `step` and `metric` that differ and the likely `reasons`.",
      WF_LUA_EXAMPLE_RUN "assert(run:rerun().identical)"},

@@ -2,6 +2,7 @@ ui_dependencies += dependency('lua5.4', include_type: 'system')
 ui_sources += files(
   'arguments.c',
   'arithmetic.c',
+  'arranging.c',
   'assembling.c',
   'assets.c',
   'checking.c',

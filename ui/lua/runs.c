@@ -3,6 +3,7 @@
 
 #include "ui/commands/output.h"
 #include "ui/commands/report.h"
+#include "ui/lua/arranging.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
 
@@ -225,11 +226,11 @@ static int l_resume(lua_State *L)
     const int64_t id = wf_lua_check_run(L, 1);
     wf_resume_options resume = {0};
     const wf_lua_option options[] = {
-        {"steps", WF_LUA_POSITIVE, &resume.steps},          {"mesh", WF_LUA_STRING, &resume.mesh},
-        {"layout", WF_LUA_STRING, &resume.layout},          {"data", WF_LUA_STRING, &resume.data},
+        {"steps", WF_LUA_POSITIVE, &resume.steps},
+        {"data", WF_LUA_STRING, &resume.data},
         {"background", WF_LUA_BOOLEAN, &resume.background},
     };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &resume.where);
     wf_error err = {0};
     if (!wf_session_resume(wf_lua_session(L), id, &resume, &err))
         wf_lua_raise(L, &err);
@@ -254,7 +255,7 @@ static const wf_lua_function methods[] = {
      WF_LUA_EXAMPLE_RUN "return run:metric('loss').last"},
     {"show", l_show, "run:show()", "Prints the run's recipe, metrics, checkpoints and media.",
      WF_LUA_EXAMPLE_RUN "run:show()"},
-    {"resume", l_resume, "run:resume{steps, mesh, layout, data, background}",
+    {"resume", l_resume, "run:resume{steps, mesh, layout, strategy, data, background}",
      "Goes on from the latest checkpoint, on any mesh. `steps` is the step to reach. A paused run "
      "goes on in the background.",
      WF_LUA_EXAMPLE_RUN "run:resume{steps = 4}"},

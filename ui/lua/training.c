@@ -5,6 +5,7 @@
 #include "ui/commands/progress.h"
 #include "ui/commands/report.h"
 #include "ui/commands/sweep.h"
+#include "ui/lua/arranging.h"
 #include "ui/lua/config.h"
 #include "ui/lua/corpus.h"
 #include "ui/lua/modules.h"
@@ -18,12 +19,10 @@ static int l_plan(lua_State *L)
     bool quiet = false;
     const char *picture = NULL;
     const wf_lua_option options[] = {
-        {"mesh", WF_LUA_STRING, &asked.mesh},
-        {"layout", WF_LUA_STRING, &asked.layout},
         {"quiet", WF_LUA_BOOLEAN, &quiet},
         {"to", WF_LUA_STRING, &picture},
     };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &asked.where);
     json_t **plan = wf_lua_hold_json(L);
     wf_error err = {0};
     *plan = wf_train_plan(config, &asked, wf_terminal_notes(), &err);
@@ -58,11 +57,12 @@ static int l_profile(lua_State *L)
     int64_t top = WF_PROFILE_ROWS;
     bool quiet = false;
     const wf_lua_option options[] = {
-        {"data", WF_LUA_ANY, &data_at},           {"mesh", WF_LUA_STRING, &asked.mesh},
-        {"layout", WF_LUA_STRING, &asked.layout}, {"steps", WF_LUA_POSITIVE, &asked.steps},
-        {"top", WF_LUA_POSITIVE, &top},           {"quiet", WF_LUA_BOOLEAN, &quiet},
+        {"data", WF_LUA_ANY, &data_at},
+        {"steps", WF_LUA_POSITIVE, &asked.steps},
+        {"top", WF_LUA_POSITIVE, &top},
+        {"quiet", WF_LUA_BOOLEAN, &quiet},
     };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &asked.where);
     if (id && data_at && lua_type(L, data_at) != LUA_TSTRING)
         wf_lua_fail(L, "a run has its own data; give only a path, if that has moved");
     const char *moved = id && data_at ? wf_lua_check_string(L, data_at) : NULL;
@@ -95,14 +95,12 @@ static int l_train(lua_State *L)
     bool background = false;
     const wf_lua_option options[] = {
         {"steps", WF_LUA_POSITIVE, &asked.steps},
-        {"mesh", WF_LUA_STRING, &asked.mesh},
-        {"layout", WF_LUA_STRING, &asked.layout},
         {"seed", WF_LUA_WHOLE, &seed},
         {"name", WF_LUA_STRING, &asked.name},
         {"checkpoint_every", WF_LUA_POSITIVE, &asked.checkpoint_every},
         {"background", WF_LUA_BOOLEAN, &background},
     };
-    wf_lua_read_options(L, 3, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 3, options, WF_COUNT(options), &asked.where);
     asked.seed = (uint64_t)seed;
     wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
     int64_t id = 0;
@@ -130,10 +128,8 @@ static int l_sweep(lua_State *L)
         {"over", WF_LUA_ANY, &over_at},
         {"seeds", WF_LUA_POSITIVE, &sweep.seeds},
         {"steps", WF_LUA_POSITIVE, &sweep.options.steps},
-        {"mesh", WF_LUA_STRING, &sweep.options.mesh},
-        {"layout", WF_LUA_STRING, &sweep.options.layout},
     };
-    wf_lua_read_options(L, 3, options, WF_COUNT(options));
+    wf_lua_read_run_options(L, 3, options, WF_COUNT(options), &sweep.options.where);
     if (!sweep.name)
         wf_lua_fail(L, "a sweep needs a name to be found by: {name = 'rates', ...}");
     if (over_at) {
@@ -201,22 +197,22 @@ static int l_weights(lua_State *L)
 }
 
 static const wf_lua_function functions[] = {
-    {"plan", l_plan, "plan(cfg, {mesh, layout, quiet, to})",
+    {"plan", l_plan, "plan(cfg, {mesh, layout, strategy, quiet, to})",
      "Prints the shards and the collectives of a step of training, unless `quiet`, and gives them "
      "as a table. `to` names a .png or .svg to draw them in. Nothing is run.",
      "plan(config('moe_tiny'), {mesh = 'data:2', layout = 'batch:data;experts:data'})"},
-    {"profile", l_profile, "profile(run, {data, mesh, layout, steps, top, quiet})",
+    {"profile", l_profile, "profile(run, {data, mesh, layout, strategy, steps, top, quiet})",
      "Times a few steps of a run, or of a config or a preset on `data`; of a fit, its gradient. It "
      "prints the time by op, by device and by collective, unless `quiet`, and gives all of it as a "
      "table. Nothing is stored.",
      WF_LUA_EXAMPLE_RUN "return profile(run, {steps = 2, top = 3}).ops[1].op"},
     {"train", l_train,
-     "train(cfg, data, {steps, mesh, layout, seed, name, checkpoint_every, background})",
+     "train(cfg, data, {steps, mesh, layout, strategy, seed, name, checkpoint_every, background})",
      "Trains a config or a preset on data, a path or \"moving_shapes\", and gives the stored run. "
      "Ctrl-C leaves a checkpoint to resume from. With `background` it returns once the run has "
      "begun.",
      WF_LUA_EXAMPLE_RUN "return run.id"},
-    {"sweep", l_sweep, "sweep(cfg, data, {name, over, seeds, steps, mesh, layout})",
+    {"sweep", l_sweep, "sweep(cfg, data, {name, over, seeds, steps, mesh, layout, strategy})",
      "Trains a run for each combination of the lists in `over` and of `seeds` seeds, and gives the "
      "list of runs. The same call again computes only what is left.",
      "local cfg = config('moe_tiny', 'batch_size=2,eval_examples=2')\n"
