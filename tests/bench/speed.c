@@ -10,6 +10,7 @@
 #include "src/base/system.h"
 #include "src/base/text.h"
 #include "src/kernels/kernels.h"
+#include "tests/support/mpirun.h"
 
 /* A piece of work that has been done in this round, and need not be done again for another row. */
 typedef struct {
@@ -196,6 +197,8 @@ static bool add_row(contest *c, const speed_row *row, wf_error *err)
     tally t = {row};
     if (row->ours->bfloat16 && !wf_kernel_set_active()->bfloat16)
         t.skipped = "this CPU, or this kernel set, has no instructions for bfloat16";
+    if (row->ours->ranks > 0)
+        t.skipped = mpirun_obstacle();
     return wf_list_add(&c->tallies, t, err);
 }
 

@@ -15,6 +15,8 @@ typedef struct {
     const char *settings;
     const char *mesh; /* NULL for the default, with a device on each core */
     const char *layout;
+    int ranks;    /* above 0, it trains under mpirun, and its memory is that of the largest rank */
+    bool tcp;     /* between them, on loopback; otherwise they share memory */
     int text_mib; /* 0 for moving_shapes */
     bool bfloat16;
     int beam;                      /* above 0, the model decodes, and a step is one token */

@@ -18,7 +18,7 @@ static const work moe_bfloat16 = {MOE(21), .units = TOKENS, .bfloat16 = true, .p
 
 static const work dense_alone = {"one device", DENSE(7), .units = TOKENS, BATCH_OVER(1)};
 static const work moe_alone = {"one device", MOE(7), .units = TOKENS, BATCH_OVER(1)};
-static const work batch_split = {DENSE(9), .units = TOKENS, BATCH_OVER(2)};
+static const work batch_split = {"2 threads", DENSE(9), .units = TOKENS, BATCH_OVER(2)};
 static const work heads_split = {DENSE(9), .units = TOKENS, .mesh = "model:2",
                                  .layout = "heads:model;d_ff:model"};
 static const work experts_split = {MOE(9), .units = TOKENS, .mesh = "data:2",
@@ -27,6 +27,15 @@ static const work uncrowded = {"2 devices", DENSE(4), .units = 4 * TOKENS,
                                .settings = "batch_size=64", BATCH_OVER(2)};
 static const work crowded = {DENSE(4), .units = 4 * TOKENS, .settings = "batch_size=64",
                              BATCH_OVER(32)};
+
+#define WIDE_IN_HALVES                                                                    \
+    DENSE(3), .units = TOKENS / 4, .mesh = "model:2", .layout = "heads:model;d_ff:model", \
+              .settings = "hidden_size=512,d_ff=4096,batch_size=4"
+
+static const work on_ranks = {DENSE(9), .units = TOKENS, BATCH_OVER(2), .ranks = 2};
+static const work over_tcp = {DENSE(9), .units = TOKENS, BATCH_OVER(2), .ranks = 2, .tcp = true};
+static const work wide = {"one process", WIDE_IN_HALVES};
+static const work wide_on_ranks = {WIDE_IN_HALVES, .ranks = 2};
 
 static const work sampling = {DENSE(127), .units = 1, .beam = 1,
                               .peers = {"torch", "torch.compile"}};
@@ -58,8 +67,11 @@ const speed_row speed_rows[] = {
     {"dense-bfloat16", "bench_dense, tokens/s", RATE, 1.6, &dense_bfloat16},
     {"moe-bfloat16", "bench_moe, tokens/s", RATE, 3, &moe_bfloat16},
     {"split-batch", "bench_dense, tokens/s", RATE, 1.8, &batch_split, &dense_alone},
+    {"ranks", "2 ranks, tokens/s", RATE, 0.85, &on_ranks, &batch_split},
+    {"ranks-tcp", "2 ranks on TCP, tokens/s", RATE, 0.85, &over_tcp, &batch_split},
     {"split-heads", "heads and d_ff, tokens/s", RATE, 1.6, &heads_split, &dense_alone},
     {"split-experts", "bench_moe, tokens/s", RATE, 1.6, &experts_split, &moe_alone},
+    {"rank-memory", "half a model, peak MiB", PEAK_MEMORY, 0, &wide_on_ranks, &wide},
     {"crowded", "32 devices, tokens/s", RATE, 0.5, &crowded, &uncrowded},
     {"decode", "sampling, tokens/s", RATE, 3, &sampling},
     {"beam", "a beam of 4, tokens/s", RATE, 3, &searching},

@@ -6,7 +6,7 @@
 
 #include "src/base/names.h"
 #include "tests/bench/speed.h"
-#include "tests/support/program.h"
+#include "tests/support/mpirun.h"
 
 enum { PROMPTS = 8 };
 
@@ -66,11 +66,13 @@ static bool train(const char *weft, const work *w, int steps, reading *out, wf_e
     const wf_phrase count = wf_format("%d", steps);
     cue progress = {"\033[Kstep "};
     remove_store(NULL);
-    const child run = child_watch(WORDS(weft, "train", w->preset, "--data",
-                                        w->text_mib > 0 ? text.text : "moving_shapes", "--steps",
-                                        count.text, "--hparams", settings.text, "--db", store.text,
-                                        w->mesh ? "--mesh" : NULL, w->mesh, "--layout", w->layout),
-                                  &progress);
+    const char *const *words =
+        WORDS(weft, "train", w->preset, "--data", w->text_mib > 0 ? text.text : "moving_shapes",
+              "--steps", count.text, "--hparams", settings.text, "--db", store.text,
+              w->mesh ? "--mesh" : NULL, w->mesh, "--layout", w->layout);
+    mpirun_command launched;
+    mpirun_compose(&launched, w->ranks, &(mpirun_options){.tcp = w->tcp}, words);
+    const child run = child_watch(w->ranks > 0 ? launched.words : words, &progress);
     if (!take_reading(&run, w, last_rate(run.output), out, err))
         return false;
     out->of[START_TIME] = first_step_seconds(&progress, w);

@@ -9,30 +9,33 @@
 
 #include "src/base/system.h"
 
-enum { MOST_WORDS = 64, MOST_RANKS = 16, PATIENCE_SECONDS = 60, NAP_MICROSECONDS = 2000 };
+enum { MOST_RANKS = 16, PATIENCE_SECONDS = 60, NAP_MICROSECONDS = 2000 };
+
+const char *mpirun_obstacle(void)
+{
+    if (access(WF_MPI_MODULE, F_OK) != 0)
+        return "weft was built without MPI; install libopenmpi-dev and build afresh";
+    return access(WF_MPIRUN, X_OK) != 0 ? "there is no mpirun; install openmpi-bin" : NULL;
+}
 
 void skip_without_mpi(void)
 {
-    const char *reason = access(WF_MPI_MODULE, F_OK) != 0 ? "weft was built without MPI"
-                         : access(WF_MPIRUN, X_OK) != 0   ? "there is no mpirun"
-                                                          : NULL;
-    if (!reason)
+    if (!mpirun_obstacle())
         return;
-    print_message("skipped: %s; install libopenmpi-dev and openmpi-bin, and build afresh\n",
-                  reason);
+    print_message("skipped: %s\n", mpirun_obstacle());
     skip();
 }
 
 /* Starting */
 
-static void append(const char **list, const char *const *words)
+static void append(mpirun_command *command, const char *const *words)
 {
     int count = 0;
-    while (list[count])
+    while (command->words[count])
         count++;
     for (int i = 0; words && words[i]; i++) {
-        require(count < MOST_WORDS);
-        list[count++] = words[i];
+        require(count + 1 < WF_COUNT(command->words));
+        command->words[count++] = words[i];
     }
 }
 
@@ -43,24 +46,31 @@ static wf_phrase sanitizer_variable(void)
     return wf_format("ASAN_OPTIONS=fast_unwind_on_malloc=0:%s", given ? given : "");
 }
 
+void mpirun_compose(mpirun_command *command, int ranks, const mpirun_options *options,
+                    const char *const *words)
+{
+    *command = (mpirun_command){.count = wf_format("%d", ranks), .sanitizer = sanitizer_variable()};
+    append(command, WORDS(WF_MPIRUN, "-n", command->count.text, "-x", command->sanitizer.text));
+    append(command, WORDS("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"));
+    append(command, WORDS("--mca", "oob_tcp_if_include", "lo"));
+    append(command, WORDS("--mca", "btl_tcp_if_include", "lo"));
+    append(command, WORDS("--mca", "btl", options->tcp ? "self,tcp" : "self,vader"));
+    /* Or it would spend its start looking for ssh and for fast networks. */
+    append(command, WORDS("--mca", "plm", "isolated", "--mca", "pml", "ob1"));
+    append(command, options->flags);
+    append(command, words);
+}
+
 program mpirun_start(int ranks, const mpirun_options *options, const char *const *words)
 {
     static const mpirun_options plain = {0};
     options = options ? options : &plain;
     skip_without_mpi();
     require(ranks <= MOST_RANKS);
-    const wf_phrase count = wf_format("%d", ranks);
-    const wf_phrase sanitizer = sanitizer_variable();
-    const char *launcher[MOST_WORDS + 1] = {WF_MPIRUN, "-n", count.text, "-x", sanitizer.text};
-    append(launcher, WORDS("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"));
-    append(launcher, WORDS("--mca", "oob_tcp_if_include", "lo"));
-    append(launcher, WORDS("--mca", "btl_tcp_if_include", "lo"));
-    append(launcher, WORDS("--mca", "btl", options->tcp ? "self,tcp" : "self,vader"));
-    /* Or it would look for ssh and for fast networks, which takes most of a second. */
-    append(launcher, WORDS("--mca", "plm", "isolated", "--mca", "pml", "ob1"));
-    append(launcher, options->flags);
+    mpirun_command launcher;
+    mpirun_compose(&launcher, ranks, options, NULL);
     program_options launched = options->program;
-    launched.launcher = launcher;
+    launched.launcher = launcher.words;
     return program_start(&launched, words);
 }
 

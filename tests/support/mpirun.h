@@ -15,7 +15,9 @@ typedef struct {
     const char *const *flags; /* more of mpirun's own, which end in NULL; may be NULL */
 } mpirun_options;
 
-/* Skips the test, saying why, if weft was built without MPI or there is no mpirun. */
+/* Why weft cannot run as several ranks here, or NULL if it can. */
+const char *mpirun_obstacle(void);
+/* Skips the test, saying why, if there is one. */
 void skip_without_mpi(void);
 
 /* It may skip the test, as above. `options` may be NULL. The result's pid is mpirun's. */
@@ -25,5 +27,16 @@ program_result mpirun_wait(program running);
 
 /* The process of one of its ranks, to be signalled. Waits for it to start. */
 pid_t mpirun_rank(program running, int rank);
+
+/* A command that ends in NULL. It points into itself, so it is not to be copied. */
+typedef struct {
+    const char *words[64];
+    wf_phrase count;
+    wf_phrase sanitizer;
+} mpirun_command;
+
+/* Makes it mpirun with its flags, and then `words`, which may be NULL. */
+void mpirun_compose(mpirun_command *command, int ranks, const mpirun_options *options,
+                    const char *const *words);
 
 #endif
