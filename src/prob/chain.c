@@ -3,11 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static size_t scalar_bytes(const wf_chain *chain)
-{
-    return (size_t)chain->size.scalars * sizeof(double);
-}
-
 static int64_t vector_numbers(const wf_chain *chain)
 {
     return (chain->size.vectors + chain->size.warmup_vectors) * chain->density->size;
@@ -59,7 +54,7 @@ bool wf_chain_start(wf_chain *chain, uint64_t seed, const double *wanted, bool *
                     wf_error *err)
 {
     memset(chain->vectors, 0, (size_t)vector_numbers(chain) * sizeof(double));
-    memset(chain->scalars, 0, scalar_bytes(chain));
+    memset(chain->scalars, 0, (size_t)chain->size.scalars * sizeof(double));
     chain->seed = seed;
     *found = false;
     for (int attempt = 0; attempt < WF_START_TRIES && !*found; attempt++)
@@ -68,39 +63,81 @@ bool wf_chain_start(wf_chain *chain, uint64_t seed, const double *wanted, bool *
     return !*found || chain->options->method->begin(chain, err);
 }
 
-/* Loading and saving */
+/* Putting down and taking up */
 
-static void load_vectors(const wf_density *density, const double *whole, int64_t count, double *own)
+static void copy_numbers(double *to, const double *from, int64_t count)
+{
+    if (to && from)
+        memcpy(to, from, (size_t)count * sizeof *to);
+}
+
+static void copy_part(const wf_chain *chain, const wf_chain_state *to, const wf_chain_state *from)
+{
+    const int64_t elements = chain->density->size;
+    copy_numbers(to->vectors, from->vectors, chain->size.vectors * elements);
+    copy_numbers(to->warmup_vectors, from->warmup_vectors, chain->size.warmup_vectors * elements);
+    copy_numbers(to->scalars, from->scalars, chain->size.scalars);
+}
+
+static wf_chain_state live_part(const wf_chain *chain)
+{
+    return (wf_chain_state){chain->vectors, wf_chain_warmup_row(chain, 0), chain->scalars};
+}
+
+void wf_chain_put_down(const wf_chain *chain, const wf_chain_state *part)
+{
+    const wf_chain_state live = live_part(chain);
+    copy_part(chain, part, &live);
+}
+
+bool wf_chain_take_up(wf_chain *chain, uint64_t seed, const wf_chain_state *part, wf_error *err)
+{
+    const wf_chain_state live = live_part(chain);
+    copy_part(chain, &live, part);
+    chain->seed = seed;
+    return wf_density_evaluate(chain->density, &chain->point, err);
+}
+
+/* Parts and wholes */
+
+int64_t wf_part_numbers(wf_state_size size, int64_t elements, bool warming)
+{
+    return size.scalars + (size.vectors + (warming ? size.warmup_vectors : 0)) * elements;
+}
+
+wf_chain_state wf_part_in(double *numbers, wf_state_size size, int64_t elements, bool warming)
+{
+    double *warmup = warming ? numbers + wf_part_numbers(size, elements, false) : NULL;
+    return (wf_chain_state){numbers + size.scalars, warmup, numbers};
+}
+
+static void cut_vectors(const wf_density *density, const double *whole, int64_t count, double *own)
 {
     for (int64_t v = 0; whole && v < count; v++)
         for (int64_t i = 0; i < density->size; i++)
             own[v * density->size + i] = whole[v * density->whole_size + density->positions[i]];
 }
 
-static void save_vectors(const wf_density *density, const double *own, int64_t count, double *whole)
+static void paste_vectors(const wf_density *density, const double *own, int64_t count,
+                          double *whole)
 {
     for (int64_t v = 0; whole && v < count; v++)
         for (int64_t i = 0; i < density->counted; i++)
             whole[v * density->whole_size + density->positions[i]] = own[v * density->size + i];
 }
 
-bool wf_chain_load(wf_chain *chain, uint64_t seed, const wf_chain_state *state, wf_error *err)
+void wf_part_cut(const wf_density *density, wf_state_size size, const wf_chain_state *whole,
+                 const wf_chain_state *part)
 {
-    chain->seed = seed;
-    memcpy(chain->scalars, state->scalars, scalar_bytes(chain));
-    load_vectors(chain->density, state->vectors, chain->size.vectors, chain->vectors);
-    load_vectors(chain->density, state->warmup_vectors, chain->size.warmup_vectors,
-                 wf_chain_warmup_row(chain, 0));
-    return wf_density_evaluate(chain->density, &chain->point, err);
+    copy_numbers(part->scalars, whole->scalars, size.scalars);
+    cut_vectors(density, whole->vectors, size.vectors, part->vectors);
+    cut_vectors(density, whole->warmup_vectors, size.warmup_vectors, part->warmup_vectors);
 }
 
-void wf_chain_save(const wf_chain *chain, const wf_chain_state *state, bool first_device)
+void wf_part_paste(const wf_density *density, wf_state_size size, const wf_chain_state *part,
+                   const wf_chain_state *whole)
 {
-    if (!first_device && !chain->density->sum)
-        return;
-    if (first_device)
-        memcpy(state->scalars, chain->scalars, scalar_bytes(chain));
-    save_vectors(chain->density, chain->vectors, chain->size.vectors, state->vectors);
-    save_vectors(chain->density, wf_chain_warmup_row(chain, 0), chain->size.warmup_vectors,
-                 state->warmup_vectors);
+    copy_numbers(whole->scalars, part->scalars, size.scalars);
+    paste_vectors(density, part->vectors, size.vectors, whole->vectors);
+    paste_vectors(density, part->warmup_vectors, size.warmup_vectors, whole->warmup_vectors);
 }

@@ -81,7 +81,7 @@ static inline int64_t wf_chain_count(double scalar, int64_t most)
 
 /* For the run. */
 
-/* A chain's state, whole, so that any team on any mesh can take it up. */
+/* A chain's state: whole, so that any team on any mesh can take it up, or one device's part. */
 typedef struct {
     double *vectors;
     double *warmup_vectors; /* NULL once the draws have begun */
@@ -100,8 +100,18 @@ enum { WF_START_TRIES = 100 };
  */
 bool wf_chain_start(wf_chain *chain, uint64_t seed, const double *wanted, bool *found,
                     wf_error *err);
-bool wf_chain_load(wf_chain *chain, uint64_t seed, const wf_chain_state *state, wf_error *err);
-/* The devices of a team together write each number once. */
-void wf_chain_save(const wf_chain *chain, const wf_chain_state *state, bool first_device);
+/* Between blocks of steps a device puts its part of the state down, as it may have other chains. */
+void wf_chain_put_down(const wf_chain *chain, const wf_chain_state *part);
+bool wf_chain_take_up(wf_chain *chain, uint64_t seed, const wf_chain_state *part, wf_error *err);
+
+/* A part lies in one array, whose last numbers are those of warm-up. */
+int64_t wf_part_numbers(wf_state_size size, int64_t elements, bool warming);
+wf_chain_state wf_part_in(double *numbers, wf_state_size size, int64_t elements, bool warming);
+/* These need only the sizes and positions of the device's density. Pasting the parts of a team, or
+ * any one if it splits no latent variable, gives the whole. */
+void wf_part_cut(const wf_density *density, wf_state_size size, const wf_chain_state *whole,
+                 const wf_chain_state *part);
+void wf_part_paste(const wf_density *density, wf_state_size size, const wf_chain_state *part,
+                   const wf_chain_state *whole);
 
 #endif

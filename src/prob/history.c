@@ -50,13 +50,17 @@ bool wf_history_open(wf_history *history, const wf_target *target, const wf_infe
     *history = (wf_history){.target = target, .chains = options->chains, .room = options->draws};
     const wf_state_size size = options->method->state_size(options, target->size);
     const wf_shape *scalars = WF_SHAPE({"chain", options->chains}, {"scalar", size.scalars});
+    wf_states *s = &history->states;
+    s->vectors = new_vectors(history, size.vectors, err);
+    s->warmup = new_vectors(history, size.warmup_vectors, err);
+    s->scalars = wf_tensor_new(WF_FLOAT64, scalars, NULL, err);
+    return s->vectors && s->warmup && s->scalars;
+}
+
+bool wf_history_add_columns(wf_history *history, wf_error *err)
+{
+    const wf_target *target = history->target;
     bool ok = check_room(history, err);
-    for (wf_states *s = history->states; ok && s < history->states + 2; s++) {
-        s->vectors = new_vectors(history, size.vectors, err);
-        s->warmup = new_vectors(history, size.warmup_vectors, err);
-        s->scalars = wf_tensor_new(WF_FLOAT64, scalars, NULL, err);
-        ok = s->vectors && s->warmup && s->scalars;
-    }
     for (int i = 0; ok && i < target->values.count; i++)
         ok = add_column(history, wf_format("%s%s", value_prefix, target->values.names[i]).text,
                         &target->values.values[i]->shape, err);
@@ -67,11 +71,9 @@ bool wf_history_open(wf_history *history, const wf_target *target, const wf_infe
 
 void wf_history_close(wf_history *history)
 {
-    for (int i = 0; i < 2; i++) {
-        wf_tensor_unref(history->states[i].vectors);
-        wf_tensor_unref(history->states[i].warmup);
-        wf_tensor_unref(history->states[i].scalars);
-    }
+    wf_tensor_unref(history->states.vectors);
+    wf_tensor_unref(history->states.warmup);
+    wf_tensor_unref(history->states.scalars);
     wf_bundle_clear(&history->columns);
     *history = (wf_history){0};
 }
@@ -83,20 +85,12 @@ static double *part_of(wf_tensor *t, int64_t chain)
     return (double *)wf_tensor_edit(t) + chain * wf_shape_stride(wf_tensor_shape(t), "chain");
 }
 
-wf_chain_state wf_history_state(const wf_history *history, bool written, int64_t chain)
+wf_chain_state wf_history_state(const wf_history *history, int64_t chain)
 {
-    const wf_states *s = &history->states[written];
+    const wf_states *s = &history->states;
     return (wf_chain_state){part_of(s->vectors, chain),
                             history->draws > 0 ? NULL : part_of(s->warmup, chain),
                             part_of(s->scalars, chain)};
-}
-
-void wf_history_commit(wf_history *history, int64_t draws)
-{
-    const wf_states older = history->states[0];
-    history->states[0] = history->states[1];
-    history->states[1] = older;
-    history->draws = draws;
 }
 
 double *wf_history_value(const wf_history *history, int value, int64_t chain, int64_t draw)
@@ -118,9 +112,9 @@ enum { MOST_STATES = 3 };
 /* Returns how many tensors the current state has, after that many draws. */
 static int list_states(const wf_history *history, int64_t draws, wf_named_tensor *states)
 {
-    states[0] = (wf_named_tensor){"state/vectors", history->states[0].vectors};
-    states[1] = (wf_named_tensor){WF_STATE_SCALARS, history->states[0].scalars};
-    states[2] = (wf_named_tensor){"state/warmup", history->states[0].warmup};
+    states[0] = (wf_named_tensor){"state/vectors", history->states.vectors};
+    states[1] = (wf_named_tensor){WF_STATE_SCALARS, history->states.scalars};
+    states[2] = (wf_named_tensor){"state/warmup", history->states.warmup};
     return draws > 0 ? MOST_STATES - 1 : MOST_STATES;
 }
 
@@ -234,9 +228,9 @@ static bool send_history(const void *context, wf_sink sink, wf_error *err)
     return ok;
 }
 
-wf_checkpoint wf_history_checkpoint(wf_history *history, int64_t step)
+wf_stream wf_history_stream(const wf_history *history)
 {
-    return (wf_checkpoint){step, {send_history, history}, WF_KEEP_USUAL};
+    return (wf_stream){send_history, history};
 }
 
 /* Reading draws */

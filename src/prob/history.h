@@ -7,7 +7,7 @@
 #include "src/prob/chain.h"
 #include "src/prob/draws.h"
 #include "src/prob/target.h"
-#include "src/run/recorder.h"
+#include "src/run/stream.h"
 
 #define WF_STATE_SCALARS "state/scalars"
 
@@ -23,23 +23,22 @@ typedef struct {
     int64_t chains;
     int64_t room; /* for this many draws of each chain */
     int64_t draws;
-    /* Steps read the first and write the second, so that a failure midway loses nothing older. */
-    wf_states states[2];
+    wf_states states;  /* as they were when last collected from the devices */
     wf_bundle columns; /* [chain, draw, ...]: the target's values, then the sampler's figures */
 } wf_history;
 
-/* End with wf_history_close, whatever the outcome. */
+/* It has only states at first. End with wf_history_close, whatever the outcome. */
 bool wf_history_open(wf_history *history, const wf_target *target, const wf_infer_options *options,
                      wf_error *err);
+bool wf_history_add_columns(wf_history *history, wf_error *err);
 void wf_history_close(wf_history *history);
-/* Takes the state and that many draws from a checkpoint, which it does not trust. */
+/* Takes the state and, if it has columns, that many draws from a checkpoint, which it does not
+ * trust. */
 bool wf_history_restore(wf_history *history, wf_stream checkpoint, int64_t draws, wf_error *err);
-/* Valid until the history changes. */
-wf_checkpoint wf_history_checkpoint(wf_history *history, int64_t step);
+/* The tensors of a checkpoint. It borrows the history. */
+wf_stream wf_history_stream(const wf_history *history);
 
-wf_chain_state wf_history_state(const wf_history *history, bool written, int64_t chain);
-/* Makes the states that were written the current ones. */
-void wf_history_commit(wf_history *history, int64_t draws);
+wf_chain_state wf_history_state(const wf_history *history, int64_t chain);
 /* Where one draw of a value, or of a figure, belongs. */
 double *wf_history_value(const wf_history *history, int value, int64_t chain, int64_t draw);
 double *wf_history_figure(const wf_history *history, int figure, int64_t chain, int64_t draw);

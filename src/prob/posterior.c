@@ -77,6 +77,17 @@ static double work_of(const wf_graph *g)
     return work;
 }
 
+static bool splits_a_latent(const wf_posterior *posterior)
+{
+    const wf_sharding *sharding = wf_engine_sharding(posterior->engine);
+    const wf_target_list *latents = &posterior->target->free;
+    for (int i = 0; i < latents->count; i++)
+        for (int j = 0; j < sharding->rule_count; j++)
+            if (wf_shape_find(&latents->values[i]->shape, sharding->rules[j].dim) >= 0)
+                return true;
+    return false;
+}
+
 static bool load_programs(wf_posterior *posterior, const wf_infer_options *options, wf_error *err)
 {
     const wf_target *target = posterior->target;
@@ -103,7 +114,7 @@ static bool load_programs(wf_posterior *posterior, const wf_infer_options *optio
     return posterior->measure != NULL;
 }
 
-bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
+bool wf_posterior_open(wf_posterior *posterior, const wf_target *target, wf_ranks *ranks,
                        const wf_sharding *sharding, const wf_infer_options *options,
                        const wf_watcher *watcher, wf_error *err)
 {
@@ -121,10 +132,11 @@ bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
                         ", so %d devices are idle; %ssplit the data with a layout",
                         teams, chains, (teams - posterior->teams) * posterior->team_size,
                         options->method->markov ? "run more chains, or " : "");
-    posterior->engine = wf_engine_new(&team, posterior->teams, err);
+    posterior->engine = wf_engine_new_across(ranks, &team, posterior->teams, err);
     if (!posterior->engine)
         return false;
     wf_engine_tolerate(posterior->engine);
+    posterior->splits_a_latent = splits_a_latent(posterior);
     if (!load_programs(posterior, options, err))
         return false;
     for (int i = 0; wf_executable_warning(posterior->gradient, i); i++)
@@ -250,17 +262,6 @@ static void add_slices(wf_share *share, bool split, bool counted)
     }
 }
 
-static bool splits_a_latent(const wf_posterior *posterior)
-{
-    const wf_sharding *sharding = wf_engine_sharding(posterior->engine);
-    const wf_target_list *latents = &posterior->target->free;
-    for (int i = 0; i < latents->count; i++)
-        for (int j = 0; j < sharding->rule_count; j++)
-            if (wf_shape_find(&latents->values[i]->shape, sharding->rules[j].dim) >= 0)
-                return true;
-    return false;
-}
-
 wf_share *wf_share_new(const wf_posterior *posterior, wf_device *device, wf_error *err)
 {
     const int count = posterior->target->free.count;
@@ -279,7 +280,7 @@ wf_share *wf_share_new(const wf_posterior *posterior, wf_device *device, wf_erro
         return NULL;
     }
     /* Where only the data is split, every device has the whole vector and sums need no meeting. */
-    const bool split = splits_a_latent(posterior);
+    const bool split = posterior->splits_a_latent;
     share->density = (wf_density){.positions = share->positions,
                                   .whole_size = posterior->target->size,
                                   .work = posterior->work,
@@ -304,4 +305,9 @@ void wf_share_free(wf_share *share)
 const wf_density *wf_share_density(const wf_share *share)
 {
     return &share->density;
+}
+
+int64_t *wf_share_positions(const wf_share *share)
+{
+    return share->positions;
 }

@@ -13,6 +13,7 @@ typedef struct {
     wf_engine *engine;
     int teams;
     int team_size;
+    bool splits_a_latent; /* or else each device of a team has the whole vector */
     wf_executable
         *gradient; /* gives what the method follows, then its gradient by each free value */
     wf_executable *values;
@@ -22,7 +23,7 @@ typedef struct {
 
 /* Mesh axes that split no dimension of the model deal out the chains, whether or not the layout
  * says so with a rule for "chain". End with wf_posterior_close, whatever the outcome. */
-bool wf_posterior_open(wf_posterior *posterior, const wf_target *target,
+bool wf_posterior_open(wf_posterior *posterior, const wf_target *target, wf_ranks *ranks,
                        const wf_sharding *sharding, const wf_infer_options *options,
                        const wf_watcher *watcher, wf_error *err);
 void wf_posterior_close(wf_posterior *posterior);
@@ -35,6 +36,8 @@ wf_share *wf_share_new(const wf_posterior *posterior, wf_device *device, wf_erro
 void wf_share_free(wf_share *share);
 /* Evaluating it fails once the user has asked to stop. */
 const wf_density *wf_share_density(const wf_share *share);
+/* Those of its density, to be sent. */
+int64_t *wf_share_positions(const wf_share *share);
 /* Computes the target's values at the device's elements `u`, to be fetched from posterior->values.
  */
 bool wf_share_compute_values(wf_share *share, const double *u, wf_error *err);
