@@ -23,10 +23,10 @@ static bool open_mailbox(wf_engine *engine, wf_device *leader, wf_error *err)
 {
     const wf_device *first = leader - wf_device_index(leader);
     struct wf_mailbox box = {first->rank, first[engine->team_size - 1].rank - first->rank + 1};
-    box.rows = wf_arena_alloc(&engine->mailboxes, engine->team_size,
+    box.rows = wf_arena_alloc(&engine->arena, engine->team_size,
                               (CLOCKS + WF_SHARED_SUMS) * sizeof *box.rows, err);
-    box.messages = wf_arena_alloc(&engine->mailboxes, box.rank_count, 2 * sizeof(wf_message), err);
-    leader->mailbox = wf_arena_copy(&engine->mailboxes, &box, 1, sizeof box, err);
+    box.messages = wf_arena_alloc(&engine->arena, box.rank_count, 2 * sizeof(wf_message), err);
+    leader->mailbox = wf_arena_copy(&engine->arena, &box, 1, sizeof box, err);
     return box.rows && box.messages && leader->mailbox;
 }
 

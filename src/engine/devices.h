@@ -7,27 +7,25 @@
 #include "src/base/pages.h"
 #include "src/engine/barrier.h"
 #include "src/engine/engine.h"
+#include "src/engine/party.h"
 #include "src/engine/routine.h"
 
-/* The members are in rising order, so those of one rank are neighbours. */
 typedef struct {
-    wf_barrier barrier; /* of the local members */
-    int size;
-    int *members;    /* device numbers */
-    int first_local; /* the members [first_local, first_local + local_count) are in this rank */
-    int local_count;
+    wf_barrier barrier; /* of the members in this rank */
     wf_axes axes;
+    wf_party party;
 } wf_group;
 
 static inline bool wf_group_is_local(const wf_group *group)
 {
-    return group->local_count == group->size;
+    return group->barrier.size == group->party.size;
 }
 
 /* A channel for each member, which no other member or group has. The first serves the group. */
 static inline int wf_group_channel(const wf_group *group, int member)
 {
-    return WF_HOST_CHANNEL + 1 + (group->members[member] << WF_MAX_MESH_AXES) + (int)group->axes;
+    return WF_HOST_CHANNEL + 1 + (group->party.devices[member] << WF_MAX_MESH_AXES) +
+           (int)group->axes;
 }
 
 /* A device's place in one group. */
@@ -47,7 +45,9 @@ struct wf_device {
     const atomic_bool *interrupt; /* while its program can be abandoned, and otherwise NULL */
     wf_pages variables;           /* its slices of them */
     wf_traffic traffic;
-    double counted_to;      /* the time up to which `busy` is complete */
+    int64_t
+        *read_bytes;   /* in this driver, from each local device; NULL until it has a collective */
+    double counted_to; /* the time up to which `busy` is complete */
     _Atomic double busy[2]; /* seconds, by `in_collective` */
     bool in_collective;
     bool is_past_guard;          /* in this call */
@@ -61,7 +61,6 @@ struct wf_device {
 typedef struct {
     wf_group *groups;
     int count;
-    int *members;
 } wf_grouping;
 
 typedef struct {
@@ -95,13 +94,14 @@ struct wf_engine {
     bool tolerant;
     wf_ranks *ranks;
     wf_device *devices; /* of all ranks */
+    wf_deal deal;
     wf_device_range local;
     bool crowded; /* they are more than the cores */
     wf_grouping groupings[WF_AXIS_SETS];
     WF_LIST(wf_stored_variable) variables;
     wf_executable *executables;
-    wf_arena mailboxes;
-    int64_t bytes; /* of all variables and workspaces in this rank */
+    wf_arena arena; /* for the mailboxes and the counts */
+    int64_t bytes;  /* of all variables and workspaces in this rank */
 
     /* While a driver runs. */
     wf_driver *driver;
@@ -207,7 +207,20 @@ json_t *wf_meeting_axes(const wf_program *program, const wf_step *step);
 /* collectives.c */
 
 bool wf_run_collective(wf_device *device, const wf_routine *routine, int64_t position);
+
+/* reduce.c */
+
 bool wf_sum_over_team(wf_device *device, double *values, int64_t count);
+
+/* stations.c */
+
+/* Forms the groups of a routine's collectives, works out their messages, and adds the room that
+ * those need to the scratch. */
+bool wf_plan_collectives(wf_engine *engine, wf_routine *routine, wf_error *err);
+/* Once the routine is bound. */
+void wf_address_collectives(const wf_engine *engine, const wf_routine *routine);
+/* After a driver: what the devices have read of each other counts as sent. */
+void wf_settle_traffic(wf_engine *engine);
 
 /* variables.c */
 

@@ -6,12 +6,10 @@
 
 wf_device_range wf_devices_of(const wf_engine *engine, int rank)
 {
-    const int devices = wf_engine_device_count(engine);
-    const int64_t holders = wf_min_i64(wf_ranks_count(engine->ranks), devices);
-    if (rank >= holders)
-        return (wf_device_range){devices, devices};
-    return (wf_device_range){(int)wf_stripe_start(devices, holders, rank),
-                             (int)wf_stripe_start(devices, holders, rank + 1)};
+    if (rank >= engine->deal.ranks)
+        return (wf_device_range){engine->deal.devices, engine->deal.devices};
+    const wf_span held = wf_devices_of_rank(engine->deal, rank);
+    return (wf_device_range){held.first, held.first + held.count};
 }
 
 wf_device_range wf_members_in(const wf_engine *engine, int team, int rank)
@@ -24,7 +22,9 @@ wf_device_range wf_members_in(const wf_engine *engine, int team, int rank)
 
 static bool deal_devices(wf_engine *engine, wf_error *err)
 {
-    engine->devices = wf_alloc_array(wf_engine_device_count(engine), sizeof *engine->devices, err);
+    const int count = wf_engine_device_count(engine);
+    engine->deal = (wf_deal){count, (int)wf_min_i64(wf_ranks_count(engine->ranks), count)};
+    engine->devices = wf_alloc_array(count, sizeof *engine->devices, err);
     if (!engine->devices)
         return false;
     for (int rank = 0; rank < wf_ranks_count(engine->ranks); rank++) {
@@ -81,7 +81,7 @@ void wf_engine_free(wf_engine *engine)
         wf_executable_free(engine->executables);
     wf_free_variables(engine);
     wf_free_groups(engine);
-    wf_arena_clear(&engine->mailboxes);
+    wf_arena_clear(&engine->arena);
     free(engine->devices);
     free(engine);
 }
@@ -109,6 +109,21 @@ int wf_engine_device_count(const wf_engine *engine)
 wf_traffic wf_engine_traffic(const wf_engine *engine, int device)
 {
     return engine->devices[device].traffic;
+}
+
+wf_traffic wf_engine_rank_traffic(const wf_engine *engine, int rank)
+{
+    const wf_device_range held = wf_devices_of(engine, rank);
+    wf_traffic all = {0};
+    for (int i = held.first; i < held.end; i++) {
+        const wf_traffic *own = &engine->devices[i].traffic;
+        for (int kind = 0; kind < WF_COUNT(all.collectives); kind++)
+            all.collectives[kind] += own->collectives[kind];
+        all.within_bytes += own->within_bytes;
+        all.between_bytes += own->between_bytes;
+        all.messages += own->messages;
+    }
+    return all;
 }
 
 bool wf_explain(wf_device *device, wf_error *err)

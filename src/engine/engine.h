@@ -78,11 +78,15 @@ const char *wf_executable_warning(const wf_executable *executable, int index);
 typedef struct {
     /* All-reduces, all-gathers, all-to-alls, halos, halo sums and reduce-scatters. */
     int64_t collectives[6];
-    int64_t received_bytes;
+    int64_t within_bytes;  /* that the other devices of its rank have read from its memory */
+    int64_t between_bytes; /* that it has sent to other ranks */
+    int64_t messages;      /* to other ranks: a group's first device in a rank sends all */
 } wf_traffic;
 
 /* Of another rank's device, up to the latest driver that succeeded. */
 wf_traffic wf_engine_traffic(const wf_engine *engine, int device);
+/* The sum over a rank's devices. */
+wf_traffic wf_engine_rank_traffic(const wf_engine *engine, int rank);
 
 /* The seconds that one device has worked so far; the rest of the time it waited. */
 typedef struct {

@@ -135,8 +135,9 @@ void wf_fetch_across(wf_device *device, const wf_executable *executable, int out
     const wf_seat *seat = wf_team_seat(device);
     const wf_group *team = seat->group;
     const wf_gathering g = {
-        engine, wf_device_team(device), .first_rank = wf_engine_rank_of(engine, team->members[0]),
-        .end_rank = wf_engine_rank_of(engine, team->members[team->size - 1]) + 1,
+        engine, wf_device_team(device),
+        .first_rank = wf_engine_rank_of(engine, team->party.devices[0]),
+        .end_rank = wf_engine_rank_of(engine, team->party.devices[team->party.size - 1]) + 1,
         .channel = wf_group_channel(team, 0)};
     if (wf_meet(device, seat) && wf_device_leads(device) &&
         !gather_whole(g, (output_of){executable->routine, output}, whole, &device->fault))

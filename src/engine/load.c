@@ -7,17 +7,6 @@
 /* Far beyond any machine, so that sums of absurd sizes cannot overflow. */
 #define MOST_BYTES (INT64_MAX / 8)
 
-static bool form_groups_for(wf_engine *engine, const wf_program *program, wf_error *err)
-{
-    for (int64_t i = 0; i < program->steps.count; i++) {
-        const wf_step *step = &program->steps.items[i];
-        if ((wf_step_is_collective(step) && !wf_form_groups(engine, step->axes, err)) ||
-            (step->body && !form_groups_for(engine, step->body, err)))
-            return false;
-    }
-    return true;
-}
-
 static wf_executable *prepare(wf_engine *engine, const wf_request *request, wf_error *err)
 {
     wf_executable *executable = wf_alloc_array(1, sizeof *executable, err);
@@ -30,7 +19,7 @@ static wf_executable *prepare(wf_engine *engine, const wf_request *request, wf_e
         executable->routine =
             wf_routine_new(executable->program, engine->teams, engine->local, err);
     if (executable->program && executable->routine &&
-        form_groups_for(engine, executable->program, err))
+        wf_plan_collectives(engine, executable->routine, err))
         return executable;
     wf_executable_free(executable);
     return NULL;
@@ -163,6 +152,8 @@ bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int c
         ok = wf_provide_variables(engine, executables[i]->program, err) &&
              wf_routine_bind(executables[i]->routine, executables[i]->workspace->memory,
                              wf_find_variable, engine, err);
+    for (int i = 0; ok && i < count; i++)
+        wf_address_collectives(engine, executables[i]->routine);
     return wf_agree_on_variables(engine, known, ok, err) &&
            wf_engine_run(engine, set_up, executables[0], err);
 }

@@ -15,7 +15,7 @@ static inline bool wf_span_has(wf_span span, int index)
     return index >= span.first && index < span.first + span.count;
 }
 
-/* An engine's devices, team after team, are dealt to its ranks in stripes. */
+/* An engine's devices, team after team, are dealt in stripes to as many ranks, or fewer. */
 typedef struct {
     int devices;
     int ranks;

@@ -9,6 +9,7 @@
 typedef struct wf_routine wf_routine;
 typedef struct wf_tiles wf_tiles;
 typedef struct wf_scan_loop wf_scan_loop;
+typedef struct wf_post wf_post;
 
 /* The devices [first, end) of an engine, which numbers them team after team. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     const wf_step *step;
     wf_groups *rows; /* for each operand, if any is ragged; `counts` is NULL for the others */
     wf_tiles *tiles; /* at the first step of a chain, which runs all of it */
+    wf_post *post;   /* of a collective whose group has members in other ranks */
 } wf_task;
 
 /* A device's seconds in something, over all its calls. */

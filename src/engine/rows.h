@@ -7,11 +7,13 @@
 #ifndef WF_ENGINE_ROWS_H
 #define WF_ENGINE_ROWS_H
 
-#include "src/engine/rounds.h"
+#include "src/engine/post.h"
 
 /* Or else they come back. */
 bool wf_rows_go_to_experts(const wf_step *step);
 /* What a station sends on the first trip. */
 int64_t wf_row_count_bytes(const wf_collective *c);
+/* The part of wf_post_new for such a step. */
+bool wf_plan_rows(wf_post *post, const wf_collective *c, wf_arena *arena, wf_error *err);
 
 #endif

@@ -4,44 +4,32 @@
 #include "src/base/system.h"
 #include "src/engine/devices.h"
 
-static void seat_devices(wf_engine *engine, wf_axes axes, int size)
+/* Seats the members of the group whose first that device is. */
+static void form_group(wf_engine *engine, wf_axes axes, int first, wf_group *group)
 {
-    const wf_grouping *grouping = &engine->groupings[axes];
-    const int groups_per_team = engine->team_size / size;
-    for (int number = 0; number < wf_engine_device_count(engine); number++) {
-        const wf_membership place =
-            wf_membership_of(&engine->sharding, number % engine->team_size, axes);
-        const int team = number / engine->team_size;
-        wf_group *group = &grouping->groups[team * groups_per_team + place.group];
-        group->members[place.member] = number;
-        group->first_local += number < engine->local.first;
-        group->local_count += wf_range_has(engine->local, number);
-        engine->devices[number].seats[axes] = (wf_seat){group, place.member};
+    group->axes = axes;
+    wf_find_party(&group->party, &engine->sharding, axes, engine->deal, first);
+    int local = 0;
+    for (int member = 0; member < group->party.size; member++) {
+        const int number = group->party.devices[member];
+        engine->devices[number].seats[axes] = (wf_seat){group, member};
+        local += wf_range_has(engine->local, number);
     }
+    wf_barrier_init(&group->barrier, local, engine->crowded);
 }
 
 bool wf_form_groups(wf_engine *engine, wf_axes axes, wf_error *err)
 {
-    if (engine->groupings[axes].groups)
+    wf_grouping *grouping = &engine->groupings[axes];
+    if (grouping->groups)
         return true;
     const int devices = wf_engine_device_count(engine);
-    const int size = wf_membership_of(&engine->sharding, 0, axes).size;
-    wf_grouping grouping = {.count = devices / size};
-    grouping.members = wf_alloc_array(devices, sizeof *grouping.members, err);
-    grouping.groups = wf_alloc_aligned(grouping.count * (int64_t)sizeof *grouping.groups, err);
-    if (!grouping.members || !grouping.groups) {
-        free(grouping.members);
-        free(grouping.groups);
-        return false;
-    }
-    for (int i = 0; i < grouping.count; i++)
-        grouping.groups[i] = (wf_group){
-            .size = size, .members = grouping.members + (ptrdiff_t)i * size, .axes = axes};
-    engine->groupings[axes] = grouping;
-    seat_devices(engine, axes, size);
-    for (wf_group *group = grouping.groups; group < grouping.groups + grouping.count; group++)
-        wf_barrier_init(&group->barrier, group->local_count, engine->crowded);
-    return true;
+    const int count = devices / wf_membership_of(&engine->sharding, 0, axes).size;
+    grouping->groups = wf_alloc_aligned(count * (int64_t)sizeof *grouping->groups, err);
+    for (int number = 0; grouping->groups && number < devices; number++)
+        if (!engine->devices[number].seats[axes].group)
+            form_group(engine, axes, number, &grouping->groups[grouping->count++]);
+    return grouping->groups != NULL;
 }
 
 static void for_each_barrier(const wf_engine *engine, void (*action)(wf_barrier *))
@@ -54,10 +42,8 @@ static void for_each_barrier(const wf_engine *engine, void (*action)(wf_barrier 
 void wf_free_groups(wf_engine *engine)
 {
     for_each_barrier(engine, wf_barrier_destroy);
-    for (int axes = 0; axes < WF_AXIS_SETS; axes++) {
+    for (int axes = 0; axes < WF_AXIS_SETS; axes++)
         free(engine->groupings[axes].groups);
-        free(engine->groupings[axes].members);
-    }
 }
 
 void wf_device_count_time(wf_device *device)
@@ -146,6 +132,7 @@ static bool run_devices(wf_engine *engine, wf_device *devices, int count, wf_err
         drive(devices);
     for (int i = 1; i < started; i++)
         pthread_join(devices[i].thread, NULL);
+    wf_settle_traffic(engine);
     if (!atomic_load(&engine->stopped))
         return true;
     *err = started == count ? engine->error : devices[started].fault;

@@ -83,7 +83,7 @@ static void convolutions_agree_with_one_device_and_gather_nothing(void **state)
 }
 
 /* Stripes of 3 and a shift of 4: two elements come from the neighbour, and one from beyond it. */
-static void a_shift_receives_only_what_crosses_and_the_plan_counts_it(void **state)
+static void a_shift_sends_only_what_crosses_and_the_plan_counts_it(void **state)
 {
     wf_graph *g = *state;
     wf_value *y = wf_shift(g, wf_input(g, "x", WF_FLOAT64, WF_SHAPE({"t", 12})), "t", 4, 0);
@@ -100,11 +100,10 @@ static void a_shift_receives_only_what_crosses_and_the_plan_counts_it(void **sta
               err);
     json_t *plan = wf_plan(&request, &sharding, &err);
     assert_ok(plan, err);
-    static const int64_t received[] = {0, 16, 24, 24};
     static const int64_t sent[] = {24, 24, 16, 0};
     for (int i = 0; i < 4; i++) {
         const json_t *device = json_array_get(json_object_get(plan, "devices"), (size_t)i);
-        assert_int_equal(wf_engine_traffic(engine, i).received_bytes, received[i]);
+        assert_int_equal(wf_engine_traffic(engine, i).within_bytes, sent[i]);
         assert_int_equal(json_integer_value(json_object_get(device, "sent_bytes")), sent[i]);
     }
     json_decref(plan);
@@ -119,7 +118,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(windows_agree_with_one_device_and_gather_nothing),
         cmocka_unit_test(convolutions_agree_with_one_device_and_gather_nothing),
-        GRAPH_TEST(a_shift_receives_only_what_crosses_and_the_plan_counts_it),
+        GRAPH_TEST(a_shift_sends_only_what_crosses_and_the_plan_counts_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

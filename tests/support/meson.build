@@ -1,6 +1,7 @@
 support_sources = files(
   'display.c',
   'graphs.c',
+  'growing.c',
   'media_files.c',
   'mpirun.c',
   'pictures.c',
