@@ -19,7 +19,7 @@ static wf_executable *prepare(wf_engine *engine, const wf_request *request, wf_e
         executable->routine =
             wf_routine_new(executable->program, engine->teams, engine->local, err);
     if (executable->program && executable->routine &&
-        wf_plan_collectives(engine, executable->routine, err))
+        wf_prepare_collectives(engine, executable->routine, err))
         return executable;
     wf_executable_free(executable);
     return NULL;

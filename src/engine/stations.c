@@ -55,12 +55,12 @@ static bool plan_collective(wf_engine *engine, wf_routine *routine, int64_t posi
     return ok;
 }
 
-bool wf_plan_collectives(wf_engine *engine, wf_routine *routine, wf_error *err)
+bool wf_prepare_collectives(wf_engine *engine, wf_routine *routine, wf_error *err)
 {
     bool ok = true;
     for (int64_t i = 0; ok && i < routine->program->steps.count; i++) {
         if (routine->bodies[i].routine)
-            ok = wf_plan_collectives(engine, routine->bodies[i].routine, err);
+            ok = wf_prepare_collectives(engine, routine->bodies[i].routine, err);
         else if (wf_step_is_collective(&routine->program->steps.items[i]))
             ok = plan_collective(engine, routine, i, err);
     }
