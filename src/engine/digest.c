@@ -1,7 +1,7 @@
 /* A digest of a lowered program, by which ranks check that their steps will fit together. It has
  * no addresses, and none of the data. */
 #include "src/engine/devices.h"
-#include "src/graph/op.h"
+#include "src/graph/nodes.h"
 
 static void add_number(uint64_t *digest, int64_t number)
 {
@@ -33,11 +33,22 @@ static void add_buffer(uint64_t *digest, const wf_buffer *buffer)
     }
 }
 
+static void add_node(uint64_t *digest, const wf_node *node)
+{
+    add_name(digest, node->op->name);
+    for (int i = 0; i < wf_attr_count(node->op); i++) {
+        const wf_attr_kind kind = node->op->attrs[i].kind;
+        if (kind == WF_ATTR_INTEGER || kind == WF_ATTR_REAL) /* the latter by its bits */
+            add_number(digest, node->attrs[i].integer);
+    }
+}
+
 static void add_step(uint64_t *digest, const wf_step *step)
 {
     add_number(digest, step->kind);
     add_number(digest, step->axes);
-    add_name(digest, step->node ? step->node->op->name : NULL);
+    if (step->node)
+        add_node(digest, step->node);
     for (int i = 0; i < step->in_count + step->out_count; i++)
         add_number(digest, wf_step_operand(step, i)->id);
     if (step->body)

@@ -62,6 +62,8 @@ static inline int64_t wf_memory_total(const wf_memory_need *need)
     return need->weights + need->state + need->working;
 }
 
+/* What this rank may use: wf_memory_bytes, or less if other ranks have devices on its host. */
+int64_t wf_engine_memory(const wf_engine *engine);
 /* What prepared executables would take if they were placed together. */
 bool wf_engine_need(const wf_engine *engine, wf_executable *const *executables, int count,
                     wf_memory_need *need, wf_error *err);

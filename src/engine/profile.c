@@ -41,7 +41,6 @@ static bool take_turns(wf_device *device, void *context, wf_error *err)
             return false;
     if (!wf_device_sum(device, &nothing, 1, err))
         return false;
-    p->totals[device->number] = (wf_timing){0};
     wf_add_time_since(device, &began, &p->totals[device->number]);
     return true;
 }
@@ -51,7 +50,10 @@ static bool run_stretch(profiler *p, int64_t turns, double *seconds, wf_error *e
 {
     p->taken += p->turns;
     p->turns = turns;
-    if (!wf_run_teams(p->engine, 1, take_turns, p, err))
+    const int64_t bytes = p->engine->team_size * (int64_t)sizeof *p->totals;
+    memset(p->totals, 0, (size_t)bytes);
+    if (!wf_run_teams(p->engine, 1, take_turns, p, err) ||
+        !wf_ranks_merge(p->engine->ranks, p->totals, bytes, err))
         return false;
     *seconds =
         (p->totals->computing + p->totals->communicating + p->totals->waiting) / (double)turns;
@@ -78,17 +80,17 @@ static bool warm_up(profiler *p, double *seconds, wf_error *err)
     return true;
 }
 
-/* They start at zero. */
+/* They start at zero. Those of one routine are one array, device after device. */
 static bool attach_timings(profiler *p, wf_error *err)
 {
     for (const wf_executable *e = p->engine->executables; e; e = e->next) {
-        for (int d = 0; d < p->engine->team_size; d++) {
-            wf_instance *instance = &e->routine->instances[d];
-            instance->timings =
-                wf_arena_alloc(&p->memory, e->program->steps.count + 1, sizeof(wf_timing), err);
-            if (!instance->timings)
-                return false;
-        }
+        const int64_t steps = e->program->steps.count;
+        wf_timing *all =
+            wf_arena_alloc(&p->memory, steps * p->engine->team_size + 1, sizeof *all, err);
+        if (!all)
+            return false;
+        for (int d = 0; d < p->engine->team_size; d++)
+            e->routine->instances[d].timings = all + d * steps;
     }
     return true;
 }
@@ -137,14 +139,27 @@ static double operand_bytes(const wf_task *task)
 }
 
 /* Ragged rows count as they were in the latest call. */
-static void count_work(entry *e, const wf_task *task)
+static void count_work(wf_timing *timing, const wf_task *task)
 {
     const int64_t count = task->tiles ? task->step->chain->end - task->step->chain->first : 1;
     for (const wf_task *t = task; t < task + count; t++) {
         if (t->step->kind == WF_STEP_KERNEL && t->step->node->op->cost && count == 1)
-            e->flops += e->calls * t->step->node->op->cost(&t->call);
-        e->bytes += e->calls * operand_bytes(t);
+            timing->flops += (double)timing->calls * t->step->node->op->cost(&t->call);
+        timing->bytes += (double)timing->calls * operand_bytes(t);
     }
+}
+
+/* Only a device's own rank knows its work. */
+static bool complete_timings(const wf_engine *engine, const wf_routine *routine, wf_error *err)
+{
+    const int64_t steps = routine->program->steps.count;
+    const wf_device_range own = wf_members_in(engine, 0, wf_ranks_index(engine->ranks));
+    for (int d = own.first; d < own.end; d++)
+        for (int64_t i = 0; i < steps; i++)
+            if (routine->instances[d].timings[i].calls > 0)
+                count_work(&routine->instances[d].timings[i], &routine->instances[d].tasks[i]);
+    return wf_ranks_merge(engine->ranks, routine->instances->timings,
+                          steps * engine->team_size * (int64_t)sizeof(wf_timing), err);
 }
 
 static entry entry_of(const profiler *p, const wf_routine *routine, int64_t position)
@@ -157,7 +172,8 @@ static entry entry_of(const profiler *p, const wf_routine *routine, int64_t posi
         const wf_timing *timing = &routine->instances[d].timings[position];
         e.seconds += (timing->computing + timing->communicating) / samples;
         e.waiting += timing->waiting / samples;
-        count_work(&e, &routine->instances[d].tasks[position]);
+        e.flops += timing->flops / (double)p->turns;
+        e.bytes += timing->bytes / (double)p->turns;
     }
     return e;
 }
@@ -173,11 +189,9 @@ static json_t *describe_shapes(const wf_view *views, int count)
 static json_t *describe_step(const entry *e)
 {
     const wf_step *step = e->task->step;
-    const wf_task *last = e->task->tiles ? e->task + (step->chain->end - e->position - 1) : e->task;
+    const wf_task *last = step->chain ? e->task + (step->chain->end - e->position - 1) : e->task;
     const wf_node *node = step->node ? step->node : step->in[0]->value->node;
-    const char *op = e->task->tiles               ? "chain"
-                     : step->kind == WF_STEP_COPY ? "copy"
-                                                  : node->op->name;
+    const char *op = step->chain ? "chain" : step->kind == WF_STEP_COPY ? "copy" : node->op->name;
     return json_pack("{ss ss sf sf sf sf so so}", "op", op, "name", node->scope, "calls", e->calls,
                      "seconds", e->seconds, "flops", e->flops, "bytes", e->bytes, "inputs",
                      describe_shapes(e->task->call.in, step->in_count), "outputs",
@@ -312,13 +326,19 @@ json_t *wf_engine_profile(wf_engine *engine, const wf_workload *workload, wf_err
     profiler p = {engine, workload};
     double plain = 0;
     double timed = 0;
+    wf_ranks_begin(engine->ranks);
     p.totals = wf_arena_alloc(&p.memory, engine->team_size, sizeof *p.totals, err);
     int64_t turns = workload->turns;
-    const bool ok = p.totals && warm_up(&p, &plain, err) &&
-                    (turns > 0 || count_usual_turns(&p, plain, &turns, err)) &&
-                    attach_timings(&p, err) && run_stretch(&p, turns, &timed, err);
+    bool ok = p.totals && warm_up(&p, &plain, err) &&
+              (turns > 0 || count_usual_turns(&p, plain, &turns, err)) && attach_timings(&p, err) &&
+              run_stretch(&p, turns, &timed, err);
+    for (const wf_executable *e = engine->executables; ok && e; e = e->next)
+        ok = complete_timings(engine, e->routine, err);
     json_t *profile = ok ? describe(&p, plain, err) : NULL;
     detach_timings(engine);
     wf_arena_clear(&p.memory);
-    return profile;
+    if (wf_ranks_agree(engine->ranks, profile != NULL, err))
+        return profile;
+    json_decref(profile);
+    return NULL;
 }

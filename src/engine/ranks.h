@@ -46,6 +46,7 @@ typedef struct {
     int host_cores;    /* that its host has */
     int cores;         /* its share of those allowed, as ranks may have some in common; 1 or more */
     int neighbours;    /* the ranks on its host, with itself */
+    int64_t host_bytes; /* of physical memory */
 } wf_rank_place;
 
 wf_rank_place wf_ranks_place(const wf_ranks *ranks, int rank);

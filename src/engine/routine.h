@@ -38,6 +38,8 @@ typedef struct {
     double computing;
     double communicating;
     double waiting;
+    double flops; /* of a step, once its profile has been taken */
+    double bytes;
 } wf_timing;
 
 typedef struct {

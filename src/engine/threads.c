@@ -116,6 +116,7 @@ static int start_threads(wf_device *devices, int count)
     return started;
 }
 
+/* A setup may have ended on only some devices, and has collectives, so all must run it again. */
 static void recover(wf_engine *engine)
 {
     atomic_store(&engine->stopped, false);
@@ -123,6 +124,10 @@ static void recover(wf_engine *engine)
     for_each_barrier(engine, wf_barrier_reset);
     for (int i = 0; i < wf_engine_device_count(engine); i++)
         engine->devices[i].fault.status = WF_OK;
+    for (const wf_executable *e = engine->executables; e; e = e->next)
+        for (int i = engine->local.first;
+             e->workspace && e->workspace->holders && i < engine->local.end; i++)
+            e->workspace->holders[i] = NULL;
 }
 
 static bool run_devices(wf_engine *engine, wf_device *devices, int count, wf_error *err)
@@ -136,7 +141,6 @@ static bool run_devices(wf_engine *engine, wf_device *devices, int count, wf_err
     if (!atomic_load(&engine->stopped))
         return true;
     *err = started == count ? engine->error : devices[started].fault;
-    recover(engine);
     return false;
 }
 
@@ -147,12 +151,13 @@ bool wf_run_teams(wf_engine *engine, int teams, wf_driver *driver, void *context
         (int)wf_min_i64(engine->local.end, (int64_t)teams * engine->team_size) - first;
     engine->driver = driver;
     engine->context = context;
-    if (!engine->ranks)
-        return run_devices(engine, engine->devices, count, err);
     wf_ranks_begin(engine->ranks);
     const bool ok = (count <= 0 || run_devices(engine, engine->devices + first, count, err)) &&
-                    wf_share_counters(engine, err);
-    return wf_ranks_agree(engine->ranks, ok, err);
+                    (!engine->ranks || wf_share_counters(engine, err));
+    if (wf_ranks_agree(engine->ranks, ok, err))
+        return true;
+    recover(engine);
+    return false;
 }
 
 bool wf_engine_run(wf_engine *engine, wf_driver *driver, void *context, wf_error *err)

@@ -5,9 +5,23 @@
 #include "src/engine/devices.h"
 #include "src/graph/build.h"
 
+int64_t wf_engine_memory(const wf_engine *engine)
+{
+    const int own = engine->local.end - engine->local.first;
+    if (!engine->ranks || own == 0)
+        return wf_memory_bytes();
+    const wf_rank_place here = wf_ranks_place(engine->ranks, wf_ranks_index(engine->ranks));
+    int on_host = own;
+    for (int i = 0; i < wf_engine_device_count(engine); i++)
+        if (!wf_range_has(engine->local, i))
+            on_host +=
+                wf_same(wf_ranks_place(engine->ranks, engine->devices[i].rank).host, here.host);
+    return wf_min_i64(wf_memory_bytes(), here.host_bytes / on_host * own);
+}
+
 bool wf_claim_memory(wf_engine *engine, int64_t bytes, wf_error *err)
 {
-    const int64_t available = wf_memory_bytes();
+    const int64_t available = wf_engine_memory(engine);
     if (bytes > available - engine->bytes)
         return wf_fail(err,
                        "this needs at least %s of memory, but there is %s; make the batch "

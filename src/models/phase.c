@@ -104,7 +104,7 @@ bool wf_phases_place(const wf_phase *training, const wf_phase *evaluation, wf_en
 {
     roster r;
     return call_roll(&r, training, evaluation, engine, err) &&
-           wf_check_footprint(&r.need, wf_memory_bytes(), training->graph, config, err) &&
+           wf_check_footprint(&r.need, wf_engine_memory(engine), training->graph, config, err) &&
            wf_engine_place(engine, r.executables, r.count, err);
 }
 

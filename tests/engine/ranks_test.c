@@ -10,8 +10,6 @@
 
 enum { LONG = 3000 }; /* bytes of a message that leaves only when it is received */
 
-#define expect(condition, err) ((condition) || wf_fail(err, "line %d: %s", __LINE__, #condition))
-
 static void assert_all_fail(test_job *job, rank_work *work, void *context, const char *message)
 {
     assert_int_equal(run_job(job, work, context), job->count);
@@ -38,11 +36,11 @@ static bool pass_round(wf_ranks *ranks, int channel, int64_t mark, int64_t bytes
     unsigned char *out = malloc((size_t)(2 * bytes + 1));
     for (int64_t i = 0; out && i < bytes; i++)
         out[i] = pattern(own, mark, i);
-    bool ok = expect(out, err) &&
+    bool ok = rank_checks(out, err) &&
               wf_ranks_exchange(ranks, &(wf_message){(own + 1) % count, channel, out, bytes}, 1,
                                 &(wf_message){before, channel, out + bytes, bytes}, 1, err);
     for (int64_t i = 0; ok && i < bytes; i++)
-        ok = expect(out[bytes + i] == pattern(before, mark, i), err);
+        ok = rank_checks(out[bytes + i] == pattern(before, mark, i), err);
     free(out);
     return ok;
 }
@@ -111,12 +109,12 @@ static bool share_numbers(wf_ranks *ranks, void *context, wf_error *err)
     gathered[own] = own + 5;
     bool ok = wf_ranks_merge(ranks, merged, sizeof merged, err) &&
               wf_ranks_gather(ranks, gathered, sizeof *gathered, err) &&
-              expect(merged[MOST_TEST_RANKS] == 0.1, err);
+              rank_checks(merged[MOST_TEST_RANKS] == 0.1, err);
     for (int root = 0; ok && root < count; root++) {
         int word = own * 7;
         ok = wf_ranks_broadcast(ranks, root, &word, sizeof word, err) &&
-             expect(word == root * 7, err) && expect(merged[root] == root - 0.3, err) &&
-             expect(gathered[root] == root + 5, err);
+             rank_checks(word == root * 7, err) && rank_checks(merged[root] == root - 0.3, err) &&
+             rank_checks(gathered[root] == root + 5, err);
     }
     return ok;
 }
@@ -294,14 +292,14 @@ static wf_greeting greeting(const char *host, size_t first_core, size_t cores)
 static bool check_places(wf_ranks *ranks, void *context, wf_error *err)
 {
     const wf_rank_place *want = context;
-    bool ok = expect(strcmp(wf_ranks_kernel_set(ranks), "avx2") == 0, err);
+    bool ok = rank_checks(strcmp(wf_ranks_kernel_set(ranks), "avx2") == 0, err);
     for (int i = 0; ok && i < wf_ranks_count(ranks); i++) {
         const wf_rank_place got = wf_ranks_place(ranks, i);
-        ok = expect(memcmp(&got, &want[i], sizeof got) == 0, err);
+        ok = rank_checks(memcmp(&got, &want[i], sizeof got) == 0, err);
     }
     const int own = wf_ranks_index(ranks);
-    return ok && expect(wf_ranks_occupy(ranks, want[own].cores) == (own >= 4), err) &&
-           expect(wf_ranks_occupy(ranks, want[own].cores + 1), err);
+    return ok && rank_checks(wf_ranks_occupy(ranks, want[own].cores) == (own >= 4), err) &&
+           rank_checks(wf_ranks_occupy(ranks, want[own].cores + 1), err);
 }
 
 static void ranks_share_out_cores_and_agree_on_kernels(void **state)

@@ -11,6 +11,10 @@ enum { MOST_TEST_RANKS = 8 };
 /* One rank's work. It must not use cmocka's assertions, which are for the test's own thread. */
 typedef bool rank_work(wf_ranks *ranks, void *context, wf_error *err);
 
+/* Its assertion: yields the condition, and sets the error if that is false. */
+#define rank_checks(condition, err) \
+    ((condition) || wf_fail(err, "line %d: %s", __LINE__, #condition))
+
 typedef struct {
     int count;
     int piece_bytes;              /* 0 for 64 KiB */

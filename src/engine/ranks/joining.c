@@ -13,7 +13,8 @@
 
 wf_greeting wf_greeting_here(void)
 {
-    wf_greeting own = {.host_cores = (int)sysconf(_SC_NPROCESSORS_ONLN)};
+    wf_greeting own = {.host_cores = sysconf(_SC_NPROCESSORS_ONLN),
+                       .host_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
     snprintf(own.version, sizeof own.version, "%s", wf_version());
     if (gethostname(own.host, sizeof own.host - 1) != 0)
         snprintf(own.host, sizeof own.host, "an unnamed host");
@@ -73,7 +74,8 @@ static void find_places(wf_ranks *ranks, const wf_greeting *all)
         wf_rank_place *place = &ranks->peers[i].place;
         memcpy(place->host, all[i].host, sizeof place->host);
         place->allowed_cores = CPU_COUNT(&all[i].allowed);
-        place->host_cores = all[i].host_cores;
+        place->host_cores = (int)all[i].host_cores;
+        place->host_bytes = all[i].host_bytes;
         int first = i;
         for (int other = 0; other < count; other++) {
             const bool is_neighbour = strcmp(all[other].host, place->host) == 0;
@@ -166,7 +168,8 @@ wf_rank_place wf_ranks_place(const wf_ranks *ranks, int rank)
     if (ranks)
         return ranks->peers[rank].place;
     const wf_greeting own = wf_greeting_here();
-    wf_rank_place place = {"", wf_core_count(), own.host_cores, wf_core_count(), 1};
+    wf_rank_place place = {"", wf_core_count(), (int)own.host_cores, wf_core_count(),
+                           1,  own.host_bytes};
     memcpy(place.host, own.host, sizeof place.host);
     return place;
 }

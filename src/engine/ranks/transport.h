@@ -57,7 +57,8 @@ typedef struct {
     char version[64];
     char host[72];
     char kernel_sets[8][24]; /* that it offers, fastest first; the rest are empty */
-    int host_cores;
+    int64_t host_cores;
+    int64_t host_bytes;
     cpu_set_t allowed;
 } wf_greeting;
 
