@@ -61,7 +61,7 @@ bool wf_ranks_begin_among(wf_ranks *ranks, int count);
  * that of the lowest rank that failed by itself, an interrupt only if there is no other. It begins
  * "rank 1: " unless all had it alike. No message is then in flight, and the ranks are usable. */
 bool wf_ranks_agree(wf_ranks *ranks, bool ok, wf_error *err);
-/* Makes every wait on every rank fail, ahead of this rank's wf_ranks_agree. */
+/* Makes every rank's waits in this scope fail, ahead of this rank's wf_ranks_agree. */
 void wf_ranks_abandon(wf_ranks *ranks);
 /* False if a rank is known to have failed. For long work that never waits. */
 bool wf_ranks_poll(wf_ranks *ranks, wf_error *err);

@@ -125,9 +125,9 @@ static void recover(wf_engine *engine)
     for (int i = 0; i < wf_engine_device_count(engine); i++)
         engine->devices[i].fault.status = WF_OK;
     for (const wf_executable *e = engine->executables; e; e = e->next)
-        for (int i = engine->local.first;
-             e->workspace && e->workspace->holders && i < engine->local.end; i++)
-            e->workspace->holders[i] = NULL;
+        if (e->workspace && e->workspace->holders)
+            for (int i = engine->local.first; i < engine->local.end; i++)
+                e->workspace->holders[i] = NULL;
 }
 
 static bool run_devices(wf_engine *engine, wf_device *devices, int count, wf_error *err)

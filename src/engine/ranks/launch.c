@@ -6,18 +6,17 @@
 #include "src/engine/ranks/transport.h"
 #include "src/kernels/kernels.h"
 
-static long number_in(const char *variable)
-{
-    const char *text = getenv(variable);
-    return text ? strtol(text, NULL, 10) : 0;
-}
-
 /* The script of a batch job has SLURM_NTASKS too, but only what srun starts has a step. */
+static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+
 static long count_launched(void)
 {
-    return getenv("OMPI_COMM_WORLD_SIZE") ? number_in("OMPI_COMM_WORLD_SIZE")
-           : getenv("PMI_SIZE")           ? number_in("PMI_SIZE")
-                                          : number_in("SLURM_STEP_NUM_TASKS");
+    for (int i = 0; i < WF_COUNT(sizes); i++) {
+        const char *text = getenv(sizes[i]);
+        if (text)
+            return strtol(text, NULL, 10);
+    }
+    return 1;
 }
 
 static bool open_transport(wf_transport *transport, long launched, wf_error *err)
@@ -50,6 +49,8 @@ bool wf_ranks_start(wf_ranks **ranks, wf_error *err)
         wf_error_prefix(err, "started as one of %ld ranks", launched);
         return false;
     }
+    for (int i = 0; i < WF_COUNT(sizes); i++) /* A weft that a script starts is not a rank. */
+        unsetenv(sizes[i]);
     const wf_greeting own = wf_greeting_here();
     *ranks = wf_ranks_join(&transport, &own, err);
     if (*ranks && wf_kernel_set_select(wf_ranks_kernel_set(*ranks), err))
