@@ -8,15 +8,15 @@
 enum { ROWS = 5, COLUMNS = 7, ELEMENTS = ROWS * COLUMNS, MOST_TEAMS = 4, LONG_SUM = 600 };
 
 typedef struct {
-    int ranks;
     const char *mesh;
     int teams;
+    int ranks;
 } deal;
 
 /* Uneven, with teams inside a rank and astride, with replicas, and with ranks left over. */
 static const deal deals[] = {
-    {2, "a:3", 1},     {2, "a:2;b:2", 1}, {3, "a:2", 4},     {2, "a:1", 3},
-    {3, "a:2;b:3", 2}, {3, "c:2;b:2", 1}, {4, "a:5;c:1", 1}, {3, "a:2", 1},
+    {"a:3", 1, 2},     {"a:2;b:2", 1, 2}, {"a:2", 4, 3},     {"a:1", 3, 2},
+    {"a:2;b:3", 2, 3}, {"c:2;b:2", 1, 3}, {"a:5;c:1", 1, 4}, {"a:2", 1, 3},
 };
 
 /* What one rank has. Its program adds its input x to the variable v, and gives twice the old v. */
