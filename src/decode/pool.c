@@ -1,5 +1,7 @@
 #include "src/decode/pool.h"
 
+#include <stdlib.h>
+
 #include "src/base/memory.h"
 #include "src/base/system.h"
 
@@ -204,16 +206,15 @@ typedef struct {
     wf_pool *pool;
     int64_t enough;
     int64_t steps;
+    void *logits; /* of all the rows, if the engine lies across ranks */
 } advance_job;
 
 enum { RUNNING, WAITING, TALLIES };
 
-/* Of the devices that have the same logits, the first searches. */
-static bool extend_rows(const wf_pool *pool, wf_device *device, wf_row_span own, double *tallies,
-                        wf_error *err)
+static bool extend_rows(const wf_pool *pool, const wf_view *logits, wf_row_span rows,
+                        double *tallies, wf_error *err)
 {
-    const wf_view *logits = wf_device_output(device, pool->step.executable, 0);
-    for (int64_t i = own.first; logits->primary && i < own.end; i++) {
+    for (int64_t i = rows.first; i < rows.end; i++) {
         wf_row *row = &pool->rows[i];
         if (row->state == WF_ROW_RUNNING && !extend_row(pool, row, (wf_slots){logits, i}, err))
             return false;
@@ -221,6 +222,24 @@ static bool extend_rows(const wf_pool *pool, wf_device *device, wf_row_span own,
         tallies[WAITING] += row->state == WF_ROW_WAITING;
     }
     return true;
+}
+
+/* Of the devices that have the same logits, the first searches. But every rank schedules all the
+ * rows, so each gets all the logits, and makes the same choices. */
+static bool search(const advance_job *job, wf_device *device, wf_row_span own, double *tallies,
+                   wf_error *err)
+{
+    const wf_pool *pool = job->pool;
+    const wf_view *slice = wf_device_output(device, pool->step.executable, 0);
+    if (!job->logits)
+        return !slice->primary || extend_rows(pool, slice, own, tallies, err);
+    wf_device_fetch(device, pool->step.executable, 0, job->logits);
+    const wf_view all = wf_view_whole(slice->dtype, slice->whole, job->logits);
+    double uncounted[TALLIES] = {0};
+    return wf_device_sum(device, &(double){0}, 1, err) &&
+           (!wf_device_leads(device) ||
+            extend_rows(pool, &all, (wf_row_span){0, pool->sizes.rows},
+                        wf_device_index(device) == 0 ? tallies : uncounted, err));
 }
 
 static bool drive_steps(wf_device *device, void *context, wf_error *err)
@@ -249,7 +268,7 @@ static bool drive_steps(wf_device *device, void *context, wf_error *err)
             return false;
         store_new_slots(pool, device, own, to.used);
         double tallies[TALLIES] = {0};
-        if (!extend_rows(pool, device, own, tallies, err) ||
+        if (!search(job, device, own, tallies, err) ||
             !wf_device_sum(device, tallies, TALLIES, err))
             return false;
         if (tallies[WAITING] > 0 || tallies[RUNNING] <= (double)job->enough || taken == job->steps)
@@ -259,8 +278,17 @@ static bool drive_steps(wf_device *device, void *context, wf_error *err)
 
 bool wf_pool_advance(wf_pool *pool, int64_t enough, int64_t steps, wf_error *err)
 {
+    wf_engine *engine = pool->generation->engine;
+    const int64_t logits = pool->sizes.rows * pool->sizes.beams * pool->model.vocab;
     advance_job job = {pool, enough, steps};
-    return wf_engine_run(pool->generation->engine, drive_steps, &job, err);
+    if (wf_ranks_count(wf_engine_ranks(engine)) > 1) {
+        job.logits = wf_alloc_array(logits, sizeof(double), err); /* the widest that they can be */
+        if (!job.logits)
+            return false;
+    }
+    const bool ok = wf_engine_run(engine, drive_steps, &job, err);
+    free(job.logits);
+    return ok;
 }
 
 /* Shrinking */

@@ -13,7 +13,7 @@ typedef enum {
     WF_ROW_FINISHED,
 } wf_row_state;
 
-/* One input's sequences. While a driver runs, only one device of the row's lane writes it. Under
+/* One input's sequences. While a driver runs, only one device of each process writes it. Under
  * local attention the slots are a ring, which the positions take in turn, so it keeps no paths. */
 typedef struct {
     wf_row_state state;

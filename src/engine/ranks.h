@@ -30,6 +30,8 @@ typedef struct wf_ranks wf_ranks;
  * `ranks` to NULL. The ranks check that they are one version of weft, and each selects the best
  * kernel set that all have, no better than its active one. Call it once, before any kernel runs. */
 bool wf_ranks_start(wf_ranks **ranks, wf_error *err);
+/* Which of several the launcher says this process is, or 0. Ask before wf_ranks_start. */
+int wf_ranks_launched_index(void);
 /* Leaves the job, and frees the ranks. Whatever the others still do with them fails. It waits ten
  * seconds at most for them to leave too; if they do not, the launcher ends them when this exits. */
 void wf_ranks_end(wf_ranks *ranks);
@@ -58,8 +60,9 @@ void wf_ranks_begin(wf_ranks *ranks);
  * opened none and skip it; they learn its outcome from the scope around it. */
 bool wf_ranks_begin_among(wf_ranks *ranks, int count);
 /* Ends a scope. True on all ranks if all were `ok`. Otherwise all get one error with its status:
- * that of the lowest rank that failed by itself, an interrupt only if there is no other. It begins
- * "rank 1: " unless all had it alike. No message is then in flight, and the ranks are usable. */
+ * that of the lowest rank that failed by itself, an interrupt only if there is no other. Unless it
+ * is rank 0's, it begins "rank 1 (on HOST): ". No message is then in flight, and the ranks are
+ * usable. */
 bool wf_ranks_agree(wf_ranks *ranks, bool ok, wf_error *err);
 /* Makes every rank's waits in this scope fail, ahead of this rank's wf_ranks_agree. */
 void wf_ranks_abandon(wf_ranks *ranks);

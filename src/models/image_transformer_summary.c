@@ -119,7 +119,8 @@ bool wf_image_transformer_summarize(const wf_snapshot *snapshot, wf_error *err)
     wf_snapshot moved = *snapshot;
     moved.engine =
         wf_place_by_batch(snapshot->engine, snapshot->graph, columns * UNCONDITIONAL_ROWS, err);
-    const bool ok = moved.engine && record_grids(&moved, columns, err);
+    const bool records = wf_ranks_index(wf_engine_ranks(snapshot->engine)) == 0;
+    const bool ok = moved.engine && (!records || record_grids(&moved, columns, err));
     wf_engine_free(moved.engine);
     return ok;
 }

@@ -17,7 +17,7 @@ wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
  * A step of decoding has only one, so those devices would repeat each other's work. */
 bool wf_splits_only_positions(const wf_engine *engine, const wf_graph *graph);
 /* A new engine with the other's values for the variables of `graph`, and as many of its devices as
- * a batch of `rows` can keep busy. */
+ * a batch of `rows` can keep busy. It is in this process alone, wherever the other lies. */
 wf_engine *wf_place_by_batch(wf_engine *from, const wf_graph *graph, int64_t rows, wf_error *err);
 
 #endif

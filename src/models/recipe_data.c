@@ -96,14 +96,46 @@ wf_dataset *wf_saved_source(const wf_recipe *recipe, const wf_config *config, wf
     return NULL;
 }
 
-wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config,
-                          const wf_watcher *watcher, wf_error *err)
+/* If rank 0 has a complaint too, the user hears only that. So this one is about this machine. */
+static wf_dataset *open_own_copy(const wf_recipe *recipe, const wf_config *config, wf_error *err)
 {
-    wf_dataset *data = wf_saved_source(recipe, config, err);
+    wf_dataset *data = reopen(recipe, wf_content_of(config)->name, err);
+    if (data && wf_same(wf_dataset_digest(data).text, recipe->data_digest))
+        return data;
+    if (data)
+        wf_error_set(err, WF_FAILED,
+                     "the data '%s' is not the same as on rank 0 (%s here, %s there)", recipe->data,
+                     wf_dataset_digest(data).text, recipe->data_digest);
+    else if (recipe->data[0] == '/' && !wf_source_exists(recipe->data))
+        wf_error_set(err, WF_FAILED, "there is no data at '%s'", recipe->data);
+    if (err->status != WF_INTERRUPTED)
+        wf_error_append(err, "; each rank reads the data itself, so put the same files at that "
+                             "path on every machine");
+    wf_dataset_free(data);
+    return NULL;
+}
+
+/* Takes over the data, which may be NULL. */
+static wf_dataset *make_ready(wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
+                              const wf_watcher *watcher, wf_error *err)
+{
     if (data && wf_content_of(config)->ready(data, recipe, config, watcher, err))
         return data;
     wf_dataset_free(data);
     return NULL;
+}
+
+wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config,
+                          const wf_watcher *watcher, wf_error *err)
+{
+    return make_ready(wf_saved_source(recipe, config, err), recipe, config, watcher, err);
+}
+
+wf_dataset *wf_data_of_run(const wf_run *run, wf_error *err)
+{
+    const bool leads = wf_ranks_index(run->ranks) == 0;
+    wf_dataset *data = (leads ? wf_saved_source : open_own_copy)(run->recipe, run->settings, err);
+    return make_ready(data, run->recipe, run->settings, run->watcher, err);
 }
 
 bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err)

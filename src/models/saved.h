@@ -3,6 +3,7 @@
 #define WF_MODELS_SAVED_H
 
 #include "src/models/family.h"
+#include "src/run/run.h"
 
 /* A new graph: the forward pass for training, or the one for evaluation. */
 wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err);
@@ -18,6 +19,8 @@ wf_dataset *wf_saved_source(const wf_recipe *recipe, const wf_config *config, wf
 /* The same, and ready to give examples to the recipe's graphs. */
 wf_dataset *wf_saved_data(const wf_recipe *recipe, const wf_config *config,
                           const wf_watcher *watcher, wf_error *err);
+/* The same for each rank of a run that is being executed. */
+wf_dataset *wf_data_of_run(const wf_run *run, wf_error *err);
 /* As in wf_run_kind. */
 bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err);
 bool wf_saved_move_data(wf_recipe *recipe, const char *path, wf_error *err);

@@ -44,7 +44,7 @@ static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
         return wf_fail(err,
                        "the run's recipe is damaged: its optimizer begins after its checkpoint");
     t->batches = wf_batches_in_step(t->config);
-    t->data = wf_saved_data(recipe, t->config, t->run->watcher, err);
+    t->data = wf_data_of_run(t->run, err);
     return t->data && wf_schedule_read(&t->schedule, t->config, err) &&
            wf_recipe_sharding(recipe, sharding, err);
 }
@@ -54,7 +54,7 @@ static bool set_up(wf_trainer *t, wf_error *err)
     wf_sharding sharding;
     if (!read_recipe(t, &sharding, err))
         return false;
-    t->engine = wf_engine_new(&sharding, 1, err);
+    t->engine = wf_engine_new_across(t->run->ranks, &sharding, 1, err);
     if (!t->engine || !open_phase(t, &t->training, true, err) ||
         !open_phase(t, &t->evaluation, false, err) || !load_programs(t, err))
         return false;

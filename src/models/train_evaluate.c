@@ -31,7 +31,7 @@ static bool drive_evaluation(wf_device *device, void *context, wf_error *err)
         const wf_executable *program = wf_phase_feed(phase, device, &batch);
         if (!wf_device_attempt(device, program, (wf_key){seed, (uint64_t)i}, err))
             return false;
-        if (wf_device_index(device) == 0)
+        if (wf_device_leads(device))
             add_batch(t, device, program, batch.count);
     }
     return true;

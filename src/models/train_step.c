@@ -158,7 +158,7 @@ bool wf_trainer_rehearse(void *trainer, wf_device *device, int64_t turn, wf_erro
 wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, wf_error *err)
 {
     wf_trainer *t = trainer;
-    const bool leads = wf_device_index(device) == 0;
+    const bool leads = wf_device_leads(device);
     outcome o = {t, device, NULL, step, wf_schedule_rate(&t->schedule, (double)(step - 1))};
     if (!compute(&o, err) ||
         (leads && !(wf_dataset_check_intact(t->data, err) && log_step(&o, err))))

@@ -7,7 +7,6 @@
 #include "src/base/system.h"
 #include "src/engine/profile.h"
 #include "src/prob/sampler.h"
-#include "src/run/control.h"
 
 enum { FIRST_BLOCK = 4 };
 
@@ -106,7 +105,7 @@ static bool save(inference *job, wf_error *err)
     if (state.step == job->saved_step)
         return true;
     const double began = wf_seconds();
-    if (!run->recorder->checkpoint(run->recorder->context, &state, err))
+    if (!wf_run_save(run, &state, false, err))
         return false;
     const double now = wf_seconds();
     job->saved_step = state.step;
@@ -121,7 +120,8 @@ static bool compute_block(inference *job, wf_error *err)
     wf_sampler *s = &job->sampler;
     wf_run *run = s->run;
     const wf_checkpoint state = state_of(s);
-    wf_control_serve(run->control, &state);
+    if (!wf_run_serve(run, &state, err))
+        return false;
     orders next = {wf_min_i64(job->block, wf_run_last_step(run) - run->step),
                    wf_seconds() >= job->save_at};
     if (!wf_ranks_broadcast(run->ranks, 0, &next, sizeof next, err) ||

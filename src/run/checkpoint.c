@@ -23,7 +23,7 @@ static bool send_variable(const wf_engine *engine, int index, void *buffer, wf_s
     const int64_t count = wf_shape_count(piece.shape);
     do {
         piece.count = wf_min_i64(count - piece.first, WF_PIECE_BYTES / wf_dtype_size(piece.dtype));
-        if (!wf_engine_read(engine, index, piece.first, piece.count, buffer, err) ||
+        if (!wf_engine_collect(engine, index, piece.first, piece.count, buffer, err) ||
             !sink.take(sink.context, &piece, err))
             return false;
         piece.first += piece.count;

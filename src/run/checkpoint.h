@@ -8,7 +8,8 @@
 /* Begins the name of a variable that means nothing between steps, and is in no checkpoint. */
 #define WF_SCRATCH_PREFIX "scratch/"
 
-/* Valid while no driver runs. */
+/* Valid while no driver runs. All the engine's ranks send it together, and only the first gets the
+ * values: see wf_relay_state. */
 wf_checkpoint wf_checkpoint_of(const wf_engine *engine, int64_t step, wf_keep_policy keep);
 /* Refuses a state that is not finite, which would push out a good one and could not be resumed. */
 bool wf_checkpoint_record(const wf_recorder *recorder, const wf_checkpoint *checkpoint,

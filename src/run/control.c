@@ -5,9 +5,11 @@
 
 #include "src/base/memory.h"
 #include "src/base/system.h"
+#include "src/run/crew.h"
 
 /* A signal cannot wake a thread that waits on a condition, so it looks at its flag this often. */
 #define GLANCE_SECONDS 0.02
+#define PAUSE_SECONDS 0.2
 
 typedef bool errand_work(wf_control *control, const wf_checkpoint *state, void *context,
                          wf_error *err);
@@ -61,7 +63,7 @@ static void await_news(wf_control *control, double seconds)
 static void *compute(void *argument)
 {
     wf_control *control = argument;
-    control->succeeded = wf_run_execute(control->run, &control->failure);
+    control->succeeded = wf_lead_run(control->run, &control->failure);
     tell(control, &control->over);
     if (control->run->begun)
         control->ended(control->context);
@@ -92,15 +94,13 @@ static void do_errand(wf_control *control, const wf_checkpoint *state)
 
 void wf_control_serve(wf_control *control, const wf_checkpoint *state)
 {
-    if (!wf_control_is_wanted(control))
+    if (!control)
         return;
     pthread_mutex_lock(&control->lock);
-    while (control->waiting || (control->paused && !control->stopping)) {
-        if (control->waiting)
-            do_errand(control, state);
-        else
-            pthread_cond_wait(&control->news, &control->lock);
-    }
+    if (!control->waiting && control->paused && !control->stopping)
+        await_news(control, PAUSE_SECONDS);
+    while (control->waiting)
+        do_errand(control, state);
     pthread_mutex_unlock(&control->lock);
 }
 
@@ -190,7 +190,7 @@ bool wf_control_has_ended(wf_control *control)
 
 bool wf_control_is_paused(const wf_control *control)
 {
-    return control->paused;
+    return control && control->paused;
 }
 
 /* An errand that has been taken up cannot be withdrawn. */

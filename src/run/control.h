@@ -13,13 +13,14 @@
 wf_control *wf_control_start(wf_run *run, void (*ended)(void *context), void *context,
                              wf_error *err);
 /* Stops the run if it has not ended, which leaves a checkpoint, and frees the control. The result
- * is that of wf_run_execute. */
+ * is that of wf_lead_run. */
 bool wf_control_finish(wf_control *control, wf_error *err);
 
 /* Asks the run to stop, and does not wait. Any thread may call this and wf_control_wait. */
 void wf_control_stop(wf_control *control);
 
 bool wf_control_has_ended(wf_control *control);
+/* Accepts NULL. */
 bool wf_control_is_paused(const wf_control *control);
 /* Waits no longer than that for the run to end, and tells whether it has. */
 bool wf_control_wait(wf_control *control, double seconds);
@@ -37,7 +38,8 @@ json_t *wf_control_change(wf_control *control, const json_t *asked, wf_error *er
 void wf_control_begin(wf_control *control);
 /* Whether something waits to be served. Drivers may ask. */
 bool wf_control_is_wanted(const wf_control *control);
-/* Serves it, while no driver runs, and does not return while the run is paused. */
+/* For wf_run_serve: serves it. If the run is paused, it first waits a moment for something to come.
+ */
 void wf_control_serve(wf_control *control, const wf_checkpoint *state);
 
 #endif

@@ -56,7 +56,7 @@ static bool confer(const loop *l, wf_device *device, int64_t step, verdict *agre
 static bool drive(wf_device *device, void *context, wf_error *err)
 {
     loop *l = context;
-    const bool leads = wf_device_index(device) == 0;
+    const bool leads = wf_device_leads(device);
     wf_error why = {WF_INTERRUPTED, "interrupted"};
     for (int64_t step = l->from + 1; step <= l->until; step++) {
         verdict agreed;
@@ -98,12 +98,20 @@ static bool save(loop *l, wf_error *err)
 {
     const wf_checkpoint state =
         wf_checkpoint_of(l->stepper->engine, l->run->step, l->stepper->keep);
-    if (l->saved != state.step && !wf_checkpoint_record(l->run->recorder, &state, err)) {
+    if (l->saved != state.step && !wf_run_save(l->run, &state, true, err)) {
         wf_error_prefix(err, "cannot checkpoint step %" PRId64, l->run->step);
         return false;
     }
     l->saved = l->run->step;
     return true;
+}
+
+/* Does work whose failure leaves the state whole. It may fail on one rank alone, and all must know
+ * before they save that state together. */
+static bool attempt(loop *l, bool (*work)(loop *l))
+{
+    wf_ranks_begin(l->run->ranks);
+    return wf_ranks_agree(l->run->ranks, work(l), &l->halt);
 }
 
 static void stop_early(loop *l)
@@ -133,50 +141,60 @@ static bool evaluate(loop *l)
     return true;
 }
 
+static bool summarize(loop *l)
+{
+    return l->stepper->summarize(l->stepper->context, &l->halt);
+}
+
 /* Does what is due after the step that the run has reached. */
 static bool settle(loop *l, wf_error *err)
 {
     const wf_stepper *stepper = l->stepper;
     const int64_t step = l->run->step;
-    if (next_due(l, step - 1, stepper->eval_every) == step && !evaluate(l))
+    if (next_due(l, step - 1, stepper->eval_every) == step && !attempt(l, evaluate))
         return false;
     const bool is_best = stepper->keep.best && l->standing.best_step == step;
-    if (next_checkpoint(l, step - 1) == step && !stepper->summarize(stepper->context, &l->halt))
+    if (next_checkpoint(l, step - 1) == step && !attempt(l, summarize))
         return false;
     return (next_checkpoint(l, step - 1) != step && !is_best) || save(l, err);
 }
 
 /* A checkpoint holds the standing before its own step's evaluation, which a resume repeats. So the
  * engine learns of an evaluation only once a later step is done. */
-static bool keep_standing(loop *l, wf_error *err)
+static bool keep_standing(loop *l)
 {
     if (l->stepper->stopping.patience > 0)
-        return wf_standing_write(&l->standing, l->stepper->engine, err);
+        return wf_standing_write(&l->standing, l->stepper->engine, &l->halt);
     l->standing = (wf_standing){0};
     return true;
 }
 
 /* A time limit makes the step that it falls in the last, with all that is due there. A rerun does
  * all that too wherever the run may have chosen to end. */
-static void watch_clock(loop *l)
+static bool watch_clock(loop *l, wf_error *err)
 {
     const wf_run *run = l->run;
+    bool is_late = is_out_of_time(l); /* by the clock of any rank */
+    if (!wf_ranks_merge(run->ranks, &is_late, sizeof is_late, err))
+        return false;
     const bool may_choose = l->stepper->time_limit > 0 || l->stepper->stopping.patience > 0;
     if (may_choose && run->step == run->until)
         l->last = run->step;
-    if (!is_out_of_time(l) || run->step == l->last)
-        return;
+    if (!is_late || run->step == l->last)
+        return true;
     l->last = run->step;
     wf_watcher_note(run->watcher, false,
                     "the time limit of %s is reached at step %" PRId64
                     "; a resume gets as long again",
                     wf_format_seconds(l->stepper->time_limit).text, run->step);
+    return true;
 }
 
 /* Makes the changes for the next step, whether they were just asked for or come from the recipe. */
-static bool make_changes(const loop *l, wf_error *err)
+static bool make_changes(loop *l)
 {
     const wf_run *run = l->run;
+    wf_error *err = &l->halt;
     if (wf_changes_next(run->changes, run->step) != run->step + 1)
         return true;
     wf_config *before = wf_config_copy(run->settings, err);
@@ -193,22 +211,24 @@ static bool advance(loop *l, wf_error *err)
     l->from = l->run->step;
     const wf_checkpoint state = wf_checkpoint_of(stepper->engine, l->from, stepper->keep);
     const double now = wf_seconds();
-    wf_control_serve(l->run->control, &state);
+    if (!wf_run_serve(l->run, &state, err))
+        return false;
     l->began += wf_seconds() - now;
-    if (!make_changes(l, &l->halt))
+    if (!attempt(l, make_changes))
         return false;
     l->until = wf_min_i64(next_due(l, l->from, stepper->eval_every), next_checkpoint(l, l->from));
     l->until = wf_min_i64(l->until, wf_changes_next(l->run->changes, l->from + 1) - 1);
     l->until = wf_min_i64(l->until, wf_run_last_step(l->run));
     const bool driven = wf_engine_run(stepper->engine, drive, l, err);
-    if (!driven && err->status == WF_INTERRUPTED) /* An abandoned step has changed nothing. */
+    if (!driven && err->status != WF_INTERRUPTED) {
+        l->halt = (wf_error){0}; /* The state may not be whole. */
+        return false;
+    }
+    if (!driven) /* An abandoned step has changed nothing. */
         l->halt = *err;
-    if (l->run->step > l->from && !keep_standing(l, &l->halt))
+    if (l->run->step > l->from && !attempt(l, keep_standing))
         return false;
-    if (!driven || l->halt.status != WF_OK)
-        return false;
-    watch_clock(l);
-    return true;
+    return l->halt.status == WF_OK && watch_clock(l, err);
 }
 
 static void keep_state(loop *l, wf_error *err)

@@ -27,17 +27,23 @@ bool wf_recipe_set_step(wf_recipe *recipe, const char *option, int64_t step, wf_
            wf_fail(err, "the run's options are damaged, or memory ran out");
 }
 
+wf_recipe_fields wf_fields_of(wf_recipe *recipe)
+{
+    return (wf_recipe_fields){
+        {&recipe->kind, &recipe->model, &recipe->name, &recipe->mesh, &recipe->layout,
+         &recipe->teamwork, &recipe->data, &recipe->data_digest, &recipe->version, &recipe->kernels,
+         &recipe->source},
+        {&recipe->config, &recipe->options, &recipe->graphs, &recipe->changes},
+    };
+}
+
 void wf_recipe_clear(wf_recipe *recipe)
 {
-    char *const strings[] = {recipe->kind,    recipe->model,  recipe->name,        recipe->mesh,
-                             recipe->layout,  recipe->data,   recipe->data_digest, recipe->version,
-                             recipe->kernels, recipe->source, recipe->teamwork};
-    for (int i = 0; i < WF_COUNT(strings); i++)
-        free(strings[i]);
-    json_decref(recipe->config);
-    json_decref(recipe->options);
-    json_decref(recipe->graphs);
-    json_decref(recipe->changes);
+    const wf_recipe_fields fields = wf_fields_of(recipe);
+    for (int i = 0; fields.strings[i]; i++)
+        free(*fields.strings[i]);
+    for (int i = 0; fields.values[i]; i++)
+        json_decref(*fields.values[i]);
     wf_bundle_clear(&recipe->tensors);
     *recipe = (wf_recipe){0};
 }

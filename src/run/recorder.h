@@ -75,6 +75,9 @@ typedef struct {
     bool (*pause)(void *context, int64_t step, bool paused, wf_error *err);
 } wf_recorder;
 
+/* It keeps nothing, and cannot be steered. One that wants only a little can start from it. */
+wf_recorder wf_null_recorder(void *context);
+
 typedef struct {
     int64_t step;
     int64_t steps;

@@ -7,6 +7,7 @@
 
 #include "src/base/memory.h"
 #include "src/base/names.h"
+#include "src/run/crew.h"
 
 /* What the rerun gave for a recorded point. */
 typedef struct {
@@ -97,31 +98,6 @@ static bool begin(void *context, const wf_recipe *recipe, int64_t from_step, wf_
     return true;
 }
 
-static bool ignore_media(void *context, const wf_media *media, wf_error *err)
-{
-    (void)context;
-    (void)media;
-    (void)err;
-    return true;
-}
-
-static bool ignore_reading(void *context, const wf_reading *reading, wf_error *err)
-{
-    (void)context;
-    (void)reading;
-    (void)err;
-    return true;
-}
-
-static bool ignore_end(void *context, int64_t step, const wf_error *outcome, wf_error *err)
-{
-    (void)context;
-    (void)step;
-    (void)outcome;
-    (void)err;
-    return true;
-}
-
 static bool compute_stretch(checker *c, int64_t index, wf_error *err)
 {
     const wf_rerun *rerun = c->rerun;
@@ -133,15 +109,10 @@ static bool compute_stretch(checker *c, int64_t index, wf_error *err)
     recipe.mesh = stretch->mesh;
     recipe.layout = stretch->layout;
     recipe.teamwork = stretch->teamwork;
-    const wf_recorder recorder = {
-        .context = c,
-        .begin = begin,
-        .metric = check_metric,
-        .media = ignore_media,
-        .checkpoint = check_state,
-        .end = ignore_end,
-        .reading = ignore_reading,
-    };
+    wf_recorder recorder = wf_null_recorder(c);
+    recorder.begin = begin;
+    recorder.metric = check_metric;
+    recorder.checkpoint = check_state;
     wf_run run = {
         .recipe = &recipe,
         .checkpoint = index == 0 ? rerun->start : wf_bundle_stream(&c->state),
@@ -149,9 +120,10 @@ static bool compute_stretch(checker *c, int64_t index, wf_error *err)
         .watcher = rerun->watcher,
         .step = stretch->from_step,
         .until = is_last ? rerun->last_step : c->handover,
+        .ranks = rerun->ranks,
     };
     c->begun = false;
-    return wf_run_execute(&run, err);
+    return wf_lead_run(&run, err);
 }
 
 /* Makes the point the verdict's, unless that has an earlier one, or one that matters more. */

@@ -40,6 +40,7 @@ typedef struct {
      * is above 1, and the state need not be the same. */
     double tolerance;
     const wf_watcher *watcher;
+    wf_ranks *ranks; /* that follow this one, or NULL */
 } wf_rerun;
 
 typedef enum {

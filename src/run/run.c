@@ -1,9 +1,13 @@
 #include "src/run/run.h"
 
+#include "src/base/system.h"
 #include "src/graph/save.h"
 #include "src/run/arrangement.h"
 #include "src/run/changes.h"
+#include "src/run/checkpoint.h"
 #include "src/run/control.h"
+#include "src/run/relay.h"
+#include "src/run/spread.h"
 
 wf_registry *wf_run_kinds(void)
 {
@@ -16,12 +20,89 @@ int64_t wf_run_last_step(const wf_run *run)
     return run->until > 0 && run->until < run->recipe->steps ? run->until : run->recipe->steps;
 }
 
+static void enter(const wf_run *run, wf_run_stage stage)
+{
+    if (!run->vitals)
+        return;
+    run->vitals->ended += stage == WF_STAGE_IDLE;
+    run->vitals->stage = stage;
+}
+
+static bool share_advice(const wf_run *run, wf_error *err)
+{
+    wf_vitals *vitals = run->vitals;
+    wf_phrase advice = {0};
+    if (vitals && vitals->advise)
+        advice = vitals->advise(vitals->context);
+    if (!wf_ranks_broadcast(run->ranks, 0, &advice, sizeof advice, err))
+        return false;
+    if (vitals)
+        vitals->advice = advice;
+    enter(run, WF_STAGE_COMPUTING);
+    return true;
+}
+
+/* Nothing is recorded until every rank has come this far. */
 bool wf_run_begin(wf_run *run, const wf_engine *engine, wf_error *err)
 {
-    run->begun = run->recorder->begin(run->recorder->context, run->recipe, run->step, err);
-    if (run->begun)
-        wf_control_begin(run->control);
-    return run->begun && wf_monitor_open(&run->monitor, engine, run->recorder, err);
+    wf_recipe recipe = *run->recipe; /* It owns nothing. */
+    recipe.ranks = wf_ranks_count(run->ranks);
+    wf_ranks_begin(run->ranks);
+    run->begun = wf_ranks_agree(run->ranks, true, err) &&
+                 run->recorder->begin(run->recorder->context, &recipe, run->step, err);
+    if (!run->begun)
+        return false;
+    const bool shared = share_advice(run, err);
+    wf_control_begin(run->control);
+    return shared && wf_monitor_open(&run->monitor, engine, run->recorder, err);
+}
+
+static bool serve(const void *context, const wf_checkpoint *state, wf_error *err)
+{
+    (void)err;
+    const wf_run *run = context;
+    wf_control_serve(run->control, state);
+    return true;
+}
+
+/* The ranks meet now and then during a pause, since a signal may come to any of them. */
+bool wf_run_serve(wf_run *run, const wf_checkpoint *state, wf_error *err)
+{
+    for (bool served = false;; served = true) {
+        struct {
+            bool wanted;
+            bool paused;
+            bool interrupted;
+        } any = {wf_control_is_wanted(run->control), wf_control_is_paused(run->control),
+                 wf_interrupt_requested()};
+        if (!wf_ranks_merge(run->ranks, &any, sizeof any, err))
+            return false;
+        const bool holds = any.paused && !any.interrupted;
+        if (!holds && (served || !any.wanted))
+            return !served || wf_relay_json(run->ranks, &run->changes, err);
+        if (!wf_relay_state(run->ranks, state, serve, run, err))
+            return false;
+    }
+}
+
+static bool record_as_it_is(const void *context, const wf_checkpoint *state, wf_error *err)
+{
+    const wf_recorder *recorder = context;
+    return recorder->checkpoint(recorder->context, state, err);
+}
+
+static bool record_if_finite(const void *recorder, const wf_checkpoint *state, wf_error *err)
+{
+    return wf_checkpoint_record(recorder, state, err);
+}
+
+bool wf_run_save(const wf_run *run, const wf_checkpoint *state, bool finite, wf_error *err)
+{
+    enter(run, WF_STAGE_SAVING);
+    const bool saved = wf_relay_state(
+        run->ranks, state, finite ? record_if_finite : record_as_it_is, run->recorder, err);
+    enter(run, WF_STAGE_COMPUTING);
+    return saved;
 }
 
 static bool read_settings(wf_run *run, const wf_run_kind *kind, wf_error *err)
@@ -45,14 +126,50 @@ static void release(wf_run *run)
     run->changes = NULL;
 }
 
+/* What a kind is asked to do with a run. */
+typedef struct {
+    const wf_run_kind *kind;
+    bool profiles;
+    int64_t turns;
+    json_t *profile;
+} errand;
+
+static bool take_part(wf_run *run, errand *e, wf_error *err)
+{
+    const wf_relay checkpoint = {run->ranks, run->checkpoint};
+    if (checkpoint.source.send)
+        run->checkpoint = wf_relay_stream(&checkpoint);
+    enter(run, WF_STAGE_STARTING);
+    bool ok = read_settings(run, e->kind, err);
+    if (ok && e->profiles)
+        e->profile = e->kind->profile(run, e->turns, err);
+    ok = ok && (e->profiles ? e->profile != NULL : e->kind->execute(run, err));
+    release(run);
+    run->checkpoint = checkpoint.source;
+    ok = wf_ranks_agree(run->ranks, ok, err);
+    enter(run, WF_STAGE_IDLE);
+    return ok;
+}
+
+/* On as many ranks as have a device. A mesh that is wrong is for the kind to report. */
+static bool perform(wf_run *run, errand *e, wf_error *err)
+{
+    wf_sharding sharding;
+    const int used = wf_recipe_sharding(run->recipe, &sharding, &(wf_error){0})
+                         ? wf_spread_devices(run->ranks, wf_device_count(&sharding), run->watcher)
+                         : 1;
+    wf_ranks_begin(run->ranks);
+    const bool ok = !wf_ranks_begin_among(run->ranks, used) || take_part(run, e, err);
+    return wf_ranks_agree(run->ranks, ok, err);
+}
+
 bool wf_run_execute(wf_run *run, wf_error *err)
 {
-    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), run->recipe->kind, err);
-    if (!kind)
+    errand e = {wf_registry_find(wf_run_kinds(), run->recipe->kind, err)};
+    if (!e.kind)
         return false;
     wf_error outcome = {0};
-    const bool done = read_settings(run, kind, &outcome) && kind->execute(run, &outcome);
-    release(run);
+    const bool done = perform(run, &e, &outcome);
     if (done)
         outcome = (wf_error){0};
     const bool ended =
@@ -65,18 +182,17 @@ bool wf_run_execute(wf_run *run, wf_error *err)
 json_t *wf_run_profile(wf_run *run, int64_t turns, wf_error *err)
 {
     const wf_recipe *recipe = run->recipe;
-    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
-    if (kind && !kind->profile)
+    errand e = {wf_registry_find(wf_run_kinds(), recipe->kind, err), true, turns};
+    if (e.kind && !e.kind->profile)
         wf_error_set(err, WF_FAILED, "a run of the kind '%s' has no steps to time", recipe->kind);
-    if (!kind || !kind->profile)
+    if (!e.kind || !e.kind->profile || !perform(run, &e, err)) {
+        json_decref(e.profile);
         return NULL;
-    json_t *profile = read_settings(run, kind, err) ? kind->profile(run, turns, err) : NULL;
-    release(run);
-    if (profile)
-        json_object_update_new(profile, json_pack("{ss? ss? ss? sI}", "model", recipe->model,
-                                                  "mesh", recipe->mesh, "layout", recipe->layout,
-                                                  "step", (json_int_t)run->step));
-    return profile;
+    }
+    json_object_update_new(e.profile, json_pack("{ss? ss? ss? sI}", "model", recipe->model, "mesh",
+                                                recipe->mesh, "layout", recipe->layout, "step",
+                                                (json_int_t)run->step));
+    return e.profile;
 }
 
 static bool check_graphs(const wf_recipe *recipe, wf_error *err)

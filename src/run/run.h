@@ -4,16 +4,35 @@
 #define WF_RUN_RUN_H
 
 #include "src/base/registry.h"
+#include "src/engine/ranks.h"
 #include "src/run/config.h"
 #include "src/run/monitor.h"
 
 typedef struct wf_control wf_control;
-typedef struct wf_ranks wf_ranks;
+
+typedef enum {
+    WF_STAGE_IDLE,
+    WF_STAGE_STARTING,
+    WF_STAGE_COMPUTING,
+    WF_STAGE_SAVING,
+} wf_run_stage;
+
+/* What another thread may know of a rank's runs. A launcher kills a job soon after it asks it to
+ * stop, and a rank may have died, so that thread cannot wait to see how a run ends. Start from {0}.
+ */
+typedef struct {
+    _Atomic wf_run_stage stage;
+    _Atomic int64_t ended; /* runs, so far */
+    wf_phrase advice;      /* rank 0's, from WF_STAGE_COMPUTING on; empty if it has none */
+    /* Optional, for rank 0: how to go on with a run that has just begun. */
+    wf_phrase (*advise)(const void *context);
+    const void *context;
+} wf_vitals;
 
 /* One stretch of computing, from the start or from a checkpoint. */
 typedef struct {
     const wf_recipe *recipe;
-    wf_stream checkpoint; /* {0} at the start */
+    wf_stream checkpoint; /* {0} at the start; of several ranks, only the first's is read */
     const wf_recorder *recorder;
     const wf_watcher *watcher; /* may be NULL */
     int64_t step;              /* the checkpoint's, or 0; the kind advances it as steps complete */
@@ -21,6 +40,7 @@ typedef struct {
     wf_control *control; /* NULL unless it runs in the background */
     int64_t until;       /* for a rerun: it ends after this step and no other, with a checkpoint */
     wf_ranks *ranks;     /* that all execute it; NULL for this process alone */
+    wf_vitals *vitals;   /* may be NULL */
 
     /* The above is borrowed. wf_run_execute makes and frees the rest. */
     json_t *changes;     /* the recipe's, and those made since */
@@ -32,7 +52,7 @@ typedef struct {
     const char *name;
     /* Sets up, calls wf_run_begin, and computes up to wf_run_last_step. It leaves a checkpoint at
      * the end, and also when it is interrupted, which it reports as WF_INTERRUPTED. Between steps
-     * it calls wf_control_serve. */
+     * it calls wf_run_serve. */
     bool (*execute)(wf_run *run, wf_error *err);
     /* Optional, for a kind whose settings can change: a new config with those that the recipe began
      * with, and whether changed ones fit together. */
@@ -54,7 +74,8 @@ typedef struct {
 /* The rows are wf_run_kind. The program adds the built-in kinds when it starts. */
 wf_registry *wf_run_kinds(void);
 
-/* Executes the recipe's kind, and tells the recorder how it ended. */
+/* Executes the recipe's kind, and tells the recorder how it ended. All of `run->ranks` call it, or
+ * the next, and get one outcome; if the mesh has fewer devices, the rest only wait. See crew.h. */
 bool wf_run_execute(wf_run *run, wf_error *err);
 
 /* Times the steps that would come next, as many as `turns` of a wf_workload says. It needs no
@@ -78,6 +99,12 @@ bool wf_run_move_data(wf_recipe *recipe, const char *path, wf_error *err);
 /* For kinds. */
 int64_t wf_run_last_step(const wf_run *run);
 bool wf_run_begin(wf_run *run, const wf_engine *engine, wf_error *err);
+/* Does what a wf_control has asked of rank 0, and waits while the run is paused. All ranks call it,
+ * while no driver runs. */
+bool wf_run_serve(wf_run *run, const wf_checkpoint *state, wf_error *err);
+/* Gives rank 0's recorder a checkpoint, which all ranks send. With `finite` it is held to
+ * wf_checkpoint_record's rule. */
+bool wf_run_save(const wf_run *run, const wf_checkpoint *state, bool finite, wf_error *err);
 /* Shows the progress, and reads the gauges if that is due. */
 bool wf_run_progress(wf_run *run, const wf_progress *progress, wf_error *err);
 

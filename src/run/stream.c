@@ -28,6 +28,19 @@ bool wf_sink_take_tensor(wf_sink sink, const char *name, const wf_tensor *tensor
     return wf_sink_take(sink, &all, err);
 }
 
+static bool drop_piece(void *context, const wf_piece *piece, wf_error *err)
+{
+    (void)context;
+    (void)piece;
+    (void)err;
+    return true;
+}
+
+wf_sink wf_null_sink(void)
+{
+    return (wf_sink){.take = drop_piece};
+}
+
 static bool send_bundle(const void *context, wf_sink sink, wf_error *err)
 {
     const wf_bundle *bundle = context;

@@ -42,6 +42,9 @@ static inline bool wf_stream_send(wf_stream stream, wf_sink sink, wf_error *err)
 bool wf_sink_take(wf_sink sink, const wf_piece *span, wf_error *err);
 bool wf_sink_take_tensor(wf_sink sink, const char *name, const wf_tensor *tensor, wf_error *err);
 
+/* It takes every piece, and keeps none. */
+wf_sink wf_null_sink(void);
+
 /* These borrow the bundle. The sink adds each tensor to it, and replaces any of that name. */
 wf_stream wf_bundle_stream(const wf_bundle *bundle);
 wf_sink wf_bundle_sink(wf_bundle *bundle);

@@ -145,13 +145,17 @@ static void all_get_one_error_which_names_its_rank_once(void **state)
         wf_error own[3];
         wf_error agreed;
     } cases[] = {
-        {{[1] = full}, {WF_FAILED, "rank 1: the disk is full"}},
-        {{[2] = stop}, {WF_INTERRUPTED, "rank 2: interrupted"}},
-        {{stop, stop, full}, {WF_FAILED, "rank 2: the disk is full"}},
+        {{[1] = full}, {WF_FAILED, "rank 1 (on here): the disk is full"}},
+        {{[2] = stop}, {WF_INTERRUPTED, "rank 2 (on here): interrupted"}},
+        {{stop, stop, full}, {WF_FAILED, "rank 2 (on here): the disk is full"}},
         {{full, full, full}, full},
+        {{full}, full},
     };
+    wf_greeting greetings[] = {wf_greeting_here(), wf_greeting_here(), wf_greeting_here()};
+    for (int i = 0; i < WF_COUNT(greetings); i++)
+        memcpy(greetings[i].host, "here", sizeof "here");
     for (int i = 0; i < WF_COUNT(cases); i++) {
-        test_job job = {3};
+        test_job job = {3, .greetings = greetings};
         assert_all_fail(&job, fail_as_told, cases[i].own, "");
         assert_string_equal(job.errors[0].message, cases[i].agreed.message);
         assert_int_equal(job.errors[0].status, cases[i].agreed.status);

@@ -4,6 +4,7 @@
 
 #include "src/base/system.h"
 #include "src/run/checkpoint.h"
+#include "src/run/crew.h"
 
 enum { SENTENCES = 300 };
 
@@ -56,6 +57,8 @@ static bool on_begin(void *context, const wf_recipe *recipe, int64_t from_step, 
 static bool on_metric(void *context, const char *name, int64_t step, double value, wf_error *err)
 {
     training *t = context;
+    if (t->trouble && !t->trouble(t, "metric", step, err))
+        return false;
     const logged_point point = {wf_intern(name, err), step, value};
     for (int64_t i = 0; step == t->checkpoint_step && i < t->points.count; i++) {
         if (t->points.items[i].step == step && t->points.items[i].name == point.name) {
@@ -68,12 +71,19 @@ static bool on_metric(void *context, const char *name, int64_t step, double valu
 
 static bool on_media(void *context, const wf_media *media, wf_error *err)
 {
+    training *t = context;
+    if (t->trouble && !t->trouble(t, "media", media->step, err))
+        return false;
+    t->media_digest =
+        wf_hash(wf_tensor_data(media->data), (size_t)wf_tensor_bytes(media->data), t->media_digest);
     return on_metric(context, media->name, media->step, (double)wf_tensor_bytes(media->data), err);
 }
 
 static bool on_checkpoint(void *context, const wf_checkpoint *checkpoint, wf_error *err)
 {
     training *t = context;
+    if (t->trouble && !t->trouble(t, "checkpoint", checkpoint->step, err))
+        return false;
     wf_bundle_clear(&t->checkpoint);
     const bool ok = wf_stream_send(checkpoint->tensors, wf_bundle_sink(&t->checkpoint), err);
     t->checkpoint_step = checkpoint->step;
@@ -122,14 +132,17 @@ bool training_resume(training *t, int64_t steps)
     t->recipe.steps = steps;
     wf_run run = {&t->recipe,
                   t->checkpoint_step > 0 ? wf_bundle_stream(&t->checkpoint) : (wf_stream){0},
-                  &recorder, &watcher, t->checkpoint_step};
-    const bool done = wf_run_execute(&run, &t->error);
+                  &recorder,
+                  &watcher,
+                  t->checkpoint_step,
+                  .ranks = t->ranks};
+    const bool done = wf_lead_run(&run, &t->error);
     wf_interrupt_set(false);
     return done;
 }
 
-bool training_start(training *t, const wf_config *config, const char *source,
-                    wf_train_options options)
+bool training_prepare(training *t, const wf_config *config, const char *source,
+                      wf_train_options options)
 {
     const char *text = sample_text();
     wf_dataset *data =
@@ -139,7 +152,13 @@ bool training_start(training *t, const wf_config *config, const char *source,
     const bool ok =
         data && wf_train_recipe(&t->recipe, config, data, &options, &watcher, &t->error);
     wf_dataset_free(data);
-    return ok && training_resume(t, t->recipe.steps);
+    return ok;
+}
+
+bool training_start(training *t, const wf_config *config, const char *source,
+                    wf_train_options options)
+{
+    return training_prepare(t, config, source, options) && training_resume(t, t->recipe.steps);
 }
 
 bool train_small(training *t, const char *overrides, wf_train_options options)

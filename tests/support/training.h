@@ -13,7 +13,7 @@ typedef struct {
 } logged_point;
 
 /* Start from {0}, and end with training_clear. */
-typedef struct {
+typedef struct training {
     wf_recipe recipe;
     WF_LIST(logged_point) points;
     wf_bundle checkpoint; /* the latest */
@@ -24,7 +24,12 @@ typedef struct {
     bool begun;
     int64_t end_step;
     wf_error error;
-    int64_t interrupt_at; /* if set, the user asks to stop when this step is shown */
+    int64_t interrupt_at;  /* if set, the user asks to stop when this step is shown */
+    uint64_t media_digest; /* of all the media so far */
+    wf_ranks *ranks;       /* that follow it */
+    /* Optional: comes before the recorder takes a "metric", "media" or "checkpoint", and may fail
+     * in its place. */
+    bool (*trouble)(struct training *t, const char *what, int64_t step, wf_error *err);
 } training;
 
 /* A preset with overrides, for wf_config_free. */
@@ -36,6 +41,9 @@ const char *sample_text(void);
 
 /* These give the run's outcome, with its message in t->error. */
 
+/* Only makes the recipe, as training_start would. */
+bool training_prepare(training *t, const wf_config *config, const char *source,
+                      wf_train_options options);
 /* Trains on `source`; on sample_text() if that is NULL. */
 bool training_start(training *t, const wf_config *config, const char *source,
                     wf_train_options options);

@@ -12,6 +12,7 @@
 #include "src/run/control.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
+#include "ui/commands/spreading.h"
 
 enum { GLANCE_MILLISECONDS = 50, STORE_GLANCE_MILLISECONDS = 100 };
 
@@ -88,13 +89,14 @@ static void free_job(job *j)
     free(j);
 }
 
-static bool launch(job *j, wf_error *err)
+static bool launch(wf_session *session, job *j, wf_error *err)
 {
     j->recorder = wf_recording_recorder(j->recording);
     j->watcher = (wf_watcher){.context = j, .progress = keep_progress, .note = keep_note};
     j->run = wf_run_from(&j->from);
     j->run.recorder = &j->recorder;
     j->run.watcher = &j->watcher;
+    wf_session_spread(session, j->recording, &j->run);
     j->control = wf_control_start(&j->run, on_end, j, err);
     j->id = wf_recording_id(j->recording);
     print_notes(j);
@@ -121,7 +123,7 @@ bool wf_job_start(wf_session *session, wf_recording *recording, wf_loaded_run *f
                .from = *from};
     *from = (wf_loaded_run){0};
     pthread_mutex_init(&j->lock, NULL);
-    if (!launch(j, err)) {
+    if (!launch(session, j, err)) {
         free_job(j);
         return false;
     }
@@ -236,6 +238,14 @@ static job *find_live(wf_session *session, int64_t id)
 bool wf_job_is_live(wf_session *session, int64_t id)
 {
     return find_live(session, id) != NULL;
+}
+
+int64_t wf_job_on_ranks(const wf_session *session)
+{
+    for (const job *j = session->jobs; j; j = j->next)
+        if (j->run.ranks && !wf_control_has_ended(j->control))
+            return j->id;
+    return 0;
 }
 
 /* What the store says of a run. */

@@ -60,6 +60,7 @@ ui_sources += files(
   'session.c',
   'show.c',
   'sights.c',
+  'spreading.c',
   'sql.c',
   'steer.c',
   'sweep.c',

@@ -3,15 +3,18 @@
 #include <inttypes.h>
 
 #include "src/models/train.h"
+#include "src/run/crew.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/rows.h"
+#include "ui/commands/spreading.h"
 
 static json_t *measure(wf_session *session, wf_run run, int64_t steps, wf_error *err)
 {
     run.watcher = wf_terminal_notes();
+    run.ranks = wf_session_take_ranks(session);
     session->computing = true;
-    json_t *profile = wf_run_profile(&run, steps, err);
+    json_t *profile = wf_lead_profile(&run, steps, err);
     session->computing = false;
     if (!profile && err->status == WF_INTERRUPTED)
         wf_error_set(err, WF_INTERRUPTED, "interrupted");

@@ -11,6 +11,7 @@
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/rows.h"
+#include "ui/commands/spreading.h"
 
 /* What is read of a run, which `rerun` borrows. */
 typedef struct {
@@ -263,6 +264,7 @@ static bool compute(wf_session *session, wf_rerun rerun, wf_verdict *verdict, wf
     wf_watcher watcher = wf_meter_watcher(&meter);
     watcher.note = NULL; /* They were said when the run was made. */
     rerun.watcher = &watcher;
+    rerun.ranks = wf_session_take_ranks(session);
     session->computing = true;
     const bool ok = wf_rerun_execute(&rerun, verdict, err);
     session->computing = false;

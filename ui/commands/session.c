@@ -8,6 +8,7 @@
 
 #include "src/base/system.h"
 #include "src/kernels/kernels.h"
+#include "src/run/crew.h"
 #include "src/run/precision.h"
 #include "storage/catalog.h"
 #include "ui/commands/command.h"
@@ -18,6 +19,7 @@
 #include "ui/commands/pictures.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/report.h"
+#include "ui/commands/spreading.h"
 
 bool wf_session_open(wf_session *session, const char *path, wf_error *err)
 {
@@ -134,10 +136,11 @@ static bool compute(wf_session *session, wf_recording *recording, wf_run from, w
     wf_run run = from;
     run.recorder = &recorder;
     run.watcher = &watcher;
+    wf_session_spread(session, recording, &run);
 
     const double start = wf_seconds();
     session->computing = true;
-    const bool done = wf_run_execute(&run, err);
+    const bool done = wf_lead_run(&run, err);
     session->computing = false;
     wf_meter_finish(&meter);
     const int64_t id = wf_recording_id(recording);
@@ -324,12 +327,6 @@ bool wf_check_computes(const wf_recipe *recipe, wf_error *err)
     return !wf_same(recipe->kind, WF_LOG_KIND) ||
            wf_fail(err, "this run holds only what was logged into it, so there is nothing to "
                         "compute; add to it with log");
-}
-
-wf_arrangement wf_session_arrangement(const wf_session *session)
-{
-    (void)session;
-    return (wf_arrangement){0};
 }
 
 bool wf_resume_options_apply(const wf_resume_options *options, wf_recipe *recipe, wf_error *err)

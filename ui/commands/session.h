@@ -14,12 +14,15 @@ typedef struct {
     bool path_given;    /* the store was named with --db, which advice then repeats */
     bool quiet;         /* no closing line and no advice after a run; progress is still shown */
     bool run_is_result; /* the closing line goes to standard output, not standard error */
-    bool told_of_precision;   /* that this CPU cannot give a stored run its own */
-    _Atomic bool computing;   /* a run is in the foreground; any thread may ask */
-    struct lua_State *lua;    /* the state that is open on the session, or NULL */
-    struct wf_job *jobs;      /* the runs in the background: see jobs.h */
-    int job_news;             /* a descriptor that can be read when one of them has ended */
-    struct wf_prompt *prompt; /* that is reading a terminal or a pipe, or NULL */
+    bool told_of_precision;     /* that this CPU cannot give a stored run its own */
+    _Atomic bool computing;     /* a run is in the foreground; any thread may ask */
+    struct lua_State *lua;      /* the state that is open on the session, or NULL */
+    struct wf_job *jobs;        /* the runs in the background: see jobs.h */
+    int job_news;               /* a descriptor that can be read when one of them has ended */
+    struct wf_prompt *prompt;   /* that is reading a terminal or a pipe, or NULL */
+    wf_ranks *ranks;            /* that follow this process, or NULL: see spreading.h */
+    wf_vitals *vitals;          /* of their runs */
+    const wf_recording *spread; /* the latest of those */
 } wf_session;
 
 /* The store is at `path`; if that is NULL, at $WEFT_DB or else ./weft.db. */

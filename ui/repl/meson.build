@@ -2,6 +2,7 @@ ui_dependencies += dependency('readline', include_type: 'system')
 ui_sources += files(
   'answer.c',
   'choices.c',
+  'cluster.c',
   'complete.c',
   'complete_lua.c',
   'decode_loop.c',

@@ -9,6 +9,7 @@
 
 #include "src/base/system.h"
 #include "ui/commands/jobs.h"
+#include "ui/repl/cluster.h"
 
 enum {
     REPEAT_MILLISECONDS = 100, /* `timeout` signals both its child and the child's group */
@@ -117,6 +118,8 @@ static void *rescue(void *session)
 {
     while (sem_wait(&alarm_bell) != 0)
         continue;
+    if (leaving)
+        wf_cluster_prepare_to_die();
     await_foreground(session);
     wf_jobs_rescue(session);
     if (has_settings && tcgetpgrp(STDIN_FILENO) == getpgrp())
@@ -143,7 +146,10 @@ bool wf_signals_handle(wf_session *session, wf_error *err)
     if (failure)
         return wf_fail(err, "cannot start a thread: %s", strerror(failure));
     pthread_detach(thread);
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    /* A follower has no prompt to come back to. */
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = wf_cluster_follows() ? on_leave : on_interrupt},
+              NULL);
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, NULL);
     handle_leaving(SIGHUP);
     handle_leaving(SIGTERM);

@@ -7,16 +7,38 @@
 #include "src/kernels/kernels.h"
 
 /* The script of a batch job has SLURM_NTASKS too, but only what srun starts has a step. */
-static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+static const struct {
+    const char *size;
+    const char *index;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    {"PMI_SIZE", "PMI_RANK"},
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+};
+
+static long number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+/* The first that has set its size, or else the last. */
+static int find_launcher(void)
+{
+    int i = 0;
+    while (i + 1 < WF_COUNT(launchers) && !getenv(launchers[i].size))
+        i++;
+    return i;
+}
 
 static long count_launched(void)
 {
-    for (int i = 0; i < WF_COUNT(sizes); i++) {
-        const char *text = getenv(sizes[i]);
-        if (text)
-            return strtol(text, NULL, 10);
-    }
-    return 1;
+    return number_in(launchers[find_launcher()].size);
+}
+
+int wf_ranks_launched_index(void)
+{
+    return count_launched() < 2 ? 0 : (int)number_in(launchers[find_launcher()].index);
 }
 
 static bool open_transport(wf_transport *transport, long launched, wf_error *err)
@@ -49,8 +71,8 @@ bool wf_ranks_start(wf_ranks **ranks, wf_error *err)
         wf_error_prefix(err, "started as one of %ld ranks", launched);
         return false;
     }
-    for (int i = 0; i < WF_COUNT(sizes); i++) /* A weft that a script starts is not a rank. */
-        unsetenv(sizes[i]);
+    for (int i = 0; i < WF_COUNT(launchers); i++) /* A weft that a script starts is not a rank. */
+        unsetenv(launchers[i].size);
     const wf_greeting own = wf_greeting_here();
     *ranks = wf_ranks_join(&transport, &own, err);
     if (*ranks && wf_kernel_set_select(wf_ranks_kernel_set(*ranks), err))

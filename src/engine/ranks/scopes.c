@@ -140,8 +140,8 @@ static bool judge(const wf_ranks *ranks, int width, wf_error *err)
                wf_fail(err, "the ranks are out of step: they did not make the same calls; "
                             "this is a fault in weft");
     *err = note->error;
-    if (!alike && !note->is_attributed)
-        wf_error_prefix(err, "rank %d", first);
+    if (first > 0 && !alike && !note->is_attributed)
+        wf_error_prefix(err, "rank %d (on %s)", first, wf_ranks_place(ranks, first).host);
     return false;
 }
 
