@@ -226,10 +226,11 @@ static bool fail_and_go_on(bench *b, wf_error *err)
 {
     const int rank = wf_engine_rank_of(b->engine, wf_engine_device_count(b->engine) - 1);
     wf_error why = {0};
+    wf_error expected;
+    wf_error_set(&expected, WF_FAILED, "rank %d (on %s): the last gives up", rank,
+                 wf_ranks_place(b->ranks, rank).host);
     return rank_checks(!wf_engine_run(b->engine, add_until_one_fails, b, &why), err) &&
-           rank_checks(wf_same(why.message, wf_format("rank %d: the last gives up", rank).text),
-                       err) &&
-           fetch_by_teams(b, err);
+           rank_checks(wf_same(why.message, expected.message), err) && fetch_by_teams(b, err);
 }
 
 static void a_failure_on_one_device_stops_all_ranks_and_they_recover(void **state)
