@@ -41,16 +41,26 @@ bool wf_open_mailboxes(wf_engine *engine, wf_error *err)
     return true;
 }
 
-bool wf_device_exchange(wf_device *device, const wf_message *sends, int send_count,
-                        const wf_message *receives, int receive_count)
+static bool end_wait(wf_device *device, bool ok)
 {
-    wf_device_count_time(device);
-    const bool ok = wf_ranks_exchange(device->engine->ranks, sends, send_count, receives,
-                                      receive_count, &device->fault);
     device->counted_to = wf_seconds();
     if (!ok)
         wf_stop_all(device);
     return ok;
+}
+
+bool wf_device_exchange(wf_device *device, const wf_message *sends, int send_count,
+                        const wf_message *receives, int receive_count)
+{
+    wf_device_count_time(device);
+    return end_wait(device, wf_ranks_exchange(device->engine->ranks, sends, send_count, receives,
+                                              receive_count, &device->fault));
+}
+
+bool wf_device_sum_natively(wf_device *device, wf_circle *circle, const wf_native_sum *sum)
+{
+    wf_device_count_time(device);
+    return end_wait(device, wf_ranks_sum(device->engine->ranks, circle, sum, &device->fault));
 }
 
 /* A dissemination barrier: after each turn, a rank has heard of twice as many. */

@@ -49,6 +49,22 @@ bool wf_send_mail(const wf_member *me, const wf_mail *out, const wf_mail *in)
                               in->message_count);
 }
 
+static bool sum_natively(const wf_member *me, wf_round round, const wf_trip *trip)
+{
+    const wf_dtype dtype = wf_native_dtype(round);
+    const wf_native_sum sum = {dtype, (int)(trip->out.bytes / wf_dtype_size(dtype)), trip->out.room,
+                               trip->in.room,
+                               me->c.step->kind == WF_STEP_REDUCE_SCATTER ? trip->stripes : NULL};
+    me->device->traffic.messages++;
+    return wf_device_sum_natively(me->device, me->post->circle, &sum);
+}
+
+static bool travel(const wf_member *me, wf_round round, const wf_trip *trip)
+{
+    return wf_round_is_native(&me->c, round) ? sum_natively(me, round, trip)
+                                             : wf_send_mail(me, &trip->out, &trip->in);
+}
+
 static bool make_trip(const wf_member *me, wf_round round, const wf_trip *trip)
 {
     pack(me, round, trip);
@@ -56,7 +72,7 @@ static bool make_trip(const wf_member *me, wf_round round, const wf_trip *trip)
         return false;
     if (trip->out.message_count + trip->in.message_count == 0)
         return true;
-    return (!wf_member_leads(me) || wf_send_mail(me, &trip->out, &trip->in)) && wf_member_meet(me);
+    return (!wf_member_leads(me) || travel(me, round, trip)) && wf_member_meet(me);
 }
 
 /* A member's result, while it takes what it wants of one operand. */
@@ -174,13 +190,10 @@ bool wf_run_collective(wf_device *device, const wf_routine *routine, int64_t pos
 {
     const wf_task *task = &routine->instances[device->number].tasks[position];
     const wf_seat *seat = &device->seats[task->step->axes];
-    const wf_party *party = &seat->group->party;
-    const wf_member me = {
-        {routine->program, task->step, party, party->stations[seat->member], routine->instances},
-        device,
-        seat->member,
-        task->post,
-    };
+    wf_member me = {
+        wf_collective_of(routine->program, task->step, &seat->group->party, seat->member), device,
+        seat->member, task->post};
+    me.c.instances = routine->instances;
     if (!wf_meet(device, seat))
         return false;
     device->traffic.collectives[task->step->kind]++;

@@ -151,6 +151,8 @@ bool wf_open_mailboxes(wf_engine *engine, wf_error *err);
 /* wf_ranks_exchange, counted as waiting. */
 bool wf_device_exchange(wf_device *device, const wf_message *sends, int send_count,
                         const wf_message *receives, int receive_count);
+/* Likewise wf_ranks_sum. */
+bool wf_device_sum_natively(wf_device *device, wf_circle *circle, const wf_native_sum *sum);
 /* Waits for the whole team, in all ranks. */
 bool wf_meet_team(wf_device *device);
 /* The same, after which this rank has the first `count` terms of every member. */

@@ -30,9 +30,12 @@ wf_executable *wf_engine_prepare(wf_engine *engine, const wf_request *request, w
     wf_ranks *ranks = engine->ranks;
     wf_ranks_begin(ranks);
     wf_executable *executable = prepare(engine, request, err);
-    if (wf_ranks_agree(ranks, executable != NULL, err) && executable &&
+    const bool ok =
+        wf_ranks_agree(ranks, executable != NULL, err) && executable &&
         (!ranks || wf_ranks_compare(ranks, wf_program_digest(executable->program),
-                                    "the program that they have made of the graph", err)))
+                                    "the program that they have made of the graph", err));
+    wf_ranks_open_circles(ranks, ok);
+    if (ok)
         return executable;
     wf_executable_free(executable);
     return NULL;

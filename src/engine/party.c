@@ -33,6 +33,36 @@ static int list_devices(wf_party *party, const wf_shape *mesh, wf_axes axes, int
     return member;
 }
 
+static bool is_cut_like(const wf_party *party, int first)
+{
+    const int shift = first - party->devices[0];
+    for (int i = 1; i < party->size; i++) {
+        const bool together = wf_rank_of_device(party->deal, party->devices[i] + shift) ==
+                              wf_rank_of_device(party->deal, party->devices[i - 1] + shift);
+        if (together != (party->stations[i] == party->stations[i - 1]))
+            return false;
+    }
+    return true;
+}
+
+static bool are_cut_alike(const wf_party *party, const wf_sharding *sharding, wf_axes axes)
+{
+    const int size = wf_device_count(sharding);
+    const int team = party->devices[0] / size * size;
+    if (wf_rank_of_device(party->deal, team) == wf_rank_of_device(party->deal, team + size - 1))
+        return true;
+    for (int device = 0; device < size; device++)
+        if (wf_membership_of(sharding, device, axes).member == 0 &&
+            !is_cut_like(party, team + device))
+            return false;
+    return true;
+}
+
+static bool has_own_way(const wf_teamwork *teamwork)
+{
+    return teamwork->all_reduce != WF_ALL_REDUCE_TREE || teamwork->bfloat16;
+}
+
 int wf_find_party(wf_party *party, const wf_sharding *sharding, wf_axes axes, wf_deal deal,
                   int device)
 {
@@ -49,5 +79,6 @@ int wf_find_party(wf_party *party, const wf_sharding *sharding, wf_axes axes, wf
         party->stations[i] = (int16_t)(party->station_count - 1);
     }
     party->starts[party->station_count] = (int16_t)party->size;
+    party->is_regular = !has_own_way(&sharding->teamwork) || are_cut_alike(party, sharding, axes);
     return member;
 }

@@ -29,6 +29,9 @@ typedef struct {
     wf_deal deal;
     int size;
     int station_count;
+    /* All groups of its team sum in one order: by the fixed tree, or as the ranks cut them alike.
+     */
+    bool is_regular;
     int16_t devices[WF_MAX_DEVICES];    /* by member */
     int16_t stations[WF_MAX_DEVICES];   /* likewise */
     int16_t starts[WF_MAX_DEVICES + 1]; /* the first member of each station, then the size */

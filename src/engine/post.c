@@ -1,5 +1,8 @@
 #include "src/engine/post.h"
 
+#include <inttypes.h>
+#include <limits.h>
+
 #include "src/engine/rows.h"
 
 /* Lays out one way of a trip. Without instances it only counts. */
@@ -84,7 +87,7 @@ static void add_if_shared(void *bytes, const wf_parcel *parcel)
     *(int64_t *)bytes += parcel->alone ? 0 : parcel->bytes;
 }
 
-static void sort_mail(sorter s, int64_t *shared_bytes)
+static void sort_mail(sorter s, int *stripes)
 {
     s.mail->packet_count = s.mail->message_count = 0;
     s.mail->bytes = 0;
@@ -94,15 +97,15 @@ static void sort_mail(sorter s, int64_t *shared_bytes)
         s.shared_at = take_room(&s, shared);
         if (shared > 0)
             add_message(&s, in_room(&s, s.shared_at), shared);
-        if (shared_bytes)
-            shared_bytes[s.peer] = shared;
+        if (stripes)
+            stripes[s.peer] = (int)(shared / wf_dtype_size(wf_native_dtype(s.round)));
         visit(&s, add_packet, &s);
     }
 }
 
 static void sort_trip(wf_trip *trip, const wf_collective *c, wf_round round, int channel)
 {
-    sort_mail((sorter){c, round, true, &trip->out, channel}, trip->native_bytes);
+    sort_mail((sorter){c, round, true, &trip->out, channel}, trip->stripes);
     sort_mail((sorter){c, round, false, &trip->in, channel}, NULL);
 }
 
@@ -123,9 +126,14 @@ static bool make_trip(wf_trip *trip, const wf_collective *c, wf_round round, wf_
         return false;
     if (!wf_round_is_native(c, round))
         return true;
-    trip->native_bytes =
-        wf_arena_alloc(arena, c->party->station_count, sizeof *trip->native_bytes, err);
-    return trip->native_bytes != NULL;
+    const int64_t count = trip->out.bytes / wf_dtype_size(wf_native_dtype(round));
+    if (count > INT_MAX)
+        return wf_fail(err,
+                       "a sum has %" PRId64 " elements, but MPI's own takes %d at most; "
+                       "use another all-reduce than native",
+                       count, INT_MAX);
+    trip->stripes = wf_arena_alloc(arena, c->party->station_count, sizeof *trip->stripes, err);
+    return trip->stripes != NULL;
 }
 
 /* A round packs what the one before it received, so the two ways never share room. Fewer ragged
@@ -150,7 +158,22 @@ static bool make_trips(wf_post *post, const wf_collective *c, wf_arena *arena, w
     return true;
 }
 
-wf_post *wf_post_new(const wf_collective *c, int channel, wf_arena *arena, wf_error *err)
+static bool find_circle(wf_post *post, const wf_collective *c, wf_ranks *ranks, wf_error *err)
+{
+    bool needed = false;
+    for (wf_round r = wf_first_round(c); r.index < r.count; r = wf_next_round(c, r))
+        needed |= wf_round_is_native(c, r);
+    if (!needed)
+        return true;
+    int members[WF_MAX_DEVICES];
+    for (int station = 0; station < c->party->station_count; station++)
+        members[station] = wf_station_rank(c->party, station);
+    post->circle = wf_ranks_circle(ranks, post->channel, members, c->party->station_count, err);
+    return post->circle != NULL;
+}
+
+wf_post *wf_post_new(const wf_collective *c, wf_ranks *ranks, int channel, wf_arena *arena,
+                     wf_error *err)
 {
     wf_post *post = wf_arena_alloc(arena, 1, sizeof *post, err);
     if (!post)
@@ -158,7 +181,7 @@ wf_post *wf_post_new(const wf_collective *c, int channel, wf_arena *arena, wf_er
     post->channel = channel;
     const bool made = wf_step_moves_rows(c->step) ? wf_plan_rows(post, c, arena, err)
                                                   : make_trips(post, c, arena, err);
-    return made ? post : NULL;
+    return made && find_circle(post, c, ranks, err) ? post : NULL;
 }
 
 static void link_arrivals(const wf_trip *trip, int operands)

@@ -28,11 +28,12 @@ typedef struct {
     wf_mail out;
     wf_mail in;
     const wf_packet **arrivals; /* the first, by operand */
-    int64_t *native_bytes;      /* in a native round: how much of `out` is for each station */
+    int *stripes; /* in a native round: the elements of `out` that are for each station */
 } wf_trip;
 
 struct wf_post {
     int channel;
+    wf_circle *circle; /* if some round is native */
     wf_trip *trips;    /* one for each round */
     int64_t out_bytes; /* of the scratch; what arrives has the rest */
     int64_t bytes;
@@ -40,7 +41,8 @@ struct wf_post {
 };
 
 /* For a collective without instances. The result lives in the arena. */
-wf_post *wf_post_new(const wf_collective *c, int channel, wf_arena *arena, wf_error *err);
+wf_post *wf_post_new(const wf_collective *c, wf_ranks *ranks, int channel, wf_arena *arena,
+                     wf_error *err);
 /* Fills in the trips, once the slices have memory, and again whenever ragged rows have changed. */
 void wf_post_address(wf_post *post, const wf_collective *c);
 

@@ -20,7 +20,7 @@
 
 #include <stdint.h>
 
-#include "src/base/error.h"
+#include "src/base/dtype.h"
 
 typedef struct wf_ranks wf_ranks;
 
@@ -100,6 +100,30 @@ bool wf_ranks_merge(wf_ranks *ranks, void *data, int64_t bytes, wf_error *err);
 bool wf_ranks_gather(wf_ranks *ranks, void *all, int64_t bytes, wf_error *err);
 /* Fails on all unless all have the same digest: "rank 2 (on HOST) and rank 0 differ in <what>". */
 bool wf_ranks_compare(wf_ranks *ranks, uint64_t digest, const char *what, wf_error *err);
+
+/* MPI's own sums, whose order is its secret */
+
+/* Some ranks that sum together, on one channel. */
+typedef struct wf_circle wf_circle;
+
+/* Finds or adds the circle of these ranks, which rise and include this one. The ranks own it. */
+wf_circle *wf_ranks_circle(wf_ranks *ranks, int channel, const int *members, int count,
+                           wf_error *err);
+/* Opens those that are new, or else forgets them. All ranks call it, right after they have agreed
+ * on whether all could add theirs. */
+void wf_ranks_open_circles(wf_ranks *ranks, bool wanted);
+
+typedef struct {
+    wf_dtype dtype; /* a real one */
+    int count;
+    const void *terms;
+    void *totals;
+    const int *stripes; /* how many totals each member gets, in turn; NULL if each gets all */
+} wf_native_sum;
+
+/* All members call it, from the thread that has the channel. After a failure the arrays may be in
+ * use until the scope has ended. */
+bool wf_ranks_sum(wf_ranks *ranks, wf_circle *circle, const wf_native_sum *sum, wf_error *err);
 
 /* Says how many threads of this rank will be busy, and returns whether that is more than it has
  * cores for. Waits then give way at once. */

@@ -12,6 +12,27 @@ enum {
 /* With the native algorithm, each type that MPI sums has a round, and the rest share one. */
 enum { OTHERS_ROUND, FLOAT32_ROUND, FLOAT64_ROUND, NATIVE_ROUNDS };
 
+static bool other_groups_have_copies(const wf_shape *mesh, const wf_step *step)
+{
+    for (int i = 0; i < step->in_count; i++)
+        for (int axis = 0; axis < mesh->rank; axis++)
+            if (mesh->dims[axis].size > 1 &&
+                step->in[i]->placement.along[axis].spread == WF_REPLICATED)
+                return true;
+    return false;
+}
+
+wf_collective wf_collective_of(const wf_program *program, const wf_step *step,
+                               const wf_party *party, int member)
+{
+    wf_collective c = {program, step, party, party->stations[member]};
+    if (party->is_regular || !other_groups_have_copies(&program->sharding.mesh, step)) {
+        c.algorithm = program->sharding.teamwork.all_reduce;
+        c.bfloat16 = program->sharding.teamwork.bfloat16;
+    }
+    return c;
+}
+
 /* Operands */
 
 wf_map_id wf_operand_join(const wf_collective *c, int operand)
@@ -29,13 +50,12 @@ static bool reduces(const wf_collective *c)
 
 static bool between_ranks(const wf_collective *c, wf_all_reduce algorithm)
 {
-    return c->party->station_count > 1 && c->program->sharding.teamwork.all_reduce == algorithm &&
-           reduces(c);
+    return c->party->station_count > 1 && c->algorithm == algorithm && reduces(c);
 }
 
 wf_all_reduce wf_operand_algorithm(const wf_collective *c, int operand)
 {
-    const wf_all_reduce asked = c->program->sharding.teamwork.all_reduce;
+    const wf_all_reduce asked = c->algorithm;
     if (asked != WF_ALL_REDUCE_NATIVE)
         return asked;
     const bool real_sum =
@@ -46,10 +66,9 @@ wf_all_reduce wf_operand_algorithm(const wf_collective *c, int operand)
 bool wf_operand_is_rounded(const wf_collective *c, int operand)
 {
     const wf_value *x = c->step->in[operand]->value;
-    return c->program->sharding.teamwork.bfloat16 && reduces(c) && x->dtype == WF_FLOAT32 &&
+    return c->bfloat16 && reduces(c) && x->dtype == WF_FLOAT32 &&
            wf_operand_join(c, operand) == WF_MAP_ADD &&
-           wf_shape_count(&x->shape) > MOST_EXACT_ELEMENTS &&
-           wf_operand_algorithm(c, operand) != WF_ALL_REDUCE_NATIVE;
+           wf_shape_count(&x->shape) > MOST_EXACT_ELEMENTS && c->algorithm != WF_ALL_REDUCE_NATIVE;
 }
 
 /* Whether each station of an all-reduce makes all the totals, so that none travels. */
@@ -94,14 +113,18 @@ bool wf_round_is_native(const wf_collective *c, wf_round round)
     return round.index != OTHERS_ROUND && between_ranks(c, WF_ALL_REDUCE_NATIVE);
 }
 
+wf_dtype wf_native_dtype(wf_round round)
+{
+    return round.index == FLOAT32_ROUND ? WF_FLOAT32 : WF_FLOAT64;
+}
+
 bool wf_round_has(const wf_collective *c, wf_round round, int operand)
 {
     if (round.kind != WF_ROUND_SUM || !between_ranks(c, WF_ALL_REDUCE_NATIVE))
         return true;
     if (wf_operand_algorithm(c, operand) != WF_ALL_REDUCE_NATIVE)
         return round.index == OTHERS_ROUND;
-    return round.index ==
-           (wf_operand_dtype(c, operand) == WF_FLOAT32 ? FLOAT32_ROUND : FLOAT64_ROUND);
+    return round.index != OTHERS_ROUND && wf_native_dtype(round) == wf_operand_dtype(c, operand);
 }
 
 bool wf_round_is_local(const wf_collective *c, wf_round round)
@@ -165,7 +188,7 @@ static wf_stripe share_among(const wf_collective *c, int operand, int64_t count,
     const int station = party->stations[member];
     if (is_repeated(c, operand))
         return part_of((wf_stripe){0, count}, wf_station_members(party, station), member);
-    if (c->program->sharding.teamwork.all_reduce != WF_ALL_REDUCE_RING)
+    if (c->algorithm != WF_ALL_REDUCE_RING)
         return part_of((wf_stripe){0, count}, (wf_span){0, party->size}, member);
     if (party->station_count == 1)
         return ring_stripe(count, party->size, member);

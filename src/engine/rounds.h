@@ -19,7 +19,14 @@ typedef struct {
     int station;
     /* Those of all devices, with this call's ragged rows; or NULL, for the most that can be. */
     const wf_instance *instances;
+    wf_all_reduce algorithm;
+    bool bfloat16;
 } wf_collective;
+
+/* As a member sees it, without instances. Groups that make copies of one sum must get the same
+ * bits, so where they would sum in different orders, they use the fixed tree and do not round. */
+wf_collective wf_collective_of(const wf_program *program, const wf_step *step,
+                               const wf_party *party, int member);
 
 static inline wf_span wf_members_here(const wf_collective *c)
 {
@@ -63,6 +70,7 @@ wf_round wf_next_round(const wf_collective *c, wf_round round);
 
 /* Whether MPI itself reduces the round's parcels, which then all have one type. */
 bool wf_round_is_native(const wf_collective *c, wf_round round);
+wf_dtype wf_native_dtype(wf_round round);
 bool wf_round_has(const wf_collective *c, wf_round round, int operand);
 /* Whether the members of a station read each other's boxes. In a ring's other rounds they only
  * pass parcels on. */

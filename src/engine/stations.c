@@ -8,8 +8,7 @@ static wf_collective collective_of(const wf_device *device, const wf_routine *ro
 {
     const wf_step *step = &routine->program->steps.items[position];
     const wf_seat *seat = &device->seats[step->axes];
-    const wf_party *party = &seat->group->party;
-    return (wf_collective){routine->program, step, party, party->stations[seat->member]};
+    return wf_collective_of(routine->program, step, &seat->group->party, seat->member);
 }
 
 static int leader_of(const wf_collective *c)
@@ -29,7 +28,8 @@ static bool plan_post(wf_device *device, wf_routine *routine, int64_t position, 
         return true;
     }
     const wf_group *group = device->seats[c.step->axes].group;
-    task->post = wf_post_new(&c, wf_group_channel(group, 0), &instance->arena, err);
+    task->post =
+        wf_post_new(&c, device->engine->ranks, wf_group_channel(group, 0), &instance->arena, err);
     if (task->post)
         instance->scratch_bytes = wf_max_i64(instance->scratch_bytes, task->post->bytes);
     return task->post != NULL;

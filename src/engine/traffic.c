@@ -160,7 +160,7 @@ wf_sending wf_device_sending(const wf_program *program, const wf_step *step, wf_
 {
     wf_party party;
     const int member = wf_find_party(&party, &program->sharding, step->axes, deal, device);
-    const wf_collective c = {program, step, &party, party.stations[member]};
+    const wf_collective c = wf_collective_of(program, step, &party, member);
     return sent_by(c, (wf_span){member, 1}, guess);
 }
 
@@ -172,7 +172,7 @@ wf_sending wf_rank_sending(const wf_program *program, const wf_step *step, wf_de
     for (int device = devices.first; device < devices.first + devices.count; device++) {
         wf_party party;
         const int member = wf_find_party(&party, &program->sharding, step->axes, deal, device);
-        const wf_collective c = {program, step, &party, party.stations[member]};
+        const wf_collective c = wf_collective_of(program, step, &party, member);
         if (member != wf_members_here(&c).first)
             continue;
         const wf_sending group = sent_by(c, wf_members_here(&c), guess);

@@ -63,6 +63,10 @@ bool wf_teamwork_read(const wf_arrangement *asked, wf_teamwork *teamwork, wf_err
         !read_choice("kind of updates", asked->updates, wf_update_names, &owned, err) ||
         !wf_read_count("packs (num_packs)", asked->packs, 0, MOST_PACKS, &packs, err))
         return false;
+    if (algorithm == WF_ALL_REDUCE_NATIVE && bfloat16)
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "the native all-reduce cannot have bfloat16 messages, since MPI has no "
+                          "such type; use the all-reduce tree, ring or hierarchical with them");
     teamwork->all_reduce = (wf_all_reduce)algorithm;
     teamwork->bfloat16 = bfloat16;
     teamwork->owned = owned;

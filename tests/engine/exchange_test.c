@@ -275,7 +275,7 @@ static void each_algorithm_gets_exact_sums_right_and_sends_what_was_predicted(vo
     static const wf_teamwork ways[] = {
         {WF_ALL_REDUCE_TREE, true},         {WF_ALL_REDUCE_RING},
         {WF_ALL_REDUCE_RING, true},         {WF_ALL_REDUCE_HIERARCHICAL},
-        {WF_ALL_REDUCE_HIERARCHICAL, true},
+        {WF_ALL_REDUCE_HIERARCHICAL, true}, {WF_ALL_REDUCE_NATIVE},
     };
     for (int i = 0; i < WF_COUNT(ways); i++) {
         coverage seen = {0};

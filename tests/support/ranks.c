@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/base/names.h"
 #include "src/base/system.h"
 #include "tests/support/support.h"
 
@@ -21,6 +22,17 @@ typedef struct post {
 
 typedef struct network network;
 
+/* One member's view of a circle, with the sum that it has started while that waits for the rest. */
+typedef struct circle {
+    struct circle *next; /* of those that wait */
+    network *net;
+    uint64_t name;
+    int own;
+    int count;
+    wf_native_sum sum;
+    post *ticket;
+} circle;
+
 typedef struct {
     network *net;
     int index;
@@ -34,6 +46,7 @@ typedef struct {
 struct network {
     pthread_mutex_t lock;
     station stations[MOST_TEST_RANKS];
+    circle *waiting;
     test_job *job;
     rank_work *work;
     void *context;
@@ -142,6 +155,69 @@ static bool probe(void *link, wf_envelope *envelope)
     return found != NULL;
 }
 
+static void *open_circle(void *link, int channel, const int *members, int count)
+{
+    const station *own = link;
+    circle *c = calloc(1, sizeof *c);
+    if (!c)
+        abort();
+    *c = (circle){.net = own->net,
+                  .name = wf_hash(members, (size_t)count * sizeof *members, (uint64_t)channel),
+                  .count = count};
+    while (members[c->own] != own->index)
+        c->own++;
+    return c;
+}
+
+/* In float64, and from the last member to the first: an order that weft does not have. */
+static void give_totals(circle *const *members, const circle *to)
+{
+    const wf_native_sum *sum = &to->sum;
+    int first = 0;
+    for (int i = 0; sum->stripes && i < to->own; i++)
+        first += sum->stripes[i];
+    for (int i = 0; i < (sum->stripes ? sum->stripes[to->own] : sum->count); i++) {
+        double total = 0;
+        for (int member = to->count - 1; member >= 0; member--)
+            total += wf_element_get(sum->dtype, members[member]->sum.terms, first + i);
+        wf_element_set(sum->dtype, sum->totals, i, total);
+    }
+    to->ticket->state = WF_TRANSFER_DONE;
+}
+
+static void sum_if_all_wait(network *net, const circle *last)
+{
+    circle *members[MOST_TEST_RANKS];
+    int count = 0;
+    for (const circle *c = net->waiting; c; c = c->next)
+        count += c->name == last->name;
+    if (count < last->count)
+        return;
+    for (circle **link = &net->waiting; *link;) {
+        if ((*link)->name == last->name) {
+            members[(*link)->own] = *link;
+            *link = (*link)->next;
+        } else {
+            link = &(*link)->next;
+        }
+    }
+    for (int i = 0; i < count; i++)
+        give_totals(members, members[i]);
+}
+
+static wf_transfer start_sum(void *handle, const wf_native_sum *sum)
+{
+    circle *c = handle;
+    c->sum = *sum;
+    c->ticket = new_post((post){0});
+    pthread_mutex_lock(&c->net->lock);
+    c->next = c->net->waiting;
+    c->net->waiting = c;
+    sum_if_all_wait(c->net, c);
+    pthread_mutex_unlock(&c->net->lock);
+    return (wf_transfer){c->ticket};
+}
+
 static void close_station(void *link)
 {
     ((station *)link)->has_closed = true;
@@ -162,6 +238,9 @@ static void *be_rank(void *link)
                                     .test = test,
                                     .cancel = cancel,
                                     .probe = probe,
+                                    .open_circle = open_circle,
+                                    .sum = start_sum,
+                                    .close_circle = free,
                                     .close = close_station};
     const wf_greeting greeting = job->greetings ? job->greetings[own->index] : wf_greeting_here();
     wf_ranks *ranks = wf_ranks_join(&transport, &greeting, err);
@@ -184,6 +263,7 @@ int run_job(test_job *job, rank_work *work, void *context)
         require(wf_thread_start(&s->thread, &job->interrupts[s->index], be_rank, s) == 0);
     for (station *s = net.stations; s < end; s++)
         pthread_join(s->thread, NULL);
+    require(!net.waiting);
     int failed = 0;
     for (station *s = net.stations; s < end; s++) {
         require(s->has_closed && !s->sends && !s->receives);

@@ -5,7 +5,7 @@
 #include "src/base/memory.h"
 #include "src/engine/ranks/state.h"
 
-enum { PIECES_ON_STACK = 128, POLLS_PER_LISTEN = 8 };
+enum { PIECES_ON_STACK = 4096, POLLS_PER_LISTEN = 8 };
 
 typedef struct {
     wf_transfer transfer;
@@ -66,13 +66,6 @@ static bool advance(flight *f, wf_patience *patience)
     return true;
 }
 
-static void bide_unlocked(wf_ranks *ranks, wf_patience *patience)
-{
-    pthread_mutex_unlock(&ranks->lock);
-    wf_bide(ranks, patience);
-    pthread_mutex_lock(&ranks->lock);
-}
-
 /* Notes are heeded only after another look at the pieces, so that what a rank sent before it failed
  * is delivered, and ranks that would fail alike get to do so. */
 static bool await(flight *f)
@@ -82,7 +75,7 @@ static bool await(flight *f)
         const bool listens = patience.began > 0 || patience.polls % POLLS_PER_LISTEN == 1;
         if (listens)
             wf_heed_notes(f->ranks);
-        bide_unlocked(f->ranks, &patience);
+        wf_bide_unlocked(f->ranks, &patience);
         if (listens)
             wf_take_notes(f->ranks);
     }
@@ -99,7 +92,7 @@ static void recall(flight *f)
     wf_patience patience = {0};
     while (!advance(f, &patience)) {
         wf_drain(f->ranks, wf_ranks_count(f->ranks));
-        bide_unlocked(f->ranks, &patience);
+        wf_bide_unlocked(f->ranks, &patience);
     }
 }
 

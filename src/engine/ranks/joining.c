@@ -154,6 +154,7 @@ void wf_ranks_end(wf_ranks *ranks)
 {
     if (!ranks || !wf_part(ranks, PARTING_SECONDS))
         return;
+    wf_close_circles(ranks);
     ranks->transport.close(ranks->transport.link);
     free_ranks(ranks);
 }

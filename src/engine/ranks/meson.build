@@ -1,4 +1,5 @@
 core_sources += files(
+  'circles.c',
   'exchange.c',
   'joining.c',
   'launch.c',

@@ -75,6 +75,39 @@ static bool probe(void *link, wf_envelope *envelope)
     return found;
 }
 
+/* From the world, on which nothing else travels that its messages could be taken for. */
+static void *open_circle(void *link, int channel, const int *members, int count)
+{
+    (void)link;
+    MPI_Group all;
+    MPI_Group some;
+    MPI_Comm circle;
+    check(MPI_Comm_group(MPI_COMM_WORLD, &all));
+    check(MPI_Group_incl(all, count, members, &some));
+    check(MPI_Comm_create_group(MPI_COMM_WORLD, some, channel, &circle));
+    MPI_Group_free(&some);
+    MPI_Group_free(&all);
+    return circle;
+}
+
+static wf_transfer start_sum(void *circle, const wf_native_sum *sum)
+{
+    MPI_Datatype type = sum->dtype == WF_FLOAT32 ? MPI_FLOAT : MPI_DOUBLE;
+    MPI_Request request;
+    if (sum->stripes)
+        check(MPI_Ireduce_scatter(sum->terms, sum->totals, sum->stripes, type, MPI_SUM, circle,
+                                  &request));
+    else
+        check(MPI_Iallreduce(sum->terms, sum->totals, sum->count, type, MPI_SUM, circle, &request));
+    return (wf_transfer){request};
+}
+
+static void close_circle(void *circle)
+{
+    MPI_Comm members = circle;
+    MPI_Comm_free(&members);
+}
+
 static void finalize(void *link)
 {
     MPI_Comm ranks = link;
@@ -106,6 +139,9 @@ static bool initialize(wf_transport *transport, wf_error *err)
                                 .test = test,
                                 .cancel = cancel,
                                 .probe = probe,
+                                .open_circle = open_circle,
+                                .sum = start_sum,
+                                .close_circle = close_circle,
                                 .close = finalize};
     MPI_Comm_size(ranks, &transport->count);
     MPI_Comm_rank(ranks, &transport->index);

@@ -33,6 +33,13 @@ void wf_bide(const wf_ranks *ranks, wf_patience *patience)
     nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
 }
 
+void wf_bide_unlocked(wf_ranks *ranks, wf_patience *patience)
+{
+    pthread_mutex_unlock(&ranks->lock);
+    wf_bide(ranks, patience);
+    pthread_mutex_lock(&ranks->lock);
+}
+
 void wf_ledger_add(wf_ledger *ledger, wf_envelope envelope)
 {
     const uint64_t mixed =

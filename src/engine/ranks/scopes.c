@@ -173,6 +173,7 @@ static bool close_round(wf_ranks *ranks, double deadline)
         ranks->outcome = WF_TOLD;
         ranks->failed_scope = depth;
         ranks->settled = ranks->error;
+        wf_finish_sums(ranks, width);
     }
     start_next_round(ranks, width);
     return true;

@@ -54,6 +54,7 @@ struct wf_ranks {
     pthread_mutex_t lock; /* over the transport, the peers and the outcome */
     wf_peer *peers;       /* by rank, with this one */
     void *bin;            /* room for one piece that is thrown away */
+    wf_circle *circles;
     char kernel_set[24];
     bool outnumbered; /* its cores have more ranks than that */
     atomic_bool crowded;
@@ -77,6 +78,8 @@ typedef struct {
 
 /* Between two polls: spins, yields or sleeps, the longer the wait the more. */
 void wf_bide(const wf_ranks *ranks, wf_patience *patience);
+/* The same, letting go of the lock meanwhile. */
+void wf_bide_unlocked(wf_ranks *ranks, wf_patience *patience);
 void wf_ledger_add(wf_ledger *ledger, wf_envelope envelope);
 /* NULL sends a notice. */
 void wf_send_note(wf_ranks *ranks, int peer, const wf_note *note);
@@ -93,6 +96,12 @@ void wf_heed_notes(wf_ranks *ranks);
 /* In a round that has failed: throws away what the first `width` ranks have sent in it, so that
  * their sends end. Returns whether all of them have closed it, and nothing is left. */
 bool wf_drain(wf_ranks *ranks, int width);
+
+/* circles.c */
+
+/* Once a failed round of the first `width` ranks is quiet: ends the sums that some have started. */
+void wf_finish_sums(wf_ranks *ranks, int width);
+void wf_close_circles(wf_ranks *ranks);
 
 /* scopes.c */
 

@@ -1,4 +1,4 @@
-/* What carries messages between ranks: a small part of MPI's point-to-point calls. Only one thread
+/* What carries messages between ranks: a small part of MPI. Only one thread
  * of a rank calls it at a time. No call waits or fails; a link that breaks ends the job. */
 #ifndef WF_ENGINE_RANKS_TRANSPORT_H
 #define WF_ENGINE_RANKS_TRANSPORT_H
@@ -43,6 +43,11 @@ typedef struct {
     /* Looks for a message that no receive has met, and completes the envelope. Its peer and its tag
      * may be WF_ANY. */
     bool (*probe)(void *link, wf_envelope *envelope);
+    /* Unlike the rest this waits, for the other members, which are known to be on their way. */
+    void *(*open_circle)(void *link, int channel, const int *members, int count);
+    /* Tested like a send. It ends only if all members start it, and cannot be cancelled. */
+    wf_transfer (*sum)(void *circle, const wf_native_sum *sum);
+    void (*close_circle)(void *circle);
     /* Called only if all ranks are about to, with nothing in flight. */
     void (*close)(void *link);
 } wf_transport;
