@@ -56,7 +56,12 @@ void mpirun_compose(mpirun_command *command, int ranks, const mpirun_options *op
     append(command, WORDS("--mca", "btl_tcp_if_include", "lo"));
     append(command, WORDS("--mca", "btl", options->tcp ? "self,tcp" : "self,vader"));
     /* Or it would spend its start looking for ssh and for fast networks. */
-    append(command, WORDS("--mca", "plm", "isolated", "--mca", "pml", "ob1"));
+    append(command, WORDS("--mca", "plm", "isolated"));
+    append(command, WORDS("--mca", "pml", options->counts ? "ob1,monitoring" : "ob1"));
+    if (options->counts)
+        append(command,
+               WORDS("--mca", "pml_monitoring_enable", "1", "--mca", "pml_monitoring_enable_output",
+                     "3", "--mca", "pml_monitoring_filename", "sent"));
     append(command, options->flags);
     append(command, words);
 }
@@ -72,6 +77,21 @@ program mpirun_start(int ranks, const mpirun_options *options, const char *const
     program_options launched = options->program;
     launched.launcher = launcher.words;
     return program_start(&launched, words);
+}
+
+/* Each line "E FROM TO BYTES bytes ..." is of the messages to one rank. */
+int64_t mpirun_bytes_sent(int rank)
+{
+    const char *report = scratch_read(wf_format("sent.%d.prof", rank).text);
+    int64_t total = 0;
+    for (const char *line = report; (line = strstr(line, "\nE\t")); line++) {
+        const char *field = line;
+        for (int i = 0; i < 3 && field; i++)
+            field = strchr(field + 1, '\t');
+        require(field);
+        total += strtoll(field, NULL, 10);
+    }
+    return total;
 }
 
 /* Finding the ranks */

@@ -12,6 +12,7 @@
 typedef struct {
     program_options program;  /* without a launcher */
     bool tcp;                 /* on loopback, in place of shared memory */
+    bool counts;              /* the bytes that each rank sends, which slows them a little */
     const char *const *flags; /* more of mpirun's own, which end in NULL; may be NULL */
 } mpirun_options;
 
@@ -27,6 +28,9 @@ program_result mpirun_wait(program running);
 
 /* The process of one of its ranks, to be signalled. Waits for it to start. */
 pid_t mpirun_rank(program running, int rank);
+
+/* To all the others, in the latest job that `counts`, as Open MPI saw them. */
+int64_t mpirun_bytes_sent(int rank);
 
 /* A command that ends in NULL. It points into itself, so it is not to be copied. */
 typedef struct {
