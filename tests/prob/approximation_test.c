@@ -7,16 +7,6 @@ enum { ROWS = 400 };
 
 static const wf_shape rows = {1, {{"row", ROWS}}};
 
-static wf_infer_options by(const char *method, int64_t steps, int64_t draws)
-{
-    wf_infer_options options = wf_infer_defaults;
-    wf_error err = {0};
-    assert_ok(wf_infer_choose_method(&options, method, &err), err);
-    options.warmup = steps;
-    options.draws = draws;
-    return options;
-}
-
 /* w ~ normal(0, 1) and five x ~ normal(w, 1), with nothing observed: w has the precision 6 given
  * the x, and the variance 1. */
 static wf_joint *family(double scale)

@@ -11,6 +11,16 @@ wf_infer_options brief(int64_t chains, int64_t warmup, int64_t draws)
     return options;
 }
 
+wf_infer_options by(const char *method, int64_t steps, int64_t draws)
+{
+    wf_infer_options options = wf_infer_defaults;
+    wf_error err = {0};
+    assert_ok(wf_infer_choose_method(&options, method, &err), err);
+    options.warmup = steps;
+    options.draws = draws;
+    return options;
+}
+
 wf_infer_options on_mesh(wf_infer_options options, const char *mesh, const char *layout)
 {
     options.where.mesh = mesh;

@@ -9,6 +9,7 @@
 enum { NEVER = -1 }; /* a step; progress is shown at step 0 too */
 
 wf_infer_options brief(int64_t chains, int64_t warmup, int64_t draws);
+wf_infer_options by(const char *method, int64_t steps, int64_t draws);
 wf_infer_options on_mesh(wf_infer_options options, const char *mesh, const char *layout);
 
 /* These free the joint, as the recipe must be enough. */

@@ -4,7 +4,7 @@ test_dependencies += declare_dependency(
 
 unit_tests += [
   'prob/approximation', 'prob/calibration', 'prob/metric', 'prob/metric_learner',
-  'prob/families', 'prob/infer', 'prob/joint', 'prob/summary', 'prob/transform',
+  'prob/families', 'prob/infer', 'prob/joint', 'prob/ranks', 'prob/summary', 'prob/transform',
 ]
 
 examples_test = executable('examples_test', 'examples_test.c', dependencies: test_dependencies)
