@@ -8,6 +8,7 @@
 #include "src/kernels/kernels.h"
 #include "src/run/precision.h"
 #include "src/run/rerun.h"
+#include "src/run/spread.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/rows.h"
@@ -80,6 +81,21 @@ static void note_precision(original *o, const char *kernels)
                         wf_precision_used(asked, wf_kernel_set_active()->name));
 }
 
+/* Only the tree, with nothing rounded, sums alike on any ranks. A sharding that is wrong is for the
+ * run to report. */
+static void note_ranks(original *o, const wf_stretch *stretch, int64_t then)
+{
+    const wf_recipe recipe = {
+        .mesh = stretch->mesh, .layout = stretch->layout, .teamwork = stretch->teamwork};
+    wf_sharding sharding;
+    if (!wf_recipe_sharding(&recipe, &sharding, &(wf_error){0}) ||
+        (sharding.teamwork.all_reduce == WF_ALL_REDUCE_TREE && !sharding.teamwork.bfloat16))
+        return;
+    const int now = wf_spread_devices(o->rerun.ranks, wf_device_count(&sharding), NULL);
+    note_difference(o, "the number of ranks", wf_format_count(then).text,
+                    wf_format_count(now).text);
+}
+
 /* A run that is `moved` takes the recipe's sharding throughout. */
 static bool add_stretch(original *o, const json_t *row, bool moved, wf_error *err)
 {
@@ -98,8 +114,11 @@ static bool add_stretch(original *o, const json_t *row, bool moved, wf_error *er
     if (!wf_list_add(&o->stretches, span, err))
         return false;
     wf_stretch *added = &o->stretches.items[o->stretches.count - 1];
-    return wf_recipe_set(&added->mesh, mesh, err) && wf_recipe_set(&added->layout, layout, err) &&
-           wf_recipe_set(&added->teamwork, teamwork, err);
+    if (!wf_recipe_set(&added->mesh, mesh, err) || !wf_recipe_set(&added->layout, layout, err) ||
+        !wf_recipe_set(&added->teamwork, teamwork, err))
+        return false;
+    note_ranks(o, added, wf_json_integer(row, "ranks"));
+    return true;
 }
 
 static bool read_stretches(original *o, bool moved, wf_error *err)
@@ -264,7 +283,6 @@ static bool compute(wf_session *session, wf_rerun rerun, wf_verdict *verdict, wf
     wf_watcher watcher = wf_meter_watcher(&meter);
     watcher.note = NULL; /* They were said when the run was made. */
     rerun.watcher = &watcher;
-    rerun.ranks = wf_session_take_ranks(session);
     session->computing = true;
     const bool ok = wf_rerun_execute(&rerun, verdict, err);
     session->computing = false;
@@ -277,7 +295,7 @@ static bool compute(wf_session *session, wf_rerun rerun, wf_verdict *verdict, wf
 json_t *wf_session_rerun(wf_session *session, int64_t id, const wf_rerun_options *options,
                          wf_error *err)
 {
-    original o = {.store = session->store, .id = id};
+    original o = {.store = session->store, .id = id, .rerun.ranks = wf_session_take_ranks(session)};
     wf_verdict verdict = {0};
     const bool ok = read_original(&o, options, err) && compute(session, o.rerun, &verdict, err);
     if (!ok)
