@@ -24,3 +24,6 @@ unit_tests += ['e2e/images']
 unit_tests += ['e2e/picture_data']
 unit_tests += ['e2e/fallback']
 unit_tests += ['e2e/ranks']
+if get_option('b_sanitize') == 'none' # mpirun gives a job one second to stop; run/crew has the paths.
+  unit_tests += ['e2e/endings']
+endif

@@ -1,1 +1,1 @@
-unit_tests += ['run/config']
+unit_tests += ['run/config', 'run/crew']

@@ -120,6 +120,9 @@ void wf_session_explain(const wf_session *session, int64_t id, wf_error *err)
 {
     if (err->status != WF_INTERRUPTED) {
         wf_error_prefix(err, "run %" PRId64 " failed", id);
+        if (session->ranks) /* The cause may well be one machine's. */
+            wf_error_append(err, "; if that can be mended, go on with: %s",
+                            wf_session_advice(session, "resume %" PRId64, id).text);
         return;
     }
     wf_error_prefix(err, "run %" PRId64, id);

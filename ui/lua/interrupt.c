@@ -12,7 +12,7 @@
 static _Atomic(lua_State *) running;
 static volatile sig_atomic_t interrupted;
 static pthread_t lua_thread;
-static const int signals[] = {SIGINT, SIGHUP, SIGTERM};
+static const int signals[] = {SIGINT, SIGHUP, SIGTERM, SIGUSR1};
 static struct sigaction before[NSIG];
 static int depth; /* of arming */
 

@@ -13,7 +13,7 @@
 #include "ui/commands/kinds.h"
 
 /* mpirun leaves a second between SIGTERM and SIGKILL. */
-#define SILENT_SECONDS 0.4
+#define SILENT_SECONDS 0.3
 
 enum { GLANCE_MILLISECONDS = 10 };
 
@@ -69,6 +69,8 @@ bool wf_cluster_follow(wf_error *err)
 
 void wf_cluster_lend(wf_session *session)
 {
+    if (ranks && !isatty(STDERR_FILENO)) /* mpirun passes even a log file off as a terminal. */
+        setenv("NO_COLOR", "1", false);
     session->ranks = ranks;
     session->vitals = ranks ? &vitals : NULL;
 }
@@ -109,13 +111,11 @@ static void say_last_words(void)
     const wf_run_stage stage = vitals.stage;
     if (stage < WF_STAGE_COMPUTING || !vitals.advice.text[0] || !is_spokesman(stage))
         return;
-    const char *why = own_index > 0              ? "rank 0 does not answer"
-                      : stage == WF_STAGE_SAVING ? "a checkpoint is still being written"
-                                                 : "not all the ranks have answered";
     dprintf(STDERR_FILENO,
-            "weft: the job was told to stop, and %s. If it is killed now, the run keeps its "
+            "weft: the job was told to stop, but %s. If the job is killed now, the run keeps its "
             "latest whole checkpoint; go on with: %s\n",
-            why, vitals.advice.text);
+            own_index > 0 ? "rank 0 does not answer" : "a rank has died or the run is slow to stop",
+            vitals.advice.text);
 }
 
 void wf_cluster_prepare_to_die(void)

@@ -153,6 +153,7 @@ bool wf_signals_handle(wf_session *session, wf_error *err)
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, NULL);
     handle_leaving(SIGHUP);
     handle_leaving(SIGTERM);
+    handle_leaving(SIGUSR1);  /* mpirun passes it on, and does not follow it with SIGKILL. */
     signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like a full disk. */
     return true;
 }

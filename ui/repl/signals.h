@@ -10,7 +10,7 @@ bool wf_signals_handle(wf_session *session, wf_error *err);
 /* A second Ctrl-C ends the process, unless it is patient, as it is while it holds the variables of
  * a prompt. Then the first must have gone unanswered for a second, and the user is warned. */
 void wf_signals_set_patient(bool on);
-/* Whether SIGHUP or SIGTERM has come. */
+/* Whether SIGHUP, SIGTERM or SIGUSR1 has come. */
 bool wf_signals_ask_to_leave(void);
 /* Ends the process by that signal, or by SIGPIPE if the reader of the results has left. Otherwise
  * it returns. */
