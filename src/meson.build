@@ -30,5 +30,7 @@ subdir('models')
 core = declare_dependency(
   link_with: static_library('core', core_sources,
     include_directories: root, link_with: core_libraries, dependencies: core_dependencies),
+  # AddressSanitizer's tables take 10 ms to relocate, and the tests start thousands of programs.
+  link_args: get_option('b_sanitize').contains('address') ? ['-no-pie'] : [],
   include_directories: root,
   dependencies: core_dependencies)

@@ -14,12 +14,20 @@ typedef struct {
     void (*fill_bfloat16)(wf_kernels *table); /* optional */
 } candidate;
 
-#ifdef __x86_64__
+/* The build option `kernels` may leave sets out, too. */
+#ifndef __x86_64__
+#define WF_WITHOUT_AVX2
+#define WF_WITHOUT_AVX512
+#endif
+
+#if !defined WF_WITHOUT_AVX2 || !defined WF_WITHOUT_AVX512
 static bool has_avx2(void)
 {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
+#endif
 
+#ifndef WF_WITHOUT_AVX512
 static bool has_avx512(void)
 {
     return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
@@ -34,19 +42,25 @@ static bool has_avx512_bf16(void)
 
 /* Those after "portable" are for checking, and run only if they are selected. */
 static const candidate candidates[] = {
-#ifdef __x86_64__
+#ifndef WF_WITHOUT_AVX512
     {"avx512_bf16", has_avx512_bf16, wf_avx512_f32_fill, wf_avx512_f64_fill,
      wf_avx512_bf16_f32_fill_bfloat16},
     {"avx512", has_avx512, wf_avx512_f32_fill, wf_avx512_f64_fill},
+#endif
+#ifndef WF_WITHOUT_AVX2
     {"avx2", has_avx2, wf_avx2_f32_fill, wf_avx2_f64_fill},
 #endif
+#ifndef WF_WITHOUT_PORTABLE
     {"portable", NULL, wf_portable_f32_fill, wf_portable_f64_fill},
-#ifdef __x86_64__
+#endif
+#ifndef WF_WITHOUT_AVX2
     {"avx2_emulated_bf16", has_avx2, wf_avx2_f32_fill, wf_avx2_f64_fill,
      wf_avx2_bf16_f32_fill_bfloat16},
 #endif
+#ifndef WF_WITHOUT_PORTABLE
     {"portable_emulated_bf16", NULL, wf_portable_f32_fill, wf_portable_f64_fill,
      wf_portable_bf16_f32_fill_bfloat16},
+#endif
     {"plain", NULL, wf_plain_f32_fill, wf_plain_f64_fill, wf_plain_f32_fill_bfloat16},
 };
 
