@@ -1,8 +1,6 @@
 #include "src/engine/rounds.h"
 
 enum {
-    /* Sums no longer than this, such as counts, losses and norms, are never rounded. */
-    MOST_EXACT_ELEMENTS = 1024,
     /* Up to this many elements times ranks, a second trip costs more than sending all to all. */
     MOST_REPEATED_ELEMENTS = 2048,
     /* From this size on, copying a parcel costs more than another message does. */
@@ -68,7 +66,8 @@ bool wf_operand_is_rounded(const wf_collective *c, int operand)
     const wf_value *x = c->step->in[operand]->value;
     return c->bfloat16 && reduces(c) && x->dtype == WF_FLOAT32 &&
            wf_operand_join(c, operand) == WF_MAP_ADD &&
-           wf_shape_count(&x->shape) > MOST_EXACT_ELEMENTS && c->algorithm != WF_ALL_REDUCE_NATIVE;
+           wf_shape_count(&x->shape) > WF_MOST_EXACT_ELEMENTS &&
+           c->algorithm != WF_ALL_REDUCE_NATIVE;
 }
 
 /* Whether each station of an all-reduce makes all the totals, so that none travels. */

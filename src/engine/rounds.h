@@ -48,6 +48,10 @@ static inline wf_dtype wf_operand_dtype(const wf_collective *c, int operand)
 wf_map_id wf_operand_join(const wf_collective *c, int operand);
 /* The way in which an operand is reduced. MPI is only given real sums between ranks. */
 wf_all_reduce wf_operand_algorithm(const wf_collective *c, int operand);
+
+/* Sums no longer than this, such as counts, losses and norms, are never rounded. */
+enum { WF_MOST_EXACT_ELEMENTS = 1024 };
+
 /* Whether it is a sum whose messages are rounded to bfloat16. */
 bool wf_operand_is_rounded(const wf_collective *c, int operand);
 

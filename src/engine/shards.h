@@ -58,10 +58,10 @@ typedef struct {
     bool wrap;             /* or else devices with no source get zeros */
 } wf_shards_move;
 
-typedef bool wf_collective(wf_shards *to, const wf_shards *from, const wf_shards_move *move,
-                           wf_error *err);
+typedef bool wf_shards_collective(wf_shards *to, const wf_shards *from, const wf_shards_move *move,
+                                  wf_error *err);
 
-wf_collective wf_shards_all_reduce, wf_shards_reduce_scatter, wf_shards_all_gather,
+wf_shards_collective wf_shards_all_reduce, wf_shards_reduce_scatter, wf_shards_all_gather,
     wf_shards_all_split, wf_shards_all_to_all, wf_shards_shift, wf_shards_halo, wf_shards_halo_sum;
 
 #endif

@@ -1,8 +1,8 @@
 /* Collectives by hand. Each only says how its value lies before and after. */
 #include <inttypes.h>
 
-#include "src/engine/cost.h"
-#include "src/engine/devices.h"
+#include "src/engine/engine.h"
+#include "src/engine/rounds.h"
 #include "src/engine/shards.h"
 #include "src/graph/build.h"
 
@@ -88,7 +88,7 @@ static bool go(journey *j, const wf_shards_move *move, const char *name, wf_erro
     j->executable = engine ? load(engine, j, err) : NULL;
     const bool ok = j->executable && wf_engine_run(engine, travel, j, err);
     for (int device = 0; ok && device < wf_device_count(&sharding); device++)
-        j->to->sent[device] = wf_routine_cost(j->executable->routine, device).sent_bytes;
+        j->to->sent[device] = wf_engine_traffic(engine, device).within_bytes;
     wf_engine_free(engine);
     return ok;
 }
@@ -140,6 +140,19 @@ static bool take_terms(journey *j, int axis, wf_spread spread, wf_error *err)
     j->arrival.along[axis] = (wf_share){spread, axis_at(j, axis)->name};
     j->departure.along[axis] = (wf_share){0};
     return require_reals(j, err);
+}
+
+static bool check_rounding(const journey *j, const wf_shards_move *move, wf_error *err)
+{
+    const wf_dtype dtype = wf_tensor_dtype(j->from->parts[0]);
+    const int64_t count = wf_shape_count(&j->whole);
+    if (!move->teamwork.bfloat16 ||
+        (move->reduction == WF_REDUCE_SUM && dtype == WF_FLOAT32 && count > WF_MOST_EXACT_ELEMENTS))
+        return true;
+    return wf_fail(err,
+                   "messages = \"bfloat16\" would have no effect on %s %s: only sums of more than "
+                   "%d float32 elements are rounded",
+                   wf_shape_text(&j->whole).text, wf_dtype_name(dtype), WF_MOST_EXACT_ELEMENTS);
 }
 
 static bool require_unsplit(const journey *j, const char *dim, wf_error *err)
@@ -199,7 +212,7 @@ bool wf_shards_all_reduce(wf_shards *to, const wf_shards *from, const wf_shards_
     j.negated = move->reduction == WF_REDUCE_MIN;
     for (int axis = 0; ok && axis < WF_MAX_MESH_AXES; axis++)
         ok = !wf_axes_has(move->axes, axis) || take_terms(&j, axis, spread, err);
-    return ok && go(&j, move, "all-reduce", err);
+    return ok && check_rounding(&j, move, err) && go(&j, move, "all-reduce", err);
 }
 
 bool wf_shards_reduce_scatter(wf_shards *to, const wf_shards *from, const wf_shards_move *move,
@@ -208,7 +221,8 @@ bool wf_shards_reduce_scatter(wf_shards *to, const wf_shards *from, const wf_sha
     const int axis = only_axis(from, move, err);
     journey j;
     return axis >= 0 && begin(&j, to, from, err) && take_terms(&j, axis, WF_PARTIAL_SUM, err) &&
-           leave_stripes(&j, axis, move->cut, err) && go(&j, move, "reduce-scatter", err);
+           leave_stripes(&j, axis, move->cut, err) && check_rounding(&j, move, err) &&
+           go(&j, move, "reduce-scatter", err);
 }
 
 bool wf_shards_all_gather(wf_shards *to, const wf_shards *from, const wf_shards_move *move,

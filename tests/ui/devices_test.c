@@ -118,6 +118,26 @@ static void reductions_stay_in_their_groups(void **state)
     assert_refuses(state, "m:split(square:int32()):all_reduce('x')", "these are int32");
 }
 
+/* 1 is lost beside 2^53, so the total shows the order of the sum. */
+static void the_algorithm_and_the_messages_are_chosen(void **state)
+{
+    assert_runs(state,
+                "m = mesh('x:4')\n"
+                "p = m:map(fill, {2^53, 1, 1, -2^53}, {i = 4})\n"
+                "long = m:map(function(i) return fill(i + 1 / 1024, {i = 2048}):float32() end,\n"
+                "  m:index())\n"
+                "rounded = long:all_reduce('x', {messages = 'bfloat16'})");
+    assert_gives(state, "p:all_reduce('x'):join()", "[1.0,1.0,1.0,1.0]");
+    assert_gives(state, "p:all_reduce('x', {all_reduce_alg = 'ring'}):join()", "[1.0,2.0,1.0,2.0]");
+    assert_gives(state, "long:all_reduce('x'):join():max()", "10.00390625");
+    assert_gives(state, "rounded:join():max()", "10.0");
+    /* A device's own term does not travel, and so keeps its fraction. */
+    assert_gives(state, "long:reduce_scatter('x', 'i', {messages = 'bfloat16'}):join():max()",
+                 "10.0009765625");
+    assert_refuses(state, "p:all_reduce('x', {messages = 'bfloat16'})", "would have no effect");
+    assert_refuses(state, "p:all_reduce('x', {all_reduce = 'rign'})", "did you mean 'ring'?");
+}
+
 static void stripes_are_gathered_split_and_exchanged(void **state)
 {
     assert_runs(state, SETUP " rows = m:split(square, 'row:x')");
@@ -220,6 +240,7 @@ int main(void)
         lua_test(map_takes_one_for_each_or_one_for_all),
         lua_test(results_are_split_as_the_arguments_were),
         lua_test(reductions_stay_in_their_groups),
+        lua_test(the_algorithm_and_the_messages_are_chosen),
         lua_test(stripes_are_gathered_split_and_exchanged),
         lua_test(a_shift_brings_zeros_or_wraps),
         lua_test(a_halo_sum_undoes_the_way_of_a_halo),

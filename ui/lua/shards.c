@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "src/run/teamwork.h"
 #include "ui/lua/modules.h"
 
 static void release(void *object)
@@ -199,7 +200,7 @@ static const char *optional_name(lua_State *L, int index)
     return lua_isnoneornil(L, index) ? NULL : wf_lua_check_name(L, index);
 }
 
-static int run(lua_State *L, wf_collective *collective, const wf_shards_move *move)
+static int run(lua_State *L, wf_shards_collective *collective, const wf_shards_move *move)
 {
     wf_shards *result = wf_lua_hold_shards(L);
     wf_error err = {0};
@@ -224,22 +225,40 @@ static wf_reduction check_reduction(lua_State *L, const char *name)
     raise_in_method(L, &err);
 }
 
+/* Reads how to reduce; and, if the collective has an `op`, to what. */
+static void read_reduction(lua_State *L, int index, bool has_op, wf_shards_move *move)
+{
+    wf_arrangement asked = {0};
+    const char *alias = NULL;
+    const char *op = "sum";
+    const wf_lua_option options[] = {
+        {"all_reduce", WF_LUA_STRING, &asked.all_reduce},
+        {"all_reduce_alg", WF_LUA_STRING, &alias},
+        {"messages", WF_LUA_STRING, &asked.messages},
+        {"op", WF_LUA_STRING, &op},
+    };
+    wf_lua_read_options(L, index, options, WF_COUNT(options) - !has_op);
+    if (alias && asked.all_reduce)
+        wf_lua_fail(L, "all_reduce and all_reduce_alg are the same option; give one of them");
+    asked.all_reduce = alias ? alias : asked.all_reduce;
+    move->reduction = check_reduction(L, op);
+    wf_error err = {0};
+    if (!wf_teamwork_read(&asked, &move->teamwork, &err))
+        raise_in_method(L, &err);
+}
+
 static int l_all_reduce(lua_State *L)
 {
     wf_shards_move move = check_move(L, 3);
-    const char *op = "sum";
-    const wf_lua_option options[] = {
-        {"op", WF_LUA_STRING, &op},
-    };
-    wf_lua_read_options(L, 3, options, WF_COUNT(options));
-    move.reduction = check_reduction(L, op);
+    read_reduction(L, 3, true, &move);
     return run(L, wf_shards_all_reduce, &move);
 }
 
 static int l_reduce_scatter(lua_State *L)
 {
-    wf_shards_move move = check_move(L, 3);
+    wf_shards_move move = check_move(L, 4);
     move.cut = wf_lua_check_name(L, 3);
+    read_reduction(L, 4, false, &move);
     return run(L, wf_shards_reduce_scatter, &move);
 }
 
@@ -300,11 +319,12 @@ static const wf_lua_function methods[] = {
     {"sent", l_sent, "p:sent()",
      "The list of the bytes that each device sent in the collective that made these shards.",
      STRIPES ":all_gather('data'):sent()"},
-    {"all_reduce", l_all_reduce, "p:all_reduce(axis, {op})",
+    {"all_reduce", l_all_reduce, "p:all_reduce(axis, {op, all_reduce, messages})",
      "Gives each device the sum of what its group holds. A group is the devices that differ only "
-     "along the axis, or along a list of axes. `op` may be \"max\" or \"min\".",
+     "along the axis, or along a list of axes. `op` may be \"max\" or \"min\". `all_reduce` "
+     "chooses the algorithm and `messages` their type, as in a run.",
      "mesh('data:2;model:2'):place{1, 2, 3, 4}:all_reduce('model')"},
-    {"reduce_scatter", l_reduce_scatter, "p:reduce_scatter(axis, dim)",
+    {"reduce_scatter", l_reduce_scatter, "p:reduce_scatter(axis, dim, {all_reduce, messages})",
      "Sums as all_reduce does, but gives each device only its stripe of `dim`.",
      "mesh('data:2'):split(" MATRIX "):reduce_scatter('data', 'row')"},
     {"all_gather", l_all_gather, "p:all_gather(axis, dim)",
