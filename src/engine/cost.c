@@ -33,6 +33,8 @@ static double expected_share(const wf_program *program, const wf_step *step, int
 static double kernel_flops(const wf_task *task)
 {
     const wf_step *step = task->step;
+    if (task->passes_by)
+        return 0;
     if (step->node->op->cost)
         return step->node->op->cost(&task->call);
     int64_t largest = 0;

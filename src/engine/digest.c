@@ -29,6 +29,7 @@ static void add_buffer(uint64_t *digest, const wf_buffer *buffer)
     add_shape(digest, &buffer->value->shape);
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
         add_number(digest, buffer->placement.along[axis].spread);
+        add_number(digest, buffer->placement.along[axis].owner);
         add_name(digest, buffer->placement.along[axis].dim);
     }
 }

@@ -134,8 +134,11 @@ bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, w
     bool ok = starts && values && writes;
     if (ok) {
         const int count = list_initial_writes(g, starts, values, writes);
-        const wf_request request = {
-            .graph = starts, .writes = writes, .write_count = count, .writes_early = true};
+        const wf_request request = {.graph = starts,
+                                    .writes = writes,
+                                    .write_count = count,
+                                    .writes_early = true,
+                                    .original = g};
         ok = run_initial_writes(engine, &request, seed, err);
     }
     wf_graph_free(starts);

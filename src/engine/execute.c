@@ -32,6 +32,13 @@ static void run_ragged_kernel(wf_task *task)
     op->kernel(&task->call);
 }
 
+static void pass_by(const wf_task *task)
+{
+    const bool is_maximum = task->step->node->op->flags & WF_OP_REDUCES_MAX;
+    for (int i = 0; i < task->step->out_count; i++)
+        wf_view_fill(&task->call.out[i], is_maximum ? -INFINITY : 0);
+}
+
 /* Any task but a plain kernel. */
 static bool run_task(wf_device *device, const wf_routine *routine, wf_task *task, int64_t position)
 {
@@ -39,7 +46,10 @@ static bool run_task(wf_device *device, const wf_routine *routine, wf_task *task
         return false;
     switch (task->step->kind) {
     case WF_STEP_KERNEL:
-        run_ragged_kernel(task);
+        if (task->passes_by)
+            pass_by(task);
+        else
+            run_ragged_kernel(task);
         return true;
     case WF_STEP_COPY:
         wf_view_copy(task->call.out, task->call.in);

@@ -13,6 +13,7 @@ typedef struct {
     int64_t first_step;
     int64_t last_step;
     int64_t offset;
+    const wf_placement *placement; /* of the first */
 } block;
 
 typedef struct {
@@ -66,7 +67,8 @@ static int64_t bytes_of(const planner *p, const wf_buffer *buffer)
 static void take_memory(planner *p, const wf_buffer *buffer)
 {
     block *taken = &p->blocks[p->block_count++];
-    *taken = (block){bytes_of(p, buffer), p->position, p->last_step[buffer->id]};
+    *taken = (block){bytes_of(p, buffer), p->position, p->last_step[buffer->id],
+                     .placement = &buffer->placement};
     p->homes[buffer->id] = taken;
 }
 
@@ -204,6 +206,20 @@ static int compare_largest_first(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
+/* Whether some device needs both at once. None needs what two different owners have. */
+static bool clash(const block *a, const block *b)
+{
+    if (a->first_step > b->last_step || b->first_step > a->last_step)
+        return false;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
+        const wf_share *in_a = &a->placement->along[axis];
+        const wf_share *in_b = &b->placement->along[axis];
+        if (in_a->spread == WF_OWNED && in_b->spread == WF_OWNED && in_a->owner != in_b->owner)
+            return false;
+    }
+    return true;
+}
+
 /* Gives the block after the first `placed`, which are sorted by offset, the lowest gap that is free
  * for all its life. That is also the likeliest to be in the cache. */
 static void place_block(block **order, int64_t placed)
@@ -211,7 +227,7 @@ static void place_block(block **order, int64_t placed)
     block *next = order[placed];
     int64_t i = 0;
     for (; i < placed && order[i]->offset < next->offset + next->bytes; i++)
-        if (order[i]->first_step <= next->last_step && next->first_step <= order[i]->last_step)
+        if (clash(order[i], next))
             next->offset = wf_max_i64(next->offset, order[i]->offset + order[i]->bytes);
     while (i > 0 && order[i - 1]->offset > next->offset)
         i--;

@@ -100,6 +100,16 @@ static const char *role_of(const wf_value *x)
     return wf_value_is_trainable(x) ? "weight" : "state";
 }
 
+static json_t *describe_owner(const wf_sharding *sharding, const wf_placement *placement)
+{
+    json_t *coordinates = json_object();
+    for (int axis = 0; axis < sharding->mesh.rank; axis++)
+        if (placement->along[axis].spread == WF_OWNED)
+            json_object_set_new(coordinates, sharding->mesh.dims[axis].name,
+                                json_integer(placement->along[axis].owner));
+    return coordinates;
+}
+
 static json_t *describe_tensor(const wf_sharding *sharding, const wf_buffer *buffer)
 {
     const wf_value *x = buffer->value;
@@ -111,9 +121,10 @@ static json_t *describe_tensor(const wf_sharding *sharding, const wf_buffer *buf
         json_t **list = &splits[wf_axes_has(buffer->shared, axis)];
         *list = append(*list, describe_split(x->shape.dims[i], sharding->mesh.dims[axis]));
     }
-    return json_pack("{ss ss ss so so so}", "name", wf_value_name(x), "role", role_of(x), "dtype",
-                     wf_dtype_name(x->dtype), "shape", wf_shape_save(&x->shape), "split", splits[0],
-                     "shared", splits[1]);
+    return json_pack("{ss ss ss so so so so}", "name", wf_value_name(x), "role", role_of(x),
+                     "dtype", wf_dtype_name(x->dtype), "shape", wf_shape_save(&x->shape), "split",
+                     splits[0], "shared", splits[1], "owner",
+                     describe_owner(sharding, &buffer->placement));
 }
 
 static json_t *describe_tensors(const subject *s)
@@ -122,6 +133,28 @@ static json_t *describe_tensors(const subject *s)
     for (int64_t i = 0; i < s->tensors.count; i++)
         tensors = append(tensors, describe_tensor(s->sharding, s->tensors.items[i]));
     return tensors;
+}
+
+static void add_owners(json_t *owners, const wf_program *program)
+{
+    for (int64_t i = 0; i < program->buffers.count; i++) {
+        const wf_buffer *buffer = program->buffers.items[i];
+        const wf_value *x = buffer->value;
+        const wf_mark mark = wf_mark_of(x);
+        if (mark.work > 0 && buffer->shared & wf_owned_axes(&buffer->placement))
+            json_object_set_new(owners, mark.group,
+                                json_pack("{so sI}", "coordinates",
+                                          describe_owner(&program->sharding, &buffer->placement),
+                                          "numbers", (json_int_t)wf_shape_count(&x->shape)));
+    }
+}
+
+static json_t *describe_owners(const subject *s)
+{
+    json_t *owners = json_object();
+    for (int i = 0; i < s->count; i++)
+        add_owners(owners, s->executables[i]->routine->program);
+    return owners;
 }
 
 static void explain_halo(wf_text *why, wf_share share)
@@ -144,8 +177,12 @@ static void explain_axis(wf_text *why, wf_share from, wf_share to)
         wf_text_add(why, ", ");
     if (wf_share_has_halo(from) || wf_share_has_halo(to))
         explain_halo(why, wf_share_has_halo(from) ? from : to);
+    else if (from.spread == WF_OWNED)
+        wf_text_add(why, "needed beyond its owner");
     else if (from.spread != WF_SPLIT)
         wf_text_add(why, "%s over %s", from.spread == WF_PARTIAL_MAX ? "maximum" : "sum", from.dim);
+    else if (to.spread == WF_OWNED)
+        wf_text_add(why, "split by %s, needed by its owner", from.dim);
     else if (to.spread == WF_SPLIT)
         wf_text_add(why, "split by %s, needed by %s", from.dim, to.dim);
     else
@@ -210,10 +247,10 @@ static json_t *describe_collective(const wf_routine *routine, int64_t position, 
     json_t *tensors = json_array();
     for (int i = 0; i < task->step->in_count; i++)
         tensors = append(tensors, describe_operand(task, i));
-    return json_pack("{ss so sI sI sb so}", "kind", wf_meeting_name(task->step), "axes", axes,
+    return json_pack("{ss so sI sI sb si so}", "kind", wf_meeting_name(task->step), "axes", axes,
                      "times", (json_int_t)times, "sent_bytes",
                      (json_int_t)wf_step_sent_bytes(routine, position, device), "bound",
-                     task->rows != NULL, "tensors", tensors);
+                     task->rows != NULL, "pack", task->step->pack, "tensors", tensors);
 }
 
 static json_t *add_collectives(json_t *list, const wf_routine *routine, int64_t times)
@@ -250,10 +287,10 @@ static json_t *describe(const subject *s, wf_error *err)
     for (int i = 0; (text = wf_executable_warning(s->executables[0], i)); i++)
         warnings = append(warnings, json_string(text));
     json_t *plan =
-        json_pack("{so so so so so so so}", "mesh", take_string(wf_mesh_text(s->sharding, err)),
+        json_pack("{so so so so so so so so}", "mesh", take_string(wf_mesh_text(s->sharding, err)),
                   "layout", take_string(wf_layout_text(s->sharding, err)), "devices", devices,
-                  "tensors", describe_tensors(s), "collectives", collectives, "memory",
-                  describe_memory(&s->need), "warnings", warnings);
+                  "tensors", describe_tensors(s), "owners", describe_owners(s), "collectives",
+                  collectives, "memory", describe_memory(&s->need), "warnings", warnings);
     if (!plan)
         wf_error_set(err, WF_FAILED, "writing the plan: a name is not UTF-8, or memory ran out");
     return plan;

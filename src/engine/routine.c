@@ -46,6 +46,9 @@ static bool prepare_kernel(wf_instance *instance, wf_task *task, wf_error *err)
     task->call.plan = wf_arena_alloc(&instance->arena, 1, op->plan_bytes, err);
     if (!task->call.plan)
         return false;
+    task->passes_by = wf_step_passes_by(instance->routine->program, task->step, instance->device);
+    if (task->passes_by)
+        return true;
     const int64_t scratch = op->prepare ? op->prepare(&task->call) : 0;
     if (task->step->chain) /* Its tiles are what runs; this plan only gives the cost. */
         return true;

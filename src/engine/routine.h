@@ -30,6 +30,7 @@ typedef struct {
     wf_groups *rows; /* for each operand, if any is ragged; `counts` is NULL for the others */
     wf_tiles *tiles; /* at the first step of a chain, which runs all of it */
     wf_post *post;   /* of a collective whose group has members in other ranks */
+    bool passes_by;  /* as wf_step_passes_by says; its plan is then not prepared */
 } wf_task;
 
 /* A device's seconds in something, over all its calls. */

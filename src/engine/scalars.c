@@ -161,7 +161,8 @@ static bool spell_product(spelling *s)
 static bool spell_step(spelling *s, const wf_task *task)
 {
     const wf_step *step = task->step;
-    if ((step->kind != WF_STEP_KERNEL && step->kind != WF_STEP_COPY) || !begin(s, task))
+    if ((step->kind != WF_STEP_KERNEL && step->kind != WF_STEP_COPY) || task->passes_by ||
+        !begin(s, task))
         return false;
     if (step->kind == WF_STEP_COPY) /* of all, as a stripe would have had another size */
         return spell_map(s, MOVE);

@@ -65,9 +65,12 @@ static bool allocate_slices(wf_engine *engine, wf_stored_variable *variable, wf_
     variable->slices = wf_alloc_array(devices, sizeof *variable->slices, err);
     if (!variable->slices)
         return false;
-    const wf_view largest = slice_of(engine, variable, devices - 1);
-    if (!wf_claim_memory(engine,
-                         wf_view_bytes(&largest) * (engine->local.end - engine->local.first), err))
+    int64_t bytes = 0;
+    for (int i = engine->local.first; i < engine->local.end; i++) {
+        const wf_view slice = slice_of(engine, variable, i);
+        bytes += wf_view_bytes(&slice);
+    }
+    if (!wf_claim_memory(engine, bytes, err))
         return false;
     for (int i = engine->local.first; i < engine->local.end; i++) {
         const wf_view slice = slice_of(engine, variable, i);

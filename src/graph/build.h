@@ -81,10 +81,28 @@ wf_value *wf_where(wf_graph *g, wf_value *condition, wf_value *a, wf_value *b);
 /* To a whole-number type it rounds and saturates. */
 wf_value *wf_cast(wf_graph *g, wf_value *x, wf_dtype dtype);
 wf_value *wf_stop_gradient(wf_graph *g, wf_value *x);
-/* The same values. But devices that the layout would give copies each take a stripe, and so divide
- * the work that follows from it. A variable that starts from such a value is kept in stripes. */
-wf_value *wf_shared(wf_graph *g, wf_value *x);
-bool wf_value_is_shared(const wf_value *x);
+
+/* Marks. They change no value, but say how devices that the layout would give copies of it divide
+ * the work that follows from it. A variable that starts from a marked value is kept that way. */
+
+typedef enum {
+    WF_MARK_NONE,
+    WF_MARK_SHARED, /* each takes a stripe; or one takes all, if the teamwork has owners */
+    WF_MARK_SMALL,  /* each keeps its copy; or one takes all, likewise */
+    WF_MARK_OWNED,  /* one takes all, whatever the teamwork: for work that needs it whole */
+} wf_mark_kind;
+
+typedef struct {
+    wf_mark_kind kind;
+    const char *group; /* values of one group have one owner */
+    double work;       /* owners are balanced by the most of this in each group */
+} wf_mark;
+
+/* With WF_MARK_NONE it gives `x`. */
+wf_value *wf_marked(wf_graph *g, wf_value *x, wf_mark mark);
+wf_mark wf_mark_of(const wf_value *x);
+/* Marks it as WF_MARK_SHARED, with its elements as its work, unless it has a mark. */
+wf_value *wf_shared(wf_graph *g, wf_value *x, const char *group);
 
 /* Arrangement */
 

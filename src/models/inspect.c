@@ -5,6 +5,7 @@
 #include "src/models/phase.h"
 #include "src/models/train.h"
 #include "src/run/precision.h"
+#include "src/run/teamwork.h"
 
 static bool prepare(wf_phase *phase, wf_engine *engine, const wf_config *config, wf_error *err)
 {
@@ -34,6 +35,8 @@ json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
                        prepare(&evaluation, engine, config, err);
     json_t *plan = ready ? wf_phases_plan(&training, &evaluation, engine, config, err) : NULL;
     if (plan) {
+        json_object_set_new(plan, "teamwork",
+                            json_string(wf_teamwork_text(&sharding.teamwork).text));
         add_precision(plan, config, watcher);
         wf_warn_of_idle_settings(watcher, config);
     }

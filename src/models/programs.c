@@ -97,7 +97,7 @@ static wf_value *sum_over_step(const builder *b, const char *name, wf_value *x)
     wf_graph *g = b->g;
     wf_value *zeros = wf_fill(g, wf_graph_real(g), &x->shape, 0);
     wf_value *sum = wf_variable(g, wf_format(WF_SCRATCH_PREFIX "%s", name).text,
-                                wf_value_is_shared(x) ? wf_shared(g, zeros) : zeros, false);
+                                wf_marked(g, zeros, wf_mark_of(x)), false);
     /* Not a product with 0, through which a NaN of an earlier step would last. */
     wf_value *kept = wf_where(g, b->keeps, sum, wf_scalar(g, 0));
     const wf_write write = {sum, wf_add(g, kept, as_real(b, x))};
@@ -111,7 +111,7 @@ static wf_value *mean_over_step(const builder *b, const char *name, wf_value *x)
     if (!b->keeps || !x)
         return x;
     wf_value *term = wf_mul(b->g, as_real(b, x), b->weight);
-    wf_value *sum = sum_over_step(b, name, wf_value_is_shared(x) ? wf_shared(b->g, term) : term);
+    wf_value *sum = sum_over_step(b, name, wf_marked(b->g, term, wf_mark_of(x)));
     return wf_cast(b->g, per_weight(b, sum, b->total), x->dtype);
 }
 
@@ -217,7 +217,7 @@ static bool add_optimizer(builder *b, wf_value *loss)
         return false;
     wf_gradients(b->g, &loss, NULL, 1, weights, count, b->gradients);
     for (int i = 0; i < count; i++)
-        b->gradients[i] = wf_shared(b->g, b->gradients[i]);
+        b->gradients[i] = wf_shared(b->g, b->gradients[i], wf_value_name(weights[i]));
     for (int i = 0; i < count; i++)
         b->gradients[i] = mean_over_step(
             b, wf_format("gradient/%s", wf_value_name(weights[i])).text, b->gradients[i]);

@@ -120,6 +120,8 @@ void wf_step_adafactor(const wf_stepping *s, wf_value *weight, wf_value *gradien
     if (o.beta1 > 0)
         move = moving_average(s, "move", weight, move, wf_step_number(s, 1 - o.beta1));
     if (decay > 0)
-        move = wf_add(g, move, wf_step_times(s, wf_shared(g, weight), wf_scale(g, s->rate, decay)));
+        move = wf_add(g, move,
+                      wf_step_times(s, wf_shared(g, weight, wf_value_name(weight)),
+                                    wf_scale(g, s->rate, decay)));
     wf_step_assign(s, weight, wf_sub(g, weight, move));
 }

@@ -30,7 +30,8 @@ wf_value *wf_step_slot(const wf_stepping *s, const char *kind, const wf_value *w
     const wf_phrase name = wf_format(WF_OPTIMIZER_PREFIX "%s/%s", kind, wf_value_name(weight));
     wf_value *zeros = wf_fill(s->g, weight->dtype, shape, 0);
     const bool is_large = shape->rank == weight->shape.rank;
-    return wf_variable(s->g, name.text, is_large ? wf_shared(s->g, zeros) : zeros, false);
+    const wf_mark mark = {is_large ? WF_MARK_SHARED : WF_MARK_SMALL, wf_value_name(weight)};
+    return wf_variable(s->g, name.text, wf_marked(s->g, zeros, mark), false);
 }
 
 wf_value *wf_step_assign(const wf_stepping *s, wf_value *variable, wf_value *value)
@@ -133,11 +134,13 @@ static void update_weights(wf_stepping *s, wf_value *const *weights, wf_value **
     wf_graph *g = s->g;
     const bool decouples = wf_optimizer_decouples(s->config);
     for (int i = 0; i < count; i++)
-        gradients[i] = wf_shared(g, gradients[i]);
+        gradients[i] = wf_shared(g, gradients[i], wf_value_name(weights[i]));
     for (int i = 0; i < count && !decouples; i++) {
         const double decay = decay_of(s->config, weights[i]);
-        if (decay > 0)
-            gradients[i] = wf_add(g, gradients[i], wf_scale(g, wf_shared(g, weights[i]), decay));
+        if (decay == 0)
+            continue;
+        wf_value *weight = wf_shared(g, weights[i], wf_value_name(weights[i]));
+        gradients[i] = wf_add(g, gradients[i], wf_scale(g, weight, decay));
     }
     s->update->grad_norm = global_norm(g, gradients, count);
     s->rate = wf_input(g, WF_OPTIMIZER_RATE, WF_FLOAT64, WF_SCALAR);

@@ -87,6 +87,7 @@ bool wf_extend_step(wf_lowering *l, wf_step *step, const wf_buffer *from, const 
     longer.in[count] = from;
     longer.out[count] = to;
     longer.axes = step->axes;
+    longer.pack = step->pack;
     *step = longer;
     return true;
 }
@@ -118,6 +119,11 @@ bool wf_emit(wf_lowering *l, const wf_step *step)
     return true;
 }
 
+bool wf_goes_in_pack(const wf_lowering *l, wf_step_kind kind)
+{
+    return l->packing && (kind == WF_STEP_REDUCE_SCATTER || kind == WF_STEP_ALL_REDUCE);
+}
+
 const wf_buffer *wf_emit_move(wf_lowering *l, wf_step_kind kind, wf_axes axes,
                               const wf_buffer *from, const wf_buffer *to)
 {
@@ -125,6 +131,7 @@ const wf_buffer *wf_emit_move(wf_lowering *l, wf_step_kind kind, wf_axes axes,
     if (!from || !to || !step.in)
         return NULL;
     step.axes = axes;
+    step.pack = wf_goes_in_pack(l, kind);
     step.in[0] = from;
     step.out[0] = to;
     return wf_emit(l, &step) ? to : NULL;

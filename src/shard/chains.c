@@ -37,6 +37,9 @@ static bool is_product(const wf_step *step)
 /* Kernels with one float64 result, which do not ask where in the whole their rows lie. */
 static bool may_join_a_chain(const wf_step *step)
 {
+    for (int i = 0; i < step->in_count; i++)
+        if (wf_owned_axes(&step->in[i]->placement))
+            return false;
     return step->kind == WF_STEP_KERNEL && step->out_count == 1 &&
            step->out[0]->value->dtype == WF_FLOAT64 &&
            (is_map(step) || is_reduction(step) || is_product(step) || is(step, "gather") ||

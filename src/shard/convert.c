@@ -19,7 +19,7 @@ static int cost_along(wf_share have, wf_share wanted)
 {
     if (have.spread == WF_REPLICATED)
         return 1;
-    if (have.spread != WF_SPLIT)
+    if (!wf_share_is_divided(have))
         return 100;
     return wf_share_equal(have, without_halo(wanted)) ? 5 : 10;
 }
@@ -64,7 +64,8 @@ static void include_axis(move *m, int axis, wf_share share)
 /* A dimension is never split along two axes at once, even on the way. */
 static bool can_split(const wf_placement *now, wf_share wanted)
 {
-    return without_halo(wanted).spread == WF_SPLIT && wf_placement_axis(now, wanted.dim) < 0;
+    return wanted.spread == WF_OWNED ||
+           (without_halo(wanted).spread == WF_SPLIT && wf_placement_axis(now, wanted.dim) < 0);
 }
 
 static move add_halos(const wf_placement *now)
@@ -89,7 +90,7 @@ static move reduce_scatter(const wf_placement *now, const wf_placement *target)
 {
     move m = {WF_STEP_REDUCE_SCATTER, 0, *now};
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
-        if (now->along[axis].spread == WF_PARTIAL_SUM && target->along[axis].spread == WF_SPLIT &&
+        if (now->along[axis].spread == WF_PARTIAL_SUM && wf_share_is_divided(target->along[axis]) &&
             can_split(now, target->along[axis]))
             include_axis(&m, axis, target->along[axis]);
     return m;
@@ -108,7 +109,9 @@ static move all_to_all(const wf_placement *now, const wf_placement *target)
 {
     move m = {WF_STEP_ALL_TO_ALL, 0, *now};
     for (int axis = 0; !m.axes && axis < WF_MAX_MESH_AXES; axis++)
-        if (now->along[axis].spread == WF_SPLIT && can_split(now, target->along[axis]))
+        if (wf_share_is_divided(now->along[axis]) &&
+            !wf_share_equal(now->along[axis], target->along[axis]) &&
+            can_split(now, target->along[axis]))
             include_axis(&m, axis, without_halo(target->along[axis]));
     return m;
 }
@@ -129,7 +132,7 @@ static move all_gather(const wf_placement *now, const wf_placement *target)
     move m = {WF_STEP_ALL_GATHER, 0, *now};
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
         if (!wf_share_equal(now->along[axis], target->along[axis]) &&
-            now->along[axis].spread == WF_SPLIT)
+            wf_share_is_divided(now->along[axis]))
             include_axis(&m, axis, (wf_share){0});
     return m;
 }
@@ -166,14 +169,16 @@ static bool is_full(const wf_step *step)
 /* Values that are ready at the same time share a reduction or an exchange of halos, and so its
  * barriers: all the gradients of a step, say. Returns the position of one that `from` can join, or
  * -1. */
-static int64_t joinable_step(const wf_steps *steps, const wf_buffer *from, const move *m)
+static int64_t joinable_step(const wf_lowering *l, const wf_buffer *from, const move *m)
 {
+    const wf_step *steps = l->program->steps.items;
+    const int pack = wf_goes_in_pack(l, m->kind);
     if (m->kind != WF_STEP_ALL_REDUCE && m->kind != WF_STEP_REDUCE_SCATTER &&
         m->kind != WF_STEP_HALO && m->kind != WF_STEP_HALO_SUM)
         return -1;
-    for (int64_t i = steps->count - 1; i >= from->ready_after; i--)
-        if (steps->items[i].kind == m->kind && steps->items[i].axes == m->axes)
-            return is_full(&steps->items[i]) ? -1 : i;
+    for (int64_t i = l->program->steps.count - 1; i >= from->ready_after; i--)
+        if (steps[i].kind == m->kind && steps[i].axes == m->axes && steps[i].pack == pack)
+            return !pack && is_full(&steps[i]) ? -1 : i;
     return -1;
 }
 
@@ -214,9 +219,15 @@ static bool takes_stretch_of_variable(const wf_buffer *from, const move *m)
     return true;
 }
 
+/* An owner has its copy already, and the others need none. */
+static bool only_drops_copies(const move *m)
+{
+    return m->kind == WF_STEP_COPY && (m->axes & ~wf_owned_axes(&m->placement)) == 0;
+}
+
 static const wf_buffer *make_move(wf_lowering *l, const wf_buffer *from, const move *m)
 {
-    if (takes_stretch_of_constant(from, m))
+    if (only_drops_copies(m) || takes_stretch_of_constant(from, m))
         return wf_add_alias(l, from->value, &m->placement, from);
     if (takes_stretch_of_variable(from, m)) {
         wf_buffer *stripe = wf_add_alias(l, from->value, &m->placement, from);
@@ -225,7 +236,7 @@ static const wf_buffer *make_move(wf_lowering *l, const wf_buffer *from, const m
         return stripe;
     }
     wf_buffer *to = wf_add_version(l, WF_BUFFER_WORK, from->value, &m->placement);
-    const int64_t position = to ? joinable_step(&l->program->steps, from, m) : -1;
+    const int64_t position = to ? joinable_step(l, from, m) : -1;
     if (position >= 0)
         return join_step(l, position, from, to);
     return wf_emit_move(l, m->kind, m->axes, from, to);

@@ -63,7 +63,8 @@ static bool place_all_reduce(joiner *j)
     wf_step joined = j->held[0];
     int64_t kept = 0;
     for (const wf_step *step = j->held + 1; step < j->held + j->held_count; step++) {
-        const bool joins = step->kind == joined.kind && step->axes == joined.axes;
+        const bool joins =
+            step->kind == joined.kind && step->axes == joined.axes && step->pack == joined.pack;
         if (!joins || !is_ready(j, step)) {
             j->held[kept++] = *step;
             continue;

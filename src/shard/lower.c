@@ -100,8 +100,8 @@ static bool lower_graph(wf_lowering *l, wf_value *const *roots, int count)
         if (wf_node_is_used(wf_graph_node(g, id), uses))
             ok = wf_lower_node(l, wf_graph_node(g, id)) &&
                  wf_lower_early_write(l, wf_graph_node(g, id));
-    ok = ok && wf_lower_results(l) && wf_join_all_reduces(l) && put_setup_first(l) &&
-         wf_remake_cheap_values(l) && wf_form_chains(l);
+    ok = ok && wf_lower_results(l) && wf_join_all_reduces(l) && wf_pack_gradients(l) &&
+         put_setup_first(l) && wf_remake_cheap_values(l) && wf_form_chains(l);
     free(uses);
     free(l->setup.items);
     free(l->updates.items);
@@ -122,7 +122,8 @@ static bool lower_request(wf_lowering *l, const wf_request *request)
 {
     int count = 0;
     wf_value **roots = list_roots(l, request, &count);
-    if (!roots || !check_request(request, roots, count, l->err))
+    if (!roots || !check_request(request, roots, count, l->err) ||
+        !wf_choose_owners(l, request->original ? request->original : request->graph))
         return false;
     l->program->graph = rewrite_graph(l, request->graph, roots, count);
     return l->program->graph && restate_request(l, request, roots) &&
@@ -136,7 +137,9 @@ wf_program *wf_lower(const wf_request *request, const wf_sharding *sharding, wf_
         return NULL;
     program->sharding = *sharding;
     wf_lowering l = {.program = program, .sharding = &program->sharding, .err = err};
-    if (lower_request(&l, request))
+    const bool ok = lower_request(&l, request);
+    free(l.owners.items);
+    if (ok)
         return program;
     wf_program_free(program);
     return NULL;

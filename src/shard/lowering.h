@@ -3,7 +3,15 @@
 #ifndef WF_SHARD_LOWERING_H
 #define WF_SHARD_LOWERING_H
 
+#include "src/graph/build.h"
 #include "src/shard/program.h"
+
+/* A group of marked values, and its owner among the devices along some axes. */
+typedef struct {
+    wf_mark mark;
+    wf_axes axes;
+    int member;
+} wf_ownership;
 
 typedef struct {
     wf_program *program;
@@ -14,6 +22,8 @@ typedef struct {
     wf_buffer **versions; /* by value; the first is as its node made it */
     wf_steps setup;       /* these go before the program's steps, */
     wf_steps updates;     /* and these, which write variables, after the guard */
+    WF_LIST(wf_ownership) owners;
+    bool packing; /* a gradient is being summed, and the teamwork asks for packs */
 } wf_lowering;
 
 /* buffers.c */
@@ -35,6 +45,7 @@ wf_step wf_new_step(wf_lowering *l, wf_step_kind kind, int in_count, int out_cou
 bool wf_extend_step(wf_lowering *l, wf_step *step, const wf_buffer *from, const wf_buffer *to);
 /* Adds it to the program, or to the setup if it gives the same in every call. */
 bool wf_emit(wf_lowering *l, const wf_step *step);
+bool wf_goes_in_pack(const wf_lowering *l, wf_step_kind kind);
 /* Emits a step from one buffer to another, and returns the second. */
 const wf_buffer *wf_emit_move(wf_lowering *l, wf_step_kind kind, wf_axes axes,
                               const wf_buffer *from, const wf_buffer *to);
@@ -59,6 +70,26 @@ bool wf_join_all_reduces(wf_lowering *l);
 
 bool wf_lower_node(wf_lowering *l, const wf_node *node);
 
+/* owners.c */
+
+typedef struct {
+    double size;
+    int bin;
+} wf_load;
+
+/* Puts each load, the largest first, in the bin that then has least. `totals` is by bin. */
+void wf_deal_evenly(wf_load *loads, int64_t count, double *totals, int bins);
+/* Fills in the lowering's owners from all the marks of a graph, even those that it will not meet.
+ */
+bool wf_choose_owners(wf_lowering *l, const wf_graph *g);
+/* Changes where the layout puts a value as its mark asks, and returns the axes that it changed. */
+wf_axes wf_follow_mark(const wf_lowering *l, const wf_value *x, wf_placement *placement);
+
+/* packs.c */
+
+/* Cuts the finished steps that have a `pack` into the packs, and numbers those. */
+bool wf_pack_gradients(wf_lowering *l);
+
 /* remake.c */
 
 /* Repeats cheap steps of the finished program, where that frees their results at its fullest. */
@@ -79,8 +110,8 @@ bool wf_lower_results(wf_lowering *l);
 /* Cuts a placement into stripes along the axes where it is replicated, as far as the shape has
  * dimensions for them, and returns those axes. All programs make the same choice. */
 wf_axes wf_share_out(const wf_sharding *sharding, const wf_shape *shape, wf_placement *placement);
-/* Divides a node's work along idle axes as its inputs are shared out, and returns those axes. It
- * leaves those along which `lazy` says that terms pass through the node. */
+/* Divides a node's work along idle axes as its inputs are shared out or owned, and returns those
+ * axes. It leaves those along which `lazy` says that terms pass through the node. */
 wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, const wf_placement *lazy,
                       wf_division *division);
 

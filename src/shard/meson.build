@@ -9,6 +9,8 @@ core_sources += files(
   'lower.c',
   'mesh.c',
   'nodes.c',
+  'owners.c',
+  'packs.c',
   'passes.c',
   'placement.c',
   'program.c',

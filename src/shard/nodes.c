@@ -13,8 +13,7 @@ static bool lower_leaf(wf_lowering *l, const wf_value *x, wf_buffer_kind kind)
         return false;
     if (kind == WF_BUFFER_INPUT && l->request.arrival)
         placement = *l->request.arrival;
-    const wf_axes shared =
-        wf_value_is_shared(x) ? wf_share_out(l->sharding, &x->shape, &placement) : 0;
+    const wf_axes shared = wf_follow_mark(l, x, &placement);
     wf_buffer *buffer = wf_add_version(l, kind, x, &placement);
     if (!buffer)
         return false;
@@ -32,10 +31,14 @@ static bool add_view(wf_lowering *l, const wf_node *view, const wf_placement *fr
     return alias != NULL;
 }
 
-static bool lower_shared(wf_lowering *l, const wf_node *node, wf_placement placement)
+static bool lower_mark(wf_lowering *l, const wf_node *node, wf_placement placement)
 {
-    const wf_axes shared = wf_share_out(l->sharding, &node->outputs->shape, &placement);
-    return add_view(l, node, &placement, &placement, shared);
+    const wf_axes shared = wf_follow_mark(l, node->outputs, &placement);
+    l->packing =
+        l->sharding->teamwork.packs != 0 && wf_mark_of(node->outputs).kind == WF_MARK_SHARED;
+    const bool ok = add_view(l, node, &placement, &placement, shared);
+    l->packing = false;
+    return ok;
 }
 
 /* Sums are lazy: terms pass through a linear node, and are reduced when something needs the total.
@@ -97,7 +100,7 @@ static wf_axes split_axes(const wf_placement *placement)
 {
     wf_axes axes = 0;
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
-        axes |= (wf_axes)(placement->along[axis].spread == WF_SPLIT) << axis;
+        axes |= (wf_axes)wf_share_is_divided(placement->along[axis]) << axis;
     return axes;
 }
 
@@ -131,6 +134,16 @@ static const char *seen_as(const wf_node *view, const char *dim, int64_t stripes
     return found;
 }
 
+/* How a view lies if its input is divided so; replicated if no division of it is the same. */
+static wf_share carried_over(const wf_node *view, wf_share share, int64_t stripes,
+                             const wf_placement *so_far)
+{
+    if (share.spread == WF_OWNED)
+        return view->outputs->shape.rank > 0 ? share : (wf_share){0};
+    const char *dim = seen_as(view, share.dim, stripes, so_far);
+    return dim ? (wf_share){WF_SPLIT, dim} : (wf_share){0};
+}
+
 /* Adds to a value's placement the stripes that it is shared out in, and returns their axes. */
 static wf_axes keep_shared(const wf_buffer *made, wf_placement *placement)
 {
@@ -156,13 +169,11 @@ static bool lower_view(wf_lowering *l, const wf_node *node)
     const wf_placement lazy = lazy_sums(l, node, split_axes(&from));
     wf_placement to = lazy;
     for (int axis = 0; axis < l->sharding->mesh.rank; axis++) {
-        if (from.along[axis].spread != WF_SPLIT)
+        if (!wf_share_is_divided(from.along[axis]))
             continue;
-        const char *dim =
-            seen_as(node, from.along[axis].dim, l->sharding->mesh.dims[axis].size, &to);
-        if (dim)
-            to.along[axis] = (wf_share){WF_SPLIT, dim};
-        else
+        to.along[axis] =
+            carried_over(node, from.along[axis], l->sharding->mesh.dims[axis].size, &to);
+        if (to.along[axis].spread == WF_REPLICATED)
             from.along[axis] = (wf_share){0};
     }
     keep_terms(l, &from, &lazy, node->inputs[0]);
@@ -299,7 +310,7 @@ bool wf_lower_node(wf_lowering *l, const wf_node *node)
         return lower_leaf(l, node->outputs, WF_BUFFER_CONSTANT);
     if (node->op == &wf_op_scan)
         return lower_scan(l, node);
-    if (wf_value_is_shared(node->outputs))
-        return lower_shared(l, node, home);
+    if (wf_mark_of(node->outputs).kind != WF_MARK_NONE)
+        return lower_mark(l, node, home);
     return node->op->flags & WF_OP_VIEW ? lower_view(l, node) : lower_kernel(l, node);
 }

@@ -21,7 +21,7 @@ static bool halos_equal(wf_halo a, wf_halo b)
 
 bool wf_share_equal(wf_share a, wf_share b)
 {
-    return a.spread == b.spread &&
+    return a.spread == b.spread && a.owner == b.owner &&
            (!is_striped(&a) || (wf_same(a.dim, b.dim) && halos_equal(a.halo, b.halo)));
 }
 
@@ -41,6 +41,24 @@ int wf_placement_axis(const wf_placement *placement, const char *dim)
     return -1;
 }
 
+wf_axes wf_owned_axes(const wf_placement *placement)
+{
+    wf_axes axes = 0;
+    for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
+        axes |= (wf_axes)(placement->along[axis].spread == WF_OWNED) << axis;
+    return axes;
+}
+
+bool wf_placement_reaches(const wf_sharding *sharding, const wf_placement *placement, int device)
+{
+    for (int axis = 0; axis < sharding->mesh.rank; axis++) {
+        const wf_share *share = &placement->along[axis];
+        if (share->spread == WF_OWNED && wf_coordinate(sharding, device, axis) != share->owner)
+            return false;
+    }
+    return true;
+}
+
 /* The elements, of `size`, that a stripe of the work touches. */
 static wf_stripe reached_by(wf_stripe work, const wf_halo *halo, int64_t size)
 {
@@ -53,6 +71,8 @@ static wf_stripe reached_by(wf_stripe work, const wf_halo *halo, int64_t size)
 wf_stripe wf_stripe_of(const wf_sharding *sharding, const wf_placement *placement, wf_dim dim,
                        int device)
 {
+    if (!wf_placement_reaches(sharding, placement, device))
+        return (wf_stripe){0};
     const int axis = wf_placement_axis(placement, dim.name);
     if (axis < 0)
         return (wf_stripe){0, dim.size};
@@ -75,7 +95,8 @@ wf_view wf_slice_of(const wf_sharding *sharding, const wf_placement *placement, 
         view.shape.dims[i].size = stripe.size;
     }
     for (int axis = 0; axis < sharding->mesh.rank; axis++)
-        if (!is_striped(&placement->along[axis]) && wf_coordinate(sharding, device, axis) > 0)
+        if (!is_striped(&placement->along[axis]) &&
+            wf_coordinate(sharding, device, axis) != placement->along[axis].owner)
             view.primary = false;
     return view;
 }
@@ -137,6 +158,9 @@ static wf_placement place(const wf_division *division, const wf_shape *shape,
     wf_placement placement = {0};
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
         const char *dim = division->dims[axis];
+        const wf_share owner = division->owners.along[axis];
+        if (owner.spread == WF_OWNED)
+            placement.along[axis] = shape->rank > 0 ? owner : (wf_share){otherwise, owner.dim};
         if (!dim)
             continue;
         const bool has =

@@ -13,6 +13,7 @@ typedef enum {
     WF_PARTIAL_MAX,
     WF_HALO,     /* each has what its `halo` reaches of `dim`, so the stretches may overlap */
     WF_HALO_SUM, /* the same stretches, of terms that add up where they overlap */
+    WF_OWNED,    /* the `owner` has all of it, and the others have empty slices */
 } wf_spread;
 
 /* What the devices along one mesh axis hold. Ragged rows are split by one of their parts: by the
@@ -21,7 +22,20 @@ typedef struct {
     wf_spread spread;
     const char *dim;
     wf_halo halo;
+    int owner; /* its coordinate */
 } wf_share;
+
+/* `dim` is only for messages. A single number cannot be owned, as it has no empty slice. */
+static inline wf_share wf_share_of_owner(int owner)
+{
+    return (wf_share){WF_OWNED, "the owners", .owner = owner};
+}
+
+/* Whether each element is on exactly one device. To be owned is to have one stripe that is all. */
+static inline bool wf_share_is_divided(wf_share share)
+{
+    return share.spread == WF_SPLIT || share.spread == WF_OWNED;
+}
 
 static inline bool wf_share_has_halo(wf_share share)
 {
@@ -40,6 +54,10 @@ bool wf_share_equal(wf_share a, wf_share b);
 bool wf_placement_equal(const wf_placement *a, const wf_placement *b);
 /* The axis along which a dimension is split, with a halo or without; or -1. */
 int wf_placement_axis(const wf_placement *placement, const char *dim);
+
+/* The axes along which it has an owner, and whether a device is that along them all. */
+wf_axes wf_owned_axes(const wf_placement *placement);
+bool wf_placement_reaches(const wf_sharding *sharding, const wf_placement *placement, int device);
 
 typedef struct {
     int64_t first;
@@ -62,7 +80,8 @@ bool wf_place_value(const wf_sharding *sharding, const wf_value *x, wf_placement
 /* Along each axis, the devices run a node's kernel on their own stripes of one dimension. */
 typedef struct {
     const char *dims[WF_MAX_MESH_AXES]; /* NULL where they all do the same work */
-    wf_axes rows_only; /* ragged rows are split by it, but a dimension of that name is not */
+    wf_axes rows_only;   /* ragged rows are split by it, but a dimension of that name is not */
+    wf_placement owners; /* along an axis where this is owned, only that device runs it */
 } wf_division;
 
 /* Whether a node's kernel must have all of a dimension. */

@@ -49,15 +49,15 @@ wf_view wf_buffer_slice(const wf_program *program, const wf_buffer *buffer, int 
     return view;
 }
 
-/* The last device has the largest stripes, but any may have the widest halo. */
+/* The last device has the largest stripes, but any may have the widest halo or be an owner. */
 int64_t wf_buffer_most_bytes(const wf_program *program, const wf_buffer *buffer)
 {
     const int devices = wf_device_count(&program->sharding);
-    bool has_halo = false;
+    bool uneven = wf_owned_axes(&buffer->placement) != 0;
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
-        has_halo |= wf_share_has_halo(buffer->placement.along[axis]);
+        uneven |= wf_share_has_halo(buffer->placement.along[axis]);
     int64_t most = 0;
-    for (int device = has_halo ? 0 : devices - 1; device < devices; device++) {
+    for (int device = uneven ? 0 : devices - 1; device < devices; device++) {
         const wf_view slice = wf_buffer_slice(program, buffer, device);
         most = wf_max_i64(most, wf_view_bytes(&slice));
     }
@@ -72,6 +72,14 @@ wf_view wf_buffer_tile(const wf_program *program, const wf_buffer *buffer, int d
         view.shape.dims[0] = view.shape.dims[1];
     view.shape.dims[buffer->turned] = tile;
     return view;
+}
+
+bool wf_step_passes_by(const wf_program *program, const wf_step *step, int device)
+{
+    for (int i = 0; step->kind == WF_STEP_KERNEL && i < step->in_count; i++)
+        if (!wf_placement_reaches(&program->sharding, &step->in[i]->placement, device))
+            return true;
+    return false;
 }
 
 bool wf_step_moves_rows(const wf_step *step)

@@ -33,7 +33,7 @@ typedef struct wf_buffer {
     wf_placement placement;
     const struct wf_buffer *root;    /* itself, unless it is an alias */
     const struct wf_buffer *stretch; /* the stripe that it is, if only a stretch of a variable */
-    wf_axes shared; /* along these it is in stripes although the layout would copy it */
+    wf_axes shared; /* along these it is in stripes, or owned, although the layout would copy it */
     const struct wf_buffer *counts; /* if it is ragged, the rows that each expert has here */
     bool fixed;                     /* the same in every call */
     int64_t ready_after;            /* how many steps come before it can be read */
@@ -71,6 +71,7 @@ typedef struct {
      * and does not echo a carry. */
     wf_program *body;
     const wf_chain *chain; /* if it is part of one */
+    int pack; /* from 1, for a collective of gradients if the teamwork asks for packs; or else 0 */
 } wf_step;
 
 typedef WF_LIST(wf_step) wf_steps;
@@ -116,6 +117,10 @@ static inline bool wf_step_is_collective(const wf_step *step)
 {
     return (int)step->kind < WF_COLLECTIVE_KINDS;
 }
+
+/* Whether a device stands by, because the step is a kernel that only an owner runs. Its results
+ * are then empty, but for single numbers, which are terms that change no sum or maximum. */
+bool wf_step_passes_by(const wf_program *program, const wf_step *step, int device);
 
 /* Whether it takes ragged rows from their tokens' devices to their experts', or back. */
 bool wf_step_moves_rows(const wf_step *step);

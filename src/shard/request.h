@@ -30,6 +30,8 @@ typedef struct {
     bool writes_early;
     /* Optional: a real scalar. Unless it is finite, no device writes. */
     wf_value *guard;
+    /* Optional: the graph that this one is made from. Its marks then decide the owners. */
+    const wf_graph *original;
     /* Optional: where every input arrives and every output is left, whatever the layout says. */
     const struct wf_placement *arrival;
     const struct wf_placement *departure;

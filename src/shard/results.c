@@ -18,7 +18,8 @@ static bool fits_into(const wf_placement *value, const wf_placement *variable, w
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++) {
         if (wf_share_equal(value->along[axis], variable->along[axis]))
             continue;
-        if (value->along[axis].spread != WF_SPLIT || variable->along[axis].spread != WF_REPLICATED)
+        if (!wf_share_is_divided(value->along[axis]) ||
+            variable->along[axis].spread != WF_REPLICATED)
             return false;
         *axes |= 1U << axis;
     }

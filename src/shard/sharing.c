@@ -1,7 +1,8 @@
 /* Sharing out work that replicas would repeat. It starts at a value that is cut into stripes along
  * the axes where the layout would copy it, and the kernels that read such a value follow it. That
  * value is marked as shared, or else is a long sum over devices: a reduce-scatter now and an
- * all-gather later send no more than an all-reduce. */
+ * all-gather later send no more than an all-reduce. A kernel follows an owner too, and then has all
+ * of each operand, so any kernel can. */
 #include "src/graph/build.h"
 #include "src/graph/ops/rows.h"
 #include "src/shard/lowering.h"
@@ -50,8 +51,8 @@ static bool reads_whole_state(const wf_node *node, const char *dim)
 {
     for (int i = 0; i < node->input_count; i++) {
         const wf_value *x = node->inputs[i];
-        if (wf_value_is_variable(x) && !wf_value_is_trainable(x) && !wf_value_is_shared(x) &&
-            wf_shape_find(&x->shape, dim) >= 0)
+        if (wf_value_is_variable(x) && !wf_value_is_trainable(x) &&
+            wf_mark_of(x).kind != WF_MARK_SHARED && wf_shape_find(&x->shape, dim) >= 0)
             return true;
     }
     return false;
@@ -99,6 +100,23 @@ static const char *leading_dim(const wf_lowering *l, const wf_node *node, int ax
     return leader;
 }
 
+/* That of the largest input that has an owner, or else replicated. */
+static wf_share leading_owner(const wf_lowering *l, const wf_node *node, int axis)
+{
+    wf_share leader = {0};
+    int64_t largest = -1;
+    for (int i = 0; i < node->input_count; i++) {
+        const wf_value *x = node->inputs[i];
+        if (!wf_node_reads(node, i) || wf_shape_count(&x->shape) <= largest)
+            continue;
+        if (l->versions[x->id]->placement.along[axis].spread == WF_OWNED) {
+            leader = l->versions[x->id]->placement.along[axis];
+            largest = wf_shape_count(&x->shape);
+        }
+    }
+    return leader;
+}
+
 wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, const wf_placement *lazy,
                       wf_division *division)
 {
@@ -107,12 +125,15 @@ wf_axes wf_share_work(const wf_lowering *l, const wf_node *node, const wf_placem
         return 0;
     wf_axes shared = 0;
     for (int axis = 0; axis < l->sharding->mesh.rank; axis++) {
-        const bool idle = !division->dims[axis] && lazy->along[axis].spread == WF_REPLICATED;
-        const char *dim = idle ? leading_dim(l, node, axis) : NULL;
-        if (dim && can_divide_by(node, division, dim)) {
+        if (division->dims[axis] || lazy->along[axis].spread != WF_REPLICATED)
+            continue;
+        division->owners.along[axis] = leading_owner(l, node, axis);
+        const bool owned = division->owners.along[axis].spread == WF_OWNED;
+        const char *dim = owned ? NULL : leading_dim(l, node, axis);
+        if (dim && can_divide_by(node, division, dim))
             division->dims[axis] = dim;
+        if (owned || division->dims[axis])
             shared |= 1U << axis;
-        }
     }
     return shared;
 }

@@ -141,7 +141,10 @@ static bool share_some_inputs(wf_copy *copy, const wf_node *node, wf_value *cons
     require(node->input_count <= WF_COUNT(shared));
     for (int i = 0; i < node->input_count; i++) {
         const bool can = wf_dtype_is_real(inputs[i]->dtype) && !wf_ragged_of(inputs[i]).counts;
-        shared[i] = can && below(copy->context, 2) ? wf_shared(copy->to, inputs[i]) : inputs[i];
+        const wf_mark_kind kinds[] = {WF_MARK_NONE, WF_MARK_NONE, WF_MARK_SHARED, WF_MARK_OWNED};
+        const wf_phrase group = wf_format("%d/%d", node->id, i);
+        const wf_mark mark = {kinds[below(copy->context, WF_COUNT(kinds))], group.text, 1};
+        shared[i] = can ? wf_marked(copy->to, inputs[i], mark) : inputs[i];
     }
     wf_value *first = wf_apply(copy->to, node->op, shared, node->input_count, node->attrs);
     for (int i = 0; first && i < node->output_count; i++)
@@ -169,7 +172,7 @@ static void compare_with_sharing(grower *w, test_trial trial)
     trial_free(&trial);
 }
 
-static void sharing_values_out_among_replicas_changes_no_result(void **state)
+static void sharing_values_out_or_giving_them_owners_changes_no_result(void **state)
 {
     (void)state;
     grower chooser = {NULL, wf_random_start((wf_key){.seed = 1}, 0, 0)};
@@ -186,7 +189,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_op_agrees_with_one_device),
-        cmocka_unit_test(sharing_values_out_among_replicas_changes_no_result),
+        cmocka_unit_test(sharing_values_out_or_giving_them_owners_changes_no_result),
         cmocka_unit_test(random_graphs_agree_with_one_device_and_send_what_the_plan_says),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -62,7 +62,7 @@ static void replicas_update_stripes_and_end_with_all_of_the_weight(void **state)
     wf_graph *g = *state;
     wf_value *start = wf_add(g, counting(g, five), wf_scale(g, counting(g, (wf_dim){"j", 2}), 10));
     wf_value *w = wf_variable(g, "w", start, true);
-    wf_value *m = wf_variable(g, "m", wf_shared(g, wf_offset(g, start, 1)), false);
+    wf_value *m = wf_variable(g, "m", wf_shared(g, wf_offset(g, start, 1), "m"), false);
     const wf_write writes[] = {{w, wf_add(g, w, m)}, {m, wf_sub(g, m, w)}};
     wf_value *total = wf_sum(g, w, NULL);
     const wf_request request = {g, &total, 1, WF_OUTPUTS_WHOLE, writes, WF_COUNT(writes)};
@@ -84,7 +84,7 @@ static void replicas_update_stripes_and_end_with_all_of_the_weight(void **state)
 static void a_variable_that_is_kept_whole_cannot_be_shared_out_later(void **state)
 {
     wf_graph *g = *state;
-    wf_value *m = wf_variable(g, "m", wf_shared(g, counting(g, five)), false);
+    wf_value *m = wf_variable(g, "m", wf_shared(g, counting(g, five), "m"), false);
     wf_error err = {0};
     const wf_sharding sharding = sharding_of("a:2", "");
     wf_engine *engine = wf_engine_new(&sharding, 1, &err);

@@ -78,7 +78,7 @@ static void a_reduce_scatter_gives_the_bits_of_an_all_reduce(void **state)
     const wf_shape *shape = WF_SHAPE({"term", 5}, {"row", 2}, {"col", 25});
     wf_tensor *terms = seeded_tensor(wf_graph_real(g), shape, "terms");
     wf_value *sum = wf_sum(g, wf_constant(g, terms), WF_NAMES("term"));
-    wf_value *const ways[] = {sum, wf_shared(g, sum)};
+    wf_value *const ways[] = {sum, wf_shared(g, sum, "sum")};
     const char *const sent[] = {
         "all-reduce all: [row=2, col=25];",
         "reduce-scatter all: [row=2, col=25];all-gather all: [row=2, col=5];",

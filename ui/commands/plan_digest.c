@@ -92,6 +92,34 @@ json_t *wf_plan_tensors(const json_t *plan, int *mirrors)
     return folded;
 }
 
+static json_t *row_of_owner(json_t *rows, const json_t *owned)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (same_member(json_array_get(rows, i), owned, "coordinates"))
+            return json_array_get(rows, i);
+    json_array_append_new(rows,
+                          json_pack("{sO}", "coordinates", json_object_get(owned, "coordinates")));
+    return json_array_get(rows, json_array_size(rows) - 1);
+}
+
+static void add_to(json_t *row, const char *key, int64_t more)
+{
+    json_object_set_new(row, key, json_integer(wf_json_integer(row, key) + more));
+}
+
+json_t *wf_plan_owners(const json_t *plan)
+{
+    json_t *owners = json_object_get(plan, "owners");
+    json_t *rows = json_array();
+    for (void *at = json_object_iter(owners); at; at = json_object_iter_next(owners, at)) {
+        const json_t *owned = json_object_iter_value(at);
+        json_t *row = row_of_owner(rows, owned);
+        add_to(row, "weights", 1);
+        add_to(row, "numbers", wf_json_integer(owned, "numbers"));
+    }
+    return rows;
+}
+
 /* A value with no name of its own is titled by its scope and its op, which tells a user nothing. */
 static wf_phrase scope_of(const json_t *operand)
 {
@@ -130,6 +158,13 @@ static wf_phrase how_it_is_sent(const json_t *collective)
     return how;
 }
 
+static wf_phrase name_of(const json_t *collective)
+{
+    const wf_phrase what = what_is_sent(json_object_get(collective, "tensors"));
+    const int64_t pack = wf_json_integer(collective, "pack");
+    return pack ? wf_format("pack %" PRId64 ", %.200s", pack, what.text) : what;
+}
+
 json_t *wf_plan_collectives(const json_t *plan)
 {
     const json_t *collectives = json_object_get(plan, "collectives");
@@ -137,12 +172,11 @@ json_t *wf_plan_collectives(const json_t *plan)
     for (size_t i = 0; i < json_array_size(collectives); i++) {
         const json_t *c = json_array_get(collectives, i);
         const json_t *operands = json_object_get(c, "tensors");
-        fold(folded,
-             json_pack("{so so ss sO sO sO}", "name", wf_json_optional(what_is_sent(operands).text),
-                       "how", wf_json_optional(how_it_is_sent(c).text), "why",
-                       wf_json_string(json_array_get(operands, 0), "why"), "sent_bytes",
-                       json_object_get(c, "sent_bytes"), "bound", json_object_get(c, "bound"),
-                       "times", json_object_get(c, "times")));
+        fold(folded, json_pack("{so so ss sO sO sO}", "name", wf_json_optional(name_of(c).text),
+                               "how", wf_json_optional(how_it_is_sent(c).text), "why",
+                               wf_json_string(json_array_get(operands, 0), "why"), "sent_bytes",
+                               json_object_get(c, "sent_bytes"), "bound",
+                               json_object_get(c, "bound"), "times", json_object_get(c, "times")));
     }
     return folded;
 }

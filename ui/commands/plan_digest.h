@@ -13,6 +13,8 @@ json_t *wf_plan_splits(const json_t *plan);
 /* [{"name", "shape", "split", "times"}]. Tensors that differ only by a number in their names are
  * one, with a star for it. State that mirrors a weight is left out, and counted in `mirrors`. */
 json_t *wf_plan_tensors(const json_t *plan, int *mirrors);
+/* [{"coordinates", "weights", "numbers"}], with a row for each owner. */
+json_t *wf_plan_owners(const json_t *plan);
 /* [{"name": what is sent, "how": "all-reduce over data", "why", "sent_bytes", "bound", "times"}] */
 json_t *wf_plan_collectives(const json_t *plan);
 

@@ -178,6 +178,26 @@ static void add_tensors(wf_text *out, const json_t *plan)
                          "  and update that stripe.\n");
 }
 
+static void add_owners(wf_text *out, const json_t *plan)
+{
+    json_t *owners = wf_plan_owners(plan);
+    wf_grid grid = {0};
+    wf_grid_column(&grid, "", WF_LEFT);
+    wf_grid_column(&grid, "", WF_RIGHT);
+    wf_grid_column(&grid, "", WF_RIGHT);
+    for (size_t i = 0; i < json_array_size(owners); i++) {
+        const json_t *owner = json_array_get(owners, i);
+        const int64_t weights = wf_json_integer(owner, "weights");
+        wf_grid_cell(&grid, "%s", wf_format_place(owner).text);
+        wf_grid_cell(&grid, "%" PRId64 " weight%s", weights, weights == 1 ? " " : "s");
+        wf_grid_cell(&grid, "%s numbers", wf_format_count(wf_json_integer(owner, "numbers")).text);
+    }
+    if (json_array_size(owners) > 0)
+        wf_text_add(out, "\nOwners, which each keep the state of some weights and update them:\n");
+    wf_grid_finish(&grid, "  ", out);
+    json_decref(owners);
+}
+
 /* They are listed under each way of sending, so that it need not be repeated. */
 static void add_collectives_like(wf_grid *grid, const json_t *collectives, const char *how)
 {
@@ -254,6 +274,8 @@ void wf_report_plan(wf_text *out, const json_t *plan)
                 json_array_size(devices) == 1 ? "" : "s");
     wf_text_add_inline(out, layout[0] ? layout : "none");
     wf_text_add(out, "\n");
+    if (wf_json_string(plan, "teamwork")[0])
+        wf_text_add(out, "with    %s\n", wf_json_string(plan, "teamwork"));
     if (json_object_get(plan, "precision")) {
         wf_text_add(out, "products in ");
         wf_text_add_inline(out, wf_json_string(plan, "precision"));
@@ -262,6 +284,7 @@ void wf_report_plan(wf_text *out, const json_t *plan)
 
     add_slices(out, plan);
     add_tensors(out, plan);
+    add_owners(out, plan);
     add_collectives(out, plan);
     add_devices(out, devices);
     add_memory(out, json_object_get(plan, "memory"));

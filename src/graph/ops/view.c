@@ -59,36 +59,53 @@ wf_value *wf_stop_gradient(wf_graph *g, wf_value *x)
     return wf_apply(g, &stop_gradient_op, &x, 1, NULL);
 }
 
-static bool shared_shape(wf_node *node, wf_error *err)
+enum { KIND, GROUP, WORK };
+
+static bool mark_shape(wf_node *node, wf_error *err)
 {
+    const int64_t kind = node->attrs[KIND].integer;
+    if (kind <= WF_MARK_NONE || kind > WF_MARK_OWNED || !(node->attrs[WORK].real >= 0))
+        return wf_fail(err, "a mark needs a known kind, and work of 0 or more");
     return wf_node_check_dense(node, &node->inputs[0]->shape, err) && same_shape(node, err);
 }
 
-static wf_value *shared_example(wf_graph *g)
+static wf_value *mark_example(wf_graph *g)
 {
-    return wf_square(g, wf_shared(g, example_input(g)));
+    return wf_square(g, wf_shared(g, example_input(g), "x"));
 }
 
-static const wf_op shared_op = {
-    .name = "shared",
-    .help = "Its input, of which each replica holds and works on only a stripe.",
+static const wf_op mark_op = {
+    .name = "mark",
+    .help = "Its input, of which each replica has only a stripe, or one has all.",
     .inputs = 1,
+    .attrs = {{"kind", WF_ATTR_INTEGER}, {"group", WF_ATTR_NAME}, {"work", WF_ATTR_REAL}},
     .flags = WF_OP_VIEW | WF_OP_INTERNAL,
-    .shape = shared_shape,
+    .shape = mark_shape,
     .grad = identity_grad,
-    .example = shared_example,
+    .example = mark_example,
 };
 
-wf_value *wf_shared(wf_graph *g, wf_value *x)
+wf_value *wf_marked(wf_graph *g, wf_value *x, wf_mark mark)
 {
-    return wf_value_is_shared(x) ? x : wf_apply(g, &shared_op, &x, 1, NULL);
+    const wf_attr attrs[] = {{.integer = mark.kind}, {.name = mark.group}, {.real = mark.work}};
+    return mark.kind == WF_MARK_NONE ? x : wf_apply(g, &mark_op, &x, 1, attrs);
 }
 
-bool wf_value_is_shared(const wf_value *x)
+wf_mark wf_mark_of(const wf_value *x)
 {
     if (wf_value_is_variable(x))
         x = x->node->inputs[0];
-    return x && x->node->op == &shared_op;
+    if (!x || x->node->op != &mark_op)
+        return (wf_mark){0};
+    const wf_attr *attrs = x->node->attrs;
+    return (wf_mark){(wf_mark_kind)attrs[KIND].integer, attrs[GROUP].name, attrs[WORK].real};
+}
+
+wf_value *wf_shared(wf_graph *g, wf_value *x, const char *group)
+{
+    if (!x || wf_mark_of(x).kind != WF_MARK_NONE)
+        return x;
+    return wf_marked(g, x, (wf_mark){WF_MARK_SHARED, group, (double)wf_shape_count(&x->shape)});
 }
 
 enum { FROM, TO };
@@ -211,5 +228,5 @@ wf_value *wf_reshape(wf_graph *g, wf_value *x, const wf_names *from, const wf_sh
                     (wf_attr[]){{.names = from}, {.shape = to}});
 }
 
-const wf_op *const wf_view_ops[] = {&identity_op, &shared_op,  &stop_gradient_op,
+const wf_op *const wf_view_ops[] = {&identity_op, &mark_op,    &stop_gradient_op,
                                     &rename_op,   &reshape_op, NULL};
