@@ -7,6 +7,7 @@ foreach path : [
   'help/keys.txt',
   'help/prompt.txt',
   'help/sharding.txt',
+  'help/strategies.txt',
   'tales.lua',
   'tour.txt',
 ]

@@ -178,7 +178,7 @@ static void explain_axis(wf_text *why, wf_share from, wf_share to)
     if (wf_share_has_halo(from) || wf_share_has_halo(to))
         explain_halo(why, wf_share_has_halo(from) ? from : to);
     else if (from.spread == WF_OWNED)
-        wf_text_add(why, "needed beyond its owner");
+        wf_text_add(why, "from its owner");
     else if (from.spread != WF_SPLIT)
         wf_text_add(why, "%s over %s", from.spread == WF_PARTIAL_MAX ? "maximum" : "sum", from.dim);
     else if (to.spread == WF_OWNED)

@@ -156,7 +156,7 @@ static bool perform(wf_run *run, errand *e, wf_error *err)
 {
     wf_sharding sharding;
     const int used = wf_recipe_sharding(run->recipe, &sharding, &(wf_error){0})
-                         ? wf_spread_devices(run->ranks, wf_device_count(&sharding), run->watcher)
+                         ? wf_spread_devices(run->ranks, &sharding, run->watcher)
                          : 1;
     wf_ranks_begin(run->ranks);
     const bool ok = !wf_ranks_begin_among(run->ranks, used) || take_part(run, e, err);

@@ -3,7 +3,6 @@
 #include "src/base/memory.h"
 #include "src/base/names.h"
 #include "src/run/run.h"
-#include "src/shard/mesh.h"
 
 int wf_cores_of_each_rank(const wf_ranks *ranks)
 {
@@ -65,14 +64,21 @@ static void warn_of_pinning(const wf_ranks *ranks, int devices, int used, const 
     }
 }
 
-int wf_spread_devices(const wf_ranks *ranks, int devices, const wf_watcher *watcher)
+int wf_spread_devices(const wf_ranks *ranks, const wf_sharding *sharding, const wf_watcher *watcher)
 {
-    const int used = (int)wf_min_i64(wf_ranks_count(ranks), devices);
+    const wf_teamwork *teamwork = &sharding->teamwork;
+    const int devices = wf_device_count(sharding);
+    const int used = teamwork->local ? 1 : (int)wf_min_i64(wf_ranks_count(ranks), devices);
     if (wf_ranks_count(ranks) == 1 || !watcher)
         return used;
     if (used > 1)
         describe(ranks, devices, used, watcher);
-    if (used < wf_ranks_count(ranks))
+    if (teamwork->local)
+        wf_watcher_note(watcher, true,
+                        "the strategy %s stays on one of the %d ranks; multi_worker_mirrored uses "
+                        "them all",
+                        teamwork->strategy, wf_ranks_count(ranks));
+    else if (used < wf_ranks_count(ranks))
         warn_of_idle_ranks(ranks, devices, watcher);
     warn_of_pinning(ranks, devices, used, watcher);
     return used;

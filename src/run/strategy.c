@@ -141,23 +141,19 @@ static bool set_mesh(strategy s, int threads, int ranks, const char *dim, wf_sha
 static void announce(strategy named, strategy s, const wf_arrangement *asked,
                      const wf_sharding *sharding, const wf_watcher *watcher)
 {
-    const int ranks = wf_arrangement_ranks(asked);
-    const char *name = wf_strategy_names[s];
-    const wf_phrase title = wf_format("%s%s", named == s ? "" : "default, here ", name);
+    const wf_phrase title =
+        wf_format("%s%s", named == s ? "" : "default, here ", wf_strategy_names[s]);
+    const bool stays = traits[s].local && wf_arrangement_ranks(asked) > 1;
+    const char *more = stays ? ", in one process" : "";
     if (s == OFF)
         wf_watcher_note(watcher, false, "strategy off: no mesh and no layout, so one thread");
     else
         wf_watcher_note(watcher, false, "strategy %s: mesh %s:%d and layout %s:%s%s", title.text,
                         sharding->rules->axis, wf_device_count(sharding), sharding->rules->dim,
                         sharding->rules->axis,
-                        sharding->teamwork.owned ? ", with one owner for each weight" : "");
+                        sharding->teamwork.owned ? ", with one owner for each weight" : more);
     if (!traits[s].single && !asked->threads)
         wf_watcher_note(watcher, false, "a process has one device; the option threads gives more");
-    if (traits[s].local && ranks > 1)
-        wf_watcher_note(watcher, true,
-                        "the strategy %s stays on one of the %d ranks; multi_worker_mirrored uses "
-                        "them all",
-                        name, ranks);
 }
 
 bool wf_strategy_apply(const wf_arrangement *asked, int threads, const wf_arranger *arranger,

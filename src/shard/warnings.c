@@ -58,6 +58,38 @@ static bool check_rule(wf_program *program, const wf_rule *rule, wf_axes *workin
                 err);
 }
 
+static bool check_packs(wf_program *program, wf_error *err)
+{
+    const int asked = program->sharding.teamwork.packs;
+    int made = 0;
+    for (int64_t i = 0; i < program->steps.count; i++)
+        made += program->steps.items[i].pack > 0;
+    if (asked == 0 || made == asked || (asked == WF_PACK_EACH && made > 0))
+        return true;
+    if (made == 0)
+        return warn(program, wf_format("packs has no effect: the layout sums no gradient"), err);
+    return warn(program,
+                wf_format("packs is %d, but the gradients travel in %d, since %s", asked, made,
+                          made < asked ? "no tensor is cut"
+                                       : "sums over different devices cannot share a pack"),
+                err);
+}
+
+/* Only a program that shares work out, as an optimizer does, is expected to show these options. */
+static bool check_teamwork(wf_program *program, wf_error *err)
+{
+    bool shares = false;
+    bool owns = false;
+    for (int64_t i = 0; i < program->buffers.count; i++) {
+        shares |= wf_mark_of(program->buffers.items[i]->value).kind == WF_MARK_SHARED;
+        owns |= wf_owned_axes(&program->buffers.items[i]->placement) != 0;
+    }
+    return !shares || wf_device_count(&program->sharding) == 1 ||
+           (check_packs(program, err) &&
+            (owns || !program->sharding.teamwork.owned ||
+             warn(program, wf_format("updates=owned has no effect: no weight has copies"), err)));
+}
+
 bool wf_find_warnings(wf_program *program, wf_error *err)
 {
     const wf_sharding *sharding = &program->sharding;
@@ -74,5 +106,5 @@ bool wf_find_warnings(wf_program *program, wf_error *err)
                                 dim->name, dim->size),
                       err);
     }
-    return ok;
+    return ok && check_teamwork(program, err);
 }

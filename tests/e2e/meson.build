@@ -27,3 +27,4 @@ unit_tests += ['e2e/ranks']
 if get_option('b_sanitize') == 'none' # mpirun gives a job one second to stop; run/crew has the paths.
   unit_tests += ['e2e/endings']
 endif
+unit_tests += ['e2e/strategies']

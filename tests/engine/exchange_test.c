@@ -294,7 +294,8 @@ static void new_weights_are_gathered_in_place(void **state)
     wf_value *gradient = wf_dot(g, x, y, WF_NAMES("batch"));
     wf_value *weights =
         wf_variable(g, "weights", wf_fill(g, WF_FLOAT32, &gradient->shape, 0), true);
-    const wf_write write = {weights, wf_add(g, wf_shared(g, weights), wf_shared(g, gradient))};
+    const wf_write write = {
+        weights, wf_add(g, wf_shared(g, weights, "weights"), wf_shared(g, gradient, "weights"))};
     const wf_request request = {g, &weights, 1, WF_OUTPUTS_WHOLE, &write, 1};
     coverage seen = {0};
     require(compare((outing){&request, sharding_of("a:5", "batch:a"), 1}, (int[]){2, 3, 5}, 3,

@@ -1,1 +1,1 @@
-unit_tests += ['run/config', 'run/crew']
+unit_tests += ['run/arrangement', 'run/config', 'run/crew']

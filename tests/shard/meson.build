@@ -1,2 +1,2 @@
-unit_tests += ['shard/chains', 'shard/fuse', 'shard/halo', 'shard/hoist', 'shard/lower', 'shard/mesh']
+unit_tests += ['shard/chains', 'shard/fuse', 'shard/halo', 'shard/hoist', 'shard/lower', 'shard/mesh', 'shard/owners']
 unit_tests += ['shard/remake']

@@ -57,7 +57,7 @@ const wf_arrangement_option *wf_option_of_flag(const char *flag)
     return wf_arrangement_find(name.text);
 }
 
-static bool answers_to(const wf_parameter *parameter, const char *name)
+bool wf_parameter_answers_to(const wf_parameter *parameter, const char *name)
 {
     if (parameter->type == WF_ARG_ARRANGEMENT)
         return wf_option_of_flag(name) == wf_option_of_flag(parameter->name);
@@ -67,7 +67,7 @@ static bool answers_to(const wf_parameter *parameter, const char *name)
 static int find_parameter(const wf_parameter *parameters, int count, const char *name)
 {
     for (int i = 0; i < count; i++)
-        if (answers_to(&parameters[i], name))
+        if (wf_parameter_answers_to(&parameters[i], name))
             return i;
     return -1;
 }

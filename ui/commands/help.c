@@ -108,6 +108,7 @@ const wf_command wf_command_help = {
     .name = "help",
     .help = "describe a command, a function, a preset or a setting",
     .example = "help train",
-    .parameters = {{"TOPIC", WF_ARG_TOPIC, NULL, "its name; or functions, keys or sharding"}},
+    .parameters = {{"TOPIC", WF_ARG_TOPIC, NULL,
+                    "its name; or functions, keys, sharding or strategies"}},
     .run = help,
 };

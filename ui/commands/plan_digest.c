@@ -92,14 +92,18 @@ json_t *wf_plan_tensors(const json_t *plan, int *mirrors)
     return folded;
 }
 
+/* The rows are in the order of their coordinates. */
 static json_t *row_of_owner(json_t *rows, const json_t *owned)
 {
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (same_member(json_array_get(rows, i), owned, "coordinates"))
-            return json_array_get(rows, i);
-    json_array_append_new(rows,
-                          json_pack("{sO}", "coordinates", json_object_get(owned, "coordinates")));
-    return json_array_get(rows, json_array_size(rows) - 1);
+    const wf_phrase place = wf_format_place(owned);
+    size_t i = 0;
+    while (i < json_array_size(rows) &&
+           strverscmp(wf_format_place(json_array_get(rows, i)).text, place.text) < 0)
+        i++;
+    if (!same_member(json_array_get(rows, i), owned, "coordinates"))
+        json_array_insert_new(
+            rows, i, json_pack("{sO}", "coordinates", json_object_get(owned, "coordinates")));
+    return json_array_get(rows, i);
 }
 
 static void add_to(json_t *row, const char *key, int64_t more)
@@ -155,14 +159,7 @@ static wf_phrase how_it_is_sent(const json_t *collective)
     for (size_t i = 0; i < json_array_size(axes); i++)
         how = wf_format("%s%s %s", how.text, i ? "," : "",
                         json_string_value(json_array_get(axes, i)));
-    return how;
-}
-
-static wf_phrase name_of(const json_t *collective)
-{
-    const wf_phrase what = what_is_sent(json_object_get(collective, "tensors"));
-    const int64_t pack = wf_json_integer(collective, "pack");
-    return pack ? wf_format("pack %" PRId64 ", %.200s", pack, what.text) : what;
+    return wf_json_integer(collective, "pack") ? wf_format("%.200s, in packs", how.text) : how;
 }
 
 json_t *wf_plan_collectives(const json_t *plan)
@@ -172,11 +169,12 @@ json_t *wf_plan_collectives(const json_t *plan)
     for (size_t i = 0; i < json_array_size(collectives); i++) {
         const json_t *c = json_array_get(collectives, i);
         const json_t *operands = json_object_get(c, "tensors");
-        fold(folded, json_pack("{so so ss sO sO sO}", "name", wf_json_optional(name_of(c).text),
-                               "how", wf_json_optional(how_it_is_sent(c).text), "why",
-                               wf_json_string(json_array_get(operands, 0), "why"), "sent_bytes",
-                               json_object_get(c, "sent_bytes"), "bound",
-                               json_object_get(c, "bound"), "times", json_object_get(c, "times")));
+        fold(folded,
+             json_pack("{so so ss sO sO sO}", "name", wf_json_optional(what_is_sent(operands).text),
+                       "how", wf_json_optional(how_it_is_sent(c).text), "why",
+                       wf_json_string(json_array_get(operands, 0), "why"), "sent_bytes",
+                       json_object_get(c, "sent_bytes"), "bound", json_object_get(c, "bound"),
+                       "times", json_object_get(c, "times")));
     }
     return folded;
 }

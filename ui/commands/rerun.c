@@ -91,7 +91,7 @@ static void note_ranks(original *o, const wf_stretch *stretch, int64_t then)
     if (!wf_recipe_sharding(&recipe, &sharding, &(wf_error){0}) ||
         (sharding.teamwork.all_reduce == WF_ALL_REDUCE_TREE && !sharding.teamwork.bfloat16))
         return;
-    const int now = wf_spread_devices(o->rerun.ranks, wf_device_count(&sharding), NULL);
+    const int now = wf_spread_devices(o->rerun.ranks, &sharding, NULL);
     note_difference(o, "the number of ranks", wf_format_count(then).text,
                     wf_format_count(now).text);
 }

@@ -91,6 +91,7 @@ static inline bool wf_parameter_is_flag(const wf_parameter *parameter)
 
 /* The option that a flag stands for, by its name or its alias; or NULL. */
 const wf_arrangement_option *wf_option_of_flag(const char *flag);
+bool wf_parameter_answers_to(const wf_parameter *parameter, const char *name);
 /* Reads WF_PARAMETERS_ARRANGEMENT. */
 wf_arrangement wf_argument_arrangement(const wf_session *session, const wf_arguments *arguments);
 /* Reads those, --steps, --data and --background. */

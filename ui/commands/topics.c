@@ -8,7 +8,7 @@
 #include "ui/lua/assets.h"
 
 /* In assets/help. The first line is a paragraph, and the others are two cells, split by a tab. */
-static const char *const pages[] = {"prompt", "keys", "sharding"};
+static const char *const pages[] = {"prompt", "keys", "sharding", "strategies"};
 
 void wf_help_add_heading(wf_text *out, const char *heading)
 {

@@ -23,6 +23,9 @@ static const unsigned char prompt[] = {
 static const unsigned char sharding[] = {
 #include "assets/sharding.inc"
     0};
+static const unsigned char strategies[] = {
+#include "assets/strategies.inc"
+    0};
 static const unsigned char tour[] = {
 #include "assets/tour.inc"
     0};
@@ -38,6 +41,7 @@ static const struct {
     {"keys", keys},
     {"prompt", prompt},
     {"sharding", sharding},
+    {"strategies", strategies},
     {"tour", tour},
 };
 

@@ -26,6 +26,12 @@ void wf_offer_lines(wf_completion *c, wf_text *names, const char *suffix)
     wf_text_clear(names);
 }
 
+void wf_offer_choices(wf_completion *c, const char *const *choices)
+{
+    for (; choices && *choices; choices++)
+        wf_offer(c, *choices, "");
+}
+
 void wf_offer_paths(wf_completion *c)
 {
     const char *slash = strrchr(c->word, '/');

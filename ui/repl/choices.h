@@ -9,6 +9,8 @@
 void wf_offer(wf_completion *c, const char *name, const char *suffix);
 /* Names that each end in a newline. It clears them. */
 void wf_offer_lines(wf_completion *c, wf_text *names, const char *suffix);
+/* Names up to a NULL. Accepts NULL. */
+void wf_offer_choices(wf_completion *c, const char *const *choices);
 
 void wf_offer_paths(wf_completion *c);
 void wf_offer_presets(wf_completion *c);

@@ -14,7 +14,7 @@ typedef struct {
 static const wf_parameter *find_flag(const wf_command *command, const char *name)
 {
     for (int i = 0; i < wf_parameter_count(command); i++)
-        if (wf_same(command->parameters[i].name, name))
+        if (wf_parameter_answers_to(&command->parameters[i], name))
             return &command->parameters[i];
     for (const wf_parameter *flag = wf_common_flags; flag->name; flag++)
         if (wf_same(flag->name, name))
@@ -83,6 +83,9 @@ static void offer_value(wf_completion *c, wf_session *session, const reading *r)
         config = wf_preset_config(r->preset.text, &ignored);
         wf_offer_overrides(c, config);
         wf_config_free(config);
+        break;
+    case WF_ARG_ARRANGEMENT:
+        wf_offer_choices(c, wf_option_of_flag(expected(r)->name)->choices);
         break;
     case WF_ARG_TOPIC:
         wf_complete_lua(session, c->word, true, c);

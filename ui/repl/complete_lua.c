@@ -266,6 +266,9 @@ static bool offer_table_keys(lua_State *L, const completer *k, const level *call
     for (; t.kind != WF_TOKEN_END && !wf_token_is(t, "}"); t = wf_token_at(t.end)) {
         if (t.kind == WF_TOKEN_NAME)
             wf_offer(k->c, wf_token_text(t).text, " = ");
+        /* A call that takes a strategy takes all the options that go with it. */
+        for (int i = 0; wf_token_is(t, "strategy") && i < WF_ARRANGEMENT_OPTIONS; i++)
+            wf_offer(k->c, wf_arrangement_options[i].name, " = ");
     }
     return true;
 }
@@ -281,7 +284,10 @@ static void offer_topics(lua_State *L, wf_completion *c)
 static void offer_named_value(lua_State *L, const completer *k, const char *name)
 {
     wf_offer_settings(k->c, find_config(L, k->code), name, "");
-    if (k->c->choices.length == 0 && !wf_same(name, "mesh") && !wf_same(name, "layout"))
+    const wf_arrangement_option *option = wf_arrangement_find(name);
+    if (option)
+        wf_offer_choices(k->c, option->choices);
+    else if (k->c->choices.length == 0)
         wf_offer_paths(k->c);
 }
 
