@@ -80,24 +80,43 @@ void wf_find_runs(wf_runs *runs, const wf_box *box, const wf_box *first, const w
     runs->start[1] = wf_box_offset(box, second);
 }
 
-/* To the nearest, ties to even. A NaN is made quiet, as its payload may lie in the half that goes.
- */
+/* To the nearest, ties to even. A NaN is made quiet, as its payload may be in the lost half. */
+static uint16_t narrowed(float x)
+{
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+    return (uint16_t)((is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+static float widened(uint16_t x)
+{
+    const uint32_t bits = (uint32_t)x << 16;
+    float wide;
+    memcpy(&wide, &bits, sizeof wide);
+    return wide;
+}
+
+enum { LANES = 16 }; /* The compiler makes vector code of a loop whose length it knows. */
+
 static void narrow(int64_t count, uint16_t *restrict to, const float *restrict from)
 {
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, &from[i], sizeof bits);
-        const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
-        to[i] = (uint16_t)((is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-    }
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES)
+        for (int i = 0; i < LANES; i++)
+            to[done + i] = narrowed(from[done + i]);
+    for (; done < count; done++)
+        to[done] = narrowed(from[done]);
 }
 
 static void widen(int64_t count, float *restrict to, const uint16_t *restrict from)
 {
-    for (int64_t i = 0; i < count; i++) {
-        const uint32_t bits = (uint32_t)from[i] << 16;
-        memcpy(&to[i], &bits, sizeof bits);
-    }
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES)
+        for (int i = 0; i < LANES; i++)
+            to[done + i] = widened(from[done + i]);
+    for (; done < count; done++)
+        to[done] = widened(from[done]);
 }
 
 void wf_move_run(wf_move move, wf_dtype dtype, int64_t count, void *to, const void *from)

@@ -8,16 +8,11 @@
 
 static_assert(WF_COUNT(((wf_traffic){0}).collectives) == WF_COLLECTIVE_KINDS, "one count a kind");
 
-/* The operand that a round reads: the terms, or else the result in which totals are spread. */
-static int source_of(const wf_collective *c, wf_round round, int operand)
-{
-    return round.kind == WF_ROUND_SPREAD ? c->step->in_count + operand : operand;
-}
-
+/* Totals are spread from result to result. */
 static void pack_copy(const wf_member *me, wf_round round, const wf_packet *packet)
 {
     const wf_parcel *parcel = &packet->parcel;
-    const int source = source_of(&me->c, round, parcel->operand);
+    const int source = parcel->operand + (round.kind == WF_ROUND_SPREAD ? me->c.step->in_count : 0);
     const wf_view *slice = &wf_member_task(&me->c, me->number)->call.in[source];
     const wf_box held = wf_held_box(&me->c, source, me->number);
     wf_move_overlap(parcel->rounded ? WF_MOVE_NARROW : WF_MOVE_COPY, slice->dtype,
@@ -99,17 +94,33 @@ static const wf_packet *take_packets(const taking *t, const wf_packet *packet, i
 static void take_from(const taking *t, int giver)
 {
     const wf_collective *c = &t->me->c;
-    const int source = source_of(c, t->round, t->operand);
-    const wf_buffer *buffer = wf_step_operand(c->step, source);
-    if (giver == t->me->number && buffer->root == c->step->out[t->operand]->root)
+    if (giver == t->me->number && c->step->in[t->operand]->root == c->step->out[t->operand]->root)
         return;
-    const wf_view *slice = &wf_member_task(c, giver)->call.in[source];
+    const wf_view *slice = &wf_member_task(c, giver)->call.in[t->operand];
     const wf_box offered = wf_offered_box(c, t->round, t->operand, giver);
-    void *data =
-        t->round.kind == WF_ROUND_SPREAD ? wf_view_at(slice, offered.first[0]) : slice->data;
-    const int64_t count = wf_move_overlap(
-        t->move, slice->dtype, (wf_block){t->slice->data, &t->box}, (wf_block){data, &offered});
+    const int64_t count =
+        wf_move_overlap(t->move, slice->dtype, (wf_block){t->slice->data, &t->box},
+                        (wf_block){slice->data, &offered});
     wf_count_read(t->me, giver, count * wf_dtype_size(slice->dtype));
+}
+
+/* These are flat, and often only a few, so they are not worth boxes. */
+static void take_totals(const wf_member *me, int operand)
+{
+    const wf_collective *c = &me->c;
+    const wf_span here = wf_members_here(c);
+    const wf_view *own = &wf_member_task(c, me->number)->call.out[operand];
+    const int64_t count = wf_shape_count(&own->shape);
+    for (int giver = here.first; giver < here.first + here.count; giver++) {
+        if (giver == me->number)
+            continue;
+        const wf_stripe share = wf_share_of_totals(c, operand, count, giver);
+        const int64_t bytes = share.size * wf_dtype_size(own->dtype);
+        memcpy(wf_view_at(own, share.first),
+               wf_view_at(&wf_member_task(c, giver)->call.out[operand], share.first),
+               (size_t)bytes);
+        wf_count_read(me, giver, bytes);
+    }
 }
 
 /* In the order of the givers, so the bits of a halo sum do not vary. */
@@ -126,7 +137,7 @@ static void take_boxes(const wf_member *me, wf_round round, int operand, const w
     if (round.kind == WF_ROUND_ADD)
         wf_view_fill(t.slice, 0);
     arrivals = take_packets(&t, arrivals, here.first);
-    if (wf_round_is_local(c, round))
+    if (round.kind != WF_ROUND_SPREAD)
         for (int giver = here.first; giver < here.first + here.count; giver++)
             take_from(&t, giver);
     take_packets(&t, arrivals, c->party->size);
@@ -135,13 +146,17 @@ static void take_boxes(const wf_member *me, wf_round round, int operand, const w
 static void take(const wf_member *me, wf_round round, const wf_trip *trip)
 {
     const wf_collective *c = &me->c;
-    const bool has_totals = wf_round_is_local(c, round) || wf_round_is_native(c, round);
+    const bool local = wf_round_is_local(c, round);
+    const bool sums = round.kind == WF_ROUND_SUM && (local || wf_round_is_native(c, round));
+    const bool spreads = round.kind == WF_ROUND_SPREAD;
     for (int i = 0; i < c->step->in_count; i++) {
         const wf_packet *arrivals = trip ? trip->arrivals[i] : NULL;
-        if (round.kind != WF_ROUND_SUM)
+        if (sums && (!trip || wf_round_has(c, round, i)))
+            wf_take_sum(me, i, arrivals);
+        if (spreads && local)
+            take_totals(me, i);
+        if (spreads ? arrivals != NULL : round.kind != WF_ROUND_SUM)
             take_boxes(me, round, i, arrivals);
-        else if (has_totals && wf_round_has(c, round, i))
-            wf_take_sum(me, round, i, arrivals);
     }
 }
 

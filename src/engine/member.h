@@ -40,7 +40,7 @@ bool wf_send_mail(const wf_member *me, const wf_mail *out, const wf_mail *in);
 /* Makes a parcel of a sum. `carried` lists what a ring has brought for its operand, or is NULL. */
 void wf_pack_sum(const wf_member *me, const wf_packet *packet, const wf_packet *carried);
 /* Makes the member's box of the totals, from its station's terms and those that have arrived. */
-void wf_take_sum(const wf_member *me, wf_round round, int operand, const wf_packet *arrivals);
+void wf_take_sum(const wf_member *me, int operand, const wf_packet *arrivals);
 
 /* rows.c */
 

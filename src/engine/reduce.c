@@ -145,10 +145,10 @@ static void add_neighbours(sum *s, const wf_packet *arrivals)
 }
 
 /* Totals that are sent on rounded are rounded where they are made too, so that all are alike. */
-void wf_take_sum(const wf_member *me, wf_round round, int operand, const wf_packet *arrivals)
+void wf_take_sum(const wf_member *me, int operand, const wf_packet *arrivals)
 {
     const wf_collective *c = &me->c;
-    const wf_box box = wf_wanted_box(c, round, operand, me->number);
+    const wf_box box = wf_wanted_box(c, (wf_round){WF_ROUND_SUM}, operand, me->number);
     if (wf_box_count(&box) == 0)
         return;
     const wf_all_reduce algorithm = wf_operand_algorithm(c, operand);

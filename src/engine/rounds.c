@@ -181,7 +181,7 @@ static wf_stripe ring_stripe(int64_t count, int n, int centre)
     return (wf_stripe){count / n * s + wf_max_i64(s - (n - count % n), 0), (count + s) / n};
 }
 
-static wf_stripe share_among(const wf_collective *c, int operand, int64_t count, int member)
+wf_stripe wf_share_of_totals(const wf_collective *c, int operand, int64_t count, int member)
 {
     const wf_party *party = c->party;
     const int station = party->stations[member];
@@ -195,11 +195,10 @@ static wf_stripe share_among(const wf_collective *c, int operand, int64_t count,
                    wf_station_members(party, station), member);
 }
 
-/* The elements whose totals a member of an all-reduce makes. Fewer ragged rows may be cut so that
- * it gets one more. */
+/* Fewer ragged rows may be cut so that a member gets one element more. */
 static wf_box share_of(const wf_collective *c, int operand, int member)
 {
-    const wf_stripe share = share_among(c, operand, term_count(c, operand), member);
+    const wf_stripe share = wf_share_of_totals(c, operand, term_count(c, operand), member);
     const bool varies = !c->instances && c->step->in[operand]->counts;
     return (wf_box){1, {share.first}, {share.size + varies}};
 }

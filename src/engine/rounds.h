@@ -86,6 +86,10 @@ wf_box wf_held_box(const wf_collective *c, int index, int member);
 wf_box wf_offered_box(const wf_collective *c, wf_round round, int operand, int member);
 wf_box wf_wanted_box(const wf_collective *c, wf_round round, int operand, int member);
 
+/* The elements, of `count`, whose totals a member of an all-reduce makes: the box that it wants in
+ * the sum, and then offers. */
+wf_stripe wf_share_of_totals(const wf_collective *c, int operand, int64_t count, int member);
+
 /* The neighbours from `member` on whose terms are reduced before anything leaves their rank. */
 wf_span wf_summed_together(const wf_collective *c, int operand, int member);
 

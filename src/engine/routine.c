@@ -117,7 +117,8 @@ static bool make_parts(wf_routine *routine, int teams, wf_error *err)
     const wf_program *program = routine->program;
     const int devices = wf_device_count(&program->sharding);
     routine->bodies = wf_alloc_array(program->steps.count, sizeof *routine->bodies, err);
-    routine->instances = wf_alloc_array((int64_t)teams * devices, sizeof *routine->instances, err);
+    routine->instances =
+        wf_alloc_aligned((int64_t)sizeof *routine->instances * teams * devices, err);
     bool ok =
         routine->bodies && routine->instances && wf_plan_memory(program, &routine->memory, err);
     for (int64_t i = 0; ok && i < program->steps.count; i++) {

@@ -3,6 +3,8 @@
 #ifndef WF_ENGINE_ROUTINE_H
 #define WF_ENGINE_ROUTINE_H
 
+#include <stdalign.h>
+
 #include "src/engine/memory_plan.h"
 #include "src/graph/ops/map.h"
 
@@ -46,7 +48,6 @@ typedef struct {
 typedef struct {
     const wf_routine *routine;
     int device; /* in its mesh */
-    wf_key key;
     wf_task *tasks;
     wf_timing *timings; /* by step, only while it is profiled */
     wf_view *inputs;
@@ -54,6 +55,7 @@ typedef struct {
     int64_t scratch_bytes;
     char *memory; /* borrowed: the plan's bytes, the scratch, then the same for each scan */
     wf_arena arena;
+    alignas(WF_ALIGNMENT) wf_key key; /* apart, as each call writes it and others read the rest */
 } wf_instance;
 
 typedef struct {

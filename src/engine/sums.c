@@ -15,24 +15,30 @@ typedef struct {
  * is: in `room`, which they write only once they have read all else, or where it already was. */
 typedef struct {
     const wf_summation *r;
-    int64_t in_terms; /* where it starts */
+    wf_map_kernel *join; /* NULL for whole numbers */
+    int64_t size;        /* of an element */
+    int64_t in_terms;    /* where it starts */
     int64_t in_box;
     int64_t count;
 } chunk;
 
-static const void *join(const chunk *k, void *room, const void *a, const void *b)
+static void join_whole_numbers(const chunk *k, void *room, const void *a, const void *b)
 {
     const wf_dtype dtype = k->r->dtype;
-    if (wf_dtype_is_real(dtype)) {
-        const wf_kernels *kernels = wf_kernels_for(wf_kernel_set_active(), dtype);
-        kernels->map[k->r->join](k->count, room, (const void *[]){a, b}, (int64_t[]){1, 1});
-        return room;
-    }
     for (int64_t i = 0; i < k->count; i++) {
         const double x = wf_element_get(dtype, a, i);
         const double y = wf_element_get(dtype, b, i);
         wf_element_set(dtype, room, i, k->r->join == WF_MAP_ADD ? x + y : fmax(x, y));
     }
+}
+
+static inline const void *join(const chunk *k, void *room, const void *a, const void *b)
+{
+    static const int64_t strides[] = {1, 1};
+    if (k->join)
+        k->join(k->count, room, (const void *[]){a, b}, strides);
+    else
+        join_whole_numbers(k, room, a, b);
     return room;
 }
 
@@ -52,10 +58,16 @@ static int left_part(int count)
     return left;
 }
 
+static const void *terms_of(const chunk *k, int member)
+{
+    return (const char *)k->r->terms[member] + k->in_terms * k->size;
+}
+
 static const void *reduce_members(const chunk *k, void *room, int first, int count)
 {
-    if (count == 1)
-        return (const char *)k->r->terms[first] + k->in_terms * wf_dtype_size(k->r->dtype);
+    if (count <= 2)
+        return count == 1 ? terms_of(k, first)
+                          : join(k, room, terms_of(k, first), terms_of(k, first + 1));
     const int left = left_part(count);
     temporary parts[2];
     const void *a = reduce_members(k, &parts[0], first, left);
@@ -66,7 +78,7 @@ static const void *reduce_members(const chunk *k, void *room, int first, int cou
 static const void *read_parcel(const chunk *k, void *room, const wf_addend *addend)
 {
     if (!addend->rounded)
-        return (const char *)addend->parcel + k->in_box * wf_dtype_size(k->r->dtype);
+        return (const char *)addend->parcel + k->in_box * k->size;
     wf_move_run(WF_MOVE_WIDEN, WF_FLOAT32, k->count, room,
                 (const uint16_t *)addend->parcel + k->in_box);
     return room;
@@ -128,7 +140,7 @@ static void write_totals(const chunk *k, void *totals)
                     reduce_chunk(k, &exact));
         return;
     }
-    char *to = (char *)totals + k->in_box * wf_dtype_size(r->dtype);
+    char *to = (char *)totals + k->in_box * k->size;
     const void *x = reduce_chunk(k, to);
     if (r->form == WF_TOTAL_ROUNDED)
         round_off(k, to, x);
@@ -136,23 +148,39 @@ static void write_totals(const chunk *k, void *totals)
         wf_move_run(WF_MOVE_COPY, r->dtype, k->count, to, x);
 }
 
-static void reduce_run(chunk k, int64_t length, void *totals)
+/* The usual case, whose runs may be short. */
+static bool is_one_tree(const wf_summation *r)
 {
-    const int64_t most = CHUNK_BYTES / wf_dtype_size(k.r->dtype);
-    for (; length > 0; length -= most, k.in_terms += most, k.in_box += most) {
-        k.count = wf_min_i64(most, length);
-        write_totals(&k, totals);
+    const wf_addend *only = r->addends;
+    return r->places == 1 && r->form == WF_TOTAL_EXACT && !only->rounded && only->members.count > 1;
+}
+
+static void reduce_run(chunk *k, int64_t length, void *totals)
+{
+    const wf_span members = k->r->addends->members;
+    for (; length > 0; length -= k->count, k->in_terms += k->count, k->in_box += k->count) {
+        k->count = length * k->size <= CHUNK_BYTES ? length : CHUNK_BYTES / k->size;
+        if (is_one_tree(k->r))
+            reduce_members(k, (char *)totals + k->in_box * k->size, members.first, members.count);
+        else
+            write_totals(k, totals);
     }
 }
 
 void wf_reduce_box(const wf_summation *r, const wf_box *box, void *totals)
 {
+    const wf_kernels *kernels = wf_kernels_for(wf_kernel_set_active(), r->dtype);
+    chunk k = {r, wf_dtype_is_real(r->dtype) ? kernels->map[r->join] : NULL,
+               wf_dtype_size(r->dtype), wf_box_offset(box, r->held)};
     if (wf_box_is_stretch(box, r->held)) {
-        reduce_run((chunk){r, wf_box_offset(box, r->held)}, wf_box_count(box), totals);
+        reduce_run(&k, wf_box_count(box), totals);
         return;
     }
     wf_runs runs;
     wf_find_runs(&runs, box, r->held, box);
-    for (wf_cursor at = {0}; at.index < runs.loop.count; wf_loop_next(&runs.loop, &at))
-        reduce_run((chunk){r, runs.start[0] + at.offset[0], at.offset[1]}, runs.length, totals);
+    for (wf_cursor at = {0}; at.index < runs.loop.count; wf_loop_next(&runs.loop, &at)) {
+        k.in_terms = runs.start[0] + at.offset[0];
+        k.in_box = at.offset[1];
+        reduce_run(&k, runs.length, totals);
+    }
 }

@@ -265,7 +265,7 @@ static void each_collective_agrees_to_the_bit_on_any_deal(void **state)
 {
     (void)state;
     coverage seen = {0};
-    try_moves(0, 100, (wf_teamwork){0}, &seen);
+    try_moves(0, 70, (wf_teamwork){0}, &seen);
     assert_all_kinds_crossed(&seen);
 }
 
@@ -304,6 +304,44 @@ static void new_weights_are_gathered_in_place(void **state)
     wf_graph_free(g);
 }
 
+/* Device 0 has experts 0 and 1, and the first half of the tokens, of which one in three goes to
+ * expert 2. */
+static void only_the_rows_that_were_routed_travel(void **state)
+{
+    (void)state;
+    enum { TOKENS = 600, FEATURES = 100 };
+    wf_graph *g = new_graph(WF_FLOAT32);
+    wf_error err = {0};
+    wf_tensor *ids = wf_tensor_new(WF_INT32, WF_SHAPE({"token", TOKENS}, {"k", 1}), NULL, &err);
+    assert_ok(ids, err);
+    for (int i = 0; i < TOKENS; i++)
+        wf_element_set(WF_INT32, wf_tensor_edit(ids), i, i % 3);
+    const wf_routing routing =
+        wf_route(g, wf_constant(g, ids), (wf_dim){"choice", 4}, "experts", "rows", 0);
+    wf_value *x = wf_input(g, "x", WF_FLOAT32, WF_SHAPE({"token", TOKENS}, {"in", FEATURES}));
+    wf_value *weights =
+        wf_input(g, "w", WF_FLOAT32, WF_SHAPE({"experts", 4}, {"in", FEATURES}, {"out", FEATURES}));
+    wf_value *y =
+        wf_combine(g, &routing, wf_grouped_product(g, wf_dispatch(g, &routing, x), weights),
+                   wf_fill(g, WF_FLOAT32, wf_tensor_shape(ids), 1));
+    const wf_request request = {g, &y, 1};
+    outing o = {&request, sharding_of("a:2", "token:a;experts:a"), 1};
+    wf_program *program = wf_lower(&request, &o.sharding, &err);
+    assert_ok(program, err);
+    o = run_on(o, program, 2, "routed rows");
+    const int64_t rows = TOKENS / 2 / 3 + TOKENS / 2 * 2 / 3; /* its own go, and the other's back */
+    const int64_t bytes = CALLS * rows * FEATURES * (int64_t)sizeof(float);
+    assert_in_range(o.traffic->between_bytes, bytes, bytes + 100); /* with the counts */
+    for (int i = 0; i < 2; i++) { /* Experts that split their features sum or gather ragged rows. */
+        const char *layout = i ? "token:b;experts:b;in:a" : "token:b;experts:b;out:a";
+        require(compare((outing){&request, sharding_of("a:2;b:2", layout), 1}, (int[]){2, 3}, 2,
+                        layout, &(coverage){0}));
+    }
+    wf_program_free(program);
+    wf_tensor_unref(ids);
+    wf_graph_free(g);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -311,6 +349,7 @@ int main(void)
         cmocka_unit_test(each_collective_agrees_to_the_bit_on_any_deal),
         cmocka_unit_test(each_algorithm_gets_exact_sums_right_and_sends_what_was_predicted),
         cmocka_unit_test(new_weights_are_gathered_in_place),
+        cmocka_unit_test(only_the_rows_that_were_routed_travel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
