@@ -84,9 +84,9 @@ static bool refuse_tpu(const char *address, wf_error *err)
                           "the strategy tpu needs a tpu_address, empty for the local one; but weft "
                           "has no TPU back end, so use mirrored or multi_worker_mirrored");
     return wf_fail(err,
-                   "weft has no TPU back end, and did not try to reach %s; its devices are CPU "
+                   "there is no TPU back end, so %s was not contacted; devices are CPU "
                    "threads, so use the strategy mirrored or multi_worker_mirrored",
-                   *address ? wf_format("'%.100s'", address).text : "the local one");
+                   *address ? wf_format("'%.100s'", address).text : "the local TPU");
 }
 
 static bool check_request(strategy s, const wf_arrangement *asked, int threads,

@@ -1,5 +1,6 @@
 /* Choosing one owner for each group of marked values, among the devices that would copy them. The
  * choice follows from a graph's marks and the sharding alone, so all its programs agree. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "src/graph/build.h"
@@ -7,6 +8,7 @@
 
 void wf_deal_evenly(wf_load *loads, int64_t count, double *totals, int bins)
 {
+    assert(bins > 0);
     for (int bin = 0; bin < bins; bin++)
         totals[bin] = 0;
     for (int64_t i = 0; i < count; i++)
