@@ -206,6 +206,7 @@ int main(void)
         cmocka_unit_test_setup(an_interrupted_script_ends_with_130, remove_store),
         cmocka_unit_test_setup(a_run_keeps_the_script_that_made_it, remove_store),
         cmocka_unit_test_setup(the_example_of_tensors_runs, remove_store),
+        cmocka_unit_test_setup(the_example_of_devices_matches_one_device, remove_store),
         cmocka_unit_test_setup(the_demonstration_leaves_a_video_and_advice_that_works,
                                remove_store),
         cmocka_unit_test_setup(locals_outlive_their_entry_as_in_a_file, remove_store),
