@@ -51,7 +51,7 @@ static bool overflow(wf_spool *spool, wf_error *err)
         spool->file = open_temporary();
     if (spool->file < 0 || !write_all(spool->file, spool->held.bytes, spool->held.length)) {
         wf_error_set(err, WF_FAILED,
-                     "a large data set needs a temporary file in '%s': %s; set TMPDIR to a folder "
+                     "so much data needs a temporary file in '%s': %s; set TMPDIR to a folder "
                      "with room",
                      temporary_folder(), strerror(errno));
         if (is_first && spool->file >= 0)

@@ -14,6 +14,7 @@ core_sources += files(
   'rerun.c',
   'run.c',
   'setting.c',
+  'shelf.c',
   'spread.c',
   'stopping.c',
   'strategy.c',

@@ -40,9 +40,9 @@ wf_recipe_fields wf_fields_of(wf_recipe *recipe)
 void wf_recipe_clear(wf_recipe *recipe)
 {
     const wf_recipe_fields fields = wf_fields_of(recipe);
-    for (int i = 0; fields.strings[i]; i++)
+    for (int i = 0; i < WF_COUNT(fields.strings); i++)
         free(*fields.strings[i]);
-    for (int i = 0; fields.values[i]; i++)
+    for (int i = 0; i < WF_COUNT(fields.values); i++)
         json_decref(*fields.values[i]);
     wf_bundle_clear(&recipe->tensors);
     *recipe = (wf_recipe){0};

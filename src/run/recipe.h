@@ -38,10 +38,10 @@ int64_t wf_recipe_step(const wf_recipe *recipe, const char *option);
 bool wf_recipe_set_step(wf_recipe *recipe, const char *option, int64_t step, wf_error *err);
 void wf_recipe_clear(wf_recipe *recipe);
 
-/* Where a recipe's strings and JSON values are, each up to a NULL. */
+/* Where a recipe's strings and JSON values are. */
 typedef struct {
-    char **strings[16];
-    json_t **values[8];
+    char **strings[11];
+    json_t **values[4];
 } wf_recipe_fields;
 
 wf_recipe_fields wf_fields_of(wf_recipe *recipe);

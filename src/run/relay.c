@@ -166,9 +166,9 @@ bool wf_relay_recipe(wf_ranks *ranks, wf_recipe *recipe, wf_error *err)
     const wf_recipe_fields fields = wf_fields_of(recipe);
     bool ok = wf_ranks_broadcast(ranks, 0, &recipe->seed, sizeof recipe->seed, err) &&
               wf_ranks_broadcast(ranks, 0, &recipe->steps, sizeof recipe->steps, err);
-    for (int i = 0; ok && fields.strings[i]; i++)
+    for (int i = 0; ok && i < WF_COUNT(fields.strings); i++)
         ok = relay_text(ranks, fields.strings[i], err);
-    for (int i = 0; ok && fields.values[i]; i++)
+    for (int i = 0; ok && i < WF_COUNT(fields.values); i++)
         ok = wf_relay_json(ranks, fields.values[i], err);
     const wf_relay tensors = {ranks, wf_bundle_stream(&recipe->tensors)};
     const wf_sink sink = leads(ranks) ? wf_null_sink() : wf_bundle_sink(&recipe->tensors);

@@ -8,6 +8,7 @@
 #include "src/base/memory.h"
 #include "src/base/names.h"
 #include "src/run/crew.h"
+#include "src/run/shelf.h"
 
 /* What the rerun gave for a recorded point. */
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     echo **echoes; /* [metric][point] */
     /* Where the next stretch takes over, or -1. Either of the two may have recorded that step. */
     int64_t handover;
-    wf_bundle state;    /* after the latest handover */
+    wf_shelf state;     /* after the latest handover */
     int64_t differs_at; /* the step that stopped the rerun, or INT64_MAX */
     bool state_compared;
     bool same_state;
@@ -83,8 +84,7 @@ static bool check_state(void *context, const wf_checkpoint *checkpoint, wf_error
         c->state_compared = true;
         c->same_state = digest == c->rerun->state_digest;
     }
-    return checkpoint->step != c->handover ||
-           wf_stream_send(checkpoint->tensors, wf_bundle_sink(&c->state), err);
+    return checkpoint->step != c->handover || wf_shelf_put(&c->state, checkpoint->tensors, err);
 }
 
 static bool begin(void *context, const wf_recipe *recipe, int64_t from_step, wf_error *err)
@@ -93,7 +93,7 @@ static bool begin(void *context, const wf_recipe *recipe, int64_t from_step, wf_
     (void)from_step;
     (void)err;
     checker *c = context;
-    wf_bundle_clear(&c->state); /* The run has taken it up. */
+    wf_shelf_clear(&c->state); /* The run has taken it up. */
     c->begun = true;
     return true;
 }
@@ -115,7 +115,7 @@ static bool compute_stretch(checker *c, int64_t index, wf_error *err)
     recorder.checkpoint = check_state;
     wf_run run = {
         .recipe = &recipe,
-        .checkpoint = index == 0 ? rerun->start : wf_bundle_stream(&c->state),
+        .checkpoint = index == 0 ? rerun->start : wf_shelf_stream(&c->state),
         .recorder = &recorder,
         .watcher = rerun->watcher,
         .step = stretch->from_step,
@@ -196,7 +196,7 @@ bool wf_rerun_execute(const wf_rerun *rerun, wf_verdict *verdict, wf_error *err)
         ok = ok || c.differs_at != INT64_MAX ||
              (rerun->failed && verdict->outcome != WF_RERUN_VALUE_MISSING);
     }
-    wf_bundle_clear(&c.state);
+    wf_shelf_clear(&c.state);
     wf_arena_clear(&c.memory);
     return ok;
 }

@@ -6,6 +6,9 @@
 #include "src/media/writer.h"
 #include "src/run/control.h"
 #include "src/run/crew.h"
+#include "src/run/relay.h"
+#include "src/run/shelf.h"
+#include "tests/support/graphs.h"
 #include "tests/support/program.h"
 #include "tests/support/ranks.h"
 #include "tests/support/training.h"
@@ -189,6 +192,41 @@ static void run_goes_on_from_its_checkpoint_on_any_number_of_ranks(void **state)
     assert_same_state(&parts, &whole);
     training_clear(&whole.t);
     training_clear(&parts.t);
+}
+
+static bool relay_from_shelf(wf_ranks *ranks, void *context, wf_error *err)
+{
+    wf_bundle *bundles = context; /* the original, then each rank's copy */
+    const int index = wf_ranks_index(ranks);
+    wf_shelf shelf = {0};
+    const wf_relay relay = {ranks, wf_shelf_stream(&shelf)};
+    const bool ok =
+        (index > 0 || wf_shelf_put(&shelf, wf_bundle_stream(bundles), err)) &&
+        wf_stream_send(wf_relay_stream(&relay), wf_bundle_sink(&bundles[1 + index]), err);
+    wf_shelf_clear(&shelf);
+    return ok;
+}
+
+static void tensors_of_any_size_go_from_a_shelf_to_every_rank(void **state)
+{
+    (void)state;
+    const int64_t sizes[] = {3, 0, WF_SPOOL_HELD / 4 + 5, 1};
+    wf_bundle bundles[3] = {0};
+    for (int i = 0; i < WF_COUNT(sizes); i++) {
+        wf_error err = {0};
+        const wf_phrase name = wf_format("tensor%d", i);
+        wf_tensor *t = seeded_tensor(WF_FLOAT32, WF_SHAPE({"i", sizes[i]}), name.text);
+        assert_ok(wf_bundle_put(bundles, name.text, t, &err), err);
+        wf_tensor_unref(t);
+    }
+    run_ranks(2, relay_from_shelf, bundles);
+    for (int rank = 0; rank < 2; rank++) {
+        require(bundles[1 + rank].count == WF_COUNT(sizes));
+        for (int i = 0; i < WF_COUNT(sizes); i++)
+            assert_tensors_close(bundles[1 + rank].items[i].tensor, bundles->items[i].tensor, 0, 0);
+    }
+    for (int i = 0; i < WF_COUNT(bundles); i++)
+        wf_bundle_clear(&bundles[i]);
 }
 
 /* Mishaps */
@@ -453,6 +491,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_family_records_the_same_bits_and_media_on_ranks),
         cmocka_unit_test(run_goes_on_from_its_checkpoint_on_any_number_of_ranks),
+        cmocka_unit_test(tensors_of_any_size_go_from_a_shelf_to_every_rank),
         cmocka_unit_test(mishap_on_one_rank_ends_the_run_and_leaves_the_ranks_usable),
         cmocka_unit_test(ranks_stop_together_at_a_time_limit_and_when_evaluations_stall),
         cmocka_unit_test(rank_without_the_same_data_is_named_before_anything_is_recorded),

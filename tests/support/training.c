@@ -100,14 +100,6 @@ static bool on_end(void *context, int64_t step, const wf_error *outcome, wf_erro
     return true;
 }
 
-static bool on_reading(void *context, const wf_reading *reading, wf_error *err)
-{
-    (void)context;
-    (void)reading;
-    (void)err;
-    return true;
-}
-
 static void on_progress(void *context, const wf_progress *progress)
 {
     training *t = context;
@@ -126,8 +118,8 @@ bool training_resume(training *t, int64_t steps)
 {
     if (wf_run_kinds()->count == 0)
         wf_registry_add_all(wf_run_kinds(), &wf_train_kind, 1, sizeof wf_train_kind);
-    const wf_recorder recorder = {t,      on_begin,  on_metric, on_media, on_checkpoint,
-                                  on_end, on_reading};
+    const wf_recorder recorder = {
+        t, on_begin, on_metric, on_media, on_checkpoint, on_end, wf_null_recorder(t).reading};
     const wf_watcher watcher = {t, on_progress, on_note};
     t->recipe.steps = steps;
     wf_run run = {&t->recipe,
