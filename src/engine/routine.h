@@ -46,16 +46,16 @@ typedef struct {
 } wf_timing;
 
 typedef struct {
+    alignas(WF_ALIGNMENT) wf_key key; /* Each call writes this line, */
     const wf_routine *routine;
-    int device; /* in its mesh */
-    wf_task *tasks;
+    int device;         /* in its mesh */
     wf_timing *timings; /* by step, only while it is profiled */
     wf_view *inputs;
     wf_view *outputs;
+    alignas(WF_ALIGNMENT) wf_task *tasks; /* and the other devices read this one. */
     int64_t scratch_bytes;
     char *memory; /* borrowed: the plan's bytes, the scratch, then the same for each scan */
     wf_arena arena;
-    alignas(WF_ALIGNMENT) wf_key key; /* apart, as each call writes it and others read the rest */
 } wf_instance;
 
 typedef struct {

@@ -94,6 +94,11 @@ static int64_t sum_counts(const int32_t *counts, int64_t experts)
     return rows;
 }
 
+static bool is_here(const mover *m, int source)
+{
+    return !m->post || wf_span_has(m->here, source);
+}
+
 /* Of a source here, for all experts. */
 static const int32_t *counts_of(const mover *m, int source)
 {
@@ -103,22 +108,21 @@ static const int32_t *counts_of(const mover *m, int source)
 /* Of any source, for the experts here. */
 static const int32_t *counts_here(const mover *m, int source)
 {
-    return wf_span_has(m->here, source) ? counts_of(m, source) + m->experts.first
-                                        : m->post->heard + source * m->experts.size;
+    return is_here(m, source) ? counts_of(m, source) + m->experts.first
+                              : m->post->heard + source * m->experts.size;
 }
 
 static char *source_row(const mover *m, int source, int64_t row)
 {
-    char *rows = wf_span_has(m->here, source)
-                     ? wf_member_task(&m->me->c, source)->call.in[m->by_source].data
-                     : m->scratch;
+    char *rows = is_here(m, source) ? wf_member_task(&m->me->c, source)->call.in[m->by_source].data
+                                    : m->scratch;
     return rows + row * m->row_bytes;
 }
 
 /* The one that gets the rows moves them, unless that is a source elsewhere. */
 static void move_rows(const mover *m, int source, int holder, int64_t holder_row, int64_t rows)
 {
-    const bool is_near = wf_span_has(m->here, source);
+    const bool is_near = is_here(m, source);
     if ((m->to_experts || !is_near ? holder : source) != m->me->number)
         return;
     char *at_source = source_row(m, source, m->next_rows[source]);
@@ -150,7 +154,7 @@ static void move_rows_of_holder(mover *m, int holder)
 static void move_rows_here(mover *m)
 {
     for (int source = 0; source < m->me->c.party->size; source++)
-        m->next_rows[source] = wf_span_has(m->here, source)
+        m->next_rows[source] = is_here(m, source)
                                    ? sum_counts(counts_of(m, source), m->experts.first)
                                    : m->post->waits_at[source];
     for (int holder = m->here.first; holder < m->here.first + m->here.count; holder++)
@@ -208,7 +212,7 @@ static void address_rows(const mover *m)
     p->at_sources.message_count = p->at_holders.message_count = 0;
     for (int source = 0; source < party->size; source++) {
         int64_t rows = 0;
-        if (wf_span_has(m->here, source))
+        if (is_here(m, source))
             address_rows_of_source(m, source);
         else
             rows = sum_counts(counts_here(m, source), m->experts.size);

@@ -104,10 +104,9 @@ static const void *reduce_tree(const chunk *k, void *room, int first, int count)
 static const void *pass_inward(const chunk *k, void *room, int end, int centre)
 {
     const void *passed = NULL;
-    temporary own;
     for (int place = end; place != centre; place += end < centre ? 1 : -1) {
         const wf_addend *addend = &k->r->addends[place];
-        const void *x = reduce_members(k, &own, addend->members.first, addend->members.count);
+        const void *x = terms_of(k, addend->members.first);
         x = passed ? join(k, room, x, passed) : x;
         passed = addend->rounded ? round_off(k, room, x) : x;
     }

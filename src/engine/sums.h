@@ -18,8 +18,8 @@ typedef struct {
 typedef enum {
     /* A binary tree whose left part has the largest power of two of the places that is not all. */
     WF_ORDER_TREE,
-    /* Inward from both ends to place count / 2, which adds the later side first. What an addend
-     * passes on is rounded if it is marked so. */
+    /* Inward from both ends to place count / 2, which adds the later side first. Each addend
+     * is one member, and what it passes on is rounded if it is marked so. */
     WF_ORDER_RING,
 } wf_order;
 
