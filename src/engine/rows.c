@@ -259,15 +259,18 @@ static bool send_back(mover *m)
 bool wf_exchange_rows(const wf_member *me)
 {
     const wf_collective *c = &me->c;
-    mover m; /* It is large, so only what is used is set. */
-    m.me = me;
-    m.post = me->post ? me->post->rows : NULL;
-    m.here = wf_members_here(c);
-    m.experts = m.post ? m.post->experts[c->station] : (wf_stripe){0};
-    m.to_experts = wf_rows_go_to_experts(c->step);
-    m.by_source = !m.to_experts;
-    m.row_bytes = row_bytes(wf_member_task(c, me->number)->call.in);
-    m.scratch = wf_member_task(c, m.here.first)->call.scratch;
+    struct wf_row_post *post = me->post ? me->post->rows : NULL;
+    const bool to_experts = wf_rows_go_to_experts(c->step);
+    mover m = {
+        .me = me,
+        .post = post,
+        .here = wf_members_here(c),
+        .experts = post ? post->experts[c->station] : (wf_stripe){0},
+        .to_experts = to_experts,
+        .by_source = !to_experts,
+        .row_bytes = row_bytes(wf_member_task(c, me->number)->call.in),
+        .scratch = wf_member_task(c, wf_members_here(c).first)->call.scratch,
+    };
     if (m.post)
         return (m.to_experts ? send_to_experts(&m) : send_back(&m)) && wf_member_meet(me);
     move_rows_here(&m);
