@@ -119,6 +119,19 @@ wf_phrase wf_format_seconds(double seconds)
     return wf_format("%" PRId64 "h%02" PRId64 "m", whole / 3600, whole / 60 % 60);
 }
 
+wf_phrase wf_format_duration(double seconds)
+{
+    const double x = seconds * (seconds >= 1 ? 1 : seconds >= 1e-3 ? 1e3 : 1e6);
+    return wf_format("%.*f %s",
+                     x >= 100  ? 0
+                     : x >= 10 ? 1
+                               : 2,
+                     x,
+                     seconds >= 1      ? "s"
+                     : seconds >= 1e-3 ? "ms"
+                                       : "µs");
+}
+
 wf_phrase wf_format_real(double value)
 {
     if (isnan(value))

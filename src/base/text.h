@@ -31,9 +31,10 @@ typedef struct {
 } wf_phrase;
 
 wf_phrase wf_format(const char *format, ...) WF_PRINTF(1, 2);
-wf_phrase wf_format_bytes(int64_t bytes);    /* "1.5 MiB" */
-wf_phrase wf_format_count(int64_t count);    /* "1,234,567" */
-wf_phrase wf_format_seconds(double seconds); /* "0.4s", "12s", "3m05s", "2h10m" */
+wf_phrase wf_format_bytes(int64_t bytes);     /* "1.5 MiB" */
+wf_phrase wf_format_count(int64_t count);     /* "1,234,567" */
+wf_phrase wf_format_seconds(double seconds);  /* "0.4s", "12s", "3m05s", "2h10m" */
+wf_phrase wf_format_duration(double seconds); /* to three digits: "1.25 s", "15.4 ms", "609 µs" */
 /* The shortest text that reads back as the same number; "nan", "inf" or "-inf" otherwise. */
 wf_phrase wf_format_real(double value);
 

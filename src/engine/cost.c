@@ -18,8 +18,7 @@ int64_t wf_step_sent_bytes(const wf_routine *routine, int64_t position, int devi
     return wf_device_sending(program, step, alone, device, WF_ROWS_AT_MOST).within_bytes;
 }
 
-/* The part of the rows' bound that this device can expect. */
-static double expected_share(const wf_program *program, const wf_step *step, int device)
+double wf_expected_share(const wf_program *program, const wf_step *step, int device)
 {
     for (int i = 0; i < step->in_count + step->out_count; i++) {
         if (!wf_step_operand(step, i)->counts)
@@ -30,7 +29,7 @@ static double expected_share(const wf_program *program, const wf_step *step, int
     return 1;
 }
 
-static double kernel_flops(const wf_task *task)
+double wf_task_flops(const wf_task *task)
 {
     const wf_step *step = task->step;
     if (task->passes_by)
@@ -44,22 +43,17 @@ static double kernel_flops(const wf_task *task)
     return (double)largest;
 }
 
-wf_cost wf_routine_cost(const wf_routine *routine, int device)
+int64_t wf_routine_sent_bytes(const wf_routine *routine, int device)
 {
     const wf_program *program = routine->program;
-    wf_cost cost = {0};
+    int64_t bytes = 0;
     for (int64_t i = program->setup_count; i < program->steps.count; i++) {
         const wf_step *step = &program->steps.items[i];
-        if (step->kind == WF_STEP_KERNEL) {
-            cost.flops += kernel_flops(&routine->instances[device].tasks[i]) *
-                          expected_share(program, step, device);
-        } else if (wf_step_is_collective(step)) {
-            cost.sent_bytes += wf_step_sent_bytes(routine, i, device);
-        } else if (step->kind == WF_STEP_SCAN) {
-            const wf_cost turn = wf_routine_cost(routine->bodies[i].routine, device);
-            cost.flops += turn.flops * (double)wf_scan_turns(step);
-            cost.sent_bytes += turn.sent_bytes * wf_scan_turns(step);
-        }
+        if (wf_step_is_collective(step))
+            bytes += wf_step_sent_bytes(routine, i, device);
+        else if (step->kind == WF_STEP_SCAN)
+            bytes +=
+                wf_routine_sent_bytes(routine->bodies[i].routine, device) * wf_scan_turns(step);
     }
-    return cost;
+    return bytes;
 }

@@ -10,13 +10,12 @@ int64_t wf_scan_turns(const wf_step *scan);
 /* What a device sends in one collective, within one process; traffic.h has other deals. For ragged
  * rows it is the most that it can be. */
 int64_t wf_step_sent_bytes(const wf_routine *routine, int64_t position, int device);
+/* The same in all of one call. */
+int64_t wf_routine_sent_bytes(const wf_routine *routine, int device);
 
-typedef struct {
-    double flops; /* ragged rows count as spread evenly over the experts */
-    int64_t sent_bytes;
-} wf_cost;
-
-/* Of one call. */
-wf_cost wf_routine_cost(const wf_routine *routine, int device);
+/* The arithmetic of a kernel, on the rows that its slices now have. */
+double wf_task_flops(const wf_task *task);
+/* The part of the bound on a step's ragged rows that a device can expect; 1 if it has none. */
+double wf_expected_share(const wf_program *program, const wf_step *step, int device);
 
 #endif

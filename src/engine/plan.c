@@ -1,23 +1,33 @@
-/* The plan is read from the very routine that an engine would run. */
+/* The plan is read from the very programs that an engine would run. */
 #include "src/engine/plan.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "src/base/system.h"
 #include "src/engine/cost.h"
 #include "src/engine/devices.h"
+#include "src/engine/outline.h"
 #include "src/graph/build.h"
 #include "src/graph/save.h"
 
+/* Of a larger mesh, only a few devices are looked at. */
+enum { MOST_EXAMINED = 64, FEW_EXAMINED = 8 };
+
 typedef struct {
+    const wf_outline *outline;
     const wf_sharding *sharding;
-    wf_executable *const *executables;
-    const int64_t *times;
-    int count;
-    WF_LIST(const wf_buffer *) tensors; /* the inputs and variables of a step, once each */
-    wf_memory_need need;
+    const wf_machine *machine;
+    int examined;
+    wf_burden burdens[MOST_EXAMINED];
 } subject;
+
+/* They are evenly spaced, from the first to the last. */
+static int examined_device(const subject *s, int index)
+{
+    return index == 0 ? 0 : (wf_device_count(s->sharding) - 1) * index / (s->examined - 1);
+}
 
 /* Adds an item, which it takes over. If either is NULL or adding fails, both are dropped. */
 static json_t *append(json_t *list, json_t *item)
@@ -35,54 +45,38 @@ static json_t *take_string(char *text)
     return string;
 }
 
-static bool has_tensor(const subject *s, const char *name)
-{
-    for (int64_t i = 0; i < s->tensors.count; i++)
-        if (wf_same(wf_value_name(s->tensors.items[i]->value), name))
-            return true;
-    return false;
-}
-
-static bool list_tensors(subject *s, const wf_program *program, wf_error *err)
-{
-    for (int64_t i = 0; i < program->buffers.count; i++) {
-        const wf_buffer *buffer = program->buffers.items[i];
-        if ((buffer->kind == WF_BUFFER_INPUT || buffer->kind == WF_BUFFER_VARIABLE) &&
-            !has_tensor(s, wf_value_name(buffer->value)) && !wf_list_add(&s->tensors, buffer, err))
-            return false;
-    }
-    return true;
-}
-
-static int64_t variable_bytes(const subject *s, int device)
-{
-    int64_t bytes = 0;
-    for (int64_t i = 0; i < s->tensors.count; i++) {
-        const wf_buffer *buffer = s->tensors.items[i];
-        const wf_view slice = wf_slice_of(s->sharding, &buffer->placement, buffer->value->dtype,
-                                          &buffer->value->shape, device);
-        bytes += buffer->kind == WF_BUFFER_VARIABLE ? wf_view_bytes(&slice) : 0;
-    }
-    return bytes;
-}
-
-static json_t *describe_device(const subject *s, int device)
+static json_t *describe_place(const wf_sharding *sharding, int device)
 {
     json_t *coordinates = json_object();
-    for (int axis = 0; axis < s->sharding->mesh.rank; axis++)
-        json_object_set_new(coordinates, s->sharding->mesh.dims[axis].name,
-                            json_integer(wf_coordinate(s->sharding, device, axis)));
-    wf_cost all = {0};
-    for (int i = 0; i < s->count; i++) {
-        const wf_cost cost = wf_routine_cost(s->executables[i]->routine, device);
-        all.flops += cost.flops * (double)s->times[i];
-        all.sent_bytes += cost.sent_bytes * s->times[i];
-    }
-    return json_pack("{si so sf sI sI sI}", "device", device, "coordinates", coordinates, "flops",
-                     all.flops, "variable_bytes", (json_int_t)variable_bytes(s, device),
-                     "working_bytes",
-                     (json_int_t)wf_working_bytes(s->executables, s->count, device), "sent_bytes",
-                     (json_int_t)all.sent_bytes);
+    for (int axis = 0; axis < sharding->mesh.rank; axis++)
+        json_object_set_new(coordinates, sharding->mesh.dims[axis].name,
+                            json_integer(wf_coordinate(sharding, device, axis)));
+    return json_pack("{si so}", "device", device, "coordinates", coordinates);
+}
+
+static json_t *describe_figures(const subject *s, int index)
+{
+    const wf_work *work = s->outline->work;
+    const wf_burden *burden = &s->burdens[index];
+    int64_t sent = 0;
+    for (int i = 0; i < work->count; i++)
+        if (work->times[i] > 0)
+            sent += wf_routine_sent_bytes(s->outline->routines[i], examined_device(s, index)) *
+                    work->times[i];
+    return json_pack("{sf sI sI sI}", "flops", burden->flops, "variable_bytes",
+                     (json_int_t)burden->weights + burden->state, "working_bytes",
+                     (json_int_t)burden->working, "sent_bytes", (json_int_t)sent);
+}
+
+static json_t *describe_devices(const subject *s)
+{
+    json_t *devices = json_array();
+    for (int device = 0; device < wf_device_count(s->sharding); device++)
+        devices = append(devices, describe_place(s->sharding, device));
+    for (int i = 0; i < s->examined; i++)
+        json_object_update_new(json_array_get(devices, (size_t)examined_device(s, i)),
+                               describe_figures(s, i));
+    return devices;
 }
 
 static json_t *describe_split(wf_dim dim, wf_dim axis)
@@ -130,8 +124,8 @@ static json_t *describe_tensor(const wf_sharding *sharding, const wf_buffer *buf
 static json_t *describe_tensors(const subject *s)
 {
     json_t *tensors = json_array();
-    for (int64_t i = 0; i < s->tensors.count; i++)
-        tensors = append(tensors, describe_tensor(s->sharding, s->tensors.items[i]));
+    for (int64_t i = 0; i < s->outline->leaves_in_step; i++)
+        tensors = append(tensors, describe_tensor(s->sharding, s->outline->leaves.items[i]));
     return tensors;
 }
 
@@ -152,8 +146,8 @@ static void add_owners(json_t *owners, const wf_program *program)
 static json_t *describe_owners(const subject *s)
 {
     json_t *owners = json_object();
-    for (int i = 0; i < s->count; i++)
-        add_owners(owners, s->executables[i]->routine->program);
+    for (int i = 0; i < s->outline->work->count; i++)
+        add_owners(owners, s->outline->programs[i]);
     return owners;
 }
 
@@ -189,29 +183,29 @@ static void explain_axis(wf_text *why, wf_share from, wf_share to)
         wf_text_add(why, "all of %s is needed", from.dim);
 }
 
-static json_t *describe_operand(const wf_task *task, int index)
+static json_t *describe_operand(const wf_program *program, const wf_step *step, int index,
+                                int device)
 {
-    const wf_step *step = task->step;
+    const wf_view slice = wf_buffer_slice(program, step->in[index], device);
     wf_text why = {0};
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
         if (wf_axes_has(step->axes, axis))
             explain_axis(&why, step->in[index]->placement.along[axis],
                          step->out[index]->placement.along[axis]);
-    json_t *operand =
-        json_pack("{ss so ss}", "name", wf_value_title(step->out[index]->value).text, "slice",
-                  wf_shape_save(&task->call.in[index].shape), "why", wf_text_string(&why));
+    json_t *operand = json_pack("{ss so ss}", "name", wf_value_title(step->out[index]->value).text,
+                                "slice", wf_shape_save(&slice.shape), "why", wf_text_string(&why));
     wf_text_clear(&why);
     return operand;
 }
 
 /* The last of those that send most. */
-static int busiest_device(const wf_routine *routine, int64_t position)
+static int busiest_device(const subject *s, const wf_routine *routine, int64_t position)
 {
-    int busiest = routine->instance_count - 1;
+    int busiest = wf_device_count(s->sharding) - 1;
     int64_t most = 0;
-    for (int device = busiest; device >= 0; device--) {
-        const int64_t bytes = wf_step_sent_bytes(routine, position, device);
-        busiest = bytes > most ? device : busiest;
+    for (int i = s->examined - 1; i >= 0; i--) {
+        const int64_t bytes = wf_step_sent_bytes(routine, position, examined_device(s, i));
+        busiest = bytes > most ? examined_device(s, i) : busiest;
         most = wf_max_i64(most, bytes);
     }
     return busiest;
@@ -239,80 +233,139 @@ json_t *wf_meeting_axes(const wf_program *program, const wf_step *step)
     return axes;
 }
 
-static json_t *describe_collective(const wf_routine *routine, int64_t position, int64_t times)
+static json_t *describe_collective(const subject *s, const wf_routine *routine, int64_t position,
+                                   int64_t times)
 {
-    const int device = busiest_device(routine, position);
-    const wf_task *task = &routine->instances[device].tasks[position];
-    json_t *axes = wf_meeting_axes(routine->program, task->step);
+    const wf_program *program = routine->program;
+    const wf_step *step = &program->steps.items[position];
+    const int device = busiest_device(s, routine, position);
     json_t *tensors = json_array();
-    for (int i = 0; i < task->step->in_count; i++)
-        tensors = append(tensors, describe_operand(task, i));
-    return json_pack("{ss so sI sI sb si so}", "kind", wf_meeting_name(task->step), "axes", axes,
-                     "times", (json_int_t)times, "sent_bytes",
-                     (json_int_t)wf_step_sent_bytes(routine, position, device), "bound",
-                     task->rows != NULL, "pack", task->step->pack, "tensors", tensors);
+    bool ragged = false;
+    for (int i = 0; i < step->in_count; i++) {
+        tensors = append(tensors, describe_operand(program, step, i, device));
+        ragged |= step->in[i]->counts != NULL;
+    }
+    return json_pack("{ss so sI sI sb si so}", "kind", wf_meeting_name(step), "axes",
+                     wf_meeting_axes(program, step), "times", (json_int_t)times, "sent_bytes",
+                     (json_int_t)wf_step_sent_bytes(routine, position, device), "bound", ragged,
+                     "pack", step->pack, "tensors", tensors);
 }
 
-static json_t *add_collectives(json_t *list, const wf_routine *routine, int64_t times)
+static json_t *add_collectives(const subject *s, json_t *list, const wf_routine *routine,
+                               int64_t times)
 {
     for (int64_t i = 0; i < routine->program->steps.count; i++) {
         const wf_step *step = &routine->program->steps.items[i];
         if (wf_step_is_collective(step))
-            list = append(list, describe_collective(routine, i, times));
+            list = append(list, describe_collective(s, routine, i, times));
         else if (step->kind == WF_STEP_SCAN)
-            list = add_collectives(list, routine->bodies[i].routine, times * wf_scan_turns(step));
+            list =
+                add_collectives(s, list, routine->bodies[i].routine, times * wf_scan_turns(step));
     }
     return list;
 }
 
-static json_t *describe_memory(const wf_memory_need *need)
+/* Far beyond any machine, so that sums of absurd sizes cannot overflow. */
+static json_int_t bytes_of(double bytes)
 {
-    return json_pack("{sI sI sI sI sI}", "weights", (json_int_t)need->weights, "state",
-                     (json_int_t)need->state, "working", (json_int_t)need->working, "total",
-                     (json_int_t)wf_memory_total(need), "available", (json_int_t)wf_memory_bytes());
+    return (json_int_t)fmin(round(bytes), 0x1p60);
 }
 
-/* The first executable's warnings stand for all. */
+static int ranks_in_use(const subject *s)
+{
+    return s->machine ? (int)wf_min_i64(s->machine->ranks, wf_device_count(s->sharding)) : 1;
+}
+
+static json_t *describe_memory(const subject *s)
+{
+    const double each = (double)wf_device_count(s->sharding) / s->examined;
+    double weights = 0;
+    double state = 0;
+    double working = 0;
+    for (const wf_burden *b = s->burdens; b < s->burdens + s->examined; b++) {
+        weights += each * (double)b->weights;
+        state += each * (double)b->state;
+        working += each * (double)b->working;
+    }
+    const int64_t available = s->machine ? s->machine->memory * ranks_in_use(s) : wf_memory_bytes();
+    return json_pack("{sI sI sI sI sI}", "weights", bytes_of(weights), "state", bytes_of(state),
+                     "working", bytes_of(working), "total",
+                     bytes_of(weights) + bytes_of(state) + bytes_of(working), "available",
+                     (json_int_t)available);
+}
+
+/* The first program's warnings stand for all. */
 static json_t *describe(const subject *s, wf_error *err)
 {
-    json_t *devices = json_array();
-    for (int device = 0; device < wf_device_count(s->sharding); device++)
-        devices = append(devices, describe_device(s, device));
+    const wf_outline *outline = s->outline;
     json_t *collectives = json_array();
-    for (int i = 0; i < s->count; i++)
-        if (s->times[i] > 0)
-            collectives = add_collectives(collectives, s->executables[i]->routine, s->times[i]);
+    for (int i = 0; i < outline->work->count; i++)
+        if (outline->work->times[i] > 0)
+            collectives =
+                add_collectives(s, collectives, outline->routines[i], outline->work->times[i]);
     json_t *warnings = json_array();
-    const char *text;
-    for (int i = 0; (text = wf_executable_warning(s->executables[0], i)); i++)
-        warnings = append(warnings, json_string(text));
+    for (int64_t i = 0; i < outline->programs[0]->warnings.count; i++)
+        warnings = append(warnings, json_string(outline->programs[0]->warnings.items[i]));
     json_t *plan =
         json_pack("{so so so so so so so so}", "mesh", take_string(wf_mesh_text(s->sharding, err)),
-                  "layout", take_string(wf_layout_text(s->sharding, err)), "devices", devices,
-                  "tensors", describe_tensors(s), "owners", describe_owners(s), "collectives",
-                  collectives, "memory", describe_memory(&s->need), "warnings", warnings);
+                  "layout", take_string(wf_layout_text(s->sharding, err)), "devices",
+                  describe_devices(s), "tensors", describe_tensors(s), "owners", describe_owners(s),
+                  "collectives", collectives, "memory", describe_memory(s), "warnings", warnings);
     if (!plan)
         wf_error_set(err, WF_FAILED, "writing the plan: a name is not UTF-8, or memory ran out");
     return plan;
 }
 
-json_t *wf_plan_together(const wf_engine *engine, wf_executable *const *executables,
-                         const int64_t *times, int count, wf_error *err)
+static bool add_estimate(const subject *s, json_t *plan, wf_error *err)
 {
-    subject s = {&engine->sharding, executables, times, count};
-    bool ok = wf_engine_need(engine, executables, count, &s.need, err);
-    for (int i = 0; ok && i < count; i++)
-        ok = times[i] == 0 || list_tensors(&s, executables[i]->program, err);
-    json_t *plan = ok ? describe(&s, err) : NULL;
-    free(s.tensors.items);
+    const wf_machine *machine = s->machine;
+    const int devices = wf_device_count(s->sharding);
+    wf_estimate all;
+    if (!wf_outline_estimate(s->outline, machine, &all, err))
+        return false;
+    wf_estimate alone = all;
+    if (devices > 1 && !wf_work_estimate(s->outline->work, &(wf_sharding){0}, machine, &alone, err))
+        return false;
+    const int cores = (int)wf_min_i64(devices, (int64_t)machine->ranks * machine->cores);
+    const double speedup = all.seconds > 0 ? alone.seconds / all.seconds : 1;
+    json_t *estimate = json_pack(
+        "{sf sf sf sf si sf sI sI so}", "seconds", all.seconds, "communicating", all.communicating,
+        "one_device_seconds", alone.seconds, "speedup", speedup, "cores", cores, "efficiency",
+        speedup / cores, "rank_memory",
+        bytes_of((double)all.memory * wf_machine_devices_in_rank(machine, devices)),
+        "network_bytes", bytes_of(all.network_bytes), "machine", wf_machine_describe(machine));
+    return json_object_set_new(plan, "estimate", estimate) == 0 ||
+           wf_fail(err, "out of memory while writing the plan");
+}
+
+static bool examine(subject *s, wf_error *err)
+{
+    const int devices = wf_device_count(s->sharding);
+    s->examined = devices <= MOST_EXAMINED ? devices : FEW_EXAMINED;
+    for (int i = 0; i < s->examined; i++)
+        if (!wf_outline_burden(s->outline, examined_device(s, i), &s->burdens[i], err))
+            return false;
+    return true;
+}
+
+json_t *wf_plan_work(const wf_work *work, const wf_sharding *sharding, const wf_machine *machine,
+                     wf_error *err)
+{
+    wf_outline outline;
+    subject s = {&outline, &outline.sharding, machine};
+    json_t *plan = wf_outline_open(&outline, work, sharding, err) && examine(&s, err)
+                       ? describe(&s, err)
+                       : NULL;
+    if (plan && machine && !add_estimate(&s, plan, err)) {
+        json_decref(plan);
+        plan = NULL;
+    }
+    wf_outline_close(&outline);
     return plan;
 }
 
 json_t *wf_plan(const wf_request *request, const wf_sharding *sharding, wf_error *err)
 {
-    wf_engine *engine = wf_engine_new(sharding, 1, err);
-    wf_executable *executable = engine ? wf_engine_prepare(engine, request, err) : NULL;
-    json_t *plan = executable ? wf_plan_together(engine, &executable, &(int64_t){1}, 1, err) : NULL;
-    wf_engine_free(engine);
-    return plan;
+    return wf_plan_work(&(wf_work){1, {request}, {1}}, sharding ? sharding : &(wf_sharding){0},
+                        NULL, err);
 }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "src/engine/engine.h"
+#include "src/engine/estimate.h"
 
 /* Returns a new reference to an object like this, or NULL if the layout is illegal:
  *
@@ -28,11 +29,16 @@
  *
  * Collectives are in the order in which they run, each `times` a call (more than once in a scan).
  * Their slices and bytes are those of the device that sends most. With `bound`, the bytes depend on
- * the routing and the figure is the most that they can be. */
+ * the routing and the figure is the most that they can be. Of more than 64 devices, only 8 have
+ * figures, and stand for all. */
 json_t *wf_plan(const wf_request *request, const wf_sharding *sharding, wf_error *err);
-/* The same for prepared executables that would be placed together, each of which is called
- * times[i] times in a step. One that is called 0 times counts only for its memory. */
-json_t *wf_plan_together(const wf_engine *engine, wf_executable *const *executables,
-                         const int64_t *times, int count, wf_error *err);
+/* The same for a step of several programs. With a machine, the memory available is that of the
+ * ranks in use, and there is also
+ *
+ *    "estimate": {"seconds": 0.015, "communicating": 0.001, "one_device_seconds": 0.028,
+ *                 "speedup": 1.87, "cores": 2, "efficiency": 0.93, "rank_memory": 2.8e7,
+ *                 "network_bytes": 0, "machine": {as wf_machine_describe has it}} */
+json_t *wf_plan_work(const wf_work *work, const wf_sharding *sharding, const wf_machine *machine,
+                     wf_error *err);
 
 #endif

@@ -53,6 +53,14 @@ typedef struct {
 
 wf_rank_place wf_ranks_place(const wf_ranks *ranks, int rank);
 
+/* The way between the first rank and the last, as wf_ranks_start found it; else {0}. */
+typedef struct {
+    double latency;   /* seconds */
+    double bandwidth; /* bytes a second */
+} wf_link;
+
+wf_link wf_ranks_link(const wf_ranks *ranks);
+
 /* Scopes */
 
 void wf_ranks_begin(wf_ranks *ranks);

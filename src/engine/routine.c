@@ -59,7 +59,9 @@ static bool prepare_kernel(wf_instance *instance, wf_task *task, wf_error *err)
 
 static bool is_local(const wf_instance *instance)
 {
-    return wf_range_has(instance->routine->local, (int)(instance - instance->routine->instances));
+    const wf_routine *routine = instance->routine;
+    return routine->instance_count == 0 ||
+           wf_range_has(routine->local, (int)(instance - routine->instances));
 }
 
 static bool make_task(wf_instance *instance, const wf_step *step, wf_task *task, wf_error *err)
@@ -92,7 +94,7 @@ static wf_view *slices_of(wf_instance *instance, const wf_buffers *buffers, wf_e
     return views;
 }
 
-static bool make_instance(wf_instance *instance, wf_error *err)
+bool wf_instance_make(wf_instance *instance, wf_error *err)
 {
     const wf_program *program = instance->routine->program;
     instance->inputs = slices_of(instance, &program->inputs, err);
@@ -129,7 +131,7 @@ static bool make_parts(wf_routine *routine, int teams, wf_error *err)
     while (ok && routine->instance_count < teams * devices) {
         const int number = routine->instance_count++;
         routine->instances[number] = (wf_instance){.routine = routine, .device = number % devices};
-        ok = make_instance(&routine->instances[number], err);
+        ok = wf_instance_make(&routine->instances[number], err);
     }
     return ok;
 }

@@ -79,6 +79,10 @@ wf_routine *wf_routine_new(const wf_program *program, int teams, wf_device_range
 /* Accepts NULL. */
 void wf_routine_free(wf_routine *routine);
 
+/* For a routine of no teams, which has no instances of its own: fills in one whose routine and
+ * device are set, to be looked at and not run. Clear its arena whatever the outcome. */
+bool wf_instance_make(wf_instance *instance, wf_error *err);
+
 /* The working memory of one instance, with that of its scans. */
 int64_t wf_routine_bytes(const wf_routine *routine, int instance);
 

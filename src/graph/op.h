@@ -68,6 +68,14 @@ enum {
 
 enum { WF_ANY_INPUTS = -1 };
 
+/* The typical one of the matrix products that a kernel is made of: [m, k] times [k, n]. */
+typedef struct {
+    double m;
+    double n;
+    double k;
+    double mapped; /* the share of the results that then pass through a function such as exp */
+} wf_grain;
+
 /* What a gradient rule is given. It sets dx[i] for each wanted input, and may leave NULL for zero.
  * Autodiff then sums, broadcasts and casts dx[i] to the shape and type of the input. */
 typedef struct {
@@ -114,6 +122,8 @@ struct wf_op {
     /* Floating-point operations of a call, from its shapes. NULL: one for each element of its
      * largest operand. */
     double (*cost)(const wf_call *call);
+    /* Only if those are spent on matrix products, which are slower the smaller they are. */
+    wf_grain (*grain)(const wf_call *call);
 
     /* Optional. Fills call->plan from the shapes (there is no data yet) and returns the bytes of
      * scratch needed. It runs at loading, and before each call that has ragged rows; fewer rows

@@ -4,6 +4,7 @@
 
 #include "src/base/memory.h"
 #include "src/models/family.h"
+#include "src/models/phase.h"
 
 #define DATA_AXIS "data"
 
@@ -67,7 +68,8 @@ bool wf_arrange_batch(wf_sharding *sharding, const wf_arrangement *asked, int64_
 static const char *own_choice(const wf_config *config, const char *name)
 {
     const bool has = wf_config_find(config, name, &(wf_error){0}) >= 0;
-    return has && !wf_config_is(config, name, "auto") ? wf_config_string(config, name) : NULL;
+    const char *open = wf_same(name, "default_mesh") ? "cores" : WF_BATCH;
+    return has && !wf_config_is(config, name, open) ? wf_config_string(config, name) : NULL;
 }
 
 /* A setting that the user has named counts as the option does, unless that is given too. */
@@ -114,9 +116,34 @@ static bool choose(const void *subject, const wf_arrangement *asked, const wf_wa
     return wf_arrange_batch(sharding, &filled, wf_devices_for_batch(config), watcher, err);
 }
 
+/* A preset's own mesh was made for another machine, so a search keeps only to one that was named.
+ */
+static void complete(const void *subject, wf_arrangement *asked)
+{
+    const char *mesh = asked_for(subject, "default_mesh", asked->mesh, NULL);
+    const char *layout = asked_for(subject, "default_layout", asked->layout, NULL);
+    if (wf_asks_for_search(mesh, layout)) {
+        asked->mesh = mesh;
+        asked->layout = layout;
+    }
+}
+
+static bool search(const void *subject, const wf_search_terms *terms, const wf_watcher *watcher,
+                   wf_sharding *sharding, wf_error *err)
+{
+    asked_for(subject, "default_mesh", terms->asked->mesh, watcher);
+    asked_for(subject, "default_layout", terms->asked->layout, watcher);
+    wf_model_work model;
+    const bool ok = wf_model_work_open(&model, subject, err) &&
+                    wf_find_sharding(&model.work, "a step", terms, watcher, sharding, err);
+    wf_model_work_close(&model);
+    return ok;
+}
+
 wf_arranger wf_model_arranger(const wf_config *config)
 {
-    return (wf_arranger){config, WF_BATCH, .trains = true, .choose = choose};
+    return (wf_arranger){config,           WF_BATCH,         .trains = true,
+                         .choose = choose, .search = search, .complete = complete};
 }
 
 void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher)

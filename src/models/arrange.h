@@ -18,11 +18,11 @@ void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf
 /* Two rows for the table of a family whose presets are made for a mesh. */
 /* clang-format off */
 #define WF_ARRANGEMENT_SETTINGS \
-    {"default_mesh", WF_SETTING_STRING, "auto", \
-     "The mesh of a run that is given none: empty for one device, auto for one a core.", \
+    {"default_mesh", WF_SETTING_STRING, "cores", \
+     "The mesh of a run that is given none: empty for one device, cores for one a core.", \
      .aliases = WF_WORDS("mesh_shape", "mesh")}, \
-    {"default_layout", WF_SETTING_STRING, "auto", \
-     "The layout of a run that is given none; auto splits the batch.", \
+    {"default_layout", WF_SETTING_STRING, "batch", \
+     "The layout of a run that is given none: batch splits the batch, and auto searches.", \
      .aliases = WF_WORDS("layout")}
 /* clang-format on */
 

@@ -1,17 +1,13 @@
 /* What can be told of a model without running it. */
 #include <stdlib.h>
 
+#include "src/engine/plan.h"
 #include "src/models/arrange.h"
+#include "src/models/footprint.h"
 #include "src/models/phase.h"
 #include "src/models/train.h"
 #include "src/run/precision.h"
 #include "src/run/teamwork.h"
-
-static bool prepare(wf_phase *phase, wf_engine *engine, const wf_config *config, wf_error *err)
-{
-    phase->graph = wf_model_build(config, phase->training, err);
-    return phase->graph && wf_phase_prepare(phase, engine, config, err);
-}
 
 static void add_precision(json_t *plan, const wf_config *config, const wf_watcher *watcher)
 {
@@ -21,28 +17,61 @@ static void add_precision(json_t *plan, const wf_config *config, const wf_watche
     wf_warn_of_precision(watcher, asked);
 }
 
+static int64_t bytes_at(const json_t *memory, const char *key)
+{
+    return json_integer_value(json_object_get(memory, key));
+}
+
+/* What would keep training from starting is only a warning here. */
+static void check_memory(json_t *plan, const wf_graph *g, const wf_config *config)
+{
+    const json_t *memory = json_object_get(plan, "memory");
+    const wf_memory_need need = {bytes_at(memory, "weights"), bytes_at(memory, "state"),
+                                 bytes_at(memory, "working")};
+    wf_error excess;
+    if (!wf_check_footprint(&need, bytes_at(memory, "available"), g, config, &excess))
+        json_array_append_new(json_object_get(plan, "warnings"), json_string(excess.message));
+}
+
+static json_t *plan_on(const wf_config *config, const wf_sharding *sharding, wf_machine machine,
+                       wf_error *err)
+{
+    machine.ranks = sharding->teamwork.local ? 1 : machine.ranks;
+    wf_model_work model;
+    json_t *plan = wf_model_work_open(&model, config, err)
+                       ? wf_plan_work(&model.work, sharding, &machine, err)
+                       : NULL;
+    if (plan)
+        check_memory(plan, model.training.graph, config);
+    wf_model_work_close(&model);
+    return plan;
+}
+
 json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
                       const wf_watcher *watcher, wf_error *err)
 {
+    wf_machine machine;
+    if (!wf_arrangement_machine(&options->where, &machine, err) ||
+        !wf_machine_change(&machine, &options->elsewhere, err))
+        return NULL;
+    wf_ranking ranking = {0};
+    wf_arrangement where = options->where;
+    where.ranks = machine.ranks;
+    where.cores = machine.cores;
+    where.machine = &machine;
+    where.ranking = &ranking;
     wf_sharding sharding;
     const wf_arranger arranger = wf_model_arranger(config);
-    if (!wf_arrange(&options->where, &arranger, watcher, &sharding, err))
+    json_t *plan = wf_arrange(&where, &arranger, watcher, &sharding, err)
+                       ? plan_on(config, &sharding, machine, err)
+                       : NULL;
+    if (!plan)
         return NULL;
-    wf_engine *engine = wf_engine_new(&sharding, 1, err);
-    wf_phase training = {.training = true};
-    wf_phase evaluation = {0};
-    const bool ready = engine && prepare(&training, engine, config, err) &&
-                       prepare(&evaluation, engine, config, err);
-    json_t *plan = ready ? wf_phases_plan(&training, &evaluation, engine, config, err) : NULL;
-    if (plan) {
-        json_object_set_new(plan, "teamwork",
-                            json_string(wf_teamwork_text(&sharding.teamwork).text));
-        add_precision(plan, config, watcher);
-        wf_warn_of_idle_settings(watcher, config);
-    }
-    wf_phase_clear(&evaluation);
-    wf_phase_clear(&training);
-    wf_engine_free(engine);
+    if (ranking.count > 0)
+        json_object_set_new(plan, "search", wf_ranking_describe(&ranking));
+    json_object_set_new(plan, "teamwork", json_string(wf_teamwork_text(&sharding.teamwork).text));
+    add_precision(plan, config, watcher);
+    wf_warn_of_idle_settings(watcher, config);
     return plan;
 }
 

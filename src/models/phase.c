@@ -1,8 +1,8 @@
 #include "src/models/phase.h"
 
 #include "src/base/system.h"
-#include "src/engine/plan.h"
 #include "src/graph/copy.h"
+#include "src/models/family.h"
 #include "src/models/footprint.h"
 #include "src/models/text_settings.h"
 
@@ -38,13 +38,19 @@ static wf_graph *graph_of_bucket(const wf_phase *phase, int index, const wf_conf
     return wf_graph_resize(phase->graph, &sizes, err);
 }
 
+static bool write_program(wf_phase *phase, int index, const wf_config *config, wf_error *err)
+{
+    wf_bucket_program *b = &phase->buckets[index];
+    b->graph = graph_of_bucket(phase, index, config, err);
+    return b->graph && (phase->training ? wf_step_program : wf_eval_program)(&b->program, b->graph,
+                                                                             config, err);
+}
+
 static bool prepare_bucket(wf_phase *phase, int index, wf_engine *engine, const wf_config *config,
                            wf_error *err)
 {
     wf_bucket_program *b = &phase->buckets[index];
-    b->graph = graph_of_bucket(phase, index, config, err);
-    if (!b->graph ||
-        !(phase->training ? wf_step_program : wf_eval_program)(&b->program, b->graph, config, err))
+    if (!write_program(phase, index, config, err))
         return false;
     b->executable = wf_engine_prepare(engine, wf_batch_request(&b->program), err);
     return b->executable && (!phase->plan || wf_feeder_start(&b->feeder, phase->plan, index, engine,
@@ -108,21 +114,6 @@ bool wf_phases_place(const wf_phase *training, const wf_phase *evaluation, wf_en
            wf_engine_place(engine, r.executables, r.count, err);
 }
 
-json_t *wf_phases_plan(const wf_phase *training, const wf_phase *evaluation,
-                       const wf_engine *engine, const wf_config *config, wf_error *err)
-{
-    roster r;
-    if (!call_roll(&r, training, evaluation, engine, err))
-        return NULL;
-    int64_t times[MOST_PROGRAMS] = {wf_batches_in_step(config)};
-    times[training->count] = training->update != NULL;
-    json_t *plan = wf_plan_together(engine, r.executables, times, r.count, err);
-    wf_error excess;
-    if (plan && !wf_check_footprint(&r.need, wf_memory_bytes(), training->graph, config, &excess))
-        json_array_append_new(json_object_get(plan, "warnings"), json_string(excess.message));
-    return plan;
-}
-
 void wf_phase_clear(wf_phase *phase)
 {
     clear_programs(phase);
@@ -141,4 +132,37 @@ const wf_executable *wf_phase_feed(const wf_phase *phase, wf_device *device, con
     const wf_bucket_program *b = &phase->buckets[batch->bucket];
     wf_feeder_feed(&b->feeder, device, batch);
     return b->executable;
+}
+
+static bool write_phase(wf_phase *phase, const wf_config *config, wf_error *err)
+{
+    phase->graph = wf_model_build(config, phase->training, err);
+    phase->count = 1;
+    return phase->graph && write_program(phase, 0, config, err);
+}
+
+static void add_part(wf_work *work, const wf_request *request, int64_t times)
+{
+    work->requests[work->count] = request;
+    work->times[work->count++] = times;
+}
+
+bool wf_model_work_open(wf_model_work *model, const wf_config *config, wf_error *err)
+{
+    *model = (wf_model_work){.training.training = true};
+    if (!write_phase(&model->training, config, err) ||
+        !write_phase(&model->evaluation, config, err))
+        return false;
+    const wf_model_program *step = wf_phase_program(&model->training);
+    add_part(&model->work, wf_batch_request(step), wf_batches_in_step(config));
+    if (step->gather.graph)
+        add_part(&model->work, &step->request, 1);
+    add_part(&model->work, &wf_phase_program(&model->evaluation)->request, 0);
+    return true;
+}
+
+void wf_model_work_close(wf_model_work *model)
+{
+    wf_phase_clear(&model->evaluation);
+    wf_phase_clear(&model->training);
 }

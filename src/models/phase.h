@@ -3,6 +3,7 @@
 #define WF_MODELS_PHASE_H
 
 #include "src/data/feeder.h"
+#include "src/engine/work.h"
 #include "src/models/programs.h"
 
 typedef struct {
@@ -28,10 +29,6 @@ bool wf_phase_prepare(wf_phase *phase, wf_engine *engine, const wf_config *confi
  * the machine, it fails before it allocates, and says what to change. */
 bool wf_phases_place(const wf_phase *training, const wf_phase *evaluation, wf_engine *engine,
                      const wf_config *config, wf_error *err);
-/* The plan (src/engine/plan.h) of a step on the first bucket, with the memory of both phases. What
- * would make placing fail is one of its warnings. Returns a new reference. */
-json_t *wf_phases_plan(const wf_phase *training, const wf_phase *evaluation,
-                       const wf_engine *engine, const wf_config *config, wf_error *err);
 /* Before its engine goes. */
 void wf_phase_clear(wf_phase *phase);
 
@@ -39,5 +36,17 @@ void wf_phase_clear(wf_phase *phase);
 const wf_model_program *wf_phase_program(const wf_phase *phase);
 /* Feeds the device its part of a batch. Returns the program to call. */
 const wf_executable *wf_phase_feed(const wf_phase *phase, wf_device *device, const wf_batch *batch);
+
+/* Both phases without data or an engine, to plan or search with. A step is one on the longest
+ * examples, and evaluation counts only for its memory. It must not be moved. */
+typedef struct {
+    wf_phase training;
+    wf_phase evaluation;
+    wf_work work;
+} wf_model_work;
+
+/* End with wf_model_work_close, whatever the outcome. */
+bool wf_model_work_open(wf_model_work *model, const wf_config *config, wf_error *err);
+void wf_model_work_close(wf_model_work *model);
 
 #endif

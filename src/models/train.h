@@ -20,8 +20,9 @@ typedef struct {
     int64_t checkpoint_every; /* 0 for the setting of that name */
     wf_arrangement where;
     uint64_t seed;
-    const char *name;   /* may be NULL */
-    const char *source; /* the command or lines typed; may be NULL */
+    const char *name;             /* may be NULL */
+    const char *source;           /* the command or lines typed; may be NULL */
+    wf_machine_changes elsewhere; /* only for a plan: a machine other than this one */
 } wf_train_options;
 
 /* "train", for wf_run_kinds. It computes from the recipe's saved graphs, from the start or from a
@@ -40,8 +41,9 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
 bool wf_train_arrange(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
                       wf_error *err);
 
-/* The plan (src/engine/plan.h) of the program that each step of training runs. Of the options it
- * reads only `where`. Returns a new reference. */
+/* The plan (src/engine/plan.h) of the program that each step of training runs, with an estimate,
+ * and as "search" the wf_ranking of any. Of the options it reads `where` and `elsewhere`. Returns a
+ * new reference. */
 json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
                       const wf_watcher *watcher, wf_error *err);
 /* How many numbers are learned, or -1 if the settings make no model. */

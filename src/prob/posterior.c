@@ -6,6 +6,8 @@
 #include "src/base/system.h"
 #include "src/graph/autodiff.h"
 #include "src/graph/build.h"
+#include "src/graph/save.h"
+#include "src/prob/minibatch.h"
 #include "src/run/run.h"
 
 /* Teams */
@@ -88,19 +90,76 @@ static bool splits_a_latent(const wf_posterior *posterior)
     return false;
 }
 
+bool wf_posterior_target(wf_target *target, const wf_recipe *recipe,
+                         const wf_infer_options *options, const wf_watcher *watcher, wf_error *err)
+{
+    const json_t *saved = json_object_get(recipe->graphs, "target");
+    const int64_t batch_size = options->batch_size;
+    wf_dim dim;
+    if (!wf_target_open(target, wf_graph_load(saved, &recipe->tensors, err), err))
+        return false;
+    if (batch_size == 0)
+        return true;
+    if (!wf_minibatch_dim(target, options->batch_dim, batch_size, &dim, err))
+        return false;
+    if (!options->batch_dim)
+        wf_watcher_note(watcher, false, "using minibatches of %s from the %s along '%s'",
+                        wf_format_count(batch_size).text, wf_format_count(dim.size).text, dim.name);
+    wf_graph *batched = wf_minibatch_target(target, dim, batch_size, err);
+    wf_target_close(target);
+    return wf_target_open(target, batched, err);
+}
+
+static wf_value *log_prob_of(const wf_target *target, const wf_infer_options *options)
+{
+    return options->method->jacobian
+               ? target->log_prob
+               : wf_sub(target->graph, target->log_prob, target->log_jacobian);
+}
+
+/* What the method follows, then its gradient by each free value; for free(). */
+static wf_value **differentiate(const wf_target *target, wf_value *log_prob,
+                                const wf_infer_options *options, wf_error *err)
+{
+    const wf_target_list *latents = &target->free;
+    wf_value **outputs = wf_alloc_array(latents->count + 1, sizeof *outputs, err);
+    if (!outputs)
+        return NULL;
+    outputs[0] = options->batch_size > 0 ? wf_graph_exported(target->graph, "estimate") : log_prob;
+    wf_gradients(target->graph, outputs, NULL, 1, latents->values, latents->count, outputs + 1);
+    return outputs;
+}
+
+/* The other programs are seldom called, so they count only for their memory. */
+bool wf_posterior_search(const wf_target *target, const wf_infer_options *options,
+                         const wf_search_terms *terms, const wf_watcher *watcher,
+                         wf_sharding *sharding, wf_error *err)
+{
+    wf_value *log_prob = log_prob_of(target, options);
+    wf_value **outputs = differentiate(target, log_prob, options, err);
+    const wf_request gradient = {target->graph, outputs, target->free.count + 1};
+    const wf_request values = {target->graph, target->values.values, target->values.count};
+    const wf_request measure = {target->graph, &log_prob, 1};
+    const wf_work work = {options->method->markov ? 2 : 3,
+                          {&gradient, &values, &measure},
+                          {1},
+                          "chain",
+                          options->chains};
+    const char *unit = options->chains > 1 ? "a gradient in every chain" : "a gradient";
+    const bool ok = outputs && wf_find_sharding(&work, unit, terms, watcher, sharding, err);
+    free(outputs);
+    return ok;
+}
+
 static bool load_programs(wf_posterior *posterior, const wf_infer_options *options, wf_error *err)
 {
     const wf_target *target = posterior->target;
     const wf_target_list *latents = &target->free;
-    wf_value **outputs = wf_alloc_array(latents->count + 1, sizeof *outputs, err);
+    posterior->work = work_of(target->graph);
+    wf_value *log_prob = log_prob_of(target, options);
+    wf_value **outputs = differentiate(target, log_prob, options, err);
     if (!outputs)
         return false;
-    posterior->work = work_of(target->graph);
-    wf_value *log_prob = options->method->jacobian
-                             ? target->log_prob
-                             : wf_sub(target->graph, target->log_prob, target->log_jacobian);
-    outputs[0] = options->batch_size > 0 ? wf_graph_exported(target->graph, "estimate") : log_prob;
-    wf_gradients(target->graph, outputs, NULL, 1, latents->values, latents->count, outputs + 1);
     const wf_request gradient = {target->graph, outputs, latents->count + 1};
     const wf_request values = {target->graph, target->values.values, target->values.count};
     posterior->gradient = wf_engine_load(posterior->engine, &gradient, err);

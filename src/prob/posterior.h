@@ -21,6 +21,15 @@ typedef struct {
     double work;            /* as in wf_density */
 } wf_posterior;
 
+/* Opens the target that a recipe's method follows, on minibatches if it has them. End with
+ * wf_target_close, whatever the outcome. */
+bool wf_posterior_target(wf_target *target, const wf_recipe *recipe,
+                         const wf_infer_options *options, const wf_watcher *watcher, wf_error *err);
+/* A wf_arranger's search, which weighs dealing out the chains against splitting the model. */
+bool wf_posterior_search(const wf_target *target, const wf_infer_options *options,
+                         const wf_search_terms *terms, const wf_watcher *watcher,
+                         wf_sharding *sharding, wf_error *err);
+
 /* Mesh axes that split no dimension of the model deal out the chains, whether or not the layout
  * says so with a rule for "chain". End with wf_posterior_close, whatever the outcome. */
 bool wf_posterior_open(wf_posterior *posterior, const wf_target *target, wf_ranks *ranks,

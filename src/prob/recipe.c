@@ -5,6 +5,7 @@
 #include "src/prob/history.h"
 #include "src/prob/infer.h"
 #include "src/prob/outcomes.h"
+#include "src/prob/posterior.h"
 #include "src/prob/start.h"
 
 enum { NAMES_IN_TITLE = 4 };
@@ -54,10 +55,24 @@ static bool choose(const void *subject, const wf_arrangement *asked, const wf_wa
     return true;
 }
 
+static bool search(const void *subject, const wf_search_terms *terms, const wf_watcher *watcher,
+                   wf_sharding *sharding, wf_error *err)
+{
+    const inference *run = subject;
+    wf_infer_options options;
+    wf_target target = {0};
+    const bool ok = wf_infer_read_options(run->recipe, &options, err) &&
+                    wf_posterior_target(&target, run->recipe, &options, NULL, err) &&
+                    wf_posterior_search(&target, &options, terms, watcher, sharding, err);
+    wf_target_close(&target);
+    return ok;
+}
+
 static bool arrange(wf_recipe *recipe, const wf_joint *joint, const wf_arrangement *asked,
                     const wf_watcher *watcher, wf_error *err)
 {
-    const wf_arranger arranger = {&(inference){recipe, joint}, "chain", .choose = choose};
+    const wf_arranger arranger = {&(inference){recipe, joint}, "chain", .choose = choose,
+                                  .search = search};
     return wf_arrange_recipe(asked, &arranger, watcher, recipe, err);
 }
 

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "src/graph/save.h"
-#include "src/prob/minibatch.h"
 
 /* Places */
 
@@ -273,32 +272,13 @@ static bool equip_workers(wf_sampler *s, wf_error *err)
 
 /* Opening and closing */
 
-static bool open_target(wf_sampler *s, wf_error *err)
-{
-    const wf_recipe *recipe = s->run->recipe;
-    const json_t *saved = json_object_get(recipe->graphs, "target");
-    const int64_t batch_size = s->options.batch_size;
-    wf_dim dim;
-    if (!wf_target_open(&s->target, wf_graph_load(saved, &recipe->tensors, err), err))
-        return false;
-    if (batch_size == 0)
-        return true;
-    if (!wf_minibatch_dim(&s->target, s->options.batch_dim, batch_size, &dim, err))
-        return false;
-    if (!s->options.batch_dim)
-        wf_watcher_note(s->run->watcher, false, "using minibatches of %s from the %s along '%s'",
-                        wf_format_count(batch_size).text, wf_format_count(dim.size).text, dim.name);
-    wf_graph *batched = wf_minibatch_target(&s->target, dim, batch_size, err);
-    wf_target_close(&s->target);
-    return wf_target_open(&s->target, batched, err);
-}
-
 bool wf_sampler_open(wf_sampler *s, wf_error *err)
 {
     const wf_run *run = s->run;
     wf_sharding sharding;
     return wf_infer_read_options(run->recipe, &s->options, err) &&
-           wf_recipe_sharding(run->recipe, &sharding, err) && open_target(s, err) &&
+           wf_recipe_sharding(run->recipe, &sharding, err) &&
+           wf_posterior_target(&s->target, run->recipe, &s->options, run->watcher, err) &&
            wf_posterior_open(&s->posterior, &s->target, run->ranks, &sharding, &s->options,
                              run->watcher, err) &&
            allocate(s, err) && equip_workers(s, err) &&

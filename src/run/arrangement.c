@@ -1,9 +1,6 @@
 #include "src/run/arrangement.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "src/base/memory.h"
 #include "src/base/system.h"
@@ -88,48 +85,36 @@ static bool is_count(const char *mesh)
     return mesh && wf_parse_real(mesh, &(double){0});
 }
 
-static bool is_auto(const char *layout)
+static bool is_auto(const char *option)
 {
-    return layout && wf_same(layout, "auto");
+    return option && wf_same(option, "auto");
+}
+
+bool wf_asks_for_search(const char *mesh, const char *layout)
+{
+    return is_count(mesh) || is_auto(mesh) || is_auto(layout);
 }
 
 static bool needs_search(const wf_arrangement *asked)
 {
-    return is_count(asked->mesh) || is_auto(asked->layout);
-}
-
-/* A number, perhaps with a unit: "1500000", "512M", "1.5 GiB". The units are powers of 1024. */
-static bool read_bytes(const char *text, int64_t *bytes, wf_error *err)
-{
-    static const char units[] = "KMGT";
-    char *end = NULL;
-    double value = strtod(text, &end);
-    end += strspn(end, " ");
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) {
-        value = ldexp(value, 10 * (int)(unit - units + 1));
-        end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
-    }
-    if ((*end && strcasecmp(end, "B") != 0) || !(value >= 1 && value < 0x1p62))
-        return wf_fail_as(err, WF_BAD_USAGE,
-                          "memory_limit is '%.100s', but must be a size, such as 512M or 1.5G",
-                          text);
-    *bytes = (int64_t)value;
-    return true;
+    return wf_asks_for_search(asked->mesh, asked->layout);
 }
 
 static bool search(const wf_arrangement *asked, const wf_arranger *arranger,
                    const wf_watcher *watcher, wf_sharding *sharding, wf_error *err)
 {
+    const bool open = !asked->mesh || is_auto(asked->mesh);
     wf_search_terms terms = {
         .asked = asked,
-        .devices = asked->mesh ? 0 : wf_arrangement_cores(asked),
+        .devices = open ? wf_arrangement_cores(asked) : 0,
+        .or_fewer = open,
         .finds_layout = !asked->layout || is_auto(asked->layout),
     };
     const wf_teamwork teamwork = sharding->teamwork;
     if ((is_count(asked->mesh) &&
          !wf_read_count("the mesh", asked->mesh, 1, WF_MAX_DEVICES, &terms.devices, err)) ||
-        (asked->memory_limit && !read_bytes(asked->memory_limit, &terms.memory_limit, err)) ||
+        (asked->memory_limit &&
+         !wf_parse_memory("memory_limit", asked->memory_limit, &terms.memory_limit, err)) ||
         !wf_sharding_parse(sharding, terms.devices ? NULL : asked->mesh,
                            terms.finds_layout ? NULL : asked->layout, err))
         return false;
@@ -193,9 +178,13 @@ static bool place(const wf_arrangement *asked, int threads, const wf_arranger *a
 }
 
 /* With `keep`, the mesh and the layout are in `sharding` already. */
-static bool resolve(const wf_arrangement *asked, const wf_arranger *arranger, bool keep,
+static bool resolve(const wf_arrangement *given, const wf_arranger *arranger, bool keep,
                     const wf_watcher *watcher, wf_sharding *sharding, wf_error *err)
 {
+    wf_arrangement completed = *given;
+    const wf_arrangement *asked = &completed;
+    if (!keep && arranger->complete && !asked->strategy && !asked->threads)
+        arranger->complete(arranger->subject, &completed);
     int threads = 0;
     wf_teamwork *teamwork = &sharding->teamwork;
     if (!wf_read_count("threads (num_gpus)", asked->threads, 0, WF_MAX_DEVICES, &threads, err) ||

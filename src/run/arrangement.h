@@ -3,12 +3,12 @@
 #ifndef WF_RUN_ARRANGEMENT_H
 #define WF_RUN_ARRANGEMENT_H
 
+#include "src/engine/ranking.h"
 #include "src/run/recorder.h"
-#include "src/shard/mesh.h"
 
 /* Start from {0}. The options are as they were typed, and borrowed; NULL where nothing was said. */
 typedef struct {
-    const char *mesh;         /* or a number of devices, for the search */
+    const char *mesh;         /* or a number of devices or "auto", for the search */
     const char *layout;       /* or "auto", likewise */
     const char *memory_limit; /* of a device, for the search: "512M" */
     const char *strategy;     /* in place of a mesh and a layout */
@@ -23,6 +23,9 @@ typedef struct {
     /* What there is to run on: so many ranks, with so many cores each. 0 is as this process. */
     int ranks;
     int cores;
+    const wf_ranks *job;       /* optional: those ranks, which know the speed of their link */
+    const wf_machine *machine; /* optional: to estimate for, in place of measuring this one */
+    wf_ranking *ranking;       /* optional: gets what a search finds, in place of the watcher */
 } wf_arrangement;
 
 typedef struct {
@@ -49,9 +52,18 @@ int wf_arrangement_cores(const wf_arrangement *asked);
 typedef struct {
     const wf_arrangement *asked;
     int devices;          /* of the mesh that it is to find; 0 if a mesh is given */
+    bool or_fewer;        /* no number was given, so that is only the most */
     bool finds_layout;    /* or else one is given */
     int64_t memory_limit; /* in bytes, for each device; 0 if none is given */
 } wf_search_terms;
+
+/* The machine that was stated, or else the one that there is to run on. */
+bool wf_arrangement_machine(const wf_arrangement *asked, wf_machine *machine, wf_error *err);
+/* The search of an arranger, once it has said what a step computes. `unit` names a step. */
+bool wf_find_sharding(const wf_work *work, const char *unit, const wf_search_terms *terms,
+                      const wf_watcher *watcher, wf_sharding *sharding, wf_error *err);
+/* Whether a mesh and a layout, either of which may be NULL, leave something to the search. */
+bool wf_asks_for_search(const char *mesh, const char *layout);
 
 /* What a kind of run adds. Its functions find the teamwork set in `sharding`, and tell the watcher
  * what they choose. */
@@ -65,6 +77,8 @@ typedef struct {
     /* Optional. Finds the best of what is open; what is given is in `sharding` already. */
     bool (*search)(const void *subject, const wf_search_terms *terms, const wf_watcher *watcher,
                    wf_sharding *sharding, wf_error *err);
+    /* Optional. Fills in a mesh or a layout that the subject's settings ask a search for. */
+    void (*complete)(const void *subject, wf_arrangement *asked);
 } wf_arranger;
 
 /* The watcher, which may be NULL, hears of choices, and of options that have no effect. */

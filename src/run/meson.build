@@ -5,6 +5,7 @@ core_sources += files(
   'config.c',
   'control.c',
   'crew.c',
+  'finding.c',
   'loop.c',
   'monitor.c',
   'precision.c',

@@ -1,6 +1,7 @@
 #include "src/shard/mesh.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static const char separators[] = ",;. \t\r\n";
 
@@ -100,6 +101,28 @@ char *wf_layout_text(const wf_sharding *sharding, wf_error *err)
         wf_text_add(&text, "%s%s:%s", i ? ";" : "", sharding->rules[i].dim,
                     sharding->rules[i].axis);
     return wf_text_take(&text, err);
+}
+
+static wf_phrase take_phrase(char *text)
+{
+    const wf_phrase phrase = wf_format("%s", text && *text ? text : "none");
+    free(text);
+    return phrase;
+}
+
+wf_phrase wf_mesh_phrase(const wf_sharding *sharding)
+{
+    return take_phrase(wf_mesh_text(sharding, &(wf_error){0}));
+}
+
+wf_phrase wf_layout_phrase(const wf_sharding *sharding)
+{
+    return take_phrase(wf_layout_text(sharding, &(wf_error){0}));
+}
+
+bool wf_layout_can_name(const char *dim)
+{
+    return !strpbrk(dim, separators) && !strchr(dim, ':') && strlen(dim) < sizeof(wf_phrase) / 2;
 }
 
 int wf_device_count(const wf_sharding *sharding)

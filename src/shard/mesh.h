@@ -44,6 +44,11 @@ bool wf_sharding_parse(wf_sharding *sharding, const char *mesh, const char *layo
 /* The two strings in their plain spelling, for free(). */
 char *wf_mesh_text(const wf_sharding *sharding, wf_error *err);
 char *wf_layout_text(const wf_sharding *sharding, wf_error *err);
+/* The same for a message, which may cut them short; "none" if they are empty. */
+wf_phrase wf_mesh_phrase(const wf_sharding *sharding);
+wf_phrase wf_layout_phrase(const wf_sharding *sharding);
+/* Whether a layout's text can have a rule for a dimension of that name. */
+bool wf_layout_can_name(const char *dim);
 
 int wf_device_count(const wf_sharding *sharding);
 /* The mesh axis that a dimension is ruled onto, or -1. */

@@ -39,6 +39,7 @@ static bool run(const char *weft, int rounds, const char *part, char *const *row
            (!wanted(part, "store") || bench_catalog(rounds, err)) &&
            (!wanted(part, "kernels") || bench_products(err)) &&
            (!wanted(part, "speed") || bench_speed(weft, rounds, rows, err)) &&
+           (!wanted(part, "layouts") || bench_layouts(rounds, rows, err)) &&
            (!wanted(part, "posteriors") || bench_posteriors(weft, rounds, err)) &&
            (!wanted(part, "dashboard") || bench_watching(rounds, err)) &&
            (!wanted(part, "export") || bench_export(weft, rounds, err)) &&
@@ -48,7 +49,7 @@ static bool run(const char *weft, int rounds, const char *part, char *const *row
 int main(int argc, char **argv)
 {
     static const char parts[] =
-        " prompt plots store kernels speed posteriors dashboard export checkpoints ";
+        " prompt plots store kernels speed layouts posteriors dashboard export checkpoints ";
     char *const *words = argv + (argc < 2 ? argc : 2);
     int64_t rounds = 5;
     if (*words && isdigit((unsigned char)**words) && !wf_parse_integer(*words++, &rounds))
@@ -56,9 +57,10 @@ int main(int argc, char **argv)
     const char *part = *words ? *words++ : NULL;
     if (argc < 2 || rounds < 1 || rounds > MAX_ROUNDS ||
         (part && !strstr(parts, wf_format(" %s ", part).text)) ||
-        (*words && !wanted(part, "speed"))) {
+        (*words && !wanted(part, "speed") && !wanted(part, "layouts"))) {
         fprintf(stderr,
-                "usage: ./dev bench [ROUNDS] [PART | speed ROW...], with 1 to %d rounds; the parts "
+                "usage: ./dev bench [ROUNDS] [PART | speed ROW... | layouts MODEL...], with 1 to "
+                "%d rounds; the parts "
                 "are:%s\n",
                 MAX_ROUNDS, parts);
         return 2;

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "src/base/error.h"
+#include "src/graph/graph.h"
 
 enum { MAX_ROUNDS = 99 };
 
@@ -47,6 +47,8 @@ double children_seconds(void);
 /* The Python that can import a module, or NULL. Says which it is. */
 const char *bench_find_peer(const char *title, const char *module);
 
+/* A new graph: the target of a model in densities.lua. */
+wf_graph *bench_density(const char *model, int64_t rows, wf_error *err);
 /* Sets the seconds of a gradient of a model in densities.lua on 1, 2, ... `devices` devices. */
 bool bench_gradient(const char *model, int64_t rows, int devices, double *seconds, wf_error *err);
 
@@ -69,6 +71,7 @@ bool bench_plotting(int rounds, wf_error *err);
 bool bench_posteriors(const char *weft, int rounds, wf_error *err);
 /* `names` ends in NULL, and picks rows; if it is empty, all are measured. */
 bool bench_speed(const char *weft, int rounds, char *const *names, wf_error *err);
+bool bench_layouts(int rounds, char *const *names, wf_error *err);
 bool bench_watching(int rounds, wf_error *err);
 
 #endif

@@ -87,15 +87,25 @@ static wf_graph *build_target(const char *model, int64_t rows, wf_error *err)
     return g;
 }
 
-bool bench_gradient(const char *model, int64_t rows, int devices, double *seconds, wf_error *err)
+wf_graph *bench_density(const char *model, int64_t rows, wf_error *err)
 {
     test_path folder; /* Lua moves to the scratch folder, and other paths may be relative. */
-    if (!getcwd(folder.text, sizeof folder.text))
-        return wf_fail(err, "cannot name the current folder");
+    if (!getcwd(folder.text, sizeof folder.text)) {
+        wf_error_set(err, WF_FAILED, "cannot name the current folder");
+        return NULL;
+    }
+    wf_graph *g = build_target(model, rows, err);
+    if (chdir(folder.text) == 0)
+        return g;
+    wf_error_set(err, WF_FAILED, "cannot return to '%s'", folder.text);
+    wf_graph_free(g);
+    return NULL;
+}
+
+bool bench_gradient(const char *model, int64_t rows, int devices, double *seconds, wf_error *err)
+{
     wf_target target;
-    bool ok = wf_target_open(&target, build_target(model, rows, err), err);
-    if (chdir(folder.text) != 0)
-        ok = wf_fail(err, "cannot return to '%s'", folder.text);
+    bool ok = wf_target_open(&target, bench_density(model, rows, err), err);
     for (int i = 0; ok && i < devices; i++) {
         seconds[i] = time_target(&target, i + 1, err);
         ok = seconds[i] > 0;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "src/engine/ranking.h"
 #include "ui/commands/output.h"
 #include "ui/commands/plan_digest.h"
 #include "ui/commands/report.h"
@@ -29,7 +30,9 @@ void wf_report_shape(wf_text *out, const json_t *shape)
 
 static void add_devices(wf_text *out, const json_t *devices)
 {
-    wf_text_add(out, "\nDevices, for one step:\n");
+    const bool all =
+        json_array_size(devices) < 2 || json_object_get(json_array_get(devices, 1), "flops");
+    wf_text_add(out, "\n%s, for one step:\n", all ? "Devices" : "Some of the devices");
     wf_grid grid = {0};
     wf_grid_column(&grid, "device", WF_RIGHT);
     wf_grid_column(&grid, "at", WF_LEFT);
@@ -38,6 +41,8 @@ static void add_devices(wf_text *out, const json_t *devices)
         wf_grid_column(&grid, titles[i], WF_RIGHT);
     for (size_t i = 0; i < json_array_size(devices); i++) {
         const json_t *device = json_array_get(devices, i);
+        if (!json_object_get(device, "flops"))
+            continue;
         wf_grid_cell(&grid, "%" PRId64, wf_json_integer(device, "device"));
         wf_grid_cell(&grid, "%s", wf_format_place(device).text);
         add_bytes(&grid, device, "variable_bytes");
@@ -263,6 +268,60 @@ static void add_memory(wf_text *out, const json_t *memory)
                 wf_format_bytes(wf_json_integer(memory, "working")).text);
 }
 
+static double number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static void add_machine(wf_text *out, const json_t *machine)
+{
+    const int64_t ranks = wf_json_integer(machine, "ranks");
+    const int64_t cores = wf_json_integer(machine, "cores");
+    const bool stated = json_is_true(json_object_get(machine, "stated"));
+    wf_text_add(out, "\nEstimates for %s:\n  machine     ",
+                stated ? "a machine as described, not measurements" : "this machine");
+    if (ranks > 1)
+        wf_text_add(out, "%" PRId64 " ranks, each with ", ranks);
+    wf_text_add(out, "%" PRId64 " core%s at %.0f GFLOP/s and %s\n", cores, cores == 1 ? "" : "s",
+                number_at(machine, "flops") / 1e9,
+                wf_format_bytes(wf_json_integer(machine, "memory")).text);
+    if (ranks > 1)
+        wf_text_add(out, "  network     %.4g GB/s from each, with a latency of %s\n",
+                    number_at(machine, "bandwidth") / 1e9,
+                    wf_format_duration(number_at(machine, "latency")).text);
+}
+
+static void add_estimate(wf_text *out, const json_t *estimate, bool alone)
+{
+    const json_t *machine = json_object_get(estimate, "machine");
+    const int64_t cores = wf_json_integer(estimate, "cores");
+    add_machine(out, machine);
+    wf_text_add(out, "  a step      %s", wf_format_duration(number_at(estimate, "seconds")).text);
+    if (!alone)
+        wf_text_add(out,
+                    ", of which collectives take %s\n  efficiency  %.0f%%: %.2f times the speed of "
+                    "one device, on %s core%s",
+                    wf_format_duration(number_at(estimate, "communicating")).text,
+                    100 * number_at(estimate, "efficiency"), number_at(estimate, "speedup"),
+                    wf_format_count(cores).text, cores == 1 ? "" : "s");
+    wf_text_add(out, "\n");
+    if (wf_json_integer(machine, "ranks") > 1)
+        wf_text_add(out, "  a rank      holds %s, and sends the others %s in a step\n",
+                    wf_format_bytes(wf_json_integer(estimate, "rank_memory")).text,
+                    wf_format_bytes(wf_json_integer(estimate, "network_bytes")).text);
+}
+
+/* Names come from the user, or from a model. */
+static void add_ranking(wf_text *out, const json_t *search)
+{
+    wf_text table = {0};
+    wf_ranking_text(search, "a step", &table);
+    wf_text_add(out, "\n");
+    wf_text_add_safe(out, wf_text_string(&table), table.length);
+    wf_text_add(out, "\n");
+    wf_text_clear(&table);
+}
+
 void wf_report_plan(wf_text *out, const json_t *plan)
 {
     const json_t *devices = json_object_get(plan, "devices");
@@ -288,6 +347,10 @@ void wf_report_plan(wf_text *out, const json_t *plan)
     add_collectives(out, plan);
     add_devices(out, devices);
     add_memory(out, json_object_get(plan, "memory"));
+    if (json_object_get(plan, "estimate"))
+        add_estimate(out, json_object_get(plan, "estimate"), json_array_size(devices) == 1);
+    if (json_object_get(plan, "search"))
+        add_ranking(out, json_object_get(plan, "search"));
 
     const json_t *warnings = json_object_get(plan, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {

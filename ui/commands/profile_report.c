@@ -25,15 +25,6 @@ static wf_phrase three_digits(double x)
     return wf_format("%.*f", x >= 100 ? 0 : x >= 10 ? 1 : 2, x);
 }
 
-static wf_phrase duration(double seconds)
-{
-    if (seconds >= 1)
-        return wf_format("%s s", three_digits(seconds).text);
-    if (seconds >= 1e-3)
-        return wf_format("%s ms", three_digits(seconds * 1e3).text);
-    return wf_format("%s µs", three_digits(seconds * 1e6).text);
-}
-
 static double percent(const report *r, double seconds)
 {
     return 100 * seconds / r->seconds;
@@ -46,7 +37,7 @@ static void add_headline(const report *r)
     wf_text_add(r->out, "A %s of ", wf_json_string(r->profile, "unit"));
     wf_text_add_inline(r->out, wf_json_string(r->profile, "model"));
     wf_text_add(r->out, " takes %s: the mean of %s, with the %s kernels, on the mesh ",
-                duration(r->seconds).text,
+                wf_format_duration(r->seconds).text,
                 wf_format_count(wf_json_integer(r->profile, "turns")).text,
                 wf_json_string(r->profile, "kernels"));
     wf_text_add_inline(r->out, wf_json_string(r->profile, "mesh"));
@@ -60,7 +51,7 @@ static void add_headline(const report *r)
     if (r->seconds < SHORT_SECONDS * steps)
         wf_text_add(r->out,
                     "Its ops are so short that timing each slows them; untimed it takes %s\n",
-                    duration(number(r->profile, "plain_seconds")).text);
+                    wf_format_duration(number(r->profile, "plain_seconds")).text);
 }
 
 /* The columns of numbers follow the first. */
@@ -95,7 +86,7 @@ static void add_work(const report *r, wf_grid *grid, const json_t *row)
     const double seconds = number(row, "seconds");
     wf_grid_cell(grid, "%s", wf_json_string(row, "op"));
     wf_grid_cell(grid, "%.4g", number(row, "calls"));
-    wf_grid_cell(grid, "%s", duration(seconds).text);
+    wf_grid_cell(grid, "%s", wf_format_duration(seconds).text);
     wf_grid_cell(grid, "%.1f%%", percent(r, seconds));
     const double amounts[] = {number(row, "flops"), number(row, "bytes")};
     for (int i = 0; i < WF_COUNT(amounts); i++)
@@ -151,7 +142,8 @@ static void add_devices(const report *r)
         wf_grid_cell(&grid, "%zu", i);
         for (int j = 0; j < WF_COUNT(titles); j++) {
             const double seconds = number(json_array_get(devices, i), titles[j]);
-            wf_grid_cell(&grid, "%s %5.1f%%", duration(seconds).text, percent(r, seconds));
+            wf_grid_cell(&grid, "%s %5.1f%%", wf_format_duration(seconds).text,
+                         percent(r, seconds));
         }
     }
     finish_table(r, &grid, "By device", devices);
@@ -167,8 +159,8 @@ static void add_collective(wf_grid *grid, const json_t *row)
         wf_text_add(&text, "%s%s", i ? ", " : " over ", json_string_value(json_array_get(axes, i)));
     wf_grid_text(grid, &text);
     wf_grid_cell(grid, "%.4g", number(row, "calls"));
-    wf_grid_cell(grid, "%s", duration(number(row, "seconds")).text);
-    wf_grid_cell(grid, "%s", duration(number(row, "waiting")).text);
+    wf_grid_cell(grid, "%s", wf_format_duration(number(row, "seconds")).text);
+    wf_grid_cell(grid, "%s", wf_format_duration(number(row, "waiting")).text);
     wf_grid_cell(grid, "%s", wf_format_bytes((int64_t)number(row, "sent_bytes")).text);
     wf_grid_cell(grid, "%s%s", wf_json_string(row, "name"),
                  others > 0 ? wf_format(" and %" PRId64 " more", others).text : "");

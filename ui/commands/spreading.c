@@ -11,7 +11,8 @@ wf_arrangement wf_session_arrangement(const wf_session *session)
     if (!session->ranks || wf_job_on_ranks(session))
         return (wf_arrangement){0};
     return (wf_arrangement){.ranks = wf_ranks_count(session->ranks),
-                            .cores = wf_cores_of_each_rank(session->ranks)};
+                            .cores = wf_cores_of_each_rank(session->ranks),
+                            .job = session->ranks};
 }
 
 wf_ranks *wf_session_take_ranks(const wf_session *session)

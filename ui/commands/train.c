@@ -149,6 +149,12 @@ static bool plan(wf_session *session, const wf_arguments *arguments, wf_error *e
 {
     const wf_train_options options = {
         .where = wf_argument_arrangement(session, arguments),
+        .elsewhere.ranks = wf_argument_integer(arguments, "--ranks", 0),
+        .elsewhere.cores = wf_argument_integer(arguments, "--cores", 0),
+        .elsewhere.bandwidth = wf_argument_text(arguments, "--bandwidth"),
+        .elsewhere.latency = wf_argument_text(arguments, "--latency"),
+        .elsewhere.memory = wf_argument_text(arguments, "--memory"),
+        .elsewhere.gflops = wf_argument_text(arguments, "--gflops"),
     };
     wf_config *config = configure(session, arguments, err);
     json_t *planned = config ? wf_train_plan(config, &options, wf_terminal_notes(), err) : NULL;
@@ -170,12 +176,23 @@ static bool plan(wf_session *session, const wf_arguments *arguments, wf_error *e
 
 const wf_command wf_command_plan = {
     .name = "plan",
-    .help = "show a training step's shards and collectives",
+    .help = "show a training step's shards, collectives and time",
+    .details =
+        "Nothing is trained: the time is an estimate, from speeds measured here. With --layout\n"
+        "auto, or a number of devices as the mesh, it searches and lists the fastest layouts.\n"
+        "--ranks and the five flags after it describe a machine that you do not have.",
     .example = "plan moe_tiny --mesh 'data:2;model:2' --layout 'batch:data;experts:model'",
     .parameters = {PARAMETER_PRESET,
                    WF_PARAMETER_HPARAMS,
                    WF_PARAMETER_MIMIC,
                    WF_PARAMETERS_ARRANGEMENT,
+                   {"--ranks", WF_ARG_POSITIVE, "N", "processes, each on a host of its own"},
+                   {"--cores", WF_ARG_POSITIVE, "N", "of each rank"},
+                   {"--bandwidth", WF_ARG_TEXT, "RATE",
+                    "from a rank to the others: 10Gbit, 1.25GB/s"},
+                   {"--latency", WF_ARG_TEXT, "TIME", "of a message between ranks: 50us"},
+                   {"--memory", WF_ARG_TEXT, "SIZE", "of each rank: 64GiB"},
+                   {"--gflops", WF_ARG_TEXT, "RATE", "GFLOP/s of a core, in float32 products"},
                    {"--to", WF_ARG_PATH, "FILE", "also draw it, as a .png or .svg"},
                    WF_PARAMETER_JSON},
     .run = plan,

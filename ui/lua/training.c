@@ -21,6 +21,12 @@ static int l_plan(lua_State *L)
     const wf_lua_option options[] = {
         {"quiet", WF_LUA_BOOLEAN, &quiet},
         {"to", WF_LUA_STRING, &picture},
+        {"ranks", WF_LUA_POSITIVE, &asked.elsewhere.ranks},
+        {"cores", WF_LUA_POSITIVE, &asked.elsewhere.cores},
+        {"bandwidth", WF_LUA_TEXT, &asked.elsewhere.bandwidth},
+        {"latency", WF_LUA_TEXT, &asked.elsewhere.latency},
+        {"memory", WF_LUA_TEXT, &asked.elsewhere.memory},
+        {"gflops", WF_LUA_TEXT, &asked.elsewhere.gflops},
     };
     wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &asked.where);
     json_t **plan = wf_lua_hold_json(L);
@@ -197,9 +203,15 @@ static int l_weights(lua_State *L)
 }
 
 static const wf_lua_function functions[] = {
-    {"plan", l_plan, "plan(cfg, {mesh, layout, strategy, quiet, to})",
-     "Prints the shards and the collectives of a step of training, unless `quiet`, and gives them "
-     "as a table. `to` names a .png or .svg to draw them in. Nothing is run.",
+    {"plan", l_plan,
+     "plan(cfg, {mesh, layout, strategy, ranks, cores, bandwidth, latency, memory, gflops, quiet, "
+     "to})",
+     "Prints the shards, the collectives and the estimated time of a step of training, unless "
+     "`quiet`, and gives them as a table. The layout \"auto\", or a number as the mesh, lists the "
+     "fastest layouts. "
+     "`ranks` and the five options after it describe another machine, as in {ranks = 4, cores = 8, "
+     "bandwidth = '10Gbit', latency = '50us'}. "
+     "`to` names a .png or .svg to draw in. Nothing is trained.",
      "plan(config('moe_tiny'), {mesh = 'data:2', layout = 'batch:data;experts:data'})"},
     {"profile", l_profile, "profile(run, {data, mesh, layout, strategy, steps, top, quiet})",
      "Times a few steps of a run, or of a config or a preset on `data`; of a fit, its gradient. It "

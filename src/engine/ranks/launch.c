@@ -75,7 +75,8 @@ bool wf_ranks_start(wf_ranks **ranks, wf_error *err)
         unsetenv(launchers[i].size);
     const wf_greeting own = wf_greeting_here();
     *ranks = wf_ranks_join(&transport, &own, err);
-    if (*ranks && wf_kernel_set_select(wf_ranks_kernel_set(*ranks), err))
+    if (*ranks && wf_kernel_set_select(wf_ranks_kernel_set(*ranks), err) &&
+        wf_ranks_measure_link(*ranks, err))
         return true;
     wf_ranks_end(*ranks);
     *ranks = NULL;

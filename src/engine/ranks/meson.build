@@ -3,6 +3,7 @@ core_sources += files(
   'exchange.c',
   'joining.c',
   'launch.c',
+  'link.c',
   'notes.c',
   'scopes.c',
   'together.c',

@@ -56,6 +56,7 @@ struct wf_ranks {
     void *bin;            /* room for one piece that is thrown away */
     wf_circle *circles;
     char kernel_set[24];
+    wf_link link;
     bool outnumbered; /* its cores have more ranks than that */
     atomic_bool crowded;
 

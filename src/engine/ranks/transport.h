@@ -71,6 +71,8 @@ typedef struct {
 wf_greeting wf_greeting_here(void);
 /* What wf_ranks_start does once it has a transport, which this takes over. All ranks call it. */
 wf_ranks *wf_ranks_join(const wf_transport *transport, const wf_greeting *own, wf_error *err);
+/* Times some messages for wf_ranks_link, in a few milliseconds. All ranks call it. */
+bool wf_ranks_measure_link(wf_ranks *ranks, wf_error *err);
 /* The first of rank 0's kernel sets that all offered. */
 const char *wf_ranks_kernel_set(const wf_ranks *ranks);
 

@@ -171,6 +171,7 @@ static const wf_op backward_op = {
     .forward = &attention_op,
     .shape = wf_shape_of_backward,
     .cost = backward_cost,
+    .grain = wf_attention_grain,
     ATTENTION_ROW,
 };
 
@@ -183,6 +184,7 @@ static const wf_op attention_op = {
     .backward = &backward_op,
     .decompose = attention_decompose,
     .cost = wf_attention_cost,
+    .grain = wf_attention_grain,
     ATTENTION_ROW,
 };
 

@@ -95,3 +95,9 @@ double wf_attention_cost(const wf_call *call)
     return 4 * (double)plan->heads.count * wf_head_pairs(&plan->unmasked) *
            (double)plan->tiling.depth;
 }
+
+wf_grain wf_attention_grain(const wf_call *call)
+{
+    const wf_attention_plan *plan = call->plan;
+    return wf_head_grain(&plan->tiling, &plan->unmasked);
+}

@@ -23,5 +23,6 @@ typedef struct {
 int64_t wf_attention_prepare(wf_call *call);
 void wf_attention_kernel(const wf_call *call);
 double wf_attention_cost(const wf_call *call);
+wf_grain wf_attention_grain(const wf_call *call);
 
 #endif

@@ -280,3 +280,10 @@ void wf_head_compute(const wf_call *call, const wf_tiling *tiling, const wf_head
             forward_tile(&t);
     }
 }
+
+/* One product in two makes weights, or their gradient. */
+wf_grain wf_head_grain(const wf_tiling *tiling, const wf_head *head)
+{
+    const double queries = (double)wf_max_i64(head->queries, 1);
+    return (wf_grain){queries, wf_head_pairs(head) / queries, (double)tiling->depth, 0.5};
+}

@@ -55,6 +55,8 @@ void wf_tiling_begin(const wf_call *call, const wf_tiling *tiling);
 void wf_head_compute(const wf_call *call, const wf_tiling *tiling, const wf_head *head);
 /* The pairs of a query and a key that it sees, whatever the bias. */
 double wf_head_pairs(const wf_head *head);
+/* Its queries, each with as many keys as they see on average. */
+wf_grain wf_head_grain(const wf_tiling *tiling, const wf_head *head);
 
 /* Points the head at a call's operands. Offsets and rows count elements, in q, k and v, and serve
  * for all that is shaped like each. */

@@ -189,3 +189,9 @@ double wf_contraction_cost(const wf_contraction *plan)
     const double products = (double)plan->results.count * (double)plan->terms.count;
     return 2 * products * (double)plan->gemm.m * (double)plan->gemm.n * (double)plan->gemm.k;
 }
+
+wf_grain wf_contraction_grain(const wf_call *call)
+{
+    const wf_gemm *gemm = &((const wf_contraction *)call->plan)->gemm;
+    return (wf_grain){(double)gemm->m, (double)gemm->n, (double)gemm->k};
+}

@@ -2,7 +2,7 @@
 #ifndef WF_GRAPH_OPS_CONTRACT_H
 #define WF_GRAPH_OPS_CONTRACT_H
 
-#include "src/graph/call.h"
+#include "src/graph/op.h"
 
 /* The arrays of c = a b + addend. */
 enum { WF_CONTRACT_A, WF_CONTRACT_B, WF_CONTRACT_C, WF_CONTRACT_ADDEND, WF_CONTRACT_ARRAYS };
@@ -36,5 +36,7 @@ void wf_contraction_run_with(const wf_contraction *plan, const wf_call *call, co
                              const void *b, void *c, const void *addend,
                              const wf_contraction_extras *extras);
 double wf_contraction_cost(const wf_contraction *plan);
+/* Of a call whose plan begins with a wf_contraction. */
+wf_grain wf_contraction_grain(const wf_call *call);
 
 #endif

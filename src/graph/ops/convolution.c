@@ -189,6 +189,14 @@ static double convolution_cost(const wf_call *call)
            (double)(p.window[0] * p.window[1] * p.in * p.out);
 }
 
+/* The patches are the rows. */
+static wf_grain convolution_grain(const wf_call *call)
+{
+    const wf_patches p = patches_of(call);
+    return (wf_grain){(double)(p.examples * p.response[0] * p.response[1]), (double)p.out,
+                      (double)(p.window[0] * p.window[1] * p.in)};
+}
+
 static int64_t convolution_prepare(wf_call *call)
 {
     wf_patches *plan = call->plan;
@@ -220,7 +228,7 @@ static wf_value *transposed_example(wf_graph *g)
 #define SHARED_RULES                                                                    \
     .inputs = 2, .attrs = ATTRS, .linear = 3, .shape = convolution_shape,               \
     .grad = convolution_grad, .cost = convolution_cost, .prepare = convolution_prepare, \
-    .plan_bytes = sizeof(wf_patches), .halo = convolution_halo
+    .grain = convolution_grain, .plan_bytes = sizeof(wf_patches), .halo = convolution_halo
 
 static const wf_op makers[PARTS] = {
     [RESPONSE] =

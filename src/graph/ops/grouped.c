@@ -1,4 +1,5 @@
 /* Products of ragged rows, one for each expert on its own stretch of them. Nothing is padded. */
+#include "src/base/memory.h"
 #include "src/graph/build.h"
 #include "src/graph/ops/contract.h"
 #include "src/graph/ops/rows.h"
@@ -78,6 +79,16 @@ static double grouped_cost(const wf_call *call)
     return wf_contraction_cost(call->plan);
 }
 
+/* As if the experts had equal shares of the rows. */
+static wf_grain grouped_grain(const wf_call *call)
+{
+    const operands of = operands_of(call);
+    const int64_t experts = wf_max_i64(call->groups.experts, 1);
+    wf_contraction plan;
+    plan_expert(call, &of, wf_divide_up(call->in->shape.dims[0].size, experts), &plan);
+    return wf_contraction_grain(&(wf_call){.plan = &plan});
+}
+
 /* The address of a position along an operand's first dimension. */
 static void *leading_at(const wf_view *view, int64_t first)
 {
@@ -127,7 +138,7 @@ static void grouped_kernel(const wf_call *call)
 
 #define GROUPED_ROW                                                                         \
     .cost = grouped_cost, .prepare = grouped_prepare, .plan_bytes = sizeof(wf_contraction), \
-    .kernel = grouped_kernel, .example = wf_experts_example
+    .grain = grouped_grain, .kernel = grouped_kernel, .example = wf_experts_example
 
 static bool grouped_outer_shape(wf_node *node, wf_error *err)
 {

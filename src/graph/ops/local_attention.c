@@ -182,6 +182,7 @@ static const wf_op backward_op = {
     .forward = &local_op,
     .shape = wf_shape_of_backward,
     .cost = backward_cost,
+    .grain = wf_local_grain,
     LOCAL_ROW,
 };
 
@@ -193,6 +194,7 @@ static const wf_op local_op = {
     .backward = &backward_op,
     .decompose = local_decompose,
     .cost = wf_local_cost,
+    .grain = wf_local_grain,
     LOCAL_ROW,
 };
 

@@ -214,3 +214,13 @@ double wf_local_cost(const wf_call *call)
     }
     return 4 * (double)plan->heads.count * pairs * (double)plan->tiling.depth;
 }
+
+/* That of the last patch, whose neighbourhood is not cut short by an edge. */
+wf_grain wf_local_grain(const wf_call *call)
+{
+    const wf_local_plan *plan = call->plan;
+    wf_head head = {0};
+    for (patch p = first_patch(plan); is_patch(plan, &p); p = next_patch(plan, &p))
+        head = head_of(plan, &p);
+    return wf_head_grain(&plan->tiling, &head);
+}

@@ -32,5 +32,6 @@ wf_shape wf_local_positions(const wf_attr *attrs, const wf_shape *shape);
 int64_t wf_local_prepare(wf_call *call);
 void wf_local_kernel(const wf_call *call);
 double wf_local_cost(const wf_call *call);
+wf_grain wf_local_grain(const wf_call *call);
 
 #endif

@@ -64,7 +64,8 @@ static wf_value *product_example(wf_graph *g)
 
 #define PRODUCT_ROW                                                                     \
     .attrs = {{"result", WF_ATTR_NAMES}}, .shape = product_shape, .cost = product_cost, \
-    .prepare = product_prepare, .plan_bytes = sizeof(wf_contraction), .kernel = product_kernel
+    .grain = wf_contraction_grain, .prepare = product_prepare,                          \
+    .plan_bytes = sizeof(wf_contraction), .kernel = product_kernel
 
 const wf_op wf_op_product = {
     .name = "product",
