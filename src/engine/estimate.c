@@ -13,12 +13,23 @@
  * differ more. */
 enum { USUAL_SAMPLES = 3, MOST_SAMPLES = 8 };
 
+enum { REMEMBERED = 64 };
+
+/* What a collective sends. That takes long to work out on a large mesh, and layers repeat. */
+typedef struct {
+    const wf_step *step;
+    double sent;
+    wf_crossing crossing;
+} traffic;
+
 typedef struct {
     const wf_outline *outline;
     wf_pace pace;
     double crowding;
     int samples;
     wf_span_of_groups spans[1 << WF_MAX_MESH_AXES]; /* by axes, once they are needed */
+    traffic known[REMEMBERED];                      /* the latest, in a ring */
+    int64_t known_count;
     wf_estimate *estimate;
     wf_error *err;
 } estimator;
@@ -71,6 +82,33 @@ static wf_crossing crossing_of(const estimator *e, const wf_program *program, co
     return (wf_crossing){(double)sent.between_bytes, (double)sent.messages, (double)sent.trips};
 }
 
+static bool are_alike(const wf_step *a, const wf_step *b)
+{
+    bool alike = a->kind == b->kind && a->axes == b->axes && a->in_count == b->in_count;
+    for (int i = 0; alike && i < a->in_count + a->out_count; i++) {
+        const wf_buffer *x = wf_step_operand(a, i);
+        const wf_buffer *y = wf_step_operand(b, i);
+        alike = x->value->dtype == y->value->dtype &&
+                wf_shape_equal(&x->value->shape, &y->value->shape) &&
+                wf_placement_equal(&x->placement, &y->placement);
+    }
+    return alike;
+}
+
+static traffic traffic_of(estimator *e, const wf_program *program, const wf_step *step,
+                          const wf_span_of_groups *span)
+{
+    if (!wf_step_is_collective(step))
+        return (traffic){step, 0, wf_even_crossing(span, step->kind, 0)};
+    for (int64_t i = 0; i < wf_min_i64(e->known_count, REMEMBERED); i++)
+        if (are_alike(e->known[i].step, step))
+            return e->known[i];
+    const traffic found = {step, sent_by_busiest(e, program, step),
+                           span->stations > 1 ? crossing_of(e, program, step) : (wf_crossing){0}};
+    e->known[e->known_count++ % REMEMBERED] = found;
+    return found;
+}
+
 static void meet(estimator *e, const walk *w, int64_t position)
 {
     const wf_step *step = &w->routine->program->steps.items[position];
@@ -78,20 +116,15 @@ static void meet(estimator *e, const walk *w, int64_t position)
     if (!span->machine)
         *span =
             wf_span_groups(e->pace.machine, &e->outline->sharding, e->outline->teams, step->axes);
-    const wf_program *program = w->routine->program;
-    const bool moves = wf_step_is_collective(step);
-    const double sent = moves ? sent_by_busiest(e, program, step) : 0;
-    const wf_crossing crossing = moves && span->stations > 1
-                                     ? crossing_of(e, program, step)
-                                     : wf_even_crossing(span, step->kind, sent);
-    const double seconds = w->calls * wf_meeting_seconds(span, step->kind, sent, &crossing);
+    const traffic t = traffic_of(e, w->routine->program, step, span);
+    const double seconds = w->calls * wf_meeting_seconds(span, step->kind, t.sent, &t.crossing);
     wf_estimate *estimate = e->estimate;
     estimate->seconds += seconds;
     estimate->communicating += seconds;
-    estimate->sent_bytes += w->calls * sent;
-    estimate->network_bytes += w->calls * crossing.bytes;
+    estimate->sent_bytes += w->calls * t.sent;
+    estimate->network_bytes += w->calls * t.crossing.bytes;
     for (int axis = 0; axis < WF_MAX_MESH_AXES; axis++)
-        estimate->axis_bytes[axis] += wf_axes_has(step->axes, axis) ? w->calls * sent : 0;
+        estimate->axis_bytes[axis] += wf_axes_has(step->axes, axis) ? w->calls * t.sent : 0;
 }
 
 static bool add_routine(estimator *e, const wf_routine *routine, double calls);

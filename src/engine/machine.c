@@ -82,7 +82,7 @@ static bool parse(const quantity *kind, const char *what, const char *text, doub
     double number = 0;
     if (!u->name || !wf_parse_real(wf_format("%.*s", digits, text).text, &number))
         return wf_fail_as(err, WF_BAD_USAGE, "%s is '%.100s', but must be a number%s, such as %s",
-                          what, text, *kind->units->name ? " and a unit" : "", kind->examples);
+                          what, text, kind->units[1].name ? " and a unit" : "", kind->examples);
     *value = number * u->size;
     return (*value >= kind->least && *value <= kind->most) ||
            wf_fail_as(err, WF_BAD_USAGE, "%s is '%.100s', which is too %s; give one such as %s",

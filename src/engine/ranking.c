@@ -67,9 +67,10 @@ void wf_ranking_text(const json_t *described, const char *unit, wf_text *out)
     for (size_t i = 0; i < json_array_size(best); i++)
         mesh_width = (int)wf_max_i64(mesh_width,
                                      (int64_t)strlen(string_at(json_array_get(best, i), "mesh")));
-    wf_text_add(out, "The fastest %sof %s layouts, by estimates for %s and a device:",
+    wf_text_add(out, "The fastest %sof %s layout%s, by estimates for %s and a device:",
                 integer_at(described, "too_large") ? "that fit, " : "",
-                wf_format_count(integer_at(described, "judged")).text, unit);
+                wf_format_count(integer_at(described, "judged")).text,
+                integer_at(described, "judged") == 1 ? "" : "s", unit);
     wf_text_add(out, "\n  %8s  %10s  %10s  %-*s  layout", "time", "memory", "sends", mesh_width,
                 "mesh");
     for (size_t i = 0; i < json_array_size(best); i++)

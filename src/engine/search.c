@@ -69,6 +69,9 @@ static bool go_on(const searcher *s)
 
 static void add_mesh(searcher *s, const wf_shape *mesh)
 {
+    for (int i = 0; i < s->mesh_count; i++)
+        if (wf_shape_equal(&s->meshes[i].mesh, mesh))
+            return;
     if (s->mesh_count < MOST_MESHES)
         wf_sketch_prepare(&s->sketch, mesh, s->asked->machine, &s->meshes[s->mesh_count++]);
 }
@@ -89,9 +92,13 @@ static void list_meshes(searcher *s)
         add_mesh(s, &asked->given.mesh);
         return;
     }
-    add_meshes_of(s, asked->devices);
     const int ranks = asked->machine->ranks;
-    for (int each = asked->devices / ranks / 2; asked->or_fewer && each > 0; each /= 2)
+    const int64_t jobs = asked->work->job_dim ? asked->work->jobs : 1;
+    add_meshes_of(s, asked->devices);
+    if (!asked->or_fewer)
+        return;
+    add_mesh(s, WF_SHAPE({"first", wf_min_i64(jobs, asked->devices)}));
+    for (int each = asked->devices / ranks / 2; each > 0; each /= 2)
         add_meshes_of(s, each * ranks);
 }
 
@@ -184,12 +191,19 @@ static bool extend(searcher *s, drafts *beam, int dim)
     return go_on(s);
 }
 
-/* A mesh of the search's own making has no second axis for nothing. */
+/* A mesh of the search's own making has no second axis for nothing; and if it may be smaller, no
+ * team without a job. */
 static bool is_wasteful(const searcher *s, const wf_draft_layout *draft)
 {
+    const wf_work *work = s->asked->work;
+    const wf_shape *mesh = &draft->mesh->mesh;
+    int64_t teams = 1;
+    for (int axis = 0; axis < mesh->rank; axis++)
+        teams *= draft->on[axis] ? 1 : mesh->dims[axis].size;
+    if (s->asked->or_fewer && teams > (work->job_dim ? work->jobs : 1))
+        return true;
     const int empty = !draft->on[0] + !draft->on[1];
-    return s->asked->devices > 0 && draft->mesh->mesh.rank == 2 &&
-           empty > (s->asked->work->job_dim ? 1 : 0);
+    return s->asked->devices > 0 && mesh->rank == 2 && empty > (work->job_dim ? 1 : 0);
 }
 
 static bool draft_on_mesh(searcher *s, const wf_sketch_mesh *mesh)

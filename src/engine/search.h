@@ -9,7 +9,7 @@ typedef struct {
     const wf_machine *machine;
     wf_sharding given;    /* its mesh, unless `devices` is set, and its teamwork */
     int devices;          /* meshes of so many, on one axis or two; or 0 */
-    bool or_fewer;        /* also those of a half, a quarter and so on, down to one device a rank */
+    bool or_fewer;        /* also of a half, a quarter and so on, and of one device a job */
     int64_t memory_limit; /* bytes a device; 0 for its share of the machine's */
 } wf_search;
 

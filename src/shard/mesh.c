@@ -71,6 +71,10 @@ static bool read_list(wf_sharding *sharding, const char *list, const char *form,
 bool wf_sharding_parse(wf_sharding *sharding, const char *mesh, const char *layout, wf_error *err)
 {
     wf_sharding parsed = {0};
+    if (layout && wf_same(layout, "auto"))
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "only a run or a plan can search for the layout \"auto\"; here, leave it "
+                          "out or name one, such as batch:data");
     if (mesh && !read_list(&parsed, mesh, "axis:devices, as in data:2", read_axis, err)) {
         wf_error_prefix(err, "mesh \"%.200s\"", mesh);
         err->status = WF_BAD_USAGE;

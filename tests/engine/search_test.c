@@ -215,6 +215,12 @@ static void jobs_are_dealt_out_before_they_are_split(void **state)
     n.work.jobs = 1;
     assert_best(search, "data:4", "case:data");
     wf_graph_free(n.g);
+    build(&n, 2, 2, 2);
+    n.work.job_dim = "walker";
+    n.work.jobs = 3;
+    assert_best((wf_search){&n.work, &machine, .devices = 4, .or_fewer = true}, "walker:3",
+                "walker:walker");
+    wf_graph_free(n.g);
 }
 
 static void a_given_layout_gets_the_best_sizes_for_its_axes(void **state)
