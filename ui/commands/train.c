@@ -177,10 +177,9 @@ static bool plan(wf_session *session, const wf_arguments *arguments, wf_error *e
 const wf_command wf_command_plan = {
     .name = "plan",
     .help = "show a training step's shards, collectives and time",
-    .details =
-        "Nothing is trained: the time is an estimate, from speeds measured here. With --layout\n"
-        "auto, or a number of devices as the mesh, it searches and lists the fastest layouts.\n"
-        "--ranks and the five flags after it describe a machine that you do not have.",
+    .details = "Nothing is trained: the time is an estimate, from speeds measured here. With\n"
+               "--layout auto, or a number of devices as the mesh, it lists the fastest layouts.\n"
+               "--ranks and the five flags after it describe a machine that you do not have.",
     .example = "plan moe_tiny --mesh 'data:2;model:2' --layout 'batch:data;experts:model'",
     .parameters = {PARAMETER_PRESET,
                    WF_PARAMETER_HPARAMS,
