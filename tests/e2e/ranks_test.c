@@ -76,9 +76,11 @@ static void chains_are_dealt_over_the_ranks_and_their_draws_travel_once(void **s
 {
     (void)state;
     const int64_t draws = sizeof(double) * 2 * 400 * (2 + 2 * 45);
+    counted_ok("-e", "local nothing");
+    const int64_t at_start = mpirun_bytes_sent(0); /* when the ranks time their link */
     assert_contains(counted_ok(MODEL("chains")).err, "layout chain:data");
     assert_in_range(mpirun_bytes_sent(1), draws, draws + draws / 4);
-    assert_in_range(mpirun_bytes_sent(0), 1, draws / 4);
+    assert_in_range(mpirun_bytes_sent(0) - at_start, 1, draws / 4);
     weft_ok(MODEL("chains", "mesh="));
     assert_same_bits(1, 2);
 }
