@@ -142,8 +142,13 @@ static bool search(const void *subject, const wf_search_terms *terms, const wf_w
 
 wf_arranger wf_model_arranger(const wf_config *config)
 {
-    return (wf_arranger){config,           WF_BATCH,         .trains = true,
-                         .choose = choose, .search = search, .complete = complete};
+    return (wf_arranger){config,
+                         WF_BATCH,
+                         .trains = true,
+                         .choose = choose,
+                         .search = search,
+                         .complete = complete,
+                         .most_devices = wf_devices_for_batch(config)};
 }
 
 void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher)

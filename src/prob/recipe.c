@@ -71,8 +71,11 @@ static bool search(const void *subject, const wf_search_terms *terms, const wf_w
 static bool arrange(wf_recipe *recipe, const wf_joint *joint, const wf_arrangement *asked,
                     const wf_watcher *watcher, wf_error *err)
 {
+    wf_infer_options options;
+    if (!wf_infer_read_options(recipe, &options, err))
+        return false;
     const wf_arranger arranger = {&(inference){recipe, joint}, "chain", .choose = choose,
-                                  .search = search};
+                                  .search = search, .most_devices = options.chains};
     return wf_arrange_recipe(asked, &arranger, watcher, recipe, err);
 }
 

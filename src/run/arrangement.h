@@ -79,6 +79,7 @@ typedef struct {
                    wf_sharding *sharding, wf_error *err);
     /* Optional. Fills in a mesh or a layout that the subject's settings ask a search for. */
     void (*complete)(const void *subject, wf_arrangement *asked);
+    int64_t most_devices; /* that a split of `dim` can keep busy; 0 if there is no such limit */
 } wf_arranger;
 
 /* The watcher, which may be NULL, hears of choices, and of options that have no effect. */

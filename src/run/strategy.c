@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "src/base/memory.h"
 #include "src/run/run.h"
 #include "src/run/teamwork.h"
 
@@ -116,6 +117,18 @@ static bool check_request(strategy s, const wf_arrangement *asked, int threads,
     return true;
 }
 
+/* Where none are asked for: one a core, as a run without a strategy has. */
+static int choose_threads(strategy s, const wf_arrangement *asked, const wf_arranger *arranger)
+{
+    if (traits[s].single)
+        return 1;
+    const int ranks = wf_arrangement_ranks(asked);
+    const int cores = wf_arrangement_cores(asked) / ranks;
+    if (arranger->most_devices == 0)
+        return cores;
+    return (int)wf_min_i64(cores, arranger->most_devices / (traits[s].local ? 1 : ranks));
+}
+
 static strategy resolve_default(int threads, int ranks)
 {
     if (ranks > 1)
@@ -152,8 +165,6 @@ static void announce(strategy named, strategy s, const wf_arrangement *asked,
                         sharding->rules->axis, wf_device_count(sharding), sharding->rules->dim,
                         sharding->rules->axis,
                         sharding->teamwork.owned ? ", with one owner for each weight" : more);
-    if (!traits[s].single && !asked->threads)
-        wf_watcher_note(watcher, false, "a process has one device; the option threads gives more");
 }
 
 bool wf_strategy_apply(const wf_arrangement *asked, int threads, const wf_arranger *arranger,
@@ -164,6 +175,8 @@ bool wf_strategy_apply(const wf_arrangement *asked, int threads, const wf_arrang
     if ((asked->strategy && !find(asked->strategy, &named, err)) ||
         !check_request(named, asked, threads, arranger, err))
         return false;
+    if (!asked->threads)
+        threads = choose_threads(named, asked, arranger);
     const strategy s = named == DEFAULT ? resolve_default(threads, ranks) : named;
     adopt(s, &sharding->teamwork);
     /* What was asked for comes on top, so that a contradiction shows. */

@@ -58,9 +58,10 @@ static void each_strategy_stands_for_a_mesh_and_a_layout(void **state)
     static const example examples[] = {
         {{.strategy = "off"}, "  strategy=off"},
         {{.strategy = "one_device", .threads = "0"}, "batch:1 batch:batch strategy=one_device"},
-        {{.strategy = "default"}, "batch:1 batch:batch strategy=one_device"},
+        {{.strategy = "default", .cores = 1}, "batch:1 batch:batch strategy=one_device"},
         {{.threads = "3"}, "batch:3 batch:batch strategy=mirrored"},
-        {{.strategy = "default", .ranks = 2}, "batch:2 batch:batch strategy=multi_worker_mirrored"},
+        {{.strategy = "default", .ranks = 2, .cores = 1},
+         "batch:2 batch:batch strategy=multi_worker_mirrored"},
         {{.strategy = "Mirror", .threads = "2", .all_reduce = "hierarchical_copy", .ranks = 3},
          "batch:2 batch:batch strategy=mirrored,all_reduce=hierarchical"},
         {{.strategy = "multi_worker_mirror", .threads = "2", .workers = "3", .ranks = 3},
@@ -74,6 +75,24 @@ static void each_strategy_stands_for_a_mesh_and_a_layout(void **state)
         assert_string_equal(arrange_new(&training, e->asked).result.text, e->text);
     assert_string_equal(arrange_new(&sampling, (wf_arrangement){.threads = "2"}).result.text,
                         "chain:2 chain:chain strategy=mirrored");
+}
+
+static void without_threads_a_strategy_takes_the_cores_that_it_can_use(void **state)
+{
+    (void)state;
+    static const wf_arranger narrow = {NULL, "batch", .trains = true, .most_devices = 6};
+    static const example examples[] = {
+        {{.strategy = "mirrored", .cores = 4}, "batch:4 "},
+        {{.strategy = "mirrored", .cores = 4, .threads = "0"}, "batch:1 "},
+        {{.strategy = "one_device", .cores = 4}, "batch:1 "},
+        {{.strategy = "default", .cores = 4}, "batch:4 batch:batch strategy=mirrored"},
+        {{.strategy = "mirrored", .ranks = 2, .cores = 8}, "batch:6 "},
+        {{.strategy = "multi_worker_mirrored", .ranks = 2, .cores = 2}, "batch:4 "},
+        {{.strategy = "parameter_server", .ranks = 2, .cores = 8}, "batch:6 "},
+        {{.strategy = "parameter_server", .ranks = 8, .cores = 8}, "batch:8 "},
+    };
+    for (const example *e = examples; e < examples + WF_COUNT(examples); e++)
+        assert_contains(arrange_new(&narrow, e->asked).result.text, e->text);
 }
 
 static void mistakes_and_contradictions_are_refused(void **state)
@@ -161,6 +180,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_strategy_stands_for_a_mesh_and_a_layout),
+        cmocka_unit_test(without_threads_a_strategy_takes_the_cores_that_it_can_use),
         cmocka_unit_test(mistakes_and_contradictions_are_refused),
         cmocka_unit_test(options_without_effect_get_a_warning),
         cmocka_unit_test(a_recipe_keeps_what_is_not_asked_for_until_it_moves),

@@ -63,7 +63,7 @@ extern const wf_command wf_command_help;
     {"--layout", WF_ARG_ARRANGEMENT, "L", "the axis that splits each dimension, or auto"}, \
     {"--memory-limit", WF_ARG_ARRANGEMENT, "SIZE", "of a device, for the layout auto: 512M"}, \
     {"--strategy", WF_ARG_ARRANGEMENT, "S", "in place of a mesh; see 'help strategies'"}, \
-    {"--threads", WF_ARG_ARRANGEMENT, "N", "a strategy's devices in each process (1)"}, \
+    {"--threads", WF_ARG_ARRANGEMENT, "N", "a strategy's devices in each rank (its cores)"}, \
     {"--workers", WF_ARG_ARRANGEMENT, "N", "the ranks that mpirun is meant to have started"}, \
     {"--tpu-address", WF_ARG_ARRANGEMENT, "A", "for the strategy tpu, which has no back end"}, \
     {"--all-reduce", WF_ARG_ARRANGEMENT, "ALG", "tree, native, ring or hierarchical (tree)"}, \
