@@ -10,10 +10,10 @@
 
 #define SETTINGS SMALL_MODEL ",num_layers=1,checkpoint_every=2"
 
-enum { MPIRUN = -1, FULL_DISK = 0, PATIENCE_SECONDS = 120, ANY_FAILURE = -1 };
+enum { MPIRUN = -1, IDLE_RANK = 2, FULL_DISK = 0, PATIENCE_SECONDS = 120, ANY_FAILURE = -1 };
 
 typedef struct {
-    int victim; /* a rank, or MPIRUN */
+    int victim; /* one of the two ranks of the run, a third, or MPIRUN */
     int signal; /* or FULL_DISK */
     int status;
     const char *words;
@@ -35,7 +35,7 @@ static long latest_checkpoint(const char *store)
 static program start_and_strike(const ending *e, const char *store)
 {
     const program job =
-        mpirun_start(2, NULL,
+        mpirun_start(e->victim == IDLE_RANK ? 3 : 2, NULL,
                      WORDS("train", "moe_tiny", "--data", "text.txt", "--hparams", (SETTINGS),
                            "--mesh", "data:2", "--steps", "1000000000", "--db", store));
     const double deadline = wf_seconds() + PATIENCE_SECONDS;
@@ -84,6 +84,7 @@ static void every_ending_ends_the_job_and_leaves_a_run_that_resumes(void **state
         {1, SIGKILL, 128 + SIGKILL, "a rank has died"},
         {0, SIGKILL, 128 + SIGKILL, "rank 0 does not answer"},
         {1, SIGTERM, 130, "interrupted; the state after step"},
+        {IDLE_RANK, SIGUSR1, 128 + SIGUSR1, "interrupted; the state after step"},
         {0, SIGINT, 130, "interrupted; the state after step"},
         {0, FULL_DISK, 1, "run 1 failed"},
         {MPIRUN, SIGUSR1, 128 + SIGUSR1, "interrupted; the state after step"},

@@ -22,15 +22,19 @@ static wf_vitals vitals;
 
 /* They stay when the ranks are gone, as a signal may come at any time. */
 static int own_index;
-static pid_t leader; /* rank 0's process, if it is on this host */
+static pid_t leader;    /* rank 0's process, if it is on this host */
+static bool is_sibling; /* of that process. Only then is it sure that no container lies between. */
 
 static bool find_leader(wf_error *err)
 {
-    leader = getpid();
-    if (!wf_ranks_broadcast(ranks, 0, &leader, sizeof leader, err))
+    struct {
+        pid_t own, parent;
+    } first = {getpid(), getppid()};
+    if (!wf_ranks_broadcast(ranks, 0, &first, sizeof first, err))
         return false;
-    if (!wf_same(wf_ranks_place(ranks, 0).host, wf_ranks_place(ranks, own_index).host))
-        leader = 0;
+    if (wf_same(wf_ranks_place(ranks, 0).host, wf_ranks_place(ranks, own_index).host))
+        leader = first.own;
+    is_sibling = leader && leader != getpid() && first.parent == getppid();
     return true;
 }
 
@@ -85,6 +89,13 @@ void wf_cluster_leave(void)
 
 /* Dying */
 
+static atomic_bool was_idle; /* when the signal came, which may end a run before it is answered */
+
+void wf_cluster_hear_signal(void)
+{
+    was_idle = vitals.stage == WF_STAGE_IDLE;
+}
+
 /* Tells whether the run that came after so many others is still going on after that time. */
 static bool lasts(int64_t ended, double seconds)
 {
@@ -118,8 +129,23 @@ static void say_last_words(void)
             vitals.advice.text);
 }
 
-void wf_cluster_prepare_to_die(void)
+/* Rank 0 does not listen to a follower that has no part in a run, and may have a checkpoint of its
+ * own to make, which the launcher would cut short if this rank died. */
+static void leave_with_leader(int signal_number)
 {
+    if (is_sibling && kill(leader, signal_number == SIGINT ? SIGTERM : signal_number) == 0) {
+        while (kill(leader, 0) == 0)
+            poll(NULL, 0, GLANCE_MILLISECONDS);
+    } else if (signal_number == SIGUSR1) { /* Launchers send it to all. */
+        for (;;)
+            pause();
+    }
+}
+
+void wf_cluster_prepare_to_die(int signal_number)
+{
+    if (was_idle && wf_cluster_follows())
+        leave_with_leader(signal_number);
     const int64_t ended = vitals.ended;
     if (lasts(ended, SILENT_SECONDS))
         say_last_words();

@@ -16,9 +16,12 @@ void wf_cluster_lend(wf_session *session);
 /* Rank 0 takes the others with it. No run may be going on. exit() calls it too. */
 void wf_cluster_leave(void);
 
+/* For the handler of a signal to leave, before it interrupts the work. */
+void wf_cluster_hear_signal(void);
 /* For the thread that answers a signal to leave. If a run does not end at once, one rank says how
  * to go on with it, since the launcher may be about to kill them all. A follower then waits here
- * for as long as that run lasts. */
-void wf_cluster_prepare_to_die(void);
+ * for as long as that run lasts. One that had none passes the signal to rank 0 if it can, and waits
+ * for that. */
+void wf_cluster_prepare_to_die(int signal_number);
 
 #endif

@@ -69,8 +69,10 @@ static void on_interrupt(int signal_number)
 static void on_leave(int signal_number)
 {
     const int saved = errno;
-    if (atomic_compare_exchange_strong(&leaving, &(int){0}, signal_number))
+    if (atomic_compare_exchange_strong(&leaving, &(int){0}, signal_number)) {
+        wf_cluster_hear_signal();
         sem_post(&alarm_bell);
+    }
     wf_interrupt_set(true);
     errno = saved;
 }
@@ -119,7 +121,7 @@ static void *rescue(void *session)
     while (sem_wait(&alarm_bell) != 0)
         continue;
     if (leaving)
-        wf_cluster_prepare_to_die();
+        wf_cluster_prepare_to_die(leaving);
     await_foreground(session);
     wf_jobs_rescue(session);
     if (has_settings && tcgetpgrp(STDIN_FILENO) == getpgrp())
