@@ -109,12 +109,14 @@ static bool has_stripes(const wf_shards *s, int axis, wf_share share, wf_dim dim
 void wf_shards_inherit(wf_shards *s, const wf_shards *origin)
 {
     for (int axis = 0; axis < s->sharding.mesh.rank; axis++) {
-        const wf_dim dim = origin->striped[axis];
+        wf_dim dim = origin->striped[axis];
         if (!dim.name || s->striped[axis].name || wf_placement_axis(&s->placement, dim.name) >= 0)
             continue;
         wf_share share = origin->placement.along[axis];
-        if (!has_stripes(s, axis, share, dim)) /* A stencil uses up its halo. */
+        if (!has_stripes(s, axis, share, dim)) { /* A stencil uses up its halo, and any ends. */
+            dim.size = share.spread == WF_HALO ? share.halo.size : dim.size;
             share = (wf_share){WF_SPLIT, dim.name};
+        }
         if (has_stripes(s, axis, share, dim)) {
             s->placement.along[axis] = share;
             s->striped[axis] = dim;
@@ -162,7 +164,7 @@ bool wf_shards_whole(const wf_shards *s, wf_shape *whole, wf_error *err)
     return true;
 }
 
-static wf_view view_of_part(const wf_shards *s, const wf_shape *whole, int device)
+wf_view wf_shards_view(const wf_shards *s, const wf_shape *whole, int device)
 {
     wf_tensor *part = s->parts[device];
     wf_view slice = wf_slice_of(&s->sharding, &s->placement, wf_tensor_dtype(part), whole, device);
@@ -172,7 +174,7 @@ static wf_view view_of_part(const wf_shards *s, const wf_shape *whole, int devic
 
 static bool check_agreement(const wf_shards *s, const wf_view *all, int device, wf_error *err)
 {
-    const wf_view own = view_of_part(s, all->whole, device);
+    const wf_view own = wf_shards_view(s, all->whole, device);
     wf_view joined = own;
     joined.data = wf_alloc_aligned(wf_view_bytes(&own), err);
     if (!joined.data)
@@ -196,7 +198,7 @@ wf_tensor *wf_shards_join(const wf_shards *s, wf_error *err)
         return NULL;
     all.data = wf_tensor_edit(t);
     for (int device = wf_device_count(&s->sharding) - 1; device >= 0; device--) {
-        const wf_view slice = view_of_part(s, &whole, device);
+        const wf_view slice = wf_shards_view(s, &whole, device);
         wf_view_copy(&all, &slice);
     }
     for (int device = 1; device < wf_device_count(&s->sharding); device++) {

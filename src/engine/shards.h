@@ -34,6 +34,8 @@ bool wf_shards_split(wf_shards *s, const wf_sharding *sharding, const wf_tensor 
 void wf_shards_inherit(wf_shards *s, const wf_shards *origin);
 /* The shape of which the parts are slices. Fails unless all are tensors of one type that fit. */
 bool wf_shards_whole(const wf_shards *s, wf_shape *whole, wf_error *err);
+/* A part, as a slice of that shape. */
+wf_view wf_shards_view(const wf_shards *s, const wf_shape *whole, int device);
 /* Returns a new reference. Fails if devices that hold the same element disagree on it. */
 wf_tensor *wf_shards_join(const wf_shards *s, wf_error *err);
 
@@ -46,6 +48,9 @@ wf_tensor *wf_shards_new_part(const wf_view *slice, const wf_tensor *like, wf_er
 
 typedef enum { WF_REDUCE_SUM, WF_REDUCE_MAX, WF_REDUCE_MIN } wf_reduction;
 
+/* What a halo has where it reaches past the tensor. */
+typedef enum { WF_ENDS_NONE, WF_ENDS_ZEROS, WF_ENDS_WRAP } wf_halo_ends;
+
 /* What one is asked for. Each reads the fields that it needs. */
 typedef struct {
     wf_axes axes;       /* exactly one, if a dimension is named */
@@ -54,8 +59,9 @@ typedef struct {
     wf_reduction reduction;
     wf_teamwork teamwork;
     int64_t before, after; /* of a halo */
-    int64_t by;            /* of a shift: coordinate c receives from c - by */
-    bool wrap;             /* or else devices with no source get zeros */
+    wf_halo_ends ends;
+    int64_t by; /* of a shift: coordinate c receives from c - by */
+    bool wrap;  /* or else devices with no source get zeros */
 } wf_shards_move;
 
 typedef bool wf_shards_collective(wf_shards *to, const wf_shards *from, const wf_shards_move *move,

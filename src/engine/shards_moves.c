@@ -263,11 +263,102 @@ bool wf_shards_all_to_all(wf_shards *to, const wf_shards *from, const wf_shards_
            leave_stripes(&j, axis, move->cut, err) && go(&j, move, "all-to-all", err);
 }
 
+/* A halo with ends is a plain one of a longer dimension: the padded one. With zeros, one journey
+ * fills it. To wrap, two more bring the laps of the tensor that lie before and after it. */
+
+static bool start_padded(wf_shards *to, const journey *j, int axis, const wf_shards_move *move,
+                         wf_shape *padded, wf_error *err)
+{
+    const wf_shards *from = j->from;
+    const wf_dim dim = from->striped[axis];
+    const int64_t reach = wf_max_i64(move->before, move->after);
+    if (reach > dim.size)
+        return wf_fail(
+            err, "with ends, a halo reaches at most the %" PRId64 " elements of '%s', not %" PRId64,
+            dim.size, dim.name, reach);
+    if (!start_result(to, from, "halo", move->axes, err))
+        return false;
+    const wf_halo halo = {dim.size, 1, 0, move->before + move->after};
+    to->placement = from->placement;
+    to->placement.along[axis] = (wf_share){WF_HALO, dim.name, halo};
+    memcpy(to->striped, from->striped, sizeof to->striped);
+    to->striped[axis] = (wf_dim){dim.name, dim.size + halo.after};
+    *padded = j->whole;
+    padded->dims[wf_shape_find(padded, dim.name)] = to->striped[axis];
+    for (int device = 0; device < wf_device_count(&to->sharding); device++) {
+        const wf_tensor *like = from->parts[device];
+        const wf_view slice =
+            wf_slice_of(&to->sharding, &to->placement, wf_tensor_dtype(like), padded, device);
+        to->parts[device] = wf_shards_new_part(&slice, like, err);
+        if (!to->parts[device])
+            return false;
+    }
+    return true;
+}
+
+/* Fills in the copy of the tensor that starts at `start` in the padded dimension. */
+static bool bring_lap(wf_shards *to, journey j, int axis, const wf_shape *padded, int64_t start,
+                      wf_error *err)
+{
+    const wf_share share = to->placement.along[axis];
+    const wf_halo reach = {share.halo.size, 1, start, share.halo.after - start};
+    wf_shards lap = {0};
+    j.to = &lap;
+    if (axis_at(&j, axis)->size > 1) /* A lone device keeps all that it has. */
+        j.departure.along[axis] = (wf_share){WF_HALO, share.dim, reach};
+    const bool ok = go(&j, &(wf_shards_move){0}, NULL, err);
+    for (int device = 0; ok && device < wf_device_count(&to->sharding); device++) {
+        wf_view part = wf_shards_view(&lap, &j.whole, device);
+        const wf_view target = wf_shards_view(to, padded, device);
+        part.first[wf_shape_find(padded, share.dim)] += start;
+        wf_view_copy(&target, &part);
+        to->sent[device] += lap.sent[device];
+    }
+    wf_shards_clear(&lap);
+    return ok;
+}
+
+static bool pad_axis(wf_shards *to, const wf_shards *from, int axis, const wf_shards_move *move,
+                     wf_error *err)
+{
+    journey j;
+    wf_shape padded;
+    if (!begin(&j, to, from, err) || !take_stripes(&j, axis, NULL, err) ||
+        !start_padded(to, &j, axis, move, &padded, err))
+        return false;
+    const int laps = move->ends == WF_ENDS_WRAP;
+    for (int lap = -laps; lap <= laps; lap++)
+        if (!bring_lap(to, j, axis, &padded, move->before + lap * from->striped[axis].size, err))
+            return false;
+    return true;
+}
+
+/* One axis after another, which brings the corners. */
+static bool halo_with_ends(wf_shards *to, const wf_shards *from, const wf_shards_move *move,
+                           wf_error *err)
+{
+    bool ok = true;
+    for (int axis = 0; ok && axis < WF_MAX_MESH_AXES; axis++) {
+        if (!wf_axes_has(move->axes, axis))
+            continue;
+        wf_shards earlier = *to;
+        *to = (wf_shards){0};
+        ok = pad_axis(to, earlier.parts ? &earlier : from, axis, move, err);
+        for (int device = 0; ok && earlier.sent && device < wf_device_count(&to->sharding);
+             device++)
+            to->sent[device] += earlier.sent[device];
+        wf_shards_clear(&earlier);
+    }
+    return ok;
+}
+
 bool wf_shards_halo(wf_shards *to, const wf_shards *from, const wf_shards_move *move, wf_error *err)
 {
     if (move->before < 0 || move->after < 0)
         return wf_fail(err, "a halo reaches 0 or more elements each way, not %" PRId64,
                        wf_min_i64(move->before, move->after));
+    if (move->ends != WF_ENDS_NONE)
+        return halo_with_ends(to, from, move, err);
     journey j;
     bool ok = begin(&j, to, from, err);
     for (int axis = 0; ok && axis < WF_MAX_MESH_AXES; axis++) {
@@ -295,6 +386,11 @@ bool wf_shards_halo_sum(wf_shards *to, const wf_shards *from, const wf_shards_mo
             return wf_fail(err,
                            "there is no halo along '%s'; this takes what halo gives, or a map "
                            "of that",
+                           axis_at(&j, axis)->name);
+        if (j.arrival.along[axis].halo.size != from->striped[axis].size)
+            return wf_fail(err,
+                           "the halo along '%s' reaches past the tensor; this takes one that was "
+                           "made without ends",
                            axis_at(&j, axis)->name);
         j.arrival.along[axis].spread = WF_HALO_SUM;
         j.departure.along[axis] = (wf_share){WF_SPLIT, from->striped[axis].name};

@@ -185,6 +185,25 @@ static void a_halo_sum_undoes_the_way_of_a_halo(void **state)
     assert_refuses(state, "t:halo('x', 1):all_gather('x')", "'t' has a halo along 'x'");
 }
 
+static void a_halo_may_end_in_zeros_or_wrap(void **state)
+{
+    assert_runs(state, SETUP "\nzeros, wrap = {ends = 'zeros'}, {ends = 'wrap'}");
+    assert_gives(state, "each(t:halo('x', 3, 0, zeros))",
+                 "[[0,0,0,1,2],[0,1,2,3,4,5],[3,4,5,6,7],[5,6,7,8,9,10]]");
+    assert_gives(state, "each(t:halo('x', 3, 1, wrap))",
+                 "[[8,9,10,1,2,3],[10,1,2,3,4,5,6],[3,4,5,6,7,8],[5,6,7,8,9,10,1]]");
+    assert_gives(state, "each(grid:split(square, 'row:r;col:c'):halo({'r', 'c'}, 1, 0, zeros))[1]",
+                 "[[0,0],[0,11]]");
+    assert_gives(state, "each(mesh('x:1'):split(positions{t = 3}, 't:x'):halo('x', 1, wrap))",
+                 "[[3,1,2,3,1]]");
+    assert_runs(state, "function left(part) return part:slice{t = {1, part:size('t') - 2}} end");
+    assert_gives(state, "m:map(left, t:halo('x', 1, wrap)):join():int32()",
+                 "[10,1,2,3,4,5,6,7,8,9]");
+    assert_refuses(state, "t:halo('x', 11, wrap)", "at most the 10 elements of 't'");
+    assert_refuses(state, "t:halo('x', 1, {ends = 'zero'})", "did you mean 'zeros'");
+    assert_refuses(state, "t:halo('x', 1, zeros):halo_sum('x')", "made without ends");
+}
+
 /* For 4 devices with slices of s = 16 elements of 8 bytes. */
 static void each_collective_sends_what_its_formula_says(void **state)
 {
@@ -198,6 +217,7 @@ static void each_collective_sends_what_its_formula_says(void **state)
     assert_gives(state, "p:shift('x', 1):sent()", "[128,128,128,0]");
     assert_gives(state, "p:shift('x', 1, {wrap = true}):sent()", "[128,128,128,128]");
     assert_gives(state, "p:halo('x', 1):sent()", "[32,64,64,32]");
+    assert_gives(state, "p:halo('x', 1, {ends = 'wrap'}):sent()", "[64,64,64,64]");
 }
 
 static void a_group_of_one_sends_nothing(void **state)
@@ -244,6 +264,7 @@ int main(void)
         lua_test(stripes_are_gathered_split_and_exchanged),
         lua_test(a_shift_brings_zeros_or_wraps),
         lua_test(a_halo_sum_undoes_the_way_of_a_halo),
+        lua_test(a_halo_may_end_in_zeros_or_wrap),
         lua_test(each_collective_sends_what_its_formula_says),
         lua_test(a_group_of_one_sends_nothing),
         lua_test(a_runs_weights_lie_as_its_layout_says),

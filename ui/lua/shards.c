@@ -210,20 +210,24 @@ static int run(lua_State *L, wf_shards_collective *collective, const wf_shards_m
     return 1;
 }
 
-static wf_reduction check_reduction(lua_State *L, const char *name)
+/* The position of a name in a list that ends in NULL. */
+static int check_choice(lua_State *L, const char *what, const char *name, const char *const *names)
 {
-    static const char *const names[] = {
-        [WF_REDUCE_SUM] = "sum", [WF_REDUCE_MAX] = "max", [WF_REDUCE_MIN] = "min"};
     wf_suggestion suggestion = {.unknown = name};
-    for (int i = 0; i < WF_COUNT(names); i++) {
+    for (int i = 0; names[i]; i++) {
         if (wf_same(names[i], name))
-            return (wf_reduction)i;
+            return i;
         wf_suggestion_offer(&suggestion, names[i]);
     }
     wf_error err = {0};
-    wf_suggestion_fail(&suggestion, "op", &err);
+    wf_suggestion_fail(&suggestion, what, &err);
     raise_in_method(L, &err);
 }
+
+static const char *const reductions[] = {
+    [WF_REDUCE_SUM] = "sum", [WF_REDUCE_MAX] = "max", [WF_REDUCE_MIN] = "min", NULL};
+static const char *const halo_ends[] = {
+    [WF_ENDS_NONE] = "none", [WF_ENDS_ZEROS] = "zeros", [WF_ENDS_WRAP] = "wrap", NULL};
 
 /* Reads how to reduce; and, if the collective has an `op`, to what. */
 static void read_reduction(lua_State *L, int index, bool has_op, wf_shards_move *move)
@@ -241,7 +245,7 @@ static void read_reduction(lua_State *L, int index, bool has_op, wf_shards_move 
     if (alias && asked.all_reduce)
         wf_lua_fail(L, "all_reduce and all_reduce_alg are the same option; give one of them");
     asked.all_reduce = alias ? alias : asked.all_reduce;
-    move->reduction = check_reduction(L, op);
+    move->reduction = (wf_reduction)check_choice(L, "op", op, reductions);
     wf_error err = {0};
     if (!wf_teamwork_read(&asked, &move->teamwork, &err))
         raise_in_method(L, &err);
@@ -294,9 +298,15 @@ static int l_shift(lua_State *L)
 
 static int l_halo(lua_State *L)
 {
-    wf_shards_move move = check_move(L, 4);
+    wf_shards_move move = check_move(L, 5);
+    const bool even = lua_istable(L, 4) && lua_isnoneornil(L, 5);
+    const char *ends = halo_ends[WF_ENDS_NONE];
     move.before = wf_lua_check_integer(L, 3);
-    move.after = lua_isnoneornil(L, 4) ? move.before : wf_lua_check_integer(L, 4);
+    move.after = even || lua_isnoneornil(L, 4) ? move.before : wf_lua_check_integer(L, 4);
+    if (even)
+        lua_settop(L, 4);
+    wf_lua_read_options(L, even ? 4 : 5, &(wf_lua_option){"ends", WF_LUA_STRING, &ends}, 1);
+    move.ends = (wf_halo_ends)check_choice(L, "kind of ends", ends, halo_ends);
     return run(L, wf_shards_halo, &move);
 }
 
@@ -341,9 +351,10 @@ static const wf_lua_function methods[] = {
      "Gives each device the part of the one `by` places before it. Beyond the ends are zeros, "
      "unless it is to wrap round.",
      STRIPES ":shift('data', 1, {wrap = true})"},
-    {"halo", l_halo, "p:halo(axis, before, after)",
-     "Widens each stripe by its neighbours' elements, as far as there are any. `after` is `before` "
-     "unless it is given. A list of axes also brings the corners.",
+    {"halo", l_halo, "p:halo(axis, before, after, {ends})",
+     "Widens each stripe by its neighbours' elements. `after` is `before` unless it is given. Past "
+     "the tensor there is nothing, unless `ends` is \"zeros\" or \"wrap\". A list of axes also "
+     "brings the corners.",
      STRIPES ":halo('data', 1, 0)"},
     {"halo_sum", l_halo_sum, "p:halo_sum(axis)",
      "Adds each halo to the stripe that it lies in. It is the gradient of halo.",
