@@ -23,7 +23,7 @@ static void plan_shows_owners_and_packs_and_mistakes_are_bad_usage(void **state)
     (void)state;
     const char *plan = weft_ok("plan", "moe_tiny", SERVER, "--threads", "4").out;
     assert_contains(plan, "batch:4");
-    assert_contains(strstr(plan, "Owners"), "batch=3");
+    assert_contains(strstr(plan, "Owners"), "batch=4");
     assert_contains(plan, "reduce-scatter over batch, in packs");
     assert_refused(weft(TRAIN_SMALL, "--workers", "2"), 2, "mpirun -n 2");
     assert_refused(weft(TRAIN_SMALL, "--threads", "2", "--num-gpus", "2"), 2, "twice");

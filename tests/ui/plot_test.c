@@ -326,8 +326,8 @@ static void plan_shows_which_device_holds_each_uneven_slice(void **state)
     const char *text = weft_ok("plan", "moe_tiny", "--mesh", "data:3;model:2", "--layout",
                                "batch:data;experts:model", "--to", "plan.svg")
                            .out;
-    assert_contains(text, "11-16      devices 4, 5");
-    assert_contains(text, "5-8        devices 1, 3, 5");
+    assert_contains(text, "11-16      devices 5, 6");
+    assert_contains(text, "5-8        devices 2, 4, 6");
     assert_contains(text, "layer*/experts/up/weight");
     for (const char *c = text; *c; c++)
         assert_true(wf_print_width(c) <= 80);

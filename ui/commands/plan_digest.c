@@ -221,8 +221,9 @@ wf_phrase wf_format_place(const json_t *device)
     wf_phrase place = {0};
     json_t *coordinates = json_object_get(device, "coordinates");
     for (void *at = json_object_iter(coordinates); at; at = json_object_iter_next(coordinates, at))
-        place = wf_format("%s%s%s=%" JSON_INTEGER_FORMAT, place.text, *place.text ? " " : "",
-                          json_object_iter_key(at), json_integer_value(json_object_iter_value(at)));
+        place =
+            wf_format("%s%s%s=%" JSON_INTEGER_FORMAT, place.text, *place.text ? " " : "",
+                      json_object_iter_key(at), json_integer_value(json_object_iter_value(at)) + 1);
     return place;
 }
 

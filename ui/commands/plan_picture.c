@@ -85,7 +85,7 @@ static void add_devices(wf_plot *plot, const json_t *devices, const json_t *spli
     finish(&r, plot);
     for (size_t i = 0; i < shown; i++) {
         const json_t *device = json_array_get(devices, i);
-        add_text(&r, wf_format("%zu", i).text);
+        add_text(&r, wf_format("%zu", i + 1).text);
         add_text(&r, wf_format_place(device).text);
         for (size_t s = 0; s < json_array_size(splits); s++) {
             const json_t *split = json_array_get(splits, s);

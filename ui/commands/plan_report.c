@@ -43,7 +43,7 @@ static void add_devices(wf_text *out, const json_t *devices)
         const json_t *device = json_array_get(devices, i);
         if (!json_object_get(device, "flops"))
             continue;
-        wf_grid_cell(&grid, "%" PRId64, wf_json_integer(device, "device"));
+        wf_grid_cell(&grid, "%" PRId64, wf_json_integer(device, "device") + 1);
         wf_grid_cell(&grid, "%s", wf_format_place(device).text);
         add_bytes(&grid, device, "variable_bytes");
         add_bytes(&grid, device, "working_bytes");
@@ -95,7 +95,7 @@ static void add_holders(wf_text *out, const json_t *devices, const json_t *split
     int listed = 0;
     for (size_t i = 0; i < json_array_size(devices) && listed < STRIPES_SPELLED_OUT; i++)
         if (wf_plan_stripe_of(split, json_array_get(devices, i)) == stripe)
-            wf_text_add(out, "%s %zu", listed++ ? "," : "", i);
+            wf_text_add(out, "%s %zu", listed++ ? "," : "", i + 1);
     if (holders > listed)
         wf_text_add(out, " and %" PRId64 " more", holders - listed);
 }

@@ -139,7 +139,7 @@ static void add_devices(const report *r)
     const json_t *devices = json_object_get(r->profile, "devices");
     wf_grid grid = start_table("device", titles, WF_COUNT(titles));
     for (size_t i = 0; i < rows_shown(r, devices); i++) {
-        wf_grid_cell(&grid, "%zu", i);
+        wf_grid_cell(&grid, "%zu", i + 1);
         for (int j = 0; j < WF_COUNT(titles); j++) {
             const double seconds = number(json_array_get(devices, i), titles[j]);
             wf_grid_cell(&grid, "%s %5.1f%%", wf_format_duration(seconds).text,
