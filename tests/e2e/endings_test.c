@@ -135,6 +135,7 @@ static void piped_script_that_fails_ends_the_job_with_one_message(void **state)
     assert_status(result, 1);
     assert_int_equal(count_of(result.out, "42"), 1);
     assert_int_equal(count_of(result.err, "no luck"), 1);
+    assert_contains(result.err, "has no prompt");
 }
 
 int main(void)

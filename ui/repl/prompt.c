@@ -201,8 +201,13 @@ bool wf_prompt_converse(wf_session *session, const char *first, wf_error *err)
 static bool prompt(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     (void)arguments;
-    return isatty(STDIN_FILENO) ? wf_prompt_converse(session, NULL, err)
-                                : wf_script_run_input(session, err);
+    if (isatty(STDIN_FILENO))
+        return wf_prompt_converse(session, NULL, err);
+    if (session
+            ->ranks) /* A launcher turns the keyboard into a pipe, and silence looks like a hang. */
+        wf_print_note("a job of ranks has no prompt: its input is one script, which runs when it "
+                      "ends (Ctrl-D)");
+    return wf_script_run_input(session, err);
 }
 
 const wf_command wf_command_prompt = {
