@@ -185,11 +185,12 @@ bool wf_posterior_open(wf_posterior *posterior, const wf_target *target, wf_rank
     posterior->team_size = wf_device_count(&team);
     const int teams = wf_device_count(sharding) / posterior->team_size;
     posterior->teams = (int)wf_min_i64(teams, chains);
-    if (teams > chains)
+    const int idle = (teams - posterior->teams) * posterior->team_size;
+    if (idle > 0)
         wf_watcher_note(watcher, true,
                         "the mesh has room for %d chains at once but the run has %" PRId64
-                        ", so %d devices are idle; %ssplit the data with a layout",
-                        teams, chains, (teams - posterior->teams) * posterior->team_size,
+                        ", so %d device%s idle; %ssplit the data with a layout",
+                        teams, chains, idle, idle == 1 ? " is" : "s are",
                         options->method->markov ? "run more chains, or " : "");
     posterior->engine = wf_engine_new_across(ranks, &team, posterior->teams, err);
     if (!posterior->engine)
