@@ -11,6 +11,8 @@
 #include "src/base/system.h"
 #include "src/engine/ranks/state.h"
 
+#define LONGEST_GAP_SECONDS 0.05
+
 int wf_ranks_count(const wf_ranks *ranks)
 {
     return ranks ? ranks->widths[ranks->depth] : 1;
@@ -94,13 +96,17 @@ static bool is_all_quiet(wf_ranks *ranks, int width)
     return wf_drain(ranks, width) && wf_notes_have_left(ranks, width);
 }
 
-static bool wait_until(wf_ranks *ranks, bool (*holds)(wf_ranks *, int), int width, double deadline)
+/* False once it has used up the seconds that are `left`. A long gap between two looks counts for
+ * little: this process was suspended or starved then, and the others may have been too. */
+static bool wait_until(wf_ranks *ranks, bool (*holds)(wf_ranks *, int), int width, double *left)
 {
     wf_patience patience = {0};
-    while (!holds(ranks, width)) {
-        if (patience.began > 0 && wf_seconds() > deadline)
+    for (double looked = wf_seconds(); !holds(ranks, width); wf_bide(ranks, &patience)) {
+        const double now = wf_seconds();
+        *left -= fmin(now - looked, LONGEST_GAP_SECONDS);
+        looked = now;
+        if (*left < 0)
             return false;
-        wf_bide(ranks, &patience);
     }
     return true;
 }
@@ -154,20 +160,20 @@ static void start_next_round(wf_ranks *ranks, int width)
     }
 }
 
-/* Ends the round, and sets `failed_scope` if it failed. False only if the deadline passed. A note
+/* Ends the round, and sets `failed_scope` if it failed. False only if the time ran out. A note
  * from an outer scope may bring in ranks that have no part in this one. */
-static bool close_round(wf_ranks *ranks, double deadline)
+static bool close_round(wf_ranks *ranks, double *left)
 {
     int width = 0;
     int depth = ranks->depth;
     while (width < ranks->widths[depth]) {
         send_closings(ranks, width, ranks->widths[depth]);
         width = ranks->widths[depth];
-        if (!wait_until(ranks, have_all_closed, width, deadline))
+        if (!wait_until(ranks, have_all_closed, width, left))
             return false;
         depth = outermost_depth(ranks, width);
     }
-    if (!wait_until(ranks, is_all_quiet, width, deadline))
+    if (!wait_until(ranks, is_all_quiet, width, left))
         return false;
     if (!judge(ranks, width, &ranks->error)) {
         ranks->outcome = WF_TOLD;
@@ -180,11 +186,11 @@ static bool close_round(wf_ranks *ranks, double deadline)
 }
 
 /* No other thread uses the ranks now, so nothing here takes the lock. */
-static bool end_scope(wf_ranks *ranks, bool *ok, wf_error *err, double deadline)
+static bool end_scope(wf_ranks *ranks, bool *ok, wf_error *err, double *left)
 {
     if (ranks->failed_scope == WF_NO_SCOPE) {
         write_own_note(ranks, *ok, err);
-        if (!close_round(ranks, deadline))
+        if (!close_round(ranks, left))
             return false;
     }
     *ok = ranks->failed_scope == WF_NO_SCOPE;
@@ -202,7 +208,7 @@ bool wf_ranks_agree(wf_ranks *ranks, bool ok, wf_error *err)
     if (!ranks)
         return ok;
     assert(ranks->depth > 0);
-    end_scope(ranks, &ok, err, INFINITY);
+    end_scope(ranks, &ok, err, &(double){INFINITY});
     ranks->depth--;
     return ok;
 }
@@ -211,7 +217,6 @@ bool wf_ranks_agree(wf_ranks *ranks, bool ok, wf_error *err)
  * second shows that they have all come here. */
 bool wf_part(wf_ranks *ranks, double seconds)
 {
-    const double deadline = wf_seconds() + seconds;
     wf_error err = {WF_FAILED, "this process has left the job"};
     bool ok = false;
     ranks->depth = 0;
@@ -219,8 +224,8 @@ bool wf_part(wf_ranks *ranks, double seconds)
         ranks->failed_scope = WF_NO_SCOPE;
         ranks->outcome = WF_WELL;
     }
-    if (!end_scope(ranks, &ok, &err, deadline))
+    if (!end_scope(ranks, &ok, &err, &seconds))
         return false;
     ok = true;
-    return end_scope(ranks, &ok, &err, deadline) && ok;
+    return end_scope(ranks, &ok, &err, &seconds) && ok;
 }
