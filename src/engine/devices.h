@@ -219,6 +219,8 @@ bool wf_sum_over_team(wf_device *device, double *values, int64_t count);
 /* Forms the groups of a routine's collectives, works out their messages, and adds the room that
  * those need to the scratch. */
 bool wf_prepare_collectives(wf_engine *engine, wf_routine *routine, wf_error *err);
+/* After that: adds a warning if the ranks cut its groups so that the teamwork is set aside. */
+bool wf_warn_of_deal(const wf_engine *engine, wf_program *program, wf_error *err);
 /* Once the routine is bound. */
 void wf_address_collectives(const wf_engine *engine, const wf_routine *routine);
 /* After a driver: what the devices have read of each other counts as sent. */

@@ -123,6 +123,9 @@ bool wf_engine_collect(const wf_engine *engine, int variable, int64_t first, int
                        void *to, wf_error *err);
 void wf_engine_write(wf_engine *engine, int variable, int64_t first, int64_t count,
                      const void *from);
+/* Fails on all ranks, naming the first such variable, if one has an infinity or a NaN. Those whose
+ * names begin with `ignored` do not count. Each rank reads only its own slices. */
+bool wf_engine_check_finite(const wf_engine *engine, const char *ignored, wf_error *err);
 /* A variable's index, or -1. */
 int wf_engine_find(const wf_engine *engine, const char *name);
 wf_dtype wf_engine_dtype(const wf_engine *engine, int variable);

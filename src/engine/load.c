@@ -19,7 +19,8 @@ static wf_executable *prepare(wf_engine *engine, const wf_request *request, wf_e
         executable->routine =
             wf_routine_new(executable->program, engine->teams, engine->local, err);
     if (executable->program && executable->routine &&
-        wf_prepare_collectives(engine, executable->routine, err))
+        wf_prepare_collectives(engine, executable->routine, err) &&
+        wf_warn_of_deal(engine, executable->program, err))
         return executable;
     wf_executable_free(executable);
     return NULL;

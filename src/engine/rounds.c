@@ -70,6 +70,18 @@ bool wf_operand_is_rounded(const wf_collective *c, int operand)
            c->algorithm != WF_ALL_REDUCE_NATIVE;
 }
 
+bool wf_collective_falls_back(const wf_collective *c)
+{
+    wf_collective asked = *c;
+    asked.algorithm = c->program->sharding.teamwork.all_reduce;
+    asked.bfloat16 = c->program->sharding.teamwork.bfloat16;
+    for (int i = 0; reduces(c) && i < c->step->in_count; i++)
+        if (wf_operand_algorithm(&asked, i) != wf_operand_algorithm(c, i) ||
+            wf_operand_is_rounded(&asked, i) != wf_operand_is_rounded(c, i))
+            return true;
+    return false;
+}
+
 /* Whether each station of an all-reduce makes all the totals, so that none travels. */
 static bool is_repeated(const wf_collective *c, int operand)
 {

@@ -28,6 +28,9 @@ typedef struct {
 wf_collective wf_collective_of(const wf_program *program, const wf_step *step,
                                const wf_party *party, int member);
 
+/* Whether that sets aside something that the teamwork asks of this step. */
+bool wf_collective_falls_back(const wf_collective *c);
+
 static inline wf_span wf_members_here(const wf_collective *c)
 {
     return wf_station_members(c->party, c->station);

@@ -67,6 +67,44 @@ bool wf_prepare_collectives(wf_engine *engine, wf_routine *routine, wf_error *er
     return ok;
 }
 
+static bool step_falls_back(const wf_engine *engine, const wf_program *program, const wf_step *step)
+{
+    const wf_grouping *grouping = &engine->groupings[step->axes];
+    for (int i = 0; i < grouping->count; i++) {
+        const wf_collective c = wf_collective_of(program, step, &grouping->groups[i].party, 0);
+        if (wf_collective_falls_back(&c))
+            return true;
+    }
+    return false;
+}
+
+static bool falls_back(const wf_engine *engine, const wf_program *program)
+{
+    for (int64_t i = 0; i < program->steps.count; i++) {
+        const wf_step *step = &program->steps.items[i];
+        if (step->body ? falls_back(engine, step->body)
+                       : wf_step_is_collective(step) && step_falls_back(engine, program, step))
+            return true;
+    }
+    return false;
+}
+
+bool wf_warn_of_deal(const wf_engine *engine, wf_program *program, wf_error *err)
+{
+    const wf_teamwork *teamwork = &program->sharding.teamwork;
+    const char *option = !teamwork->bfloat16 ? "all_reduce has"
+                         : teamwork->all_reduce == WF_ALL_REDUCE_TREE
+                             ? "messages has"
+                             : "all_reduce and messages have";
+    return !falls_back(engine, program) ||
+           wf_program_warn(
+               program,
+               wf_format("%s no effect on some sums, as %d ranks cut the mesh unevenly; "
+                         "use a number of ranks that divides its first axis",
+                         option, engine->deal.ranks),
+               err);
+}
+
 static void address_post(const wf_device *device, const wf_routine *routine, int64_t position)
 {
     wf_collective c = collective_of(device, routine, position);

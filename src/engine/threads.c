@@ -59,13 +59,15 @@ wf_busy_time wf_engine_busy_time(const wf_engine *engine, int device)
     return (wf_busy_time){engine->devices[device].busy[false], engine->devices[device].busy[true]};
 }
 
-/* A device that is alone reads no clock, since its whole program may take a microsecond. */
+/* A device that is alone in its group reads no clock, since its whole program may take a
+ * microsecond. */
 bool wf_meet(wf_device *device, const wf_seat *seat)
 {
     wf_barrier *barrier = &seat->group->barrier;
+    if (seat->group->party.size > 1)
+        wf_device_count_time(device);
     if (barrier->size == 1)
         return !atomic_load(&device->engine->stopped);
-    wf_device_count_time(device);
     const bool met = wf_barrier_wait(barrier, &device->engine->stopped);
     device->counted_to = wf_seconds();
     return met;

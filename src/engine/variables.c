@@ -1,9 +1,11 @@
 /* The variables of an engine, each device holding its slice of each. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "src/base/system.h"
 #include "src/engine/devices.h"
 #include "src/graph/build.h"
+#include "src/kernels/kernels.h"
 
 int64_t wf_engine_memory(const wf_engine *engine)
 {
@@ -231,6 +233,38 @@ void wf_engine_write(wf_engine *engine, int variable, int64_t first, int64_t cou
         }
         done += wf_shape_count(&box.shape);
     }
+}
+
+/* The sum is in float64, so it overflows only for values that are themselves about to. */
+static bool is_finite_here(const wf_engine *engine, const wf_stored_variable *variable)
+{
+    if (!wf_dtype_is_real(variable->dtype))
+        return true;
+    const wf_kernels *kernels = wf_kernels_for(wf_kernel_set_active(), variable->dtype);
+    const wf_device_range members = wf_members_in(engine, 0, wf_ranks_index(engine->ranks));
+    for (int i = members.first; i < members.end; i++) {
+        const wf_view slice = slice_of(engine, variable, i);
+        if (slice.primary && !isfinite(kernels->sum(wf_shape_count(&slice.shape), slice.data)))
+            return false;
+    }
+    return true;
+}
+
+bool wf_engine_check_finite(const wf_engine *engine, const char *ignored, wf_error *err)
+{
+    const wf_stored_variable *variables = engine->variables.items;
+    const int64_t count = engine->variables.count;
+    wf_ranks_begin(engine->ranks);
+    bool *spoilt = wf_alloc_array(count, sizeof *spoilt, err);
+    for (int64_t i = 0; spoilt && i < count; i++)
+        spoilt[i] =
+            !wf_starts_with(variables[i].name, ignored) && !is_finite_here(engine, &variables[i]);
+    bool ok = spoilt && wf_ranks_merge(engine->ranks, spoilt, count * (int64_t)sizeof *spoilt, err);
+    ok = wf_ranks_agree(engine->ranks, ok, err) && ok;
+    for (int64_t i = 0; ok && i < count; i++)
+        ok = !spoilt[i] || wf_fail(err, "'%s' is no longer finite", variables[i].name);
+    free(spoilt);
+    return ok;
 }
 
 wf_tensor *wf_engine_get(wf_engine *engine, const char *name, wf_error *err)

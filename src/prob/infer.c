@@ -105,7 +105,7 @@ static bool save(inference *job, wf_error *err)
     if (state.step == job->saved_step)
         return true;
     const double began = wf_seconds();
-    if (!wf_run_save(run, &state, false, err))
+    if (!wf_run_save(run, &state, err))
         return false;
     const double now = wf_seconds();
     job->saved_step = state.step;

@@ -1,6 +1,5 @@
 #include "src/run/checkpoint.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "src/base/memory.h"
@@ -46,22 +45,9 @@ wf_checkpoint wf_checkpoint_of(const wf_engine *engine, int64_t step, wf_keep_po
     return (wf_checkpoint){step, {send_variables, engine}, keep};
 }
 
-/* The sum is in float64, so it overflows only for values that are themselves about to. */
-static bool check_finite(void *context, const wf_piece *piece, wf_error *err)
+bool wf_checkpoint_check(const wf_engine *engine, wf_error *err)
 {
-    (void)context;
-    if (!wf_dtype_is_real(piece->dtype))
-        return true;
-    const wf_kernels *kernels = wf_kernels_for(wf_kernel_set_active(), piece->dtype);
-    return isfinite(kernels->sum(piece->count, piece->data)) ||
-           wf_fail(err, "'%s' is no longer finite", piece->name);
-}
-
-bool wf_checkpoint_record(const wf_recorder *recorder, const wf_checkpoint *checkpoint,
-                          wf_error *err)
-{
-    return wf_stream_send(checkpoint->tensors, (wf_sink){.take = check_finite}, err) &&
-           recorder->checkpoint(recorder->context, checkpoint, err);
+    return wf_engine_check_finite(engine, WF_SCRATCH_PREFIX, err);
 }
 
 typedef struct {

@@ -12,8 +12,7 @@
  * values: see wf_relay_state. */
 wf_checkpoint wf_checkpoint_of(const wf_engine *engine, int64_t step, wf_keep_policy keep);
 /* Refuses a state that is not finite, which would push out a good one and could not be resumed. */
-bool wf_checkpoint_record(const wf_recorder *recorder, const wf_checkpoint *checkpoint,
-                          wf_error *err);
+bool wf_checkpoint_check(const wf_engine *engine, wf_error *err);
 /* Sets every variable that the engine's programs use. One that `saved` lacks is an error. */
 bool wf_checkpoint_restore(wf_engine *engine, wf_stream saved, wf_error *err);
 /* The same, but variables whose names begin with `prefix`, unless it is NULL, stay as they are. */

@@ -96,9 +96,11 @@ static int64_t next_checkpoint(const loop *l, int64_t step)
 
 static bool save(loop *l, wf_error *err)
 {
-    const wf_checkpoint state =
-        wf_checkpoint_of(l->stepper->engine, l->run->step, l->stepper->keep);
-    if (l->saved != state.step && !wf_run_save(l->run, &state, true, err)) {
+    const wf_engine *engine = l->stepper->engine;
+    const wf_checkpoint state = wf_checkpoint_of(engine, l->run->step, l->stepper->keep);
+    if (l->saved == state.step)
+        return true;
+    if (!wf_checkpoint_check(engine, err) || !wf_run_save(l->run, &state, err)) {
         wf_error_prefix(err, "cannot checkpoint step %" PRId64, l->run->step);
         return false;
     }

@@ -4,7 +4,6 @@
 #include "src/graph/save.h"
 #include "src/run/arrangement.h"
 #include "src/run/changes.h"
-#include "src/run/checkpoint.h"
 #include "src/run/control.h"
 #include "src/run/relay.h"
 #include "src/run/spread.h"
@@ -85,22 +84,16 @@ bool wf_run_serve(wf_run *run, const wf_checkpoint *state, wf_error *err)
     }
 }
 
-static bool record_as_it_is(const void *context, const wf_checkpoint *state, wf_error *err)
+static bool record(const void *context, const wf_checkpoint *state, wf_error *err)
 {
     const wf_recorder *recorder = context;
     return recorder->checkpoint(recorder->context, state, err);
 }
 
-static bool record_if_finite(const void *recorder, const wf_checkpoint *state, wf_error *err)
-{
-    return wf_checkpoint_record(recorder, state, err);
-}
-
-bool wf_run_save(const wf_run *run, const wf_checkpoint *state, bool finite, wf_error *err)
+bool wf_run_save(const wf_run *run, const wf_checkpoint *state, wf_error *err)
 {
     enter(run, WF_STAGE_SAVING);
-    const bool saved = wf_relay_state(
-        run->ranks, state, finite ? record_if_finite : record_as_it_is, run->recorder, err);
+    const bool saved = wf_relay_state(run->ranks, state, record, run->recorder, err);
     enter(run, WF_STAGE_COMPUTING);
     return saved;
 }

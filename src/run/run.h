@@ -102,9 +102,8 @@ bool wf_run_begin(wf_run *run, const wf_engine *engine, wf_error *err);
 /* Does what a wf_control has asked of rank 0, and waits while the run is paused. All ranks call it,
  * while no driver runs. */
 bool wf_run_serve(wf_run *run, const wf_checkpoint *state, wf_error *err);
-/* Gives rank 0's recorder a checkpoint, which all ranks send. With `finite` it is held to
- * wf_checkpoint_record's rule. */
-bool wf_run_save(const wf_run *run, const wf_checkpoint *state, bool finite, wf_error *err);
+/* Gives rank 0's recorder a checkpoint, which all ranks send. */
+bool wf_run_save(const wf_run *run, const wf_checkpoint *state, wf_error *err);
 /* Shows the progress, and reads the gauges if that is due. */
 bool wf_run_progress(wf_run *run, const wf_progress *progress, wf_error *err);
 

@@ -93,6 +93,7 @@ struct wf_program {
 wf_program *wf_lower(const wf_request *request, const wf_sharding *sharding, wf_error *err);
 /* Accepts NULL. */
 void wf_program_free(wf_program *program);
+bool wf_program_warn(wf_program *program, wf_phrase warning, wf_error *err);
 
 /* The position of a named input in program->inputs, or -1. */
 int wf_program_input(const wf_program *program, const char *name);

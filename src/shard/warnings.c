@@ -18,7 +18,7 @@ static int64_t largest_size(const wf_program *program, const char *dim)
     return largest;
 }
 
-static bool warn(wf_program *program, wf_phrase warning, wf_error *err)
+bool wf_program_warn(wf_program *program, wf_phrase warning, wf_error *err)
 {
     const char *kept = wf_arena_copy(&program->arena, warning.text, sizeof warning.text, 1, err);
     return kept && wf_list_add(&program->warnings, kept, err);
@@ -47,15 +47,16 @@ static bool check_rule(wf_program *program, const wf_rule *rule, wf_axes *workin
     const int axis = wf_shape_find(mesh, rule->axis);
     const int64_t size = largest_size(program, rule->dim);
     if (axis < 0 || size < 0)
-        return warn(program, idle_rule(program, rule, axis >= 0), err);
+        return wf_program_warn(program, idle_rule(program, rule, axis >= 0), err);
     *working |= 1U << axis;
     const int64_t devices = mesh->dims[axis].size;
     return size >= devices ||
-           warn(program,
-                wf_format("'%s' has a size of %" PRId64 ", so %" PRId64 " of the %" PRId64
-                          " devices along '%s' get none of it and are idle",
-                          rule->dim, size, devices - size, devices, rule->axis),
-                err);
+           wf_program_warn(program,
+                           wf_format("'%s' has a size of %" PRId64 ", so %" PRId64
+                                     " of the %" PRId64
+                                     " devices along '%s' get none of it and are idle",
+                                     rule->dim, size, devices - size, devices, rule->axis),
+                           err);
 }
 
 static bool check_packs(wf_program *program, wf_error *err)
@@ -67,12 +68,14 @@ static bool check_packs(wf_program *program, wf_error *err)
     if (asked == 0 || made == asked || (asked == WF_PACK_EACH && made > 0))
         return true;
     if (made == 0)
-        return warn(program, wf_format("packs has no effect: the layout sums no gradient"), err);
-    return warn(program,
-                wf_format("packs is %d, but the gradients travel in %d, since %s", asked, made,
-                          made < asked ? "no tensor is cut"
-                                       : "sums over different devices cannot share a pack"),
-                err);
+        return wf_program_warn(program,
+                               wf_format("packs has no effect: the layout sums no gradient"), err);
+    return wf_program_warn(
+        program,
+        wf_format("packs is %d, but the gradients travel in %d, since %s", asked, made,
+                  made < asked ? "no tensor is cut"
+                               : "sums over different devices cannot share a pack"),
+        err);
 }
 
 /* Only a program that shares work out, as an optimizer does, is expected to show these options. */
@@ -87,7 +90,8 @@ static bool check_teamwork(wf_program *program, wf_error *err)
     return !shares || wf_device_count(&program->sharding) == 1 ||
            (check_packs(program, err) &&
             (owns || !program->sharding.teamwork.owned ||
-             warn(program, wf_format("updates=owned has no effect: no weight has copies"), err)));
+             wf_program_warn(program,
+                             wf_format("updates=owned has no effect: no weight has copies"), err)));
 }
 
 bool wf_find_warnings(wf_program *program, wf_error *err)
@@ -100,11 +104,12 @@ bool wf_find_warnings(wf_program *program, wf_error *err)
     for (int axis = 0; ok && axis < sharding->mesh.rank; axis++) {
         const wf_dim *dim = &sharding->mesh.dims[axis];
         if (dim->size > 1 && !wf_axes_has(working, axis))
-            ok = warn(program,
-                      wf_format("nothing is split over the mesh axis '%s', so its %" PRId64
-                                " devices all do the same work; add a rule for it to the layout",
-                                dim->name, dim->size),
-                      err);
+            ok = wf_program_warn(
+                program,
+                wf_format("nothing is split over the mesh axis '%s', so its %" PRId64
+                          " devices all do the same work; add a rule for it to the layout",
+                          dim->name, dim->size),
+                err);
     }
     return ok && check_teamwork(program, err);
 }

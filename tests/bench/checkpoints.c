@@ -63,7 +63,7 @@ static bool save(wf_recording *recording, const wf_engine *engine, wf_error *err
     if (!recorder.begin(recorder.context, &recipe, 0, err))
         return false;
     const mark before = start();
-    if (!wf_checkpoint_record(&recorder, &state, err))
+    if (!wf_checkpoint_check(engine, err) || !recorder.checkpoint(recorder.context, &state, err))
         return false;
     print_since(before, "save");
     return recorder.end(recorder.context, 1, &(wf_error){0}, err);

@@ -1,4 +1,7 @@
 /* Engines across ranks: all but the collectives of programs. */
+#include <math.h>
+#include <time.h>
+
 #include "src/base/memory.h"
 #include "src/base/system.h"
 #include "src/engine/profile.h"
@@ -115,6 +118,25 @@ static bool read_spans(bench *b, wf_error *err)
 static void variables_are_read_whole_by_all_ranks_or_by_the_first(void **state)
 {
     on_every_deal(*state, read_spans);
+}
+
+static bool spoil_each_element(bench *b, wf_error *err)
+{
+    bool ok = wf_engine_check_finite(b->engine, "none", err);
+    for (int i = 0; ok && i < ELEMENTS; i += 2) {
+        wf_error why = {0};
+        wf_engine_write(b->engine, 0, i, 1, &(double){i % 4 ? NAN : INFINITY});
+        ok = rank_checks(!wf_engine_check_finite(b->engine, "none", &why), err) &&
+             rank_checks(strcmp(why.message, "'v' is no longer finite") == 0, err) &&
+             wf_engine_check_finite(b->engine, "v", err);
+        wf_engine_write(b->engine, 0, i, 1, &(double){0});
+    }
+    return ok;
+}
+
+static void all_ranks_learn_of_an_element_that_is_not_finite(void **state)
+{
+    on_every_deal(*state, spoil_each_element);
 }
 
 static bool call_from_outside(bench *b, wf_error *err)
@@ -355,10 +377,75 @@ static void ranks_that_lower_different_programs_load_none(void **state)
     assert_contains(job.errors[0].message, "and rank 0 differ in the program");
 }
 
+enum { NAP_NANOSECONDS = 20000000 };
+
+static bool nap_and_call(wf_device *device, void *program, wf_error *err)
+{
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    wf_view_fill(wf_device_input(device, program, 0), 1);
+    return wf_device_call(device, program, (wf_key){0}, err);
+}
+
+static bool count_nap(wf_ranks *ranks, void *context, wf_error *err)
+{
+    const trial_across *t = context;
+    wf_engine *engine = wf_engine_new_across(ranks, &t->sharding, 1, err);
+    wf_executable *program = engine ? wf_engine_load(engine, &t->request, err) : NULL;
+    const bool ok =
+        program && wf_engine_run(engine, nap_and_call, program, err) &&
+        rank_checks(wf_engine_busy_time(engine, 0).arithmetic >= NAP_NANOSECONDS * 1e-9, err);
+    wf_engine_free(engine);
+    return ok;
+}
+
+static wf_value *sum_of_rows(wf_graph *g)
+{
+    wf_value *x = wf_input(g, "x", WF_FLOAT32, WF_SHAPE({"i", 4}, {"j", 2000}));
+    return wf_sum(g, x, WF_NAMES("i"));
+}
+
+static void work_before_a_collective_is_arithmetic_with_one_device_to_a_rank(void **state)
+{
+    wf_value *total = sum_of_rows(*state);
+    trial_across t = {.sharding = sharding_of("a:2", "i:a"),
+                      .request = {*state, &total, 1, WF_OUTPUTS_WHOLE}};
+    run_ranks(2, count_nap, &t);
+}
+
+static bool fail_with_warning(wf_ranks *ranks, void *context, wf_error *err)
+{
+    const trial_across *t = context;
+    wf_engine *engine = wf_engine_new_across(ranks, &t->sharding, 1, err);
+    const wf_executable *program = engine ? wf_engine_prepare(engine, &t->request, err) : NULL;
+    bool ok = program != NULL;
+    for (int i = 0; ok && wf_executable_warning(program, i); i++)
+        if (strstr(wf_executable_warning(program, i), "no effect"))
+            ok = wf_fail(err, "%s", wf_executable_warning(program, i));
+    wf_engine_free(engine);
+    return ok;
+}
+
+static void a_deal_that_sets_the_teamwork_aside_is_warned_of(void **state)
+{
+    wf_value *total = sum_of_rows(*state);
+    trial_across t = {.sharding = sharding_of("a:2;b:4", "i:b"),
+                      .request = {*state, &total, 1, WF_OUTPUTS_WHOLE}};
+    run_ranks(3, fail_with_warning, &t);
+    const wf_teamwork ways[] = {{WF_ALL_REDUCE_RING}, {WF_ALL_REDUCE_TREE, true}};
+    for (int i = 0; i < WF_COUNT(ways); i++) {
+        test_job job = {3};
+        t.sharding.teamwork = ways[i];
+        run_ranks(2, fail_with_warning, &t);
+        assert_int_equal(run_job(&job, fail_with_warning, &t), 3);
+        assert_contains(job.errors[0].message, i ? "messages has no" : "all_reduce has no");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(variables_are_read_whole_by_all_ranks_or_by_the_first),
+        GRAPH_TEST(all_ranks_learn_of_an_element_that_is_not_finite),
         GRAPH_TEST(a_call_gives_its_outputs_to_every_rank),
         GRAPH_TEST(every_rank_of_a_team_has_a_leader_and_fetches_the_whole),
         GRAPH_TEST(a_sum_has_the_bits_that_it_has_in_threads),
@@ -367,6 +454,8 @@ int main(void)
         GRAPH_TEST(a_profile_counts_the_devices_of_all_ranks),
         GRAPH_TEST(a_rank_needs_memory_only_for_its_own_devices),
         GRAPH_TEST(ranks_that_lower_different_programs_load_none),
+        GRAPH_TEST(work_before_a_collective_is_arithmetic_with_one_device_to_a_rank),
+        GRAPH_TEST(a_deal_that_sets_the_teamwork_aside_is_warned_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
