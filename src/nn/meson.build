@@ -1,5 +1,6 @@
 core_sources += files(
   'attention.c',
+  'digits.c',
   'dispatch.c',
   'experts.c',
   'feed_forward.c',
@@ -11,4 +12,5 @@ core_sources += files(
   'router_capacity.c',
   'router_top_k.c',
   'router_vq.c',
+  'sinkhorn.c',
 )

@@ -3,6 +3,7 @@ reference_topics = [
   'decode',
   'video',
   'joint',
+  'latent',
   'moe',
   'optim',
 ]
@@ -10,7 +11,8 @@ reference_topics = [
 # A topic's further sources.
 reference_parts = {
   'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),
-  'moe': files('moe_cases.c', 'moe_dispatchers.c', 'moe_routers.c'),
+  'latent': files('graph_cases.c', 'latent_codes.c'),
+  'moe': files('graph_cases.c', 'moe_dispatchers.c', 'moe_routers.c'),
 }
 
 foreach topic : reference_topics

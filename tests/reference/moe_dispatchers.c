@@ -33,7 +33,7 @@ static const wf_op cell_op = {
 };
 
 /* In these, all the rows of an expert are on one device. */
-static moe_sharding whole_experts[] = {
+static case_sharding whole_experts[] = {
     {"data:2", "experts:data"},
     {"data:2", "batch:data;experts:data"},
     {"data:3", "batch:data;experts:data"},
@@ -65,8 +65,8 @@ static wf_tensor *padded(const json_t *lists, const char *name, int64_t stride, 
     return t;
 }
 
-static wf_value *padded_given(const moe_case *c, const char *key, const char *name, int64_t stride,
-                              const wf_dim *width)
+static wf_value *padded_given(const graph_case *c, const char *key, const char *name,
+                              int64_t stride, const wf_dim *width)
 {
     wf_tensor *t = padded(json_object_get(c->given, key), name, stride, width);
     wf_value *value = wf_constant(c->g, t);
@@ -82,16 +82,16 @@ typedef struct {
     wf_value *results; /* the experts' given rows */
 } dispatcher;
 
-static void expect_rows(moe_case *c, const dispatcher *d, wf_value *rows, const char *key)
+static void expect_rows(graph_case *c, const dispatcher *d, wf_value *rows, const char *key)
 {
     require(rows);
     wf_tensor *want = padded(json_object_get(c->expect, key), CELL, d->stride,
                              rows->shape.rank > 1 ? &d->width : NULL);
-    moe_expect_tensor(c, wf_scatter_add(c->g, rows, d->cells, CELL, wf_tensor_shape(want)), want);
+    case_expect_tensor(c, wf_scatter_add(c->g, rows, d->cells, CELL, wf_tensor_shape(want)), want);
 }
 
 /* Checks what goes to the experts. */
-static dispatcher dispatch(moe_case *c, wf_value *gates, wf_value *x)
+static dispatcher dispatch(graph_case *c, wf_value *gates, wf_value *x)
 {
     wf_graph *g = c->g;
     require(x);
@@ -106,25 +106,25 @@ static dispatcher dispatch(moe_case *c, wf_value *gates, wf_value *x)
     return d;
 }
 
-static void build_sparse(moe_case *c)
+static void build_sparse(graph_case *c)
 {
     wf_graph *g = c->g;
     const wf_names *tokens = WF_NAMES("batch", "d");
-    const dispatcher d =
-        dispatch(c, moe_given(c, "gates", WF_NAMES("batch", WF_CHOICE)), moe_given(c, "x", tokens));
+    const dispatcher d = dispatch(c, case_given(c, "gates", WF_NAMES("batch", WF_CHOICE)),
+                                  case_given(c, "x", tokens));
     const wf_routing *routing = &d.choices.routing;
     expect_rows(c, &d, wf_dispatch(g, routing, wf_range(g, (wf_dim){"batch", d.stride})),
                 "batch_indices");
-    moe_expect(c, routing->counts, "part_sizes", WF_NAMES(WF_CHOICE));
-    moe_expect(c, wf_combine(g, routing, d.results, d.choices.gates), "combined", tokens);
-    moe_expect(c, wf_combine(g, routing, d.results, wf_scalar(g, 1)), "combined_unweighted",
-               tokens);
+    case_expect(c, routing->counts, "part_sizes", WF_NAMES(WF_CHOICE));
+    case_expect(c, wf_combine(g, routing, d.results, d.choices.gates), "combined", tokens);
+    case_expect(c, wf_combine(g, routing, d.results, wf_scalar(g, 1)), "combined_unweighted",
+                tokens);
 }
 
 void sparse_dispatch_matches(void **state)
 {
     (void)state;
-    moe_check_file("moe/sparse_dispatch.json", build_sparse, whole_experts);
+    check_graph_cases("moe/sparse_dispatch.json", build_sparse, whole_experts);
 }
 
 /* Of the last dimension of [shard][token][...]. */
@@ -139,7 +139,7 @@ static int64_t widest_row(const json_t *shards)
 
 /* Shards are padded to one length with tokens that go nowhere, so that each is a device's stripe.
  */
-static void build_distributed(moe_case *c)
+static void build_distributed(graph_case *c)
 {
     const json_t *shards = json_object_get(c->given, "x");
     int64_t longest = 0;
@@ -149,17 +149,17 @@ static void build_distributed(moe_case *c)
     const wf_dim choice = {WF_CHOICE, widest_row(json_object_get(c->given, "gates"))};
     const dispatcher d = dispatch(c, padded_given(c, "gates", "batch", longest, &choice),
                                   padded_given(c, "x", "batch", longest, &width));
-    moe_expect_tensor(c, wf_combine(c->g, &d.choices.routing, d.results, d.choices.gates),
-                      padded(json_object_get(c->expect, "combined"), "batch", longest, &width));
+    case_expect_tensor(c, wf_combine(c->g, &d.choices.routing, d.results, d.choices.gates),
+                       padded(json_object_get(c->expect, "combined"), "batch", longest, &width));
 }
 
 void distributed_dispatch_matches(void **state)
 {
     (void)state;
-    moe_check_file("moe/distributed_dispatch.json", build_distributed, whole_experts);
+    check_graph_cases("moe/distributed_dispatch.json", build_distributed, whole_experts);
 }
 
-static void build_truncating(moe_case *c)
+static void build_truncating(graph_case *c)
 {
     wf_graph *g = c->g;
     const wf_names *requests = WF_NAMES("batch", "length", WF_CHOICE);
@@ -167,25 +167,25 @@ static void build_truncating(moe_case *c)
     const wf_names *slots = WF_NAMES("batch", WF_CHOICE, "slot");
     const wf_names *contents = WF_NAMES("batch", WF_CHOICE, "slot", "d");
     const wf_truncation t =
-        wf_nn_truncate(g, moe_given(c, "requests", requests), "length",
+        wf_nn_truncate(g, case_given(c, "requests", requests), "length",
                        (wf_dim){"slot", (int64_t)reference_member(c->given, "capacity")});
-    moe_expect(c, t.accepted, "gates", requests);
-    moe_expect(c, t.filled, "nonpadding", slots);
-    moe_expect(c, t.positions, "length_coordinate", slots);
-    moe_expect_where(c, wf_nn_fill_slots(g, &t, moe_given(c, "x", tokens)), "dispatched", contents,
-                     t.filled);
-    moe_expect(c, wf_nn_empty_slots(g, &t, moe_given(c, "expert_out", contents)), "combined",
-               tokens);
+    case_expect(c, t.accepted, "gates", requests);
+    case_expect(c, t.filled, "nonpadding", slots);
+    case_expect(c, t.positions, "length_coordinate", slots);
+    case_expect_where(c, wf_nn_fill_slots(g, &t, case_given(c, "x", tokens)), "dispatched",
+                      contents, t.filled);
+    case_expect(c, wf_nn_empty_slots(g, &t, case_given(c, "expert_out", contents)), "combined",
+                tokens);
 }
 
 void truncating_dispatch_matches(void **state)
 {
     (void)state;
-    static moe_sharding shardings[] = {
+    static case_sharding shardings[] = {
         {"data:2", "batch:data"},
         {"data:3", "length:data"},
         {"data:3;model:2", "batch:data;d:model"},
         {NULL},
     };
-    moe_check_file("moe/truncating_dispatch.json", build_truncating, shardings);
+    check_graph_cases("moe/truncating_dispatch.json", build_truncating, shardings);
 }
