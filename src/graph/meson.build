@@ -30,6 +30,7 @@ core_sources += files(
   'ops/leaf.c',
   'ops/local_attention.c',
   'ops/local_blocks.c',
+  'ops/losses.c',
   'ops/map.c',
   'ops/matrices.c',
   'ops/patches.c',

@@ -26,6 +26,7 @@ static void add_built_in_ops(void)
         wf_cholesky_ops,      wf_solve_ops,
         wf_recurrence_ops,    wf_selection_ops,
         wf_cache_ops,         wf_local_attention_ops,
+        wf_loss_ops,
     };
     for (int i = 0; i < WF_COUNT(lists); i++)
         for (const wf_op *const *op = lists[i]; *op; op++)

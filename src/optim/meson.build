@@ -1,6 +1,7 @@
 core_sources += files(
   'adafactor.c',
   'advice.c',
+  'kfac/choice.c',
   'mimic.c',
   'optimizer.c',
   'schedule.c',

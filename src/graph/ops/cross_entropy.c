@@ -195,4 +195,19 @@ wf_value *wf_smoothed_cross_entropy(wf_graph *g, wf_value *logits, wf_value *lab
                     (wf_attr[]){{.name = name}, {.real = smoothing}, {.integer = ignored}});
 }
 
+bool wf_cross_entropy_read(const wf_node *node, wf_loss *loss)
+{
+    if (node->op != &cross_entropy_op)
+        return false;
+    *loss = (wf_loss){
+        .kind = WF_LOSS_CATEGORICAL,
+        .outputs = node->inputs[LOGITS],
+        .targets = node->inputs[LABELS],
+        .terms = node->outputs,
+        .classes = node->attrs[DIM].name,
+        .ignored = node->attrs[IGNORED].integer,
+    };
+    return true;
+}
+
 const wf_op *const wf_cross_entropy_ops[] = {&cross_entropy_op, &backward_op, NULL};

@@ -2,6 +2,7 @@
 #ifndef WF_GRAPH_OPS_ROWS_H
 #define WF_GRAPH_OPS_ROWS_H
 
+#include "src/graph/losses.h"
 #include "src/graph/op.h"
 
 extern const wf_op *const wf_leaf_ops[];
@@ -29,6 +30,7 @@ extern const wf_op *const wf_local_attention_ops[];
 extern const wf_op *const wf_cache_ops[];
 extern const wf_op *const wf_rotary_ops[];
 extern const wf_op *const wf_cross_entropy_ops[];
+extern const wf_op *const wf_loss_ops[];
 extern const wf_op *const wf_adam_ops[];
 
 /* Rows that passes and lowering recognise. */
@@ -44,6 +46,9 @@ extern const wf_op wf_op_scan;
 
 /* A value equal to `x` that nothing else uses yet, so that a derivative by it is a partial one. */
 wf_value *wf_identity(wf_graph *g, wf_value *x);
+
+/* wf_loss_read, for that op. */
+bool wf_cross_entropy_read(const wf_node *node, wf_loss *loss);
 
 /* The example of every op of an expert layer. */
 wf_value *wf_experts_example(wf_graph *g);
