@@ -56,6 +56,10 @@ typedef struct {
      *   "warning/TEXT"     a scalar. If it is above 0 for WF_WARNING_STEPS in a row, or for all
      *                      of a shorter run, the user is told TEXT, once.
      *   "learns/TEXT"      a weight. The same, if its gradient is all zeros for so long.
+     *   "start/VARIABLE"   written before the first step of a run or a resumption, from that step's
+     *                      whole batch. Each sees what earlier exports have set. To be set only
+     *                      once, it must depend on a flag that is started after it.
+     *   "notice/TEXT"      if an element of it is above 0 at that time, the user is told TEXT.
      *
      * Others are saved too. src/decode/rewrite.h says what decoding needs. */
     void (*build)(wf_graph *g, const wf_config *config, bool training);

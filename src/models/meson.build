@@ -35,6 +35,7 @@ core_sources += files(
   'text_settings.c',
   'train.c',
   'train_evaluate.c',
+  'train_start.c',
   'train_step.c',
   'transformer.c',
   'transformer_settings.c',

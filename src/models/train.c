@@ -189,7 +189,7 @@ static bool get_ready(wf_trainer *t, wf_error *err)
         .adjust = adjust,
     };
     read_intervals(t);
-    return fill_variables(t, err);
+    return fill_variables(t, err) && wf_trainer_start(t, err);
 }
 
 static void tear_down(wf_trainer *t)

@@ -30,6 +30,9 @@ typedef struct {
     int64_t baseline_examples; /* that it was measured on; 0 until it is */
 } wf_trainer;
 
+/* Once the variables are filled: sets those that start from data, and gives the model's notices. */
+bool wf_trainer_start(const wf_trainer *t, wf_error *err);
+
 /* Members of its wf_stepper. */
 wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, wf_error *err);
 bool wf_trainer_evaluate(void *trainer, double *loss, wf_error *err);
