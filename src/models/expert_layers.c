@@ -170,7 +170,7 @@ wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *
     l.spec.length = site->length;
     l.spec.width = site->block.width;
     if (wf_config_boolean(config, "residual_centroids"))
-        l.spec.vq.residual = site->block.hidden;
+        l.spec.vq_residual = site->block.hidden;
     const bool rounded = wf_graph_round(g, false); /* A choice can turn on the last bits. */
     l.decision = l.router->decide(g, &l.spec);
     wf_graph_round(g, rounded);

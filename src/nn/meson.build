@@ -1,5 +1,7 @@
 core_sources += files(
   'attention.c',
+  'averages.c',
+  'bottleneck.c',
   'digits.c',
   'dispatch.c',
   'experts.c',
@@ -8,6 +10,7 @@ core_sources += files(
   'layers.c',
   'local_attention.c',
   'logistic_mixture.c',
+  'quantizer.c',
   'router.c',
   'router_capacity.c',
   'router_top_k.c',

@@ -54,16 +54,6 @@ wf_value *wf_router_count(wf_graph *g, const wf_router_spec *spec, const wf_name
     return spec->real ? wf_sum(g, spec->real, along) : wf_size(g, spec->x, along ? along : &all);
 }
 
-wf_value *wf_masked(wf_graph *g, wf_value *x, wf_value *mask)
-{
-    return mask ? wf_mul(g, x, mask) : x;
-}
-
-wf_value *wf_per_count(wf_graph *g, wf_value *a, wf_value *b)
-{
-    return wf_div(g, a, wf_maximum(g, b, wf_scalar(g, 1)));
-}
-
 wf_value *wf_masked_cv_squared(wf_graph *g, wf_value *x, wf_value *mask)
 {
     if (!x)
@@ -186,9 +176,4 @@ void wf_router_update(wf_graph *g, const wf_router_spec *spec, wf_value *state, 
     if (spec->training && state)
         wf_graph_export(g, wf_format("update/%s", wf_value_name(state)).text,
                         wf_broadcast(g, next, &state->shape));
-}
-
-wf_value *wf_moving_average(wf_graph *g, wf_value *old, wf_value *fresh, double decay)
-{
-    return wf_add(g, wf_scale(g, old, decay), wf_scale(g, fresh, 1 - decay));
 }

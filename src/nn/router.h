@@ -5,18 +5,7 @@
 #define WF_NN_ROUTER_H
 
 #include "src/nn/dispatch.h"
-#include "src/nn/layers.h"
-
-typedef struct {
-    double beta; /* weight of the pull on the queries */
-    bool scales;
-    bool ema;
-    double decay;
-    double epsilon;
-    int64_t samples; /* of soft EM; 0 for none */
-    int64_t nearest; /* one of this many is drawn */
-    wf_dim residual; /* hidden units of the network on the chosen code; 0 of them for none */
-} wf_vq_options;
+#include "src/nn/quantizer.h"
 
 /* What a router is asked. It reads only the options that its row names. */
 typedef struct {
@@ -40,6 +29,7 @@ typedef struct {
     double bias_rate;
     double threshold_decay;
     wf_vq_options vq;
+    wf_dim vq_residual; /* hidden units of the network on the chosen code; 0 of them for none */
 } wf_router_spec;
 
 typedef struct {
@@ -78,7 +68,7 @@ enum {
     WF_ROUTER_JITTER = 1 << 5,      /* jitter */
     WF_ROUTER_BIAS = 1 << 6,        /* gate_scale, bias_rate */
     WF_ROUTER_THRESHOLDS = 1 << 7,  /* threshold_decay; it does not read k */
-    WF_ROUTER_CODES = 1 << 8,       /* vq */
+    WF_ROUTER_CODES = 1 << 8,       /* vq, vq_residual */
     WF_ROUTER_BY_SEQUENCE = 1 << 9, /* each sequence has a capacity of its own */
 };
 

@@ -2,6 +2,7 @@
 #ifndef WF_NN_ROUTER_PARTS_H
 #define WF_NN_ROUTER_PARTS_H
 
+#include "src/nn/averages.h"
 #include "src/nn/router.h"
 
 /* The rows of the table. `spec->x` is never NULL. */
@@ -19,10 +20,6 @@ wf_dim wf_router_choice(const wf_router_spec *spec);
 wf_shape wf_router_tokens(const wf_router_spec *spec);
 /* How many are real along the named dimensions; NULL names mean all. */
 wf_value *wf_router_count(wf_graph *g, const wf_router_spec *spec, const wf_names *along);
-/* x times a mask, which may be NULL. */
-wf_value *wf_masked(wf_graph *g, wf_value *x, wf_value *mask);
-/* a / b for a count b, which is taken as 1 if it is 0. */
-wf_value *wf_per_count(wf_graph *g, wf_value *a, wf_value *b);
 /* cv_squared of the elements that a mask marks. */
 wf_value *wf_masked_cv_squared(wf_graph *g, wf_value *x, wf_value *mask);
 
@@ -49,7 +46,5 @@ wf_measure wf_balance_loss(wf_graph *g, const wf_router_spec *spec, const wf_dec
 wf_value *wf_router_state(wf_graph *g, const wf_router_spec *spec, const char *part,
                           wf_value *initial);
 void wf_router_update(wf_graph *g, const wf_router_spec *spec, wf_value *state, wf_value *next);
-/* decay * old + (1 - decay) * fresh */
-wf_value *wf_moving_average(wf_graph *g, wf_value *old, wf_value *fresh, double decay);
 
 #endif

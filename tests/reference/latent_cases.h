@@ -6,5 +6,8 @@
 
 void sinkhorn_matches(void **state);
 void digits_match_exactly(void **state);
+void vq_lookup_and_its_gradients_match(void **state);
+void vq_soft_em_matches(void **state);
+void vq_moving_averages_match(void **state);
 
 #endif

@@ -5,6 +5,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sinkhorn_matches),
         cmocka_unit_test(digits_match_exactly),
+        cmocka_unit_test(vq_lookup_and_its_gradients_match),
+        cmocka_unit_test(vq_soft_em_matches),
+        cmocka_unit_test(vq_moving_averages_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
