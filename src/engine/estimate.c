@@ -198,8 +198,8 @@ bool wf_outline_estimate(const wf_outline *outline, const wf_machine *machine,
                         (double)estimate->memory * wf_machine_devices_in_rank(machine, devices));
     const int64_t turns = work->job_dim ? wf_divide_up(work->jobs, outline->teams) : 1;
     for (int i = 0; ok && i < work->count; i++)
-        ok = !work->times[i] ||
-             add_routine(&e, outline->routines[i], (double)(turns * work->times[i]));
+        ok = work->times[i] == 0 ||
+             add_routine(&e, outline->routines[i], (double)turns * work->times[i]);
     return ok;
 }
 

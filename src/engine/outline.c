@@ -63,11 +63,11 @@ bool wf_outline_open(wf_outline *outline, const wf_work *work, const wf_sharding
                                                                      (wf_device_range){0}, err)
                                                     : NULL;
         ok = outline->routines[i] &&
-             (!work->times[i] || list_leaves(outline, outline->programs[i], err));
+             (work->times[i] == 0 || list_leaves(outline, outline->programs[i], err));
     }
     outline->leaves_in_step = outline->leaves.count;
     for (int i = 0; ok && i < work->count; i++)
-        ok = work->times[i] || list_leaves(outline, outline->programs[i], err);
+        ok = work->times[i] > 0 || list_leaves(outline, outline->programs[i], err);
     return ok;
 }
 
@@ -118,7 +118,7 @@ bool wf_outline_burden(const wf_outline *outline, int device, wf_burden *burden,
     }
     for (int i = 0; i < outline->work->count; i++) {
         wf_burden part = {0};
-        if (!add_routine(outline->routines[i], device, (double)outline->work->times[i], &part, err))
+        if (!add_routine(outline->routines[i], device, outline->work->times[i], &part, err))
             return false;
         burden->working = wf_max_i64(burden->working, part.working);
         burden->flops += part.flops;

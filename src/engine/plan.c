@@ -58,14 +58,15 @@ static json_t *describe_figures(const subject *s, int index)
 {
     const wf_work *work = s->outline->work;
     const wf_burden *burden = &s->burdens[index];
-    int64_t sent = 0;
+    double sent = 0;
     for (int i = 0; i < work->count; i++)
         if (work->times[i] > 0)
-            sent += wf_routine_sent_bytes(s->outline->routines[i], examined_device(s, index)) *
-                    work->times[i];
+            sent +=
+                (double)wf_routine_sent_bytes(s->outline->routines[i], examined_device(s, index)) *
+                work->times[i];
     return json_pack("{sf sI sI sI}", "flops", burden->flops, "variable_bytes",
                      (json_int_t)burden->weights + burden->state, "working_bytes",
-                     (json_int_t)burden->working, "sent_bytes", (json_int_t)sent);
+                     (json_int_t)burden->working, "sent_bytes", (json_int_t)round(sent));
 }
 
 static json_t *describe_devices(const subject *s)
@@ -233,8 +234,14 @@ json_t *wf_meeting_axes(const wf_program *program, const wf_step *step)
     return axes;
 }
 
+json_t *wf_times_json(double times)
+{
+    return fabs(times - round(times)) < 1e-9 && times > 0.5 ? json_integer(llround(times))
+                                                            : json_real(times);
+}
+
 static json_t *describe_collective(const subject *s, const wf_routine *routine, int64_t position,
-                                   int64_t times)
+                                   double times)
 {
     const wf_program *program = routine->program;
     const wf_step *step = &program->steps.items[position];
@@ -245,22 +252,22 @@ static json_t *describe_collective(const subject *s, const wf_routine *routine, 
         tensors = append(tensors, describe_operand(program, step, i, device));
         ragged |= step->in[i]->counts != NULL;
     }
-    return json_pack("{ss so sI sI sb si so}", "kind", wf_meeting_name(step), "axes",
-                     wf_meeting_axes(program, step), "times", (json_int_t)times, "sent_bytes",
+    return json_pack("{ss so so sI sb si so}", "kind", wf_meeting_name(step), "axes",
+                     wf_meeting_axes(program, step), "times", wf_times_json(times), "sent_bytes",
                      (json_int_t)wf_step_sent_bytes(routine, position, device), "bound", ragged,
                      "pack", step->pack, "tensors", tensors);
 }
 
 static json_t *add_collectives(const subject *s, json_t *list, const wf_routine *routine,
-                               int64_t times)
+                               double times)
 {
     for (int64_t i = 0; i < routine->program->steps.count; i++) {
         const wf_step *step = &routine->program->steps.items[i];
         if (wf_step_is_collective(step))
             list = append(list, describe_collective(s, routine, i, times));
         else if (step->kind == WF_STEP_SCAN)
-            list =
-                add_collectives(s, list, routine->bodies[i].routine, times * wf_scan_turns(step));
+            list = add_collectives(s, list, routine->bodies[i].routine,
+                                   times * (double)wf_scan_turns(step));
     }
     return list;
 }

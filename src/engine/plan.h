@@ -40,5 +40,7 @@ json_t *wf_plan(const wf_request *request, const wf_sharding *sharding, wf_error
  *                 "network_bytes": 0, "machine": {as wf_machine_describe has it}} */
 json_t *wf_plan_work(const wf_work *work, const wf_sharding *sharding, const wf_machine *machine,
                      wf_error *err);
+/* A new reference to a value for "times": a whole number, unless only some steps have the call. */
+json_t *wf_times_json(double times);
 
 #endif

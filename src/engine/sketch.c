@@ -292,7 +292,7 @@ bool wf_sketch_draw(wf_sketch *sketch, const wf_work *work, const wf_machine *ma
         footprint += sketch->memory.items[i].amount;
     d.pace = wf_pace_of(machine, footprint / machine->ranks);
     for (int i = 0; ok && i < work->count; i++)
-        ok = add_steps(&d, outline.routines[i], (double)work->times[i]);
+        ok = add_steps(&d, outline.routines[i], work->times[i]);
     wf_outline_close(&outline);
     return ok;
 }

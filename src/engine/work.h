@@ -4,13 +4,13 @@
 
 #include "src/shard/request.h"
 
-enum { WF_MOST_PARTS = 4 };
+enum { WF_MOST_PARTS = 32 };
 
 /* The programs take turns in one working memory. */
 typedef struct {
     int count;
     const wf_request *requests[WF_MOST_PARTS];
-    int64_t times[WF_MOST_PARTS]; /* calls in a step; one with 0 counts only for its memory */
+    double times[WF_MOST_PARTS]; /* mean calls in a step; one with 0 counts only for its memory */
     /* Optional: so many jobs, such as chains, each take such steps and never meet. A rule for this
      * name deals them out to teams, as does an axis that has no rule. */
     const char *job_dim;

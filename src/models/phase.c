@@ -6,7 +6,7 @@
 #include "src/models/footprint.h"
 #include "src/models/text_settings.h"
 
-enum { MOST_PROGRAMS = 2 * (WF_MAX_BUCKETS + 1) };
+enum { MOST_PROGRAMS = 2 * WF_MAX_BUCKETS * WF_MOST_PARTS };
 
 /* Adds those of a bucket's lengths that are not already the graph's. */
 static void add_new_lengths(const wf_form *form, const wf_bucket *bucket, wf_shape *sizes)
@@ -52,20 +52,30 @@ static bool prepare_bucket(wf_phase *phase, int index, wf_engine *engine, const 
     wf_bucket_program *b = &phase->buckets[index];
     if (!write_program(phase, index, config, err))
         return false;
-    b->executable = wf_engine_prepare(engine, wf_batch_request(&b->program), err);
-    return b->executable && (!phase->plan || wf_feeder_start(&b->feeder, phase->plan, index, engine,
-                                                             b->executable, err));
+    for (int i = 0; i < b->program.stage_count; i++) {
+        const wf_step_stage *stage = &b->program.stages[i];
+        if (index > 0 && !stage->reads_batch)
+            continue;
+        b->executables[i] = wf_engine_prepare(engine, &stage->request, err);
+        if (!b->executables[i])
+            return false;
+        if (phase->plan && stage->reads_batch &&
+            !wf_feeder_start(&b->feeders[i], phase->plan, index, engine, b->executables[i], err))
+            return false;
+    }
+    return true;
 }
 
 static void clear_programs(wf_phase *phase)
 {
     for (wf_bucket_program *b = phase->buckets; b < phase->buckets + phase->count; b++) {
-        wf_feeder_clear(&b->feeder);
-        wf_executable_free(b->executable);
+        for (int i = 0; i < b->program.stage_count; i++) {
+            wf_feeder_clear(&b->feeders[i]);
+            wf_executable_free(b->executables[i]);
+        }
         wf_model_program_clear(&b->program);
         wf_graph_free(b->graph);
     }
-    wf_executable_free(phase->update);
     *phase = (wf_phase){phase->training, phase->graph, phase->plan};
 }
 
@@ -76,10 +86,7 @@ bool wf_phase_prepare(wf_phase *phase, wf_engine *engine, const wf_config *confi
     for (int i = 0; i < phase->count; i++)
         if (!prepare_bucket(phase, i, engine, config, err))
             return false;
-    if (!wf_phase_program(phase)->gather.graph)
-        return true;
-    phase->update = wf_engine_prepare(engine, &wf_phase_program(phase)->request, err);
-    return phase->update != NULL;
+    return true;
 }
 
 typedef struct {
@@ -90,10 +97,10 @@ typedef struct {
 
 static void enrol(roster *r, const wf_phase *phase)
 {
-    for (int i = 0; i < phase->count; i++)
-        r->executables[r->count++] = phase->buckets[i].executable;
-    if (phase->update)
-        r->executables[r->count++] = phase->update;
+    for (const wf_bucket_program *b = phase->buckets; b < phase->buckets + phase->count; b++)
+        for (int i = 0; i < b->program.stage_count; i++)
+            if (b->executables[i])
+                r->executables[r->count++] = b->executables[i];
 }
 
 static bool call_roll(roster *r, const wf_phase *training, const wf_phase *evaluation,
@@ -127,11 +134,14 @@ const wf_model_program *wf_phase_program(const wf_phase *phase)
     return &phase->buckets[0].program;
 }
 
-const wf_executable *wf_phase_feed(const wf_phase *phase, wf_device *device, const wf_batch *batch)
+const wf_executable *wf_phase_feed(const wf_phase *phase, int stage, wf_device *device,
+                                   const wf_batch *batch)
 {
+    if (!wf_phase_program(phase)->stages[stage].reads_batch)
+        return phase->buckets[0].executables[stage];
     const wf_bucket_program *b = &phase->buckets[batch->bucket];
-    wf_feeder_feed(&b->feeder, device, batch);
-    return b->executable;
+    wf_feeder_feed(&b->feeders[stage], device, batch);
+    return b->executables[stage];
 }
 
 static bool write_phase(wf_phase *phase, const wf_config *config, wf_error *err)
@@ -141,7 +151,7 @@ static bool write_phase(wf_phase *phase, const wf_config *config, wf_error *err)
     return phase->graph && write_program(phase, 0, config, err);
 }
 
-static void add_part(wf_work *work, const wf_request *request, int64_t times)
+static void add_part(wf_work *work, const wf_request *request, double times)
 {
     work->requests[work->count] = request;
     work->times[work->count++] = times;
@@ -154,10 +164,10 @@ bool wf_model_work_open(wf_model_work *model, const wf_config *config, wf_error 
         !write_phase(&model->evaluation, config, err))
         return false;
     const wf_model_program *step = wf_phase_program(&model->training);
-    add_part(&model->work, wf_batch_request(step), wf_batches_in_step(config));
-    if (step->gather.graph)
-        add_part(&model->work, &step->request, 1);
-    add_part(&model->work, &wf_phase_program(&model->evaluation)->request, 0);
+    for (int i = 0; i < step->stage_count; i++)
+        add_part(&model->work, &step->stages[i].request,
+                 wf_stage_calls(step, i, wf_batches_in_step(config)));
+    add_part(&model->work, &wf_phase_program(&model->evaluation)->stages[0].request, 0);
     return true;
 }
 

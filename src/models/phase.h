@@ -1,4 +1,4 @@
-/* Training or evaluation, made ready for an engine: a program for each bucket of the data. */
+/* Training or evaluation, made ready for an engine: the stages for each bucket of the data. */
 #ifndef WF_MODELS_PHASE_H
 #define WF_MODELS_PHASE_H
 
@@ -9,8 +9,9 @@
 typedef struct {
     wf_graph *graph; /* the model's, resized */
     wf_model_program program;
-    wf_executable *executable; /* of its wf_batch_request */
-    wf_feeder feeder;
+    /* Of its stages. Those that read no batch serve all buckets, and only the first has them. */
+    wf_executable *executables[WF_MOST_PARTS];
+    wf_feeder feeders[WF_MOST_PARTS];
 } wf_bucket_program;
 
 /* Set the first three, and leave the rest 0. It owns the graph and the plan. */
@@ -20,7 +21,6 @@ typedef struct {
     wf_batch_plan *plan; /* NULL to plan without data: one bucket, of the longest examples */
     int count;
     wf_bucket_program buckets[WF_MAX_BUCKETS];
-    wf_executable *update; /* after accumulated batches; NULL if the buckets' programs step */
 } wf_phase;
 
 /* Makes the programs, in place of any that it had, and gives them no memory yet. */
@@ -34,8 +34,9 @@ void wf_phase_clear(wf_phase *phase);
 
 /* What the outputs are, which is the same for every bucket. */
 const wf_model_program *wf_phase_program(const wf_phase *phase);
-/* Feeds the device its part of a batch. Returns the program to call. */
-const wf_executable *wf_phase_feed(const wf_phase *phase, wf_device *device, const wf_batch *batch);
+/* Feeds the device its part of a batch, if the stage reads one. Returns the program to call. */
+const wf_executable *wf_phase_feed(const wf_phase *phase, int stage, wf_device *device,
+                                   const wf_batch *batch);
 
 /* Both phases without data or an engine, to plan or search with. A step is one on the longest
  * examples, and evaluation counts only for its memory. It must not be moved. */

@@ -1,12 +1,11 @@
 #include "src/models/programs.h"
 
-#include <float.h>
+#include <assert.h>
 #include <stdlib.h>
 
 #include "src/graph/autodiff.h"
 #include "src/graph/build.h"
 #include "src/models/family.h"
-#include "src/run/checkpoint.h"
 
 /* A program in the making. */
 typedef struct {
@@ -15,9 +14,9 @@ typedef struct {
     const wf_config *config;
     wf_error *err;
     wf_value *weights; /* of the batch's examples, or their sum */
-    wf_value *weight;  /* their sum */
-    wf_value *keeps;   /* NULL unless batches are accumulated */
-    wf_value *total;   /* the weight of all the batches of a step */
+    wf_batches batches;
+    wf_writes *sums;  /* that the first pass of every occasion makes */
+    wf_writes *state; /* the next values of the model's own */
     wf_value_list trainable;
     wf_value **gradients; /* of those, over the step */
 } builder;
@@ -74,45 +73,23 @@ static bool find_weights(builder *b)
     return wf_graph_check(b->g, b->err);
 }
 
-/* 0 where there is no weight, as in a batch of nothing but padding. */
-static wf_value *per_weight(const builder *b, wf_value *sum, wf_value *weight)
-{
-    return wf_div(b->g, sum, wf_maximum(b->g, weight, wf_scalar(b->g, FLT_MIN)));
-}
-
 static wf_value *mean_over_batch(const builder *b, wf_value *x)
 {
     if (x->shape.rank == 0)
         return x;
     if (!wf_graph_exported(b->g, "weight") || b->weights->shape.rank == 0)
         return wf_mean(b->g, x, NULL);
-    return per_weight(b, wf_dot(b->g, as_real(b, x), b->weights, NULL), b->weight);
+    return wf_per_weight(b->g, wf_dot(b->g, as_real(b, x), b->weights, NULL), b->batches.weight);
 }
 
-/* What a batch's `x` adds up to over a step. The sum is kept in a variable named after `name`. */
 static wf_value *sum_over_step(const builder *b, const char *name, wf_value *x)
 {
-    if (!b->keeps || !x)
-        return x;
-    wf_graph *g = b->g;
-    wf_value *zeros = wf_fill(g, wf_graph_real(g), &x->shape, 0);
-    wf_value *sum = wf_variable(g, wf_format(WF_SCRATCH_PREFIX "%s", name).text,
-                                wf_marked(g, zeros, wf_mark_of(x)), false);
-    /* Not a product with 0, through which a NaN of an earlier step would last. */
-    wf_value *kept = wf_where(g, b->keeps, sum, wf_scalar(g, 0));
-    const wf_write write = {sum, wf_add(g, kept, as_real(b, x))};
-    if (!wf_list_add(&b->program->sums, write, b->err))
-        return wf_graph_fail(g, "%s", b->err->message);
-    return sum;
+    return wf_batches_sum(b->g, &b->batches, b->sums, name, x);
 }
 
 static wf_value *mean_over_step(const builder *b, const char *name, wf_value *x)
 {
-    if (!b->keeps || !x)
-        return x;
-    wf_value *term = wf_mul(b->g, as_real(b, x), b->weight);
-    wf_value *sum = sum_over_step(b, name, wf_marked(b->g, term, wf_mark_of(x)));
-    return wf_cast(b->g, per_weight(b, sum, b->total), x->dtype);
+    return wf_batches_mean(b->g, &b->batches, b->sums, name, x);
 }
 
 /* Each is given an export, and what follows the prefix of its name. */
@@ -179,34 +156,88 @@ static bool read_update(const builder *b, const wf_export *e, const char *name)
         if (wf_value_is_variable(x) && !wf_value_is_trainable(x) &&
             wf_same(wf_value_name(x), name)) {
             const wf_write write = {x, mean_over_step(b, e->name, e->value)};
-            return wf_list_add(&b->program->update.writes, write, b->err);
+            return wf_list_add(b->state, write, b->err);
         }
     }
     return wf_fail(b->err, "the model exports '%s', but reads no such state", e->name);
 }
 
-static bool finish(const builder *b, wf_value *guard)
+static bool same_stage(const wf_request *a, const wf_request *b)
+{
+    return a->output_count == 0 && b->output_count == 0 && a->write_count == b->write_count &&
+           memcmp(a->writes, b->writes, (size_t)a->write_count * sizeof *a->writes) == 0;
+}
+
+static void add_stage(wf_model_program *program, wf_course *course, wf_step_stage stage)
+{
+    int i = 0;
+    while (i < program->stage_count && !same_stage(&program->stages[i].request, &stage.request))
+        i++;
+    assert(i < WF_MOST_PARTS);
+    if (i == program->stage_count)
+        program->stages[program->stage_count++] = stage;
+    course->stages[course->count++] = i;
+}
+
+static wf_request writing(const builder *b, const wf_writes *writes)
+{
+    return (wf_request){b->g, .writes = writes->items, .write_count = (int)writes->count};
+}
+
+static void add_writes(const builder *b, wf_writes *to, const wf_writes *more)
+{
+    for (int64_t i = 0; i < more->count; i++)
+        wf_writes_add(b->g, to, more->items[i].variable, more->items[i].value);
+}
+
+/* Lists the outputs, and adds what the optimizer checks to the guard. */
+static bool list_outputs(const builder *b, const wf_update *update, wf_course *course,
+                         wf_value **guard)
+{
+    bool ok = true;
+    for (int64_t i = 0; ok && i < b->program->outputs.count; i++)
+        ok = wf_list_add(&course->outputs, b->program->outputs.items[i], b->err);
+    for (int64_t i = 0; ok && i < update->remarks.count; i++) {
+        const wf_remark *remark = &update->remarks.items[i];
+        if (remark->advice) /* Large numbers must not add up to an infinity. */
+            *guard = wf_add(b->g, *guard, wf_sub(b->g, remark->value, remark->value));
+        ok = wf_list_add(&course->outputs, remark->value, b->err);
+    }
+    return ok;
+}
+
+static bool plan_course(const builder *b, int occasion, wf_value *guard)
 {
     wf_model_program *program = b->program;
-    program->request = (wf_request){
-        .graph = b->g,
-        .outputs = program->outputs.items,
-        .output_count = (int)program->outputs.count,
-        .form = WF_OUTPUTS_WHOLE,
-        .writes = program->update.writes.items,
-        .write_count = (int)program->update.writes.count,
-        .guard = guard,
-    };
-    if (b->keeps)
-        program->gather = (wf_request){
-            .graph = b->g,
-            .writes = program->sums.items,
-            .write_count = (int)program->sums.count,
-        };
+    wf_update *update = &program->updates[occasion];
+    wf_course *course = &program->courses[occasion];
+    if (!list_outputs(b, update, course, &guard))
+        return false;
+    add_writes(b, &update->sums[0], b->sums);
+    add_writes(b, &update->writes, b->state);
+    for (int pass = 0; b->batches.keeps && pass <= update->pass; pass++) {
+        if (pass > 0)
+            add_stage(program, course, (wf_step_stage){writing(b, &update->held[pass])});
+        add_stage(program, course, (wf_step_stage){writing(b, &update->sums[pass]), true});
+    }
+    wf_step_stage last = {writing(b, &update->writes), !b->batches.keeps};
+    last.request.outputs = course->outputs.items;
+    last.request.output_count = (int)course->outputs.count;
+    last.request.form = WF_OUTPUTS_WHOLE;
+    last.request.guard = guard;
+    add_stage(program, course, last);
+    return true;
+}
+
+static bool finish(const builder *b, wf_value *guard)
+{
+    for (int occasion = 0; occasion < WF_OCCASIONS; occasion++)
+        if (wf_rhythm_has(&b->program->rhythm, occasion) && !plan_course(b, occasion, guard))
+            return false;
     return wf_graph_check(b->g, b->err);
 }
 
-static bool add_optimizer(builder *b, wf_value *loss)
+static bool add_optimizer(builder *b, wf_value *loss, wf_value *step_loss)
 {
     if (!wf_model_variables(b->g, true, &b->trainable, b->err))
         return false;
@@ -221,7 +252,10 @@ static bool add_optimizer(builder *b, wf_value *loss)
     for (int i = 0; i < count; i++)
         b->gradients[i] = mean_over_step(
             b, wf_format("gradient/%s", wf_value_name(weights[i])).text, b->gradients[i]);
-    wf_optimizer_update(b->g, b->config, weights, b->gradients, count, &b->program->update);
+    const wf_objective objective = {b->config, weights,   b->gradients, count,
+                                    loss,      step_loss, b->batches};
+    b->program->rhythm = wf_optimizer_rhythm(b->config);
+    wf_optimizer_update(b->g, &objective, b->program->updates);
     return wf_graph_check(b->g, b->err);
 }
 
@@ -237,16 +271,16 @@ static bool build_step(builder *b)
     if (!check_measure("loss", loss, b->err) || !find_weights(b))
         return false;
     if (wf_batches_in_step(b->config) > 1)
-        b->keeps = as_real(b, wf_input(g, WF_GATHER_KEEPS, WF_FLOAT64, WF_SCALAR));
-    b->weight = b->weights->shape.rank > 0 ? wf_sum(g, b->weights, NULL) : b->weights;
-    b->total = sum_over_step(b, "weight", b->weight);
-    loss = mean_over_batch(b, loss);
-    if (!add_optimizer(b, loss))
+        b->batches.keeps = as_real(b, wf_input(g, WF_GATHER_KEEPS, WF_FLOAT64, WF_SCALAR));
+    b->batches.weight = b->weights->shape.rank > 0 ? wf_sum(g, b->weights, NULL) : b->weights;
+    b->batches.total = sum_over_step(b, "weight", b->batches.weight);
+    wf_value *batch_loss = mean_over_batch(b, loss);
+    loss = mean_over_step(b, "loss", batch_loss);
+    if (!add_optimizer(b, batch_loss, loss))
         return false;
-    loss = mean_over_step(b, "loss", loss);
-    wf_value *norm = b->program->update.grad_norm;
+    wf_value *norm = b->program->updates[wf_rhythm_occasion(&b->program->rhythm, 1)].grad_norm;
     return add_output(b, WF_AS_METRIC, "loss", loss) &&
-           add_output(b, WF_AS_WEIGHT, "weight", b->total) &&
+           add_output(b, WF_AS_WEIGHT, "weight", b->batches.total) &&
            add_output(b, WF_AS_METRIC, "grad_norm", norm) &&
            read_exports(b, "metric/", read_metric) && read_exports(b, "gauge/", read_gauge) &&
            read_exports(b, "warning/", read_warning) && read_exports(b, "learns/", read_learner) &&
@@ -255,8 +289,12 @@ static bool build_step(builder *b)
 
 bool wf_step_program(wf_model_program *program, wf_graph *g, const wf_config *config, wf_error *err)
 {
-    builder b = {program, g, config, err};
+    wf_writes sums = {0};
+    wf_writes state = {0};
+    builder b = {program, g, config, err, .sums = &sums, .state = &state};
     const bool ok = build_step(&b);
+    free(sums.items);
+    free(state.items);
     free(b.gradients);
     free(b.trainable.items);
     return ok;
@@ -264,7 +302,8 @@ bool wf_step_program(wf_model_program *program, wf_graph *g, const wf_config *co
 
 bool wf_eval_program(wf_model_program *program, wf_graph *g, const wf_config *config, wf_error *err)
 {
-    builder b = {program, g, config, err};
+    wf_writes none = {0};
+    builder b = {program, g, config, err, .sums = &none, .state = &none};
     wf_value *loss = wf_graph_exported(g, "task_loss");
     if (!check_measure("task_loss", loss, err) || !find_weights(&b))
         return false;
@@ -275,16 +314,23 @@ bool wf_eval_program(wf_model_program *program, wf_graph *g, const wf_config *co
            read_exports(&b, "metric/", read_eval_metric) && finish(&b, NULL);
 }
 
-const wf_request *wf_batch_request(const wf_model_program *program)
+double wf_stage_calls(const wf_model_program *program, int stage, int64_t batches)
 {
-    return program->gather.graph ? &program->gather : &program->request;
+    double share = 0;
+    for (int occasion = 0; occasion < WF_OCCASIONS; occasion++)
+        for (int i = 0; i < program->courses[occasion].count; i++)
+            if (program->courses[occasion].stages[i] == stage)
+                share += wf_rhythm_share(&program->rhythm, occasion);
+    return program->stages[stage].reads_batch ? share * (double)batches : share;
 }
 
 void wf_model_program_clear(wf_model_program *program)
 {
     free(program->outputs.items);
     free(program->labels.items);
-    free(program->update.writes.items);
-    free(program->sums.items);
+    for (int occasion = 0; occasion < WF_OCCASIONS; occasion++) {
+        wf_update_clear(&program->updates[occasion]);
+        free(program->courses[occasion].outputs.items);
+    }
     *program = (wf_model_program){0};
 }

@@ -3,6 +3,7 @@
 #ifndef WF_MODELS_PROGRAMS_H
 #define WF_MODELS_PROGRAMS_H
 
+#include "src/engine/work.h"
 #include "src/optim/optimizer.h"
 
 typedef WF_LIST(wf_value *) wf_value_list;
@@ -10,7 +11,7 @@ typedef WF_LIST(wf_value *) wf_value_list;
 /* The first outputs of a step. An evaluation has the first two. */
 enum { WF_OUTPUT_LOSS, WF_OUTPUT_WEIGHT, WF_OUTPUT_GRAD_NORM };
 
-/* An input of `gather`, a float64 scalar: 0 for a step's first batch, and 1 for the others. */
+/* An input of a pass, a float64 scalar: 0 for a step's first batch, and 1 for the others. */
 #define WF_GATHER_KEEPS "accumulation/keeps"
 
 typedef enum { WF_AS_METRIC, WF_AS_WEIGHT, WF_AS_GAUGE, WF_AS_WARNING } wf_output_use;
@@ -20,20 +21,32 @@ typedef struct {
     const char *name; /* that it is logged as, or the text of a warning */
 } wf_output_label;
 
-/* Start from {0}. Every device gets all of each output. */
+/* A part of a step, as update.h has them. */
 typedef struct {
     wf_request request;
-    /* If gradients are accumulated, this adds one batch to the sums of a step, and `request` reads
-     * those in place of any data. Otherwise its graph is NULL. */
-    wf_request gather;
+    bool reads_batch; /* and so runs once for each */
+} wf_step_stage;
+
+/* The step of one occasion. The last stage has the outputs: the program's, then the remarks. */
+typedef struct {
+    int count; /* 0 if no step is of this occasion */
+    int stages[2 * WF_MOST_PASSES];
     wf_value_list outputs;
-    WF_LIST(wf_output_label) labels; /* of the outputs */
-    wf_update update;
-    WF_LIST(wf_write) sums; /* the writes of `gather` */
+} wf_course;
+
+/* Start from {0}. Every device gets all of each output. An evaluation has only the occasion 0. */
+typedef struct {
+    wf_value_list outputs;           /* those that every occasion has */
+    WF_LIST(wf_output_label) labels; /* of those */
+    wf_rhythm rhythm;
+    wf_update updates[WF_OCCASIONS];
+    wf_course courses[WF_OCCASIONS];
+    int stage_count; /* courses share those that are alike */
+    wf_step_stage stages[WF_MOST_PARTS];
 } wf_model_program;
 
 /* Adds gradients and the optimizer to a graph for training. All outputs but gauges are scalars, and
- * nothing is written unless the loss and the gradients are finite. */
+ * nothing is written unless the loss, the gradients and what the optimizer checks are finite. */
 bool wf_step_program(wf_model_program *program, wf_graph *g, const wf_config *config,
                      wf_error *err);
 /* From a graph for evaluation. The weight is [batch], and the other outputs that or scalars. */
@@ -41,8 +54,8 @@ bool wf_eval_program(wf_model_program *program, wf_graph *g, const wf_config *co
                      wf_error *err);
 /* The setting accumulate_steps, in which 0 means 1. */
 int64_t wf_batches_in_step(const wf_config *config);
-/* The one of its requests that reads a batch. */
-const wf_request *wf_batch_request(const wf_model_program *program);
+/* How often a stage runs in a step of so many batches, in the long run. */
+double wf_stage_calls(const wf_model_program *program, int stage, int64_t batches);
 void wf_model_program_clear(wf_model_program *program);
 
 /* Adds the variables of `g` to the list, in the order of their creation. */

@@ -196,23 +196,33 @@ static bool may_change_graphs(const wf_config *before, const wf_config *after)
     return false;
 }
 
-/* A new graph with the run's model and the config's optimizer, whose variables are then listed. */
+/* A new graph with the run's model and the config's optimizer, whose state is then listed. */
 static wf_graph *list_state(const wf_recipe *recipe, const wf_config *config, wf_value_list *list,
                             wf_error *err)
 {
     wf_graph *g = wf_saved_graph(recipe, true, err);
-    wf_value_list weights = {0};
-    wf_update update = {0};
-    bool ok = g && wf_model_variables(g, true, &weights, err);
-    if (ok) /* Only the shapes matter, so the weights stand in for their gradients. */
-        wf_optimizer_update(g, config, weights.items, weights.items, (int)weights.count, &update);
-    ok = ok && wf_graph_check(g, err) && wf_model_variables(g, false, list, err);
-    free(update.writes.items);
-    free(weights.items);
+    wf_model_program program = {0};
+    bool ok = g && wf_step_program(&program, g, config, err);
+    for (int id = 0; ok && id < wf_graph_node_count(g); id++) {
+        wf_value *x = wf_graph_node(g, id)->outputs;
+        if (wf_value_is_variable(x) && wf_starts_with(wf_value_name(x), WF_OPTIMIZER_PREFIX))
+            ok = wf_list_add(list, x, err);
+    }
+    wf_model_program_clear(&program);
     if (ok)
         return g;
     wf_graph_free(g);
     return NULL;
+}
+
+/* In any order. */
+static bool same_state(const wf_value_list *a, const wf_value_list *b)
+{
+    int64_t matches = 0;
+    for (int64_t i = 0; i < a->count; i++)
+        for (int64_t j = 0; j < b->count; j++)
+            matches += same_variable(a->items[i], b->items[j]);
+    return matches == a->count && matches == b->count;
 }
 
 static bool restart_changed_optimizer(wf_recipe *recipe, const wf_config *before,
@@ -222,7 +232,7 @@ static bool restart_changed_optimizer(wf_recipe *recipe, const wf_config *before
     wf_value_list needs = {0};
     wf_graph *old = list_state(recipe, before, &had, err);
     wf_graph *revised = old ? list_state(recipe, after, &needs, err) : NULL;
-    const bool ok = revised && (alike(&had, &needs) == wf_max_i64(had.count, needs.count) ||
+    const bool ok = revised && (same_state(&had, &needs) ||
                                 wf_recipe_set_step(recipe, WF_OPTIMIZER_BEGAN,
                                                    wf_recipe_step(recipe, WF_FORK_STEP), err));
     free(had.items);

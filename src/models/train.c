@@ -103,7 +103,7 @@ static void warn_of_speed(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
     const char *text;
-    for (int i = 0; (text = wf_executable_warning(t->training.buckets[0].executable, i)); i++)
+    for (int i = 0; (text = wf_executable_warning(t->training.buckets[0].executables[0], i)); i++)
         wf_watcher_note(watcher, true, "%s", text);
     wf_warn_of_precision(watcher, wf_config_string(t->config, "precision"));
 }

@@ -28,7 +28,7 @@ static bool drive_evaluation(wf_device *device, void *context, wf_error *err)
         if (interrupted)
             return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
         const wf_batch batch = wf_batch_plan_at(phase->plan, seed, i);
-        const wf_executable *program = wf_phase_feed(phase, device, &batch);
+        const wf_executable *program = wf_phase_feed(phase, 0, device, &batch);
         if (!wf_device_attempt(device, program, (wf_key){seed, (uint64_t)i}, err))
             return false;
         if (wf_device_leads(device))

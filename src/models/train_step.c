@@ -11,9 +11,10 @@ enum { GAUGE_FIRST = 10000, GAUGE_EVERY = 10 };
 typedef struct {
     wf_trainer *t;
     wf_device *device;
-    const wf_executable *program; /* that has its outputs */
     int64_t step;
     double rate;
+    int occasion;
+    const wf_executable *program; /* that has its outputs */
 } outcome;
 
 bool wf_trainer_record(const wf_trainer *t, const char *name, int64_t step, double value,
@@ -37,6 +38,16 @@ bool wf_trainer_diverged(const wf_trainer *t, int64_t step, const char *what, do
 static double scalar(const outcome *o, int output)
 {
     return wf_output_at(o->device, o->program, output, 0);
+}
+
+static const wf_update *update_of(const outcome *o)
+{
+    return &wf_phase_program(&o->t->training)->updates[o->occasion];
+}
+
+static double remark_value(const outcome *o, int64_t remark)
+{
+    return scalar(o, (int)(wf_phase_program(&o->t->training)->outputs.count + remark));
 }
 
 static bool read_gauge(const outcome *o, int output, const char *name, wf_error *err)
@@ -78,6 +89,11 @@ static bool log_step(const outcome *o, wf_error *err)
         else if (label.use == WF_AS_WARNING)
             watch(o, i, label.name);
     }
+    for (int64_t i = 0; ok && i < update_of(o)->remarks.count; i++) {
+        const wf_remark *remark = &update_of(o)->remarks.items[i];
+        if (!remark->advice)
+            ok = wf_trainer_record(o->t, remark->name, o->step, remark_value(o, i), err);
+    }
     return ok && wf_trainer_record(o->t, "learning_rate", o->step, o->rate, err);
 }
 
@@ -105,71 +121,73 @@ static void feed_number(wf_device *device, const wf_executable *program, const c
 }
 
 /* Batches are numbered from 1 over the whole run, and that keys their random numbers. */
-static const wf_executable *feed_batch(const outcome *o, int64_t number)
+static bool call_stage(outcome *o, int stage, int64_t batch_in_step, wf_error *err)
 {
     const wf_trainer *t = o->t;
-    const wf_batch batch = wf_batch_plan_at(t->training.plan, t->run->recipe->seed, number - 1);
-    const wf_executable *program = wf_phase_feed(&t->training, o->device, &batch);
-    feed_number(o->device, program, WF_TRAINING_STEP, (double)o->step);
-    return program;
+    const uint64_t seed = t->run->recipe->seed;
+    const int64_t number = (o->step - 1) * t->batches + batch_in_step + 1;
+    const wf_batch batch = wf_batch_plan_at(t->training.plan, seed, number - 1);
+    o->program = wf_phase_feed(&t->training, stage, o->device, &batch);
+    feed_number(o->device, o->program, WF_TRAINING_STEP, (double)o->step);
+    feed_number(o->device, o->program, WF_GATHER_KEEPS, batch_in_step > 0);
+    feed_number(o->device, o->program, WF_OPTIMIZER_RATE, o->rate);
+    feed_number(o->device, o->program, WF_OPTIMIZER_STEP, (double)(o->step - t->optimizer_began));
+    return wf_device_attempt(o->device, o->program, (wf_key){seed, (uint64_t)number}, err);
 }
 
-/* The sums are scratch, so a step that is abandoned halfway has changed nothing. */
-static bool accumulate(const outcome *o, wf_error *err)
-{
-    const wf_trainer *t = o->t;
-    for (int64_t i = 0; i < t->batches; i++) {
-        const int64_t number = (o->step - 1) * t->batches + i + 1;
-        const wf_executable *gather = feed_batch(o, number);
-        feed_number(o->device, gather, WF_GATHER_KEEPS, i > 0);
-        if (!wf_device_attempt(o->device, gather, (wf_key){t->run->recipe->seed, (uint64_t)number},
-                               err))
-            return false;
-    }
-    return true;
-}
-
+/* Only the last stage writes more than scratch, so a step that is abandoned has changed nothing. */
 static bool compute(outcome *o, wf_error *err)
 {
     const wf_trainer *t = o->t;
-    if (t->training.update && !accumulate(o, err))
-        return false;
-    o->program = t->training.update ? t->training.update : feed_batch(o, o->step);
-    feed_number(o->device, o->program, WF_OPTIMIZER_RATE, o->rate);
-    feed_number(o->device, o->program, WF_OPTIMIZER_STEP, (double)(o->step - t->optimizer_began));
-    return wf_device_attempt(o->device, o->program,
-                             (wf_key){t->run->recipe->seed, (uint64_t)o->step}, err);
+    const wf_model_program *program = wf_phase_program(&t->training);
+    o->rate = wf_schedule_rate(&t->schedule, (double)(o->step - 1));
+    o->occasion = wf_rhythm_occasion(&program->rhythm, o->step - t->optimizer_began);
+    const wf_course *course = &program->courses[o->occasion];
+    for (const int *stage = course->stages; stage < course->stages + course->count; stage++)
+        for (int64_t i = 0; i < (program->stages[*stage].reads_batch ? t->batches : 1); i++)
+            if (!call_stage(o, *stage, i, err))
+                return false;
+    return true;
+}
+
+/* Whether the guard has let the step write. */
+static bool check_finite(const outcome *o, wf_error *err)
+{
+    for (int64_t i = 0; i < update_of(o)->remarks.count; i++) {
+        const wf_remark *remark = &update_of(o)->remarks.items[i];
+        if (remark->advice && !isfinite(remark_value(o, i)))
+            return wf_fail(err, "%s is not finite at step %" PRId64 ", so no weight has moved; %s",
+                           remark->name, o->step, remark->advice);
+    }
+    const double loss = scalar(o, WF_OUTPUT_LOSS);
+    const double norm = scalar(o, WF_OUTPUT_GRAD_NORM);
+    return isfinite(loss + norm) ||
+           wf_trainer_diverged(o->t, o->step, isfinite(loss) ? "the gradient" : "the loss",
+                               isfinite(loss) ? norm : loss, err);
 }
 
 bool wf_trainer_rehearse(void *trainer, wf_device *device, int64_t turn, wf_error *err)
 {
     wf_trainer *t = trainer;
-    const int64_t step = t->run->step + turn + 1;
-    outcome o = {t, device, NULL, step, wf_schedule_rate(&t->schedule, (double)(step - 1))};
+    outcome o = {t, device, t->run->step + turn + 1};
     if (!compute(&o, err))
         return false;
-    return isfinite(scalar(&o, WF_OUTPUT_LOSS) + scalar(&o, WF_OUTPUT_GRAD_NORM)) ||
+    return check_finite(&o, err) ||
            wf_fail(err,
                    "training diverges at step %" PRId64 ", and such a step leaves out the "
                    "optimizer; time it with a lower learning_rate",
-                   step);
+                   o.step);
 }
 
 wf_step_result wf_trainer_step(void *trainer, wf_device *device, int64_t step, wf_error *err)
 {
     wf_trainer *t = trainer;
     const bool leads = wf_device_leads(device);
-    outcome o = {t, device, NULL, step, wf_schedule_rate(&t->schedule, (double)(step - 1))};
+    outcome o = {t, device, step};
     if (!compute(&o, err) ||
         (leads && !(wf_dataset_check_intact(t->data, err) && log_step(&o, err))))
         return WF_STEP_FAILED;
-
-    const double loss = scalar(&o, WF_OUTPUT_LOSS);
-    const double norm = scalar(&o, WF_OUTPUT_GRAD_NORM);
-    if (!isfinite(loss + norm)) {
-        wf_trainer_diverged(t, step, isfinite(loss) ? "the gradient" : "the loss",
-                            isfinite(loss) ? norm : loss, err);
+    if (!check_finite(&o, err))
         return WF_STEP_REFUSED;
-    }
     return !leads || show_progress(&o, err) ? WF_STEP_DONE : WF_STEP_FAILED;
 }

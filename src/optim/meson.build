@@ -4,7 +4,9 @@ core_sources += files(
   'kfac/choice.c',
   'mimic.c',
   'optimizer.c',
+  'rhythm.c',
   'schedule.c',
   'schedule_factors.c',
   'settings.c',
+  'update.c',
 )

@@ -36,10 +36,7 @@ wf_value *wf_step_slot(const wf_stepping *s, const char *kind, const wf_value *w
 
 wf_value *wf_step_assign(const wf_stepping *s, wf_value *variable, wf_value *value)
 {
-    wf_error err;
-    if (!wf_list_add(&s->update->writes, ((wf_write){variable, value}), &err))
-        wf_graph_reject(s->g, &err);
-    return value;
+    return wf_writes_add(s->g, &s->update->writes, variable, value);
 }
 
 static void step_sgd(const wf_stepping *s, wf_value *weight, wf_value *gradient, double decay)
@@ -151,9 +148,16 @@ static void update_weights(wf_stepping *s, wf_value *const *weights, wf_value **
                            decouples ? decay_of(s->config, weights[i]) : 0);
 }
 
-void wf_optimizer_update(wf_graph *g, const wf_config *config, wf_value *const *weights,
-                         wf_value *const *gradients, int count, wf_update *update)
+wf_rhythm wf_optimizer_rhythm(const wf_config *config)
 {
+    (void)config;
+    return (wf_rhythm){0};
+}
+
+void wf_optimizer_update(wf_graph *g, const wf_objective *objective,
+                         wf_update updates[WF_OCCASIONS])
+{
+    const int count = objective->count;
     wf_error err;
     if (count == 0)
         wf_graph_fail(g, "the model has no weights to train");
@@ -164,9 +168,9 @@ void wf_optimizer_update(wf_graph *g, const wf_config *config, wf_value *const *
         wf_graph_reject(g, &err);
         return;
     }
-    memcpy(own, gradients, (size_t)count * sizeof *own);
+    memcpy(own, objective->gradients, (size_t)count * sizeof *own);
     const char *scope = wf_graph_scope(g, "optimizer");
-    update_weights(&(wf_stepping){g, config, update}, weights, own, count);
+    update_weights(&(wf_stepping){g, objective->config, updates}, objective->weights, own, count);
     wf_graph_scope(g, scope);
     free(own);
 }

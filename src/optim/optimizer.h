@@ -3,10 +3,10 @@
 #ifndef WF_OPTIM_OPTIMIZER_H
 #define WF_OPTIM_OPTIMIZER_H
 
-#include "src/base/memory.h"
+#include "src/optim/rhythm.h"
+#include "src/optim/update.h"
 #include "src/run/config.h"
 #include "src/run/recorder.h"
-#include "src/shard/request.h"
 
 extern const wf_settings wf_optimizer_settings;
 
@@ -27,15 +27,22 @@ bool wf_mimic_adam_with_adafactor(wf_config *config, wf_error *err);
 #define WF_OPTIMIZER_RATE "optimizer/learning_rate"
 #define WF_OPTIMIZER_STEP "optimizer/step"
 
-/* Start from {0}, and free writes.items. */
+/* What an optimizer is given. */
 typedef struct {
-    WF_LIST(wf_write) writes; /* the new weights and state */
-    wf_value *grad_norm;      /* over all the weights, before clipping */
-} wf_update;
+    const wf_config *config;
+    wf_value *const *weights;
+    wf_value *const *gradients; /* over all the batches of a step */
+    int count;
+    /* Only an optimizer that looks at the model needs the rest. */
+    wf_value *loss;      /* of one batch: a scalar */
+    wf_value *step_loss; /* over all of them */
+    wf_batches batches;
+} wf_objective;
 
-/* Builds one step of the config's optimizer, with its clipping and weight decay. Errors go to the
- * graph. */
-void wf_optimizer_update(wf_graph *g, const wf_config *config, wf_value *const *weights,
-                         wf_value *const *gradients, int count, wf_update *update);
+wf_rhythm wf_optimizer_rhythm(const wf_config *config);
+/* Builds a step of the config's optimizer, with its clipping and weight decay, for each occasion
+ * that its rhythm has. Errors go to the graph. */
+void wf_optimizer_update(wf_graph *g, const wf_objective *objective,
+                         wf_update updates[WF_OCCASIONS]);
 
 #endif

@@ -1,7 +1,5 @@
 #include "tests/support/stepping.h"
 
-#include <stdlib.h>
-
 #include "src/graph/build.h"
 #include "src/optim/optimizer.h"
 
@@ -27,16 +25,16 @@ stepped_tensors stepping_start(const wf_config *config, const wf_tensor *initial
                            wf_variable(g, "bias", wf_constant(g, start), true)};
     wf_value *gradients[] = {wf_input(g, "weight_gradient", dtype, shape),
                              wf_input(g, "bias_gradient", dtype, shape)};
-    wf_update update = {0};
-    wf_optimizer_update(g, config, weights, gradients, WF_COUNT(weights), &update);
-    const wf_request request = {g, &update.grad_norm, 1, .writes = update.writes.items,
-                                .write_count = (int)update.writes.count};
+    wf_update updates[WF_OCCASIONS] = {0};
+    wf_optimizer_update(g, &(wf_objective){config, weights, gradients, WF_COUNT(weights)}, updates);
+    const wf_request request = {g, &updates->grad_norm, 1, .writes = updates->writes.items,
+                                .write_count = (int)updates->writes.count};
     wf_sharding sharding;
     assert_ok(wf_sharding_parse(&sharding, mesh, layout, &err), err);
     s.engine = wf_engine_new(&sharding, 1, &err);
     s.update = s.engine ? wf_engine_load(s.engine, &request, &err) : NULL;
     assert_ok(s.update && wf_engine_initialize(s.engine, g, 0, &err), err);
-    free(update.writes.items);
+    wf_update_clear(updates);
     wf_tensor_unref(start);
     wf_graph_free(g);
     return s;

@@ -205,6 +205,11 @@ const char *wf_json_string(const json_t *object, const char *key)
     return string ? string : "";
 }
 
+double wf_json_real(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
 int64_t wf_json_integer(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);

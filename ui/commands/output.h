@@ -44,6 +44,7 @@ bool wf_json_put(json_t *object, const char *key, json_t *value);
 /* A member of an object, or "" or 0 if it has no such member of that type. */
 const char *wf_json_string(const json_t *object, const char *key);
 int64_t wf_json_integer(const json_t *object, const char *key);
+double wf_json_real(const json_t *object, const char *key);
 
 /* Columns of text. Start from {0}, add the columns, then the cells row by row. */
 typedef struct {

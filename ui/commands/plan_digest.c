@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/base/names.h"
+#include "src/engine/plan.h"
 #include "ui/commands/output.h"
 
 #define GRADIENT "gradient of "
@@ -47,8 +48,8 @@ static void fold(json_t *list, json_t *row)
         json_t *earlier = json_array_get(list, i);
         if (!alike(earlier, row))
             continue;
-        const int64_t times = wf_json_integer(earlier, "times") + wf_json_integer(row, "times");
-        json_object_set_new(earlier, "times", json_integer(times));
+        const double times = wf_json_real(earlier, "times") + wf_json_real(row, "times");
+        json_object_set_new(earlier, "times", wf_times_json(times));
         if (!same_member(earlier, row, "name"))
             json_object_set_new(
                 earlier, "name",

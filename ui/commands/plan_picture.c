@@ -146,7 +146,7 @@ static void add_collectives(wf_plot *plot, const json_t *collectives)
         add_text(&r, wf_json_string(c, "how"));
         add_text(&r, wf_json_string(c, "name"));
         add_text(&r, wf_json_string(c, "why"));
-        add_text(&r, wf_format("%" PRId64, wf_json_integer(c, "times")).text);
+        add_text(&r, wf_format("%.6g", wf_json_real(c, "times")).text);
         add_gauge(&r, wf_format_sending(c), 0, share_of(collectives, c, "sent_bytes"), SIZE_COLOR);
         finish(&r, plot);
     }

@@ -210,7 +210,7 @@ static void add_collectives_like(wf_grid *grid, const json_t *collectives, const
         const json_t *c = json_array_get(collectives, i);
         if (!wf_same(wf_json_string(c, "how"), how))
             continue;
-        wf_grid_cell(grid, "%3" PRId64 " x", wf_json_integer(c, "times"));
+        wf_grid_cell(grid, "%3.6g x", wf_json_real(c, "times"));
         wf_grid_cell(grid, "%9s", wf_format_sending(c).text);
         const char *name = wf_json_string(c, "name");
         const char *why = wf_json_string(c, "why");
