@@ -50,4 +50,5 @@ core_sources += files(
   'save.c',
   'shape.c',
   'tensor.c',
+  'variables.c',
 )

@@ -9,18 +9,59 @@
 
 #define LONGEST_TIMESCALE 10000.0
 
+wf_value *wf_nn_variable(wf_graph *g, const char *name, wf_value *initial, bool trainable)
+{
+    wf_value *known = wf_graph_variable(g, name);
+    if (!known || !initial)
+        return wf_variable(g, name, initial, trainable);
+    if (wf_shape_equal(&known->shape, &initial->shape) && wf_value_is_trainable(known) == trainable)
+        return known;
+    return wf_graph_fail(g,
+                         "'%s' is a %s %s since %s, but here it would be a %s %s; a name that is "
+                         "used twice shares its weights, so choose another",
+                         name, wf_value_is_trainable(known) ? "weight" : "state",
+                         wf_shape_text(&known->shape).text, known->node->scope,
+                         trainable ? "weight" : "state", wf_shape_text(&initial->shape).text);
+}
+
+static wf_phrase update_name(const wf_value *state)
+{
+    return wf_format("update/%s", wf_value_name(state));
+}
+
+void wf_nn_update(wf_graph *g, wf_value *state, wf_value *next)
+{
+    if (!state || !next)
+        return;
+    g = wf_graph_outermost(g);
+    if (next->node->graph != g)
+        wf_graph_fail(g, "the state '%s' cannot be updated inside a scan; do that after it",
+                      wf_value_name(state));
+    else if (!wf_shape_covers(&state->shape, &next->shape))
+        wf_graph_fail(g, "the state '%s' is %s, but its next value is %s", wf_value_name(state),
+                      wf_shape_text(&state->shape).text, wf_shape_text(&next->shape).text);
+    next = wf_broadcast(g, wf_cast(g, next, state->dtype), &state->shape);
+    wf_graph_export(g, update_name(state).text, next);
+}
+
+wf_value *wf_nn_latest(wf_graph *g, wf_value *state)
+{
+    wf_value *next = state ? wf_graph_exported(wf_graph_outermost(g), update_name(state).text) : NULL;
+    return next ? next : state;
+}
+
 wf_value *wf_nn_random_weight(wf_graph *g, const char *layer, const char *part,
                               const wf_shape *shape, double deviation)
 {
     const wf_phrase name = wf_format("%s/%s", layer, part);
-    return wf_variable(g, name.text, wf_scale(g, wf_normal(g, name.text, shape), deviation), true);
+    return wf_nn_variable(g, name.text, wf_scale(g, wf_normal(g, name.text, shape), deviation), true);
 }
 
 wf_value *wf_nn_filled_weight(wf_graph *g, const char *layer, const char *part,
                               const wf_shape *shape, double value)
 {
     const wf_phrase name = wf_format("%s/%s", layer, part);
-    return wf_variable(g, name.text, wf_fill(g, wf_graph_real(g), shape, value), true);
+    return wf_nn_variable(g, name.text, wf_fill(g, wf_graph_real(g), shape, value), true);
 }
 
 /* The named dimensions of `x`. False once building has failed. */
@@ -45,24 +86,69 @@ wf_value *wf_nn_dense_weight(wf_graph *g, const char *layer, const wf_shape *sha
     if (!spec->glorot) {
         wf_value *draws =
             wf_truncated_normal_draw(g, name.text, shape, wf_scalar(g, -2), wf_scalar(g, 2));
-        return wf_variable(g, name.text, wf_scale(g, draws, deviation), true);
+        return wf_nn_variable(g, name.text, wf_scale(g, draws, deviation), true);
     }
     const double limit = spec->gain * sqrt(6 / (fan_in + (double)wf_shape_count(spec->to)));
     wf_value *centred = wf_offset(g, wf_uniform(g, name.text, shape), -0.5);
-    return wf_variable(g, name.text, wf_scale(g, centred, 2 * limit), true);
+    return wf_nn_variable(g, name.text, wf_scale(g, centred, 2 * limit), true);
+}
+
+/* The dimensions `from` as the layer's weight has them. */
+static wf_shape weight_inputs(wf_graph *g, const char *layer, wf_shape from, const wf_shape *to)
+{
+    const wf_value *known = wf_graph_variable(g, wf_format("%s/weight", layer).text);
+    const bool shares = known && known->shape.rank == from.rank + to->rank;
+    wf_error err = {0};
+    for (int d = 0; d < from.rank; d++) {
+        const char *name = from.dims[d].name;
+        if (shares && known->shape.dims[d].size == from.dims[d].size)
+            name = known->shape.dims[d].name;
+        else if (wf_shape_find(to, name) >= 0)
+            name = wf_intern(wf_format("%s_in", name).text, &err);
+        if (name)
+            from.dims[d].name = name;
+        else
+            wf_graph_reject(g, &err);
+    }
+    return from;
+}
+
+static bool check_new(wf_graph *g, const wf_value *x, const wf_dense_spec *spec)
+{
+    const wf_shape kept = wf_shape_without(&x->shape, spec->from);
+    const wf_shape clash = wf_shape_common(spec->to, &kept);
+    if (clash.rank > 0)
+        wf_graph_fail(g, "its input %s keeps the dimension '%s', so the new one needs another name",
+                      wf_shape_text(&x->shape).text, clash.dims[0].name);
+    return clash.rank == 0;
 }
 
 wf_value *wf_nn_dense(wf_graph *g, const char *name, wf_value *x, const wf_dense_spec *spec)
 {
-    wf_shape shape;
-    wf_error err;
-    if (!pick_dims(g, x, spec->from, &shape))
+    wf_shape from;
+    if (!pick_dims(g, x, spec->from, &from) || !check_new(g, x, spec))
         return NULL;
-    const double fan_in = (double)wf_shape_count(&shape);
+    wf_shape shape = weight_inputs(g, name, from, spec->to);
+    const wf_names summed = wf_shape_names(&shape);
+    if (!wf_shape_equal(&shape, &from))
+        x = wf_rename(g, x, spec->from, &summed);
+    wf_error err;
     if (!wf_shape_extend(&shape, spec->to, &err))
         return wf_graph_reject(g, &err);
-    x = wf_dot(g, x, wf_nn_dense_weight(g, name, &shape, fan_in, spec), spec->from);
+    const double fan_in = (double)wf_shape_count(&from);
+    x = wf_dot(g, x, wf_nn_dense_weight(g, name, &shape, fan_in, spec), &summed);
     return spec->bias ? wf_add(g, x, wf_nn_filled_weight(g, name, "bias", spec->to, 0)) : x;
+}
+
+wf_value *wf_nn_look_up(wf_graph *g, wf_value *table, wf_value *ids)
+{
+    if (!table || !ids)
+        return NULL;
+    const wf_shape clash = wf_shape_common(&table->shape, &ids->shape);
+    if (clash.rank > 0)
+        return wf_graph_fail(g, "the ids %s have the dimension '%s', so the table needs another name",
+                             wf_shape_text(&ids->shape).text, clash.dims[0].name);
+    return wf_gather(g, table, ids, table->shape.dims[0].name);
 }
 
 /* Each feature is worked out from its own number, so `width` may be split. */
@@ -101,6 +187,11 @@ wf_value *wf_nn_rms_norm(wf_graph *g, const char *name, wf_value *x, const char 
 wf_value *wf_nn_dropout(wf_graph *g, const char *name, wf_value *x, double rate)
 {
     return wf_dropout(g, x, wf_format("%s/dropout", name).text, rate);
+}
+
+wf_value *wf_nn_gumbel(wf_graph *g, const char *site, const wf_shape *shape)
+{
+    return wf_neg(g, wf_log(g, wf_neg(g, wf_log(g, wf_uniform(g, site, shape)))));
 }
 
 wf_token_loss wf_nn_token_loss(wf_graph *g, wf_value *logits, wf_value *labels,

@@ -5,6 +5,14 @@
 #define WF_NN_LAYERS_H
 
 #include "src/graph/build.h"
+#include "src/graph/variables.h"
+
+/* As wf_variable, but if there is one of that name and shape, it stays as it is. */
+wf_value *wf_nn_variable(wf_graph *g, const char *name, wf_value *initial, bool trainable);
+/* Exports "update/NAME": the value of a state after this step, broadcast to its shape. */
+void wf_nn_update(wf_graph *g, wf_value *state, wf_value *next);
+/* That value if there is one, and else the state: what a layer that is used again goes on from. */
+wf_value *wf_nn_latest(wf_graph *g, wf_value *state);
 
 /* The trainable variable "layer/part", drawn from N(0, deviation^2) or filled with `value`. */
 wf_value *wf_nn_random_weight(wf_graph *g, const char *layer, const char *part,
@@ -24,8 +32,11 @@ typedef struct {
 /* "layer/weight" as such a dense layer starts it. `shape` may hold several such matrices. */
 wf_value *wf_nn_dense_weight(wf_graph *g, const char *layer, const wf_shape *shape, double fan_in,
                              const wf_dense_spec *spec);
-/* x times "name/weight" [from..., to...], plus "name/bias" [to...]. */
+/* x times "name/weight" [from..., to...], plus "name/bias" [to...]. A dimension that is both summed
+ * and made is "NAME_in" as the former. If the weight exists, `from` need only have its sizes. */
 wf_value *wf_nn_dense(wf_graph *g, const char *name, wf_value *x, const wf_dense_spec *spec);
+/* The rows of `table` [ids, features...] that the int32 `ids` name. */
+wf_value *wf_nn_look_up(wf_graph *g, wf_value *table, wf_value *ids);
 /* Sines of the real `positions` in the first half of `width`, and cosines in the second, with
  * wavelengths from 2 pi to 10,000 times that. An odd width ends in a zero. */
 wf_value *wf_nn_timing_signal(wf_graph *g, wf_value *positions, wf_dim width);
@@ -36,6 +47,8 @@ wf_value *wf_nn_rms_norm(wf_graph *g, const char *name, wf_value *x, const char 
                          double epsilon);
 /* Zeroes each element with probability `rate`, and scales the rest to keep the mean. */
 wf_value *wf_nn_dropout(wf_graph *g, const char *name, wf_value *x, double rate);
+/* Standard Gumbel draws, as wf_uniform makes its own. */
+wf_value *wf_nn_gumbel(wf_graph *g, const char *site, const wf_shape *shape);
 
 typedef struct {
     const char *vocab;

@@ -1,5 +1,6 @@
 core_sources += files(
   'attention.c',
+  'batch_norm.c',
   'averages.c',
   'bottleneck.c',
   'digits.c',
@@ -10,6 +11,7 @@ core_sources += files(
   'layers.c',
   'local_attention.c',
   'logistic_mixture.c',
+  'losses.c',
   'quantizer.c',
   'router.c',
   'router_capacity.c',

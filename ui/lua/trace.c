@@ -277,6 +277,9 @@ wf_value *wf_lua_check_value(lua_State *L, wf_graph *g, int index)
     if (x && !x->tensor)
         return traced_value(L, x, tracing_of(L, g));
     wf_value *constant = x ? wf_constant(g, x->tensor) : wf_scalar(g, lua_tonumber(L, index));
+    /* Tensors at the prompt are float64, and must not widen a network that is not. */
+    if (constant && constant->dtype == WF_FLOAT64)
+        constant = wf_cast(g, constant, wf_graph_real(g));
     wf_lua_check_graph(L, g);
     return constant;
 }

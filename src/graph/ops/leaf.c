@@ -1,6 +1,7 @@
 /* Ops that read no other value. Lowering itself provides inputs, variables and constants. */
 #include "src/graph/build.h"
 #include "src/graph/ops/rows.h"
+#include "src/graph/variables.h"
 
 enum { INPUT_NAME, INPUT_DTYPE, INPUT_SHAPE };
 
@@ -60,7 +61,8 @@ const wf_op wf_op_variable = {
 wf_value *wf_variable(wf_graph *g, const char *name, wf_value *initial, bool trainable)
 {
     const wf_attr attrs[] = {{.name = name}, {.integer = trainable}};
-    return wf_apply(g, &wf_op_variable, &initial, 1, attrs);
+    initial = wf_graph_lift(initial);
+    return wf_apply(wf_graph_outermost(g), &wf_op_variable, &initial, 1, attrs);
 }
 
 bool wf_value_is_input(const wf_value *x)
