@@ -78,7 +78,7 @@ static bool make_quantizer(wf_graph *g, const char *name, const wf_shape *others
         if (check_options(&spec->options, q->entry.size, &err))
             return true;
     }
-    wf_graph_fail(g, "the bottleneck '%s': %s", name, err.message);
+    wf_graph_fail(g, "%s", err.message);
     return false;
 }
 
@@ -132,7 +132,7 @@ wf_bottleneck wf_nn_bottleneck(wf_graph *g, const char *name, wf_value *x,
         return b;
     const wf_shape others = wf_shape_without(&x->shape, WF_NAMES(spec->width.name));
     if (spec->real && !wf_shape_covers(&others, &spec->real->shape))
-        wf_graph_fail(g, "the bottleneck '%s': the mask is %s, but must lie within %s", name,
+        wf_graph_fail(g, "the mask is %s, but must lie within %s",
                       wf_shape_text(&spec->real->shape).text, wf_shape_text(&others).text);
     if (!make_quantizer(g, name, &others, spec, &q))
         return b;

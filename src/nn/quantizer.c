@@ -19,7 +19,7 @@ static wf_shape with_last(wf_graph *g, wf_shape shape, wf_dim dim)
 static wf_value *variable_of(wf_graph *g, const wf_quantizer *q, const char *part,
                              wf_value *initial)
 {
-    return wf_variable(g, wf_format("%s/%s", q->name, part).text, initial, !q->options.ema);
+    return wf_nn_variable(g, wf_format("%s/%s", q->name, part).text, initial, !q->options.ema);
 }
 
 /* Counts are smoothed as if over all the joint codes of the books, as Tensor2Tensor has it, unless
@@ -139,13 +139,12 @@ static wf_value *pull(wf_graph *g, const wf_quantizer *q, wf_value *moved, wf_va
                         wf_sum(g, q->real, NULL));
 }
 
+/* However often a codebook is used in a step, it decays once. */
 static void follow(wf_graph *g, wf_value *state, wf_value *fresh, double decay)
 {
-    const wf_phrase name = wf_format("update/%s", wf_value_name(state));
-    wf_value *earlier = wf_graph_exported(g, name.text);
-    wf_value *next = earlier ? wf_add(g, earlier, wf_scale(g, fresh, 1 - decay))
-                             : wf_moving_average(g, state, fresh, decay);
-    wf_graph_export(g, name.text, wf_broadcast(g, next, &state->shape));
+    wf_value *latest = wf_nn_latest(g, state);
+    wf_value *kept = latest == state ? wf_scale(g, state, decay) : latest;
+    wf_nn_update(g, state, wf_add(g, kept, wf_scale(g, fresh, 1 - decay)));
 }
 
 wf_quantized wf_nn_quantize(wf_graph *g, const wf_quantizer *q, const wf_codebook *book,

@@ -149,7 +149,7 @@ static void a_code_of_31_bits_embeds_as_its_value_to_the_bit(void **state)
     wf_graph_free(g);
 }
 
-static void unsound_sizes_are_refused_by_the_layer_s_name(void **state)
+static void unsound_sizes_are_refused(void **state)
 {
     wf_graph *g = *state;
     wf_value *x = wf_normal(g, "x", WF_SHAPE({"batch", 2}, {"d", 6}));
@@ -157,15 +157,11 @@ static void unsound_sizes_are_refused_by_the_layer_s_name(void **state)
         wf_bottleneck_spec spec;
         const char *message;
     } cases[] = {
-        {{{"d", 6}, 32, 2}, "the bottleneck 'vq': bits is 32, but must be from 1 to 31"},
-        {{{"d", 6}, 4, 3},
-         "the bottleneck 'vq': blocks is 3, but must divide both the 4 bits and the 6 entries of "
-         "'d'"},
-        {{{"d", 6}, 4, 4},
-         "the bottleneck 'vq': blocks is 4, but must divide both the 4 bits and the 6 entries of "
-         "'d'"},
+        {{{"d", 6}, 32, 2}, "bits is 32, but must be from 1 to 31"},
+        {{{"d", 6}, 4, 3}, "blocks is 3, but must divide both the 4 bits and the 6 entries of 'd'"},
+        {{{"d", 6}, 4, 4}, "blocks is 4, but must divide both the 4 bits and the 6 entries of 'd'"},
         {{{"d", 6}, 2, 1, .options.nearest = 5},
-         "the bottleneck 'vq': random_top_k is 5, but must be from 1 to a block's 4 entries"},
+         "random_top_k is 5, but must be from 1 to a block's 4 entries"},
     };
     for (int i = 0; i < WF_COUNT(cases); i++)
         assert_refused(g, wf_nn_bottleneck(g, "vq", x, &cases[i].spec).value, cases[i].message);
@@ -205,7 +201,7 @@ int main(void)
         GRAPH_TEST(with_soft_em_the_averages_follow_the_shares_of_the_draws),
         GRAPH_TEST(a_new_average_keeps_its_unused_entries_in_place),
         cmocka_unit_test(a_code_of_31_bits_embeds_as_its_value_to_the_bit),
-        GRAPH_TEST(unsound_sizes_are_refused_by_the_layer_s_name),
+        GRAPH_TEST(unsound_sizes_are_refused),
         GRAPH_TEST(digits_are_cut_towards_zero_and_must_fit),
         GRAPH_TEST(sinkhorn_takes_forbidden_pairs_but_only_squares),
     };

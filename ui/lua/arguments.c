@@ -263,6 +263,14 @@ wf_shape wf_lua_check_shape(lua_State *L, int index)
     return shape;
 }
 
+wf_dim wf_lua_check_new_dim(lua_State *L, int index)
+{
+    const wf_shape shape = wf_lua_check_shape(L, index);
+    if (shape.rank != 1)
+        wf_lua_expected(L, index, "one dimension and its size, as in {i = 5}");
+    return shape.dims[0];
+}
+
 /* Options */
 
 static void check_option_names(lua_State *L, int table, const wf_lua_option *options, int count)

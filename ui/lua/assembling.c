@@ -11,11 +11,9 @@
 
 static wf_dim check_one_size(lua_State *L, int index)
 {
-    const wf_shape shape = wf_lua_check_shape(L, index);
-    if (shape.rank != 1)
-        wf_lua_expected(L, index, "one dimension and its size, as in {i = 5}");
+    const wf_dim dim = wf_lua_check_new_dim(L, index);
     wf_lua_check_at_most(L, index);
-    return shape.dims[0];
+    return dim;
 }
 
 static int l_positions(lua_State *L)

@@ -107,6 +107,8 @@ double wf_lua_check_real(lua_State *L, int index);
 wf_names wf_lua_check_names(lua_State *L, int first);
 /* From {school = 8, sex = {"f", "m"}}, in the order of the names; or from column:levels(). */
 wf_shape wf_lua_check_shape(lua_State *L, int index);
+/* The same, of exactly one dimension. */
+wf_dim wf_lua_check_new_dim(lua_State *L, int index);
 /* Whether the value is a table whose keys are exactly 1 to its length. */
 bool wf_lua_is_list(lua_State *L, int index);
 /* Pushes the sorted list of a table's keys, which must all be strings, and returns its length. */

@@ -5,6 +5,7 @@ ui_sources += files(
   'arranging.c',
   'assembling.c',
   'assets.c',
+  'bottlenecks.c',
   'checking.c',
   'colors.c',
   'config.c',

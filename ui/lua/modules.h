@@ -17,6 +17,7 @@ void wf_lua_open_network_words(lua_State *L);
 void wf_lua_open_layers(lua_State *L);
 void wf_lua_open_losses(lua_State *L);
 void wf_lua_open_moe(lua_State *L);
+void wf_lua_open_bottlenecks(lua_State *L);
 void wf_lua_open_devices(lua_State *L);
 void wf_lua_open_shards(lua_State *L);
 void wf_lua_open_json(lua_State *L);

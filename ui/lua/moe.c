@@ -145,20 +145,12 @@ static int l_map_truncated(lua_State *L)
     return wf_lua_end_op(L, g, wf_nn_empty_slots(g, &t, slots));
 }
 
-static wf_dim check_new_dim(lua_State *L, int index)
-{
-    const wf_shape shape = wf_lua_check_shape(L, index);
-    if (shape.rank != 1)
-        wf_lua_expected(L, index, "one dimension and its size, as in {i = 5}");
-    return shape.dims[0];
-}
-
 static int l_map_ids(lua_State *L)
 {
     wf_lua_check_operand(L, 1, NULL);
     wf_lua_check_operand(L, 2, NULL);
-    const wf_dim sequences = check_new_dim(L, 3);
-    const wf_dim length = check_new_dim(L, 4);
+    const wf_dim sequences = wf_lua_check_new_dim(L, 3);
+    const wf_dim length = wf_lua_check_new_dim(L, 4);
     check_function(L, 5, "a function of (batch, real)");
     wf_graph *g = wf_lua_begin_op(L);
     wf_sequences s = wf_nn_sequences(g, wf_lua_check_value(L, g, 2), sequences, length);
