@@ -26,7 +26,12 @@ typedef struct {
 wf_value *wf_convolution(wf_graph *g, wf_value *image, wf_value *filter,
                          const wf_convolution_spec *spec);
 
-/* The transpose, from a response to an image, whose sides are
+/* Each channel by itself: the filter's last dimension numbers several for each, and the response
+ * ends in [in, out]. */
+wf_value *wf_depthwise_convolution(wf_graph *g, wf_value *image, wf_value *filter,
+                                   const wf_convolution_spec *spec);
+
+/* The transpose of wf_convolution, from a response to an image, whose sides are
  * (side - 1) stride + window - 2 padding. */
 wf_value *wf_convolution_transposed(wf_graph *g, wf_value *response, wf_value *filter,
                                     const wf_convolution_spec *spec);

@@ -22,6 +22,7 @@ core_sources += files(
   'ops/contract.c',
   'ops/convolution.c',
   'ops/cross_entropy.c',
+  'ops/depthwise.c',
   'ops/functions.c',
   'ops/fused.c',
   'ops/gather.c',

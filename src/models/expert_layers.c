@@ -161,7 +161,7 @@ wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *
     if (!x)
         return NULL;
     const wf_phrase router_name = wf_format("%s/router", name);
-    layer l = {layers, g, wf_format("%.*s", (int)strcspn(name, "/"), name),
+    layer l = {layers, g, wf_format("%.*s", (int)(strrchr(name, '/') - name), name),
                wf_config_router(config),
                wf_config_router_spec(config, layers->training, site->causal)};
     l.spec.name = router_name.text;
@@ -187,7 +187,8 @@ wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *
     return d->residual ? wf_add(g, y, d->residual) : y;
 }
 
-wf_value *wf_expert_loss(const wf_expert_layers *layers, wf_value *task_loss)
+/* Adds the weighted terms to `loss`, which may be NULL. */
+static wf_value *add_terms(const wf_expert_layers *layers, wf_value *loss, bool logs)
 {
     wf_graph *g = layers->g;
     const struct {
@@ -198,15 +199,26 @@ wf_value *wf_expert_loss(const wf_expert_layers *layers, wf_value *task_loss)
         {"metric/balance_loss", "moe_loss_coef", layers->balance_loss},
         {"metric/z_loss", "z_loss_coef", layers->z_loss},
     };
-    if (wf_has_experts(layers->config))
-        wf_graph_export(g, "metric/cross_entropy", task_loss);
-    wf_value *loss = task_loss;
     for (int i = 0; i < WF_COUNT(terms); i++) {
         if (!terms[i].value)
             continue;
-        const double weight = wf_config_real(layers->config, terms[i].weight);
-        wf_graph_export(g, terms[i].metric, terms[i].value);
-        loss = wf_add(g, loss, wf_scale(g, terms[i].value, weight));
+        wf_value *term =
+            wf_scale(g, terms[i].value, wf_config_real(layers->config, terms[i].weight));
+        if (logs)
+            wf_graph_export(g, terms[i].metric, terms[i].value);
+        loss = loss ? wf_add(g, loss, term) : term;
     }
     return loss;
+}
+
+wf_value *wf_expert_loss(const wf_expert_layers *layers, wf_value *task_loss)
+{
+    if (wf_has_experts(layers->config))
+        wf_graph_export(layers->g, "metric/cross_entropy", task_loss);
+    return add_terms(layers, task_loss, true);
+}
+
+wf_value *wf_expert_penalty(const wf_expert_layers *layers)
+{
+    return add_terms(layers, NULL, false);
 }

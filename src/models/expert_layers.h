@@ -31,5 +31,7 @@ wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *
 /* In training: the scalar `task_loss` plus the layers' weighted auxiliary losses. It exports each
  * as a metric, and `task_loss` as "metric/cross_entropy". */
 wf_value *wf_expert_loss(const wf_expert_layers *layers, wf_value *task_loss);
+/* Only those weighted losses, or NULL if there are none. It exports nothing. */
+wf_value *wf_expert_penalty(const wf_expert_layers *layers);
 
 #endif

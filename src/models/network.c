@@ -104,7 +104,8 @@ const char *wf_network_name(wf_network *net, const char *name)
     const wf_phrase full =
         whole ? wf_format("%s", name + (name[0] == '/')) : wf_format("%s/%s", net->scope, name);
     if (strlen(full.text) > LONGEST_NAME)
-        wf_graph_fail(net->g, "the name '%.40s...' is too long; with its scopes it may have %d bytes",
+        wf_graph_fail(net->g,
+                      "the name '%.40s...' is too long; with its scopes it may have %d bytes",
                       full.text, LONGEST_NAME);
     else if (!full.text[0] || full.text[0] == '/' || strstr(full.text, "//") ||
              wf_ends_with(full.text, "/"))

@@ -62,10 +62,10 @@ void wf_network_start_at(wf_network *net, wf_value *variable, wf_value *initial)
 
 /* A term of the task's loss. If it has a name, it is logged too. */
 void wf_network_task_loss(wf_network *net, const char *name, wf_value *loss);
-/* A term that training adds and logs, and that eval/loss leaves out. */
+/* A term that training adds, likewise, and that eval/loss leaves out. */
 void wf_network_extra_loss(wf_network *net, const char *name, wf_value *loss);
-/* Says that `loss` [batch] is a sum over `units` [batch] real positions, divided by the batch's mean
- * of those. If it is the whole of the task's loss, batches then count by their units. */
+/* Says that `loss` [batch] is a sum over `units` [batch] real positions, divided by the batch's
+ * mean of those. If it is the whole of the task's loss, batches then count by their units. */
 void wf_network_note_units(wf_network *net, wf_value *loss, wf_value *units);
 /* Logs the mean of `x`, whatever its shape. */
 void wf_network_log(wf_network *net, const char *name, wf_value *x);

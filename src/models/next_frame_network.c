@@ -1,6 +1,7 @@
 /* The body of the frame predictor: convolutions that halve the frame and then double it again. */
 #include "src/graph/formulas.h"
 #include "src/models/next_frame_parts.h"
+#include "src/nn/convolution.h"
 #include "src/nn/image.h"
 
 #define HIDDEN WF_FRAME_FEATURES
@@ -22,6 +23,12 @@ static wf_value *dense(wf_graph *g, const char *layer, wf_value *x, const wf_nam
 {
     return wf_nn_dense(g, layer, x,
                        &(wf_dense_spec){from, WF_SHAPE(to), .bias = true, .gain = WF_FRAME_GAIN});
+}
+
+static wf_nn_convolution_spec convolution(int64_t window, int64_t stride, wf_dim to)
+{
+    return (wf_nn_convolution_spec){wf_image_window(window, stride, 1), HIDDEN, to, .bias = true,
+                                    .gain = WF_FRAME_GAIN};
 }
 
 static wf_value *add_position(wf_graph *g, wf_value *x)
@@ -73,11 +80,8 @@ static wf_value *halve(const wf_frame_turn *turn, int level, wf_value *x)
     wf_graph *g = turn->g;
     const wf_phrase layer = wf_format("down%d", level);
     const int64_t growth = level < setting(turn, "filter_double_steps") ? 2 : 1;
-    const wf_nn_convolution_spec spec = {{HIDDEN, growth * wf_frame_size(x, HIDDEN)},
-                                         .window = 4,
-                                         .stride = 2,
-                                         .padding = 1,
-                                         .gain = WF_FRAME_GAIN};
+    const wf_nn_convolution_spec spec =
+        convolution(4, 2, (wf_dim){HIDDEN, growth * wf_frame_size(x, HIDDEN)});
     wf_graph_scope(g, layer.text);
     x = drop(turn, layer.text, x, "dropout");
     x = pad_to_even(g, pad_to_even(g, x, "height"), "width");
@@ -89,8 +93,7 @@ static wf_value *mix(const wf_frame_turn *turn, int index, wf_value *x)
 {
     wf_graph *g = turn->g;
     const wf_phrase layer = wf_format("middle%d", index);
-    const wf_nn_convolution_spec spec = {channels_of(x), .window = 3, .stride = 1, .padding = 1,
-                                         .gain = WF_FRAME_GAIN};
+    const wf_nn_convolution_spec spec = convolution(3, 1, channels_of(x));
     wf_graph_scope(g, layer.text);
     wf_value *y = drop(turn, layer.text, x, "residual_dropout");
     y = wf_relu(g, wf_nn_convolution(g, layer.text, y, &spec));
@@ -101,12 +104,10 @@ static wf_value *double_up(const wf_frame_turn *turn, int level, wf_value *x, wf
 {
     wf_graph *g = turn->g;
     const wf_phrase layer = wf_format("up%d", level);
-    const wf_nn_convolution_spec spec = {channels_of(skip),  .window = 4,
-                                         .stride = 2,        .padding = 1,
-                                         .transposed = true, .gain = WF_FRAME_GAIN};
+    const wf_nn_convolution_spec spec = convolution(4, 2, channels_of(skip));
     wf_graph_scope(g, layer.text);
     x = gate(turn, layer.text, drop(turn, layer.text, x, "dropout"));
-    x = wf_relu(g, wf_nn_convolution(g, layer.text, x, &spec));
+    x = wf_relu(g, wf_nn_transposed_convolution(g, layer.text, x, &spec));
     x = crop_like(g, crop_like(g, x, skip, "height"), skip, "width");
     return add_position(g, normalize(g, layer.text, wf_add(g, x, skip)));
 }

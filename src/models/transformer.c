@@ -13,7 +13,6 @@
 
 #define WIDTH "d_model"
 #define VOCAB "vocab"
-#define EMBEDDING_DEVIATION 0.3
 /* Small, so that the first predictions are nearly uniform. */
 #define HEAD_GAIN 0.3
 
@@ -97,7 +96,7 @@ static bool scales_rows(const network *net)
 static wf_value *table(const network *net, const char *name)
 {
     const double deviation =
-        scales_rows(net) ? 1 / sqrt((double)net->width.size) : EMBEDDING_DEVIATION;
+        scales_rows(net) ? 1 / sqrt((double)net->width.size) : WF_EMBEDDING_DEVIATION;
     return wf_nn_random_weight(net->g, is_on(net, "tie_embeddings") ? "embedding" : name, "weight",
                                WF_SHAPE(net->vocab, net->width), deviation);
 }
@@ -121,16 +120,9 @@ static wf_value *add_positions(const stack *s, wf_value *x)
     wf_graph *g = net->g;
     if (wf_config_is(net->config, "positions", "rotary"))
         return x;
-    const int64_t length = wf_transformer_length(net->config, s->kind);
-    wf_value *positions = wf_range(g, (wf_dim){s->names->length, length});
-    if (wf_config_is(net->config, "positions", "sinusoidal"))
-        return wf_add(g, x,
-                      wf_nn_timing_signal(g, wf_cast(g, positions, wf_graph_real(g)), net->width));
-    /* Its dimension has a name of its own, so that it keeps its size when the length changes. */
-    const wf_dim rows = {"position", length};
-    wf_value *learned = wf_nn_random_weight(g, s->names->positions, "weight",
-                                            WF_SHAPE(rows, net->width), EMBEDDING_DEVIATION);
-    return wf_add(g, x, wf_gather(g, learned, positions, rows.name));
+    const wf_dim length = {s->names->length, wf_transformer_length(net->config, s->kind)};
+    const bool learned = !wf_config_is(net->config, "positions", "sinusoidal");
+    return wf_add(g, x, wf_nn_positions(g, s->names->positions, length, net->width, learned));
 }
 
 static wf_value *embed(const stack *s)
@@ -191,38 +183,22 @@ static wf_value *attend_to_source(const stack *s, const char *name, wf_value *x)
     return wf_nn_attention(s->net->g, name, &self, s->source, &spec);
 }
 
-static wf_value *swish(wf_graph *g, wf_value *x)
-{
-    return wf_mul(g, x, wf_sigmoid(g, x));
-}
-
-static const struct {
-    const char *name;
-    wf_value *(*apply)(wf_graph *g, wf_value *x);
-    bool gated;
-} activations[] = {
-    {"gelu", wf_gelu},        {"relu", wf_relu},        {"swiglu", swish, true},
-    {"geglu", wf_gelu, true}, {"reglu", wf_relu, true},
-};
-
 static wf_feed_forward_spec feed_forward_spec(const stack *s)
 {
     const network *net = s->net;
-    wf_feed_forward_spec spec = {
+    wf_error err;
+    const wf_activation *activation =
+        wf_activation_named(wf_config_string(net->config, "activation"), &err);
+    return (wf_feed_forward_spec){
         .width = WIDTH,
         .hidden = {"d_ff", setting(net, "d_ff")},
+        .activation = activation->apply,
+        .gated = activation->gated,
         .bias = is_on(net, "use_bias") || is_on(net, "feed_forward_bias"),
         .output_gain = block_gain(s),
         .dropout = rate(net, "feed_forward_dropout"),
         .glorot = starts_glorot(net),
     };
-    for (int i = 0; i < WF_COUNT(activations); i++) {
-        if (wf_config_is(net->config, "activation", activations[i].name)) {
-            spec.activation = activations[i].apply;
-            spec.gated = activations[i].gated;
-        }
-    }
-    return spec;
 }
 
 static wf_value *feed_forward(const stack *s, const char *name, wf_value *x)

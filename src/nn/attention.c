@@ -6,12 +6,13 @@
 
 #define ROTARY_BASE 10000.0
 
-static wf_value *project(wf_graph *g, const char *name, const char *part, wf_value *x,
+static wf_value *project(wf_graph *g, const char *name, const char *part, const wf_sequence *s,
                          const wf_multi_head_spec *spec)
 {
-    const wf_dense_spec dense = {WF_NAMES(spec->width), WF_SHAPE(spec->heads, spec->depth),
-                                 spec->bias, .gain = 1, spec->glorot};
-    return wf_nn_dense(g, wf_format("%s/%s", name, part).text, x, &dense);
+    const wf_dense_spec dense = {WF_NAMES(s->width ? s->width : spec->width),
+                                 WF_SHAPE(spec->heads, spec->depth), spec->bias, .gain = 1,
+                                 spec->glorot};
+    return wf_nn_dense(g, wf_format("%s/%s", name, part).text, s->x, &dense);
 }
 
 static wf_value *turn(wf_graph *g, wf_value *x, const char *length, const wf_multi_head_spec *spec)
@@ -30,9 +31,9 @@ static wf_value *read_heads(wf_graph *g, const char *name, const wf_sequence *fr
     const wf_phrase site = wf_format("%s/map/dropout", name);
     const wf_names *positions = WF_NAMES(to->length);
     const wf_names *keys = WF_NAMES(memory.text);
-    wf_value *q = turn(g, project(g, name, "query", from->x, spec), from->length, spec);
-    wf_value *k = turn(g, project(g, name, "key", to->x, spec), to->length, spec);
-    wf_value *v = project(g, name, "value", to->x, spec);
+    wf_value *q = turn(g, project(g, name, "query", from, spec), from->length, spec);
+    wf_value *k = turn(g, project(g, name, "key", to, spec), to->length, spec);
+    wf_value *v = project(g, name, "value", to, spec);
     k = wf_rename(g, k, positions, keys);
     v = wf_rename(g, v, positions, keys);
     const wf_attention_spec attention = {

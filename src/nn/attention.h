@@ -9,10 +9,11 @@ typedef struct {
     wf_value *x;
     const char *length; /* its positions; as keys they are named "memory_" and that */
     wf_value *mask;     /* optional, int32: 0 hides a position from every query */
+    const char *width;  /* optional: its features, if they are not the spec's */
 } wf_sequence;
 
 typedef struct {
-    const char *width; /* the features of both sequences, and of the result */
+    const char *width; /* the features of the sequences, and of the result */
     wf_dim heads;
     wf_dim depth; /* of one head */
     bool causal;

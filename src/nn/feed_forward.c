@@ -2,6 +2,28 @@
 
 #include "src/nn/dispatch.h"
 
+static wf_value *swish(wf_graph *g, wf_value *x)
+{
+    return wf_mul(g, x, wf_sigmoid(g, x));
+}
+
+const wf_activation *wf_activation_named(const char *name, wf_error *err)
+{
+    static const wf_activation rows[] = {
+        {"gelu", wf_gelu},        {"relu", wf_relu},        {"tanh", wf_tanh},
+        {"sigmoid", wf_sigmoid},  {"swish", swish},         {"swiglu", swish, true},
+        {"geglu", wf_gelu, true}, {"reglu", wf_relu, true},
+    };
+    wf_suggestion suggestion = {.unknown = name};
+    for (int i = 0; i < WF_COUNT(rows); i++) {
+        if (wf_same(rows[i].name, name))
+            return &rows[i];
+        wf_suggestion_offer(&suggestion, rows[i].name);
+    }
+    wf_suggestion_fail(&suggestion, "activation", err);
+    return NULL;
+}
+
 /* With a `remover`, x is its rows. */
 static wf_value *apply_block(wf_graph *g, const char *name, wf_value *x, const wf_routing *remover,
                              const wf_feed_forward_spec *spec)

@@ -5,6 +5,15 @@
 #include "src/nn/layers.h"
 
 typedef struct {
+    const char *name;
+    wf_value *(*apply)(wf_graph *g, wf_value *x);
+    bool gated; /* as in wf_feed_forward_spec */
+} wf_activation;
+
+/* "gelu", "swiglu" and so on. An unknown name suggests the nearest. */
+const wf_activation *wf_activation_named(const char *name, wf_error *err);
+
+typedef struct {
     const char *width; /* the features of x, and of the result */
     wf_dim hidden;
     wf_value *(*activation)(wf_graph *g, wf_value *x);

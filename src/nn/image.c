@@ -3,29 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "src/graph/convolution.h"
 #include "src/nn/layers.h"
-
-wf_value *wf_nn_convolution(wf_graph *g, const char *name, wf_value *x,
-                            const wf_nn_convolution_spec *spec)
-{
-    if (!x)
-        return NULL;
-    const wf_dim from = wf_shape_dim(&x->shape, spec->channels.name);
-    const wf_dim to = {"filters", spec->channels.size};
-    const wf_shape *shape = WF_SHAPE({"window_row", spec->window}, {"window_column", spec->window},
-                                     spec->transposed ? to : from, spec->transposed ? from : to);
-    /* Each output of a transposed convolution meets one in stride^2 of the window's places. */
-    const double reach = (double)spec->window / (double)(spec->transposed ? spec->stride : 1);
-    const double deviation = spec->gain / (reach * sqrt((double)from.size));
-    wf_value *weight = wf_nn_random_weight(g, name, "weight", shape, deviation);
-
-    const wf_convolution_spec geometry = {"height", "width", spec->stride, spec->padding};
-    wf_value *y = spec->transposed ? wf_convolution_transposed(g, x, weight, &geometry)
-                                   : wf_convolution(g, x, weight, &geometry);
-    y = wf_add(g, y, wf_nn_filled_weight(g, name, "bias", WF_SHAPE(to), 0));
-    return wf_rename(g, y, WF_NAMES(to.name), WF_NAMES(from.name));
-}
 
 static double signal_at(int64_t row, int64_t column, int64_t channel, int64_t rates)
 {

@@ -5,19 +5,6 @@
 
 #include "src/graph/graph.h"
 
-typedef struct {
-    wf_dim channels; /* their name in x and in the result, and how many the result has */
-    int64_t window;
-    int64_t stride;
-    int64_t padding;
-    bool transposed;
-    double gain; /* weights start with deviation gain / sqrt(fan in) */
-} wf_nn_convolution_spec;
-
-/* x convolved with "name/weight", plus "name/bias". On those the new channels are "filters". */
-wf_value *wf_nn_convolution(wf_graph *g, const char *name, wf_value *x,
-                            const wf_nn_convolution_spec *spec);
-
 /* The constant [height, width, channels] that tells each pixel where it is. With n = channels / 4
  * and rates from 1 down to 1/10000, it holds n each of sin(row rate), cos(row rate),
  * sin(column rate) and cos(column rate), then zeros. It needs 8 channels or more. */

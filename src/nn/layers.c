@@ -46,7 +46,8 @@ void wf_nn_update(wf_graph *g, wf_value *state, wf_value *next)
 
 wf_value *wf_nn_latest(wf_graph *g, wf_value *state)
 {
-    wf_value *next = state ? wf_graph_exported(wf_graph_outermost(g), update_name(state).text) : NULL;
+    wf_value *next =
+        state ? wf_graph_exported(wf_graph_outermost(g), update_name(state).text) : NULL;
     return next ? next : state;
 }
 
@@ -54,7 +55,8 @@ wf_value *wf_nn_random_weight(wf_graph *g, const char *layer, const char *part,
                               const wf_shape *shape, double deviation)
 {
     const wf_phrase name = wf_format("%s/%s", layer, part);
-    return wf_nn_variable(g, name.text, wf_scale(g, wf_normal(g, name.text, shape), deviation), true);
+    return wf_nn_variable(g, name.text, wf_scale(g, wf_normal(g, name.text, shape), deviation),
+                          true);
 }
 
 wf_value *wf_nn_filled_weight(wf_graph *g, const char *layer, const char *part,
@@ -146,7 +148,8 @@ wf_value *wf_nn_look_up(wf_graph *g, wf_value *table, wf_value *ids)
         return NULL;
     const wf_shape clash = wf_shape_common(&table->shape, &ids->shape);
     if (clash.rank > 0)
-        return wf_graph_fail(g, "the ids %s have the dimension '%s', so the table needs another name",
+        return wf_graph_fail(g,
+                             "the ids %s have the dimension '%s', so the table needs another name",
                              wf_shape_text(&ids->shape).text, clash.dims[0].name);
     return wf_gather(g, table, ids, table->shape.dims[0].name);
 }
@@ -163,6 +166,18 @@ wf_value *wf_nn_timing_signal(wf_graph *g, wf_value *positions, wf_dim width)
     wf_value *angles = wf_mul(g, positions, wf_exp(g, wf_scale(g, pair, step)));
     wf_value *waves = wf_where(g, is_sine, wf_sin(g, angles), wf_cos(g, angles));
     return wf_mul(g, waves, wf_gt(g, half, pair));
+}
+
+wf_value *wf_nn_positions(wf_graph *g, const char *name, wf_dim length, wf_dim width, bool learned)
+{
+    wf_value *positions = wf_range(g, length);
+    if (!learned)
+        return wf_nn_timing_signal(g, wf_cast(g, positions, wf_graph_real(g)), width);
+    /* Its dimension has a name of its own, so that it keeps its size when the length changes. */
+    const wf_dim rows = {wf_same(length.name, "position") ? "place" : "position", length.size};
+    return wf_nn_look_up(
+        g, wf_nn_random_weight(g, name, "weight", WF_SHAPE(rows, width), WF_EMBEDDING_DEVIATION),
+        positions);
 }
 
 wf_value *wf_nn_norm(wf_graph *g, const char *name, wf_value *x, const char *dim, double epsilon)

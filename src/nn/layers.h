@@ -7,6 +7,9 @@
 #include "src/graph/build.h"
 #include "src/graph/variables.h"
 
+/* Of the first values of a table that is looked up. */
+#define WF_EMBEDDING_DEVIATION 0.3
+
 /* As wf_variable, but if there is one of that name and shape, it stays as it is. */
 wf_value *wf_nn_variable(wf_graph *g, const char *name, wf_value *initial, bool trainable);
 /* Exports "update/NAME": the value of a state after this step, broadcast to its shape. */
@@ -40,6 +43,8 @@ wf_value *wf_nn_look_up(wf_graph *g, wf_value *table, wf_value *ids);
 /* Sines of the real `positions` in the first half of `width`, and cosines in the second, with
  * wavelengths from 2 pi to 10,000 times that. An odd width ends in a zero. */
 wf_value *wf_nn_timing_signal(wf_graph *g, wf_value *positions, wf_dim width);
+/* [length, width]: that signal, or else the rows of "name/weight" [position, width]. */
+wf_value *wf_nn_positions(wf_graph *g, const char *name, wf_dim length, wf_dim width, bool learned);
 /* Layer norm along `dim`, with "name/scale" and "name/bias". */
 wf_value *wf_nn_norm(wf_graph *g, const char *name, wf_value *x, const char *dim, double epsilon);
 /* RMS norm, with "name/scale". */

@@ -3,7 +3,7 @@
 #include "ui/lua/internal.h"
 #include "ui/lua/network.h"
 
-enum { MOST_OPTIONS = 32 };
+enum { MOST_OPTIONS = 48 };
 
 /* "dense" for nn.dense. */
 static const char *kind_of_layer(lua_State *L)
@@ -167,7 +167,8 @@ wf_shape wf_lua_check_sizes(lua_State *L, int index)
 wf_shape wf_lua_layer_sizes(lua_State *L, const wf_lua_layer *layer, int index, const char *option)
 {
     if (!index)
-        wf_lua_layer_fail(L, layer, "it needs the option `%s`, as in {%s = 64} or {%s = {units = 64}}",
+        wf_lua_layer_fail(L, layer,
+                          "it needs the option `%s`, as in {%s = 64} or {%s = {units = 64}}",
                           option, option, option);
     wf_shape shape;
     if (lua_type(L, index) == LUA_TNUMBER) {
@@ -195,6 +196,25 @@ wf_dim wf_lua_layer_size(lua_State *L, const wf_lua_layer *layer, int index, con
         wf_lua_layer_fail(L, layer, "`%s` is %s, but must be one dimension", option,
                           wf_shape_text(&shape).text);
     return shape.dims[0];
+}
+
+const wf_activation *wf_lua_layer_activation(lua_State *L, const wf_lua_layer *layer,
+                                             const char *name, bool may_be_gated)
+{
+    wf_error err = {0};
+    const wf_activation *activation = wf_activation_named(name, &err);
+    if (!activation)
+        wf_lua_layer_fail(L, layer, "%s", err.message);
+    if (activation->gated && !may_be_gated)
+        wf_lua_layer_fail(L, layer, "'%s' needs a gate, which this layer lacks", name);
+    return activation;
+}
+
+double wf_lua_layer_dropout(lua_State *L, const wf_lua_layer *layer, double rate)
+{
+    if (!(rate >= 0 && rate < 1))
+        wf_lua_layer_fail(L, layer, "`dropout` must be from 0 to below 1, but is %g", rate);
+    return layer->training ? rate : 0;
 }
 
 /* First values */
@@ -324,4 +344,13 @@ int wf_lua_end_layer(lua_State *L, const wf_lua_layer *layer, wf_value *result)
     check_graph(L, layer);
     wf_lua_push_value(L, result);
     return 1;
+}
+
+int wf_lua_end_named_op(lua_State *L, wf_graph *g, wf_value *result)
+{
+    wf_error err = {0};
+    if (wf_graph_check(g, &err))
+        return wf_lua_end_op(L, g, result);
+    wf_graph_recover(g);
+    wf_lua_fail(L, "%s: %s", wf_lua_row(L)->name, err.message);
 }

@@ -44,7 +44,8 @@ static int l_embedding(lua_State *L)
         vocab.name = "vocab";
     const wf_dim width = wf_lua_layer_size(L, &layer, to, "to");
     const wf_shape *shape = WF_SHAPE(vocab, width);
-    wf_value *table = wf_nn_random_weight(layer.g, layer.name, "weight", shape, 1);
+    wf_value *table =
+        wf_nn_random_weight(layer.g, layer.name, "weight", shape, WF_EMBEDDING_DEVIATION);
     return wf_lua_end_layer(L, &layer, wf_nn_look_up(layer.g, table, ids));
 }
 
@@ -77,7 +78,8 @@ static int l_layer_norm(lua_State *L)
     if (wf_lua_defer_layer(L))
         return 1;
     const norm_call c = begin_norm(L, NULL);
-    return wf_lua_end_layer(L, &c.layer, wf_nn_norm(c.layer.g, c.layer.name, c.x, c.dim, c.epsilon));
+    return wf_lua_end_layer(L, &c.layer,
+                            wf_nn_norm(c.layer.g, c.layer.name, c.x, c.dim, c.epsilon));
 }
 
 static int l_rms_norm(lua_State *L)
@@ -156,9 +158,10 @@ static int l_one_hot(lua_State *L)
     return wf_lua_end_op(L, g, wf_one_hot(g, ids, classes.dims[0]));
 }
 
-#define CLASSIFY(h)                                 \
-    WF_LUA_EXAMPLE_NETWORK("  local h = " h "\n" \
-                           "  return nn.cross_entropy(nn.dense('class', h, {to = 3}), batch.label)")
+#define CLASSIFY(h)           \
+    WF_LUA_EXAMPLE_NETWORK(   \
+        "  local h = " h "\n" \
+        "  return nn.cross_entropy(nn.dense('class', h, {to = 3}), batch.label)")
 
 static const wf_lua_function functions[] = {
     {"nn.dense", l_dense, "nn.dense(name, x, {to, from, bias, init, frozen, kfac})",
@@ -178,11 +181,13 @@ static const wf_lua_function functions[] = {
      "Gives x a mean square of 1 along a dimension, by default the last, and then a learned scale.",
      CLASSIFY("nn.rms_norm('norm', batch.x)")},
     {"nn.batch_norm", l_batch_norm, "nn.batch_norm(name, x, {dim, epsilon, decay})",
-     "Gives each feature along `dim` a mean of 0 and a variance of 1 over the whole batch, and then "
+     "Gives each feature along `dim` a mean of 0 and a variance of 1 over the whole batch, and "
+     "then "
      "a learned scale and bias. In evaluation, or frozen, it uses moving averages of those.",
      CLASSIFY("nn.batch_norm('norm', batch.x)")},
     {"nn.dropout", l_dropout, "nn.dropout([name,] x, rate)",
-     "In training, zeroes each element with that probability, and scales the rest to keep the mean.",
+     "In training, zeroes each element with that probability, and scales the rest to keep the "
+     "mean.",
      CLASSIFY("nn.dropout(batch.x, 0.1)")},
     {"nn.flatten", l_flatten, "nn.flatten(x, name, dim...)",
      "Reads dimensions, in that order, as one. By default it takes all but the batch, and is named "

@@ -52,15 +52,10 @@ static loss_call begin_loss(lua_State *L, const wf_lua_option *own)
 
 static int end_loss(lua_State *L, const loss_call *call, wf_example_loss result)
 {
-    wf_error err = {0};
-    if (!wf_graph_check(call->g, &err)) {
-        wf_graph_recover(call->g);
-        wf_lua_fail(L, "%s: %s", wf_lua_row(L)->name, err.message);
-    }
     wf_network *net = wf_lua_test_network(L);
     if (net && call->g == wf_network_graph(net))
         wf_network_note_units(net, result.loss, result.units);
-    return wf_lua_end_op(L, call->g, result.loss);
+    return wf_lua_end_named_op(L, call->g, result.loss);
 }
 
 static wf_names all_features(const loss_call *call)

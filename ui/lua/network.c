@@ -59,8 +59,9 @@ wf_network *wf_lua_check_network(lua_State *L)
 {
     wf_network *net = wf_lua_test_network(L);
     if (!net)
-        wf_lua_fail(L, "%s works only inside the function of a network: nn.model(function(batch) "
-                       "... end)",
+        wf_lua_fail(L,
+                    "%s works only inside the function of a network: nn.model(function(batch) "
+                    "... end)",
                     wf_lua_row(L) ? wf_lua_row(L)->name : "this");
     return net;
 }
@@ -121,7 +122,8 @@ static void take_loss(lua_State *L, wf_network *net, const char *name, int index
 
 static void take_losses(lua_State *L, wf_network *net, int index)
 {
-    const int count = lua_istable(L, index) && !lua_rawlen(L, index) ? wf_lua_push_keys(L, index) : 0;
+    const int count =
+        lua_istable(L, index) && !lua_rawlen(L, index) ? wf_lua_push_keys(L, index) : 0;
     if (count == 0)
         take_loss(L, net, NULL, index);
     for (int i = 1; i <= count; i++) {
@@ -170,7 +172,8 @@ static void trace(lua_State *L, int index, const wf_network_setup *setup, bool t
     if (!*net)
         wf_lua_raise(L, &err);
     lua_getiuservalue(L, index, 1);
-    wf_lua_trace(L, &(wf_lua_model){wf_network_graph(*net), traced_kind, *net}, call_function, 1, 0);
+    wf_lua_trace(L, &(wf_lua_model){wf_network_graph(*net), traced_kind, *net}, call_function, 1,
+                 0);
 }
 
 const wf_network_graphs *wf_lua_trace_network(lua_State *L, int index,
@@ -229,9 +232,10 @@ static int l_summary(lua_State *L)
     return 1;
 }
 
-#define EXAMPLE                                                                   \
-    WF_LUA_EXAMPLE_NETWORK("  local h = nn.dense('hidden', batch.x, {to = 8}):tanh()\n" \
-                           "  return nn.cross_entropy(nn.dense('class', h, {to = 3}), batch.label)")
+#define EXAMPLE                                                      \
+    WF_LUA_EXAMPLE_NETWORK(                                          \
+        "  local h = nn.dense('hidden', batch.x, {to = 8}):tanh()\n" \
+        "  return nn.cross_entropy(nn.dense('class', h, {to = 3}), batch.label)")
 
 static const wf_lua_function functions[] = {
     {"nn.model", l_model, "nn.model(function(batch))",

@@ -3,6 +3,7 @@
 #define WF_UI_LUA_NETWORK_H
 
 #include "src/models/network.h"
+#include "src/nn/feed_forward.h"
 #include "ui/lua/binding.h"
 
 /* What nn.model makes. */
@@ -38,15 +39,15 @@ wf_shape wf_lua_check_sizes(lua_State *L, int index);
  *         return wf_lua_end_layer(L, &layer, wf_nn_gate(layer.g, layer.name, x, bias));
  *     }
  *
- * Such a layer also takes the options frozen, init and kfac, works inside `scan`, and is listed when
- * the model is printed. Its errors name it. */
+ * Such a layer also takes the options frozen, init and kfac, works inside `scan`, and is listed
+ * when the model is printed. Its errors name it. */
 typedef struct {
     wf_network *net;
     wf_graph *g;      /* to build in: the network's graph, or the body of a scan */
     const char *name; /* in full */
     bool training;
     bool frozen;
-    int init;         /* the stack index of that option, or 0 */
+    int init; /* the stack index of that option, or 0 */
     /* What K-FAC is told, as in src/optim/kfac/choice.h. */
     const char *kfac;
     const char *uses;
@@ -75,16 +76,24 @@ wf_shape wf_lua_layer_sizes(lua_State *L, const wf_lua_layer *layer, int index, 
 wf_dim wf_lua_layer_size(lua_State *L, const wf_lua_layer *layer, int index, const char *option);
 /* How weights are drawn. It takes over an `init` that is a name, such as "glorot". */
 wf_dense_spec wf_lua_layer_draws(lua_State *L, wf_lua_layer *layer);
+/* The activation of that name. */
+const wf_activation *wf_lua_layer_activation(lua_State *L, const wf_lua_layer *layer,
+                                             const char *name, bool may_be_gated);
+/* Checks a rate of dropout, and returns the one that this trace uses. */
+double wf_lua_layer_dropout(lua_State *L, const wf_lua_layer *layer, double rate);
 _Noreturn void wf_lua_layer_fail(lua_State *L, const wf_lua_layer *layer, const char *format, ...)
     WF_PRINTF(3, 4);
 /* Raises the graph's error, if any. Otherwise pushes the result, and returns 1. Push any further
  * results with wf_lua_push_value. */
 int wf_lua_end_layer(lua_State *L, const wf_lua_layer *layer, wf_value *result);
 
+/* As wf_lua_end_op, but an error starts with the name of the running function. */
+int wf_lua_end_named_op(lua_State *L, wf_graph *g, wf_value *result);
+
 /* An example for the help: it traces a network whose function has these lines, and whose batch has
  * x [feature], label, image [height, width, channel] and tokens [length]. */
-#define WF_LUA_EXAMPLE_NETWORK(lines)                                              \
-    "net = nn.model(function(batch)\n" lines "\nend)\n"                            \
+#define WF_LUA_EXAMPLE_NETWORK(lines)                                            \
+    "net = nn.model(function(batch)\n" lines "\nend)\n"                          \
     "return net:summary{x = {feature = 4}, label = {}, tokens = {length = 5},\n" \
     "  image = {{height = 6}, {width = 6}, {channel = 1}}}"
 

@@ -187,16 +187,18 @@ static int l_draw(lua_State *L)
 
 #define EXAMPLE(lines) WF_LUA_EXAMPLE_NETWORK(lines "\n  return nn.squared_error(y, batch.label)")
 #define FIT(lines) EXAMPLE("  local y = nn.dense('y', batch.x, {to = 1})\n" lines)
-#define AVERAGE                                                                \
-    EXAMPLE("  local mean = nn.state('mean', {feature = 4})\n"                 \
+#define AVERAGE                                                             \
+    EXAMPLE("  local mean = nn.state('mean', {feature = 4})\n"              \
             "  nn.update(mean, 0.9 * mean + 0.1 * batch.x:mean('batch'))\n" \
             "  local y = nn.dense('y', batch.x - mean, {to = 1})")
-#define DRAWS(what)                                                                             \
-    what ", in the shape of a tensor or of the given sizes. They are new at each step, and depend " \
-         "on the seed and the name, but not on the layout."
+#define DRAWS(what)                                                                                \
+    what                                                                                           \
+        ", in the shape of a tensor or of the given sizes. They are new at each step, and depend " \
+        "on the seed and the name, but not on the layout."
 
 static const wf_lua_function functions[] = {
-    {"nn.parameter", l_parameter, "nn.parameter(name, sizes | value, {deviation, init, frozen, kfac})",
+    {"nn.parameter", l_parameter,
+     "nn.parameter(name, sizes | value, {deviation, init, frozen, kfac})",
      "A weight that training changes. It starts from the number or tensor, or from normal draws of "
      "deviation 0.1. With only a name, it is one that exists, such as a layer's 'hidden/weight'.",
      EXAMPLE("  local y = dot(batch.x, nn.parameter('w', {feature = 4})) + nn.parameter('b', 0)")},
@@ -205,15 +207,17 @@ static const wf_lua_function functions[] = {
      "tensor, or from zeros, and is kept with the weights.",
      AVERAGE},
     {"nn.update", l_update, "nn.update(state, value)",
-     "The value that a state has after this step of training. Evaluation changes nothing.", AVERAGE},
+     "The value that a state has after this step of training. Evaluation changes nothing.",
+     AVERAGE},
     {"nn.freeze", l_freeze, "nn.freeze(name...)",
-     "Training leaves these weights as they are: each name is that of a weight, a layer or a scope.",
+     "Training leaves these weights as they are: each name is that of a weight, a layer or a "
+     "scope.",
      FIT("  nn.freeze('y/bias')")},
     {"nn.log", l_tell, "nn.log(name, x)",
      "Logs the mean of x at each step, and as eval/NAME at each evaluation. Returns x.",
      FIT("  nn.log('error', (y - batch.label):abs())"), &logging},
-    {"nn.output", l_tell, "nn.output(name, x)",
-     "Names a result that run:predict gives. Returns x.", FIT("  nn.output('y', y)"), &naming},
+    {"nn.output", l_tell, "nn.output(name, x)", "Names a result that run:predict gives. Returns x.",
+     FIT("  nn.output('y', y)"), &naming},
     {"nn.loss", l_tell, "nn.loss(name, x)",
      "Adds a term to what training minimises, and logs it. It is not part of eval/loss.",
      FIT("  nn.loss('lasso', 0.01 * nn.parameter('y/weight'):abs():sum())"), &adding},
@@ -227,10 +231,12 @@ static const wf_lua_function functions[] = {
      "The step, from 1, as a tensor. In evaluation and prediction it is the last one taken.",
      FIT("  nn.loss('penalty', (nn.step() / 100):clamp(0, 1) * y:square():mean())")},
     {"nn.scope", l_scope, "nn.scope(name, function, ...)",
-     "Calls the function with the other arguments. Names given meanwhile start with 'NAME/', unless "
+     "Calls the function with the other arguments. Names given meanwhile start with 'NAME/', "
+     "unless "
      "they start with '/'.",
-     EXAMPLE("  local function block(x) return nn.dense('units', x, {to = 4}):tanh() end\n"
-             "  local y = nn.scope('second', block, nn.scope('first', block, batch.x)):sum('units')")},
+     EXAMPLE(
+         "  local function block(x) return nn.dense('units', x, {to = 4}):tanh() end\n"
+         "  local y = nn.scope('second', block, nn.scope('first', block, batch.x)):sum('units')")},
     {"nn.normal", l_draw, "nn.normal([name,] like)", DRAWS("Standard normal draws"),
      FIT("  y = y + nn.normal('noise', y)"), &normal},
     {"nn.uniform", l_draw, "nn.uniform([name,] like)", DRAWS("Uniform draws between 0 and 1"),

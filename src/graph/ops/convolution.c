@@ -1,6 +1,6 @@
 /* The sum of response * (image convolved with filter) is linear in each of the three. There is one
  * op for its derivative in each, which takes the other two; so the gradient of any of these ops is
- * another of them. */
+ * another of them. A depthwise convolution has three more. */
 #include "src/graph/convolution.h"
 
 #include <inttypes.h>
@@ -21,8 +21,8 @@ enum { SIDES, WINDOW, STRIDE, PADDING };
         [STRIDE] = {"stride", WF_ATTR_INTEGER}, [PADDING] = {"padding", WF_ATTR_INTEGER}, \
     }
 
-/* The op that makes each part, and the parts that it takes. */
-static const wf_op makers[PARTS];
+/* The op that makes each part, then the depthwise ones; and the parts that each takes. */
+static const wf_op makers[2 * PARTS];
 static const part operands[PARTS][2] = {
     [IMAGE] = {RESPONSE, FILTER},
     [RESPONSE] = {IMAGE, FILTER},
@@ -31,13 +31,12 @@ static const part operands[PARTS][2] = {
 
 static part made_by(const wf_node *node)
 {
-    return (part)(node->op - makers);
+    return (part)((node->op - makers) % PARTS);
 }
 
-static wf_value *make(wf_graph *g, part made, wf_value *const *parts, const wf_attr *attrs)
+static bool is_depthwise(const wf_node *node)
 {
-    return wf_apply(g, &makers[made], WF_INPUTS(parts[operands[made][0]], parts[operands[made][1]]),
-                    attrs);
+    return node->op - makers >= PARTS;
 }
 
 /* Shapes */
@@ -78,23 +77,29 @@ static wf_dim from_end(const wf_shape *shape, int back)
     return shape->dims[shape->rank - back];
 }
 
-/* The shapes of all three parts, as the last dimensions of the two inputs imply them. Both inputs
- * have a rank of 3 or more. */
-static void imply_shapes(const wf_attr *attrs, part made, const wf_shape *first,
-                         const wf_shape *second, wf_shape shapes[PARTS])
+/* The shapes of all three parts, as the last dimensions of the two inputs imply them. Their ranks
+ * have been checked. */
+static void imply_shapes(const wf_node *node, wf_shape shapes[PARTS])
 {
+    const wf_attr *attrs = node->attrs;
+    const part made = made_by(node);
+    const wf_shape *first = &node->inputs[0]->shape;
+    const wf_shape *second = &node->inputs[1]->shape;
     const wf_dim in = made == IMAGE ? from_end(second, 2) : from_end(first, 1);
     const wf_dim out = from_end(second, 1);
-    const int rows = first->rank - 3;
+    const int rows = first->rank - 3 - (is_depthwise(node) && made == IMAGE);
     shapes[IMAGE] = *first;
-    shapes[RESPONSE] = *first;
+    shapes[IMAGE].rank = rows + 3;
+    shapes[RESPONSE] = shapes[IMAGE];
     for (int i = 0; i < 2; i++) {
         const wf_dim side = attrs[SIDES].shape->dims[i];
         shapes[IMAGE].dims[rows + i] = side;
         shapes[RESPONSE].dims[rows + i] = (wf_dim){side.name, response_side(attrs, i)};
     }
     shapes[IMAGE].dims[rows + 2] = in;
-    shapes[RESPONSE].dims[rows + 2] = out;
+    shapes[RESPONSE].dims[rows + 2] = in;
+    shapes[RESPONSE].rank += is_depthwise(node);
+    shapes[RESPONSE].dims[shapes[RESPONSE].rank - 1] = out;
     const wf_dim *window = attrs[WINDOW].shape->dims;
     shapes[FILTER] = *WF_SHAPE(window[0], window[1], in, out);
 }
@@ -104,12 +109,15 @@ static bool convolution_shape(wf_node *node, wf_error *err)
     if (!wf_node_check_reals(node, 2, err) || !check_attrs(node->attrs, err))
         return false;
     const wf_shape *given[2] = {&node->inputs[0]->shape, &node->inputs[1]->shape};
-    if (given[0]->rank < 3 || given[1]->rank < 3)
+    const part made = made_by(node);
+    const int image_rank = given[0]->rank - (is_depthwise(node) && made == IMAGE);
+    if (image_rank + is_depthwise(node) > WF_MAX_RANK)
+        return wf_fail(err, "the image %s has too many dimensions", wf_shape_text(given[0]).text);
+    if (image_rank < 3 || given[1]->rank < 3)
         return wf_fail(err, "a convolution needs rows, columns and channels, but found %s and %s",
                        wf_shape_text(given[0]).text, wf_shape_text(given[1]).text);
-    const part made = made_by(node);
     wf_shape shapes[PARTS];
-    imply_shapes(node->attrs, made, given[0], given[1], shapes);
+    imply_shapes(node, shapes);
     for (int i = 0; i < 2; i++)
         if (!wf_shape_equal(given[i], &shapes[operands[made][i]]))
             return wf_fail(err, "this convolution needs %s, but found %s",
@@ -146,9 +154,13 @@ static void convolution_grad(const wf_backward *b)
     parts[made] = b->dy[0];
     parts[operands[made][0]] = b->x[0];
     parts[operands[made][1]] = b->x[1];
-    for (int i = 0; i < 2; i++)
+    const wf_op *family = b->node->op - made;
+    for (int i = 0; i < 2; i++) {
+        const part *from = operands[operands[made][i]];
         if (b->wanted[i])
-            b->dx[i] = make(b->g, operands[made][i], parts, b->node->attrs);
+            b->dx[i] = wf_apply(b->g, &family[operands[made][i]],
+                                WF_INPUTS(parts[from[0]], parts[from[1]]), b->node->attrs);
+    }
 }
 
 static const wf_view *view_of(const wf_call *call, part wanted)
@@ -177,8 +189,8 @@ static wf_patches patches_of(const wf_call *call)
         p.padding[i] =
             call->attrs[PADDING].integer + image->first[side] - response->first[side] * p.stride;
     }
-    for (int i = 0; i < call->in[0].shape.rank - 3; i++)
-        p.examples *= call->in[0].shape.dims[i].size;
+    for (int i = 0; i < image->shape.rank - 3; i++)
+        p.examples *= image->shape.dims[i].size;
     return p;
 }
 
@@ -201,7 +213,7 @@ static int64_t convolution_prepare(wf_call *call)
 {
     wf_patches *plan = call->plan;
     *plan = patches_of(call);
-    return wf_patches_scratch(plan);
+    return is_depthwise(call->node) ? 0 : wf_patches_scratch(plan);
 }
 
 static const wf_convolution_spec example_spec = {"row", "column", .stride = 2, .padding = 1};
@@ -218,6 +230,13 @@ static wf_value *convolution_example(wf_graph *g)
     return wf_convolution(g, image, example_filter(g), &example_spec);
 }
 
+static wf_value *depthwise_example(wf_graph *g)
+{
+    wf_value *image =
+        wf_example_input(g, WF_SHAPE({"batch", 3}, {"row", 4}, {"column", 3}, {"in", 2}));
+    return wf_depthwise_convolution(g, image, example_filter(g), &example_spec);
+}
+
 static wf_value *transposed_example(wf_graph *g)
 {
     wf_value *response =
@@ -228,14 +247,15 @@ static wf_value *transposed_example(wf_graph *g)
 #define SHARED_RULES                                                                    \
     .inputs = 2, .attrs = ATTRS, .linear = 3, .shape = convolution_shape,               \
     .grad = convolution_grad, .cost = convolution_cost, .prepare = convolution_prepare, \
-    .grain = convolution_grain, .plan_bytes = sizeof(wf_patches), .halo = convolution_halo
+    .plan_bytes = sizeof(wf_patches), .halo = convolution_halo
 
-static const wf_op makers[PARTS] = {
+static const wf_op makers[2 * PARTS] = {
     [RESPONSE] =
         {
             .name = "convolution",
             .help = "Slides a filter over the rows and columns of an image.",
             SHARED_RULES,
+            .grain = convolution_grain,
             .kernel = wf_patches_to_response,
             .example = convolution_example,
         },
@@ -244,6 +264,7 @@ static const wf_op makers[PARTS] = {
             .name = "convolution_transposed",
             .help = "Spreads each position of a response over its window of an image.",
             SHARED_RULES,
+            .grain = convolution_grain,
             .kernel = wf_patches_to_image,
             .example = transposed_example,
         },
@@ -253,13 +274,47 @@ static const wf_op makers[PARTS] = {
             .help = "The gradient of a convolution's filter.",
             .flags = WF_OP_INTERNAL,
             SHARED_RULES,
+            .grain = convolution_grain,
             .kernel = wf_patches_to_filter,
             .example = convolution_example,
         },
+    [PARTS + RESPONSE] =
+        {
+            .name = "depthwise",
+            .help = "Slides filters over each channel of an image by itself.",
+            SHARED_RULES,
+            .kernel = wf_depthwise_to_response,
+            .example = depthwise_example,
+        },
+    [PARTS + IMAGE] =
+        {
+            .name = "depthwise_image_grad",
+            .help = "The gradient of a depthwise convolution's image.",
+            .flags = WF_OP_INTERNAL,
+            SHARED_RULES,
+            .kernel = wf_depthwise_to_image,
+            .example = depthwise_example,
+        },
+    [PARTS + FILTER] =
+        {
+            .name = "depthwise_filter_grad",
+            .help = "The gradient of a depthwise convolution's filter.",
+            .flags = WF_OP_INTERNAL,
+            SHARED_RULES,
+            .kernel = wf_depthwise_to_filter,
+            .example = depthwise_example,
+        },
 };
 
-const wf_op *const wf_convolution_ops[] = {&makers[RESPONSE], &makers[IMAGE], &makers[FILTER],
-                                           NULL};
+const wf_op *const wf_convolution_ops[] = {
+    &makers[RESPONSE],
+    &makers[IMAGE],
+    &makers[FILTER],
+    &makers[PARTS + RESPONSE],
+    &makers[PARTS + IMAGE],
+    &makers[PARTS + FILTER],
+    NULL,
+};
 
 /* Builders */
 
@@ -277,9 +332,10 @@ static wf_value *arrange(wf_graph *g, wf_value *x, const wf_names *last)
 }
 
 /* `x` is the one of the image and the response that is not made. */
-static wf_value *convolve(wf_graph *g, part made, wf_value *x, wf_value *filter,
+static wf_value *convolve(wf_graph *g, const wf_op *op, wf_value *x, wf_value *filter,
                           const wf_convolution_spec *spec)
 {
+    const part made = (part)((op - makers) % PARTS);
     wf_value *inputs[] = {x, filter};
     if (!wf_promote(g, inputs, 2))
         return NULL;
@@ -302,17 +358,23 @@ static wf_value *convolve(wf_graph *g, part made, wf_value *x, wf_value *filter,
         [STRIDE] = {.integer = spec->stride},
         [PADDING] = {.integer = spec->padding},
     };
-    return wf_apply(g, &makers[made], WF_INPUTS(x, inputs[1]), attrs);
+    return wf_apply(g, op, WF_INPUTS(x, inputs[1]), attrs);
 }
 
 wf_value *wf_convolution(wf_graph *g, wf_value *image, wf_value *filter,
                          const wf_convolution_spec *spec)
 {
-    return convolve(g, RESPONSE, image, filter, spec);
+    return convolve(g, &makers[RESPONSE], image, filter, spec);
+}
+
+wf_value *wf_depthwise_convolution(wf_graph *g, wf_value *image, wf_value *filter,
+                                   const wf_convolution_spec *spec)
+{
+    return convolve(g, &makers[PARTS + RESPONSE], image, filter, spec);
 }
 
 wf_value *wf_convolution_transposed(wf_graph *g, wf_value *response, wf_value *filter,
                                     const wf_convolution_spec *spec)
 {
-    return convolve(g, IMAGE, response, filter, spec);
+    return convolve(g, &makers[IMAGE], response, filter, spec);
 }

@@ -25,5 +25,9 @@ int64_t wf_patches_scratch(const wf_patches *p);
 void wf_patches_to_response(const wf_call *call); /* image, filter */
 void wf_patches_to_image(const wf_call *call);    /* response, filter */
 void wf_patches_to_filter(const wf_call *call);   /* image, response */
+/* The same for a depthwise convolution, whose `out` is its multiplier. They need no scratch. */
+void wf_depthwise_to_response(const wf_call *call);
+void wf_depthwise_to_image(const wf_call *call);
+void wf_depthwise_to_filter(const wf_call *call);
 
 #endif
