@@ -1,0 +1,196 @@
+/* Which approximation each block gets: the default, what the graph carries, or what a setting says.
+ * A rule that names a layer must suit it. One that covers several passes by those that it does not
+ * suit, but must suit one of them. */
+#include <fnmatch.h>
+
+#include "src/graph/op.h"
+#include "src/optim/kfac/choice.h"
+#include "src/optim/kfac/reading.h"
+
+typedef struct {
+    wf_graph *g;
+    wf_block *blocks;
+    const wf_layer *layers;
+    int count;
+} chooser;
+
+void wf_block_sides(const wf_block *block, int64_t *inputs, int64_t *outputs)
+{
+    const wf_shape *shape = block->weight ? &block->weight->shape : &block->bias->shape;
+    const wf_shape one = wf_shape_without(shape, &block->batch);
+    const wf_shape after = wf_shape_without(&one, &block->inputs);
+    const bool has_filter =
+        block->kind == WF_BLOCK_CONVOLUTION || block->kind == WF_BLOCK_TRANSPOSED;
+    *outputs = has_filter ? shape->dims[3].size : wf_shape_count(&after);
+    *inputs = wf_shape_count(&one) / wf_max_i64(*outputs, 1);
+}
+
+static bool is_series(const char *approximation)
+{
+    return wf_starts_with(approximation, "kron_series");
+}
+
+/* Time is a dimension, or else the calls, each of which has one row for an example. */
+static bool has_time(const wf_layer *layer)
+{
+    for (int i = 0; !layer->rows.along && i < layer->rows.use_count; i++) {
+        const wf_shape rows = wf_layer_rows(layer, &layer->sites[i]);
+        if (wf_shape_without(&rows, &layer->rows.examples).rank > 0)
+            return false;
+    }
+    return true;
+}
+
+/* Reads "NAME", which "+diagonal_inputs" and "+diagonal_outputs" may follow. */
+static bool read_approximation(const char *text, wf_block_options *options, wf_error *err)
+{
+    const size_t length = strcspn(text, "+");
+    options->approximation = wf_intern(wf_format("%.*s", (int)length, text).text, err);
+    options->diagonal_inputs = options->diagonal_outputs = false;
+    for (text += length; *text; text += 1 + strcspn(text + 1, "+")) {
+        const wf_phrase cut = wf_format("%.*s", (int)strcspn(text + 1, "+"), text + 1);
+        if (wf_same(cut.text, "diagonal_inputs"))
+            options->diagonal_inputs = true;
+        else if (wf_same(cut.text, "diagonal_outputs"))
+            options->diagonal_outputs = true;
+        else
+            return wf_fail(err, "found '+%s', but expected +diagonal_inputs or +diagonal_outputs",
+                           cut.text);
+    }
+    return options->approximation != NULL;
+}
+
+/* Leaves the block as it is if the approximation does not suit it. */
+static bool try_approximation(const chooser *c, int index, const char *text, wf_error *err)
+{
+    wf_block block = c->blocks[index];
+    if (!read_approximation(text, &block.options, err)) {
+        wf_error_prefix(err, "layer '%s'", block.name);
+        return false;
+    }
+    if (!wf_block_check(&block, err))
+        return false;
+    const wf_layer *layer = &c->layers[index];
+    if (is_series(block.options.approximation) && !has_time(layer)) {
+        const wf_shape rows = wf_layer_rows(layer, layer->sites);
+        return wf_fail(err,
+                       "layer '%s': %s needs to know which of its rows %s is time; name that "
+                       "dimension as the layer's uses, or take kron_indep",
+                       block.name, block.options.approximation, wf_shape_text(&rows).text);
+    }
+    c->blocks[index] = block;
+    return true;
+}
+
+/* Whether a layer is the one named or a part of it. */
+static bool is_under(const char *pattern, const char *layer, bool wild)
+{
+    if (wild)
+        return fnmatch(pattern, layer, 0) == 0 ||
+               fnmatch(wf_format("%s/*", pattern).text, layer, 0) == 0;
+    return wf_same(pattern, layer) || wf_starts_with(layer, wf_format("%s/", pattern).text);
+}
+
+/* Returns whether it covers any layer. */
+static bool apply_rule(const chooser *c, const char *pattern, bool wild, const char *approximation)
+{
+    wf_error first = {0};
+    int covered = 0;
+    int suited = 0;
+    for (int i = 0; i < c->count; i++) {
+        wf_error err;
+        if (!is_under(pattern, c->blocks[i].name, wild))
+            continue;
+        if (try_approximation(c, i, approximation, &err))
+            suited++;
+        else if (wf_same(pattern, c->blocks[i].name))
+            wf_graph_reject(c->g, &err);
+        else if (covered == 0)
+            first = err;
+        covered++;
+    }
+    if (covered > 0 && suited == 0)
+        wf_graph_reject(c->g, &first);
+    return covered > 0;
+}
+
+/* Those of a whole come before those of its parts. One that covers nothing is of a frozen layer. */
+static void apply_graph_rules(const chooser *c)
+{
+    int count;
+    const wf_export *exports = wf_graph_exports(c->g, &count);
+    for (size_t length = 1; length < sizeof(wf_phrase); length++) {
+        for (int i = 0; i < count; i++) {
+            const char *layer = wf_kfac_chosen_layer(&exports[i]);
+            const char *approximation =
+                layer && strlen(layer) == length ? wf_kfac_chosen(c->g, layer).approximation : NULL;
+            if (approximation)
+                apply_rule(c, layer, false, approximation);
+        }
+    }
+}
+
+static void apply_written_rule(const chooser *c, wf_phrase rule)
+{
+    char *colon = strrchr(rule.text, ':');
+    if (!colon) {
+        wf_graph_fail(c->g,
+                      "K-FAC's approximations have '%s', but expected LAYER:APPROXIMATION, as in "
+                      "'*:%s'",
+                      rule.text, rule.text);
+        return;
+    }
+    *colon = '\0';
+    if (apply_rule(c, rule.text, true, colon + 1))
+        return;
+    wf_suggestion suggestion = {.unknown = rule.text};
+    wf_error err;
+    for (int i = 0; i < c->count; i++)
+        wf_suggestion_offer(&suggestion, c->blocks[i].name);
+    wf_suggestion_fail(&suggestion, "layer", &err);
+    wf_graph_fail(c->g, "K-FAC's approximations: %s", err.message);
+}
+
+static void apply_written_rules(const chooser *c, const char *text)
+{
+    while (*(text += strspn(text, " "))) {
+        const size_t length = strcspn(text, " ");
+        apply_written_rule(c, wf_format("%.*s", (int)length, text));
+        text += length;
+    }
+}
+
+/* A matrix too wide to invert often is cut to its diagonal, unless it is of a series. */
+static void cut_wide_factors(wf_block *block, int64_t widest)
+{
+    int64_t inputs;
+    int64_t outputs;
+    wf_block_sides(block, &inputs, &outputs);
+    const char *approximation = wf_block_approximation(block);
+    const int64_t parts = (block->weight != NULL) + (block->bias != NULL);
+    if (wf_same(approximation, "full") && !block->options.approximation && parts * outputs > widest)
+        block->options.approximation = "diagonal";
+    if (!wf_starts_with(approximation, "kron") || is_series(approximation))
+        return;
+    block->options.diagonal_inputs |= inputs > widest && block->kind != WF_BLOCK_EMBEDDING;
+    block->options.diagonal_outputs |= outputs > widest;
+}
+
+void wf_choose_approximations(wf_graph *g, wf_block *blocks, const wf_layer *layers, int count,
+                              const wf_kfac_find_options *options)
+{
+    const chooser c = {g, blocks, layers, count};
+    for (int i = 0; i < count; i++)
+        blocks[i].options = options->blocks;
+    apply_graph_rules(&c);
+    apply_written_rules(&c, options->approximations ? options->approximations : "");
+    wf_error err;
+    for (int i = 0; i < count; i++) {
+        if (!wf_block_check(&blocks[i], &err)) {
+            wf_graph_reject(g, &err);
+            return;
+        }
+        cut_wide_factors(&blocks[i], options->widest_factor > 0 ? options->widest_factor
+                                                                : WF_KFAC_WIDEST_FACTOR);
+    }
+}
