@@ -35,7 +35,8 @@ static wf_lengths lengths_of(const wf_form *form)
 int64_t wf_batch_rows(const wf_form *form, wf_batch_size size)
 {
     const wf_lengths lengths = lengths_of(form);
-    const int64_t longer = wf_max_i64(lengths.source, lengths.target);
+    const int64_t longer =
+        wf_max_i64(wf_max_i64(lengths.source, lengths.target), wf_form_sequence(form, "tokens"));
     return size.tokens > 0 && longer > 0 ? wf_max_i64(size.tokens / longer, 1) : size.examples;
 }
 

@@ -18,9 +18,10 @@ typedef struct {
     const char *name;
     wf_dtype dtype;
     wf_shape shape;
+    wf_dim levels; /* what its values stand for, if they are classes and that is known; or {0} */
 } wf_field;
 
-enum { WF_MAX_FIELDS = 8 };
+enum { WF_MAX_FIELDS = 256 };
 
 /* What a model wants of each example. The length of a window and the size of a frame are read from
  * here. */
@@ -54,6 +55,7 @@ typedef struct {
     const wf_data_kind *kind;
     char *source;   /* opens it again: an absolute path or a built-in name; else only a label */
     bool in_memory; /* `source` is only a label, so a recipe keeps the data itself */
+    bool holds_none_out; /* by design, so a run on it is never evaluated */
     uint64_t digest;
     void *state;        /* the kind's */
     int64_t lost_reads; /* wf_spool_lost_reads() when it was opened */
@@ -64,7 +66,7 @@ typedef struct {
 
 struct wf_data_kind {
     const char *name;    /* "text", "moving_shapes" */
-    const char *content; /* what a family asks for: "text", "pairs", "clips" or "images" */
+    const char *content; /* what a family asks for: "text", "images", "tensors", ... */
     const char *help;
     bool generated; /* it is opened by its name, and reads no file */
     int version;    /* of a generated one: raise it when its examples change */

@@ -64,7 +64,7 @@ static void read_tokens(const wf_dataset *data, wf_split split, int64_t begin, i
 
 static int64_t window_length(const wf_form *form)
 {
-    return wf_form_sequence(form, "tokens");
+    return wf_max_i64(wf_form_sequence(form, "tokens"), wf_form_sequence(form, "targets"));
 }
 
 static bool check_size(const wf_dataset *data, wf_split split, int64_t length, wf_error *err)
@@ -86,7 +86,9 @@ static bool check_size(const wf_dataset *data, wf_split split, int64_t length, w
 static bool check(const wf_dataset *data, const wf_form *form, wf_error *err)
 {
     const int64_t length = window_length(form);
-    if (form->count != 2 || length == 0 || wf_form_sequence(form, "targets") != length)
+    const int known = (wf_form_sequence(form, "tokens") == length) +
+                      (wf_form_sequence(form, "targets") == length);
+    if (length == 0 || form->count != known)
         return wf_fail(err, "a text gives only tokens and their targets, but the model wants "
                             "something else; try the preset moe_tiny");
     return check_size(data, WF_SPLIT_EVAL, length, err) &&
@@ -116,10 +118,9 @@ static void fill(const wf_dataset *data, const wf_form *form, wf_example example
                  void *const *fields)
 {
     const int64_t start = window_start(data, form, example);
-    read_tokens(data, example.split, start, window_length(form),
-                fields[wf_form_find(form, "tokens")]);
-    read_tokens(data, example.split, start + 1, window_length(form),
-                fields[wf_form_find(form, "targets")]);
+    for (int i = 0; i < form->count; i++)
+        read_tokens(data, example.split, start + wf_same(form->fields[i].name, "targets"),
+                    window_length(form), fields[i]);
 }
 
 static const wf_corpus_format format = {false, wf_running_text_read, wf_running_text_parse, encode};

@@ -139,6 +139,20 @@ void wf_copy_values(wf_copy *copy, wf_value *const *originals, int count, wf_val
     free(needed);
 }
 
+void wf_copy_exports(wf_copy *copy)
+{
+    const wf_export *exports = copy->from->exports.items;
+    const int count = (int)copy->from->exports.count;
+    wf_value **values = wf_graph_alloc(copy->to, count, sizeof *values);
+    if (!values)
+        return;
+    for (int i = 0; i < count; i++)
+        values[i] = exports[i].value;
+    wf_copy_values(copy, values, count, values);
+    for (int i = 0; i < count; i++)
+        wf_graph_export(copy->to, exports[i].name, values[i]);
+}
+
 void wf_copy_finish(wf_copy *copy)
 {
     free(copy->copies);
@@ -167,15 +181,7 @@ wf_graph *wf_graph_resize(const wf_graph *g, const wf_shape *sizes, wf_error *er
     wf_copy copy = {.from = g, .to = wf_graph_new(g->real, err), .sizes = &all};
     if (!copy.to)
         return NULL;
-    const int count = (int)g->exports.count;
-    wf_value **values = wf_graph_alloc(copy.to, count, sizeof *values);
-    if (values) {
-        for (int i = 0; i < count; i++)
-            values[i] = g->exports.items[i].value;
-        wf_copy_values(&copy, values, count, values);
-        for (int i = 0; i < count; i++)
-            wf_graph_export(copy.to, g->exports.items[i].name, values[i]);
-    }
+    wf_copy_exports(&copy);
     wf_copy_finish(&copy);
     if (wf_graph_check(copy.to, err))
         return copy.to;

@@ -27,6 +27,8 @@ void wf_copy_bind(wf_copy *copy, const wf_value *original, wf_value *replacement
 /* Copies the values and what they depend on, in their graph's order. NULL stays NULL. Errors go to
  * the graph `to`. */
 void wf_copy_values(wf_copy *copy, wf_value *const *originals, int count, wf_value **copies);
+/* Copies all the exports, under their names. */
+void wf_copy_exports(wf_copy *copy);
 void wf_copy_finish(wf_copy *copy);
 
 /* Adds the other names that the graph gives to the dimensions. */

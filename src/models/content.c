@@ -3,10 +3,7 @@
 #include <assert.h>
 
 static const wf_content *const contents[] = {
-    &wf_text_content,
-    &wf_pairs_content,
-    &wf_clips_content,
-    &wf_images_content,
+    &wf_text_content, &wf_pairs_content, &wf_clips_content, &wf_images_content, &wf_tensors_content,
 };
 
 const wf_content *wf_content_named(const char *name)

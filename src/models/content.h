@@ -6,15 +6,15 @@
 #include "src/run/recipe.h"
 
 typedef struct {
-    const char *name;            /* "text", "pairs", "clips" or "images" */
+    const char *name;            /* "text", "pairs", "clips", "images" or "tensors" */
     const wf_settings *settings; /* every config of a family that learns from it has these */
     /* Optional: adds to an object the values that the data would give to settings. A setting that
      * the config lacks, or that the user has given, is then passed over. */
     bool (*suggest)(const wf_dataset *data, const wf_config *config, json_t *values, wf_error *err);
-    /* Adds to a recipe what a run must know of its data when that is gone. */
+    /* Optional: adds to a recipe what a run must know of its data when that is gone. */
     bool (*keep)(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
                  const wf_watcher *watcher, wf_error *err);
-    /* Makes data that was just opened able to give examples to the recipe's graphs. */
+    /* Optional: makes data that was just opened able to give examples to the recipe's graphs. */
     bool (*ready)(wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                   const wf_watcher *watcher, wf_error *err);
     /* Adds the tensors from which wf_dataset_unpack makes data that gives the same examples. */
@@ -26,6 +26,7 @@ extern const wf_content wf_text_content;
 extern const wf_content wf_pairs_content;
 extern const wf_content wf_clips_content;
 extern const wf_content wf_images_content;
+extern const wf_content wf_tensors_content;
 
 /* A wrong name is a bug. */
 const wf_content *wf_content_named(const char *name);

@@ -4,6 +4,7 @@
 
 #include "src/models/content.h"
 #include "src/models/text_settings.h"
+#include "src/models/traced.h"
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
 
@@ -71,9 +72,15 @@ static const wf_setting trainer_settings[] = {
 
 static const wf_settings trainer = {"training", trainer_settings, WF_COUNT(trainer_settings)};
 
+const wf_preset *wf_preset_find(const char *name, wf_error *err)
+{
+    const wf_preset *traced = wf_traced_preset(name);
+    return traced ? traced : wf_registry_find(wf_presets(), name, err);
+}
+
 wf_config *wf_preset_config(const char *name, wf_error *err)
 {
-    const wf_preset *preset = wf_registry_find(wf_presets(), name, err);
+    const wf_preset *preset = wf_preset_find(name, err);
     if (!preset)
         return NULL;
     static const wf_settings none = {""};
@@ -88,7 +95,7 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
 const wf_preset *wf_config_preset(const wf_config *config)
 {
     wf_error err;
-    const wf_preset *preset = wf_registry_find(wf_presets(), wf_config_name(config), &err);
+    const wf_preset *preset = wf_preset_find(wf_config_name(config), &err);
     assert(preset);
     return preset;
 }

@@ -96,6 +96,8 @@ typedef struct {
 
 /* The rows are wf_preset. Built-in ones are listed in presets.c. */
 wf_registry *wf_presets(void);
+/* One of those, or of those for networks that users write (traced.h). */
+const wf_preset *wf_preset_find(const char *name, wf_error *err);
 /* A new config with the values of the named preset. */
 wf_config *wf_preset_config(const char *name, wf_error *err);
 /* The preset of a config that wf_preset_config made. */

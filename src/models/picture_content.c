@@ -134,15 +134,19 @@ double wf_train_fps(const wf_recipe *recipe)
     return (fps > 0 ? fps : WF_USUAL_FPS) / (double)wf_max_i64(step, 1);
 }
 
+const json_t *wf_train_class_names(const wf_recipe *recipe)
+{
+    return json_object_get(recipe->options, CLASSES);
+}
+
 int64_t wf_train_class_count(const wf_recipe *recipe)
 {
-    return (int64_t)json_array_size(json_object_get(recipe->options, CLASSES));
+    return (int64_t)json_array_size(wf_train_class_names(recipe));
 }
 
 const char *wf_train_class_name(const wf_recipe *recipe, int64_t label)
 {
-    return json_string_value(
-        json_array_get(json_object_get(recipe->options, CLASSES), (size_t)label));
+    return json_string_value(json_array_get(wf_train_class_names(recipe), (size_t)label));
 }
 
 /* Loading */

@@ -9,6 +9,7 @@
 /* The rate of the frames that the model learned from: that of its clips, over frame_step. */
 double wf_train_fps(const wf_recipe *recipe);
 /* How many classes its images had; 0 for none. */
+const json_t *wf_train_class_names(const wf_recipe *recipe);
 int64_t wf_train_class_count(const wf_recipe *recipe);
 /* Borrowed from the recipe; NULL for a label that the data did not have. */
 const char *wf_train_class_name(const wf_recipe *recipe, int64_t label);

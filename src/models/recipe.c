@@ -5,13 +5,15 @@
 #include "src/graph/build.h"
 #include "src/graph/save.h"
 #include "src/models/arrange.h"
+#include "src/models/head_start.h"
 #include "src/models/programs.h"
 #include "src/models/saved.h"
+#include "src/models/traced.h"
 #include "src/models/train.h"
 #include "src/optim/schedule.h"
 #include "src/run/changes.h"
 
-static const char *graph_name(bool training)
+const char *wf_saved_graph_name(bool training)
 {
     return training ? "train" : "eval";
 }
@@ -26,8 +28,9 @@ static bool keep_graph(wf_recipe *recipe, const wf_config *config, const wf_data
         g && wf_form_of_graph(g, &form, &batch, err) && data->kind->check(data, &form, err);
     json_t *saved = fits ? wf_graph_save(g, &recipe->tensors, err) : NULL;
     wf_graph_free(g);
-    return saved && (json_object_set_new(recipe->graphs, graph_name(training), saved) == 0 ||
-                     wf_fail(err, "out of memory while saving the model"));
+    return saved &&
+           (json_object_set_new(recipe->graphs, wf_saved_graph_name(training), saved) == 0 ||
+            wf_fail(err, "out of memory while saving the model"));
 }
 
 static bool keep_config(wf_recipe *recipe, const wf_config *config, const wf_train_options *options,
@@ -63,7 +66,7 @@ static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dat
            wf_recipe_set(&recipe->model, wf_config_name(config), err) &&
            wf_recipe_set(&recipe->name, options->name, err) &&
            wf_recipe_set(&recipe->source, options->source, err) &&
-           keep_config(recipe, config, options, err) &&
+           keep_config(recipe, config, options, err) && wf_traced_keep(recipe, config, err) &&
            keep_graph(recipe, config, data, true, err) &&
            keep_graph(recipe, config, data, false, err);
 }
@@ -72,9 +75,11 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
                      const wf_train_options *options, const wf_watcher *watcher, wf_error *err)
 {
     wf_config *decided = wf_saved_decide(config, data, watcher, err);
-    const bool ok = decided && fill_recipe(recipe, decided, data, options, err) &&
-                    arrange(recipe, decided, &options->where, watcher, err) &&
-                    wf_saved_keep_data(recipe, decided, data, watcher, err);
+    const bool ok =
+        decided && fill_recipe(recipe, decided, data, options, err) &&
+        (!options->initial || wf_head_start_keep(recipe, options->initial, watcher, err)) &&
+        arrange(recipe, decided, &options->where, watcher, err) &&
+        wf_saved_keep_data(recipe, decided, data, watcher, err);
     wf_config_free(decided);
     if (!ok) {
         wf_recipe_clear(recipe);
@@ -106,7 +111,8 @@ static bool check_kind(const wf_recipe *recipe, wf_error *err)
 wf_config *wf_train_config(const wf_recipe *recipe, wf_error *err)
 {
     wf_config *config = check_kind(recipe, err) ? wf_preset_config(recipe->model, err) : NULL;
-    if (config && !wf_config_load(config, recipe->config, err)) {
+    if (config &&
+        !(wf_config_load(config, recipe->config, err) && wf_traced_recall(config, recipe, err))) {
         wf_error_prefix(err, "the run's settings");
         wf_config_free(config);
         return NULL;
@@ -128,10 +134,10 @@ wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err)
 {
     if (!check_kind(recipe, err))
         return NULL;
-    const json_t *saved = json_object_get(recipe->graphs, graph_name(training));
+    const json_t *saved = json_object_get(recipe->graphs, wf_saved_graph_name(training));
     wf_graph *g = wf_graph_load(saved, &recipe->tensors, err);
     if (!g)
-        wf_error_prefix(err, "the run's graph '%s'", graph_name(training));
+        wf_error_prefix(err, "the run's graph '%s'", wf_saved_graph_name(training));
     return g;
 }
 

@@ -68,7 +68,7 @@ bool wf_saved_keep_data(wf_recipe *recipe, const wf_config *config, const wf_dat
     return wf_recipe_set(&recipe->data, data->source, err) &&
            wf_recipe_set(&recipe->data_digest, wf_dataset_digest(data).text, err) &&
            (!data->in_memory || content->pack(data, recipe, config, &recipe->tensors, err)) &&
-           content->keep(recipe, config, data, watcher, err);
+           (!content->keep || content->keep(recipe, config, data, watcher, err));
 }
 
 static wf_dataset *reopen(const wf_recipe *recipe, const char *content, wf_error *err)
@@ -119,7 +119,8 @@ static wf_dataset *open_own_copy(const wf_recipe *recipe, const wf_config *confi
 static wf_dataset *make_ready(wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                               const wf_watcher *watcher, wf_error *err)
 {
-    if (data && wf_content_of(config)->ready(data, recipe, config, watcher, err))
+    const wf_content *content = wf_content_of(config);
+    if (data && (!content->ready || content->ready(data, recipe, config, watcher, err)))
         return data;
     wf_dataset_free(data);
     return NULL;

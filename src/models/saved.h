@@ -5,6 +5,8 @@
 #include "src/models/family.h"
 #include "src/run/run.h"
 
+/* What a recipe calls each of its two graphs. */
+const char *wf_saved_graph_name(bool training);
 /* A new graph: the forward pass for training, or the one for evaluation. */
 wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err);
 /* A new config, in which the data has filled those of its settings that the user has not given. */

@@ -6,6 +6,7 @@
 
 #include "src/engine/profile.h"
 #include "src/models/arrange.h"
+#include "src/models/head_start.h"
 #include "src/models/saved.h"
 #include "src/models/text_settings.h"
 #include "src/models/trainer.h"
@@ -18,6 +19,8 @@ static bool open_phase(const wf_trainer *t, wf_phase *phase, bool training, wf_e
     int64_t rows;
     if (!phase->graph || !wf_form_of_graph(phase->graph, &form, &rows, err))
         return false;
+    if (!training && t->data->holds_none_out)
+        return true;
     phase->plan = wf_batch_plan_new(t->data, &form, training ? WF_SPLIT_TRAIN : WF_SPLIT_EVAL,
                                     wf_config_batch_size(t->config), err);
     return phase->plan != NULL;
@@ -67,7 +70,7 @@ static bool set_up(wf_trainer *t, wf_error *err)
 
 static void warn_of_data(const wf_trainer *t, const wf_phase *phase)
 {
-    const char *text = wf_batch_plan_warning(phase->plan);
+    const char *text = phase->plan ? wf_batch_plan_warning(phase->plan) : NULL;
     if (text)
         wf_watcher_note(t->run->watcher, true, "%s", text);
 }
@@ -76,8 +79,11 @@ static void warn_of_patience(const wf_trainer *t)
 {
     const int64_t patience = t->stepper.stopping.patience;
     const int64_t steps = t->run->recipe->steps;
-    if (t->run->step == 0 && wf_stops_early(t->config) &&
-        (steps - 1) / t->stepper.eval_every <= patience)
+    if (wf_stops_early(t->config) && t->data->holds_none_out)
+        wf_watcher_note(t->run->watcher, true,
+                        "early_stopping has no effect, as no examples are held out");
+    else if (t->run->step == 0 && wf_stops_early(t->config) &&
+             (steps - 1) / t->stepper.eval_every <= patience)
         wf_watcher_note(t->run->watcher, true,
                         "early_stopping=%" PRId64 " cannot shorten a run of %" PRId64
                         " steps that is evaluated every %" PRId64 "; lower eval_every",
@@ -167,7 +173,8 @@ static bool adjust(void *context, const wf_config *before, wf_error *err)
 static bool fill_variables(const wf_trainer *t, wf_error *err)
 {
     if (!t->run->checkpoint.send)
-        return wf_engine_initialize(t->engine, t->training.graph, t->run->recipe->seed, err);
+        return wf_engine_initialize(t->engine, t->training.graph, t->run->recipe->seed, err) &&
+               wf_head_start_give(t->run->recipe, t->engine, err);
     const bool restarts = t->run->step == t->optimizer_began;
     if (restarts)
         wf_watcher_note(
@@ -184,7 +191,7 @@ static bool get_ready(wf_trainer *t, wf_error *err)
         .engine = t->engine,
         .context = t,
         .step = wf_trainer_step,
-        .evaluate = wf_trainer_evaluate,
+        .evaluate = t->evaluation.plan ? wf_trainer_evaluate : NULL,
         .summarize = wf_trainer_summarize,
         .adjust = adjust,
     };

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t seed;
     const char *name;             /* may be NULL */
     const char *source;           /* the command or lines typed; may be NULL */
+    const wf_bundle *initial;     /* weights to start from, where their names match; may be NULL */
     wf_machine_changes elsewhere; /* only for a plan: a machine other than this one */
 } wf_train_options;
 

@@ -20,6 +20,8 @@ typedef struct {
 struct wf_config {
     const char *name;
     const char *listed_by; /* or NULL */
+    json_t *attached;
+    wf_bundle tensors;
     int count;
     entry entries[];
 };
@@ -66,17 +68,51 @@ wf_config *wf_config_new(const char *name, const wf_settings *const *tables, int
     return config;
 }
 
-wf_config *wf_config_copy(const wf_config *config, wf_error *err)
+/* A copy that has nothing attached. */
+static wf_config *copy_values(const wf_config *config, wf_error *err)
 {
     wf_config *copy = wf_alloc_array(1, config_bytes(config->count), err);
-    if (copy)
-        memcpy(copy, config, config_bytes(config->count));
+    if (!copy)
+        return NULL;
+    memcpy(copy, config, config_bytes(config->count));
+    copy->attached = NULL;
+    copy->tensors = (wf_bundle){0};
     return copy;
+}
+
+wf_config *wf_config_copy(const wf_config *config, wf_error *err)
+{
+    wf_config *copy = copy_values(config, err);
+    if (copy && wf_config_attach(copy, config->attached, &config->tensors, err))
+        return copy;
+    wf_config_free(copy);
+    return NULL;
 }
 
 void wf_config_free(wf_config *config)
 {
+    if (!config)
+        return;
+    json_decref(config->attached);
+    wf_bundle_clear(&config->tensors);
     free(config);
+}
+
+bool wf_config_attach(wf_config *config, json_t *attached, const wf_bundle *tensors, wf_error *err)
+{
+    json_decref(config->attached);
+    config->attached = json_incref(attached);
+    wf_bundle_clear(&config->tensors);
+    for (int64_t i = 0; i < tensors->count; i++)
+        if (!wf_bundle_put(&config->tensors, tensors->items[i].name, tensors->items[i].tensor, err))
+            return false;
+    return true;
+}
+
+const json_t *wf_config_attached(const wf_config *config, const wf_bundle **tensors)
+{
+    *tensors = &config->tensors;
+    return config->attached;
 }
 
 const char *wf_config_name(const wf_config *config)
@@ -222,7 +258,7 @@ static bool apply_override(wf_config *draft, char *item, wf_error *err)
 bool wf_config_set(wf_config *config, const char *overrides, wf_error *err)
 {
     char *text = wf_copy_string(overrides ? overrides : "", err);
-    wf_config *draft = text ? wf_config_copy(config, err) : NULL;
+    wf_config *draft = text ? copy_values(config, err) : NULL;
     bool ok = draft != NULL;
     for (char *rest = text; ok && rest;) {
         char *item = next_item(&rest);
@@ -242,7 +278,7 @@ bool wf_config_load(wf_config *config, const json_t *saved, wf_error *err)
     json_t *object = json_deep_copy(saved); /* Jansson cannot walk a const object. */
     if (!object)
         return wf_fail(err, "out of memory");
-    wf_config *draft = wf_config_copy(config, err);
+    wf_config *draft = copy_values(config, err);
     bool ok = draft != NULL;
     for (void *at = json_object_iter(object); ok && at; at = json_object_iter_next(object, at))
         ok =

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "src/base/text.h"
+#include "src/graph/tensor.h"
 
 typedef struct wf_config wf_config;
 
@@ -66,6 +67,12 @@ wf_config *wf_config_copy(const wf_config *config, wf_error *err);
 /* Accepts NULL. */
 void wf_config_free(wf_config *config);
 const char *wf_config_name(const wf_config *config);
+
+/* What a family builds from besides its settings, as a network's saved graphs and their constants.
+ * The config and its copies take references of their own, so neither may change afterwards. */
+bool wf_config_attach(wf_config *config, json_t *attached, const wf_bundle *tensors, wf_error *err);
+/* Borrowed; NULL if there is nothing. */
+const json_t *wf_config_attached(const wf_config *config, const wf_bundle **tensors);
 
 /* Changing. A name may be an alias, and an unknown one suggests the nearest. On failure nothing
  * has changed. */

@@ -132,6 +132,8 @@ static bool evaluate(loop *l)
     const wf_stepper *stepper = l->stepper;
     const int64_t step = l->run->step;
     double loss = 0;
+    if (!stepper->evaluate)
+        return true;
     if (!stepper->evaluate(stepper->context, &loss, &l->halt))
         return false;
     if (stepper->stopping.patience == 0 || stepper->eval_every == 0 || step % stepper->eval_every)

@@ -24,7 +24,8 @@ typedef struct {
     /* Called on every device. Steps count from 1. Sets `err` unless it is done. */
     wf_step_result (*step)(void *context, wf_device *device, int64_t step, wf_error *err);
     /* Called while no driver runs, after run->step: at the intervals, and at the last step. The
-     * second comes just before the checkpoint. Either may stop with WF_INTERRUPTED. */
+     * first may be NULL, and the second comes just before the checkpoint. Either may stop with
+     * WF_INTERRUPTED. */
     bool (*evaluate)(void *context, double *loss, wf_error *err);
     bool (*summarize)(void *context, wf_error *err);
     /* Called between steps when run->settings have changed. It may change the intervals. */

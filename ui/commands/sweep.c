@@ -107,6 +107,16 @@ static bool set_axis(trial *t, const char *name, const json_t *value, wf_error *
     return true;
 }
 
+static bool trace_trial(const wf_sweep *sweep, trial *t, wf_error *err)
+{
+    wf_config *traced = sweep->trace(sweep->context, t->config, err);
+    wf_config_free(t->config);
+    t->config = traced;
+    if (!traced)
+        wf_error_prefix(err, "%s", wf_text_string(&t->name));
+    return traced != NULL;
+}
+
 static bool make_trial(const wf_sweep *sweep, int64_t index, int64_t count, trial *t, wf_error *err)
 {
     t->config = wf_config_copy(sweep->config, err);
@@ -120,7 +130,8 @@ static bool make_trial(const wf_sweep *sweep, int64_t index, int64_t count, tria
                       err);
         index %= count;
     }
-    return ok && (!(t->name.failed || t->columns.failed) || wf_fail(err, "out of memory"));
+    return ok && (!(t->name.failed || t->columns.failed) || wf_fail(err, "out of memory")) &&
+           (!sweep->trace || trace_trial(sweep, t, err));
 }
 
 /* So that a mistake in the last trial shows now, and not in the morning. */

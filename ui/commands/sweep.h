@@ -15,6 +15,10 @@ typedef struct {
     json_t *over;
     int64_t seeds; /* unless 0, "seed" is added to `over`, with the values from 0 to seeds - 1 */
     wf_train_options options; /* but for the name and the seed */
+    /* Optional: a new config that builds the model for a trial's settings, as a network's must be
+     * traced for them. */
+    wf_config *(*trace)(void *context, const wf_config *settings, wf_error *err);
+    void *context;
 } wf_sweep;
 
 /* Start from {0}. */

@@ -18,6 +18,7 @@ ui_sources += files(
   'drawing.c',
   'expert_layers.c',
   'explain.c',
+  'feeding.c',
   'frames.c',
   'help.c',
   'image_layers.c',

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "ui/commands/output.h"
+#include "ui/lua/feeding.h"
 #include "ui/lua/labels.h"
 #include "ui/lua/modules.h"
 
@@ -113,6 +114,12 @@ static const wf_lua_type table_type = {
     .labels = list_columns,
     .announced = true,
 };
+
+const wf_table *wf_lua_test_table(lua_State *L, int index)
+{
+    const table_object *t = wf_lua_test(L, index, &table_type);
+    return t ? &t->table : NULL;
+}
 
 static const wf_table *check_table(lua_State *L)
 {

@@ -1,5 +1,9 @@
 /* Networks: planning and training them, and using what a run has learned. */
 #include "src/models/train.h"
+
+#include <inttypes.h>
+
+#include "src/models/content.h"
 #include "src/run/changes.h"
 #include "ui/commands/profile.h"
 #include "ui/commands/progress.h"
@@ -7,14 +11,14 @@
 #include "ui/commands/sweep.h"
 #include "ui/lua/arranging.h"
 #include "ui/lua/config.h"
-#include "ui/lua/corpus.h"
+#include "ui/lua/feeding.h"
 #include "ui/lua/modules.h"
+#include "ui/lua/network.h"
 
 /* Planning and training */
 
 static int l_plan(lua_State *L)
 {
-    const wf_config *config = wf_lua_check_config(L, 1);
     wf_train_options asked = {0};
     bool quiet = false;
     const char *picture = NULL;
@@ -28,7 +32,11 @@ static int l_plan(lua_State *L)
         {"memory", WF_LUA_TEXT, &asked.elsewhere.memory},
         {"gflops", WF_LUA_TEXT, &asked.elsewhere.gflops},
     };
-    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &asked.where);
+    const wf_lua_lesson lesson =
+        wf_lua_check_lesson(L, 0, 2, options, WF_COUNT(options), &asked.where);
+    if (lesson.data && !lesson.network)
+        wf_lua_fail(L, "the plan of a config needs no data; leave it out");
+    const wf_config *config = wf_lua_lesson_config(L, &lesson);
     json_t **plan = wf_lua_hold_json(L);
     wf_error err = {0};
     *plan = wf_train_plan(config, &asked, wf_terminal_notes(), &err);
@@ -43,39 +51,46 @@ static int l_plan(lua_State *L)
     return 1;
 }
 
-static json_t *profile_config(lua_State *L, int data_at, const wf_profile_options *asked,
-                              wf_error *err)
+static json_t **profile_model(lua_State *L, const wf_lua_option *options, int count,
+                              wf_profile_options *asked, wf_error *err)
 {
-    const wf_config *config = wf_lua_check_config(L, 1);
-    if (!data_at)
+    const wf_lua_lesson lesson = wf_lua_check_lesson(L, 0, 2, options, count, &asked->where);
+    if (!lesson.data)
         wf_lua_fail(L, "the steps of a config need data, as in profile(cfg, {data = 'plays.txt'})");
-    const wf_dataset *data = wf_lua_check_data(L, data_at, config);
-    return wf_session_profile_config(wf_lua_session(L), config, data, asked, err);
+    const wf_config *config = wf_lua_lesson_config(L, &lesson);
+    json_t **profile = wf_lua_hold_json(L);
+    *profile = wf_session_profile_config(wf_lua_session(L), config, lesson.data, asked, err);
+    return profile;
 }
 
 static int l_profile(lua_State *L)
 {
     const int64_t *id = wf_lua_test(L, 1, &wf_lua_run_type);
-    if (!id && lua_type(L, 1) != LUA_TSTRING && !wf_lua_test_config(L, 1))
-        wf_lua_expected(L, 1, "a run, a config or the name of a preset");
+    if (!id && lua_type(L, 1) != LUA_TSTRING && !wf_lua_test_config(L, 1) &&
+        !wf_lua_test(L, 1, &wf_lua_network_type))
+        wf_lua_expected(L, 1, "a run, a network, a config or the name of a preset");
     wf_profile_options asked = {0};
     int data_at = 0;
     int64_t top = WF_PROFILE_ROWS;
     bool quiet = false;
     const wf_lua_option options[] = {
-        {"data", WF_LUA_ANY, &data_at},
+        {"data", WF_LUA_ANY, &data_at}, /* for a run; a model's is read with the model */
         {"steps", WF_LUA_POSITIVE, &asked.steps},
         {"top", WF_LUA_POSITIVE, &top},
         {"quiet", WF_LUA_BOOLEAN, &quiet},
     };
-    wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &asked.where);
-    if (id && data_at && lua_type(L, data_at) != LUA_TSTRING)
-        wf_lua_fail(L, "a run has its own data; give only a path, if that has moved");
-    const char *moved = id && data_at ? wf_lua_check_string(L, data_at) : NULL;
-    json_t **profile = wf_lua_hold_json(L);
     wf_error err = {0};
-    *profile = id ? wf_session_profile(wf_lua_session(L), *id, moved, &asked, &err)
-                  : profile_config(L, data_at, &asked, &err);
+    json_t **profile;
+    if (id) {
+        wf_lua_read_run_options(L, 2, options, WF_COUNT(options), &asked.where);
+        if (data_at && lua_type(L, data_at) != LUA_TSTRING)
+            wf_lua_fail(L, "a run has its own data; give only a path, if that has moved");
+        const char *moved = data_at ? wf_lua_check_string(L, data_at) : NULL;
+        profile = wf_lua_hold_json(L);
+        *profile = wf_session_profile(wf_lua_session(L), *id, moved, &asked, &err);
+    } else {
+        profile = profile_model(L, options + 1, WF_COUNT(options) - 1, &asked, &err);
+    }
     if (!*profile)
         wf_lua_raise(L, &err);
     wf_text *text = wf_lua_hold_text(L);
@@ -92,26 +107,77 @@ static void release_recipe(void *memory)
     wf_recipe_clear(memory);
 }
 
+static void release_loaded(void *memory)
+{
+    wf_loaded_run_clear(memory);
+}
+
+static const wf_loaded_run *hold_loaded(lua_State *L, int64_t id)
+{
+    wf_loaded_run *run = wf_lua_hold(L, sizeof *run, release_loaded);
+    wf_error err = {0};
+    if (!wf_session_load(wf_lua_session(L), id, run, &err))
+        wf_lua_raise(L, &err);
+    return run;
+}
+
+static const wf_bundle *hold_weights(lua_State *L, int64_t id)
+{
+    const wf_loaded_run *run = hold_loaded(L, id);
+    wf_bundle *weights = wf_lua_hold_bundle(L);
+    wf_error err = {0};
+    if (!wf_train_weights(&run->recipe, &run->checkpoint, weights, &err))
+        wf_lua_raise(L, &err);
+    return weights;
+}
+
+/* From the option `init`, at `index` or absent: a run, or tensors by name. */
+static const wf_bundle *hold_initial(lua_State *L, int index)
+{
+    if (index == 0)
+        return NULL;
+    if (lua_istable(L, index))
+        return wf_lua_check_bundle(L, index);
+    if (!wf_lua_test(L, index, &wf_lua_run_type))
+        wf_lua_expected(L, index, "a run, or weights by name, for 'init'");
+    return hold_weights(L, wf_lua_check_run(L, index));
+}
+
+/* A schedule that was chosen for a network spans its run, as no preset has made it for a length. */
+static void span_schedule(lua_State *L, const wf_lua_lesson *lesson, int64_t steps)
+{
+    wf_error err = {0};
+    if (lesson->network && steps > 0 &&
+        wf_setting_is_given(lesson->config, "learning_rate_schedule") &&
+        !wf_setting_is_given(lesson->config, "train_steps") &&
+        !wf_config_assign(lesson->config, "train_steps", wf_format("%" PRId64, steps).text, &err))
+        wf_lua_raise(L, &err);
+}
+
 static int l_train(lua_State *L)
 {
-    const wf_config *config = wf_lua_check_config(L, 1);
-    const wf_dataset *data = wf_lua_check_data(L, 2, config);
     wf_train_options asked = {0};
     int64_t seed = 0;
     bool background = false;
+    int init_at = 0;
     const wf_lua_option options[] = {
         {"steps", WF_LUA_POSITIVE, &asked.steps},
         {"seed", WF_LUA_WHOLE, &seed},
         {"name", WF_LUA_STRING, &asked.name},
         {"checkpoint_every", WF_LUA_POSITIVE, &asked.checkpoint_every},
         {"background", WF_LUA_BOOLEAN, &background},
+        {"init", WF_LUA_ANY, &init_at},
     };
-    wf_lua_read_run_options(L, 3, options, WF_COUNT(options), &asked.where);
+    const wf_lua_lesson lesson =
+        wf_lua_check_lesson(L, 2, 3, options, WF_COUNT(options), &asked.where);
+    span_schedule(L, &lesson, asked.steps);
+    const wf_config *config = wf_lua_lesson_config(L, &lesson);
+    asked.initial = hold_initial(L, init_at);
     asked.seed = (uint64_t)seed;
     wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
     int64_t id = 0;
     wf_error err = {0};
-    if (!wf_train_recipe(recipe, config, data, &asked, wf_terminal_notes(), &err) ||
+    if (!wf_train_recipe(recipe, config, lesson.data, &asked, wf_terminal_notes(), &err) ||
         !wf_session_launch(wf_lua_session(L), recipe, background, &id, &err))
         wf_lua_raise(L, &err);
     wf_lua_push_run(L, id);
@@ -124,18 +190,34 @@ static void release_sweep_result(void *memory)
     wf_sweep_result_clear(memory);
 }
 
+typedef struct {
+    lua_State *L;
+    wf_lua_lesson lesson;
+} swept;
+
+static wf_config *trace_trial(void *context, const wf_config *settings, wf_error *err)
+{
+    const swept *s = context;
+    return wf_lua_lesson_trace(s->L, &s->lesson, settings, NULL, err);
+}
+
 static int l_sweep(lua_State *L)
 {
-    wf_sweep sweep = {.config = wf_lua_check_config(L, 1)};
-    sweep.data = wf_lua_check_data(L, 2, sweep.config);
+    wf_sweep sweep = {0};
     int over_at = 0;
+    int init_at = 0;
     const wf_lua_option options[] = {
-        {"name", WF_LUA_STRING, &sweep.name},
-        {"over", WF_LUA_ANY, &over_at},
-        {"seeds", WF_LUA_POSITIVE, &sweep.seeds},
-        {"steps", WF_LUA_POSITIVE, &sweep.options.steps},
+        {"name", WF_LUA_STRING, &sweep.name},     {"over", WF_LUA_ANY, &over_at},
+        {"seeds", WF_LUA_POSITIVE, &sweep.seeds}, {"steps", WF_LUA_POSITIVE, &sweep.options.steps},
+        {"init", WF_LUA_ANY, &init_at},
     };
-    wf_lua_read_run_options(L, 3, options, WF_COUNT(options), &sweep.options.where);
+    swept s = {L, wf_lua_check_lesson(L, 2, 3, options, WF_COUNT(options), &sweep.options.where)};
+    span_schedule(L, &s.lesson, sweep.options.steps);
+    sweep.config = s.lesson.config;
+    sweep.data = s.lesson.data;
+    sweep.trace = s.lesson.network ? trace_trial : NULL;
+    sweep.context = &s;
+    sweep.options.initial = hold_initial(L, init_at);
     if (!sweep.name)
         wf_lua_fail(L, "a sweep needs a name to be found by: {name = 'rates', ...}");
     if (over_at) {
@@ -161,20 +243,6 @@ static int l_sweep(lua_State *L)
 
 /* Trained runs */
 
-static void release_loaded(void *memory)
-{
-    wf_loaded_run_clear(memory);
-}
-
-static const wf_loaded_run *hold_loaded(lua_State *L, int64_t id)
-{
-    wf_loaded_run *run = wf_lua_hold(L, sizeof *run, release_loaded);
-    wf_error err = {0};
-    if (!wf_session_load(wf_lua_session(L), id, run, &err))
-        wf_lua_raise(L, &err);
-    return run;
-}
-
 static int l_config(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, 1);
@@ -193,12 +261,7 @@ static int l_weights(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, 1);
     wf_lua_check_at_most(L, 1);
-    const wf_loaded_run *run = hold_loaded(L, id);
-    wf_bundle *weights = wf_lua_hold_bundle(L);
-    wf_error err = {0};
-    if (!wf_train_weights(&run->recipe, &run->checkpoint, weights, &err))
-        wf_lua_raise(L, &err);
-    wf_lua_push_bundle(L, weights);
+    wf_lua_push_bundle(L, hold_weights(L, id));
     return 1;
 }
 

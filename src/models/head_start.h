@@ -1,0 +1,18 @@
+/* Starting a model from weights that another has learned. The recipe keeps those that it takes. */
+#ifndef WF_MODELS_HEAD_START_H
+#define WF_MODELS_HEAD_START_H
+
+#include "src/engine/engine.h"
+#include "src/run/run.h"
+
+/* Adds to a recipe, which has its graphs, the `weights` whose names its model has. It is an error
+ * if there are none, or if one has another shape. The watcher hears which start afresh. */
+bool wf_head_start_keep(wf_recipe *recipe, const wf_bundle *weights, const wf_watcher *watcher,
+                        wf_error *err);
+/* Gives them to the engine's variables, in place of their initial values. */
+bool wf_head_start_give(const wf_recipe *recipe, wf_engine *engine, wf_error *err);
+
+/* A new reference to `t` as the value of a variable, in its type. Fails unless the shapes agree. */
+wf_tensor *wf_weight_for(const wf_value *variable, wf_tensor *t, wf_error *err);
+
+#endif
