@@ -1,4 +1,5 @@
 core_sources += files(
+  'apply.c',
   'arrange.c',
   'content.c',
   'expert_layers.c',

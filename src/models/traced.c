@@ -249,6 +249,13 @@ static bool offer(const wf_dataset *data, const wf_config *config, wf_form *form
     return true;
 }
 
+static wf_network_setup setup_of(const wf_config *config, const wf_form *form, int64_t batch_size)
+{
+    const bool wide = wf_config_is(config, "precision", "float64");
+    return (wf_network_setup){form, batch_size, wide ? WF_FLOAT64 : WF_FLOAT32,
+                              wf_config_is(config, "precision", "bfloat16")};
+}
+
 wf_config *wf_traced_suit(const wf_config *config, const wf_dataset *data, wf_form *form,
                           wf_network_setup *setup, const wf_watcher *watcher, wf_error *err)
 {
@@ -257,11 +264,19 @@ wf_config *wf_traced_suit(const wf_config *config, const wf_dataset *data, wf_fo
         wf_config_free(suited);
         return NULL;
     }
-    *setup =
-        (wf_network_setup){form, wf_batch_rows(form, wf_config_batch_size(suited)),
-                           wf_config_is(suited, "precision", "float64") ? WF_FLOAT64 : WF_FLOAT32,
-                           wf_config_is(suited, "precision", "bfloat16")};
+    *setup = setup_of(suited, form, wf_batch_rows(form, wf_config_batch_size(suited)));
     return suited;
+}
+
+bool wf_traced_setup(const wf_recipe *recipe, const wf_form *form, int64_t batch_size,
+                     wf_network_setup *setup, wf_error *err)
+{
+    wf_config *config = wf_train_config(recipe, err);
+    if (!config)
+        return false;
+    *setup = setup_of(config, form, batch_size);
+    wf_config_free(config);
+    return true;
 }
 
 bool wf_traced_levels(const wf_recipe *recipe, wf_form *form, wf_error *err)

@@ -35,6 +35,9 @@ bool wf_traced_recall(wf_config *config, const wf_recipe *recipe, wf_error *err)
 bool wf_recipe_is_traced(const wf_recipe *recipe);
 /* Borrowed: its description, or NULL. */
 const char *wf_traced_layers(const wf_recipe *recipe);
+/* What to trace a new function for, so that it computes as the run did. */
+bool wf_traced_setup(const wf_recipe *recipe, const wf_form *form, int64_t batch_size,
+                     wf_network_setup *setup, wf_error *err);
 /* Gives the form's fields the levels that the run's data had for them. */
 bool wf_traced_levels(const wf_recipe *recipe, wf_form *form, wf_error *err);
 

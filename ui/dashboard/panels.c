@@ -77,7 +77,7 @@ static wf_layer curve_of(wf_plot *plot, wf_arena *arena, const wf_metric_record 
     double *steps = wf_arena_alloc(arena, count, sizeof *steps, &plot->error);
     for (int64_t i = 0; steps && i < count; i++)
         steps[i] = (double)metric->curve.steps[i];
-    const wf_mark mark = count > 1 ? WF_MARK_LINE : WF_MARK_POINTS;
+    const wf_plot_mark mark = count > 1 ? WF_MARK_LINE : WF_MARK_POINTS;
     return (wf_layer){mark, metric->name, count, steps, metric->curve.values};
 }
 

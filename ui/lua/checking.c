@@ -3,6 +3,7 @@
 
 #include "ui/commands/export.h"
 #include "ui/commands/progress.h"
+#include "ui/lua/applying.h"
 #include "ui/lua/drawing.h"
 #include "ui/lua/frames.h"
 #include "ui/lua/joint.h"
@@ -181,6 +182,8 @@ static int give_prediction(lua_State *L, const wf_prediction *prediction)
 static int l_predict(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, 1);
+    if (wf_lua_is_network_run(L, id))
+        return wf_lua_predict_network(L, id);
     if (wf_lua_predicts_frames(L, id))
         return wf_lua_predict_frames(L);
     if (wf_lua_draws_images(L, id))

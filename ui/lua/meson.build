@@ -1,5 +1,6 @@
 ui_dependencies += dependency('lua5.4', include_type: 'system')
 ui_sources += files(
+  'applying.c',
   'arguments.c',
   'arithmetic.c',
   'arranging.c',

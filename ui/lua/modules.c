@@ -36,6 +36,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_vocabulary,
     wf_lua_open_scores,
     wf_lua_open_training,
+    wf_lua_open_applying,
     wf_lua_open_sights,
     wf_lua_open_decoding,
     wf_lua_open_runs,

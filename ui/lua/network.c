@@ -83,7 +83,7 @@ static int refuse_field(lua_State *L)
     wf_lua_raise(L, &err);
 }
 
-static void push_batch(lua_State *L, wf_network *net)
+void wf_lua_push_batch(lua_State *L, wf_network *net)
 {
     const wf_form *form = wf_network_form(net);
     lua_newtable(L);
@@ -140,7 +140,7 @@ static int call_function(lua_State *L)
 {
     wf_network *net = wf_lua_check_network(L);
     lua_pushvalue(L, 1);
-    push_batch(L, net);
+    wf_lua_push_batch(L, net);
     lua_call(L, 1, LUA_MULTRET);
     luaL_checkstack(L, LUA_MINSTACK, "reading the losses");
     if (lua_gettop(L) > 2)
@@ -164,6 +164,13 @@ static void release_traces(void *memory)
     wf_network_graphs_clear(&t->graphs);
 }
 
+void wf_lua_trace_within(lua_State *L, wf_network *net, lua_CFunction body, int argument_count,
+                         int result_count)
+{
+    const wf_lua_model traced = {wf_network_graph(net), traced_kind, net};
+    wf_lua_trace(L, &traced, body, argument_count, result_count);
+}
+
 static void trace(lua_State *L, int index, const wf_network_setup *setup, bool training,
                   wf_network **net)
 {
@@ -172,8 +179,7 @@ static void trace(lua_State *L, int index, const wf_network_setup *setup, bool t
     if (!*net)
         wf_lua_raise(L, &err);
     lua_getiuservalue(L, index, 1);
-    wf_lua_trace(L, &(wf_lua_model){wf_network_graph(*net), traced_kind, *net}, call_function, 1,
-                 0);
+    wf_lua_trace_within(L, *net, call_function, 1, 0);
 }
 
 const wf_network_graphs *wf_lua_trace_network(lua_State *L, int index,

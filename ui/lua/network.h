@@ -14,6 +14,12 @@ extern const wf_lua_type wf_lua_network_type;
 const wf_network_graphs *wf_lua_trace_network(lua_State *L, int index,
                                               const wf_network_setup *setup);
 
+/* As wf_lua_trace, with `net` as the network being traced. */
+void wf_lua_trace_within(lua_State *L, wf_network *net, lua_CFunction body, int argument_count,
+                         int result_count);
+/* For such a body: pushes the table of the batch's fields. */
+void wf_lua_push_batch(lua_State *L, wf_network *net);
+
 /* The network being traced. Outside a model's function it is an error. */
 wf_network *wf_lua_check_network(lua_State *L);
 /* The same, but NULL there. */

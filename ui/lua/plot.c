@@ -137,7 +137,7 @@ static int finish(lua_State *L, const drawing *d)
 }
 
 /* Reads (y) or (x, y), and names the x axis. */
-static wf_lua_series *read_series(lua_State *L, drawing *d, wf_mark mark)
+static wf_lua_series *read_series(lua_State *L, drawing *d, wf_plot_mark mark)
 {
     wf_lua_series *series = wf_lua_check_series(L, d->arguments, mark);
     const char *across = series->along;
@@ -149,7 +149,7 @@ static wf_lua_series *read_series(lua_State *L, drawing *d, wf_mark mark)
     return series;
 }
 
-static wf_lua_series *add_chart(lua_State *L, drawing *d, wf_mark mark)
+static wf_lua_series *add_chart(lua_State *L, drawing *d, wf_plot_mark mark)
 {
     wf_lua_series *series = read_series(L, d, mark);
     wf_plot_add_chart(&d->plot, &d->chart);

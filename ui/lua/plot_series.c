@@ -146,7 +146,7 @@ static void read_collection(lua_State *L, int index, wf_lua_series *series)
     lua_settop(L, top);
 }
 
-static wf_lua_series *hold_series(lua_State *L, int index, wf_mark mark, bool flat)
+static wf_lua_series *hold_series(lua_State *L, int index, wf_plot_mark mark, bool flat)
 {
     wf_lua_series *series = wf_lua_hold(L, sizeof *series, release);
     *series = (wf_lua_series){.mark = mark, .flat = flat};
@@ -157,7 +157,7 @@ static wf_lua_series *hold_series(lua_State *L, int index, wf_mark mark, bool fl
     return series;
 }
 
-wf_lua_series *wf_lua_check_series(lua_State *L, int index, wf_mark mark)
+wf_lua_series *wf_lua_check_series(lua_State *L, int index, wf_plot_mark mark)
 {
     return hold_series(L, index, mark, false);
 }

@@ -9,14 +9,14 @@ typedef struct {
     WF_LIST(wf_layer) layers; /* at least one */
     const char *along;        /* the names of a tensor's dimensions, or NULL: within a layer, */
     const char *among;        /* and from layer to layer */
-    wf_mark mark;
+    wf_plot_mark mark;
     bool flat; /* a tensor of any rank is one layer */
     wf_arena arena;
 } wf_lua_series;
 
 /* From a list of numbers, a tensor, what run:metric gives, or a list or a table of those. A tensor
  * of two dimensions has a layer for each place in the first. Held as by wf_lua_hold. */
-wf_lua_series *wf_lua_check_series(lua_State *L, int index, wf_mark mark);
+wf_lua_series *wf_lua_check_series(lua_State *L, int index, wf_plot_mark mark);
 /* The same, flat. */
 wf_lua_series *wf_lua_hold_samples(lua_State *L, int index);
 

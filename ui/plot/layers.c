@@ -45,7 +45,7 @@ wf_layer wf_chart_layer(const wf_panel *panel, int index)
 {
     const json_t *json = json_array_get(json_object_get(panel->json, "layers"), (size_t)index);
     return (wf_layer){
-        .mark = (wf_mark)wf_member_number(json, "mark"),
+        .mark = (wf_plot_mark)wf_member_number(json, "mark"),
         .label = wf_member_text(json, "label"),
         .count = (int64_t)wf_member_number(json, "count"),
         .x = column_of(panel, json, "x"),

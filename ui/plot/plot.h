@@ -68,11 +68,11 @@ typedef enum {
     WF_MARK_RULES,  /* across the whole chart, at x */
     WF_MARK_CELLS,  /* a heat map of y, which is [count / columns, columns] */
     WF_MARKS,
-} wf_mark;
+} wf_plot_mark;
 
 /* A value that is not finite leaves a gap, and a mark at the chart's edge. */
 typedef struct {
-    wf_mark mark;
+    wf_plot_mark mark;
     const char *label; /* for the legend */
     int64_t count;
     const double *x; /* NULL counts from 1 */
