@@ -45,6 +45,8 @@ static const wf_setting trainer_settings[] = {
     {"precision", WF_SETTING_CHOICE, "float32",
      "The type of weights and arithmetic; bfloat16 is float32 with rounded matrix products.",
      .choices = WF_WORDS("float32", "bfloat16", "float64")},
+    {"freeze", WF_SETTING_STRING, "",
+     "Weights, layers or scopes that stay as they are, as \"embedding layer*\"."},
     {"eval_every", WF_SETTING_INTEGER, "500", "Steps between evaluations; 0 for the end only.", 0,
      1e12, .steerable = true},
     {"eval_examples", WF_SETTING_INTEGER, "256", "The most held-out examples in an evaluation.", 1,

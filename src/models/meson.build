@@ -6,6 +6,7 @@ core_sources += files(
   'expert_settings.c',
   'family.c',
   'footprint.c',
+  'freezing.c',
   'head_start.c',
   'image_histogram.c',
   'image_sample.c',

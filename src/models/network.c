@@ -5,6 +5,7 @@
 
 #include "src/graph/op.h"
 #include "src/models/family.h"
+#include "src/models/freezing.h"
 
 /* It leaves room, in a wf_phrase, for a layer's parts and an optimizer's prefixes. */
 enum { LONGEST_NAME = 120, LONGEST_WARNING = 240 };
@@ -167,7 +168,7 @@ void wf_network_freeze(wf_network *net, const char *name)
 bool wf_network_is_frozen(const wf_network *net, const char *name)
 {
     for (int64_t i = 0; i < net->frozen.count; i++)
-        if (wf_name_is_under(name, net->frozen.items[i]))
+        if (wf_freezes(net->frozen.items[i], name))
             return true;
     return false;
 }

@@ -52,7 +52,7 @@ const char *wf_network_site(wf_network *net, const char *name);
 
 /* Lists a use of a layer, for wf_network_describe. `kind` must outlive the network. */
 void wf_network_note_layer(wf_network *net, const char *name, const char *kind, wf_value *result);
-/* The weight of that name, or all that are under it, will not be trained. */
+/* What a pattern of freezing.h names will stay as it is. */
 void wf_network_freeze(wf_network *net, const char *name);
 bool wf_network_is_frozen(const wf_network *net, const char *name);
 /* Replaces the first value of a variable by `initial`, which is broadcast to its shape. */

@@ -1,6 +1,7 @@
 /* From the two traces of a network to the graphs that the trainer reads. */
 #include "src/graph/copy.h"
 #include "src/graph/keep.h"
+#include "src/models/freezing.h"
 #include "src/models/network_parts.h"
 
 static const char *trace_name(const wf_network *net)
@@ -42,19 +43,6 @@ static bool check_twins(const wf_network *net, const wf_network *other, wf_error
     return true;
 }
 
-static bool check_frozen(const wf_network *net, const char *name, wf_error *err)
-{
-    wf_suggestion suggestion = {.unknown = name};
-    for (int id = 0; id < wf_graph_node_count(net->g); id++) {
-        const wf_value *x = wf_graph_node(net->g, id)->outputs;
-        if (wf_value_is_variable(x) && wf_name_is_under(wf_value_name(x), name))
-            return true;
-    }
-    for (int64_t i = 0; i < net->layers.count; i++)
-        wf_suggestion_offer(&suggestion, net->layers.items[i].name);
-    return wf_suggestion_fail(&suggestion, "layer to freeze", err);
-}
-
 /* NULL unless the task's loss is a mean over real positions, and nothing else. */
 static wf_value *units_of_task(const wf_network *net)
 {
@@ -64,6 +52,32 @@ static wf_value *units_of_task(const wf_network *net)
     return NULL;
 }
 
+/* A layer whose result is forgotten, or only logged, would silently keep its first weights. */
+static void notice_idle_weights(const wf_network *net, const wf_value *loss)
+{
+    wf_graph *g = net->g;
+    const int count = wf_graph_node_count(g);
+    bool *needed = loss ? wf_graph_alloc(g, count, sizeof *needed) : NULL;
+    if (!needed)
+        return;
+    const wf_value *idle = NULL;
+    needed[loss->node->id] = true;
+    for (int id = count - 1; id >= 0; id--) {
+        const wf_node *node = wf_graph_node(g, id);
+        for (int i = 0; needed[id] && i < node->input_count; i++)
+            needed[node->inputs[i]->node->id] = true;
+        if (!needed[id] && wf_value_is_trainable(node->outputs) &&
+            !wf_network_is_frozen(net, wf_value_name(node->outputs)))
+            idle = node->outputs;
+    }
+    if (!idle)
+        return;
+    const wf_phrase notice = wf_format(
+        "notice/the loss does not depend on '%s', so it learns nothing; use it, or freeze it",
+        wf_value_name(idle));
+    wf_graph_export(g, notice.text, wf_scalar(g, 1));
+}
+
 static void export_training_loss(const wf_network *net)
 {
     wf_graph *g = net->g;
@@ -71,6 +85,7 @@ static void export_training_loss(const wf_network *net)
     if (net->extra_loss)
         loss = wf_add(g, loss, wf_mean(g, net->extra_loss, NULL));
     wf_graph_export(g, "loss", loss);
+    notice_idle_weights(net, loss);
     if (units_of_task(net))
         wf_graph_export(g, "weight", wf_sum(g, units_of_task(net), NULL));
 }
@@ -98,7 +113,7 @@ static void export_variables(wf_graph *g)
     }
 }
 
-/* A copy in which variables are frozen and start as the trace for training has said. */
+/* A copy in which variables start as the trace for training has said. */
 typedef struct {
     const wf_network *training;
     wf_copy copy;
@@ -139,26 +154,11 @@ static void settle_variables(settling *s)
         if (!wf_value_is_variable(x))
             continue;
         const char *name = wf_value_name(x);
-        const bool trained = wf_value_is_trainable(x) && !wf_network_is_frozen(s->training, name);
         wf_graph_scope(to, x->node->scope);
-        wf_copy_bind(&s->copy, x, wf_variable(to, name, start_of(s, name), trained));
+        wf_copy_bind(&s->copy, x,
+                     wf_variable(to, name, start_of(s, name), wf_value_is_trainable(x)));
     }
     wf_graph_scope(to, "");
-}
-
-static void copy_exports(wf_copy *copy)
-{
-    int count;
-    const wf_export *exports = wf_graph_exports(copy->from, &count);
-    wf_value **values = wf_graph_alloc(copy->to, count, sizeof *values);
-    if (!values)
-        return;
-    for (int i = 0; i < count; i++)
-        values[i] = exports[i].value;
-    wf_copy_values(copy, values, count, values);
-    for (int i = 0; i < count; i++)
-        if (!wf_starts_with(exports[i].name, "learns/") || wf_value_is_trainable(values[i]))
-            wf_graph_export(copy->to, exports[i].name, values[i]);
 }
 
 static wf_graph *graph_of(const wf_network *net, const wf_network *training, wf_error *err)
@@ -174,13 +174,12 @@ static wf_graph *graph_of(const wf_network *net, const wf_network *training, wf_
         return NULL;
     settling s = {training, {net->g, g}, {training->g, g, .rewrite = refuse_data}};
     settle_variables(&s);
-    copy_exports(&s.copy);
+    wf_copy_exports(&s.copy);
     wf_copy_finish(&s.copy);
     wf_copy_finish(&s.starts);
-    if (wf_graph_check(g, err))
-        return g;
+    wf_graph *frozen = wf_graph_freeze(g, training->frozen.items, (int)training->frozen.count, err);
     wf_graph_free(g);
-    return NULL;
+    return frozen;
 }
 
 bool wf_network_finish(wf_network *training, wf_network *evaluation, wf_network_graphs *graphs,
@@ -198,9 +197,6 @@ bool wf_network_finish(wf_network *training, wf_network *evaluation, wf_network_
                        trace_name(training->task_loss ? evaluation : training));
     if (!check_twins(training, evaluation, err) || !check_twins(evaluation, training, err))
         return false;
-    for (int64_t i = 0; i < training->frozen.count; i++)
-        if (!check_frozen(training, training->frozen.items[i], err))
-            return false;
     graphs->training = graph_of(training, training, err);
     graphs->evaluation = graphs->training ? graph_of(evaluation, training, err) : NULL;
     if (!graphs->evaluation)

@@ -4,6 +4,7 @@
 #include "src/graph/copy.h"
 #include "src/models/family.h"
 #include "src/models/footprint.h"
+#include "src/models/freezing.h"
 #include "src/models/text_settings.h"
 
 enum { MOST_PROGRAMS = 2 * WF_MAX_BUCKETS * WF_MOST_PARTS };
@@ -35,7 +36,8 @@ static wf_graph *graph_of_bucket(const wf_phase *phase, int index, const wf_conf
         sizes.dims[0].size = bucket->rows;
         add_new_lengths(&form, bucket, &sizes);
     }
-    return wf_graph_resize(phase->graph, &sizes, err);
+    wf_graph *g = wf_graph_resize(phase->graph, &sizes, err);
+    return phase->training ? wf_freeze_as_set(g, config, err) : g;
 }
 
 static bool write_program(wf_phase *phase, int index, const wf_config *config, wf_error *err)

@@ -5,6 +5,7 @@
 #include "src/graph/build.h"
 #include "src/graph/save.h"
 #include "src/models/arrange.h"
+#include "src/models/freezing.h"
 #include "src/models/head_start.h"
 #include "src/models/programs.h"
 #include "src/models/saved.h"
@@ -31,6 +32,17 @@ static bool keep_graph(wf_recipe *recipe, const wf_config *config, const wf_data
     return saved &&
            (json_object_set_new(recipe->graphs, wf_saved_graph_name(training), saved) == 0 ||
             wf_fail(err, "out of memory while saving the model"));
+}
+
+/* The saved graphs are not frozen, so that a fork may train more of them. */
+static bool check_freezing(const wf_config *config, wf_error *err)
+{
+    if (!wf_config_string(config, "freeze")[0])
+        return true;
+    wf_graph *g = wf_freeze_as_set(wf_model_build(config, true, err), config, err);
+    const bool ok = g != NULL;
+    wf_graph_free(g);
+    return ok;
 }
 
 static bool keep_config(wf_recipe *recipe, const wf_config *config, const wf_train_options *options,
@@ -66,8 +78,8 @@ static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dat
            wf_recipe_set(&recipe->model, wf_config_name(config), err) &&
            wf_recipe_set(&recipe->name, options->name, err) &&
            wf_recipe_set(&recipe->source, options->source, err) &&
-           keep_config(recipe, config, options, err) && wf_traced_keep(recipe, config, err) &&
-           keep_graph(recipe, config, data, true, err) &&
+           keep_config(recipe, config, options, err) && check_freezing(config, err) &&
+           wf_traced_keep(recipe, config, err) && keep_graph(recipe, config, data, true, err) &&
            keep_graph(recipe, config, data, false, err);
 }
 
@@ -206,7 +218,7 @@ static bool may_change_graphs(const wf_config *before, const wf_config *after)
 static wf_graph *list_state(const wf_recipe *recipe, const wf_config *config, wf_value_list *list,
                             wf_error *err)
 {
-    wf_graph *g = wf_saved_graph(recipe, true, err);
+    wf_graph *g = wf_freeze_as_set(wf_saved_graph(recipe, true, err), config, err);
     wf_model_program program = {0};
     bool ok = g && wf_step_program(&program, g, config, err);
     for (int id = 0; ok && id < wf_graph_node_count(g); id++) {

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "ui/lua/feeding.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
 
@@ -204,27 +205,49 @@ const wf_network_graphs *wf_lua_trace_network(lua_State *L, int index,
 
 /* Summaries */
 
-static wf_form check_form(lua_State *L, int index)
+/* Whether the value is a table of tables, and not data. */
+static bool gives_shapes(lua_State *L, int index)
 {
-    wf_form form = {wf_lua_push_keys(L, index)};
+    if (!lua_istable(L, index))
+        return false;
+    lua_pushnil(L);
+    if (!lua_next(L, index))
+        return false;
+    const bool is_shape = lua_istable(L, -1);
+    lua_pop(L, 2);
+    return is_shape;
+}
+
+static void trace_shapes(lua_State *L)
+{
+    wf_lua_check_at_most(L, 2);
+    wf_form form = {wf_lua_push_keys(L, 2)};
     if (form.count > WF_MAX_FIELDS)
         wf_lua_fail(L, "a batch has %d fields at most, but this has %d", WF_MAX_FIELDS, form.count);
     for (int i = 0; i < form.count; i++) {
         lua_rawgeti(L, -1, i + 1);
         const char *name = wf_lua_check_name(L, -1);
-        lua_rawget(L, index);
+        lua_rawget(L, 2);
         form.fields[i] = (wf_field){name, WF_FLOAT32, wf_lua_check_sizes(L, -1)};
         lua_pop(L, 1);
     }
-    return form;
+    wf_lua_trace_network(L, 1, &(wf_network_setup){&form, SUMMARY_BATCH, WF_FLOAT32});
+}
+
+static void trace_data(lua_State *L)
+{
+    const wf_lua_option none[1] = {0};
+    const wf_lua_lesson lesson = wf_lua_check_lesson(L, 2, 3, none, 0, &(wf_arrangement){0});
+    wf_lua_lesson_config(L, &lesson);
 }
 
 static int l_summary(lua_State *L)
 {
     const model *m = wf_lua_check(L, 1, &wf_lua_network_type);
-    wf_lua_check_at_most(L, 2);
-    const wf_form form = check_form(L, 2);
-    wf_lua_trace_network(L, 1, &(wf_network_setup){&form, SUMMARY_BATCH, WF_FLOAT32});
+    if (gives_shapes(L, 2))
+        trace_shapes(L);
+    else
+        trace_data(L);
     wf_text *text = wf_lua_hold_text(L);
     wf_text_add(text, "%s", m->description);
     lua_newtable(L);
@@ -252,7 +275,7 @@ static const wf_lua_function functions[] = {
 };
 
 static const wf_lua_function methods[] = {
-    {"summary", l_summary, "net:summary(data)",
+    {"summary", l_summary, "net:summary(data, {settings})",
      "The layers, with their shapes and sizes, for this data or for the shapes of one example by "
      "field. It has the counts `parameters`, `frozen` and `state`.",
      EXAMPLE},

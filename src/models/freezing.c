@@ -1,0 +1,136 @@
+#include "src/models/freezing.h"
+
+#include "src/graph/build.h"
+#include "src/graph/copy.h"
+#include "src/graph/keep.h"
+#include "src/graph/variables.h"
+#include "src/optim/kfac/choice.h"
+
+#define SEPARATORS " ,+"
+
+typedef struct {
+    const char *const *patterns;
+    int count;
+} selection;
+
+bool wf_freezes(const char *pattern, const char *name)
+{
+    if (wf_ends_with(pattern, "*"))
+        return strncmp(name, pattern, strlen(pattern) - 1) == 0;
+    return wf_name_is_under(name, pattern);
+}
+
+static bool is_selected(const selection *s, const char *name)
+{
+    for (int i = 0; i < s->count; i++)
+        if (wf_freezes(s->patterns[i], name))
+            return true;
+    return false;
+}
+
+/* It offers the names of the variables, cut to as many parts as the pattern has. */
+static bool check_pattern(const wf_graph *g, const char *pattern, wf_error *err)
+{
+    wf_suggestion suggestion = {.unknown = pattern};
+    const char *last = "";
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_value *x = wf_graph_node(g, id)->outputs;
+        if (!wf_value_is_variable(x))
+            continue;
+        const char *name = wf_value_name(x);
+        if (wf_freezes(pattern, name))
+            return true;
+        size_t length = strcspn(name, "/");
+        for (const char *at = strchr(pattern, '/'); at && name[length]; at = strchr(at + 1, '/'))
+            length += 1 + strcspn(name + length + 1, "/");
+        const char *part = wf_intern(wf_format("%.*s", (int)length, name).text, err);
+        if (!part)
+            return false;
+        if (part != last)
+            wf_suggestion_offer(&suggestion, part);
+        last = part;
+    }
+    return wf_suggestion_fail(&suggestion, "layer or weight to freeze", err);
+}
+
+static bool has_weights(const wf_graph *g)
+{
+    for (int id = 0; id < wf_graph_node_count(g); id++)
+        if (wf_value_is_trainable(wf_graph_node(g, id)->outputs))
+            return true;
+    return false;
+}
+
+static bool freeze_variable(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
+                            wf_value **outputs)
+{
+    const wf_value *x = node->outputs;
+    if (!wf_value_is_trainable(x) || !is_selected(copy->context, wf_value_name(x)))
+        return false;
+    outputs[0] = wf_variable(copy->to, wf_value_name(x), inputs[0], false);
+    return true;
+}
+
+/* Whether an export would change a frozen variable, or speaks of training it. */
+static bool is_moot(const selection *s, const wf_export *e)
+{
+    const char *layer = wf_kfac_chosen_layer(e);
+    if (layer)
+        return is_selected(s, layer) || is_selected(s, wf_format("%s/weight", layer).text);
+    if (wf_starts_with(e->name, "update/"))
+        return is_selected(s, e->name + strlen("update/"));
+    return wf_starts_with(e->name, "learns/") && wf_value_name(e->value) &&
+           is_selected(s, wf_value_name(e->value));
+}
+
+static void copy_frozen(const wf_graph *g, selection *s, wf_graph *to)
+{
+    wf_copy copy = {g, to, .rewrite = freeze_variable, .context = s};
+    int count;
+    const wf_export *exports = wf_graph_exports(g, &count);
+    wf_value **values = wf_graph_alloc(to, count, sizeof *values);
+    if (!values)
+        return;
+    for (int i = 0; i < count; i++)
+        values[i] = exports[i].value;
+    wf_copy_values(&copy, values, count, values);
+    for (int i = 0; i < count; i++)
+        if (!is_moot(s, &exports[i]))
+            wf_graph_export(to, exports[i].name, values[i]);
+    wf_copy_finish(&copy);
+}
+
+wf_graph *wf_graph_freeze(const wf_graph *g, const char *const *patterns, int count, wf_error *err)
+{
+    if (!wf_graph_check(g, err))
+        return NULL;
+    for (int i = 0; i < count; i++)
+        if (!check_pattern(g, patterns[i], err))
+            return NULL;
+    wf_graph *frozen = wf_graph_new(wf_graph_real(g), err);
+    if (!frozen)
+        return NULL;
+    copy_frozen(g, &(selection){patterns, count}, frozen);
+    if (has_weights(g) && !has_weights(frozen))
+        wf_graph_fail(frozen, "every weight is frozen, so there is nothing to train");
+    if (wf_graph_check(frozen, err))
+        return frozen;
+    wf_graph_free(frozen);
+    return NULL;
+}
+
+wf_graph *wf_freeze_as_set(wf_graph *g, const wf_config *config, wf_error *err)
+{
+    wf_phrase words = wf_format("%s", wf_config_string(config, "freeze"));
+    const char *patterns[sizeof words.text / 2];
+    int count = 0;
+    char *rest = NULL;
+    for (const char *word = strtok_r(words.text, SEPARATORS, &rest); word;
+         word = strtok_r(NULL, SEPARATORS, &rest))
+        patterns[count++] = word;
+    if (!g || count == 0)
+        return g;
+    wf_graph *frozen = wf_graph_freeze(g, patterns, count, err);
+    wf_graph_free(g);
+    return frozen;
+}
