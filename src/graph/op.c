@@ -13,19 +13,13 @@ static wf_registry registry = {.what = "op"};
 static void add_built_in_ops(void)
 {
     static const wf_op *const *const lists[] = {
-        wf_leaf_ops,          wf_random_ops,
-        wf_arithmetic_ops,    wf_function_ops,
-        wf_activation_ops,    wf_view_ops,
-        wf_arrange_ops,       wf_gather_ops,
-        wf_reduce_ops,        wf_product_ops,
-        wf_routing_ops,       wf_grouped_ops,
-        wf_scan_ops,          wf_convolution_ops,
-        wf_special_ops,       wf_layer_norm_ops,
-        wf_attention_ops,     wf_rotary_ops,
-        wf_cross_entropy_ops, wf_adam_ops,
-        wf_cholesky_ops,      wf_solve_ops,
-        wf_recurrence_ops,    wf_selection_ops,
-        wf_cache_ops,         wf_local_attention_ops,
+        wf_leaf_ops,       wf_random_ops,      wf_arithmetic_ops,    wf_function_ops,
+        wf_activation_ops, wf_view_ops,        wf_arrange_ops,       wf_gather_ops,
+        wf_reduce_ops,     wf_product_ops,     wf_routing_ops,       wf_grouped_ops,
+        wf_scan_ops,       wf_convolution_ops, wf_special_ops,       wf_layer_norm_ops,
+        wf_attention_ops,  wf_rotary_ops,      wf_cross_entropy_ops, wf_adam_ops,
+        wf_cholesky_ops,   wf_solve_ops,       wf_gram_ops,          wf_spectrum_ops,
+        wf_recurrence_ops, wf_selection_ops,   wf_cache_ops,         wf_local_attention_ops,
         wf_loss_ops,
     };
     for (int i = 0; i < WF_COUNT(lists); i++)

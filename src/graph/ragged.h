@@ -26,6 +26,10 @@ int64_t wf_ragged_most(const wf_ragged *ragged, int64_t experts, int64_t pairs);
 /* How many they can expect, if the experts are evenly loaded. */
 double wf_ragged_expected(const wf_ragged *ragged, int64_t experts, int64_t pairs);
 
+/* [rows, a...] and [rows, b...] to [experts, a..., b...]: the sum of each expert's outer products.
+ */
+wf_value *wf_grouped_outer(wf_graph *g, wf_value *a, wf_value *b);
+
 /* Refuses a new node that would see rows which were never sent. */
 bool wf_ragged_check(const wf_node *node, wf_error *err);
 

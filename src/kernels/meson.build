@@ -2,7 +2,7 @@
 openblas_header = dependency('openblas', include_type: 'system').partial_dependency(
   compile_args: true, includes: true)
 
-core_sources += files('probability.c', 'special.c')
+core_sources += files('eigen.c', 'inverse.c', 'probability.c', 'special.c')
 core_libraries += static_library('openblas_loader', 'openblas.c',
   include_directories: root, dependencies: openblas_header)
 

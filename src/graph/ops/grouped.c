@@ -169,6 +169,24 @@ static const wf_op grouped_outer_op = {
     GROUPED_ROW,
 };
 
+wf_value *wf_grouped_outer(wf_graph *g, wf_value *a, wf_value *b)
+{
+    wf_value *factors[] = {a, b};
+    if (!wf_promote(g, factors, 2))
+        return NULL;
+    wf_error err;
+    wf_shape shape = {1, {wf_ragged_of(a).experts}};
+    for (int i = 0; i < 2; i++) {
+        if (!wf_ragged_of(factors[i]).counts)
+            return wf_graph_fail(g, "%s are not rows from a dispatch",
+                                 wf_shape_text(&factors[i]->shape).text);
+        const wf_shape features = after_first(&factors[i]->shape);
+        if (!wf_shape_extend(&shape, &features, &err))
+            return wf_graph_reject(g, &err);
+    }
+    return wf_apply(g, &grouped_outer_op, factors, 2, &(wf_attr){.shape = &shape});
+}
+
 static bool grouped_product_shape(wf_node *node, wf_error *err)
 {
     wf_shape shape;

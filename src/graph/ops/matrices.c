@@ -1,5 +1,6 @@
 #include "src/graph/ops/matrices.h"
 
+#include "src/base/memory.h"
 #include "src/graph/build.h"
 #include "src/graph/linalg.h"
 
@@ -54,6 +55,20 @@ wf_matrix_plan *wf_plan_matrices(wf_call *call)
     plan->size = shape->dims[shape->rank - 1].size;
     plan->matrices = plan->size ? wf_shape_count(shape) / (plan->size * plan->size) : 0;
     return plan;
+}
+
+void wf_mirror_lower(const wf_kernels *kernels, int64_t size, int64_t n, void *matrix)
+{
+    enum { BAND = 16 };
+    char *a = matrix;
+    for (int64_t first = 0; first < n; first += BAND) {
+        const int64_t end = wf_min_i64(first + BAND, n);
+        const wf_matrix band = {a + first * n * size, 1, n};
+        kernels->copy(first, end - first, &band, a + first * size, n);
+        for (int64_t i = first; i < end; i++)
+            for (int64_t j = first; j < i; j++)
+                memcpy(a + (j * n + i) * size, a + (i * n + j) * size, (size_t)size);
+    }
 }
 
 wf_phrase wf_spare_name(const wf_value *x, const char *name)

@@ -21,6 +21,8 @@ bool wf_check_matrices(const wf_node *node, wf_error *err);
 wf_value *wf_arrange_matrices(wf_graph *g, wf_value *x, const char *row, const char *col);
 /* Fills all of the call's plan but `sides`. */
 wf_matrix_plan *wf_plan_matrices(wf_call *call);
+/* Copies the lower triangle of a matrix, whose elements have `size` bytes, into the upper one. */
+void wf_mirror_lower(const wf_kernels *kernels, int64_t size, int64_t n, void *matrix);
 /* A name for a third side of the matrices, which `x` does not have. */
 wf_phrase wf_spare_name(const wf_value *x, const char *name);
 /* A batch of positive-definite matrices. */

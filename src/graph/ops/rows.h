@@ -19,6 +19,8 @@ extern const wf_op *const wf_reduce_ops[];
 extern const wf_op *const wf_product_ops[];
 extern const wf_op *const wf_cholesky_ops[];
 extern const wf_op *const wf_solve_ops[];
+extern const wf_op *const wf_gram_ops[];
+extern const wf_op *const wf_spectrum_ops[];
 extern const wf_op *const wf_convolution_ops[];
 extern const wf_op *const wf_routing_ops[];
 extern const wf_op *const wf_grouped_ops[];
