@@ -1,4 +1,5 @@
 support_sources = files(
+  'blocks.c',
   'display.c',
   'graphs.c',
   'growing.c',

@@ -84,7 +84,7 @@ typedef struct {
     bool again;
 } wf_block_rows;
 
-enum { WF_BLOCK_MOST_VALUES = 8 };
+enum { WF_BLOCK_MOST_VALUES = 9 };
 
 /* Sums, averages or inverses. What each of them means is the block's own matter. */
 typedef struct {

@@ -1,0 +1,11 @@
+#include "tests/reference/kfac_cases.h"
+#include "tests/support/support.h"
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_match_whole_and_split),
+        cmocka_unit_test(repeated_uses_match_in_every_form),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
