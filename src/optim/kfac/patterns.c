@@ -149,6 +149,27 @@ static bool match_norm(const match *m, wf_site *site)
     return true;
 }
 
+/* Its inputs are the rows, the weights with the experts first, and perhaps a bias. */
+static bool match_experts(const match *m, wf_site *site)
+{
+    if (m->input != 1)
+        return false;
+    site->a = m->node->inputs[0];
+    const wf_shape summed = wf_shape_common(m->weight, &site->a->shape);
+    const wf_shape kept = wf_shape_minus(m->weight, &summed);
+    site->inputs = wf_shape_names(&summed);
+    site->batch = *WF_NAMES(m->weight->dims[0].name);
+    if (m->node->input_count > 2)
+        site->bias = plain_weight(m, m->node->inputs[2], &kept);
+    return summed.rank > 0;
+}
+
+static bool match_experts_bias(const match *m, wf_site *site)
+{
+    site->batch = *WF_NAMES(m->weight->dims[0].name);
+    return m->input == 2 && site->gain == 1;
+}
+
 /* A matcher finds `s` set to the node's output. If there is none, or it says no, the use is
  * generic. */
 static const struct {
@@ -157,8 +178,9 @@ static const struct {
     bool (*matches)(const match *m, wf_site *site);
 } patterns[] = {
     {"product", WF_BLOCK_DENSE, match_dense},
-    {"grouped_product", WF_BLOCK_DENSE},
-    {"grouped_affine", WF_BLOCK_DENSE},
+    {"grouped_product", WF_BLOCK_DENSE, match_experts},
+    {"grouped_affine", WF_BLOCK_DENSE, match_experts},
+    {"grouped_affine", WF_BLOCK_SCALE_SHIFT, match_experts_bias},
     {"gather", WF_BLOCK_EMBEDDING, match_embedding},
     {"convolution", WF_BLOCK_CONVOLUTION, match_convolution},
     {"convolution_transposed", WF_BLOCK_TRANSPOSED, match_filter},
@@ -174,7 +196,7 @@ void wf_site_match(const wf_traits *traits, const wf_node *node, int input, wf_s
     const match m = {traits, node, input, &node->inputs[input]->shape};
     site->kind = WF_BLOCK_GENERIC;
     for (int i = 0; i < WF_COUNT(patterns); i++) {
-        if (!wf_same(patterns[i].op, node->op->name) || !patterns[i].matches)
+        if (!wf_same(patterns[i].op, node->op->name))
             continue;
         wf_site found = *site;
         found.kind = patterns[i].kind;
