@@ -7,6 +7,7 @@
 #include "src/nn/router.h"
 #include "src/optim/kfac/find.h"
 #include "tests/support/graphs.h"
+#include "tests/support/training.h"
 
 enum { BATCH = 6, LENGTH = 5, TOKENS = BATCH * LENGTH, WIDTH = 3, HIDDEN = 4, EXPERTS = 4 };
 enum { MOST = HIDDEN + 1, UP = 0, DOWN, LAYERS, STEPS = 3 };
@@ -55,20 +56,31 @@ typedef struct {
 
 /* The product's way */
 
+static const wf_feed_forward_spec network = {"d", {"hidden", HIDDEN}, wf_tanh, true, 1};
+
+static wf_value *x_input(wf_graph *g)
+{
+    return wf_input(g, "x", WF_FLOAT64, WF_SHAPE(TOKEN_SHAPE, {"d", WIDTH}));
+}
+
+static wf_value *real_input(wf_graph *g)
+{
+    return wf_input(g, "real", WF_FLOAT64, WF_SHAPE(TOKEN_SHAPE));
+}
+
 static wf_value *build_loss(program *p, const setup *s)
 {
     wf_graph *g = p->g;
-    wf_value *x = wf_input(g, "x", WF_FLOAT64, WF_SHAPE(TOKEN_SHAPE, {"d", WIDTH}));
+    wf_value *x = x_input(g);
     wf_value *target = wf_input(g, "target", WF_FLOAT64, &x->shape);
-    wf_value *real = wf_input(g, "real", WF_FLOAT64, WF_SHAPE(TOKEN_SHAPE));
+    wf_value *real = real_input(g);
     wf_value *open = wf_input(g, "open", WF_FLOAT64, WF_SHAPE({WF_CHOICE, EXPERTS}));
     const wf_router_spec spec = {"router", x,    real, "length",           "d",
                                  EXPERTS,  s->k, true, s->capacity_factor, .gate_scale = 1};
     wf_decision d = wf_router_named(s->router)->decide(g, &spec);
     d.kept = wf_masked(g, wf_gather(g, open, d.picks, WF_CHOICE), d.kept);
     const wf_choices choices = wf_nn_kept_choices(g, &spec, &d, "experts");
-    const wf_feed_forward_spec block = {"d", {"hidden", HIDDEN}, wf_tanh, true, 1};
-    wf_value *y = wf_nn_experts(g, "experts", x, &choices, &block);
+    wf_value *y = wf_nn_experts(g, "experts", x, &choices, &network);
 
     p->outputs[IDS] = choices.routing.ids;
     p->outputs[GATES] = wf_broadcast(g, choices.gates, &choices.routing.ids->shape);
@@ -367,11 +379,75 @@ static void factors_are_inverted_and_applied_where_their_expert_is(void **state)
     wf_graph_free(g);
 }
 
+/* F^-1 of ones, for the weight of each block that `y` has. */
+static int solve_all(wf_graph *g, wf_value *y, wf_value *real, const char *mesh, const char *layout,
+                     wf_tensor **solved)
+{
+    wf_error err = {0};
+    const wf_loss_spec over = {*WF_NAMES("d"), real};
+    wf_value *target = wf_input(g, "target", WF_FLOAT64, &y->shape);
+    wf_value *loss = wf_mean(g, wf_nn_squared_error(g, y, target, 1, &over).loss, NULL);
+    const wf_kfac_model *model = wf_kfac_find(g, loss, &(wf_kfac_find_options){0});
+    const wf_block_values *sums = wf_kfac_measure(model);
+    assert_ok(wf_graph_check(g, &err), err);
+    require(model->block_count <= LAYERS);
+    wf_value *outputs[LAYERS];
+    for (int i = 0; i < model->block_count; i++) {
+        const wf_block *b = &model->blocks[i];
+        const wf_block_values averages = wf_block_average(g, b, &sums[i], wf_scalar(g, DECAY));
+        const wf_block_values inverses = wf_block_invert(g, b, &averages, wf_scalar(g, DAMPING));
+        const wf_block_vector ones = {wf_fill(g, WF_FLOAT64, &b->weight->shape, 1),
+                                      b->bias ? wf_fill(g, WF_FLOAT64, &b->bias->shape, 1) : NULL};
+        outputs[i] = wf_block_solve(g, b, &inverses, ones).weight;
+    }
+    wf_bundle feeds = feeds_at(1);
+    compute_on(mesh, layout, &(wf_request){g, outputs, model->block_count}, NULL, &feeds, solved);
+    wf_bundle_clear(&feeds);
+    return model->block_count;
+}
+
+static void removing_padding_leaves_the_blocks_of_a_masked_loss(void **state)
+{
+    (void)state;
+    wf_tensor *solved[2][LAYERS];
+    for (int removed = 0; removed < 2; removed++) {
+        wf_graph *g = new_graph(WF_FLOAT64);
+        wf_value *real = real_input(g);
+        wf_value *y = wf_nn_feed_forward(g, "ffn", x_input(g), removed ? real : NULL, &network);
+        assert_int_equal(solve_all(g, y, real, "data:2", "batch:data", solved[removed]), LAYERS);
+        wf_graph_free(g);
+    }
+    for (int layer = 0; layer < LAYERS; layer++) {
+        assert_tensors_close(solved[1][layer], solved[0][layer], 1e-9, 1e-10);
+        wf_tensor_unref(solved[0][layer]);
+        wf_tensor_unref(solved[1][layer]);
+    }
+}
+
+static void the_bias_of_frozen_experts_has_a_block_of_its_own(void **state)
+{
+    wf_graph *g = *state;
+    wf_value *real = real_input(g);
+    const wf_routing routing = wf_nn_pad_remover(g, "one", real);
+    const wf_shape *each = WF_SHAPE({"unpadded", 1}, {"d", WIDTH});
+    wf_value *rows = wf_sum(g, wf_dispatch(g, &routing, x_input(g)), WF_NAMES("d"));
+    rows = wf_grouped_affine(g, rows, wf_fill(g, WF_FLOAT64, each, 1),
+                             wf_nn_filled_weight(g, "experts", "bias", each, 0));
+    wf_tensor *solved[LAYERS];
+    assert_int_equal(solve_all(g, wf_nn_restore_padding(g, &routing, rows), real, "", "", solved),
+                     1);
+    for (int i = 0; i < WIDTH; i++)
+        assert_true(wf_tensor_get(solved[0], i) > 0 && wf_tensor_get(solved[0], i) < 1 / DAMPING);
+    wf_tensor_unref(solved[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_expert_is_a_dense_block_over_the_rows_that_it_processed),
         cmocka_unit_test(factors_are_inverted_and_applied_where_their_expert_is),
+        cmocka_unit_test(removing_padding_leaves_the_blocks_of_a_masked_loss),
+        GRAPH_TEST(the_bias_of_frozen_experts_has_a_block_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -96,6 +96,8 @@ wf_value *wf_use_side(const wf_block_plan *p, const wf_block_use *use, int side)
 wf_value *wf_use_masked(const wf_block_plan *p, const wf_block_use *use, wf_value *x);
 /* 1 for each of its rows, and 0 for padding. It has the block's batch, too. */
 wf_value *wf_use_ones(const wf_block_plan *p, const wf_block_use *use);
+/* Sums of ragged rows come by expert. This adds them up if all the experts share the weights. */
+wf_value *wf_pool_experts(const wf_block_plan *p, const wf_value *rows, wf_value *sums);
 /* The sum of a b over their rows, as [batch..., features...]. `b` may be NULL for 1. */
 wf_value *wf_sum_rows(const wf_block_plan *p, wf_value *a, wf_value *b, const wf_shape *features);
 /* The sum of all but the block's batch, as float64. It fails the call unless it is finite. */

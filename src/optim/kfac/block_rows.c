@@ -110,6 +110,14 @@ wf_value *wf_use_ones(const wf_block_plan *p, const wf_block_use *use)
     return wf_use_masked(p, use, wf_fill(p->g, WF_FLOAT64, &rows, 1));
 }
 
+wf_value *wf_pool_experts(const wf_block_plan *p, const wf_value *rows, wf_value *sums)
+{
+    const wf_ragged ragged = wf_ragged_of(rows);
+    if (!ragged.counts || wf_shape_find(&p->batch, ragged.experts.name) >= 0)
+        return sums;
+    return wf_sum(p->g, sums, WF_NAMES(ragged.experts.name));
+}
+
 wf_value *wf_sum_rows(const wf_block_plan *p, wf_value *a, wf_value *b, const wf_shape *features)
 {
     wf_graph *g = p->g;
@@ -123,7 +131,7 @@ wf_value *wf_sum_rows(const wf_block_plan *p, wf_value *a, wf_value *b, const wf
         return b ? wf_einsum(g, a, b, &kept) : wf_broadcast(g, wf_sum(g, a, &summed), &shape);
     if (!b)
         b = wf_fill(g, a->dtype, WF_SHAPE(a->shape.dims[0]), 1);
-    return wf_broadcast(g, wf_grouped_outer(g, a, b), &shape);
+    return wf_broadcast(g, wf_pool_experts(p, a, wf_grouped_outer(g, a, b)), &shape);
 }
 
 wf_value *wf_checked_total(const wf_block_plan *p, wf_value *x, int side)

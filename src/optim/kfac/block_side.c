@@ -64,7 +64,7 @@ wf_value *wf_side_moment(const wf_block_plan *p, const wf_side *side, wf_value *
     if (!x || side->diagonal)
         return wf_side_squares(p, side, x);
     const wf_names batch = wf_ragged_of(x).counts ? (wf_names){0} : p->block->batch;
-    return wf_gram(p->g, x, &batch, side->row.name, side->pairs);
+    return wf_pool_experts(p, x, wf_gram(p->g, x, &batch, side->row.name, side->pairs));
 }
 
 wf_value *wf_side_owned(const wf_block_plan *p, const wf_side *side, wf_value *x)

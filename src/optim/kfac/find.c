@@ -6,6 +6,7 @@
 #include "src/graph/build.h"
 #include "src/graph/keep.h"
 #include "src/graph/op.h"
+#include "src/graph/ragged.h"
 #include "src/optim/kfac/reading.h"
 
 /* A trainable variable. */
@@ -56,6 +57,12 @@ static bool same_layer(const wf_site *a, const wf_site *b)
            same_names(own_names(a, &a->batch), own_names(b, &b->batch));
 }
 
+static void make_generic(parameter *p)
+{
+    p->sites[0] = (wf_site){.weight = p->variable, .kind = WF_BLOCK_GENERIC, .s = p->variable};
+    p->site_count = 1;
+}
+
 /* Only the uses that reach furthest count, so a penalty on a weight leaves its layer as it is. A
  * weight that is used in two ways, as a tied table is, is generic. */
 static void gather_sites(wf_graph *g, parameter *p, const wf_sites *sites)
@@ -80,10 +87,8 @@ static void gather_sites(wf_graph *g, parameter *p, const wf_sites *sites)
         generic |=
             site->kind == WF_BLOCK_GENERIC || !can_rename(site) || !same_layer(site, p->sites);
     }
-    if (generic) {
-        p->sites[0] = (wf_site){.weight = p->variable, .kind = WF_BLOCK_GENERIC, .s = p->variable};
-        p->site_count = 1;
-    }
+    if (generic)
+        make_generic(p);
 }
 
 static parameters list_parameters(wf_graph *g, const wf_sites *sites)
@@ -121,6 +126,15 @@ static void join_bias(const parameters *all, parameter *p)
             p->bias = bias;
         }
     }
+}
+
+/* A scale or a shift is summed within each example, and the rows of experts have lost theirs. */
+static bool lacks_examples(const parameter *p)
+{
+    for (int i = 0; i < p->site_count; i++)
+        if (p->sites[i].kind == WF_BLOCK_SCALE_SHIFT && wf_ragged_of(p->sites[i].s).counts)
+            return true;
+    return false;
 }
 
 static wf_phrase without_part(const wf_value *variable)
@@ -173,7 +187,11 @@ static wf_block *make_blocks(wf_kfac_model *model, const wf_sites *sites)
     if (!blocks || !layers)
         return NULL;
     for (int i = 0; i < all.count; i++)
-        join_bias(&all, &all.items[i]);
+        if (!lacks_examples(&all.items[i]))
+            join_bias(&all, &all.items[i]);
+    for (int i = 0; i < all.count; i++)
+        if (!all.items[i].is_bias && lacks_examples(&all.items[i]))
+            make_generic(&all.items[i]);
     for (int i = 0; i < all.count; i++) {
         if (!all.items[i].is_bias) {
             make_block(&all, &all.items[i], &blocks[model->block_count],
