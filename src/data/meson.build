@@ -19,6 +19,7 @@ core_sources += files(
   'pictures/cifar.c',
   'pictures/clips.c',
   'pictures/describe.c',
+  'pictures/excerpt.c',
   'pictures/facts.c',
   'pictures/format.c',
   'pictures/held.c',

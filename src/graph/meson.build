@@ -52,6 +52,7 @@ core_sources += files(
   'safetensors.c',
   'save.c',
   'shape.c',
+  'substitute.c',
   'tensor.c',
   'variables.c',
 )

@@ -89,8 +89,8 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
     const wf_settings *more = preset->family->more_settings;
     const wf_settings *data = wf_content_named(preset->family->content)->settings;
     const wf_settings *const tables[] = {
-        preset->family->settings, more ? more : &none,  data, &trainer,
-        &wf_optimizer_settings,   &wf_schedule_settings};
+        preset->family->settings, more ? more : &none,  data, &trainer, &wf_optimizer_settings,
+        &wf_kfac_settings,        &wf_schedule_settings};
     return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
 }
 

@@ -237,7 +237,7 @@ static bool finish(const builder *b, wf_value *guard)
     return wf_graph_check(b->g, b->err);
 }
 
-static bool add_optimizer(builder *b, wf_value *loss, wf_value *step_loss)
+static bool add_optimizer(builder *b, wf_objective *objective)
 {
     if (!wf_model_variables(b->g, true, &b->trainable, b->err))
         return false;
@@ -246,16 +246,17 @@ static bool add_optimizer(builder *b, wf_value *loss, wf_value *step_loss)
     b->gradients = wf_alloc_array(count, sizeof *b->gradients, b->err);
     if (!b->gradients)
         return false;
-    wf_gradients(b->g, &loss, NULL, 1, weights, count, b->gradients);
+    wf_gradients(b->g, &objective->loss, NULL, 1, weights, count, b->gradients);
     for (int i = 0; i < count; i++)
         b->gradients[i] = wf_shared(b->g, b->gradients[i], wf_value_name(weights[i]));
     for (int i = 0; i < count; i++)
         b->gradients[i] = mean_over_step(
             b, wf_format("gradient/%s", wf_value_name(weights[i])).text, b->gradients[i]);
-    const wf_objective objective = {b->config, weights,   b->gradients, count,
-                                    loss,      step_loss, b->batches};
+    objective->weights = weights;
+    objective->gradients = b->gradients;
+    objective->count = count;
     b->program->rhythm = wf_optimizer_rhythm(b->config);
-    wf_optimizer_update(b->g, &objective, b->program->updates);
+    wf_optimizer_update(b->g, objective, b->program->updates);
     return wf_graph_check(b->g, b->err);
 }
 
@@ -274,9 +275,10 @@ static bool build_step(builder *b)
         b->batches.keeps = as_real(b, wf_input(g, WF_GATHER_KEEPS, WF_FLOAT64, WF_SCALAR));
     b->batches.weight = b->weights->shape.rank > 0 ? wf_sum(g, b->weights, NULL) : b->weights;
     b->batches.total = sum_over_step(b, "weight", b->batches.weight);
-    wf_value *batch_loss = mean_over_batch(b, loss);
-    loss = mean_over_step(b, "loss", batch_loss);
-    if (!add_optimizer(b, batch_loss, loss))
+    wf_objective objective = {b->config, .loss = mean_over_batch(b, loss), .batches = b->batches};
+    wf_optimizer_study(g, &objective);
+    loss = objective.step_loss = mean_over_step(b, "loss", objective.loss);
+    if (!add_optimizer(b, &objective))
         return false;
     wf_value *norm = b->program->updates[wf_rhythm_occasion(&b->program->rhythm, 1)].grad_norm;
     return add_output(b, WF_AS_METRIC, "loss", loss) &&

@@ -11,7 +11,6 @@
 #include "src/models/saved.h"
 #include "src/models/traced.h"
 #include "src/models/train.h"
-#include "src/optim/schedule.h"
 #include "src/run/changes.h"
 
 const char *wf_saved_graph_name(bool training)
@@ -73,7 +72,7 @@ static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dat
     recipe->seed = options->seed;
     recipe->steps = options->steps ? options->steps : wf_config_integer(config, "train_steps");
     recipe->graphs = json_object();
-    return wf_schedule_read(&(wf_schedule){0}, config, err) &&
+    return wf_train_kind.check(config, err) &&
            wf_recipe_set(&recipe->kind, wf_train_kind.name, err) &&
            wf_recipe_set(&recipe->model, wf_config_name(config), err) &&
            wf_recipe_set(&recipe->name, options->name, err) &&
@@ -88,7 +87,8 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
 {
     wf_config *decided = wf_saved_decide(config, data, watcher, err);
     const bool ok =
-        decided && fill_recipe(recipe, decided, data, options, err) &&
+        decided && wf_optimizer_suit(decided, NULL, watcher, err) &&
+        fill_recipe(recipe, decided, data, options, err) &&
         (!options->initial || wf_head_start_keep(recipe, options->initial, watcher, err)) &&
         arrange(recipe, decided, &options->where, watcher, err) &&
         wf_saved_keep_data(recipe, decided, data, watcher, err);

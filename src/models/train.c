@@ -46,6 +46,7 @@ static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
     if (t->optimizer_began < 0 || t->optimizer_began > t->run->step)
         return wf_fail(err,
                        "the run's recipe is damaged: its optimizer begins after its checkpoint");
+    t->has_rate = wf_with_rate.holds(t->config);
     t->batches = wf_batches_in_step(t->config);
     t->data = wf_data_of_run(t->run, err);
     return t->data && wf_schedule_read(&t->schedule, t->config, err) &&
@@ -126,7 +127,7 @@ static void warn(const wf_trainer *t)
     const int64_t last = t->run->recipe->steps;
     const double rate = wf_schedule_rate(&t->schedule, (double)(last - 1));
     const bool has_bottomed = rate == t->schedule.rate * t->schedule.floor;
-    if (last > span && has_bottomed && rate < t->schedule.rate)
+    if (t->has_rate && last > span && has_bottomed && rate < t->schedule.rate)
         wf_watcher_note(watcher, true,
                         "the schedule ends at step %" PRId64 ", after which the learning rate "
                         "stays at %g; a new run with train_steps=%" PRId64 " stretches it",
@@ -172,10 +173,13 @@ static bool adjust(void *context, const wf_config *before, wf_error *err)
 
 static bool fill_variables(const wf_trainer *t, wf_error *err)
 {
-    if (!t->run->checkpoint.send)
-        return wf_engine_initialize(t->engine, t->training.graph, t->run->recipe->seed, err) &&
-               wf_head_start_give(t->run->recipe, t->engine, err);
+    const wf_graph *with_optimizer = t->training.buckets[0].graph;
     const bool restarts = t->run->step == t->optimizer_began;
+    if ((restarts || !t->run->checkpoint.send) &&
+        !wf_engine_initialize(t->engine, with_optimizer, t->run->recipe->seed, err))
+        return false;
+    if (!t->run->checkpoint.send)
+        return wf_head_start_give(t->run->recipe, t->engine, err);
     if (restarts)
         wf_watcher_note(
             t->run->watcher, false,
@@ -235,7 +239,7 @@ static json_t *profile(wf_run *run, int64_t turns, wf_error *err)
 
 static bool check_settings(const wf_config *settings, wf_error *err)
 {
-    return wf_schedule_read(&(wf_schedule){0}, settings, err);
+    return wf_schedule_read(&(wf_schedule){0}, settings, err) && wf_optimizer_check(settings, err);
 }
 
 static bool verify(const wf_recipe *recipe, wf_error *err)
@@ -246,6 +250,12 @@ static bool verify(const wf_recipe *recipe, wf_error *err)
     wf_graph_free(training);
     wf_graph_free(evaluation);
     return ok;
+}
+
+static bool suit(const wf_config *before, wf_config *after, const wf_watcher *watcher,
+                 wf_error *err)
+{
+    return wf_optimizer_suit(after, before, watcher, err);
 }
 
 static void advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher)
@@ -261,6 +271,7 @@ const wf_run_kind wf_train_kind = {
     .settings = wf_train_config,
     .check = check_settings,
     .revise = wf_saved_revise,
+    .suit = suit,
     .advise = advise,
     .move_data = wf_saved_move_data,
     .verify = verify,

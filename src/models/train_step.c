@@ -94,7 +94,8 @@ static bool log_step(const outcome *o, wf_error *err)
         if (!remark->advice)
             ok = wf_trainer_record(o->t, remark->name, o->step, remark_value(o, i), err);
     }
-    return ok && wf_trainer_record(o->t, "learning_rate", o->step, o->rate, err);
+    return ok &&
+           (!o->t->has_rate || wf_trainer_record(o->t, "learning_rate", o->step, o->rate, err));
 }
 
 static bool show_progress(const outcome *o, wf_error *err)

@@ -13,6 +13,7 @@ typedef struct {
     const wf_family *family;
     wf_dataset *data;
     wf_schedule schedule;
+    bool has_rate;           /* or else the optimizer ignores the schedule */
     int64_t batches;         /* in a step */
     int64_t optimizer_began; /* after this step */
     wf_stepper stepper;

@@ -1,11 +1,10 @@
 #include "src/optim/optimizer.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
+#include "src/graph/keep.h"
 #include "src/graph/layers.h"
-#include "src/graph/op.h"
-#include "src/optim/stepping.h"
+#include "src/optim/kfac/kfac.h"
 
 typedef void rule(const wf_stepping *s, wf_value *weight, wf_value *gradient, double decay);
 
@@ -79,31 +78,39 @@ static void step_adam(const wf_stepping *s, wf_value *weight, wf_value *gradient
     wf_step_assign(s, in.square, updated[2]);
 }
 
-/* One for each choice of the setting `optimizer`. */
-static const struct {
+/* One for each choice of the setting `optimizer`. Either it steps each weight apart, or else it has
+ * all the other members. */
+typedef struct {
     const char *name;
     rule *step;
-} rules[] = {
+    bool (*check)(const wf_config *config, wf_error *err);
+    wf_rhythm (*rhythm)(const wf_config *config);
+    void (*study)(wf_graph *g, wf_objective *objective);
+    void (*step_all)(const wf_stepping *s, const wf_objective *objective, int occasion);
+} method;
+
+static const method methods[] = {
     {"adam", step_adam},
     {"adamw", step_adam},
     {"adafactor", wf_step_adafactor},
     {"sgd", step_sgd},
+    {"kfac", NULL, wf_kfac_check, wf_kfac_rhythm, wf_kfac_study, wf_kfac_step},
 };
 
-static rule *rule_of(const wf_config *config)
+static const method *method_of(const wf_config *config)
 {
-    for (int i = 0; i < WF_COUNT(rules); i++)
-        if (wf_config_is(config, "optimizer", rules[i].name))
-            return rules[i].step;
-    assert(!"an optimizer has no rule");
-    return step_sgd;
+    for (int i = 0; i < WF_COUNT(methods); i++)
+        if (wf_config_is(config, "optimizer", methods[i].name))
+            return &methods[i];
+    assert(!"an optimizer has no method");
+    return methods;
 }
 
-static double decay_of(const wf_config *config, const wf_value *weight)
+double wf_step_decay(const wf_config *config, const wf_value *weight)
 {
     const char *name = wf_value_name(weight);
     const bool escapes = wf_ends_with(name, "bias") || wf_ends_with(name, "scale");
-    return escapes ? 0 : wf_config_real(config, "weight_decay");
+    return escapes || !wf_with_rate.holds(config) ? 0 : wf_config_real(config, "weight_decay");
 }
 
 /* The squares are made before any is added, so that one collective can sum them all. */
@@ -125,52 +132,78 @@ static wf_value *clipping_factor(const wf_stepping *s, wf_value *norm)
     return wf_div(s->g, limit, wf_maximum(s->g, norm, limit));
 }
 
-static void update_weights(wf_stepping *s, wf_value *const *weights, wf_value **gradients,
-                           int count)
+/* With the terms of l2, and of a weight decay that is not decoupled. */
+static wf_value **penalized_gradients(wf_graph *g, const wf_objective *o)
 {
-    wf_graph *g = s->g;
-    const bool decouples = wf_optimizer_decouples(s->config);
-    for (int i = 0; i < count; i++)
-        gradients[i] = wf_shared(g, gradients[i], wf_value_name(weights[i]));
-    for (int i = 0; i < count && !decouples; i++) {
-        const double decay = decay_of(s->config, weights[i]);
-        if (decay == 0)
+    wf_value **gradients = wf_graph_alloc(g, o->count, sizeof *gradients);
+    for (int i = 0; gradients && i < o->count; i++)
+        gradients[i] = wf_shared(g, o->gradients[i], wf_value_name(o->weights[i]));
+    const bool decouples = wf_optimizer_decouples(o->config);
+    for (int i = 0; gradients && i < o->count; i++) {
+        const double pull = wf_config_real(o->config, "l2") +
+                            (decouples ? 0 : wf_step_decay(o->config, o->weights[i]));
+        if (pull == 0)
             continue;
-        wf_value *weight = wf_shared(g, weights[i], wf_value_name(weights[i]));
-        gradients[i] = wf_add(g, gradients[i], wf_scale(g, weight, decay));
+        wf_value *weight = wf_shared(g, o->weights[i], wf_value_name(o->weights[i]));
+        gradients[i] = wf_add(g, gradients[i], wf_scale(g, weight, pull));
     }
-    s->update->grad_norm = global_norm(g, gradients, count);
-    s->rate = wf_input(g, WF_OPTIMIZER_RATE, WF_FLOAT64, WF_SCALAR);
-    s->step = wf_input(g, WF_OPTIMIZER_STEP, WF_FLOAT64, WF_SCALAR);
-    s->clipping = clipping_factor(s, s->update->grad_norm);
-    for (int i = 0; i < count; i++)
-        rule_of(s->config)(s, weights[i], gradients[i],
-                           decouples ? decay_of(s->config, weights[i]) : 0);
+    return gradients;
+}
+
+static void step_each(const wf_stepping *s, const wf_objective *o, rule *step)
+{
+    const bool decouples = wf_optimizer_decouples(s->config);
+    for (int i = 0; i < o->count; i++)
+        step(s, o->weights[i], o->gradients[i],
+             decouples ? wf_step_decay(s->config, o->weights[i]) : 0);
+}
+
+static void build_updates(wf_graph *g, wf_objective o, wf_update *updates)
+{
+    const method *m = method_of(o.config);
+    const wf_rhythm rhythm = wf_optimizer_rhythm(o.config);
+    o.gradients = penalized_gradients(g, &o);
+    if (!o.gradients)
+        return;
+    wf_value *norm = global_norm(g, o.gradients, o.count);
+    wf_stepping s = {g, o.config};
+    s.rate = wf_input(g, WF_OPTIMIZER_RATE, WF_FLOAT64, WF_SCALAR);
+    s.step = wf_input(g, WF_OPTIMIZER_STEP, WF_FLOAT64, WF_SCALAR);
+    s.clipping = clipping_factor(&s, norm);
+    for (int occasion = 0; occasion < WF_OCCASIONS; occasion++) {
+        if (!wf_rhythm_has(&rhythm, occasion))
+            continue;
+        s.update = &updates[occasion];
+        s.update->grad_norm = norm;
+        if (m->step)
+            step_each(&s, &o, m->step);
+        else
+            m->step_all(&s, &o, occasion);
+    }
+}
+
+bool wf_optimizer_check(const wf_config *config, wf_error *err)
+{
+    return !method_of(config)->check || method_of(config)->check(config, err);
 }
 
 wf_rhythm wf_optimizer_rhythm(const wf_config *config)
 {
-    (void)config;
-    return (wf_rhythm){0};
+    return method_of(config)->rhythm ? method_of(config)->rhythm(config) : (wf_rhythm){0};
+}
+
+void wf_optimizer_study(wf_graph *g, wf_objective *objective)
+{
+    if (method_of(objective->config)->study)
+        method_of(objective->config)->study(g, objective);
 }
 
 void wf_optimizer_update(wf_graph *g, const wf_objective *objective,
                          wf_update updates[WF_OCCASIONS])
 {
-    const int count = objective->count;
-    wf_error err;
-    if (count == 0)
+    if (objective->count == 0)
         wf_graph_fail(g, "the model has no weights to train");
-    if (!wf_graph_check(g, &err))
-        return;
-    wf_value **own = wf_alloc_array(count, sizeof *own, &err);
-    if (!own) {
-        wf_graph_reject(g, &err);
-        return;
-    }
-    memcpy(own, objective->gradients, (size_t)count * sizeof *own);
     const char *scope = wf_graph_scope(g, "optimizer");
-    update_weights(&(wf_stepping){g, objective->config, updates}, objective->weights, own, count);
+    build_updates(g, *objective, updates);
     wf_graph_scope(g, scope);
-    free(own);
 }

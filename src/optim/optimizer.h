@@ -9,11 +9,20 @@
 #include "src/run/recorder.h"
 
 extern const wf_settings wf_optimizer_settings;
+extern const wf_settings wf_kfac_settings;
+/* Of the settings that only a learning rate gives an effect. */
+extern const wf_condition wf_with_rate;
 
 /* Whether the setting `optimizer` is adam or adamw. */
 bool wf_optimizer_is_adam(const wf_config *config);
 /* Whether decay shrinks the weights directly, rather than by way of their gradients. */
 bool wf_optimizer_decouples(const wf_config *config);
+/* Refuses settings that do not go together. */
+bool wf_optimizer_check(const wf_config *config, wf_error *err);
+/* Gives the rate, the schedule and the clipping the optimizer's own defaults, unless the user has
+ * chosen them, and tells of that. `parent` is NULL, or the config that this one is forked from. */
+bool wf_optimizer_suit(wf_config *config, const wf_config *parent, const wf_watcher *watcher,
+                       wf_error *err);
 /* Tells of a preset's rate and decay that ill suit the optimizer that it was changed to. */
 void wf_optimizer_advise(const wf_config *config, const wf_watcher *watcher);
 /* Sets Adafactor to step as nearly as it can like the config's Adam, at the same rates. Without an
@@ -37,9 +46,13 @@ typedef struct {
     wf_value *loss;      /* of one batch: a scalar */
     wf_value *step_loss; /* over all of them */
     wf_batches batches;
+    const void *model; /* what it has made of the graph */
 } wf_objective;
 
 wf_rhythm wf_optimizer_rhythm(const wf_config *config);
+/* Lets the optimizer read the forward graph, before any gradient is taken. Only the config and the
+ * loss need be set. It may replace the loss, and the graph's exports, by equal values. */
+void wf_optimizer_study(wf_graph *g, wf_objective *objective);
 /* Builds a step of the config's optimizer, with its clipping and weight decay, for each occasion
  * that its rhythm has. Errors go to the graph. */
 void wf_optimizer_update(wf_graph *g, const wf_objective *objective,

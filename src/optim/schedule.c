@@ -56,7 +56,7 @@ static unsigned read_factors(wf_schedule *s, const wf_config *config)
 
 static bool reads(const wf_config *config, unsigned setting)
 {
-    return (read_factors(&(wf_schedule){0}, config) & setting) != 0;
+    return wf_with_rate.holds(config) && (read_factors(&(wf_schedule){0}, config) & setting) != 0;
 }
 
 static bool reads_warmup(const wf_config *config)
@@ -106,13 +106,14 @@ static const wf_setting settings[] = {
      "Steps that the schedule spans, and that a run takes unless told otherwise.", 1, MAX_STEPS,
      .steerable = true},
     {"learning_rate", WF_SETTING_REAL, "0.001", "Scales the whole schedule.", 0, 1e38,
-     .aliases = WF_WORDS("learning_rate_constant", "lr"), .steerable = true},
+     .aliases = WF_WORDS("learning_rate_constant", "lr"), .needs = &wf_with_rate,
+     .steerable = true},
     {"learning_rate_schedule", WF_SETTING_STRING, "constant",
      "Factors joined by *, such as linear_warmup*linear_decay.", .check = check_factors,
-     .steerable = true},
+     .needs = &wf_with_rate, .steerable = true},
     {"learning_rate_floor", WF_SETTING_REAL, "0",
      "The share of learning_rate that is left however far the schedule falls.", 0, 1,
-     .steerable = true},
+     .needs = &wf_with_rate, .steerable = true},
     {"warmup_steps", WF_SETTING_INTEGER, "0", "Steps before the rate starts to fall.", 0, MAX_STEPS,
      .aliases = WF_WORDS("learning_rate_warmup_steps"), .needs = &with_warmup, .steerable = true},
     {"decay_steps", WF_SETTING_INTEGER, "0",

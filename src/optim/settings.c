@@ -1,5 +1,5 @@
 /* The settings of the optimizers, and when each has an effect. */
-#include "src/optim/optimizer.h"
+#include "src/optim/kfac/kfac.h"
 
 bool wf_optimizer_is_adam(const wf_config *config)
 {
@@ -8,7 +8,7 @@ bool wf_optimizer_is_adam(const wf_config *config)
 
 bool wf_optimizer_decouples(const wf_config *config)
 {
-    return wf_config_is(config, "optimizer", "adamw") ||
+    return wf_config_is(config, "optimizer", "adamw") || wf_is_kfac(config) ||
            (wf_config_is(config, "optimizer", "adafactor") &&
             wf_config_boolean(config, "adafactor_decoupled_decay"));
 }
@@ -21,6 +21,16 @@ static bool is_sgd(const wf_config *config)
 static bool has_momentum(const wf_config *config)
 {
     return is_sgd(config) && wf_config_real(config, "momentum") > 0;
+}
+
+static bool reads_momentum(const wf_config *config)
+{
+    return is_sgd(config) || wf_kfac_has_momentum(config);
+}
+
+static bool has_rate(const wf_config *config)
+{
+    return !wf_kfac_has_qmodel(config);
 }
 
 static bool is_adafactor(const wf_config *config)
@@ -53,10 +63,13 @@ static bool adafactor_decays(const wf_config *config)
     return is_adafactor(config) && wf_config_real(config, "weight_decay") > 0;
 }
 
+const wf_condition wf_with_rate = {
+    has_rate, "steps have a rate, which those of kfac_momentum_type=qmodel have not"};
 static const wf_condition with_decay = {adafactor_decays,
                                         "optimizer is adafactor, with weight_decay above 0"};
 static const wf_condition with_adam = {wf_optimizer_is_adam, "optimizer is adam or adamw"};
-static const wf_condition with_sgd = {is_sgd, "optimizer is sgd"};
+static const wf_condition with_velocity = {
+    reads_momentum, "optimizer is sgd, or kfac with any kfac_momentum_type but qmodel"};
 static const wf_condition with_momentum = {has_momentum, "optimizer is sgd, with momentum above 0"};
 static const wf_condition with_adafactor = {is_adafactor, "optimizer is adafactor"};
 static const wf_condition with_power = {forgets_by_power,
@@ -71,15 +84,15 @@ static const wf_condition with_largest = {
 /* Only those that leave the optimizer's state its shape are steerable. */
 static const wf_setting settings[] = {
     {"optimizer", WF_SETTING_CHOICE, "adamw", "How gradients move the weights.",
-     .choices = WF_WORDS("adam", "adamw", "adafactor", "sgd")},
+     .choices = WF_WORDS("adam", "adamw", "adafactor", "sgd", "kfac")},
     {"beta1", WF_SETTING_REAL, "0.9", "Memory of Adam's mean gradient.", 0, 0.99999,
      .aliases = WF_WORDS("optimizer_adam_beta1"), .needs = &with_adam, .steerable = true},
     {"beta2", WF_SETTING_REAL, "0.999", "Memory of Adam's mean square.", 0, 0.99999,
      .aliases = WF_WORDS("optimizer_adam_beta2"), .needs = &with_adam, .steerable = true},
     {"epsilon", WF_SETTING_REAL, "1e-8", "Added to the root of Adam's mean square.", 1e-30, 1,
      .aliases = WF_WORDS("optimizer_adam_epsilon"), .needs = &with_adam, .steerable = true},
-    {"momentum", WF_SETTING_REAL, "0.9", "Memory of SGD's velocity.", 0, 0.99999,
-     .aliases = WF_WORDS("optimizer_momentum_momentum"), .needs = &with_sgd},
+    {"momentum", WF_SETTING_REAL, "0.9", "Memory of the velocity of SGD or K-FAC.", 0, 0.99999,
+     .aliases = WF_WORDS("optimizer_momentum_momentum"), .needs = &with_velocity},
     {"nesterov", WF_SETTING_BOOLEAN, "false", "Whether SGD looks ahead along its velocity.",
      .aliases = WF_WORDS("optimizer_momentum_nesterov"), .needs = &with_momentum,
      .steerable = true},
@@ -116,7 +129,9 @@ static const wf_setting settings[] = {
      "Shrink the weights directly, as adamw does, and not through their gradients.",
      .needs = &with_decay, .steerable = true},
     {"weight_decay", WF_SETTING_REAL, "0", "Pulls weights towards 0, biases and scales aside.", 0,
-     1000, .steerable = true},
+     1000, .needs = &wf_with_rate, .steerable = true},
+    {"l2", WF_SETTING_REAL, "0", "Half this times the square of every weight is minimised too.", 0,
+     1000, .aliases = WF_WORDS("l2_reg"), .steerable = true},
     {"clip_grad_norm", WF_SETTING_REAL, "0",
      "The largest norm of all gradients together; 0 for no limit.", 0, 1e30, .steerable = true},
 };

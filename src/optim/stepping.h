@@ -23,6 +23,8 @@ static inline wf_value *wf_step_number(const wf_stepping *s, double value)
 
 /* 1 - beta^step */
 wf_value *wf_step_correction(const wf_stepping *s, double beta);
+/* The setting weight_decay, or 0 if this weight escapes it. */
+double wf_step_decay(const wf_config *config, const wf_value *weight);
 /* x times a float64 scalar, in the type of x. A NULL factor is 1. */
 wf_value *wf_step_times(const wf_stepping *s, wf_value *x, wf_value *factor);
 /* State of one kind that belongs to a weight. It starts as zeros. Replicas share it out if it

@@ -271,7 +271,8 @@ static bool assign_for_fork(const wf_run_kind *kind, wf_config *config, const js
     wf_config *before = wf_config_copy(config, err);
     if (!before)
         return false;
-    const bool ok = assign(config, asked, err);
+    const bool ok =
+        assign(config, asked, err) && (!kind->suit || kind->suit(before, config, watcher, err));
     if (ok)
         wf_warn_of_idle_settings(watcher, config);
     else

@@ -61,6 +61,9 @@ typedef struct {
     /* With those: makes the recipe that of a run that begins with other settings, unless they do
      * not suit its checkpoints. */
     bool (*revise)(wf_recipe *recipe, const wf_config *settings, wf_error *err);
+    /* Optional: changes those settings of a fork that follow from the ones that were asked for. */
+    bool (*suit)(const wf_config *before, wf_config *after, const wf_watcher *watcher,
+                 wf_error *err);
     /* Optional: notes on settings that a fork has changed, and that may not suit the others. */
     void (*advise)(const wf_config *before, const wf_config *after, const wf_watcher *watcher);
     /* Optional: points the recipe to data that has moved. `execute` finds out if it is the same. */

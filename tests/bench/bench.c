@@ -41,6 +41,7 @@ static bool run(const char *weft, int rounds, const char *part, char *const *row
            (!wanted(part, "speed") || bench_speed(weft, rounds, rows, err)) &&
            (!wanted(part, "layouts") || bench_layouts(rounds, rows, err)) &&
            (!wanted(part, "posteriors") || bench_posteriors(weft, rounds, err)) &&
+           (!wanted(part, "kfac") || bench_kfac(weft, rounds, err)) &&
            (!wanted(part, "dashboard") || bench_watching(rounds, err)) &&
            (!wanted(part, "export") || bench_export(weft, rounds, err)) &&
            (!wanted(part, "checkpoints") || bench_checkpoints(err));
@@ -49,7 +50,7 @@ static bool run(const char *weft, int rounds, const char *part, char *const *row
 int main(int argc, char **argv)
 {
     static const char parts[] =
-        " prompt plots store kernels speed layouts posteriors dashboard export checkpoints ";
+        " prompt plots store kernels speed layouts posteriors kfac dashboard export checkpoints ";
     char *const *words = argv + (argc < 2 ? argc : 2);
     int64_t rounds = 5;
     if (*words && isdigit((unsigned char)**words) && !wf_parse_integer(*words++, &rounds))

@@ -72,6 +72,7 @@ bool bench_posteriors(const char *weft, int rounds, wf_error *err);
 /* `names` ends in NULL, and picks rows; if it is empty, all are measured. */
 bool bench_speed(const char *weft, int rounds, char *const *names, wf_error *err);
 bool bench_layouts(int rounds, char *const *names, wf_error *err);
+bool bench_kfac(const char *weft, int rounds, wf_error *err);
 bool bench_watching(int rounds, wf_error *err);
 
 #endif

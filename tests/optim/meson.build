@@ -1,1 +1,1 @@
-unit_tests += ['optim/kfac_experts', 'optim/optim']
+unit_tests += ['optim/kfac_experts', 'optim/optim', 'optim/rhythm']
