@@ -160,11 +160,31 @@ void wf_copy_finish(wf_copy *copy)
     copy->capacity = 0;
 }
 
+/* A dimension into which resized ones are folded grows with them. */
+static void add_folded(const wf_node *reshape, wf_shape *sizes)
+{
+    const wf_shape *before = &reshape->inputs[0]->shape;
+    const wf_shape made = wf_shape_minus(&reshape->outputs[0].shape, before);
+    const wf_shape gone = wf_shape_minus(before, &reshape->outputs[0].shape);
+    if (made.rank != 1 || made.dims[0].size != wf_shape_count(&gone) ||
+        wf_shape_find(sizes, made.dims[0].name) >= 0 || sizes->rank == WF_MAX_RANK)
+        return;
+    wf_dim folded = {made.dims[0].name, 1};
+    for (int i = 0; i < gone.rank; i++) {
+        const bool changes = wf_shape_find(sizes, gone.dims[i].name) >= 0;
+        folded.size *= wf_shape_size(changes ? sizes : &gone, gone.dims[i].name);
+    }
+    if (folded.size != made.dims[0].size)
+        sizes->dims[sizes->rank++] = folded;
+}
+
 wf_shape wf_sizes_with_renamed(const wf_graph *g, wf_shape sizes)
 {
     for (int id = 0; id < wf_graph_node_count(g); id++) {
         const wf_node *node = wf_graph_node(g, id);
         const wf_shape *after = &node->outputs[0].shape;
+        if (wf_same(node->op->name, "reshape"))
+            add_folded(node, &sizes);
         for (int i = 0; wf_same(node->op->name, "rename") && i < after->rank; i++) {
             const int old = wf_shape_find(&sizes, node->inputs[0]->shape.dims[i].name);
             if (old >= 0 && wf_shape_find(&sizes, after->dims[i].name) < 0 &&

@@ -31,7 +31,8 @@ void wf_copy_values(wf_copy *copy, wf_value *const *originals, int count, wf_val
 void wf_copy_exports(wf_copy *copy);
 void wf_copy_finish(wf_copy *copy);
 
-/* Adds the other names that the graph gives to the dimensions. */
+/* Adds the other names that the graph gives to the dimensions, and those that it folds them into.
+ */
 wf_shape wf_sizes_with_renamed(const wf_graph *g, wf_shape sizes);
 /* A new graph with the same exports, in which the dimensions named in `sizes` have those sizes.
  * So one graph serves any batch size or length. A dimension keeps its new size when it is renamed.

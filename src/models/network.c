@@ -69,6 +69,15 @@ wf_value *wf_network_field(wf_network *net, int index)
     return wf_dtype_is_real(field->dtype) ? as_real(net, x) : x;
 }
 
+const wf_dim *wf_network_levels(const wf_network *net, const wf_value *x)
+{
+    const int index = wf_value_is_input(x) && x->node->graph == net->g
+                          ? wf_form_find(&net->form, wf_value_name(x))
+                          : -1;
+    const wf_dim *levels = index >= 0 ? &net->form.fields[index].levels : NULL;
+    return levels && levels->name ? levels : NULL;
+}
+
 wf_value *wf_network_step(wf_network *net)
 {
     wf_graph *g = net->g;

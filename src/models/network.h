@@ -34,6 +34,8 @@ bool wf_network_training(const wf_network *net);
 const wf_form *wf_network_form(const wf_network *net);
 /* A field of the form, by position, with WF_BATCH first. Reals have the graph's type. */
 wf_value *wf_network_field(wf_network *net, int index);
+/* The classes or tokens that `x` numbers, if it is a field that has them; otherwise NULL. */
+const wf_dim *wf_network_levels(const wf_network *net, const wf_value *x);
 /* The step, from 1, as a real scalar. In evaluation it is the last step that was taken. */
 wf_value *wf_network_step(wf_network *net);
 

@@ -1,4 +1,6 @@
 /* A network's layers as a table. */
+#include <inttypes.h>
+
 #include "src/models/network_parts.h"
 
 enum { NAME, KIND, RESULT, WEIGHTS, SIZE, COLUMNS };
@@ -43,20 +45,23 @@ static const wf_layer_note *owner_of(const wf_network *net, const char *name)
     return owner;
 }
 
+/* "weight 3x4, frozen" */
 static wf_phrase describe_variable(const wf_network *net, const wf_value *x, const char *layer)
 {
     const char *name = wf_value_name(x);
     const char *part = name + strlen(layer);
-    const char *remark = wf_network_is_frozen(net, name) ? " frozen" : "";
-    return wf_format("%s%s%s%s", part + (*part == '/'), *part ? " " : "",
-                     wf_shape_text(&x->shape).text, wf_value_is_trainable(x) ? remark : " state");
+    wf_phrase cell = wf_format("%s", *part ? part + 1 : "value");
+    for (int d = 0; d < x->shape.rank; d++)
+        cell = wf_format("%s%s%" PRId64, cell.text, d ? "x" : " ", x->shape.dims[d].size);
+    return wf_format("%s%s%s", cell.text, wf_value_is_trainable(x) ? "" : ", state",
+                     wf_network_is_frozen(net, name) ? ", frozen" : "");
 }
 
 static void add_layer(table *t, const wf_layer_note *layer)
 {
     const wf_graph *g = t->net->g;
-    row r = {{wf_format("%s", layer->name), wf_format("%s", layer->kind),
-              wf_shape_text(&layer->result)}};
+    const wf_shape result = wf_shape_without(&layer->result, WF_NAMES(WF_BATCH));
+    row r = {{wf_format("%s", layer->name), wf_format("%s", layer->kind), wf_shape_text(&result)}};
     if (layer->uses > 1)
         r.cells[KIND] = wf_format("%s x%d", layer->kind, layer->uses);
     for (int id = 0; id < wf_graph_node_count(g); id++) {

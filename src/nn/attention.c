@@ -28,7 +28,7 @@ static wf_value *read_heads(wf_graph *g, const char *name, const wf_sequence *fr
                             const wf_sequence *to, const wf_multi_head_spec *spec)
 {
     const wf_phrase memory = wf_format("memory_%s", to->length);
-    const wf_phrase site = wf_format("%s/map/dropout", name);
+    const wf_phrase site = wf_format("%s/map/dropout", spec->site ? spec->site : name);
     const wf_names *positions = WF_NAMES(to->length);
     const wf_names *keys = WF_NAMES(memory.text);
     wf_value *q = turn(g, project(g, name, "query", from, spec), from->length, spec);

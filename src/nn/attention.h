@@ -22,6 +22,7 @@ typedef struct {
     double output_gain; /* of the last product's first weights */
     bool glorot;        /* as in wf_dense_spec */
     double dropout;     /* of the attention's weights; leave it 0 outside training */
+    const char *site;   /* optional: starts the site of that dropout, in place of the name */
 } wf_multi_head_spec;
 
 /* What `from` reads in `to`, which is the same for self-attention. Has the dense layers

@@ -42,7 +42,7 @@ static wf_value *apply_block(wf_graph *g, const char *name, wf_value *x, const w
     } else {
         hidden = spec->activation(g, hidden);
     }
-    const wf_phrase site = wf_format("%s/hidden", name);
+    const wf_phrase site = wf_format("%s/hidden", spec->site ? spec->site : name);
     hidden = remover
                  ? wf_nn_dropout_rows(g, site.text, hidden, remover, spec->hidden, spec->dropout)
                  : wf_nn_dropout(g, site.text, hidden, spec->dropout);

@@ -23,6 +23,7 @@ typedef struct {
     double dropout;     /* of the hidden units; leave it 0 outside training */
     bool glorot;        /* as in wf_dense_spec */
     bool truncated;     /* likewise */
+    const char *site;   /* optional: starts the site of the dropout, in place of the name */
 } wf_feed_forward_spec;
 
 /* Has the dense layers "name/up" and "name/down". Gated, it is down(activation(gate(x)) * up(x)),

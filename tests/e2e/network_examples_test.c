@@ -1,4 +1,4 @@
-/* The examples that compare routers and that translate, for a few steps on made-up data. */
+/* The examples that compare routers, translate and classify, for a few steps on made-up data. */
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -62,11 +62,42 @@ static void a_translator_is_trained_scored_and_shown(void **state)
     assert_contains(weft_ok("attention", "translate", "--layer", "cross").out, "cross_attention");
 }
 
+static void a_classifier_tells_made_up_shapes_apart(void **state)
+{
+    (void)state;
+    const char *out =
+        weft_ok("run", source_path("assets/examples/classifier.lua").text, "", "80").out;
+    const char *figure = strstr(out, "held-out accuracy: ");
+    require(figure);
+    assert_true(strtod(strchr(figure, ':') + 1, NULL) > 0.5); /* Chance is a quarter. */
+    assert_contains(out, "weight 5x5x1x16");
+    assert_true(scratch_exists("classifier.png"));
+}
+
+static void a_network_warns_of_its_conditions_and_of_weights_that_cannot_learn(void **state)
+{
+    (void)state;
+    const char *err =
+        weft_ok("-e", "train(nn.model(function(batch)\n"
+                      "  nn.dense('lost', batch.x, {to = 2})\n"
+                      "  nn.warn('some are big', batch.x:gt(1))\n"
+                      "  nn.warn('some are huge', batch.x:gt(9))\n"
+                      "  return nn.squared_error(nn.dense('y', batch.x, {to = 1}), 0)\n"
+                      "end), {x = fill(positions{d = 2}, {batch = 4})}, {steps = 2})")
+            .err;
+    assert_contains(err, "the loss does not depend on 'lost/weight'");
+    assert_contains(err, "some are big");
+    assert_null(strstr(err, "huge"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(every_router_is_compared_at_the_dense_models_cost, remove_store),
         cmocka_unit_test_setup(a_translator_is_trained_scored_and_shown, remove_store),
+        cmocka_unit_test_setup(a_classifier_tells_made_up_shapes_apart, remove_store),
+        cmocka_unit_test_setup(a_network_warns_of_its_conditions_and_of_weights_that_cannot_learn,
+                               remove_store),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,12 +32,12 @@ static void a_model_prints_its_layers_once_it_has_seen_data(void **state)
     assert_gives(state, "{sizes.parameters, sizes.frozen, sizes.state}", "[12,12,1]");
     assert_shows(state, "net",
                  "network of 12 parameters, and 12 frozen, on label, x [feature=3]\n"
-                 "  layer  kind      result              weights                            size\n"
-                 "  step   dense x2  [batch=2, step=3]   weight [feature=3, step=3] frozen     9\n"
-                 "                                       bias [step=3] frozen                  3\n"
-                 "  mean   state     []                  [] state                              1\n"
-                 "  out    dense     [batch=2, class=3]  weight [step=3, class=3]              9\n"
-                 "                                       bias [class=3]                        3");
+                 "  layer  kind      result     weights             size\n"
+                 "  step   dense x2  [step=3]   weight 3x3, frozen     9\n"
+                 "                              bias 3, frozen         3\n"
+                 "  mean   state     []         value, state           1\n"
+                 "  out    dense     [class=3]  weight 3x3             9\n"
+                 "                              bias 3                 3");
 }
 
 static void a_shared_weight_gets_the_gradients_of_all_its_uses(void **state)
@@ -46,6 +46,7 @@ static void a_shared_weight_gets_the_gradients_of_all_its_uses(void **state)
                        "  local layer = nn.scope('outer', nn.dense, 'd', {to = 1, init = 0})\n"
                        "  local y = layer(batch.x) + nn.scope('other', layer, 2 * batch.x)\n"
                        "  y = y + nn.scope('outer', nn.dense, 'd', 3 * batch.x, {to = 1})\n"
+                       "  y = y + y:stop_gradient()\n"
                        "  return (y + dot(batch.x, nn.parameter('outer/d/weight'))):sum('d')\n"
                        "end, set, {steps = 1, momentum = 0, clip_grad_norm = 0}):weights()\n"
                        "same(w['outer/d/weight']:sum('d'), -0.05 * 7 * set.x:mean('batch'))\n"
@@ -136,6 +137,14 @@ static void draws_are_new_at_each_call_and_do_not_follow_the_layout(void **state
                 "  same(tensor(four:metric(name).values, 't'), tensor(values, 't'))\n"
                 "end");
     assert_gives(state, "one:metric('eval/kept').last", "0.0");
+    assert_runs(state,
+                "for _, kind in ipairs{nn.attention, nn.feed_forward} do\n"
+                "  local layer = kind('shared', {dropout = 0.5})\n"
+                "  local run = fit(function(batch)\n"
+                "    return (layer(batch.x) - layer(batch.x)):square():mean()\n"
+                "  end, {x = noise{'batch', 2, 't', 3, 'd', 4}})\n"
+                "  assert(run:metric('loss').min > 0 and run:metric('eval/loss').last == 0)\n"
+                "end");
 }
 
 static void losses_sum_over_features_and_average_over_positions(void **state)
@@ -192,6 +201,29 @@ static void several_losses_add_up_and_extra_ones_stay_out_of_evaluation(void **s
     assert_trace_refuses(state, "nn.log('loss', b.x)", "the trainer logs 'loss' itself");
 }
 
+static void a_field_of_classes_sizes_the_layers_that_read_and_predict_it(void **state)
+{
+    assert_runs(state, "w = fit(function(batch)\n"
+                       "  local h = nn.embedding('e', batch.kind, {to = 2})\n"
+                       "  local logits = nn.dense('out', h, {to = batch.kind})\n"
+                       "  return nn.cross_entropy(logits + nn.one_hot(batch.kind), batch.kind)\n"
+                       "end, {kind = set.label:categorical('sort')}):weights()");
+    assert_gives(state, "{w['e/weight']:size('sort'), w['out/bias']:size('sort')}", "[3,3]");
+}
+
+static void rows_that_fold_the_batch_follow_its_size(void **state)
+{
+    assert_runs(state,
+                "x = noise{'batch', 4, 't', 3, 'd', 2}\n"
+                "run = fit(function(batch)\n"
+                "  local y = nn.dense('y', nn.flatten(batch.x, 'rows', 't', 'batch'), {to = 2})\n"
+                "  y = nn.unflatten(y, 'rows', {{t = 3}, {batch = batch.x:size('batch')}})\n"
+                "  return nn.output('y', y):square():mean()\n"
+                "end, {x = x}):fork{steps = 3, hparams = 'batch_size=2'}\n"
+                "w = run:weights()\n"
+                "same(run:predict{x = x}.y, dot(x, w['y/weight']) + w['y/bias'])");
+}
+
 static void both_traces_must_make_the_same_weights(void **state)
 {
     assert_trace_refuses(state,
@@ -237,6 +269,8 @@ int main(void)
         tracing_test(losses_sum_over_features_and_average_over_positions),
         tracing_test(a_masked_loss_is_a_mean_over_tokens_whatever_the_batches),
         tracing_test(several_losses_add_up_and_extra_ones_stay_out_of_evaluation),
+        tracing_test(a_field_of_classes_sizes_the_layers_that_read_and_predict_it),
+        tracing_test(rows_that_fold_the_batch_follow_its_size),
         tracing_test(both_traces_must_make_the_same_weights),
         tracing_test(errors_name_the_layer_and_the_line),
     };

@@ -253,6 +253,8 @@ static const wf_lua_function methods[] = {
     {"ne", l_binary, "x:ne(y)", "1 where x differs from y, and 0 elsewhere.", VECTOR ":ne(1)",
      BINARY(differs)},
     {"square", l_unary, "x:square()", "x times x.", VECTOR ":square()", UNARY(wf_square)},
+    {"stop_gradient", l_unary, "x:stop_gradient()", "x, as a constant to every gradient.",
+     VECTOR ":stop_gradient()", UNARY(wf_stop_gradient)},
     {"ceil", l_unary, "x:ceil()", "Each element rounded up.", VECTOR ":ceil()", UNARY(wf_ceil)},
     {"round", l_unary, "x:round()", "The nearest whole number; halves go away from 0.",
      VECTOR ":round()", UNARY(wf_round)},

@@ -74,7 +74,8 @@ static int l_feed_forward(lua_State *L)
     list_block_options(&given, options);
     wf_lua_layer layer = wf_lua_begin_layer(L, 3, options, BLOCK_OPTIONS - 1);
     wf_value *x = wf_lua_layer_input(L, &layer, 2);
-    const wf_feed_forward_spec spec = read_block(L, &layer, x, &given);
+    wf_feed_forward_spec spec = read_block(L, &layer, x, &given);
+    spec.site = wf_network_site(layer.net, layer.name);
     return wf_lua_end_layer(L, &layer, wf_nn_feed_forward(layer.g, layer.name, x, NULL, &spec));
 }
 

@@ -96,11 +96,7 @@ static wf_value *find_channels(lua_State *L, const wf_lua_layer *layer, wf_value
     wf_shape others = wf_shape_without(&x->shape, &spec->window.over);
     others = wf_shape_without(&others, WF_NAMES(WF_BATCH));
     spec->from = others.rank > 0 ? others.dims[others.rank - 1].name : "channel";
-    if (others.rank > 0)
-        return x;
-    wf_shape wider = x->shape;
-    wider.dims[wider.rank++] = (wf_dim){spec->from, 1};
-    return wf_broadcast(layer->g, x, &wider);
+    return others.rank > 0 ? x : wf_reshape(layer->g, x, &(wf_names){0}, WF_SHAPE({spec->from, 1}));
 }
 
 static int l_convolution(lua_State *L)

@@ -164,14 +164,25 @@ wf_shape wf_lua_check_sizes(lua_State *L, int index)
     return shape;
 }
 
+const wf_dim *wf_lua_field_levels(lua_State *L, int index)
+{
+    const wf_network *net = wf_lua_test_network(L);
+    return net && wf_lua_is_traced(L, index)
+               ? wf_network_levels(net, wf_lua_check_value(L, wf_lua_graph(L), index))
+               : NULL;
+}
+
 wf_shape wf_lua_layer_sizes(lua_State *L, const wf_lua_layer *layer, int index, const char *option)
 {
     if (!index)
         wf_lua_layer_fail(L, layer,
                           "it needs the option `%s`, as in {%s = 64} or {%s = {units = 64}}",
                           option, option, option);
+    const wf_dim *levels = wf_lua_field_levels(L, index);
     wf_shape shape;
-    if (lua_type(L, index) == LUA_TNUMBER) {
+    if (levels) {
+        shape = (wf_shape){1, {*levels}};
+    } else if (lua_type(L, index) == LUA_TNUMBER) {
         const char *slash = strrchr(layer->name, '/');
         lua_pushstring(L, slash ? slash + 1 : layer->name);
         shape = (wf_shape){1, {{wf_lua_check_name(L, -1), wf_lua_check_integer(L, index)}}};

@@ -39,8 +39,9 @@ static int l_embedding(lua_State *L)
     const wf_lua_option options[] = {{"from", WF_LUA_ANY, &from}, {"to", WF_LUA_ANY, &to}};
     const wf_lua_layer layer = wf_lua_begin_layer(L, 3, options, WF_COUNT(options));
     wf_value *ids = wf_cast(layer.g, wf_lua_layer_value(L, &layer, 2), WF_INT32);
-    wf_dim vocab = wf_lua_layer_size(L, &layer, from, "from");
-    if (lua_type(L, from) == LUA_TNUMBER)
+    const int counted = !from && wf_lua_field_levels(L, 2) ? 2 : from;
+    wf_dim vocab = wf_lua_layer_size(L, &layer, counted, "from");
+    if (lua_type(L, counted) == LUA_TNUMBER)
         vocab.name = "vocab";
     const wf_dim width = wf_lua_layer_size(L, &layer, to, "to");
     const wf_shape *shape = WF_SHAPE(vocab, width);
@@ -128,12 +129,8 @@ static int l_flatten(lua_State *L)
     for (int i = 0; i < from.count; i++)
         size *= wf_lua_check_dim(L, shape, from.names[i]);
     wf_graph *g = wf_lua_begin_op(L);
-    wf_value *x = wf_lua_check_value(L, g, 1);
-    if (from.count > 0)
-        return wf_lua_end_op(L, g, wf_reshape(g, x, &from, WF_SHAPE({name, size})));
-    wf_shape wider = *shape;
-    wider.dims[wider.rank++] = (wf_dim){name, 1};
-    return wf_lua_end_op(L, g, wf_broadcast(g, x, &wider));
+    return wf_lua_end_op(L, g,
+                         wf_reshape(g, wf_lua_check_value(L, g, 1), &from, WF_SHAPE({name, size})));
 }
 
 static int l_unflatten(lua_State *L)
@@ -149,7 +146,8 @@ static int l_unflatten(lua_State *L)
 static int l_one_hot(lua_State *L)
 {
     wf_lua_check_operand(L, 1, NULL);
-    const wf_shape classes = wf_lua_check_shape(L, 2);
+    const wf_dim *levels = lua_isnoneornil(L, 2) ? wf_lua_field_levels(L, 1) : NULL;
+    const wf_shape classes = levels ? (wf_shape){1, {*levels}} : wf_lua_check_shape(L, 2);
     if (classes.rank != 1)
         wf_lua_expected(L, 2, "one dimension and its size, as in {class = 10}");
     wf_lua_check_at_most(L, 2);
@@ -166,12 +164,13 @@ static int l_one_hot(lua_State *L)
 static const wf_lua_function functions[] = {
     {"nn.dense", l_dense, "nn.dense(name, x, {to, from, bias, init, frozen, kfac})",
      "x times a weight, plus a bias. It sums over `from`, by default the last dimension, and makes "
-     "`to`: sizes by name, or a number for one dimension named after the layer. Like any layer, "
+     "`to`: sizes by name, a number for one dimension named after the layer, or a field to "
+     "predict. Like any layer, "
      "without x it gives a function that applies it, and a name used twice shares the weights.",
      CLASSIFY("nn.dense('hidden', batch.x, {to = 8, init = 'he'}):relu()")},
     {"nn.embedding", l_embedding, "nn.embedding(name, ids, {from, to})",
-     "A learned vector for each id. `from` is how many ids there are, from 0, and `to` is the "
-     "vector's size.",
+     "A learned vector, of the size `to`, for each id. `from` is how many ids there are, from 0; "
+     "a field of tokens or classes knows that itself.",
      CLASSIFY("nn.embedding('word', batch.tokens, {from = 100, to = 8}):mean('length')")},
     {"nn.layer_norm", l_layer_norm, "nn.layer_norm(name, x, {dim, epsilon})",
      "Gives x a mean of 0 and a variance of 1 along a dimension, by default the last, and then a "
@@ -197,7 +196,8 @@ static const wf_lua_function functions[] = {
      "Reads one dimension as several. A list of sizes gives their order.",
      "nn.unflatten(positions{i = 6}, 'i', {{width = 3}, {height = 2}})"},
     {"nn.one_hot", l_one_hot, "nn.one_hot(ids, {class = count})",
-     "1 at each id, from 0, along a new dimension, and 0 elsewhere.",
+     "1 at each id, from 0, along a new dimension, and 0 elsewhere. A field of tokens or "
+     "classes knows that dimension.",
      "nn.one_hot(tensor({0, 2}, 'batch'), {class = 3})"},
 };
 

@@ -29,6 +29,8 @@ const char *wf_lua_check_full_name(lua_State *L, wf_network *net, int index);
 /* A site for draws, from the optional name that is the first argument. If there is none, `usual` is
  * put in its place. */
 const char *wf_lua_take_site(lua_State *L, wf_network *net, const char *usual);
+/* As wf_network_levels, of any value. */
+const wf_dim *wf_lua_field_levels(lua_State *L, int index);
 /* As wf_lua_check_shape; or in order, from a list of such; or a tensor's shape. */
 wf_shape wf_lua_check_sizes(lua_State *L, int index);
 
@@ -76,8 +78,9 @@ wf_dim wf_lua_layer_dim(lua_State *L, const wf_lua_layer *layer, const wf_value 
                         const char *name);
 /* The same for one name or a list of them, in the option at `index`, which may be 0. */
 wf_names wf_lua_layer_dims(lua_State *L, const wf_lua_layer *layer, const wf_value *x, int index);
-/* New dimensions, from the option at `index`: {units = 64}, or 64 for one that is named after the
- * layer. An index of 0 is an error that asks for `option`. */
+/* New dimensions, from the option at `index`: {units = 64}; 64 for one that is named after the
+ * layer; a field with levels, for those; or another tensor, for its own but the batch. An index of
+ * 0 is an error that asks for `option`. */
 wf_shape wf_lua_layer_sizes(lua_State *L, const wf_lua_layer *layer, int index, const char *option);
 wf_dim wf_lua_layer_size(lua_State *L, const wf_lua_layer *layer, int index, const char *option);
 /* How weights are drawn. It takes over an `init` that is a name, such as "glorot". */

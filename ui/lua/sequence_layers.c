@@ -108,6 +108,7 @@ static int l_attention(lua_State *L)
                           spec.heads.size, width, from.width);
     spec.width = from.width;
     spec.depth.size = spec.depth.size ? spec.depth.size : width / spec.heads.size;
+    spec.site = wf_network_site(layer.net, layer.name);
     spec.dropout = wf_lua_layer_dropout(L, &layer, spec.dropout);
     const wf_dense_spec draws = wf_lua_layer_draws(L, &layer);
     spec.glorot = draws.glorot;
