@@ -1,7 +1,6 @@
 /* Losses that are minus a log-likelihood, as nodes that keep their kind, outputs and targets in a
  * saved graph, where K-FAC finds them. The categorical one is wf_cross_entropy of layers.h.
- * Both of these give one term for each element of the outputs, over which the targets are
- * broadcast. Sum them, mask them and take their mean with the ordinary ops. */
+ * Targets are broadcast over the outputs. The first two give a term for each element. Sum them, mask them and take their mean with the ordinary ops. */
 #ifndef WF_GRAPH_LOSSES_H
 #define WF_GRAPH_LOSSES_H
 
@@ -14,6 +13,9 @@
 wf_value *wf_normal_loss(wf_graph *g, wf_value *mean, wf_value *targets, double variance);
 /* softplus(logits) - targets * logits, in nats. Targets may lie anywhere from 0 to 1. */
 wf_value *wf_bernoulli_loss(wf_graph *g, wf_value *logits, wf_value *targets);
+/* The cross-entropy along `name` against probabilities, in place of labels. */
+wf_value *wf_soft_cross_entropy(wf_graph *g, wf_value *logits, wf_value *probabilities,
+                                const char *name);
 
 typedef enum { WF_LOSS_CATEGORICAL, WF_LOSS_NORMAL, WF_LOSS_BERNOULLI } wf_loss_kind;
 

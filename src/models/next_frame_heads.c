@@ -1,6 +1,7 @@
 /* The three ways in which the frame predictor turns features into a frame. */
 #include "src/graph/formulas.h"
 #include "src/graph/layers.h"
+#include "src/graph/losses.h"
 #include "src/models/next_frame_parts.h"
 
 #define LAYER "pixels"
@@ -44,8 +45,7 @@ static wf_frame_guess by_sigmoid(wf_graph *g, wf_value *features, wf_value *trut
                                  wf_value *temperature)
 {
     wf_value *logits = project(g, features, WF_SHAPE(colors_of(truth)), WF_FRAME_GAIN, FIRST_LOGIT);
-    wf_value *terms =
-        wf_sub(g, wf_softplus(g, logits), wf_mul(g, logits, wf_scale(g, truth, 1.0 / UINT8_MAX)));
+    wf_value *terms = wf_bernoulli_loss(g, logits, wf_scale(g, truth, 1.0 / UINT8_MAX));
     wf_value *u = uniform_like(g, logits);
     wf_value *noise = wf_sub(g, wf_log(g, u), wf_log1p(g, wf_neg(g, u)));
     return (wf_frame_guess){
@@ -140,7 +140,7 @@ static wf_frame_guess by_change(wf_graph *g, wf_value *history, wf_value *featur
     wf_value *last = wf_frame_at(g, history, wf_frame_size(history, "time") - 1);
     wf_value *change = mix_terms(g, history, features);
     wf_value *next = wf_add(g, last, change);
-    wf_value *error = wf_mean(g, wf_square(g, wf_sub(g, next, truth)), WF_NAMES(FRAME));
+    wf_value *error = wf_mean(g, wf_normal_loss(g, next, truth, WF_SQUARED_ERROR_VARIANCE), WF_NAMES(FRAME));
     wf_value *noise = wf_normal(g, NOISE, WF_SHAPE({WF_BATCH, wf_frame_size(last, WF_BATCH)}));
     return (wf_frame_guess){
         .loss = wf_log1p(g, error), /* as in PSNR, a calm frame counts as much as a busy one */

@@ -129,8 +129,7 @@ wf_example_loss wf_nn_cross_entropy(wf_graph *g, wf_value *logits, wf_value *lab
                            spec);
     if (smoothing > 0)
         wf_graph_fail(g, "smoothing needs labels that are classes, and not probabilities");
-    wf_value *surprise = wf_sub(g, wf_logsumexp(g, logits, &spec->features), logits);
-    return per_example(g, wf_sum(g, wf_mul(g, labels, surprise), &spec->features), spec);
+    return per_example(g, wf_soft_cross_entropy(g, logits, labels, spec->features.names[0]), spec);
 }
 
 static wf_value *likeliest(wf_graph *g, wf_value *x, const wf_loss_spec *spec)

@@ -1,1 +1,1 @@
-unit_tests += ['optim/blocks', 'optim/kfac_experts', 'optim/optim', 'optim/rhythm']
+unit_tests += ['optim/blocks', 'optim/kfac_experts', 'optim/kfac_find', 'optim/optim', 'optim/rhythm']

@@ -1,14 +1,16 @@
-/* The normal and Bernoulli losses. They have no kernels: they are nodes so that a saved graph still
+/* The normal, Bernoulli and soft categorical losses. They have no kernels: they are nodes so that a saved graph still
  * says which likelihood they stand for, and lowering decomposes them. */
 #include "src/graph/losses.h"
 
 #include <math.h>
 
 #include "src/graph/build.h"
+#include "src/graph/layers.h"
 #include "src/graph/ops/rows.h"
 
 enum { OUTPUTS, TARGETS };
 enum { VARIANCE };
+enum { CLASSES };
 
 static bool loss_shape(wf_node *node, wf_error *err)
 {
@@ -53,12 +55,30 @@ static void bernoulli_grad(const wf_backward *b)
         b->dx[TARGETS] = wf_neg(g, wf_mul(g, b->dy[0], b->x[OUTPUTS]));
 }
 
+static bool soft_shape(wf_node *node, wf_error *err)
+{
+    const char *classes = node->attrs[CLASSES].name;
+    if (!loss_shape(node, err) || !wf_shape_require_last(&node->outputs->shape, classes, err))
+        return false;
+    node->outputs->shape.rank--;
+    return true;
+}
+
+static void soft_decompose(wf_graph *g, const wf_attr *attrs, wf_value *const *in, wf_value **out)
+{
+    const wf_names *classes = WF_NAMES(attrs[CLASSES].name);
+    wf_value *surprise = wf_sub(g, wf_logsumexp(g, in[OUTPUTS], classes), in[OUTPUTS]);
+    wf_value *terms = wf_broadcast(g, wf_mul(g, surprise, in[TARGETS]), &in[OUTPUTS]->shape);
+    *out = wf_sum(g, terms, classes);
+}
+
 static wf_value *losses_example(wf_graph *g)
 {
     wf_value *outputs = wf_example_input(g, WF_SHAPE({"row", 3}, {"col", 5}));
     wf_value *targets = wf_example_input(g, WF_SHAPE({"col", 5}, {"row", 3}));
-    return wf_add(g, wf_normal_loss(g, outputs, targets, 2),
+    wf_value *sum = wf_add(g, wf_normal_loss(g, outputs, targets, 2),
                   wf_bernoulli_loss(g, outputs, targets));
+    return wf_add(g, sum, wf_soft_cross_entropy(g, outputs, targets, "row"));
 }
 
 static const wf_op normal_op = {
@@ -81,6 +101,16 @@ static const wf_op bernoulli_op = {
     .example = losses_example,
 };
 
+static const wf_op soft_op = {
+    .name = "soft_cross_entropy",
+    .help = "The cross-entropy of logits against probabilities, in nats.",
+    .inputs = 2,
+    .attrs = {{"dim", WF_ATTR_NAME}},
+    .shape = soft_shape,
+    .decompose = soft_decompose,
+    .example = losses_example,
+};
+
 static wf_value *apply_loss(wf_graph *g, const wf_op *op, wf_value *outputs, wf_value *targets,
                             const wf_attr *attrs)
 {
@@ -98,19 +128,28 @@ wf_value *wf_bernoulli_loss(wf_graph *g, wf_value *logits, wf_value *targets)
     return apply_loss(g, &bernoulli_op, logits, targets, NULL);
 }
 
+wf_value *wf_soft_cross_entropy(wf_graph *g, wf_value *logits, wf_value *probabilities,
+                                const char *name)
+{
+    return apply_loss(g, &soft_op, wf_move_last(g, logits, name), probabilities,
+                      &(wf_attr){.name = name});
+}
+
 bool wf_loss_read(const wf_node *node, wf_loss *loss)
 {
-    if (node->op != &normal_op && node->op != &bernoulli_op)
+    if (node->op == &normal_op)
+        *loss = (wf_loss){WF_LOSS_NORMAL, .variance = node->attrs[VARIANCE].real};
+    else if (node->op == &bernoulli_op)
+        *loss = (wf_loss){WF_LOSS_BERNOULLI};
+    else if (node->op == &soft_op)
+        *loss = (wf_loss){WF_LOSS_CATEGORICAL, .classes = node->attrs[CLASSES].name,
+                          .ignored = WF_NO_LABEL};
+    else
         return wf_cross_entropy_read(node, loss);
-    const bool normal = node->op == &normal_op;
-    *loss = (wf_loss){
-        .kind = normal ? WF_LOSS_NORMAL : WF_LOSS_BERNOULLI,
-        .outputs = node->inputs[OUTPUTS],
-        .targets = node->inputs[TARGETS],
-        .terms = node->outputs,
-        .variance = normal ? node->attrs[VARIANCE].real : 0,
-    };
+    loss->outputs = node->inputs[OUTPUTS];
+    loss->targets = node->inputs[TARGETS];
+    loss->terms = node->outputs;
     return true;
 }
 
-const wf_op *const wf_loss_ops[] = {&normal_op, &bernoulli_op, NULL};
+const wf_op *const wf_loss_ops[] = {&normal_op, &bernoulli_op, &soft_op, NULL};

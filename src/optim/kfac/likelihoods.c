@@ -16,39 +16,45 @@ enum { MOST_PASSES = 256 };
 
 /* Weights */
 
-static bool is_one_of(const wf_node *node, const wf_names *ops)
-{
-    return wf_names_has(ops, node->op->name);
-}
-
 /* `terms` has, for the values before the node, how many terms each is a mean of, or NULL. */
 static wf_value *terms_in(wf_graph *g, const wf_node *node, wf_value *const *terms)
 {
-    if (node->outputs->shape.rank > 1 || node->input_count == 0 || wf_value_name(node->outputs))
+    if (node->outputs->shape.rank > 1 || wf_value_is_variable(node->outputs))
         return NULL;
+    const bool divides = wf_same(node->op->name, "div");
     wf_value *most = NULL;
-    for (int i = 0; i < node->input_count; i++) {
+    for (int i = 0; i < (divides ? 1 : node->input_count); i++) {
         wf_value *own = terms[node->inputs[i]->id];
         if (own && own != most)
             most = most ? wf_maximum(g, most, own) : own;
     }
-    if (!is_one_of(node, WF_NAMES("div")) ||
-        !is_one_of(node->inputs[0]->node, WF_NAMES("sum", "product")))
+    if (!divides || !wf_names_has(WF_NAMES("sum", "product"), node->inputs[0]->node->op->name))
         return most;
-    wf_value *divisor = wf_stop_gradient(g, wf_mean(g, node->inputs[1], NULL));
+    wf_value *divisor = node->inputs[1];
+    if (divisor->shape.rank > 0)
+        divisor = wf_mean(g, divisor, NULL);
     divisor = wf_maximum(g, divisor, wf_scalar_like(g, divisor, 1));
     return most ? wf_mul(g, most, divisor) : divisor;
 }
 
-/* The product of the divisors of the means that lead to the loss. Any other factor is a weight. */
-static wf_value *count_terms(wf_graph *g, const wf_value *loss)
+/* The product of the divisors of the means that lead to the loss: from the sites, if there are any.
+ * Any other factor is a weight. */
+static wf_value *count_terms(wf_graph *g, const wf_value *loss, const wf_loss_site *sites, int count)
 {
     wf_value **terms = wf_graph_alloc(g, wf_graph_value_count(g), sizeof *terms);
-    for (int id = 0; terms && id <= loss->node->id; id++) {
+    bool *follows = wf_graph_alloc(g, wf_graph_node_count(g), sizeof *follows);
+    if (!terms || !follows)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        follows[sites[i].terms->node->id] = true;
+    for (int id = 0; id <= loss->node->id; id++) {
         const wf_node *node = wf_graph_node(g, id);
-        terms[node->outputs->id] = terms_in(g, node, terms);
+        for (int i = 0; i < node->input_count; i++)
+            follows[id] |= follows[node->inputs[i]->node->id] && wf_node_reads(node, i);
+        if (follows[id] || count == 0)
+            terms[node->outputs->id] = terms_in(g, node, terms);
     }
-    return terms && terms[loss->id] ? terms[loss->id] : wf_scalar(g, 1);
+    return terms[loss->id] ? terms[loss->id] : wf_scalar(g, 1);
 }
 
 /* The loss of a site as a node of the outermost graph, whose outputs nothing else reads. */
@@ -70,7 +76,7 @@ void wf_weigh_losses(wf_kfac_reading *reading, wf_value *loss, const wf_loss_sit
     reading->losses = wf_graph_alloc(g, count, sizeof *reading->losses);
     if (!weights || !reading->losses)
         return;
-    reading->terms = count_terms(g, loss);
+    reading->terms = count_terms(g, loss, sites, count);
     reading->loss_count = count;
     wf_value **terms = weights + count;
     for (int i = 0; i < count; i++)
