@@ -1,6 +1,7 @@
 /* Losses that are minus a log-likelihood, as nodes that keep their kind, outputs and targets in a
  * saved graph, where K-FAC finds them. The categorical one is wf_cross_entropy of layers.h.
- * Targets are broadcast over the outputs. The first two give a term for each element. Sum them, mask them and take their mean with the ordinary ops. */
+ * Targets are broadcast over the outputs. The first two give a term for each element. Sum them,
+ * mask them and take their mean with the ordinary ops. */
 #ifndef WF_GRAPH_LOSSES_H
 #define WF_GRAPH_LOSSES_H
 

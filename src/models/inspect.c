@@ -3,6 +3,7 @@
 
 #include "src/engine/plan.h"
 #include "src/models/arrange.h"
+#include "src/models/blocks.h"
 #include "src/models/footprint.h"
 #include "src/models/phase.h"
 #include "src/models/train.h"
@@ -33,6 +34,18 @@ static void check_memory(json_t *plan, const wf_graph *g, const wf_config *confi
         json_array_append_new(json_object_get(plan, "warnings"), json_string(excess.message));
 }
 
+static void add_blocks(json_t *plan, const wf_graph *g, const wf_config *config)
+{
+    wf_error none;
+    json_t *report = wf_model_blocks(g, config, &none);
+    if (!report)
+        return;
+    json_t *notice = json_object_get(report, "notice");
+    if (notice)
+        json_array_append(json_object_get(plan, "warnings"), notice);
+    json_object_set_new(plan, "kfac", report);
+}
+
 static json_t *plan_on(const wf_config *config, const wf_sharding *sharding, wf_machine machine,
                        wf_error *err)
 {
@@ -41,8 +54,10 @@ static json_t *plan_on(const wf_config *config, const wf_sharding *sharding, wf_
     json_t *plan = wf_model_work_open(&model, config, err)
                        ? wf_plan_work(&model.work, sharding, &machine, err)
                        : NULL;
-    if (plan)
+    if (plan) {
         check_memory(plan, model.training.graph, config);
+        add_blocks(plan, model.training.graph, config);
+    }
     wf_model_work_close(&model);
     return plan;
 }

@@ -1,6 +1,7 @@
 core_sources += files(
   'apply.c',
   'arrange.c',
+  'blocks.c',
   'content.c',
   'expert_layers.c',
   'expert_settings.c',

@@ -140,7 +140,8 @@ static wf_frame_guess by_change(wf_graph *g, wf_value *history, wf_value *featur
     wf_value *last = wf_frame_at(g, history, wf_frame_size(history, "time") - 1);
     wf_value *change = mix_terms(g, history, features);
     wf_value *next = wf_add(g, last, change);
-    wf_value *error = wf_mean(g, wf_normal_loss(g, next, truth, WF_SQUARED_ERROR_VARIANCE), WF_NAMES(FRAME));
+    wf_value *error =
+        wf_mean(g, wf_normal_loss(g, next, truth, WF_SQUARED_ERROR_VARIANCE), WF_NAMES(FRAME));
     wf_value *noise = wf_normal(g, NOISE, WF_SHAPE({WF_BATCH, wf_frame_size(last, WF_BATCH)}));
     return (wf_frame_guess){
         .loss = wf_log1p(g, error), /* as in PSNR, a calm frame counts as much as a busy one */

@@ -6,6 +6,7 @@
 
 #include "src/engine/profile.h"
 #include "src/models/arrange.h"
+#include "src/models/blocks.h"
 #include "src/models/head_start.h"
 #include "src/models/saved.h"
 #include "src/models/text_settings.h"
@@ -118,6 +119,8 @@ static void warn_of_speed(const wf_trainer *t)
 static void warn(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
+    if (t->run->step == t->optimizer_began)
+        wf_note_blocks(watcher, t->training.graph, t->config);
     warn_of_speed(t);
     warn_of_data(t, &t->training);
     warn_of_data(t, &t->evaluation);

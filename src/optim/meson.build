@@ -16,6 +16,7 @@ core_sources += files(
   'kfac/measure.c',
   'kfac/momentum.c',
   'kfac/patterns.c',
+  'kfac/report.c',
   'kfac/settings.c',
   'kfac/sites.c',
   'kfac/step.c',

@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "src/graph/autodiff.h"
-#include "src/graph/variables.h"
 #include "src/graph/layers.h"
 #include "src/graph/losses.h"
 #include "src/graph/scan.h"
+#include "src/graph/variables.h"
 #include "src/optim/kfac/choice.h"
 #include "src/optim/kfac/find.h"
 #include "tests/support/graphs.h"
@@ -151,7 +151,8 @@ static wf_value *layer_over_time(wf_graph *g, int form)
     if (form == CALLED) {
         wf_value *total = wf_scalar(g, 0);
         for (int t = 0; t < steps.size; t++)
-            total = wf_add(g, total, wf_normal_loss(g, dense(g, g, "layer", at(g, x, t)), at(g, y, t), 1));
+            total = wf_add(g, total,
+                           wf_normal_loss(g, dense(g, g, "layer", at(g, x, t)), at(g, y, t), 1));
         return mean_loss(g, total, batch.size);
     }
     if (form == SCANNED) {
@@ -188,7 +189,8 @@ static wf_value *cell(wf_graph *outer, wf_graph *g, wf_value *h, wf_value *x)
     wf_value *s = wf_tanh(g, wf_add(g, dense(outer, g, "cell", h), x));
     s = wf_layer_norm(g, s, weight(outer, "norm/scale", WF_SHAPE(out)),
                       weight(outer, "norm/bias", WF_SHAPE(out)), out.name, 0.1);
-    return wf_rename(g, wf_slice(g, s, out.name, 0, in.size), WF_NAMES(out.name), WF_NAMES(in.name));
+    return wf_rename(g, wf_slice(g, s, out.name, 0, in.size), WF_NAMES(out.name),
+                     WF_NAMES(in.name));
 }
 
 /* With `inner`, the cell is in a scan of one turn. */
@@ -221,7 +223,8 @@ static wf_value *recurrent(wf_graph *g, int form)
     wf_graph *body = wf_scan_body(scan);
     h = wf_scan_carry(scan, h);
     h = turn(g, body, h, wf_scan_each(scan, xs), form == TWO_SCANS_DEEP);
-    wf_value *emitted = form == LOSS_IN_SCAN ? wf_bernoulli_loss(body, h, wf_scan_each(scan, ys)) : h;
+    wf_value *emitted =
+        form == LOSS_IN_SCAN ? wf_bernoulli_loss(body, h, wf_scan_each(scan, ys)) : h;
     wf_scan_end(scan, &h, &emitted, 1, &h, &terms);
     return mean_loss(g, form == LOSS_IN_SCAN ? terms : wf_bernoulli_loss(g, terms, ys), batch.size);
 }
@@ -230,7 +233,8 @@ static void a_scan_gives_what_its_unrolled_turns_do(void **state)
 {
     (void)state;
     assert_same(recurrent, UNROLLED, LOSS_AFTER_SCAN, series);
-    assert_same(recurrent, UNROLLED, LOSS_IN_SCAN, (wf_kfac_find_options){"exact", "*:kron_series_1"});
+    assert_same(recurrent, UNROLLED, LOSS_IN_SCAN,
+                (wf_kfac_find_options){"exact", "*:kron_series_1"});
     assert_same(recurrent, UNROLLED, TWO_SCANS_DEEP, (wf_kfac_find_options){"empirical"});
 }
 
@@ -298,7 +302,9 @@ static wf_value *linear_on(wf_graph *g, int kind, int64_t count)
     wf_value *total = wf_scalar(g, 0);
     for (int k = 0; k < ALL_AT_ONCE; k++)
         if (kind == k || kind == ALL_AT_ONCE)
-            total = wf_add(g, total, wf_scale(g, mean_loss(g, wf_mul(g, terms_of(g, z, k), weights), count), k + 2));
+            total = wf_add(
+                g, total,
+                wf_scale(g, mean_loss(g, wf_mul(g, terms_of(g, z, k), weights), count), k + 2));
     return total;
 }
 
@@ -324,7 +330,8 @@ typedef struct {
 
 static probe probe_of(wf_graph *g, wf_value *loss)
 {
-    probe p = {{weight(g, "layer/weight", WF_SHAPE(in, out)), weight(g, "layer/bias", WF_SHAPE(out))}};
+    probe p = {
+        {weight(g, "layer/weight", WF_SHAPE(in, out)), weight(g, "layer/bias", WF_SHAPE(out))}};
     for (int i = 0; i < 4; i++)
         p.directions[i] = given(g, wf_format("p%d", i).text, &p.weights[i % 2]->shape);
     wf_value *first[2];
@@ -343,8 +350,8 @@ static void fisher_products_are_second_derivatives_of_a_linear_model(void **stat
         wf_value *loss = linear_on(g, kind, 9);
         const probe p = probe_of(g, loss);
         wf_value *products[4];
-        wf_kfac_fisher_products(find(g, loss, (wf_kfac_find_options){0}), p.weights, 2, p.directions,
-                                2, products);
+        wf_kfac_fisher_products(find(g, loss, (wf_kfac_find_options){0}), p.weights, 2,
+                                p.directions, 2, products);
         assert_true(fabs(p.curvature) > 1e-3);
         assert_close(number(g, products[1]), p.curvature, 1e-11, 0);
         wf_graph_free(g);
@@ -377,7 +384,8 @@ static void drawn_estimates_come_near_the_exact_one(void **state)
     static const int kinds[] = {SMOOTHED, NORMAL, BERNOULLI, ALL_AT_ONCE};
     for (int i = 0; i < WF_COUNT(modes) * WF_COUNT(kinds); i++) {
         const sums exact = measure(linear_on_many, kinds[i / 2], (wf_kfac_find_options){"exact"});
-        const sums drawn = measure(linear_on_many, kinds[i / 2], (wf_kfac_find_options){modes[i % 2]});
+        const sums drawn =
+            measure(linear_on_many, kinds[i / 2], (wf_kfac_find_options){modes[i % 2]});
         const double error = distance(exact, drawn);
         assert_true(error > 1e-6 && error < 0.08);
     }
@@ -399,11 +407,13 @@ static wf_value *regression(wf_graph *g, int variant)
         x = wf_scale(g, x, 0.25);
     }
     wf_value *z = wf_dot(g, x, w, NULL);
-    wf_value *terms = variant == BY_HAND ? wf_square(g, wf_sub(g, z, y)) : wf_normal_loss(g, z, y, 0.5);
+    wf_value *terms =
+        variant == BY_HAND ? wf_square(g, wf_sub(g, z, y)) : wf_normal_loss(g, z, y, 0.5);
     wf_value *loss = wf_mean(g, wf_sum(g, terms, WF_NAMES(out.name)), NULL);
     if (variant != PENALISED)
         return loss;
-    return wf_add(g, loss, wf_add(g, wf_sum(g, wf_square(g, w), NULL), wf_mean(g, wf_abs(g, z), NULL)));
+    return wf_add(g, loss,
+                  wf_add(g, wf_sum(g, wf_square(g, w), NULL), wf_mean(g, wf_abs(g, z), NULL)));
 }
 
 static void penalties_and_auxiliary_losses_stay_out_of_the_fisher(void **state)
@@ -423,7 +433,8 @@ static void an_unknown_loss_is_estimated_from_the_data_with_a_notice(void **stat
 {
     wf_graph *g = *state;
     const sums known = measure(regression, PLAIN, (wf_kfac_find_options){"empirical"});
-    assert_close(distance(known, measure(regression, BY_HAND, (wf_kfac_find_options){0})), 0, 0, 1e-12);
+    assert_close(distance(known, measure(regression, BY_HAND, (wf_kfac_find_options){0})), 0, 0,
+                 1e-12);
     const wf_kfac_model *model = find(g, regression(g, BY_HAND), (wf_kfac_find_options){0});
     assert_string_equal(model->estimation, "empirical");
     assert_contains(model->notice, "'empirical'");
@@ -438,7 +449,8 @@ static wf_value *tagger(wf_graph *g, int padding)
 {
     wf_value *ids = labels_for(g, WF_SHAPE(batch, steps));
     wf_value *real = wf_broadcast(g, wf_gt(g, wf_scalar(g, 2), wf_range(g, steps)), &ids->shape);
-    wf_value *labels = wf_cast(g, wf_mul(g, real, wf_offset(g, wf_gt(g, ids, wf_scalar(g, 0)), 1)), WF_INT32);
+    wf_value *labels =
+        wf_cast(g, wf_mul(g, real, wf_offset(g, wf_gt(g, ids, wf_scalar(g, 0)), 1)), WF_INT32);
     if (padding == UNPADDED) {
         ids = wf_slice(g, ids, steps.name, 0, 2);
         labels = wf_slice(g, labels, steps.name, 0, 2);
@@ -483,7 +495,8 @@ static wf_value *positioned(wf_graph *g, int for_each)
     if (for_each)
         ids = wf_broadcast(g, ids, WF_SHAPE(batch, steps));
     wf_value *table = weight(g, "positions/weight", WF_SHAPE({"id", 3}, out));
-    wf_value *z = wf_add(g, data(g, "x", WF_SHAPE(batch, steps, out)), wf_gather(g, table, ids, "id"));
+    wf_value *z =
+        wf_add(g, data(g, "x", WF_SHAPE(batch, steps, out)), wf_gather(g, table, ids, "id"));
     return wf_mean(g, terms_of(g, z, CATEGORICAL), NULL);
 }
 

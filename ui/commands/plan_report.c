@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "src/engine/ranking.h"
+#include "src/optim/kfac/report.h"
 #include "ui/commands/output.h"
 #include "ui/commands/plan_digest.h"
 #include "ui/commands/report.h"
@@ -322,6 +323,14 @@ static void add_ranking(wf_text *out, const json_t *search)
     wf_text_clear(&table);
 }
 
+static void add_blocks(wf_text *out, const json_t *report)
+{
+    if (!report)
+        return;
+    wf_text_add(out, "\n");
+    wf_kfac_report_table(report, out);
+}
+
 void wf_report_plan(wf_text *out, const json_t *plan)
 {
     const json_t *devices = json_object_get(plan, "devices");
@@ -343,6 +352,7 @@ void wf_report_plan(wf_text *out, const json_t *plan)
 
     add_slices(out, plan);
     add_tensors(out, plan);
+    add_blocks(out, json_object_get(plan, "kfac"));
     add_owners(out, plan);
     add_collectives(out, plan);
     add_devices(out, devices);

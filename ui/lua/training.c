@@ -1,5 +1,7 @@
 /* Networks: planning and training them, and using what a run has learned. */
+#include "src/models/blocks.h"
 #include "src/models/train.h"
+#include "src/optim/kfac/report.h"
 
 #include <inttypes.h>
 
@@ -257,6 +259,24 @@ static int l_config(lua_State *L)
     return 1;
 }
 
+static int l_blocks(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    wf_lua_check_at_most(L, 1);
+    wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
+    json_t **report = wf_lua_hold_json(L);
+    wf_text *table = wf_lua_hold_text(L);
+    wf_error err = {0};
+    if (wf_store_read_recipe(wf_lua_session(L)->store, id, recipe, &err))
+        *report = wf_train_blocks(recipe, &err);
+    if (!*report)
+        wf_lua_raise(L, &err);
+    wf_kfac_report_table(*report, table);
+    wf_lua_push_json(L, json_object_get(*report, "blocks"));
+    wf_lua_print_as(L, table);
+    return 1;
+}
+
 static int l_weights(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, 1);
@@ -298,6 +318,12 @@ static const wf_lua_function functions[] = {
 static const wf_lua_function methods[] = {
     {"config", l_config, "run:config()", "The run's settings, with any changes made by run:set.",
      WF_LUA_EXAMPLE_RUN "return run:config().batch_size"},
+    {"blocks", l_blocks, "run:blocks()",
+     "The block that K-FAC gave each parameter: a list of {layer, weight, bias, kind, "
+     "approximation, factors, uses, empirical}, which prints as a table.",
+     "local cfg = config('moe_tiny', "
+     "'optimizer=kfac,hidden_size=8,d_ff=8,batch_size=2,eval_examples=2')\n"
+     "return train(cfg, data.string(('warp and weft '):rep(99)), {steps = 1}):blocks()"},
     {"weights", l_weights, "run:weights()",
      "The model's tensors by name: of the latest checkpoint, or as they are now if the run is in "
      "the background.",

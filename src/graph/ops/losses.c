@@ -1,5 +1,5 @@
-/* The normal, Bernoulli and soft categorical losses. They have no kernels: they are nodes so that a saved graph still
- * says which likelihood they stand for, and lowering decomposes them. */
+/* The normal, Bernoulli and soft categorical losses. They have no kernels: they are nodes so that a
+ * saved graph still says which likelihood they stand for, and lowering decomposes them. */
 #include "src/graph/losses.h"
 
 #include <math.h>
@@ -76,8 +76,8 @@ static wf_value *losses_example(wf_graph *g)
 {
     wf_value *outputs = wf_example_input(g, WF_SHAPE({"row", 3}, {"col", 5}));
     wf_value *targets = wf_example_input(g, WF_SHAPE({"col", 5}, {"row", 3}));
-    wf_value *sum = wf_add(g, wf_normal_loss(g, outputs, targets, 2),
-                  wf_bernoulli_loss(g, outputs, targets));
+    wf_value *sum =
+        wf_add(g, wf_normal_loss(g, outputs, targets, 2), wf_bernoulli_loss(g, outputs, targets));
     return wf_add(g, sum, wf_soft_cross_entropy(g, outputs, targets, "row"));
 }
 

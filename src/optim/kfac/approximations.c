@@ -12,6 +12,7 @@ typedef struct {
     wf_block *blocks;
     const wf_layer *layers;
     int count;
+    int64_t widest;
 } chooser;
 
 void wf_block_sides(const wf_block *block, int64_t *inputs, int64_t *outputs)
@@ -19,15 +20,35 @@ void wf_block_sides(const wf_block *block, int64_t *inputs, int64_t *outputs)
     const wf_shape *shape = block->weight ? &block->weight->shape : &block->bias->shape;
     const wf_shape one = wf_shape_without(shape, &block->batch);
     const wf_shape after = wf_shape_without(&one, &block->inputs);
-    const bool has_filter =
-        block->kind == WF_BLOCK_CONVOLUTION || block->kind == WF_BLOCK_TRANSPOSED;
-    *outputs = has_filter ? shape->dims[3].size : wf_shape_count(&after);
+    *outputs = wf_shape_count(&after);
+    if (block->kind == WF_BLOCK_CONVOLUTION)
+        *outputs = one.dims[3].size;
+    else if (block->kind == WF_BLOCK_TRANSPOSED)
+        *outputs /= wf_max_i64(one.dims[3].size, 1);
     *inputs = wf_shape_count(&one) / wf_max_i64(*outputs, 1);
 }
 
 static bool is_series(const char *approximation)
 {
     return wf_starts_with(approximation, "kron_series");
+}
+
+/* A matrix too wide to invert often is cut to its diagonal, unless it is of a series. */
+static void cut_wide_factors(wf_block *block, int64_t widest)
+{
+    if (!wf_block_offers(block, block->options.approximation))
+        return;
+    int64_t inputs;
+    int64_t outputs;
+    wf_block_sides(block, &inputs, &outputs);
+    const char *approximation = wf_block_approximation(block);
+    const int64_t parts = (block->weight != NULL) + (block->bias != NULL);
+    if (wf_same(approximation, "full") && !block->options.approximation && parts * outputs > widest)
+        block->options.approximation = "diagonal";
+    if (!wf_starts_with(approximation, "kron") || is_series(approximation))
+        return;
+    block->options.diagonal_inputs |= inputs > widest && block->kind != WF_BLOCK_EMBEDDING;
+    block->options.diagonal_outputs |= outputs > widest;
 }
 
 /* Time is a dimension, or else the calls, each of which has one row for an example. */
@@ -68,6 +89,7 @@ static bool try_approximation(const chooser *c, int index, const char *text, wf_
         wf_error_prefix(err, "layer '%s'", block.name);
         return false;
     }
+    cut_wide_factors(&block, c->widest);
     if (!wf_block_check(&block, err))
         return false;
     const wf_layer *layer = &c->layers[index];
@@ -160,37 +182,19 @@ static void apply_written_rules(const chooser *c, const char *text)
     }
 }
 
-/* A matrix too wide to invert often is cut to its diagonal, unless it is of a series. */
-static void cut_wide_factors(wf_block *block, int64_t widest)
-{
-    int64_t inputs;
-    int64_t outputs;
-    wf_block_sides(block, &inputs, &outputs);
-    const char *approximation = wf_block_approximation(block);
-    const int64_t parts = (block->weight != NULL) + (block->bias != NULL);
-    if (wf_same(approximation, "full") && !block->options.approximation && parts * outputs > widest)
-        block->options.approximation = "diagonal";
-    if (!wf_starts_with(approximation, "kron") || is_series(approximation))
-        return;
-    block->options.diagonal_inputs |= inputs > widest && block->kind != WF_BLOCK_EMBEDDING;
-    block->options.diagonal_outputs |= outputs > widest;
-}
-
 void wf_choose_approximations(wf_graph *g, wf_block *blocks, const wf_layer *layers, int count,
                               const wf_kfac_find_options *options)
 {
-    const chooser c = {g, blocks, layers, count};
-    for (int i = 0; i < count; i++)
+    const int64_t widest = options->widest_factor;
+    const chooser c = {g, blocks, layers, count, widest > 0 ? widest : WF_KFAC_WIDEST_FACTOR};
+    for (int i = 0; i < count; i++) {
         blocks[i].options = options->blocks;
+        cut_wide_factors(&blocks[i], c.widest);
+    }
     apply_graph_rules(&c);
     apply_written_rules(&c, options->approximations ? options->approximations : "");
     wf_error err;
-    for (int i = 0; i < count; i++) {
-        if (!wf_block_check(&blocks[i], &err)) {
+    for (int i = 0; i < count; i++)
+        if (!wf_block_check(&blocks[i], &err))
             wf_graph_reject(g, &err);
-            return;
-        }
-        cut_wide_factors(&blocks[i], options->widest_factor > 0 ? options->widest_factor
-                                                                : WF_KFAC_WIDEST_FACTOR);
-    }
 }

@@ -39,7 +39,8 @@ static wf_value *terms_in(wf_graph *g, const wf_node *node, wf_value *const *ter
 
 /* The product of the divisors of the means that lead to the loss: from the sites, if there are any.
  * Any other factor is a weight. */
-static wf_value *count_terms(wf_graph *g, const wf_value *loss, const wf_loss_site *sites, int count)
+static wf_value *count_terms(wf_graph *g, const wf_value *loss, const wf_loss_site *sites,
+                             int count)
 {
     wf_value **terms = wf_graph_alloc(g, wf_graph_value_count(g), sizeof *terms);
     bool *follows = wf_graph_alloc(g, wf_graph_node_count(g), sizeof *follows);
