@@ -168,6 +168,11 @@ static wf_value *spread(wf_graph *g, wf_value *x, wf_value *filter, const wf_win
     int64_t padding = w->over.count == 2 ? wf_min_i64(w->sizes[0], w->sizes[1]) - 1 : 0;
     for (int side = 0; side < w->over.count; side++) {
         const wf_margins cut = overhang(w, side);
+        const int64_t size = wf_shape_size(&x->shape, w->over.names[side]);
+        if ((size - 1) * w->stride + w->sizes[side] <= cut.before + cut.after)
+            return wf_graph_fail(g,
+                                 "the padding is cut from its result, and leaves nothing of '%s'",
+                                 w->over.names[side]);
         padding = wf_max_i64(wf_min_i64(padding, wf_min_i64(cut.before, cut.after)), 0);
     }
     x = apply(g, wf_convolution_transposed, x, filter, w, w->stride, padding);

@@ -174,6 +174,5 @@ wf_value *wf_router_state(wf_graph *g, const wf_router_spec *spec, const char *p
 void wf_router_update(wf_graph *g, const wf_router_spec *spec, wf_value *state, wf_value *next)
 {
     if (spec->training && state)
-        wf_graph_export(g, wf_format("update/%s", wf_value_name(state)).text,
-                        wf_broadcast(g, next, &state->shape));
+        wf_nn_update(g, state, next);
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "src/base/memory.h"
+#include "src/data/dataset.h"
 #include "src/graph/op.h"
 
 #define PLACE "window_place"
@@ -31,6 +32,8 @@ bool wf_window_check(wf_graph *g, const wf_value *x, const wf_window *window)
         return false;
     if (window->over.count < 1 || window->over.count > 2)
         wf_graph_fail(g, "a window slides over one or two dimensions, not %d", window->over.count);
+    else if (wf_names_has(&window->over, WF_BATCH))
+        wf_graph_fail(g, "'%s' counts the examples, and a window cannot slide over it", WF_BATCH);
     else if (!wf_shape_require_all(&x->shape, &window->over, &err))
         wf_graph_reject(g, &err);
     return wf_graph_check(g, &err) && check_number(g, "window", window->sizes[0], 1) &&

@@ -224,6 +224,34 @@ static void rows_that_fold_the_batch_follow_its_size(void **state)
                 "same(run:predict{x = x}.y, dot(x, w['y/weight']) + w['y/bias'])");
 }
 
+static void a_layers_options_reach_kfac(void **state)
+{
+    assert_runs(
+        state,
+        "x = noise{'batch', 4, 't', 3, 'd', 2}\n"
+        "function learn(options, ...)\n"
+        "  local order = {...}\n"
+        "  options.to = 2\n"
+        "  return fit(function(batch)\n"
+        "    local x = order[1] and nn.flatten(batch.x, 'rows', order) or batch.x\n"
+        "    local y = nn.dense('y', x, options):tanh()\n"
+        "    local sizes = {t = {t = 3}, batch = {batch = 4}}\n"
+        "    if order[1] then y = nn.unflatten(y, 'rows', {sizes[order[1]], sizes[order[2]]}) end\n"
+        "    return nn.squared_error(y:sum('t'), 1)\n"
+        "  end, {x = x}, {optimizer = 'kfac', kfac_estimation = 'exact'})\n"
+        "    :weights()['y/weight']\n"
+        "end\n"
+        "series = learn{kfac = 'kron_series_2', uses = 't'}\n"
+        "assert((series - learn{}):abs():max():item() > 1e-6)\n"
+        "same(series, learn({kfac = 'kron_series_2', num_uses = 3, order = 'time_major'},\n"
+        "  't', 'batch'))\n"
+        "same(series, learn({kfac = 'kron_series_2', num_uses = 3, order = 'batch_major'},\n"
+        "  'batch', 't'))");
+    assert_refuses(state, "learn{kfac = 'round'}", "layer 'y'");
+    assert_trace_refuses(state, "nn.positions('p', b.text, {learned = false, kfac = 'kron'})",
+                         "it has no weights");
+}
+
 static void both_traces_must_make_the_same_weights(void **state)
 {
     assert_trace_refuses(state,
@@ -247,6 +275,9 @@ static void errors_name_the_layer_and_the_line(void **state)
     assert_trace_refuses(state, "return b.lable", "did you mean 'label'?");
     assert_trace_refuses(state, "nn.conv('c', b.text, {to = 2, window = 5, padding = 0})",
                          "nn.conv 'c': a window that spans 5 does not fit 'length'");
+    assert_trace_refuses(state, "nn.max_pool(b.text, {over = 'batch'})", "cannot slide over it");
+    assert_trace_refuses(state, "nn.transposed_conv('c', b.text, {to = 2, padding = 3})",
+                         "leaves nothing of 'length'");
     assert_trace_refuses(state, "nn.depthwise_conv('c', b.text, {bias = true})", "'bias'");
     assert_trace_refuses(state, "nn.attention('a', b.text)", "4 heads do not divide the 6");
     assert_trace_refuses(state, "nn.lstm('l', b.x, {to = 2})", "must have positions");
@@ -271,6 +302,7 @@ int main(void)
         tracing_test(several_losses_add_up_and_extra_ones_stay_out_of_evaluation),
         tracing_test(a_field_of_classes_sizes_the_layers_that_read_and_predict_it),
         tracing_test(rows_that_fold_the_batch_follow_its_size),
+        tracing_test(a_layers_options_reach_kfac),
         tracing_test(both_traces_must_make_the_same_weights),
         tracing_test(errors_name_the_layer_and_the_line),
     };

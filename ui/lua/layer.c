@@ -39,7 +39,7 @@ static int apply_deferred(lua_State *L)
 {
     if (lua_gettop(L) == 0)
         wf_lua_fail(L, "the layer '%s' needs a tensor to work on",
-                    lua_tostring(L, lua_upvalueindex(2)));
+                    lua_tostring(L, lua_upvalueindex(2)) + 1);
     lua_pushvalue(L, lua_upvalueindex(1));
     lua_pushvalue(L, lua_upvalueindex(2));
     lua_rotate(L, 1, 2);
@@ -183,6 +183,9 @@ wf_shape wf_lua_layer_sizes(lua_State *L, const wf_lua_layer *layer, int index, 
     if (levels) {
         shape = (wf_shape){1, {*levels}};
     } else if (lua_type(L, index) == LUA_TNUMBER) {
+        if (lua_tointeger(L, index) < 1)
+            wf_lua_layer_fail(L, layer, "`%s` is %s, but must be a whole number from 1", option,
+                              wf_lua_kind_of(L, index).text);
         const char *slash = strrchr(layer->name, '/');
         lua_pushstring(L, slash ? slash + 1 : layer->name);
         shape = (wf_shape){1, {{wf_lua_check_name(L, -1), wf_lua_check_integer(L, index)}}};
@@ -329,6 +332,7 @@ static void apply_init(lua_State *L, const wf_lua_layer *layer)
 /* To K-FAC, a layer with several weights is as many layers. */
 static void tell_kfac(const wf_lua_layer *layer)
 {
+    bool told = false;
     const wf_kfac_choice choice = {layer->kfac, layer->uses,
                                    layer->counts_uses ? &layer->num_uses : NULL, layer->order};
     int id = 0;
@@ -339,7 +343,10 @@ static void tell_kfac(const wf_lua_layer *layer)
             continue;
         const int length = (int)(is_part ? (size_t)(strrchr(name, '/') - name) : strlen(name));
         wf_kfac_choose(wf_network_graph(layer->net), wf_format("%.*s", length, name).text, &choice);
+        told = true;
     }
+    if (!told)
+        wf_graph_fail(layer->g, "it has no weights, so the options for K-FAC have no effect");
 }
 
 int wf_lua_end_layer(lua_State *L, const wf_lua_layer *layer, wf_value *result)
