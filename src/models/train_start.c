@@ -4,6 +4,7 @@
 
 #include "src/graph/build.h"
 #include "src/graph/copy.h"
+#include "src/graph/variables.h"
 #include "src/models/trainer.h"
 
 typedef struct {
@@ -18,19 +19,9 @@ typedef struct {
     wf_feeder feeder;
 } opening;
 
-static wf_value *variable_named(const wf_graph *g, const char *name)
-{
-    for (int id = 0; id < wf_graph_node_count(g); id++) {
-        wf_value *x = wf_graph_node(g, id)->outputs;
-        if (wf_value_is_variable(x) && wf_same(wf_value_name(x), name))
-            return x;
-    }
-    return NULL;
-}
-
 static bool add_start(opening *o, const char *name, wf_value *value, wf_error *err)
 {
-    wf_value *variable = variable_named(o->copy.from, name);
+    wf_value *variable = wf_graph_variable(o->copy.from, name);
     if (!variable)
         return wf_fail(err, "the model exports 'start/%s', but has no such variable", name);
     wf_value *copies[] = {variable, value};

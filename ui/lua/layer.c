@@ -94,6 +94,7 @@ wf_lua_layer wf_lua_begin_layer(lua_State *L, int index, const wf_lua_option *op
     if (lua_gettop(L) < index)
         lua_settop(L, index);
     wf_lua_read_options(L, index, all, count + WF_COUNT(common));
+    luaL_checkstack(L, LUA_MINSTACK, "building a layer");
     layer.frozen = layer.frozen || wf_network_is_frozen(layer.net, layer.name);
     return layer;
 }

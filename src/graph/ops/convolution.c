@@ -21,22 +21,25 @@ enum { SIDES, WINDOW, STRIDE, PADDING };
         [STRIDE] = {"stride", WF_ATTR_INTEGER}, [PADDING] = {"padding", WF_ATTR_INTEGER}, \
     }
 
-/* The op that makes each part, then the depthwise ones; and the parts that each takes. */
-static const wf_op makers[2 * PARTS];
+/* The op that makes each part, and the parts that it takes. */
+static const wf_op makers[PARTS];
+static const wf_op depthwise_makers[PARTS];
 static const part operands[PARTS][2] = {
     [IMAGE] = {RESPONSE, FILTER},
     [RESPONSE] = {IMAGE, FILTER},
     [FILTER] = {IMAGE, RESPONSE},
 };
 
-static part made_by(const wf_node *node)
-{
-    return (part)((node->op - makers) % PARTS);
-}
-
 static bool is_depthwise(const wf_node *node)
 {
-    return node->op - makers >= PARTS;
+    const wf_op *op = node->op;
+    return op == &depthwise_makers[IMAGE] || op == &depthwise_makers[RESPONSE] ||
+           op == &depthwise_makers[FILTER];
+}
+
+static part made_by(const wf_node *node)
+{
+    return (part)(node->op - (is_depthwise(node) ? depthwise_makers : makers));
 }
 
 /* Shapes */
@@ -249,7 +252,7 @@ static wf_value *transposed_example(wf_graph *g)
     .grad = convolution_grad, .cost = convolution_cost, .prepare = convolution_prepare, \
     .plan_bytes = sizeof(wf_patches), .halo = convolution_halo
 
-static const wf_op makers[2 * PARTS] = {
+static const wf_op makers[PARTS] = {
     [RESPONSE] =
         {
             .name = "convolution",
@@ -278,7 +281,10 @@ static const wf_op makers[2 * PARTS] = {
             .kernel = wf_patches_to_filter,
             .example = convolution_example,
         },
-    [PARTS + RESPONSE] =
+};
+
+static const wf_op depthwise_makers[PARTS] = {
+    [RESPONSE] =
         {
             .name = "depthwise",
             .help = "Slides filters over each channel of an image by itself.",
@@ -286,7 +292,7 @@ static const wf_op makers[2 * PARTS] = {
             .kernel = wf_depthwise_to_response,
             .example = depthwise_example,
         },
-    [PARTS + IMAGE] =
+    [IMAGE] =
         {
             .name = "depthwise_image_grad",
             .help = "The gradient of a depthwise convolution's image.",
@@ -295,7 +301,7 @@ static const wf_op makers[2 * PARTS] = {
             .kernel = wf_depthwise_to_image,
             .example = depthwise_example,
         },
-    [PARTS + FILTER] =
+    [FILTER] =
         {
             .name = "depthwise_filter_grad",
             .help = "The gradient of a depthwise convolution's filter.",
@@ -310,9 +316,9 @@ const wf_op *const wf_convolution_ops[] = {
     &makers[RESPONSE],
     &makers[IMAGE],
     &makers[FILTER],
-    &makers[PARTS + RESPONSE],
-    &makers[PARTS + IMAGE],
-    &makers[PARTS + FILTER],
+    &depthwise_makers[RESPONSE],
+    &depthwise_makers[IMAGE],
+    &depthwise_makers[FILTER],
     NULL,
 };
 
@@ -332,10 +338,9 @@ static wf_value *arrange(wf_graph *g, wf_value *x, const wf_names *last)
 }
 
 /* `x` is the one of the image and the response that is not made. */
-static wf_value *convolve(wf_graph *g, const wf_op *op, wf_value *x, wf_value *filter,
-                          const wf_convolution_spec *spec)
+static wf_value *convolve(wf_graph *g, const wf_op *family, part made, wf_value *x,
+                          wf_value *filter, const wf_convolution_spec *spec)
 {
-    const part made = (part)((op - makers) % PARTS);
     wf_value *inputs[] = {x, filter};
     if (!wf_promote(g, inputs, 2))
         return NULL;
@@ -358,23 +363,23 @@ static wf_value *convolve(wf_graph *g, const wf_op *op, wf_value *x, wf_value *f
         [STRIDE] = {.integer = spec->stride},
         [PADDING] = {.integer = spec->padding},
     };
-    return wf_apply(g, op, WF_INPUTS(x, inputs[1]), attrs);
+    return wf_apply(g, &family[made], WF_INPUTS(x, inputs[1]), attrs);
 }
 
 wf_value *wf_convolution(wf_graph *g, wf_value *image, wf_value *filter,
                          const wf_convolution_spec *spec)
 {
-    return convolve(g, &makers[RESPONSE], image, filter, spec);
+    return convolve(g, makers, RESPONSE, image, filter, spec);
 }
 
 wf_value *wf_depthwise_convolution(wf_graph *g, wf_value *image, wf_value *filter,
                                    const wf_convolution_spec *spec)
 {
-    return convolve(g, &makers[PARTS + RESPONSE], image, filter, spec);
+    return convolve(g, depthwise_makers, RESPONSE, image, filter, spec);
 }
 
 wf_value *wf_convolution_transposed(wf_graph *g, wf_value *response, wf_value *filter,
                                     const wf_convolution_spec *spec)
 {
-    return convolve(g, &makers[IMAGE], response, filter, spec);
+    return convolve(g, makers, IMAGE, response, filter, spec);
 }
