@@ -35,9 +35,11 @@ wf_value *wf_graph_lift(wf_value *x)
     return x;
 }
 
-wf_value *wf_graph_variable(wf_graph *g, const char *name)
+wf_value *wf_graph_variable(const wf_graph *g, const char *name)
 {
-    wf_node *node = wf_graph_named(wf_graph_outermost(g), &wf_op_variable, name);
+    if (g->parent)
+        g = wf_graph_outermost(g->parent);
+    wf_node *node = wf_graph_named(g, &wf_op_variable, name);
     return node ? node->outputs : NULL;
 }
 
