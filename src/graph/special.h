@@ -11,6 +11,9 @@ wf_value *wf_log1p_square(wf_graph *g, wf_value *x);
 wf_value *wf_log_beta(wf_graph *g, wf_value *a, wf_value *b);
 /* log P(low < z < high) for a standard normal z, even far in a tail. Bounds may be infinite. */
 wf_value *wf_log_normal_mass(wf_graph *g, wf_value *low, wf_value *high);
+wf_value *wf_atan(wf_graph *g, wf_value *x);
+/* Of the standard normal: infinite at 0 and 1, and NaN beyond. */
+wf_value *wf_normal_quantile(wf_graph *g, wf_value *p);
 
 /* Draws of the given shape, keyed as wf_uniform's are. An invalid parameter gives NaN. They have
  * no gradient. */

@@ -45,11 +45,13 @@ static double log_normal_cdf(double z)
 
 double wf_real_log_normal_mass(double low, double high)
 {
-    if (!(low < high))
+    if (!(low <= high))
         return NAN;
     if (low > 0)
         return wf_real_log_normal_mass(-high, -low);
     const double upper = log_normal_cdf(high);
+    if (upper == -INFINITY)
+        return upper;
     return upper + log(-expm1(log_normal_cdf(low) - upper));
 }
 

@@ -75,6 +75,9 @@ void wf_network_output(wf_network *net, const char *name, wf_value *x);
 /* As "warning/TEXT" of family.h, if any element of `condition` is above 0. */
 void wf_network_warn(wf_network *net, const char *text, wf_value *condition);
 
+/* A new copy of its graph, whose variables start and are frozen as `training` has said. */
+wf_graph *wf_network_settle(const wf_network *net, const wf_network *training, wf_error *err);
+
 /* A network's two graphs. */
 typedef struct {
     wf_graph *training;

@@ -161,14 +161,8 @@ static void settle_variables(settling *s)
     wf_graph_scope(to, "");
 }
 
-static wf_graph *graph_of(const wf_network *net, const wf_network *training, wf_error *err)
+wf_graph *wf_network_settle(const wf_network *net, const wf_network *training, wf_error *err)
 {
-    wf_graph_scope(net->g, "");
-    if (net->training)
-        export_training_loss(net);
-    else
-        export_task_loss(net);
-    export_variables(net->g);
     wf_graph *g = wf_graph_check(net->g, err) ? wf_graph_new(wf_graph_real(net->g), err) : NULL;
     if (!g)
         return NULL;
@@ -180,6 +174,17 @@ static wf_graph *graph_of(const wf_network *net, const wf_network *training, wf_
     wf_graph *frozen = wf_graph_freeze(g, training->frozen.items, (int)training->frozen.count, err);
     wf_graph_free(g);
     return frozen;
+}
+
+static wf_graph *graph_of(const wf_network *net, const wf_network *training, wf_error *err)
+{
+    wf_graph_scope(net->g, "");
+    if (net->training)
+        export_training_loss(net);
+    else
+        export_task_loss(net);
+    export_variables(net->g);
+    return wf_network_settle(net, training, err);
 }
 
 bool wf_network_finish(wf_network *training, wf_network *evaluation, wf_network_graphs *graphs,

@@ -17,6 +17,8 @@ extern const wf_dist_family wf_affine_family;
 extern const wf_dist_family wf_exp_family;
 extern const wf_dist_family wf_sigmoid_family;
 extern const wf_dist_family wf_softplus_family;
+/* Along one dimension. Its settings are a wf_order that is not random. */
+extern const wf_dist_family wf_permutation_family;
 
 /* A map by the distribution's `function`, which takes this many arguments after the value. */
 const wf_dist_family *wf_function_family(int arg_count);
@@ -25,5 +27,17 @@ const wf_dist_family *wf_function_family(int arg_count);
 wf_value *wf_function_input(wf_graph *function, int index);
 /* Takes a monotone function of those and its inverse, and differentiates them. */
 bool wf_function_finish(wf_graph *function, wf_value *forward, wf_value *inverse, wf_error *err);
+
+/* The same for a function that mixes the elements along its layer's dimensions. Its graph is on
+ * tensors. Its value is over WF_EXAMPLES, which stands for any further dimensions, and `shape`. */
+#define WF_EXAMPLES "[examples]"
+
+const wf_dist_family *wf_mixing_family(int arg_count);
+wf_value *wf_mixing_value(wf_graph *function, const wf_shape *shape);
+wf_value *wf_mixing_argument(wf_graph *function, int index, const wf_shape *shape);
+/* Takes what the function and its inverse make of that value, and their log-determinants, which are
+ * summed over any of `along` that they have. */
+bool wf_mixing_finish(wf_graph *function, const wf_shape *along, wf_constrained forward,
+                      wf_constrained inverse, wf_error *err);
 
 #endif

@@ -258,10 +258,13 @@ static bool has_rule(const wf_dist *dist, const wf_rule *rule)
 
 static bool take_part(wf_dist *dist, const wf_dist *part, wf_error *err)
 {
-    if (part->depth >= WF_MAX_DIST_DEPTH)
-        return wf_fail(err, "distributions can be nested at most %d deep", WF_MAX_DIST_DEPTH);
-    if (part->depth >= dist->depth)
-        dist->depth = part->depth + 1;
+    const bool is_map = dist->family->forward != NULL;
+    dist->depth = (int)wf_max_i64(dist->depth, part->depth + !is_map);
+    dist->maps = (int)wf_max_i64(dist->maps, part->maps + is_map);
+    if (dist->depth > WF_MAX_DIST_DEPTH)
+        return wf_fail(err, "mixtures can be nested at most %d deep", WF_MAX_DIST_DEPTH);
+    if (dist->maps > WF_MAX_MAPS)
+        return wf_fail(err, "a distribution can pass through at most %d maps", WF_MAX_MAPS);
     for (const wf_rule *rule = part->rules; rule < part->rules + part->rule_count; rule++)
         if (!has_rule(dist, rule) && !add_rule(dist, rule->dim, rule->axis, err))
             return false;
@@ -348,7 +351,8 @@ static void add_missing(wf_shape *shape, const wf_shape *more)
 
 wf_shape wf_dist_whole(const wf_dist *dist)
 {
-    wf_shape whole = dist->family->forward ? wf_dist_whole(dist->parts) : dist->event;
+    wf_shape whole = dist->family->forward ? wf_dist_whole(dist->parts) : (wf_shape){0};
+    add_missing(&whole, &dist->event);
     add_missing(&whole, &dist->over);
     if (dist->ordered)
         add_missing(&whole, WF_SHAPE({dist->ordered, wf_shape_size(&dist->shape, dist->ordered)}));
@@ -377,9 +381,13 @@ static void describe_call(const wf_dist *dist, const wf_phrase *operands, const 
 {
     const wf_dist_family *family = dist->family;
     const char *separator = "";
-    if (family->forward)
+    if (family->forward && dist->part_count > 0)
         wf_text_add(text, "%s:", parts);
-    wf_text_add(text, "%s(", family->name);
+    wf_text_add(text, "%s%s(", dist->layer.reversed ? "reversed " : "", family->name);
+    if (dist->layer.name) {
+        wf_text_add(text, "\"%s\"", dist->layer.name);
+        separator = ", ";
+    }
     for (int i = 0; i < wf_dist_arg_count(family); i++) {
         wf_text_add(text, "%s%s", separator, operands[i].text);
         separator = ", ";

@@ -29,7 +29,7 @@ typedef enum {
     WF_DOMAIN_OTHER,       /* only for requirements */
 } wf_domain;
 
-enum { WF_MAX_DIST_ARGS = 4, WF_MAX_OWN_DIMS = 2, WF_MAX_DIST_DEPTH = 8 };
+enum { WF_MAX_DIST_ARGS = 4, WF_MAX_OWN_DIMS = 2, WF_MAX_DIST_DEPTH = 8, WF_MAX_MAPS = 128 };
 
 typedef struct wf_dist wf_dist;
 
@@ -89,10 +89,21 @@ typedef struct {
     bool (*assemble)(wf_dist *d, wf_error *err);
     /* Optional: the ends of the support; NULL where there is none. */
     void (*bounds)(wf_graph *g, const wf_dist *d, wf_value **low, wf_value **high);
-    /* For one that maps each element of its one part, in place of `draw`: the map, and back. */
+    /* For a map of its one part, in place of `draw`: the map, and back. Call them through
+     * reversible.h. The log Jacobian is a term for each element. */
     wf_constrained (*forward)(wf_graph *g, wf_value *x, const wf_dist *d);
     wf_constrained (*inverse)(wf_graph *g, wf_value *y, const wf_dist *d);
+    bool mixes; /* the map ties together the elements along its layer's dimensions */
 } wf_dist_family;
+
+/* What a map knows besides its arguments. */
+typedef struct {
+    const char *name;     /* starts the names of its weights, if it has any */
+    wf_shape along;       /* the dimensions that it works along; a size of 0 is yet to be found */
+    bool reversed;        /* the family's inverse is its forward map */
+    const void *settings; /* the family's own, in the memory of the distribution's `function` */
+    wf_graph *weights;    /* optional and borrowed; see wf_reversible_weights */
+} wf_map_form;
 
 /* The rows are wf_dist_family. Those that have parts are in composite.h. */
 wf_registry *wf_dist_families(void);
@@ -110,7 +121,8 @@ struct wf_dist {
     const wf_dist *parts;        /* finished, and in the memory of the graph */
     int part_count;
     wf_graph *function; /* borrowed; see wf_function_finish */
-    wf_value *low;      /* optional: these three restrict the support without renormalising */
+    wf_map_form layer;
+    wf_value *low; /* optional: these three restrict the support without renormalising */
     wf_value *high;
     const char *ordered; /* the dimension along which the elements rise */
     wf_shape over;
@@ -120,7 +132,8 @@ struct wf_dist {
     wf_shape shape; /* of a value */
     wf_shape event; /* the dimensions of that which one term of the density spans */
     wf_domain support;
-    int depth; /* of parts within parts */
+    int depth; /* of mixtures within mixtures */
+    int maps;  /* likewise */
 };
 
 /* Its operands are its arguments, by their positions, and then these. One that it lacks is NULL. */

@@ -4,6 +4,7 @@
 #include "src/graph/build.h"
 #include "src/graph/op.h"
 #include "src/prob/families.h"
+#include "src/prob/reversible.h"
 
 wf_value *wf_xlog1m(wf_graph *g, wf_value *a, wf_value *p)
 {
@@ -126,7 +127,7 @@ static bool is_alike_along(const wf_dist *dist, const char *name)
     for (int i = 0; i < dist->part_count; i++)
         if (wf_dist_is_restricted(&dist->parts[i]) || !is_alike_along(&dist->parts[i], name))
             return false;
-    return wf_shape_find(&dist->event, name) < 0;
+    return wf_shape_find(&dist->event, name) < 0 && wf_shape_find(&dist->layer.along, name) < 0;
 }
 
 static wf_value *sorted(wf_graph *g, wf_value *x, wf_dim dim)
@@ -148,7 +149,8 @@ static wf_value *draw_freely(wf_graph *g, const wf_dist *dist, const char *site,
 {
     const wf_dist_family *family = dist->family;
     if (family->forward)
-        return family->forward(g, wf_draw_part(g, dist->parts, site, &dist->shape, tries), dist)
+        return wf_reversible_forward(g, dist,
+                                     wf_draw_part(g, dist->parts, site, &dist->shape, tries))
             .value;
     return family->draw ? family->draw(g, site, &dist->shape, dist) : draw_flat(g, dist, site);
 }

@@ -7,6 +7,7 @@
 #include "src/prob/families.h"
 #include "src/prob/moments.h"
 #include "src/prob/multivariate.h"
+#include "src/prob/reversible.h"
 
 /* r - 1 - log r, from log r. */
 static wf_value *ratio_gap(wf_graph *g, wf_value *log_ratio)
@@ -262,13 +263,17 @@ static wf_value *by_moments(wf_graph *g, const wf_dist *p, const wf_dist *q)
 static bool same_map(const wf_dist *p, const wf_dist *q)
 {
     return p->family->forward && p->family == q->family && p->function == q->function &&
+           p->layer.reversed == q->layer.reversed && p->layer.weights == q->layer.weights &&
+           wf_shape_equal(&p->layer.along, &q->layer.along) &&
            memcmp(p->args, q->args, sizeof p->args) == 0;
 }
 
 wf_value *wf_divergence(wf_graph *g, const wf_dist *p, const wf_dist *q)
 {
     if (same_map(p, q))
-        return wf_divergence(g, p->parts, q->parts);
+        return wf_shape_equal(&p->parts->event, &q->parts->event)
+                   ? wf_join_events(g, p, wf_divergence(g, p->parts, q->parts))
+                   : NULL;
     for (int row = 0; row < WF_COUNT(pairs); row++)
         if (in_row(p, row) && in_row(q, row))
             return pairs[row].formula(g, p, q);

@@ -132,13 +132,16 @@ static bool check_rules(const wf_joint *joint, const wf_dist *dist, wf_error *er
     return true;
 }
 
+static bool keep_function(wf_joint *joint, wf_graph *function, wf_error *err)
+{
+    return !function || (wf_list_add(&joint->functions, function, err) && wf_graph_ref(function));
+}
+
 static bool keep_functions(wf_joint *joint, const wf_dist *dist, wf_error *err)
 {
-    if (dist->function) {
-        if (!wf_list_add(&joint->functions, dist->function, err))
-            return false;
-        wf_graph_ref(dist->function);
-    }
+    if (!keep_function(joint, dist->function, err) ||
+        !keep_function(joint, dist->layer.weights, err))
+        return false;
     for (int i = 0; i < dist->part_count; i++)
         if (!keep_functions(joint, &dist->parts[i], err))
             return false;

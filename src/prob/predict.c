@@ -4,6 +4,7 @@
 
 #include "src/base/system.h"
 #include "src/prob/outcomes.h"
+#include "src/prob/reversible.h"
 #include "src/prob/revisit.h"
 #include "src/run/run.h"
 
@@ -104,6 +105,7 @@ static bool load(work *w, const wf_outcome_list *outputs, wf_error *err)
     for (int64_t i = 0; i < outputs->count; i++)
         values[i] = outputs->items[i].value;
     values[outputs->count] = wf_checks_violations(w->g, &w->checks);
+    wf_refuse_variables(w->g);
     wf_engine *engine = wf_engine_new(w->sharding.rule_count ? &w->sharding : NULL, w->teams, err);
     const bool ok =
         wf_revisit_open(&w->revisit, engine, &(wf_request){w->g, values, (int)outputs->count + 1},

@@ -4,6 +4,7 @@
 
 #include "src/graph/autodiff.h"
 #include "src/graph/build.h"
+#include "src/prob/reversible.h"
 #include "src/prob/walk.h"
 #include "src/run/run.h"
 
@@ -141,6 +142,7 @@ static bool load(wf_question *question, wf_output_form form, wf_error *err)
     for (int i = 0; i < count; i++)
         outputs[i] = exports[i].value;
     outputs[count] = wf_checks_violations(question->g, &question->checks);
+    wf_refuse_variables(question->g);
     const wf_request request = {question->g, outputs, count + 1, form};
     question->engine = wf_engine_new(&question->sharding, 1, err);
     question->executable =

@@ -1,36 +1,9 @@
-/* Distributions that map each element of another by a monotone function. */
-#include <math.h>
-
-#include "src/graph/autodiff.h"
+/* The built-in maps that have no weights. */
 #include "src/graph/build.h"
-#include "src/graph/copy.h"
 #include "src/prob/composite.h"
 #include "src/prob/families.h"
-
-static bool assemble(wf_dist *d, wf_error *err)
-{
-    if (wf_dist_is_discrete(d->parts) || wf_domain_ties_elements(d->parts->support))
-        return wf_fail(err,
-                       "the elements of %s cannot move freely, so a map of them has no density; "
-                       "sample it as it is, and use derived(name, x) for the map",
-                       d->parts->family->name);
-    d->event = d->parts->event;
-    return true;
-}
-
-static wf_value *inside(wf_graph *g, wf_value *y, const wf_dist *d)
-{
-    return wf_dist_inside(g, d->parts, d->family->inverse(g, y, d).value);
-}
-
-static wf_value *density(wf_graph *g, wf_value *y, const wf_dist *d)
-{
-    const wf_constrained x = d->family->inverse(g, y, d);
-    return wf_add(g, wf_dist_log_density(g, d->parts, x.value),
-                  wf_sum_along(g, x.log_jacobian, &d->event));
-}
-
-/* The built-in maps */
+#include "src/prob/order.h"
+#include "src/prob/reversible.h"
 
 static wf_constrained exp_forward(wf_graph *g, wf_value *x, const wf_dist *d)
 {
@@ -91,149 +64,90 @@ static wf_requirement affine_require(wf_graph *g, const wf_dist *d)
 
 static wf_moments affine_moments(wf_graph *g, const wf_dist *d)
 {
-    if (!d->parts->family->moments)
-        return (wf_moments){0};
-    const wf_moments of = d->parts->family->moments(g, d->parts);
-    if (!of.mean)
-        return of;
     wf_value *scale = d->args[1];
-    const wf_constrained mean = affine_forward(g, of.mean, d);
-    wf_moments moments = {mean.value, .variance = wf_mul(g, wf_square(g, scale), of.variance)};
-    if (of.mode)
-        moments.mode = affine_forward(g, of.mode, d).value;
-    if (of.entropy)
-        moments.entropy = wf_add(g, of.entropy, wf_sum_along(g, mean.log_jacobian, &d->event));
-    if (of.covariance)
-        moments.covariance =
-            wf_mul(g, wf_mul(g, of.covariance, scale), wf_other_side(g, scale, d->event.dims[0]));
-    return moments;
+    return wf_linear_moments(g, d, d->layer.reversed ? wf_div(g, wf_scalar(g, 1), scale) : scale);
 }
 
-#define MAP_ROW(map)                                                                   \
-    .inside = inside, .must = "a value that the map can give", .log_density = density, \
-    .assemble = assemble, .forward = map##_forward, .inverse = map##_inverse
+/* Reversed, a map takes only what it gave before: half a normal has no log. */
+static wf_requirement range_require(wf_graph *g, const wf_dist *d)
+{
+    wf_value *x = d->layer.reversed ? wf_probes(g, d->parts, -15, 15) : wf_scalar(g, 0.5);
+    wf_value *back = d->family->inverse(g, x, d).value;
+    wf_value *holds = wf_ge(g, wf_eq(g, back, back), wf_eq(g, x, x));
+    return (wf_requirement){x, holds, "a value of the distribution",
+                            "one that the map can give, as the map is reversed", WF_DOMAIN_OTHER};
+}
 
 const wf_dist_family wf_affine_family = {
     .name = "affine",
     .args = {{"shift", WF_DOMAIN_REAL}, {"scale", WF_DOMAIN_REAL}},
     .require = affine_require,
     .moments = affine_moments,
-    MAP_ROW(affine),
+    WF_MAP_ROW(affine),
 };
 
-const wf_dist_family wf_exp_family = {"exp", .support = WF_DOMAIN_POSITIVE, MAP_ROW(exp)};
-const wf_dist_family wf_sigmoid_family = {"sigmoid", .support = WF_DOMAIN_UNIT, MAP_ROW(sigmoid)};
-const wf_dist_family wf_softplus_family = {"softplus", .support = WF_DOMAIN_POSITIVE,
-                                           MAP_ROW(softplus)};
+#define RANGE_ROW(map, range) \
+    .name = #map, .support = (range), .require = range_require, WF_MAP_ROW(map)
 
-/* The user's own. Its graph exports each direction's value, and then its log slope. */
+const wf_dist_family wf_exp_family = {RANGE_ROW(exp, WF_DOMAIN_POSITIVE)};
+const wf_dist_family wf_sigmoid_family = {RANGE_ROW(sigmoid, WF_DOMAIN_UNIT)};
+const wf_dist_family wf_softplus_family = {RANGE_ROW(softplus, WF_DOMAIN_POSITIVE)};
 
-enum { FORWARD = 0, INVERSE = 2 };
+/* Permutations */
 
-static const char *const input_names[1 + WF_MAX_DIST_ARGS] = {"x", "a", "b", "c", "d"};
-
-wf_value *wf_function_input(wf_graph *function, int index)
+/* Element i of the result is element order[i] of x, or the other way round. */
+static wf_value *permute(wf_graph *g, wf_value *x, const wf_dist *d, bool back)
 {
-    return wf_input(function, input_names[index], WF_FLOAT64, WF_SCALAR);
-}
-
-static void export_direction(wf_graph *function, const char *name, wf_value *y)
-{
-    wf_value *x = wf_function_input(function, 0);
-    wf_value *slope = NULL;
-    y = wf_cast(function, y, WF_FLOAT64);
-    wf_gradients(function, &y, NULL, 1, &x, 1, &slope);
-    wf_graph_export(function, name, y);
-    wf_graph_export(function, wf_format("%s slope", name).text,
-                    wf_log(function, wf_abs(function, slope)));
-}
-
-bool wf_function_finish(wf_graph *function, wf_value *forward, wf_value *inverse, wf_error *err)
-{
-    for (int i = 0; i < wf_graph_node_count(function); i++) {
-        const wf_shape *shape = &wf_graph_node(function, i)->outputs->shape;
-        if (shape->rank > 0)
-            return wf_fail(err,
-                           "a transform works on one element at a time, but this one uses a tensor "
-                           "%s; pass that as an argument, as in d:transform(f, inverse, tensor)",
-                           wf_shape_text(shape).text);
+    const wf_dim dim = d->layer.along.dims[0];
+    wf_value *order = wf_permutation_of(g, d->layer.settings, dim, NULL);
+    const wf_dim places = {"[place]", dim.size};
+    if (back) {
+        order = wf_top_k(g, wf_neg(g, order), dim.name, places);
+    } else {
+        order = wf_cast(g, wf_offset(g, order, -1), WF_INT32);
+        order = wf_rename(g, order, WF_NAMES(dim.name), WF_NAMES(places.name));
     }
-    export_direction(function, "forward", forward);
-    export_direction(function, "inverse", inverse);
-    return wf_graph_check(function, err);
+    wf_value *moved = wf_gather(g, x, order, dim.name);
+    moved = wf_rename(g, moved, WF_NAMES(places.name), WF_NAMES(dim.name));
+    return wf_broadcast(g, moved, &x->shape);
 }
 
-/* The context holds what the inputs stand for. */
-static bool substitute(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
-                       wf_value **outputs)
+static wf_constrained permutation_forward(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    (void)inputs;
-    wf_value *const *values = copy->context;
-    for (int i = 0; wf_value_is_input(node->outputs) && i < WF_COUNT(input_names); i++)
-        if (wf_same(wf_value_name(node->outputs), input_names[i]))
-            outputs[0] = wf_cast(copy->to, values[i], WF_FLOAT64);
-    return wf_value_is_input(node->outputs);
+    return (wf_constrained){permute(g, x, d, false), wf_scalar(g, 0)};
 }
 
-static wf_constrained apply(wf_graph *g, wf_value *x, const wf_dist *d, int direction)
+static wf_constrained permutation_inverse(wf_graph *g, wf_value *y, const wf_dist *d)
 {
-    int count;
-    const wf_export *exports = wf_graph_exports(d->function, &count) + direction;
-    wf_value *values[] = {x, d->args[0], d->args[1], d->args[2], d->args[3]};
-    wf_value *results[2];
-    wf_copy copy = {.from = d->function, .to = g, .rewrite = substitute, .context = values};
-    wf_copy_values(&copy, (wf_value *[]){exports[0].value, exports[1].value}, 2, results);
-    wf_copy_finish(&copy);
-    return (wf_constrained){wf_cast(g, results[0], wf_graph_real(g)),
-                            wf_cast(g, results[1], wf_graph_real(g))};
+    return (wf_constrained){permute(g, y, d, true), wf_scalar(g, 0)};
 }
 
-static wf_constrained function_forward(wf_graph *g, wf_value *x, const wf_dist *d)
+/* It moves values and changes none, so they may be discrete. */
+static bool permutation_assemble(wf_dist *d, wf_error *err)
 {
-    return apply(g, x, d, FORWARD);
+    d->support = d->parts->support;
+    return wf_dist_is_discrete(d) ? wf_map_settle(d, err) : wf_map_assemble(d, err);
 }
 
-static wf_constrained function_inverse(wf_graph *g, wf_value *y, const wf_dist *d)
+static wf_moments permutation_moments(wf_graph *g, const wf_dist *d)
 {
-    return apply(g, y, d, INVERSE);
-}
-
-/* Some point in the support. */
-static wf_value *probe(wf_graph *g, const wf_dist *d, double u)
-{
-    if (d->family->forward)
-        return d->family->forward(g, probe(g, d->parts, u), d).value;
-    wf_value *low;
-    wf_value *high;
-    wf_dist_bounds(g, d, &low, &high);
-    wf_value *x = wf_constrain(g, wf_scalar(g, u), low, high).value;
-    wf_value *finite = wf_gt(g, wf_scalar(g, INFINITY), wf_abs(g, x));
-    return wf_where(g, finite, x, wf_scalar(g, NAN));
-}
-
-/* A wrong inverse, or a function that folds, would give a wrong density and no other sign. */
-static wf_requirement function_require(wf_graph *g, const wf_dist *d)
-{
-    const wf_dim sides = {"[side]", 2};
-    wf_value *x = wf_stack_put(g, probe(g, d->parts, -0.7), sides, 1, probe(g, d->parts, 0.4));
-    wf_value *back = function_inverse(g, function_forward(g, x, d).value, d).value;
-    wf_value *miss = wf_div(g, wf_abs(g, wf_sub(g, back, x)), wf_offset(g, wf_abs(g, x), 1));
-    miss = wf_where(g, wf_eq(g, x, x), miss, wf_scalar(g, 0));
-    return (wf_requirement){miss, wf_gt(g, wf_scalar(g, 1e-4), miss), "the error of inverse(f(x))",
-                            "0: the function must be monotone, and the second its inverse",
-                            WF_DOMAIN_OTHER};
-}
-
-#define FUNCTION_ROW .name = "transform", .require = function_require, MAP_ROW(function)
-
-const wf_dist_family *wf_function_family(int arg_count)
-{
-    static const wf_dist_family rows[1 + WF_MAX_DIST_ARGS] = {
-        {FUNCTION_ROW},
-        {FUNCTION_ROW, .args = {{"a"}}},
-        {FUNCTION_ROW, .args = {{"a"}, {"b"}}},
-        {FUNCTION_ROW, .args = {{"a"}, {"b"}, {"c"}}},
-        {FUNCTION_ROW, .args = {{"a"}, {"b"}, {"c"}, {"d"}}},
+    const wf_moments of = wf_part_moments(g, d);
+    return (wf_moments){
+        .mean = wf_reversible_forward(g, d, of.mean).value,
+        .mode = wf_reversible_forward(g, d, of.mode).value,
+        .variance = wf_reversible_forward(g, d, of.variance).value,
+        .entropy = wf_join_events(g, d, of.entropy),
     };
-    return &rows[arg_count];
 }
+
+const wf_dist_family wf_permutation_family = {
+    .name = "permute",
+    .inside = wf_map_inside,
+    .must = "a value that the map can give",
+    .log_density = wf_map_density,
+    .moments = permutation_moments,
+    .assemble = permutation_assemble,
+    .forward = permutation_forward,
+    .inverse = permutation_inverse,
+    .mixes = true,
+};

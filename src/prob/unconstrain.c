@@ -7,6 +7,7 @@
 #include "src/graph/op.h"
 #include "src/prob/checks.h"
 #include "src/prob/families.h"
+#include "src/prob/reversible.h"
 #include "src/prob/target.h"
 #include "src/prob/transform.h"
 #include "src/prob/walk.h"
@@ -131,11 +132,12 @@ static latent set_free(builder *b, const wf_dist *dist, wf_value *u, const char 
     wf_graph *g = b->g;
     if (dist->family->forward && !wf_dist_restricts(dist)) {
         const latent x = set_free(b, dist->parts, u, free_dim);
-        const wf_constrained y = dist->family->forward(g, x.value, dist);
+        const wf_constrained y = wf_reversible_forward(g, dist, x.value);
         wf_value *stretch = u ? wf_widen(g, y.log_jacobian, &u->shape) : NULL;
         add_jacobian(b, stretch);
+        wf_value *terms = wf_join_events(g, dist, x.terms);
         return (latent){y.value, dist->support,
-                        wf_sub(g, x.terms, wf_sum_along(g, stretch, &dist->event))};
+                        wf_sub(g, terms, wf_sum_along(g, stretch, &dist->event))};
     }
     const wf_constrained x = constrain(b, dist, u, free_dim);
     if (x.log_jacobian)
@@ -271,6 +273,7 @@ static bool build(builder *b, const wf_joint *joint, wf_error *err)
                        "there is nothing to infer, as the model has no variable that is not given");
     wf_graph_export(b->g, "log_prob", b->log_prob);
     wf_graph_export(b->g, "log_jacobian", b->log_jacobian ? b->log_jacobian : wf_scalar(b->g, 0));
+    wf_refuse_variables(b->g);
     return wf_checks_verify(b->g, &b->fixed, NULL, (wf_key){0}, err);
 }
 

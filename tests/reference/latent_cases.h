@@ -4,6 +4,9 @@
 
 #include "tests/reference/graph_cases.h"
 
+void made_masks_match_exactly(void **state);
+void actnorm_matches(void **state);
+void the_autoregressive_flow_matches(void **state);
 void sinkhorn_matches(void **state);
 void digits_match_exactly(void **state);
 void vq_lookup_and_its_gradients_match(void **state);

@@ -3,6 +3,9 @@
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(made_masks_match_exactly),
+        cmocka_unit_test(actnorm_matches),
+        cmocka_unit_test(the_autoregressive_flow_matches),
         cmocka_unit_test(sinkhorn_matches),
         cmocka_unit_test(digits_match_exactly),
         cmocka_unit_test(vq_lookup_and_its_gradients_match),

@@ -13,7 +13,7 @@ reference_topics = [
 reference_parts = {
   'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),
   'kfac': files('kfac_blocks.c', 'kfac_optimizer.c'),
-  'latent': files('graph_cases.c', 'latent_codes.c'),
+  'latent': files('graph_cases.c', 'latent_codes.c', 'latent_flows.c'),
   'moe': files('graph_cases.c', 'moe_dispatchers.c', 'moe_routers.c'),
 }
 

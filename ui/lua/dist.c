@@ -6,6 +6,7 @@
 #include "src/graph/keep.h"
 #include "src/prob/checks.h"
 #include "src/prob/query.h"
+#include "src/prob/reversible.h"
 #include "ui/lua/dist.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/joint.h"
@@ -43,6 +44,8 @@ wf_dist *wf_lua_dist_new(lua_State *L, const wf_dist *form)
     dist->parts = NULL;
     if (dist->function)
         wf_graph_ref(dist->function);
+    if (dist->layer.weights)
+        wf_graph_ref(dist->layer.weights);
     for (int i = 0; i < WF_DIST_OPERANDS; i++)
         *wf_dist_operand(dist, i) = NULL;
     lua_createtable(L, WF_DIST_OPERANDS, 0);
@@ -80,8 +83,7 @@ bool wf_lua_is_dist(lua_State *L, int index)
     return wf_lua_test(L, index, &wf_lua_dist_type) != NULL;
 }
 
-/* The distribution as values of `g`, not yet finished. */
-static wf_dist read_dist(lua_State *L, wf_graph *g, int index)
+wf_dist wf_lua_read_dist(lua_State *L, wf_graph *g, int index)
 {
     luaL_checkstack(L, LUA_MINSTACK, "a distribution");
     wf_dist dist = *(wf_dist *)wf_lua_check(L, index, &wf_lua_dist_type);
@@ -103,7 +105,7 @@ static wf_dist read_dist(lua_State *L, wf_graph *g, int index)
 
 wf_dist wf_lua_check_dist(lua_State *L, wf_graph *g, int index)
 {
-    wf_dist dist = read_dist(L, g, index);
+    wf_dist dist = wf_lua_read_dist(L, g, index);
     wf_error err = {0};
     if (!wf_dist_finish(g, &dist, &err)) {
         wf_graph_recover(g);
@@ -136,6 +138,13 @@ wf_graph *wf_lua_dist_begin_op(lua_State *L)
     return wf_lua_begin_op(L);
 }
 
+int wf_lua_dist_end_op(lua_State *L, wf_graph *g, wf_value *result)
+{
+    if (g != wf_lua_graph(L))
+        wf_refuse_variables(g);
+    return wf_lua_end_op(L, g, result);
+}
+
 wf_dist wf_lua_check_valid_dist(lua_State *L, wf_graph *g, int index)
 {
     const wf_dist dist = wf_lua_check_dist(L, g, index);
@@ -152,7 +161,7 @@ int wf_lua_dist_finish(lua_State *L)
     const int index = lua_gettop(L);
     wf_dist *form = lua_touserdata(L, index);
     wf_graph *g = wf_lua_dist_begin_op(L);
-    wf_dist dist = read_dist(L, g, index);
+    wf_dist dist = wf_lua_read_dist(L, g, index);
     if (!wf_dist_awaits_dims(&dist)) {
         dist = wf_lua_check_dist(L, g, index);
         form->shape = dist.shape;
@@ -217,12 +226,12 @@ static int l_family(lua_State *L)
     return wf_lua_dist_finish(L);
 }
 
-/* Pushes a copy of the first argument, for a method to change. */
-static wf_dist *push_copy(lua_State *L)
+wf_dist *wf_lua_dist_copy(lua_State *L, int index)
 {
-    wf_dist *dist = wf_lua_dist_new(L, wf_lua_check(L, 1, &wf_lua_dist_type));
+    index = lua_absindex(L, index);
+    wf_dist *dist = wf_lua_dist_new(L, wf_lua_check(L, index, &wf_lua_dist_type));
     for (int i = 0; i < WF_LUA_FIRST_PART + dist->part_count; i++) {
-        push_operand(L, 1, i);
+        push_operand(L, index, i);
         wf_lua_dist_set(L, i);
     }
     return dist;
@@ -236,7 +245,7 @@ static int l_over(lua_State *L)
     if (!dist->own[0].name)
         check_sides_are_told(L, dist->family, &dims);
     wf_error err = {0};
-    if (!wf_dist_over(push_copy(L), &dims, &err))
+    if (!wf_dist_over(wf_lua_dist_copy(L, 1), &dims, &err))
         wf_lua_raise(L, &err);
     return wf_lua_dist_finish(L);
 }
@@ -250,7 +259,7 @@ static int l_independent(lua_State *L)
     if (names.count > 0 && !wf_shape_pick(&dist->shape, &names, &dims, &err))
         wf_lua_raise(L, &err);
     dims = wf_shape_minus(&dims, &dist->over);
-    if (!wf_dist_over(push_copy(L), &dims, &err))
+    if (!wf_dist_over(wf_lua_dist_copy(L, 1), &dims, &err))
         wf_lua_raise(L, &err);
     return wf_lua_dist_finish(L);
 }
@@ -272,7 +281,7 @@ static int l_sharded(lua_State *L)
     const char *layout = wf_lua_check_string(L, 2);
     wf_lua_check_at_most(L, 2);
     wf_error err = {0};
-    if (!wf_dist_shard(push_copy(L), layout, &err))
+    if (!wf_dist_shard(wf_lua_dist_copy(L, 1), layout, &err))
         wf_lua_raise(L, &err);
     return wf_lua_dist_finish(L);
 }
@@ -299,7 +308,7 @@ static int l_bounded(lua_State *L)
     if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3))
         wf_lua_expected(L, 2, "a bound");
     lua_settop(L, 3);
-    push_copy(L);
+    wf_lua_dist_copy(L, 1);
     set_bound(L, 2, WF_LOWER_BOUND, -INFINITY);
     set_bound(L, 3, WF_UPPER_BOUND, INFINITY);
     return wf_lua_dist_finish(L);
@@ -312,7 +321,7 @@ static int l_ordered(lua_State *L)
     wf_lua_check_at_most(L, 2);
     if (dist->ordered)
         wf_lua_fail(L, "the distribution is ordered along '%s' already", dist->ordered);
-    push_copy(L)->ordered = dim;
+    wf_lua_dist_copy(L, 1)->ordered = dim;
     return wf_lua_dist_finish(L);
 }
 
@@ -325,7 +334,7 @@ static int l_log_prob(lua_State *L)
     wf_lua_check_at_most(L, 2);
     wf_graph *g = wf_lua_dist_begin_op(L);
     const wf_dist dist = wf_lua_check_valid_dist(L, g, 1);
-    return wf_lua_end_op(L, g, wf_dist_event_log_prob(g, &dist, wf_lua_check_value(L, g, 2)));
+    return wf_lua_dist_end_op(L, g, wf_dist_event_log_prob(g, &dist, wf_lua_check_value(L, g, 2)));
 }
 
 static int l_sample(lua_State *L)
@@ -403,6 +412,7 @@ static void describe(lua_State *L, void *object, wf_text *text)
 static void release(void *object)
 {
     wf_graph_free(((wf_dist *)object)->function);
+    wf_graph_free(((wf_dist *)object)->layer.weights);
 }
 
 static int push_parts(lua_State *L, const wf_dist *dist)

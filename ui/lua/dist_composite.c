@@ -124,6 +124,16 @@ static int trace_function(lua_State *L)
     return 0;
 }
 
+wf_graph *wf_lua_trace_transform(lua_State *L, int index, int arg_count)
+{
+    wf_graph *function = wf_lua_hold_graph(L);
+    lua_pushvalue(L, index);
+    lua_pushvalue(L, index + 1);
+    lua_pushinteger(L, arg_count);
+    wf_lua_trace(L, &(wf_lua_model){function, "transform"}, trace_function, 3, 0);
+    return function;
+}
+
 static int l_transform(lua_State *L)
 {
     wf_lua_check(L, 1, &wf_lua_dist_type);
@@ -132,12 +142,7 @@ static int l_transform(lua_State *L)
             wf_lua_expected(L, i, i == 2 ? "a monotone function of a tensor" : "its inverse");
     wf_lua_check_at_most(L, 3 + WF_MAX_DIST_ARGS);
     const int arg_count = lua_gettop(L) - 3;
-    wf_graph *function = wf_lua_hold_graph(L);
-    lua_pushvalue(L, 2);
-    lua_pushvalue(L, 3);
-    lua_pushinteger(L, arg_count);
-    wf_lua_trace(L, &(wf_lua_model){function, "transform"}, trace_function, 3, 0);
-    return push_map(L, wf_function_family(arg_count), function, 4);
+    return push_map(L, wf_function_family(arg_count), wf_lua_trace_transform(L, 2, arg_count), 4);
 }
 
 static const wf_lua_function functions[] = {

@@ -1,4 +1,6 @@
 /* Moments, entropies and divergences, as methods of distributions and of joints. */
+#include "src/graph/build.h"
+#include "src/prob/cumulative.h"
 #include "src/prob/statistics.h"
 #include "ui/lua/dist.h"
 
@@ -18,8 +20,26 @@ static int l_of_dist(lua_State *L)
     wf_dist dists[2];
     for (int i = 0; i < count; i++)
         dists[i] = wf_lua_check_valid_dist(L, g, i + 1);
-    return wf_lua_end_op(L, g,
-                         wf_dist_statistic(g, statistic, &dists[0], count > 1 ? &dists[1] : NULL));
+    return wf_lua_dist_end_op(
+        L, g, wf_dist_statistic(g, statistic, &dists[0], count > 1 ? &dists[1] : NULL));
+}
+
+typedef enum { CDF, LOG_CDF, SURVIVAL, LOG_SURVIVAL, QUANTILE } cumulative;
+
+static int l_cumulative(lua_State *L)
+{
+    const cumulative what = *(const cumulative *)wf_lua_row(L)->data;
+    wf_lua_check(L, 1, &wf_lua_dist_type);
+    wf_lua_check_operand(L, 2, NULL);
+    wf_lua_check_at_most(L, 2);
+    wf_graph *g = wf_lua_dist_begin_op(L);
+    const wf_dist dist = wf_lua_check_valid_dist(L, g, 1);
+    wf_value *x = wf_lua_check_value(L, g, 2);
+    if (what == QUANTILE)
+        return wf_lua_dist_end_op(L, g, wf_dist_quantile(g, &dist, x));
+    const wf_tails tails = wf_dist_tails(g, &dist, x);
+    wf_value *tail = what == CDF || what == LOG_CDF ? tails.below : tails.above;
+    return wf_lua_dist_end_op(L, g, what == CDF || what == SURVIVAL ? wf_exp(g, tail) : tail);
 }
 
 static int l_of_joint(lua_State *L)
@@ -64,6 +84,20 @@ static const wf_lua_function dist_methods[] = {
     {"kl", l_of_dist, "d:kl(q)",
      "The Kullback-Leibler divergence KL(d || q), where it has a closed form.",
      "dist.gamma(2, 1):kl(dist.gamma(3, 1))", OF(KL)},
+    {"cdf", l_cumulative, "d:cdf(x)",
+     "The chance that each element is at most x, for a continuous family with a closed form, or a "
+     "map of each element of one.",
+     "dist.normal(0, 1):exp():cdf(2)", &(const cumulative){CDF}},
+    {"log_cdf", l_cumulative, "d:log_cdf(x)", "The log of d:cdf(x), even far in the tail.",
+     "dist.normal(0, 1):log_cdf(-50)", &(const cumulative){LOG_CDF}},
+    {"survival", l_cumulative, "d:survival(x)", "The chance that each element is above x.",
+     "dist.weibull(1.5, 2):survival(3)", &(const cumulative){SURVIVAL}},
+    {"log_survival", l_cumulative, "d:log_survival(x)",
+     "The log of d:survival(x), even far in the tail: the factor of a censored observation.",
+     "dist.exponential(2):log_survival(500)", &(const cumulative){LOG_SURVIVAL}},
+    {"quantile", l_cumulative, "d:quantile(p)",
+     "The x at which d:cdf(x) is p; NaN unless p is from 0 to 1.",
+     "dist.normal(0, 1):quantile(0.975)", &(const cumulative){QUANTILE}},
 };
 
 #define INDEPENDENT "No variable may depend on one that is not given."

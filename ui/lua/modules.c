@@ -30,6 +30,8 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_joint_queries,
     wf_lua_open_inference,
     wf_lua_open_checking,
+    wf_lua_open_made,
+    wf_lua_open_flows,
     wf_lua_open_config,
     wf_lua_open_corpus,
     wf_lua_open_picture_data,

@@ -32,6 +32,8 @@ void wf_lua_open_joint_entries(lua_State *L);
 void wf_lua_open_joint_queries(lua_State *L);
 void wf_lua_open_inference(lua_State *L);
 void wf_lua_open_checking(lua_State *L);
+void wf_lua_open_flows(lua_State *L);
+void wf_lua_open_made(lua_State *L);
 void wf_lua_open_config(lua_State *L);
 void wf_lua_open_colors(lua_State *L);
 void wf_lua_open_corpus(lua_State *L);

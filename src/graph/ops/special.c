@@ -41,6 +41,13 @@ static double operand(const wf_call *call, int input, int64_t index)
     return wf_element_get(call->in[input].dtype, call->in[input].data, index);
 }
 
+static void each_one(const wf_call *call, double (*function)(double))
+{
+    const int64_t count = wf_shape_count(&call->out->shape);
+    for (int64_t i = 0; i < count; i++)
+        wf_element_set(call->out->dtype, call->out->data, i, function(operand(call, 0, i)));
+}
+
 static void each_pair(const wf_call *call, double (*function)(double, double))
 {
     const int64_t count = wf_shape_count(&call->out->shape);
@@ -58,10 +65,7 @@ static wf_value *example_input(wf_graph *g)
 
 static void log1p_square_kernel(const wf_call *call)
 {
-    const int64_t count = wf_shape_count(&call->out->shape);
-    for (int64_t i = 0; i < count; i++)
-        wf_element_set(call->out->dtype, call->out->data, i,
-                       wf_real_log1p_square(operand(call, 0, i)));
+    each_one(call, wf_real_log1p_square);
 }
 
 /* 2x / (1 + x^2), as 2x h h with h = exp(-y / 2), so that nothing overflows. */
@@ -164,6 +168,76 @@ wf_value *wf_log_normal_mass(wf_graph *g, wf_value *low, wf_value *high)
     return apply(g, &log_normal_mass_op, NULL, WF_SCALAR, (wf_value *[]){low, high});
 }
 
+static void atan_kernel(const wf_call *call)
+{
+    each_one(call, atan);
+}
+
+static void atan_grad(const wf_backward *b)
+{
+    b->dx[0] = wf_div(b->g, b->dy[0], wf_offset(b->g, wf_square(b->g, b->x[0]), 1));
+}
+
+static wf_value *atan_example(wf_graph *g)
+{
+    return wf_atan(g, example_input(g));
+}
+
+static const wf_op atan_op = {
+    .name = "atan",
+    .help = "The angle whose tangent is each element.",
+    .inputs = 1,
+    .shape = shape_of_operands,
+    .grad = atan_grad,
+    .kernel = atan_kernel,
+    .example = atan_example,
+};
+
+wf_value *wf_atan(wf_graph *g, wf_value *x)
+{
+    return apply(g, &atan_op, NULL, WF_SCALAR, &x);
+}
+
+static double normal_quantile(double p)
+{
+    if (p == 0 || p == 1)
+        return copysign(INFINITY, p - 0.5);
+    return p > 0 && p < 1 ? wf_real_normal_quantile(p) : NAN;
+}
+
+static void normal_quantile_kernel(const wf_call *call)
+{
+    each_one(call, normal_quantile);
+}
+
+/* One over the density there. */
+static void normal_quantile_grad(const wf_backward *b)
+{
+    wf_graph *g = b->g;
+    wf_value *log_slope = wf_offset(g, wf_scale(g, wf_square(g, b->y), 0.5), WF_LOG_ROOT_TWO_PI);
+    b->dx[0] = wf_mul(g, b->dy[0], wf_exp(g, log_slope));
+}
+
+static wf_value *normal_quantile_example(wf_graph *g)
+{
+    return wf_normal_quantile(g, wf_sigmoid(g, example_input(g)));
+}
+
+static const wf_op normal_quantile_op = {
+    .name = "normal_quantile",
+    .help = "The value that a standard normal stays below with each element as its chance.",
+    .inputs = 1,
+    .shape = shape_of_operands,
+    .grad = normal_quantile_grad,
+    .kernel = normal_quantile_kernel,
+    .example = normal_quantile_example,
+};
+
+wf_value *wf_normal_quantile(wf_graph *g, wf_value *p)
+{
+    return apply(g, &normal_quantile_op, NULL, WF_SCALAR, &p);
+}
+
 /* Draws. Each element has a stream of its own, so a rejection cannot disturb its neighbours. */
 
 static void each_draw(const wf_call *call, wf_variate *variate)
@@ -264,6 +338,7 @@ wf_value *wf_truncated_normal_draw(wf_graph *g, const char *site, const wf_shape
 }
 
 const wf_op *const wf_special_ops[] = {
-    &log1p_square_op, &log_beta_op, &log_normal_mass_op,  &log_gamma_op,
-    &poisson_op,      &binomial_op, &truncated_normal_op, NULL,
+    &log1p_square_op,    &log_beta_op, &log_normal_mass_op,  &log_gamma_op,
+    &poisson_op,         &binomial_op, &truncated_normal_op, &atan_op,
+    &normal_quantile_op, NULL,
 };
