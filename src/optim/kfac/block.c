@@ -1,5 +1,5 @@
 /* What all blocks have in common: their variables, and the moving averages. */
-#include "src/graph/op.h"
+#include "src/graph/ops/rows.h"
 #include "src/optim/kfac/block_parts.h"
 
 /* While a block is built, nodes are labelled by its layer, and products do not round. */
@@ -195,7 +195,8 @@ static wf_moments average(const wf_block_plan *p, wf_moments sums, wf_value *dec
         wf_value *sum = kept(p, i, *member(&sums, i));
         if (new_share && side_of(p, i))
             sum = wf_times(g, sum, new_share);
-        *value = wf_add(g, wf_times(g, *value, side_of(p, i) ? old_share : decay), sum);
+        wf_value *left = wf_cast(g, side_of(p, i) ? old_share : decay, (*value)->dtype);
+        *value = wf_map(g, &wf_op_mul_add, (wf_value *[]){*value, left, sum});
     }
     return next;
 }
@@ -224,11 +225,77 @@ wf_moments wf_block_means(const wf_block_plan *p, const wf_block_values *average
     return means;
 }
 
-static wf_inverted invert(const wf_block_plan *p, const wf_block_values *averages,
-                          wf_value *damping)
+/* Inverting has stages. Each builds those before it again, and so finds their nodes if they exist. */
+typedef enum { DEALT, FACTORIZED, INVERTED, RETURNED } stage;
+
+/* Gives each matrix to the device that inverts it. */
+static wf_moments dealt(const wf_block_plan *p, wf_moments means)
 {
-    const wf_moments means = wf_block_means(p, averages);
-    return p->approximation->invert(p, &means, wf_cast(p->g, damping, WF_FLOAT64));
+    for (int i = 0; i < WF_SIDES && p->approximation != &wf_diagonal_block; i++) {
+        const wf_side *side = &p->sides[i];
+        const double n = (double)side->row.size;
+        const wf_phrase group = wf_format("kfac/%s/%s", side->letter, p->block->name);
+        const wf_mark mark = {WF_MARK_OWNED, group.text,
+                              (double)wf_shape_count(&p->batch) * n * n * n};
+        if (means.of[i].moment && !side->diagonal)
+            means.of[i].moment = wf_marked(p->g, means.of[i].moment, mark);
+        if (means.of[i].lag)
+            means.of[i].lag = wf_marked(p->g, means.of[i].lag, mark);
+    }
+    return means;
+}
+
+/* Where its variable keeps a part of an inverse. */
+static wf_value *placed(const wf_block_plan *p, wf_value *x, wf_mark_kind keeping)
+{
+    const double work = x ? (double)wf_shape_count(&x->shape) : 0;
+    return wf_marked(p->g, x, (wf_mark){keeping, p->block->name, work});
+}
+
+static wf_inverted invert_until(const wf_block_plan *p, const wf_block_values *averages,
+                                wf_value *damping, stage last)
+{
+    const wf_moments means = dealt(p, wf_block_means(p, averages));
+    damping = wf_cast(p->g, damping, WF_FLOAT64);
+    if (last == FACTORIZED && p->approximation->factorize)
+        p->approximation->factorize(p, &means, damping);
+    if (last < INVERTED)
+        return (wf_inverted){0};
+    wf_inverted parts = p->approximation->invert(p, &means, damping);
+    for (int i = 0; last == RETURNED && i < parts.count; i++)
+        parts.items[i].value = placed(p, parts.items[i].value, parts.items[i].keeping);
+    return parts;
+}
+
+static wf_inverted invert(wf_graph *g, const wf_block *block, const wf_block_values *averages,
+                          wf_value *damping, stage last)
+{
+    building b;
+    if (!begin(g, block, &b))
+        return (wf_inverted){0};
+    const wf_inverted parts = invert_until(&b.plan, averages, damping, last);
+    end(&b);
+    return parts;
+}
+
+wf_block_values wf_block_invert(wf_graph *g, const wf_block *block, const wf_block_values *averages,
+                                wf_value *damping)
+{
+    const wf_inverted parts = invert(g, block, averages, damping, RETURNED);
+    wf_block_values inverses = {parts.count};
+    for (int i = 0; i < parts.count; i++)
+        inverses.values[i] = parts.items[i].value;
+    return inverses;
+}
+
+void wf_blocks_invert(wf_graph *g, const wf_block *blocks, int count,
+                      const wf_block_values *averages, wf_value *damping, wf_block_values *inverses)
+{
+    for (stage last = DEALT; last < RETURNED; last++)
+        for (int i = 0; i < count; i++)
+            invert(g, &blocks[i], &averages[i], damping, last);
+    for (int i = 0; i < count; i++)
+        inverses[i] = wf_block_invert(g, &blocks[i], &averages[i], damping);
 }
 
 /* The variables take their shapes from an inversion that is never computed. */
@@ -239,33 +306,17 @@ wf_block_values wf_block_inverses(wf_graph *g, const wf_block *block)
     wf_block_values variables = {0};
     if (!begin(g, block, &b))
         return variables;
-    const wf_inverted parts = invert(&b.plan, &averages, wf_block_number(&b.plan, 1));
-    for (; variables.count < parts.count && parts.items[variables.count].value; variables.count++) {
-        const int i = variables.count;
+    const wf_inverted parts = invert_until(&b.plan, &averages, wf_block_number(&b.plan, 1), INVERTED);
+    for (int i = 0; i < parts.count && parts.items[i].value; i++) {
         const wf_value *like = parts.items[i].value;
         const wf_phrase name =
             wf_format(WF_OPTIMIZER_PREFIX "kfac/%s/%s", parts.items[i].name, block->name);
-        const wf_mark mark = {parts.items[i].keeping, block->name,
-                              (double)wf_shape_count(&like->shape)};
-        wf_value *zeros = wf_marked(g, wf_fill(g, like->dtype, &like->shape, 0), mark);
-        variables.values[i] = wf_variable(g, name.text, zeros, false);
+        wf_value *zeros = wf_fill(g, like->dtype, &like->shape, 0);
+        variables.values[variables.count++] =
+            wf_variable(g, name.text, placed(&b.plan, zeros, parts.items[i].keeping), false);
     }
     end(&b);
     return variables;
-}
-
-wf_block_values wf_block_invert(wf_graph *g, const wf_block *block, const wf_block_values *averages,
-                                wf_value *damping)
-{
-    building b;
-    wf_block_values inverses = {0};
-    if (!begin(g, block, &b))
-        return inverses;
-    const wf_inverted parts = invert(&b.plan, averages, damping);
-    for (; inverses.count < parts.count; inverses.count++)
-        inverses.values[inverses.count] = parts.items[inverses.count].value;
-    end(&b);
-    return inverses;
 }
 
 static wf_value *shaped_like(wf_graph *g, wf_value *x, const wf_value *like)

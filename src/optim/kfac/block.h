@@ -129,6 +129,9 @@ wf_block_values wf_block_average(wf_graph *g, const wf_block *block, const wf_bl
 /* The next values of wf_block_inverses. */
 wf_block_values wf_block_invert(wf_graph *g, const wf_block *block, const wf_block_values *averages,
                                 wf_value *damping);
+/* The same for several blocks, in an order that lets their owners work at once: no collective comes
+ * between two inversions. */
+void wf_blocks_invert(wf_graph *g, const wf_block *blocks, int count, const wf_block_values *averages, wf_value *damping, wf_block_values *inverses);
 
 /* F^-1 v and F v, both damped. While a block has seen no rows, F is the damping alone. */
 wf_block_vector wf_block_solve(wf_graph *g, const wf_block *block, const wf_block_values *inverses,

@@ -62,6 +62,8 @@ struct wf_approximation {
     /* The moments of one row whose F is the identity, which also say what moments it has. */
     wf_moments (*unit)(const wf_block_plan *p);
     wf_moments (*measure)(const wf_block_plan *p, const wf_block_rows *rows);
+    /* Optional: builds the part of `invert` in which each side's owner needs nothing of the other. */
+    void (*factorize)(const wf_block_plan *p, const wf_moments *means, wf_value *damping);
     wf_inverted (*invert)(const wf_block_plan *p, const wf_moments *means, wf_value *damping);
     wf_block_vector (*solve)(const wf_block_plan *p, wf_value *const *inverses, wf_block_vector v);
     /* Optional. */
@@ -115,8 +117,6 @@ wf_value *wf_side_identity(const wf_block_plan *p, const wf_side *side);
 /* Of flat rows: their moment, and its diagonal. */
 wf_value *wf_side_moment(const wf_block_plan *p, const wf_side *side, wf_value *x);
 wf_value *wf_side_squares(const wf_block_plan *p, const wf_side *side, wf_value *x);
-/* Gives `x` to the one device that inverts this side. */
-wf_value *wf_side_owned(const wf_block_plan *p, const wf_side *side, wf_value *x);
 /* (mean + ridge I)^-1, as a matrix or a diagonal, in the type of the mean. */
 wf_value *wf_side_inverse(const wf_block_plan *p, int side, const wf_moments *means,
                           wf_value *ridge);

@@ -90,14 +90,15 @@ typedef struct {
     wf_value *whitened; /* root' C1 root */
 } chain;
 
-static chain chain_of(const wf_block_plan *p, int side, wf_moments means, wf_value *ridge)
+static chain chain_of(const wf_block_plan *p, int side, wf_moments means, wf_value *damping)
 {
     wf_graph *g = p->g;
     const wf_side *s = &p->sides[side];
+    wf_value *ridge = wf_damp_factors(p, &means, damping).ridges[side];
     means.of[side].moment = wf_cast(g, means.of[side].moment, WF_FLOAT64);
     chain c = {.inverse = wf_side_inverse(p, side, &means, ridge)};
     c.root = wf_cholesky(g, c.inverse, s->row.name, s->column);
-    c.lag = wf_cast(g, wf_side_owned(p, s, means.of[side].lag), WF_FLOAT64);
+    c.lag = wf_cast(g, means.of[side].lag, WF_FLOAT64);
     c.whitened = product(p, s, turned(p, s, c.root), product(p, s, c.lag, c.root));
     return c;
 }
@@ -107,6 +108,7 @@ static chain chain_of(const wf_block_plan *p, int side, wf_moments means, wf_val
 typedef struct {
     wf_value *basis;
     wf_value *memory;
+    wf_value *predictor; /* C1' C^-1, in the second option */
 } modes;
 
 static modes modes_of(const wf_block_plan *p, const wf_side *s, const chain *c, wf_value *coupling)
@@ -158,17 +160,27 @@ static wf_value *mean_correlation(const wf_block_plan *p, wf_value *x, wf_value 
     return wf_where(g, is_far, closed, wf_sub(g, steps, wf_mul(g, gap, slope)));
 }
 
+static modes first_modes(const wf_block_plan *p, int side, const wf_moments *means, wf_value *damping)
+{
+    const wf_side *s = &p->sides[side];
+    const chain c = chain_of(p, side, *means, damping);
+    wf_value *both_ways = wf_add(p->g, c.whitened, turned(p, s, c.whitened));
+    return modes_of(p, s, &c, wf_scale(p->g, both_ways, 0.5));
+}
+
+static void first_factorize(const wf_block_plan *p, const wf_moments *means, wf_value *damping)
+{
+    for (int i = 0; i < WF_SIDES; i++)
+        first_modes(p, i, means, damping);
+}
+
 static wf_inverted first_invert(const wf_block_plan *p, const wf_moments *means, wf_value *damping)
 {
     wf_graph *g = p->g;
     const wf_factor_damping d = wf_damp_factors(p, means, damping);
     modes found[WF_SIDES];
-    for (int i = 0; i < WF_SIDES; i++) {
-        const wf_side *s = &p->sides[i];
-        const chain c = chain_of(p, i, *means, d.ridges[i]);
-        wf_value *both_ways = wf_add(g, c.whitened, turned(p, s, c.whitened));
-        found[i] = modes_of(p, s, &c, wf_scale(g, both_ways, 0.5));
-    }
+    for (int i = 0; i < WF_SIDES; i++)
+        found[i] = first_modes(p, i, means, damping);
     wf_value *one = wf_block_number(p, 1);
     wf_value *series = wf_sub(g, means->rows, means->links);
     wf_value *steps =
@@ -188,11 +200,27 @@ const wf_approximation wf_kron_series_1 = {
     .factored = true,
     .unit = series_unit,
     .measure = series_measure,
+    .factorize = first_factorize,
     .invert = first_invert,
     .solve = first_solve,
 };
 
 /* The second: they need not be, but the series is taken to be long. */
+
+static modes second_modes(const wf_block_plan *p, int side, const wf_moments *means, wf_value *damping)
+{
+    const wf_side *s = &p->sides[side];
+    const chain c = chain_of(p, side, *means, damping);
+    modes found = modes_of(p, s, &c, product(p, s, turned(p, s, c.whitened), c.whitened));
+    found.predictor = wf_cast(p->g, product(p, s, turned(p, s, c.lag), c.inverse), p->dtype);
+    return found;
+}
+
+static void second_factorize(const wf_block_plan *p, const wf_moments *means, wf_value *damping)
+{
+    for (int i = 0; i < WF_SIDES; i++)
+        second_modes(p, i, means, damping);
+}
 
 static wf_inverted second_invert(const wf_block_plan *p, const wf_moments *means, wf_value *damping)
 {
@@ -200,13 +228,8 @@ static wf_inverted second_invert(const wf_block_plan *p, const wf_moments *means
     wf_graph *g = p->g;
     const wf_factor_damping d = wf_damp_factors(p, means, damping);
     modes found[WF_SIDES];
-    wf_value *predictors[WF_SIDES];
-    for (int i = 0; i < WF_SIDES; i++) {
-        const wf_side *s = &p->sides[i];
-        const chain c = chain_of(p, i, *means, d.ridges[i]);
-        found[i] = modes_of(p, s, &c, product(p, s, turned(p, s, c.whitened), c.whitened));
-        predictors[i] = product(p, s, turned(p, s, c.lag), c.inverse);
-    }
+    for (int i = 0; i < WF_SIDES; i++)
+        found[i] = second_modes(p, i, means, damping);
     wf_value *one = wf_block_number(p, 1);
     wf_value *rest = wf_sub(g, one, wf_mul(g, found[WF_SIDE_A].memory, found[WF_SIDE_G].memory));
     rest = wf_where(g, rest, rest, one);
@@ -214,7 +237,7 @@ static wf_inverted second_invert(const wf_block_plan *p, const wf_moments *means
     for (int i = 0; i < WF_SIDES; i++, parts.count++) {
         parts.items[parts.count] = parts.items[BASIS_A + i];
         parts.items[parts.count].name = names[i];
-        parts.items[parts.count].value = wf_cast(g, predictors[i], p->dtype);
+        parts.items[parts.count].value = found[i].predictor;
     }
     return parts;
 }
@@ -232,6 +255,7 @@ const wf_approximation wf_kron_series_2 = {
     .factored = true,
     .unit = series_unit,
     .measure = series_measure,
+    .factorize = second_factorize,
     .invert = second_invert,
     .solve = second_solve,
 };

@@ -67,14 +67,6 @@ wf_value *wf_side_moment(const wf_block_plan *p, const wf_side *side, wf_value *
     return wf_pool_experts(p, x, wf_gram(p->g, x, &batch, side->row.name, side->pairs));
 }
 
-wf_value *wf_side_owned(const wf_block_plan *p, const wf_side *side, wf_value *x)
-{
-    const double n = (double)side->row.size;
-    const wf_phrase group = wf_format("kfac/%s/%s", side->letter, p->block->name);
-    const double work = (double)wf_shape_count(&p->batch) * n * n * n;
-    return wf_marked(p->g, x, (wf_mark){WF_MARK_OWNED, group.text, work});
-}
-
 wf_value *wf_side_inverse(const wf_block_plan *p, int side, const wf_moments *means,
                           wf_value *ridge)
 {
@@ -91,7 +83,7 @@ wf_value *wf_side_inverse(const wf_block_plan *p, int side, const wf_moments *me
     const double rounding = p->dtype == WF_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
     ridge = wf_maximum(g, ridge, wf_scale(g, means->of[side].trace, rounding));
     wf_value *matrix =
-        wf_unpack_symmetric(g, wf_side_owned(p, s, mean), s->pairs, s->row, s->column);
+        wf_unpack_symmetric(g, mean, s->pairs, s->row, s->column);
     return wf_ridge_inverse(g, matrix, ridge, s->row.name, s->column);
 }
 

@@ -100,12 +100,14 @@ void wf_descent_measure(wf_descent *d, double decay)
 
 void wf_descent_invert(wf_descent *d)
 {
-    for (int i = 0; i < d->model->block_count; i++) {
-        const wf_block_values next =
-            wf_block_invert(d->g, &d->model->blocks[i], &d->averages[i], d->damping);
-        wf_block_assign(d->g, &d->inverses[i], &next, d->s->update);
-        d->inverses[i] = next;
-    }
+    const int count = d->model->block_count;
+    wf_block_values *next = wf_graph_alloc(d->g, count, sizeof *next);
+    if (!next)
+        return;
+    wf_blocks_invert(d->g, d->model->blocks, count, d->averages, d->damping, next);
+    for (int i = 0; i < count; i++)
+        wf_block_assign(d->g, &d->inverses[i], &next[i], d->s->update);
+    d->inverses = next;
 }
 
 /* Where a block's weight or bias is in a vector; -1 if it has none. */
