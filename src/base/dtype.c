@@ -88,6 +88,18 @@ static void widen_bytes(int64_t count, float *restrict to, const uint8_t *restri
         to[i] = from[i];
 }
 
+static void widen_reals(int64_t count, double *to, const float *from)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
+static void narrow_reals(int64_t count, float *to, const double *from)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = (float)from[i];
+}
+
 void wf_elements_convert(int64_t count, wf_dtype to_type, void *to, wf_dtype from_type,
                          const void *from)
 {
@@ -95,6 +107,10 @@ void wf_elements_convert(int64_t count, wf_dtype to_type, void *to, wf_dtype fro
         memmove(to, from, (size_t)(count * wf_dtype_size(to_type)));
     else if (to_type == WF_FLOAT32 && from_type == WF_UINT8)
         widen_bytes(count, to, from);
+    else if (to_type == WF_FLOAT64 && from_type == WF_FLOAT32)
+        widen_reals(count, to, from);
+    else if (to_type == WF_FLOAT32 && from_type == WF_FLOAT64)
+        narrow_reals(count, to, from);
     else if (to_type == WF_FLOAT32)
         convert_to(count, WF_FLOAT32, to, from_type, from);
     else if (to_type == WF_FLOAT64)

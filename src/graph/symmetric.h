@@ -16,7 +16,7 @@ wf_value *wf_unpack_symmetric(wf_graph *g, wf_value *packed, const char *pairs, 
                               const char *col);
 
 /* These two work in float64, and read the lower triangle. A matrix that is not finite
- * fails the call. */
+ * gives NaN. */
 
 /* The inverse of x + ridge I, where x is positive semi-definite and `ridge` is over the batch. If
  * rounding has left x so far from that as to spoil a Cholesky factor, its negative eigenvalues
@@ -30,8 +30,5 @@ typedef struct {
 } wf_eigensystem;
 
 wf_eigensystem wf_eigen(wf_graph *g, wf_value *x, const char *row, const char *col);
-
-/* `x`, unless an element is not finite: the call then fails with this message. */
-wf_value *wf_require_finite(wf_graph *g, wf_value *x, const char *message);
 
 #endif

@@ -34,14 +34,6 @@ static void assert_within(wf_graph *g, wf_value *got, wf_value *want, double tol
     wf_tensor_unref(t);
 }
 
-static void assert_call_fails(wf_graph *g, wf_value *x, const char *message)
-{
-    wf_tensor *t = NULL;
-    wf_error err = {0};
-    assert_false(wf_evaluate(&(wf_request){g, &x, 1}, NULL, NULL, (wf_key){0}, &t, &err));
-    assert_contains(err.message, message);
-}
-
 static wf_value *gram_matrix(wf_graph *g, wf_value *x)
 {
     return wf_unpack_symmetric(g, wf_gram(g, x, WF_NAMES("batch"), "i", "pair"), "pair",
@@ -95,16 +87,14 @@ static void negative_eigenvalues_count_as_zero_in_an_inverse(void **state)
                   with_spectrum(g, wanted), 1e-12);
 }
 
-static void an_inverse_that_does_not_exist_fails_the_call(void **state)
+static void a_matrix_that_is_not_finite_gives_nan(void **state)
 {
     wf_graph *g = *state;
-    const wf_shape *square = WF_SHAPE({"i", 2}, {"j", 2});
-    wf_value *zero = wf_scalar(g, 0);
-    assert_call_fails(g, wf_ridge_inverse(g, wf_fill(g, WF_FLOAT64, square, 0), zero, "i", "j"),
-                      "the inverse is not finite");
-    wf_value *spoiled = reals(g, square, (double[]){1, NAN, NAN, 1});
-    assert_call_fails(g, wf_ridge_inverse(g, spoiled, zero, "i", "j"), "the matrix is not finite");
-    assert_call_fails(g, wf_eigen(g, spoiled, "i", "j").values, "the matrix is not finite");
+    wf_value *x = reals(g, WF_SHAPE({"batch", 2}, {"i", 2}, {"j", 2}),
+                        (double[]){1, INFINITY, INFINITY, 1, 1, 0, 0, 3});
+    assert_values(g, wf_ridge_inverse(g, x, wf_scalar(g, 1), "i", "j"),
+                  VALUES(NAN, NAN, NAN, NAN, 0.5, 0, 0, 0.25));
+    assert_values(g, wf_eigen(g, x, "i", "j").values, VALUES(NAN, NAN, 1, 3));
 }
 
 static void check_eigensystem(wf_graph *g, wf_value *x, double scale)
@@ -146,7 +136,7 @@ int main(void)
         GRAPH_TEST(gram_is_the_product_across_panels_and_stretches),
         GRAPH_TEST(the_inverse_of_a_singular_matrix_with_a_ridge_undoes_it),
         GRAPH_TEST(negative_eigenvalues_count_as_zero_in_an_inverse),
-        GRAPH_TEST(an_inverse_that_does_not_exist_fails_the_call),
+        GRAPH_TEST(a_matrix_that_is_not_finite_gives_nan),
         GRAPH_TEST(eigenvectors_are_orthonormal_and_give_the_matrix_back),
         GRAPH_TEST(eigenvalues_rise_and_may_repeat),
     };

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "src/graph/autodiff.h"
+#include "src/shard/program.h"
 #include "tests/support/graphs.h"
 
 static const double damping = 0.05;
@@ -414,6 +415,67 @@ static void layers_that_read_one_input_keep_one_factor(void **state)
     block_trial_free(&t);
 }
 
+/* The owners of a program's steps of one op, in order, with a bar where a collective parts two. */
+static wf_phrase owners_of(const wf_program *program, const char *op)
+{
+    wf_phrase owners = {""};
+    bool is_parted = false;
+    for (const wf_step *s = program->steps.items; s < program->steps.items + program->steps.count;
+         s++) {
+        is_parted |= s->kind != WF_STEP_KERNEL && s->kind != WF_STEP_COPY && owners.text[0];
+        if (s->kind != WF_STEP_KERNEL || !wf_same(s->node->op->name, op))
+            continue;
+        const wf_share share = s->out[0]->placement.along[0];
+        require(share.spread == WF_OWNED);
+        owners = wf_format("%s%s%d", owners.text, is_parted ? "|" : "", share.owner);
+        is_parted = false;
+    }
+    return owners;
+}
+
+static void owners_invert_side_by_side_largest_first(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"kron", "ridge_inverse"}, {"kron_series_2", "eigen"}};
+    static const int64_t widths[] = {7, 20, 9};
+    for (int i = 0; i < WF_COUNT(cases); i++) {
+        block_trial t = block_trial_new(WF_FLOAT32, "p:2", "batch:p");
+        wf_block blocks[3];
+        wf_block_values averages[3];
+        wf_block_values inverses[3];
+        for (int j = 0; j < 3; j++) {
+            blocks[j] = dense_block(&t, (const char *[]){"a", "b", "c"}[j],
+                                    (wf_dim){"in", widths[j]}, (wf_block_options){cases[i][0]});
+            averages[j] = wf_block_averages(t.g, &blocks[j]);
+        }
+        wf_blocks_invert(t.g, blocks, 3, averages, wf_input(t.g, "damping", WF_FLOAT64, WF_SCALAR),
+                         inverses);
+        wf_update all = {0};
+        for (int j = 0; j < 3; j++) {
+            const wf_block_values variables = wf_block_inverses(t.g, &blocks[j]);
+            wf_block_assign(t.g, &variables, &inverses[j], &all);
+        }
+        const wf_request request = {t.g, .writes = all.writes.items,
+                                    .write_count = (int)all.writes.count};
+        wf_error err = {0};
+        wf_program *program = wf_lower(&request, wf_engine_sharding(t.engine), &err);
+        assert_ok(program, err);
+        assert_string_equal(owners_of(program, cases[i][1]).text, "110111");
+        wf_program_free(program);
+        free(all.writes.items);
+        block_trial_free(&t);
+    }
+}
+
+static double number_of(block_trial *t, wf_value *x)
+{
+    wf_tensor *result = NULL;
+    block_compute(t, &x, 1, &result);
+    const double number = wf_tensor_get(result, 0);
+    wf_tensor_unref(result);
+    return number;
+}
+
 /* The step is finite, and goes downhill. */
 static void check_recovery(wf_dtype real, int64_t rows, double spread, double tiny)
 {
@@ -432,10 +494,8 @@ static void check_recovery(wf_dtype real, int64_t rows, double spread, double ti
     const wf_block_vector u = block_solved(&t, v);
     wf_value *slope =
         wf_add(t.g, wf_dot(t.g, u.weight, v.weight, NULL), wf_dot(t.g, u.bias, v.bias, NULL));
-    wf_tensor *got = NULL;
-    block_compute(&t, &slope, 1, &got);
-    assert_true(isfinite(wf_tensor_get(got, 0)) && wf_tensor_get(got, 0) > 0);
-    wf_tensor_unref(got);
+    const double got = number_of(&t, slope);
+    assert_true(isfinite(got) && got > 0);
     block_trial_free(&t);
 }
 
@@ -462,25 +522,23 @@ static void tiny_damping_recovers(void **state)
     check_recovery(WF_FLOAT64, 100, 0, 1e-300);
 }
 
-static void a_factor_that_is_not_finite_names_the_layer_and_changes_nothing(void **state)
+/* The step then names the layer, which it could not if a kernel had failed first. */
+static void a_factor_that_is_not_finite_shows_in_the_size_of_its_block(void **state)
 {
     (void)state;
-    block_trial t = block_trial_new(WF_FLOAT32, "p:2", "batch:p");
-    const wf_block_use use = dense_use(&t);
-    start(&t, dense_block(&t, "hidden", in, (wf_block_options){0}), &use, 6);
-    const wf_block_use bad[] = {{wf_scale(t.g, use.a, 1e30), use.g}, {use.a, wf_log(t.g, use.g)}};
-    const char *const messages[] = {"the inputs of layer 'hidden' are not finite",
-                                    "the gradients at layer 'hidden' are not finite"};
-    for (int i = 0; i < WF_COUNT(bad); i++) {
-        const wf_block_rows rows = rows_of(&t, &bad[i], 6);
-        wf_error err = {0};
-        assert_false(block_update(&t, &rows, 1, 0.5, damping, &err));
-        assert_contains(err.message, messages[i]);
+    static const char *const names[] = {"kron", "diagonal", "kron_series_1", "kron_series_2"};
+    for (int i = 0; i < 2 * WF_COUNT(names); i++) {
+        block_trial t = block_trial_new(WF_FLOAT32, "p:2", "batch:p");
+        wf_block_use use = series_use(&t);
+        if (i % 2)
+            use.a = wf_scale(t.g, use.a, 1e30);
+        else
+            use.g = wf_log(t.g, use.g);
+        start(&t, dense_block(&t, "hidden", in, (wf_block_options){names[i / 2]}), &use, 6);
+        const wf_block_values averages = wf_block_averages(t.g, &t.block);
+        require(!isfinite(number_of(&t, wf_block_size(t.g, &t.block, &averages))));
+        block_trial_free(&t);
     }
-    wf_block_plan p;
-    const wf_moments means = means_of(&t, &p);
-    assert_block_values(&t, &means.rows, (wf_value *[]){wf_scalar(t.g, 6)}, 1, 0, 0);
-    block_trial_free(&t);
 }
 
 static void assert_block_refused(const wf_block *block, const char *message)
@@ -537,10 +595,11 @@ int main(void)
         cmocka_unit_test(every_kind_of_filter_finds_its_patches),
         cmocka_unit_test(each_expert_is_a_block_of_its_own_rows),
         cmocka_unit_test(layers_that_read_one_input_keep_one_factor),
+        cmocka_unit_test(owners_invert_side_by_side_largest_first),
         cmocka_unit_test(a_batch_smaller_than_the_layer_recovers),
         cmocka_unit_test(constant_features_recover),
         cmocka_unit_test(tiny_damping_recovers),
-        cmocka_unit_test(a_factor_that_is_not_finite_names_the_layer_and_changes_nothing),
+        cmocka_unit_test(a_factor_that_is_not_finite_shows_in_the_size_of_its_block),
         cmocka_unit_test(what_a_layer_does_not_have_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,11 +9,6 @@
 #include "src/graph/symmetric.h"
 #include "src/kernels/factorize.h"
 
-static bool is_finite(const wf_kernels *kernels, int64_t count, const void *x)
-{
-    return isfinite(kernels->sum(count, x));
-}
-
 /* The scratch has a matrix, its eigenvalues, and then that of the factorization. */
 static int64_t own_bytes(int64_t n)
 {
@@ -38,19 +33,24 @@ static wf_factorizing factorizing_of(const wf_call *call)
     return (wf_factorizing){plan->float64, plan->size, rest, gives_up, call};
 }
 
+/* False if it is not finite. */
 static bool read_matrix(const wf_call *call, const wf_factorizing *f, int64_t index, double *a)
 {
     const int64_t count = f->n * f->n;
     wf_elements_convert(count, WF_FLOAT64, a, call->in->dtype, wf_view_at(call->in, index * count));
-    return is_finite(f->kernels, count, a) || wf_fail(call->err, "the matrix is not finite");
+    return isfinite(f->kernels->sum(count, a));
 }
 
-static bool diagonalize(const wf_call *call, const wf_factorizing *f, double *a, double *values)
+static bool diagonalize(const wf_factorizing *f, double *a, double *values)
 {
     wf_mirror_lower(f->kernels, sizeof *a, f->n, a);
-    if (wf_diagonalize(f, a, values))
-        return true;
-    return !wf_call_give_up(call) && wf_fail(call->err, "its eigenvalues do not converge");
+    return wf_diagonalize(f, a, values);
+}
+
+static void spoil(int64_t count, double *x)
+{
+    for (int64_t i = 0; i < count; i++)
+        x[i] = NAN;
 }
 
 /* Sums over `row` in a and b: the product of the transpose of a with b. */
@@ -102,7 +102,7 @@ static bool invert(const wf_call *call, const wf_factorizing *f, int64_t index, 
     if (wf_invert_definite(f, a, ridge / 2))
         return true;
     double *values = a + n * n;
-    if (!read_matrix(call, f, index, a) || !diagonalize(call, f, a, values))
+    if (!read_matrix(call, f, index, a) || !diagonalize(f, a, values))
         return false;
     for (int64_t i = 0; i < n; i++)
         values[i] = 1 / (fmax(values[i], 0) + ridge);
@@ -116,16 +116,14 @@ static void inverse_kernel(const wf_call *call)
     const wf_factorizing f = factorizing_of(call);
     const int64_t count = f.n * f.n;
     double *a = call->scratch;
-    for (int64_t i = 0; i < plan->matrices && invert(call, &f, i, a); i++) {
+    for (int64_t i = 0; i < plan->matrices; i++) {
+        if (!invert(call, &f, i, a))
+            spoil(count, a);
+        if (wf_call_give_up(call))
+            return;
         void *out = wf_view_at(call->out, i * count);
         wf_elements_convert(count, call->out->dtype, out, WF_FLOAT64, a);
         wf_mirror_lower(call->kernels, wf_dtype_size(call->out->dtype), f.n, out);
-        if (wf_call_give_up(call))
-            return;
-        if (!is_finite(call->kernels, count, out)) {
-            wf_fail(call->err, "the inverse is not finite; add more to the matrix's diagonal");
-            return;
-        }
     }
 }
 
@@ -201,7 +199,9 @@ static void eigen_kernel(const wf_call *call)
     double *a = call->scratch;
     double *values = a + n * n;
     for (int64_t i = 0; i < plan->matrices; i++) {
-        if (!read_matrix(call, &f, i, a) || !diagonalize(call, &f, a, values))
+        if (!read_matrix(call, &f, i, a) || !diagonalize(&f, a, values))
+            spoil(n * n + n, a);
+        if (wf_call_give_up(call))
             return;
         f.kernels->copy(n, n, &(wf_matrix){a, 1, n}, f.scratch, n);
         wf_elements_convert(n * n, dtype, wf_view_at(&call->out[VECTORS], i * n * n), WF_FLOAT64,
@@ -259,46 +259,4 @@ wf_eigensystem wf_eigen(wf_graph *g, wf_value *x, const char *row, const char *c
     return (wf_eigensystem){y ? &y->node->outputs[VALUES] : NULL, y};
 }
 
-/* The check */
-
-static bool finite_shape(wf_node *node, wf_error *err)
-{
-    const wf_value *x = node->inputs[0];
-    return wf_node_check_reals(node, 1, err) && wf_node_output(node, x->dtype, &x->shape, err);
-}
-
-static void finite_kernel(const wf_call *call)
-{
-    wf_view_copy(call->out, call->in);
-    if (!is_finite(call->kernels, wf_shape_count(&call->in->shape), call->in->data))
-        wf_fail(call->err, "%s", call->attrs[0].name);
-}
-
-static void finite_grad(const wf_backward *b)
-{
-    b->dx[0] = b->dy[0];
-}
-
-static wf_value *finite_example(wf_graph *g)
-{
-    return wf_require_finite(g, wf_example_input(g, WF_SHAPE({"row", 3})), "it is not finite");
-}
-
-static const wf_op finite_op = {
-    .name = "require_finite",
-    .help = "Its input, which must be finite.",
-    .inputs = 1,
-    .attrs = {{"message", WF_ATTR_NAME}},
-    .flags = WF_OP_INTERNAL,
-    .shape = finite_shape,
-    .grad = finite_grad,
-    .kernel = finite_kernel,
-    .example = finite_example,
-};
-
-wf_value *wf_require_finite(wf_graph *g, wf_value *x, const char *message)
-{
-    return wf_apply(g, &finite_op, &x, 1, &(wf_attr){.name = message});
-}
-
-const wf_op *const wf_spectrum_ops[] = {&inverse_op, &eigen_op, &finite_op, NULL};
+const wf_op *const wf_spectrum_ops[] = {&inverse_op, &eigen_op, NULL};

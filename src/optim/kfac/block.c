@@ -214,6 +214,19 @@ wf_block_values wf_block_average(wf_graph *g, const wf_block *block, const wf_bl
     return next;
 }
 
+/* No element of a moment exceeds its trace, so that overflows first in the moment's type. */
+wf_value *wf_block_size(wf_graph *g, const wf_block *block, const wf_block_values *averages)
+{
+    building b;
+    if (!begin(g, block, &b))
+        return NULL;
+    const wf_moments m = unlisted(&b.plan, averages);
+    wf_value *traces = wf_add_any(g, m.of[WF_SIDE_A].trace, m.of[WF_SIDE_G].trace);
+    wf_value *size = wf_sum(g, wf_cast(g, wf_cast(g, traces, b.plan.dtype), WF_FLOAT64), NULL);
+    end(&b);
+    return size;
+}
+
 wf_moments wf_block_means(const wf_block_plan *p, const wf_block_values *averages)
 {
     wf_moments means = unlisted(p, averages);
@@ -225,7 +238,8 @@ wf_moments wf_block_means(const wf_block_plan *p, const wf_block_values *average
     return means;
 }
 
-/* Inverting has stages. Each builds those before it again, and so finds their nodes if they exist. */
+/* Inverting has stages. Each builds those before it again, and so finds their nodes if they exist.
+ */
 typedef enum { DEALT, FACTORIZED, INVERTED, RETURNED } stage;
 
 /* Gives each matrix to the device that inverts it. */
@@ -306,7 +320,8 @@ wf_block_values wf_block_inverses(wf_graph *g, const wf_block *block)
     wf_block_values variables = {0};
     if (!begin(g, block, &b))
         return variables;
-    const wf_inverted parts = invert_until(&b.plan, &averages, wf_block_number(&b.plan, 1), INVERTED);
+    const wf_inverted parts =
+        invert_until(&b.plan, &averages, wf_block_number(&b.plan, 1), INVERTED);
     for (int i = 0; i < parts.count && parts.items[i].value; i++) {
         const wf_value *like = parts.items[i].value;
         const wf_phrase name =

@@ -110,7 +110,6 @@ bool wf_block_multiplies(const wf_block *block);
  * the uses are read. All of the blocks must then be averaged in the same steps. */
 void wf_blocks_share(wf_block *blocks, const wf_block_rows *rows, int count);
 
-/* A sum that is not finite fails the call. */
 wf_block_values wf_block_measure(wf_graph *g, const wf_block *block, const wf_block_rows *rows);
 /* The sums of two towers or passes. Either may be {0}. */
 wf_block_values wf_block_add(wf_graph *g, const wf_block_values *a, const wf_block_values *b);
@@ -126,12 +125,17 @@ void wf_block_assign(wf_graph *g, const wf_block_values *variables, const wf_blo
 /* The next values of wf_block_averages. */
 wf_block_values wf_block_average(wf_graph *g, const wf_block *block, const wf_block_values *sums,
                                  wf_value *decay);
+/* A float64 scalar that is finite only if the averages are, and cheap. Nothing else checks them:
+ * what is not finite passes on to the inverses. */
+wf_value *wf_block_size(wf_graph *g, const wf_block *block, const wf_block_values *averages);
 /* The next values of wf_block_inverses. */
 wf_block_values wf_block_invert(wf_graph *g, const wf_block *block, const wf_block_values *averages,
                                 wf_value *damping);
 /* The same for several blocks, in an order that lets their owners work at once: no collective comes
  * between two inversions. */
-void wf_blocks_invert(wf_graph *g, const wf_block *blocks, int count, const wf_block_values *averages, wf_value *damping, wf_block_values *inverses);
+void wf_blocks_invert(wf_graph *g, const wf_block *blocks, int count,
+                      const wf_block_values *averages, wf_value *damping,
+                      wf_block_values *inverses);
 
 /* F^-1 v and F v, both damped. While a block has seen no rows, F is the damping alone. */
 wf_block_vector wf_block_solve(wf_graph *g, const wf_block *block, const wf_block_values *inverses,

@@ -83,7 +83,7 @@ static wf_moments diagonal_measure(const wf_block_plan *p, const wf_block_rows *
             p->block->kind == WF_BLOCK_DENSE
                 ? dense_squares(p, rows, i)
                 : wf_sum_rows(p, wf_square(p->g, gradient_of_examples(p, rows, i)), NULL, &own);
-        sums.of[i].trace = wf_checked_total(p, sums.of[i].moment, i);
+        sums.of[i].trace = wf_block_total(p, sums.of[i].moment);
     }
     return sums;
 }
@@ -171,7 +171,7 @@ static wf_moments full_measure(const wf_block_plan *p, const wf_block_rows *rows
                                               gradient_of_examples(p, rows, WF_SIDE_G)});
     wf_moments sums = {.rows = rows->terms};
     sums.of[WF_SIDE_G].moment = wf_side_moment(p, s, u);
-    sums.of[WF_SIDE_G].trace = wf_checked_total(p, wf_side_squares(p, s, u), WF_SIDE_G);
+    sums.of[WF_SIDE_G].trace = wf_block_total(p, wf_side_squares(p, s, u));
     return sums;
 }
 

@@ -55,7 +55,7 @@ static wf_moments kronecker_measure(const wf_block_plan *p, const wf_block_rows 
             add_use(p, use, i, &sums);
     }
     for (int i = 0; i < WF_SIDES; i++)
-        sums.of[i].trace = wf_checked_total(p, sums.of[i].trace, i);
+        sums.of[i].trace = wf_block_total(p, sums.of[i].trace);
     return sums;
 }
 
@@ -126,7 +126,7 @@ static wf_inverted kronecker_invert(const wf_block_plan *p, const wf_moments *me
         {parts.items[INVERSE_G],
          {"A_inverse", all_but_last(g, all_but_last(g, of_a, s->row.name), s->column),
           WF_MARK_SHARED},
-         {"A_inverse_edge", all_but_last(g, border, s->row.name), WF_MARK_SMALL},
+         {"A_inverse_edge", all_but_last(g, border, s->row.name), WF_MARK_SHARED},
          {"A_inverse_corner", last(g, border, s->row.name), WF_MARK_SMALL}},
     };
 }

@@ -62,7 +62,8 @@ struct wf_approximation {
     /* The moments of one row whose F is the identity, which also say what moments it has. */
     wf_moments (*unit)(const wf_block_plan *p);
     wf_moments (*measure)(const wf_block_plan *p, const wf_block_rows *rows);
-    /* Optional: builds the part of `invert` in which each side's owner needs nothing of the other. */
+    /* Optional: builds the part of `invert` in which each side's owner needs nothing of the other.
+     */
     void (*factorize)(const wf_block_plan *p, const wf_moments *means, wf_value *damping);
     wf_inverted (*invert)(const wf_block_plan *p, const wf_moments *means, wf_value *damping);
     wf_block_vector (*solve)(const wf_block_plan *p, wf_value *const *inverses, wf_block_vector v);
@@ -102,8 +103,8 @@ wf_value *wf_use_ones(const wf_block_plan *p, const wf_block_use *use);
 wf_value *wf_pool_experts(const wf_block_plan *p, const wf_value *rows, wf_value *sums);
 /* The sum of a b over their rows, as [batch..., features...]. `b` may be NULL for 1. */
 wf_value *wf_sum_rows(const wf_block_plan *p, wf_value *a, wf_value *b, const wf_shape *features);
-/* The sum of all but the block's batch, as float64. It fails the call unless it is finite. */
-wf_value *wf_checked_total(const wf_block_plan *p, wf_value *x, int side);
+/* The sum over all but the block's batch. */
+wf_value *wf_block_total(const wf_block_plan *p, wf_value *x);
 
 /* block_side.c */
 

@@ -1,7 +1,6 @@
 /* The rows that a use gives a block, and sums over them. */
 #include "src/graph/op.h"
 #include "src/graph/ragged.h"
-#include "src/graph/symmetric.h"
 #include "src/optim/kfac/block_parts.h"
 
 wf_value *wf_add_any(wf_graph *g, wf_value *a, wf_value *b)
@@ -134,16 +133,11 @@ wf_value *wf_sum_rows(const wf_block_plan *p, wf_value *a, wf_value *b, const wf
     return wf_broadcast(g, wf_pool_experts(p, a, wf_grouped_outer(g, a, b)), &shape);
 }
 
-wf_value *wf_checked_total(const wf_block_plan *p, wf_value *x, int side)
+wf_value *wf_block_total(const wf_block_plan *p, wf_value *x)
 {
     if (!x)
         return NULL;
     const wf_shape own = wf_shape_minus(&x->shape, &p->batch);
     const wf_names summed = wf_shape_names(&own);
-    const bool are_inputs = side == WF_SIDE_A && p->approximation->factored;
-    const wf_phrase message =
-        wf_format("the %s layer '%s' are not finite, or too large to square",
-                  are_inputs ? "inputs of" : "gradients at", p->sides[side].keeper);
-    return wf_require_finite(p->g, wf_cast(p->g, wf_sum(p->g, x, &summed), WF_FLOAT64),
-                             message.text);
+    return wf_sum(p->g, x, &summed);
 }

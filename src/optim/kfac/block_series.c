@@ -1,6 +1,8 @@
 /* Kronecker blocks whose uses are steps in time, each correlated with the one before (Martens, Ba
  * and Johnson, 2018). Where the paper whitens by C^(-1/2), a Cholesky factor of C^-1 serves: it
  * differs by a rotation, which the eigenvectors undo. */
+#include <math.h>
+
 #include "src/graph/linalg.h"
 #include "src/graph/symmetric.h"
 #include "src/optim/kfac/block_parts.h"
@@ -97,7 +99,10 @@ static chain chain_of(const wf_block_plan *p, int side, wf_moments means, wf_val
     wf_value *ridge = wf_damp_factors(p, &means, damping).ridges[side];
     means.of[side].moment = wf_cast(g, means.of[side].moment, WF_FLOAT64);
     chain c = {.inverse = wf_side_inverse(p, side, &means, ridge)};
-    c.root = wf_cholesky(g, c.inverse, s->row.name, s->column);
+    /* A factor that is not finite must not fail the call: the step tells of it. */
+    wf_value *is_finite = wf_gt(g, wf_block_number(p, INFINITY), means.of[side].trace);
+    wf_value *definite = wf_where(g, is_finite, c.inverse, wf_eye(g, s->row, s->column));
+    c.root = wf_cholesky(g, definite, s->row.name, s->column);
     c.lag = wf_cast(g, means.of[side].lag, WF_FLOAT64);
     c.whitened = product(p, s, turned(p, s, c.root), product(p, s, c.lag, c.root));
     return c;
@@ -160,7 +165,8 @@ static wf_value *mean_correlation(const wf_block_plan *p, wf_value *x, wf_value 
     return wf_where(g, is_far, closed, wf_sub(g, steps, wf_mul(g, gap, slope)));
 }
 
-static modes first_modes(const wf_block_plan *p, int side, const wf_moments *means, wf_value *damping)
+static modes first_modes(const wf_block_plan *p, int side, const wf_moments *means,
+                         wf_value *damping)
 {
     const wf_side *s = &p->sides[side];
     const chain c = chain_of(p, side, *means, damping);
@@ -207,7 +213,8 @@ const wf_approximation wf_kron_series_1 = {
 
 /* The second: they need not be, but the series is taken to be long. */
 
-static modes second_modes(const wf_block_plan *p, int side, const wf_moments *means, wf_value *damping)
+static modes second_modes(const wf_block_plan *p, int side, const wf_moments *means,
+                          wf_value *damping)
 {
     const wf_side *s = &p->sides[side];
     const chain c = chain_of(p, side, *means, damping);

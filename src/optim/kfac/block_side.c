@@ -82,8 +82,7 @@ wf_value *wf_side_inverse(const wf_block_plan *p, int side, const wf_moments *me
      * not be positive definite. */
     const double rounding = p->dtype == WF_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
     ridge = wf_maximum(g, ridge, wf_scale(g, means->of[side].trace, rounding));
-    wf_value *matrix =
-        wf_unpack_symmetric(g, mean, s->pairs, s->row, s->column);
+    wf_value *matrix = wf_unpack_symmetric(g, mean, s->pairs, s->row, s->column);
     return wf_ridge_inverse(g, matrix, ridge, s->row.name, s->column);
 }
 

@@ -73,10 +73,7 @@ static wf_block_values sums_of_step(const wf_descent *d, const wf_block_values *
 static void require_factors(const wf_descent *d, const wf_block *block,
                             const wf_block_values *averages)
 {
-    wf_value *total = wf_step_number(d->s, 0);
-    for (int i = 0; i < averages->count; i++)
-        if (averages->values[i])
-            total = wf_add(d->g, total, wf_sum(d->g, averages->values[i], NULL));
+    wf_value *total = wf_block_size(d->g, block, averages);
     const wf_phrase what = wf_format("a K-FAC factor of the layer '%s'", block->name);
     const char *advice = "look for infinite or huge values in the data, or else train again with "
                          "a higher kfac_damping";
