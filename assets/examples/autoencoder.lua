@@ -5,7 +5,7 @@ local steps = tonumber(arg[2]) or 200
 
 local function made_up(count)
   local function uniform(seed, from, to)
-    return dist.uniform(fill(from, {batch = count}), to):sample{seed = seed}
+    return dist.uniform(fill(from, {time = count}), to):sample{seed = seed}
   end
   local x, y = positions{width = 28}, positions{height = 28}
   local radius = ((y - uniform(1, 10, 18)):square() + (x - uniform(2, 10, 18)):square()):sqrt()
@@ -42,7 +42,8 @@ local runs = {fit{optimizer = "kfac"}, fit{optimizer = "adam", learning_rate = 0
 for _, run in ipairs(runs) do
   print(("%s: held-out loss %.1f"):format(run.name, run:metric("eval/loss").last))
 end
-plot(runs, "loss", {title = "nats an image", log_y = true, to = "autoencoder.png"})
+plot(runs, "loss", {title = "The deep autoencoder", y_label = "nats an image", log_y = true,
+  to = "autoencoder.png"})
 
 local held_out = images:tensors("val", {count = 8}).image
 local function bordered(pixels, colour)

@@ -17,7 +17,7 @@ end)
 
 local function fit(optimizer, rate, steps, every)
   return train(net, {image = all}, {optimizer = optimizer, learning_rate = rate, steps = steps,
-    seed = tonumber(arg[2]), batch_size = 512, l2 = 1e-5, checkpoint_every = 0,
+    seed = tonumber(arg[2]), batch_size = 512, l2 = 1e-5,
     eval = every and {image = first} or false, eval_every = every,
     eval_examples = every and MEASURED})
 end

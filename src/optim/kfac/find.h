@@ -44,6 +44,10 @@ const wf_kfac_model *wf_kfac_find(wf_graph *g, wf_value *loss, const wf_kfac_fin
 /* For each block, the sums of this batch, as from wf_block_measure. */
 const wf_block_values *wf_kfac_measure(const wf_kfac_model *model);
 
+/* How many values of the data the loss adds up: 1 for a mean over tokens, and 784 for a sum over as
+ * many pixels. It is 0 without a likelihood. */
+wf_value *wf_kfac_predicted(const wf_kfac_model *model);
+
 /* Products with the true Fisher of this batch, undamped. Direction i is the `weight_count` values
  * from directions[i * weight_count]. Sets products[i * count + j] to the scalar (J p_i)' H (J p_j),
  * added over the losses with the weights that their terms have in the loss. */

@@ -96,6 +96,16 @@ void wf_weigh_losses(wf_kfac_reading *reading, wf_value *loss, const wf_loss_sit
     }
 }
 
+wf_value *wf_kfac_predicted(const wf_kfac_model *model)
+{
+    const wf_kfac_reading *reading = model->reading;
+    wf_graph *g = reading->g;
+    wf_value *total = wf_scalar(g, 0);
+    for (int i = 0; i < reading->loss_count; i++)
+        total = wf_add(g, total, wf_sum(g, reading->losses[i].weights, NULL));
+    return total;
+}
+
 /* The three kinds */
 
 /* p (1 - p), which does not cancel for large logits. */

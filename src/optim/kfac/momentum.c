@@ -28,13 +28,24 @@ static wf_vector assign(const wf_descent *d, wf_vector variables, wf_vector valu
     return values;
 }
 
+/* A loss that adds up many predictions can bear longer steps than one that is a mean. */
+static wf_value *norm_limit(const wf_descent *d)
+{
+    const double for_one_prediction = 0.002;
+    if (setting(d, "kfac_norm_constraint") > 0)
+        return number(d, setting(d, "kfac_norm_constraint"));
+    wf_value *count = wf_batches_mean(d->g, &d->objective->batches, d->s->update->sums,
+                                      "kfac/predicted", wf_kfac_predicted(d->model));
+    return wf_scale(d->g, wf_sqrt(d->g, wf_maximum(d->g, count, number(d, 1))), for_one_prediction);
+}
+
 /* What the norm constraint leaves of u = F^-1 r; NULL if there is none. */
 static wf_value *clip_factor(const wf_descent *d, wf_vector u, wf_vector r)
 {
     wf_graph *g = d->g;
     if (setting(d, "kfac_norm_constraint") == 0)
         return NULL;
-    wf_value *limit = number(d, setting(d, "kfac_norm_constraint"));
+    wf_value *limit = norm_limit(d);
     wf_value *square = wf_mul(g, wf_square(g, d->s->rate), wf_vector_dot(d, u, r));
     wf_value *factor = wf_sqrt(g, wf_div(g, limit, wf_maximum(g, square, limit)));
     wf_descent_log(d, "kfac/clip", factor);
