@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "src/graph/autodiff.h"
+#include "src/graph/linalg.h"
 #include "src/shard/program.h"
 #include "tests/support/graphs.h"
 
@@ -308,31 +309,42 @@ static wf_value *filter_gradients(wf_graph *g, wf_value *output, wf_value *dy, w
     return all;
 }
 
+static void check_filter(wf_block_kind kind, int64_t depth, const char *layout)
+{
+    block_trial t = block_trial_new(WF_FLOAT64, "p:2", layout);
+    wf_graph *g = t.g;
+    const wf_convolution_spec spec = {"y", "x", 2, 1};
+    const wf_dim channels = {"in", depth};
+    wf_shape shape = *WF_SHAPE({"kh", 3}, {"kw", 2}, channels, out);
+    shape.rank -= kind == WF_BLOCK_DEPTHWISE;
+    wf_value *filter = block_seeded(&t, "filter", &shape);
+    wf_value *a = block_seeded(
+        &t, "a", WF_SHAPE(batch, {"y", 5}, {"x", 4}, kind == WF_BLOCK_TRANSPOSED ? out : channels));
+    wf_value *s = NULL;
+    if (kind == WF_BLOCK_DEPTHWISE) {
+        s = wf_convolution(g, a, wf_mul(g, filter, wf_eye(g, channels, "out")), &spec);
+        s = wf_rename(g, s, WF_NAMES("out"), WF_NAMES("in"));
+    } else if (kind == WF_BLOCK_TRANSPOSED) {
+        s = wf_convolution_transposed(g, a, filter, &spec);
+    } else {
+        s = wf_convolution(g, a, filter, &spec);
+    }
+    const wf_block_use use = {a, seeded_like(&t, "g", s), NULL, spec};
+    start(&t, (wf_block){"diagonal", kind, .weight = filter, .options = {"diagonal"}}, &use, 6);
+    check_definition(&t, (wf_block_vector){filter_gradients(g, s, use.g, filter)});
+    start(&t, (wf_block){"default", kind, .weight = filter}, &use, 6);
+    assert_solving_undoes_multiplying(&t);
+    block_trial_free(&t);
+}
+
 static void every_kind_of_filter_finds_its_patches(void **state)
 {
     (void)state;
-    const wf_convolution_spec spec = {"y", "x", 2, 1};
     for (wf_block_kind kind = WF_BLOCK_CONVOLUTION; kind <= WF_BLOCK_DEPTHWISE; kind++) {
-        block_trial t = block_trial_new(WF_FLOAT64, "p:2", "y:p");
-        wf_shape shape = *WF_SHAPE({"kh", 3}, {"kw", 2}, in, out);
-        shape.rank -= kind == WF_BLOCK_DEPTHWISE;
-        wf_value *filter = block_seeded(&t, "filter", &shape);
-        wf_value *a = block_seeded(
-            &t, "a", WF_SHAPE(batch, {"y", 5}, {"x", 4}, kind == WF_BLOCK_TRANSPOSED ? out : in));
-        wf_value *full = filter;
-        if (kind == WF_BLOCK_DEPTHWISE)
-            full = wf_mul(t.g, filter,
-                          wf_eq(t.g, wf_range(t.g, in), wf_range(t.g, (wf_dim){"out", 3})));
-        wf_value *s = (kind == WF_BLOCK_TRANSPOSED ? wf_convolution_transposed
-                                                   : wf_convolution)(t.g, a, full, &spec);
-        if (kind == WF_BLOCK_DEPTHWISE)
-            s = wf_rename(t.g, s, WF_NAMES("out"), WF_NAMES("in"));
-        const wf_block_use use = {a, seeded_like(&t, "g", s), NULL, spec};
-        start(&t, (wf_block){"diagonal", kind, .weight = filter, .options = {"diagonal"}}, &use, 6);
-        check_definition(&t, (wf_block_vector){filter_gradients(t.g, s, use.g, filter)});
-        start(&t, (wf_block){"default", kind, .weight = filter}, &use, 6);
-        assert_solving_undoes_multiplying(&t);
-        block_trial_free(&t);
+        for (int64_t depth = 3; depth <= 9; depth += 6) {
+            check_filter(kind, depth, "y:p");
+            check_filter(kind, depth, "in:p");
+        }
     }
 }
 

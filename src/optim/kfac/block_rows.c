@@ -1,4 +1,5 @@
 /* The rows that a use gives a block, and sums over them. */
+#include "src/graph/linalg.h"
 #include "src/graph/op.h"
 #include "src/graph/ragged.h"
 #include "src/optim/kfac/block_parts.h"
@@ -23,15 +24,9 @@ static wf_value *window_places(wf_graph *g, wf_dim side, wf_dim window, int64_t 
                   wf_cast(g, wf_range(g, window), WF_FLOAT64));
 }
 
-/* [examples..., rows, columns, window rows, window columns, channels], by one lookup of pixels. */
-static wf_value *patches_of(const wf_block_plan *p, wf_value *image,
-                            const wf_convolution_spec *spec)
+static wf_value *look_up_patches(wf_graph *g, wf_value *image, const wf_shape *patch,
+                                 const wf_convolution_spec *spec)
 {
-    wf_graph *g = p->g;
-    const wf_shape filter = wf_shape_minus(&p->block->weight->shape, &p->batch);
-    if (!spec->rows || !spec->columns || spec->stride < 1)
-        return wf_graph_fail(g, "layer '%s' needs the sides and stride of its convolution",
-                             p->block->name);
     if (spec->padding > 0) {
         image = wf_pad(g, image, spec->rows, spec->padding, spec->padding, 0);
         image = wf_pad(g, image, spec->columns, spec->padding, spec->padding, 0);
@@ -40,23 +35,50 @@ static wf_value *patches_of(const wf_block_plan *p, wf_value *image,
         return NULL;
     const wf_dim rows = wf_shape_dim(&image->shape, spec->rows);
     const wf_dim columns = wf_shape_dim(&image->shape, spec->columns);
-    wf_value *down = window_places(g, rows, filter.dims[0], spec->stride);
-    wf_value *across = window_places(g, columns, filter.dims[1], spec->stride);
+    wf_value *down = window_places(g, rows, patch->dims[0], spec->stride);
+    wf_value *across = window_places(g, columns, patch->dims[1], spec->stride);
     wf_value *ids =
         wf_cast(g, wf_add(g, wf_scale(g, down, (double)columns.size), across), WF_INT32);
     if (!ids)
         return NULL;
     wf_shape shape =
-        wf_shape_without(&image->shape, WF_NAMES(rows.name, columns.name, filter.dims[2].name));
+        wf_shape_without(&image->shape, WF_NAMES(rows.name, columns.name, patch->dims[2].name));
     const wf_shape *cells =
         WF_SHAPE(wf_shape_dim(&ids->shape, rows.name), wf_shape_dim(&ids->shape, columns.name),
-                 filter.dims[0], filter.dims[1]);
+                 patch->dims[0], patch->dims[1]);
     wf_error err;
     if (!wf_shape_extend(&shape, cells, &err))
         return wf_graph_reject(g, &err);
     const wf_dim pixels = {"kfac_pixel", rows.size * columns.size};
     return wf_gather(g, wf_reshape(g, image, WF_NAMES(rows.name, columns.name), WF_SHAPE(pixels)),
                      wf_broadcast(g, ids, &shape), pixels.name);
+}
+
+/* With a filter that copies each element of a patch to an output of its own. */
+static wf_value *convolve_patches(wf_graph *g, wf_value *image, const wf_shape *patch,
+                                  const wf_convolution_spec *spec)
+{
+    const char *output = "kfac_patch";
+    const wf_dim elements = {"kfac_element", wf_shape_count(patch)};
+    wf_value *eye = wf_cast(g, wf_eye(g, elements, output), image->dtype);
+    wf_value *filter = wf_reshape(g, eye, WF_NAMES(elements.name), patch);
+    return wf_reshape(g, wf_convolution(g, image, filter, spec), WF_NAMES(output), patch);
+}
+
+/* [examples..., rows, columns, window rows, window columns, channels]. A lookup costs the same for
+ * a pixel of any depth, so it is the slower way for a picture's few channels. */
+static wf_value *patches_of(const wf_block_plan *p, wf_value *image,
+                            const wf_convolution_spec *spec)
+{
+    enum { MOST_CONVOLVED = 400 }; /* products for each pixel of a patch */
+    wf_shape patch = wf_shape_minus(&p->block->weight->shape, &p->batch);
+    patch.rank = 3;
+    if (!spec->rows || !spec->columns || spec->stride < 1)
+        return wf_graph_fail(p->g, "layer '%s' needs the sides and stride of its convolution",
+                             p->block->name);
+    if (image && wf_shape_count(&patch) * patch.dims[2].size <= MOST_CONVOLVED)
+        return convolve_patches(p->g, image, &patch, spec);
+    return look_up_patches(p->g, image, &patch, spec);
 }
 
 /* Adds the dimensions that `x` lacks, in front. Ragged rows stand for the batch as they are. */
