@@ -188,7 +188,7 @@ static void a_second_pass_adds_only_to_the_gradients_moments(void **state)
         const wf_block_vector want = block_solved(&t, some_vector(&t));
         t.block.name = "twice";
         wf_block_rows passes[] = {rows_of(&t, &use, 6), rows_of(&t, &use, 6)};
-        passes[1].again = true;
+        passes[1].pass = 1;
         update(&t, passes, 2);
         assert_vectors_agree(&t, block_solved(&t, some_vector(&t)), want);
         block_trial_free(&t);

@@ -8,9 +8,9 @@ enum { MOST_TOWERS = 8, MOST_USES = 16 };
 typedef enum { TIME_MAJOR, BATCH_MAJOR, LISTED } use_form;
 
 typedef struct {
-    wf_dtype real;
     const char *mesh;
     const char *layout;
+    wf_dtype real;
     use_form form;
 } variant;
 
@@ -201,10 +201,10 @@ void blocks_match_whole_and_split(void **state)
 {
     (void)state;
     static const variant variants[] = {
-        {WF_FLOAT64, "", ""},           {WF_FLOAT32, "", ""},
-        {WF_FLOAT64, "p:3", "batch:p"}, {WF_FLOAT32, "p:2", "batch:p"},
-        {WF_FLOAT64, "p:2", "in:p"},    {WF_FLOAT32, "p:2;q:2", "batch:p;out:q"},
-        {WF_FLOAT64, "p:2", "y:p"},
+        {"", "", WF_FLOAT64},           {"", "", WF_FLOAT32},
+        {"p:3", "batch:p", WF_FLOAT64}, {"p:2", "batch:p", WF_FLOAT32},
+        {"p:2", "in:p", WF_FLOAT64},    {"p:2;q:2", "batch:p;out:q", WF_FLOAT32},
+        {"p:2", "y:p", WF_FLOAT64},
     };
     check_file("kfac/blocks.json", variants, WF_COUNT(variants));
 }
@@ -213,14 +213,14 @@ void repeated_uses_match_in_every_form(void **state)
 {
     (void)state;
     static const variant variants[] = {
-        {WF_FLOAT64, "", "", TIME_MAJOR},
-        {WF_FLOAT64, "", "", BATCH_MAJOR},
-        {WF_FLOAT64, "", "", LISTED},
-        {WF_FLOAT32, "", "", TIME_MAJOR},
-        {WF_FLOAT64, "p:3", "time:p", BATCH_MAJOR},
-        {WF_FLOAT32, "p:2", "batch:p", LISTED},
-        {WF_FLOAT64, "p:2;q:2", "time:p;in:q", TIME_MAJOR},
-        {WF_FLOAT32, "p:2;q:2", "batch:p;out:q", BATCH_MAJOR},
+        {"", "", WF_FLOAT64, TIME_MAJOR},
+        {"", "", WF_FLOAT64, BATCH_MAJOR},
+        {"", "", WF_FLOAT64, LISTED},
+        {"", "", WF_FLOAT32, TIME_MAJOR},
+        {"p:3", "time:p", WF_FLOAT64, BATCH_MAJOR},
+        {"p:2", "batch:p", WF_FLOAT32, LISTED},
+        {"p:2;q:2", "time:p;in:q", WF_FLOAT64, TIME_MAJOR},
+        {"p:2;q:2", "batch:p;out:q", WF_FLOAT32, BATCH_MAJOR},
     };
     check_file("kfac/multi_use.json", variants, WF_COUNT(variants));
 }

@@ -125,7 +125,7 @@ static wf_moments measure(const wf_block_plan *p, const wf_block_rows *rows)
         const bool is_from_g =
             side_of(p, i) == &p->sides[WF_SIDE_G] || (side_of(p, i) && !p->approximation->factored);
         wf_value **sum = member(&sums, i);
-        if (like && (is_from_g || !rows->again))
+        if (like && (is_from_g || rows->pass == 0))
             *sum = wf_broadcast(p->g, wf_cast(p->g, *sum, like->dtype), &like->shape);
         else
             *sum = NULL;

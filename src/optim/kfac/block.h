@@ -79,9 +79,9 @@ typedef struct {
     wf_names examples;
     /* How many terms the loss is the mean of. R is the number of rows over this. */
     wf_value *terms;
-    /* For the second and later backward passes of one batch, as in the mode `exact`: only what
-     * comes from `g` is measured, and the other sums are NULL. */
-    bool again;
+    /* Which backward pass of the batch this is, from 0: the mode `exact` has several. After the
+     * first, only what comes from `g` is measured, and the other sums are NULL. */
+    int64_t pass;
 } wf_block_rows;
 
 enum { WF_BLOCK_MOST_VALUES = 9 };

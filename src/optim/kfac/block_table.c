@@ -73,9 +73,11 @@ bool wf_block_multiplies(const wf_block *block)
 static bool refuse_approximation(const wf_block *block, wf_error *err)
 {
     const wf_approximation *const *choice = choices_of(block);
-    wf_phrase valid = wf_format("%s", (*choice)->name);
-    for (choice++; *choice; choice++)
-        valid = wf_format("%s%s%s", valid.text, choice[1] ? ", " : " or ", (*choice)->name);
+    wf_phrase valid = {""};
+    for (; *choice; choice++) {
+        const char *joint = choice[1] ? ", " : " or ";
+        valid = wf_format("%s%s%s", valid.text, valid.text[0] ? joint : "", (*choice)->name);
+    }
     return wf_fail(err, "%s that is used %s has no approximation '%s'; choose %s",
                    kinds[block->kind].title, block->repeated ? "more than once" : "once",
                    block->options.approximation, valid.text);

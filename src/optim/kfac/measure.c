@@ -188,7 +188,7 @@ static wf_block_values measure_block(const measurement *m, int index, int first_
     for (int pass = first; pass < end; pass++) {
         for (int k = 0; k < count; k++)
             uses[k].g = gradients_of(m, pass)[first_site + k];
-        rows.again = pass > first;
+        rows.pass = pass - first;
         const wf_block_values more = wf_block_measure(g, &m->model->blocks[index], &rows);
         sums = wf_block_add(g, &sums, &more);
     }
