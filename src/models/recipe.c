@@ -250,9 +250,10 @@ static bool restart_changed_optimizer(wf_recipe *recipe, const wf_config *before
     wf_value_list needs = {0};
     wf_graph *old = list_state(recipe, before, &had, err);
     wf_graph *revised = old ? list_state(recipe, after, &needs, err) : NULL;
-    const bool ok = revised && (same_state(&had, &needs) ||
-                                wf_recipe_set_step(recipe, WF_OPTIMIZER_BEGAN,
-                                                   wf_recipe_step(recipe, WF_FORK_STEP), err));
+    const bool ok =
+        revised &&
+        ((same_state(&had, &needs) && wf_optimizer_can_go_on(before, after)) ||
+         wf_recipe_set_step(recipe, WF_OPTIMIZER_BEGAN, wf_recipe_step(recipe, WF_FORK_STEP), err));
     free(had.items);
     free(needs.items);
     wf_graph_free(revised);

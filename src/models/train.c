@@ -107,6 +107,16 @@ static void warn_of_warmup(const wf_trainer *t)
                         warmup, span);
 }
 
+static void warn_of_lead_in(const wf_trainer *t)
+{
+    const int64_t lead_in = wf_phase_program(&t->training)->rhythm.lead_in;
+    if (t->optimizer_began + lead_in >= t->run->recipe->steps && lead_in > 0)
+        wf_watcher_note(t->run->watcher, true,
+                        "the optimizer's burn-in of %" PRId64 " steps outlasts the run, so no "
+                        "weight moves; shorten it",
+                        lead_in);
+}
+
 static void warn_of_speed(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
@@ -126,6 +136,7 @@ static void warn(const wf_trainer *t)
     warn_of_data(t, &t->evaluation);
     warn_of_patience(t);
     warn_of_warmup(t);
+    warn_of_lead_in(t);
     const int64_t span = wf_config_integer(t->config, "train_steps");
     const int64_t last = t->run->recipe->steps;
     const double rate = wf_schedule_rate(&t->schedule, (double)(last - 1));

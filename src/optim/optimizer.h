@@ -23,6 +23,8 @@ bool wf_optimizer_check(const wf_config *config, wf_error *err);
  * chosen them, and tells of that. `parent` is NULL, or the config that this one is forked from. */
 bool wf_optimizer_suit(wf_config *config, const wf_config *parent, const wf_watcher *watcher,
                        wf_error *err);
+/* Whether state of the same names and shapes means the same under both configs. */
+bool wf_optimizer_can_go_on(const wf_config *before, const wf_config *after);
 /* Tells of a preset's rate and decay that ill suit the optimizer that it was changed to. */
 void wf_optimizer_advise(const wf_config *config, const wf_watcher *watcher);
 /* Sets Adafactor to step as nearly as it can like the config's Adam, at the same rates. Without an

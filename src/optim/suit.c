@@ -1,4 +1,4 @@
-/* Settings that all optimizers read, but for which K-FAC needs other values than a preset has. */
+/* What follows when a config is changed to K-FAC, from it, or from one kind of it to another. */
 #include "src/optim/kfac/kfac.h"
 #include "src/run/run.h"
 
@@ -27,6 +27,17 @@ static const char *value_for_kfac(const wf_config *config, const char *name, boo
     if (wf_config_is(config, name, "constant"))
         return "constant";
     return is_given(config, "warmup_steps", forks) ? "linear_warmup*linear_decay" : "linear_decay";
+}
+
+static bool differs(const wf_config *a, const wf_config *b, const char *name)
+{
+    return wf_config_differs(a, b, index_of(a, name));
+}
+
+bool wf_optimizer_can_go_on(const wf_config *before, const wf_config *after)
+{
+    return !wf_is_kfac(after) || (!differs(before, after, "kfac_identity_start") &&
+                                  !differs(before, after, "kfac_burn_in"));
 }
 
 bool wf_optimizer_suit(wf_config *config, const wf_config *parent, const wf_watcher *watcher,

@@ -172,6 +172,15 @@ static void settings_without_effect_are_warned_of(void **state)
     }
 }
 
+static void a_burn_in_that_outlasts_the_run_is_warned_of(void **state)
+{
+    (void)state;
+    training t = {0};
+    train(&t, SMALL, "burn_in=2", on(2, "", ""));
+    assert_contains(wf_text_string(&t.notes), "warning: the optimizer's burn-in of 2 steps");
+    training_clear(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +192,7 @@ int main(void)
         cmocka_unit_test(a_presets_rate_gives_way_to_kfacs_but_the_users_does_not),
         cmocka_unit_test(settings_that_do_not_go_together_are_refused),
         cmocka_unit_test(settings_without_effect_are_warned_of),
+        cmocka_unit_test(a_burn_in_that_outlasts_the_run_is_warned_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

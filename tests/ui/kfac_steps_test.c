@@ -36,6 +36,9 @@ static void a_burn_in_moves_no_weight(void **state)
 {
     assert_runs(state, REGRESSION "start = fit{optimizer = 'sgd', learning_rate = 0, steps = 1}");
     assert_gives(state, "same(fit{burn_in = 3, steps = 3}, start, 0)", "true");
+    assert_runs(state, "run = fit{}\n"
+                       "fork = run:fork{hparams = {burn_in = 2}, steps = 8}");
+    assert_gives(state, "same(fork, run, 0)", "true");
     assert_gives(state, "same(fit{burn_in = 3, steps = 4}, start, 1e-4)", "false");
 }
 

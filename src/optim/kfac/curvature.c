@@ -53,10 +53,11 @@ void wf_descent_log(const wf_descent *d, const char *name, wf_value *value)
 
 void wf_descent_require(const wf_descent *d, const char *what, wf_value *value)
 {
-    const char *advice = wf_kfac_has_qmodel(d->s->config)
-                             ? "train again with a higher kfac_damping"
-                             : "train again with a higher kfac_damping, or a lower "
-                               "kfac_norm_constraint or learning_rate";
+    const char *advice =
+        wf_kfac_has_qmodel(d->s->config)
+            ? "unless the data has huge values, train again with a higher kfac_damping"
+            : "unless the data has huge values, train again with a higher kfac_damping, or a lower "
+              "kfac_norm_constraint or learning_rate";
     wf_update_remark(d->g, d->s->update, (wf_remark){what, advice, value});
 }
 
@@ -74,10 +75,7 @@ static void require_factors(const wf_descent *d, const wf_block *block,
                             const wf_block_values *averages)
 {
     wf_value *total = wf_block_size(d->g, block, averages);
-    const wf_phrase what = wf_format("a K-FAC factor of the layer '%s'", block->name);
-    const char *advice = "look for infinite or huge values in the data, or else train again with "
-                         "a higher kfac_damping";
-    wf_update_remark(d->g, d->s->update, (wf_remark){what.text, advice, total});
+    wf_descent_require(d, wf_format("a K-FAC factor of the layer '%s'", block->name).text, total);
 }
 
 void wf_descent_measure(wf_descent *d, double decay)
