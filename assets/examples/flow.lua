@@ -1,7 +1,7 @@
 -- Fits a masked autoregressive flow to two moons, and draws the data, the learned density and
 -- samples from it. weft run flow.lua [STEPS [OPTIMIZER]]
-local steps, optimizer = tonumber(arg[1]) or 1500, arg[2] or "adam"
-local POINTS, CELLS, REACH = 20000, 96, 2
+local steps, optimizer = tonumber(arg[1]) or 3000, arg[2] or "adam"
+local POINTS, CELLS, REACH = 20000, 100, 2
 
 local function draws(d, seed)
   return d:over{example = POINTS}:sample{seed = seed}
@@ -13,12 +13,14 @@ local moons = stack("xy", {side * (angle:cos() - 0.5), side * (angle:sin() - 0.2
 local points = draws(dist.normal(moons, 0.08), 3)
 
 local noise = dist.normal(0, 1):over{xy = 2}
-local flow = nn.flow("flow", {layers = 5, hidden = {32, 32}, activation = "tanh"})
+local flow = nn.flow("flow", {layers = 5, hidden = {32, 32}})
 local net = nn.model(function(batch)
   return -flow(noise):log_prob(batch.x)
 end)
-local run = train(net, {x = points},
-  {examples = "example", steps = steps, batch_size = 256, optimizer = optimizer, name = "flow"})
+local run = train(net, {x = points}, {
+  examples = "example", steps = steps, batch_size = 256, optimizer = optimizer, name = "flow",
+  learning_rate = 0.01, learning_rate_schedule = "linear_decay", decay_steps = steps // 2,
+})
 
 -- With its weights, the flow makes a distribution like any other.
 local learned = flow:with(run)(noise)

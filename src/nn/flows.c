@@ -1,5 +1,6 @@
 #include "src/nn/flows.h"
 
+#include "src/data/dataset.h"
 #include "src/graph/formulas.h"
 #include "src/graph/scan.h"
 #include "src/graph/variables.h"
@@ -61,19 +62,28 @@ static void start_from(wf_graph *g, const wf_dist *d, const actnorm *a, wf_value
     export_start(g, a, a->initialized, wf_scalar(g, 1));
 }
 
+/* The log scale enters as a bias of each example, where K-FAC can see each one's gradient. Their sum
+ * would say nothing of the curvature, as the start is just where it vanishes. */
+static wf_value *log_scale_for(wf_graph *g, const actnorm *a, const wf_value *x)
+{
+    const wf_shape batch = wf_shape_only(&x->shape, WF_NAMES(WF_BATCH));
+    return batch.rank ? wf_add(g, wf_fill(g, x->dtype, &batch, 0), a->log_scale) : a->log_scale;
+}
+
 static wf_constrained actnorm_forward(wf_graph *g, wf_value *x, const wf_dist *d)
 {
     const actnorm a = actnorm_of(g, d);
     if (a.initialized && g == wf_graph_outermost(g) && x->shape.rank > 1 &&
         !wf_graph_exported(g, start_name(a.initialized).text) && wf_depends_on(x, NULL))
         start_from(g, d, &a, x);
-    return (wf_constrained){wf_mul(g, wf_add(g, x, a.bias), wf_exp(g, a.log_scale)), a.log_scale};
+    wf_value *log_slope = log_scale_for(g, &a, x);
+    return (wf_constrained){wf_mul(g, wf_add(g, x, a.bias), wf_exp(g, log_slope)), log_slope};
 }
 
 static wf_constrained actnorm_inverse(wf_graph *g, wf_value *y, const wf_dist *d)
 {
     const actnorm a = actnorm_of(g, d);
-    wf_value *log_slope = wf_neg(g, a.log_scale);
+    wf_value *log_slope = wf_neg(g, log_scale_for(g, &a, y));
     return (wf_constrained){wf_sub(g, wf_mul(g, y, wf_exp(g, log_slope)), a.bias), log_slope};
 }
 

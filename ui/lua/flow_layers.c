@@ -204,7 +204,7 @@ static maf check_maf(lua_State *L, const wf_lua_option *more)
     m.memory = wf_lua_hold_graph(L);
     m.settings = (wf_maf_settings){wf_lua_check_made(L, m.memory, &made), isinf(clamp) ? 0 : clamp};
     if (!made.activation)
-        m.settings.made.activation = wf_relu;
+        m.settings.made.activation = wf_tanh;
     m.ordered = made.input_order != 0;
     return m;
 }
@@ -281,7 +281,7 @@ static const wf_lua_function functions[] = {
      "One layer of a masked autoregressive flow, which starts as the identity. Its density takes "
      "one pass of a MADE, and a draw takes one for each position. By default hidden = {64, 64}, "
      "the "
-     "activation is 'relu', and log scales are softly kept within clamp = 5.",
+     "activation is 'tanh', and log scales are softly kept within clamp = 5.",
      FIT("nn.maf('maf', {hidden = {16}})")},
     {"nn.flow", l_flow, "nn.flow(name, {layers, " MAF_OPTIONS,
      "A chain from noise to data of 4 `layers` of nn.maf, in alternating orders, each with an "

@@ -127,7 +127,7 @@ static bool match_convolution(const match *m, wf_site *site)
 static bool match_shift(const match *m, wf_site *site)
 {
     return site->gain == 1 && site->s->shape.rank > m->weight->rank &&
-           m->traits[site->s->id].varies;
+           (m->traits[site->s->id].varies || wf_shape_find(&site->s->shape, WF_BATCH) >= 0);
 }
 
 static bool match_scale(const match *m, wf_site *site)
