@@ -62,8 +62,8 @@ static void start_from(wf_graph *g, const wf_dist *d, const actnorm *a, wf_value
     export_start(g, a, a->initialized, wf_scalar(g, 1));
 }
 
-/* The log scale enters as a bias of each example, where K-FAC can see each one's gradient. Their sum
- * would say nothing of the curvature, as the start is just where it vanishes. */
+/* The log scale enters as a bias of each example, where K-FAC can see each one's gradient. Their
+ * sum would say nothing of the curvature, as the start is just where it vanishes. */
 static wf_value *log_scale_for(wf_graph *g, const actnorm *a, const wf_value *x)
 {
     const wf_shape batch = wf_shape_only(&x->shape, WF_NAMES(WF_BATCH));

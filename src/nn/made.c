@@ -112,8 +112,8 @@ wf_phrase wf_made_warning(const char *name, const wf_made_spec *spec)
 {
     for (int i = 0; i < spec->depth; i++)
         if (spec->hidden[i].size < spec->along.size - 1)
-            return wf_format("'%s' has a hidden layer of %" PRId64 " units, so some of its %" PRId64
-                             " inputs reach no output; %" PRId64 " units would link all",
+            return wf_format("'%s' has a hidden layer of width %" PRId64 ", so some of its %" PRId64
+                             " inputs reach no output; a width of %" PRId64 " would link all",
                              name, spec->hidden[i].size, spec->along.size, spec->along.size - 1);
     return (wf_phrase){""};
 }

@@ -300,6 +300,21 @@ static void actnorm_starts_once_from_the_whole_first_batch_layer_by_layer(void *
         "assert((start('a:1', nil, 0.1):weights()['b/bias'] - w['b/bias']):min():item() > 0)");
 }
 
+static void a_flow_learns_from_its_own_draws(void **state)
+{
+    define_helpers(state);
+    assert_runs(state,
+                "local f, target = nn.maf('m', {hidden = {4}}), dist.normal(1, 0.5):over{d = 3}\n"
+                "local net = nn.model(function(batch)\n"
+                "  local z = nn.normal(batch.x)\n"
+                "  nn.log('peak', f(normal(3)):log_prob(1))\n"
+                "  return normal(3):log_prob(z) - f:forward_log_det(z) - target:log_prob(f(z))\n"
+                "end)\n"
+                "local run = train(net, {x = noise(1, {row = 100, d = 3})},\n"
+                "  {examples = 'row', steps = 150, learning_rate = 0.02, mesh = 'data:1'})\n"
+                "near(run:metric('peak').last, target:log_prob(1), 0.3)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,6 +329,7 @@ int main(void)
         lua_test(misuse_is_refused),
         lua_test(a_permutation_moves_discrete_values),
         lua_test(a_trained_flow_is_a_node_of_a_sharded_joint),
+        lua_test(a_flow_learns_from_its_own_draws),
         lua_test(actnorm_starts_once_from_the_whole_first_batch_layer_by_layer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,7 @@
 #include "ui/lua/internal.h"
 #include "ui/lua/joint.h"
 #include "ui/lua/modules.h"
+#include "ui/lua/network.h"
 
 /* NULL for an argument that the family lacks. */
 static const char *operand_name(const wf_dist *dist, int operand)
@@ -129,9 +130,26 @@ static bool push_traced(lua_State *L, int index)
     return false;
 }
 
+/* Whether a layer in it has a name for weights, and has been given none. */
+static bool needs_weights(lua_State *L, int index)
+{
+    luaL_checkstack(L, LUA_MINSTACK, "a distribution");
+    const wf_dist *dist = lua_touserdata(L, index);
+    bool needs = dist->layer.name && !dist->layer.weights;
+    for (int i = 0; !needs && i < dist->part_count; i++) {
+        push_operand(L, index, WF_LUA_FIRST_PART + i);
+        needs = needs_weights(L, lua_gettop(L));
+        lua_pop(L, 1);
+    }
+    return needs;
+}
+
 wf_graph *wf_lua_dist_begin_op(lua_State *L)
 {
     const int top = lua_gettop(L);
+    for (int i = 1; wf_lua_test_network(L) && i <= top; i++)
+        if (wf_lua_is_dist(L, i) && needs_weights(L, i))
+            return wf_lua_graph(L);
     for (int i = 1; i <= top; i++)
         if (wf_lua_is_dist(L, i) && push_traced(L, i))
             break;
