@@ -1,4 +1,5 @@
 /* The examples that compare routers, translate and classify, for a few steps on made-up data. */
+#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -90,11 +91,26 @@ static void a_network_warns_of_its_conditions_and_of_weights_that_cannot_learn(v
     assert_null(strstr(err, "huge"));
 }
 
+static void a_character_rnn_learns_under_each_approximation(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"kron_indep", "kron_series_1", "kron_series_2"};
+    write_lines("text.txt", "the warp and the weft", 60);
+    const program_result result =
+        weft_ok("run", source_path("assets/examples/char_rnn.lua").text, "text.txt", "2");
+    for (int i = 0; i < WF_COUNT(names); i++) {
+        assert_true(cell(result.out, names[i], 1) < log(256));
+        assert_contains(result.err, wf_format("loop   dense      %s ", names[i]).text);
+    }
+    assert_true(scratch_exists("char_rnn.png"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(every_router_is_compared_at_the_dense_models_cost, remove_store),
         cmocka_unit_test_setup(a_translator_is_trained_scored_and_shown, remove_store),
+        cmocka_unit_test_setup(a_character_rnn_learns_under_each_approximation, remove_store),
         cmocka_unit_test_setup(a_classifier_tells_made_up_shapes_apart, remove_store),
         cmocka_unit_test_setup(a_network_warns_of_its_conditions_and_of_weights_that_cannot_learn,
                                remove_store),

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include "src/graph/op.h"
-#include "src/optim/kfac/choice.h"
 #include "src/optim/kfac/reading.h"
 
 typedef struct {
@@ -104,24 +103,22 @@ static bool try_approximation(const chooser *c, int index, const char *text, wf_
     return true;
 }
 
-/* Whether a layer is the one named or a part of it. */
-static bool is_under(const char *pattern, const char *layer, bool wild)
+/* Whether a layer matches a pattern, or is a part of one that does. */
+static bool is_under(const char *pattern, const char *layer)
 {
-    if (wild)
-        return fnmatch(pattern, layer, 0) == 0 ||
-               fnmatch(wf_format("%s/*", pattern).text, layer, 0) == 0;
-    return wf_same(pattern, layer) || wf_starts_with(layer, wf_format("%s/", pattern).text);
+    return fnmatch(pattern, layer, 0) == 0 ||
+           fnmatch(wf_format("%s/*", pattern).text, layer, 0) == 0;
 }
 
 /* Returns whether it covers any layer. */
-static bool apply_rule(const chooser *c, const char *pattern, bool wild, const char *approximation)
+static bool apply_rule(const chooser *c, const char *pattern, const char *approximation)
 {
     wf_error first = {0};
     int covered = 0;
     int suited = 0;
     for (int i = 0; i < c->count; i++) {
         wf_error err;
-        if (!is_under(pattern, c->blocks[i].name, wild))
+        if (!is_under(pattern, c->blocks[i].name))
             continue;
         if (try_approximation(c, i, approximation, &err))
             suited++;
@@ -136,19 +133,16 @@ static bool apply_rule(const chooser *c, const char *pattern, bool wild, const c
     return covered > 0;
 }
 
-/* Those of a whole come before those of its parts. One that covers nothing is of a frozen layer. */
+/* A bias with a block of its own has its layer's approximation only if that suits it. */
 static void apply_graph_rules(const chooser *c)
 {
-    int count;
-    const wf_export *exports = wf_graph_exports(c->g, &count);
-    for (size_t length = 1; length < sizeof(wf_phrase); length++) {
-        for (int i = 0; i < count; i++) {
-            const char *layer = wf_kfac_chosen_layer(&exports[i]);
-            const char *approximation =
-                layer && strlen(layer) == length ? wf_kfac_chosen(c->g, layer).approximation : NULL;
-            if (approximation)
-                apply_rule(c, layer, false, approximation);
-        }
+    for (int i = 0; i < c->count; i++) {
+        const char *approximation = wf_block_choice(c->g, &c->blocks[i]).approximation;
+        wf_error err;
+        if (approximation && !try_approximation(c, i, approximation, &err) &&
+            (!wf_ends_with(c->blocks[i].name, "/bias") ||
+             wf_kfac_chosen(c->g, c->blocks[i].name).approximation))
+            wf_graph_reject(c->g, &err);
     }
 }
 
@@ -163,7 +157,7 @@ static void apply_written_rule(const chooser *c, wf_phrase rule)
         return;
     }
     *colon = '\0';
-    if (apply_rule(c, rule.text, true, colon + 1))
+    if (apply_rule(c, rule.text, colon + 1))
         return;
     wf_suggestion suggestion = {.unknown = rule.text};
     wf_error err;

@@ -39,10 +39,10 @@ static void set_option(wf_graph *g, const char *layer, const char *key, const ch
         return;
     const char *earlier = option_of(g, layer, key);
     if (strchr(value, '/'))
-        wf_graph_fail(g, "layer '%s': its %s cannot be '%s'", layer, key, value);
+        wf_graph_fail(g, "its %s cannot be '%s'", key, value);
     else if (earlier && !wf_same(earlier, value))
-        wf_graph_fail(g, "layer '%s': its %s is %s in one call and %s in another; give one", layer,
-                      key, earlier, value);
+        wf_graph_fail(g, "its %s is %s in one call and %s in another; give one", key, earlier,
+                      value);
     else
         wf_graph_export(g, wf_format(PREFIX "%s=%s/%s", key, value, layer).text, wf_scalar(g, 0));
 }
@@ -50,12 +50,10 @@ static void set_option(wf_graph *g, const char *layer, const char *key, const ch
 void wf_kfac_choose(wf_graph *g, const char *layer, const wf_kfac_choice *choice)
 {
     if (choice->num_uses && *choice->num_uses < 1)
-        wf_graph_fail(g, "layer '%s': num_uses is %" PRId64 ", but must be 1 or more", layer,
-                      *choice->num_uses);
+        wf_graph_fail(g, "num_uses is %" PRId64 ", but must be 1 or more", *choice->num_uses);
     if (choice->order && !wf_same(choice->order, "time_major") &&
         !wf_same(choice->order, "batch_major"))
-        wf_graph_fail(g, "layer '%s': the order is '%s', but must be time_major or batch_major",
-                      layer, choice->order);
+        wf_graph_fail(g, "the order is '%s', but must be time_major or batch_major", choice->order);
     set_option(g, layer, "approximation", choice->approximation);
     set_option(g, layer, "uses", choice->uses);
     set_option(g, layer, "order", choice->order);

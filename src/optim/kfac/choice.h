@@ -17,7 +17,7 @@ typedef struct {
 
 /* `layer` is the name of a weight without its "/weight" or "/scale", or of any other parameter.
  * `g` is the graph that has the variables. A layer may be told the same again, but nothing else.
- * Errors go to the graph. */
+ * Errors go to the graph, and the caller says which layer they are of. */
 void wf_kfac_choose(wf_graph *g, const char *layer, const wf_kfac_choice *choice);
 /* What the graph carries. It lives as long as the graph. */
 wf_kfac_choice wf_kfac_chosen(wf_graph *g, const char *layer);

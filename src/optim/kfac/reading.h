@@ -3,6 +3,7 @@
 #define WF_OPTIM_KFAC_READING_H
 
 #include "src/graph/losses.h"
+#include "src/optim/kfac/choice.h"
 #include "src/optim/kfac/find.h"
 #include "src/optim/kfac/sites.h"
 
@@ -40,6 +41,8 @@ typedef struct wf_kfac_reading {
 wf_value *wf_layer_arrange(wf_graph *g, const wf_layer *layer, const wf_site *site, wf_value *x);
 /* The dimensions of the rows of one of its uses. */
 wf_shape wf_layer_rows(const wf_layer *layer, const wf_site *site);
+/* What the graph says of a block, or else of the layer that it is a part of. */
+wf_kfac_choice wf_block_choice(wf_graph *g, const wf_block *block);
 /* Given the sites and how many there are, sets the rest of the layer, and whether its block is
  * repeated. */
 void wf_layer_read_uses(wf_graph *g, wf_block *block, wf_layer *layer);

@@ -58,7 +58,13 @@ static wf_phrase uses_of(const wf_block *block, const wf_layer *layer)
     if (wf_ragged_of(layer->sites->s).counts)
         return wf_format("%s%stokens sent to it", text.text, calls > 1 ? ", " : "");
     const wf_shape rows = wf_layer_rows(layer, layer->sites);
-    const wf_shape repeats = wf_shape_without(&rows, &layer->rows.examples);
+    wf_shape repeats = wf_shape_without(&rows, &layer->rows.examples);
+    const int time = layer->rows.along ? wf_shape_find(&repeats, layer->rows.along) : -1;
+    if (time > 0) { /* It is named first. */
+        const wf_dim first = repeats.dims[0];
+        repeats.dims[0] = repeats.dims[time];
+        repeats.dims[time] = first;
+    }
     for (int i = 0; i < repeats.rank; i++)
         text = wf_format("%s%s%s%s", text.text, *text.text ? ", " : "", i ? "" : "along ",
                          repeats.dims[i].name);

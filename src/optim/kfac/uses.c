@@ -7,7 +7,6 @@
 #include "src/graph/keep.h"
 #include "src/graph/op.h"
 #include "src/graph/ragged.h"
-#include "src/optim/kfac/choice.h"
 #include "src/optim/kfac/reading.h"
 
 #define FOLDED_USES "kfac_use"
@@ -144,12 +143,20 @@ static bool read_num_uses(wf_layer *layer, const wf_kfac_choice *choice, wf_erro
         const wf_shape repeats = repeats_of(layer, &layer->sites[i], choice->uses);
         found += choice->uses ? wf_shape_size(&repeats, choice->uses) : wf_shape_count(&repeats);
     }
-    if (!choice->num_uses && choice->order)
+    const wf_shape rows = wf_layer_rows(layer, layer->sites);
+    const bool may_be_folded =
+        layer->rows.use_count == 1 && repeats_of(layer, layer->sites, choice->uses).rank == 0;
+    if (choice->order && !may_be_folded)
+        return wf_fail(err,
+                       "its order is said to be %s, but its %" PRId64
+                       " uses are not folded into its rows %s; leave the order out",
+                       choice->order, found, wf_shape_text(&rows).text);
+    if (choice->order && !choice->num_uses)
         return wf_fail(err, "its rows %s are said to be %s, but num_uses is missing",
-                       wf_shape_text(&layer->sites->s->shape).text, choice->order);
-    if (!choice->num_uses || *choice->num_uses == found)
+                       wf_shape_text(&rows).text, choice->order);
+    if (!choice->num_uses || (*choice->num_uses == found && !choice->order))
         return true;
-    if (layer->rows.use_count == 1 && repeats_of(layer, layer->sites, choice->uses).rank == 0)
+    if (may_be_folded)
         return unfold(layer, choice, err);
     return wf_fail(err,
                    "num_uses is %" PRId64 ", but an example uses it %" PRId64
@@ -176,26 +183,30 @@ static void read_rows(wf_block *block, wf_layer *layer, const char *uses)
     }
 }
 
-/* What is said of the layer, or else of the nearest one that it is a part of. */
-static wf_kfac_choice uses_chosen(wf_graph *g, const char *layer)
+wf_kfac_choice wf_block_choice(wf_graph *g, const wf_block *block)
 {
-    wf_phrase name = wf_format("%s", layer);
-    for (;;) {
-        const wf_kfac_choice choice = wf_kfac_chosen(g, name.text);
-        char *slash = strrchr(name.text, '/');
-        if (choice.uses || choice.num_uses || choice.order || !slash)
-            return choice;
-        *slash = '\0';
-    }
+    const char *name = block->name;
+    const wf_kfac_choice own = wf_kfac_chosen(g, name);
+    const bool is_part = wf_ends_with(name, "/bias") || wf_ends_with(name, "/weight") ||
+                         wf_ends_with(name, "/scale");
+    if (own.approximation || own.uses || own.num_uses || own.order || !is_part)
+        return own;
+    return wf_kfac_chosen(g, wf_format("%.*s", (int)(strrchr(name, '/') - name), name).text);
 }
 
 void wf_layer_read_uses(wf_graph *g, wf_block *block, wf_layer *layer)
 {
     layer->uses = wf_graph_alloc(g, layer->rows.use_count, sizeof *layer->uses);
     layer->rows.uses = layer->uses;
+    const wf_kfac_choice choice = wf_block_choice(g, block);
+    if (block->kind == WF_BLOCK_GENERIC && (choice.uses || choice.num_uses || choice.order))
+        wf_graph_fail(
+            g,
+            "layer '%s' is used in two ways, or in none that K-FAC knows, so its block is "
+            "generic and has no uses; leave out uses, num_uses and order",
+            block->name);
     if (!layer->uses || block->kind == WF_BLOCK_GENERIC)
         return;
-    const wf_kfac_choice choice = uses_chosen(g, block->name);
     wf_error err;
     if (!check_named_uses(layer, choice.uses, &err) || !read_num_uses(layer, &choice, &err)) {
         wf_graph_fail(g, "layer '%s': %s", block->name, err.message);
