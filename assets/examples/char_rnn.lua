@@ -1,7 +1,7 @@
 -- A recurrent network learns a text, a byte at a time, under Adam and under each of K-FAC's three
 -- approximations for weights that are used at every step.
 -- weft run char_rnn.lua [TEXT [STEPS]]. Without TEXT, or with "", it learns the built-in tales.
-local steps = tonumber(arg[2]) or 300
+local steps = tonumber(arg[2]) or 200
 local text = arg[1] and arg[1] ~= "" and data.text(arg[1])
   or data.string(require "weft.tales", {name = "tales"})
 
@@ -10,7 +10,8 @@ local function network(approximation)
   return nn.model(function(batch)
     local x = nn.embedding("byte", batch.tokens, {to = 32})
     local cell = {to = {units = 128}, kfac = approximation}
-    local states = scan("length", fill(0, {batch = x:size("batch"), units = 128}), x, function(h, now)
+    local start = fill(0, {batch = x:size("batch"), units = 128})
+    local states = scan("length", start, x, function(h, now)
       return (nn.dense("input", now, cell) + nn.dense("loop", h, cell)):tanh()
     end)
     local logits = nn.dense("out", states, {to = batch.targets, kfac = approximation})

@@ -120,7 +120,7 @@ static void the_report_is_a_table_with_a_line_for_layers_that_are_alike(void **s
                    "the optimizer is sgd, and only kfac has blocks");
 }
 
-static void a_setting_chooses_by_pattern_and_comes_before_the_layer(void **state)
+static void a_setting_chooses_by_pattern_and_overrides_the_layer(void **state)
 {
     assert_learns(state,
                   "local h = nn.dense('a1', b.text, {to = 2, kfac = 'kron_series_1'})\n"
@@ -130,6 +130,43 @@ static void a_setting_chooses_by_pattern_and_comes_before_the_layer(void **state
     assert_gives(state, "listed(run:blocks(), 'approximation', 'factors')",
                  "\"a1 kron_series_2 3 x 2; a3 kron_indep 3 x 3; a2 diagonal diag 6; "
                  "b kron_indep diag 4 x 2\"");
+}
+
+/* The loss is one for each example, so only the layers know of the padding. */
+static void padding_that_attention_or_a_cell_hides_changes_no_step(void **state)
+{
+    assert_runs(
+        state,
+        "function weights(length, layer)\n"
+        "  local data = {label = set.label, x = noise{'batch', 4, 'length', length, 'feature', "
+        "2},\n"
+        "    real = positions{length = length}:le(tensor({1, 2, 3, 2}, 'batch'))}\n"
+        "  return fit(function(b)\n"
+        "    local h = layer(nn.dense('in', b.x, {to = 2}), b.real)\n"
+        "    return nn.cross_entropy(nn.dense('out', h, {to = {class = 3}}), b.label)\n"
+        "  end, data, {optimizer = 'kfac', kfac_estimation = 'exact'}):weights()['in/weight']\n"
+        "end\n"
+        "function attend(h, real)\n"
+        "  return (nn.attention('a', h, {heads = 1, mask = real}) * real):sum('length')\n"
+        "end\n"
+        "function recur(h, real)\n"
+        "  return select(2, nn.rnn('r', h, {to = 2, mask = real, kfac = 'kron_series_2'}))\n"
+        "end\n"
+        "same(weights(3, attend), weights(5, attend))\n"
+        "same(weights(3, recur), weights(5, recur))");
+}
+
+static void a_rebuilt_scan_keeps_its_draws_and_may_feed_experts(void **state)
+{
+    assert_runs(state, "function noisy(b)\n"
+                       "  local h = scan('length', b.text:sum('length'), b.text, function(h, x)\n"
+                       "    return nn.dropout(nn.dense('cell', h + x, {to = {feature = 2}}), 0.5)\n"
+                       "  end)\n"
+                       "  return nn.experts('e', h, {num_experts = 3, d_ff = 2}):square():mean()\n"
+                       "end\n"
+                       "local first = fit(noisy, set):metric('loss').values[1]\n"
+                       "local run = fit(noisy, set, {optimizer = 'kfac'})\n"
+                       "assert(math.abs(run:metric('loss').values[1] / first - 1) < 1e-12)");
 }
 
 static void each_family_has_blocks_for_its_layers(void **state)
@@ -223,7 +260,9 @@ int main(void)
         blocks_test(the_layers_of_sequences_get_their_blocks),
         blocks_test(what_is_no_layer_is_generic_and_a_side_loss_is_empirical),
         blocks_test(the_report_is_a_table_with_a_line_for_layers_that_are_alike),
-        blocks_test(a_setting_chooses_by_pattern_and_comes_before_the_layer),
+        blocks_test(a_setting_chooses_by_pattern_and_overrides_the_layer),
+        blocks_test(padding_that_attention_or_a_cell_hides_changes_no_step),
+        blocks_test(a_rebuilt_scan_keeps_its_draws_and_may_feed_experts),
         blocks_test(each_family_has_blocks_for_its_layers),
         blocks_test(uses_that_do_not_add_up_are_refused_with_their_numbers),
         blocks_test(an_approximation_that_does_not_suit_is_refused_with_those_that_do),

@@ -67,10 +67,10 @@ static void make_generic(parameter *p)
  * weight that is used in two ways, as a tied table is, is generic. */
 static void gather_sites(wf_graph *g, parameter *p, const wf_sites *sites)
 {
-    const wf_site *const end = sites->weights.items + sites->weights.count;
     wf_reach reach = WF_REACHES_NOTHING;
     int count = 0;
-    for (const wf_site *site = sites->weights.items; site < end; site++) {
+    for (int64_t i = 0; i < sites->weights.count; i++) {
+        const wf_site *site = &sites->weights.items[i];
         count += site->weight == p->variable;
         if (site->weight == p->variable && site->reach > reach)
             reach = site->reach;
@@ -80,7 +80,8 @@ static void gather_sites(wf_graph *g, parameter *p, const wf_sites *sites)
     if (!p->sites)
         return;
     bool generic = count == 0;
-    for (const wf_site *site = sites->weights.items; site < end; site++) {
+    for (int64_t i = 0; i < sites->weights.count; i++) {
+        const wf_site *site = &sites->weights.items[i];
         if (site->weight != p->variable || site->reach != reach)
             continue;
         p->sites[p->site_count++] = *site;

@@ -19,7 +19,7 @@ enum { WF_KFAC_WIDEST_FACTOR = 2048 };
 typedef struct {
     const char *estimation;
     /* "PATTERN:APPROXIMATION ...", in which * stands for any part of a layer's name. The last that
-     * matches counts, and comes before what the graph carries (choice.h). */
+     * matches counts, and overrides what the graph carries (choice.h). */
     const char *approximations;
     int64_t widest_factor;   /* a wider one is cut to its diagonal; 0 for WF_KFAC_WIDEST_FACTOR */
     wf_block_options blocks; /* what every block starts from */

@@ -280,7 +280,9 @@ void wf_kfac_fisher_products(const wf_kfac_model *model, wf_value *const *weight
     for (int i = 0; tangents && i < count; i++) {
         tangents[i] = whitened_tangents(reading, weights, weight_count,
                                         directions + (ptrdiff_t)i * weight_count);
-        for (int j = 0; tangents[i] && j <= i; j++) {
+        if (!tangents[i])
+            return;
+        for (int j = 0; j <= i; j++) {
             wf_value *sum = NULL;
             for (int k = 0; k < reading->loss_count; k++) {
                 wf_value *product = wf_dot(g, tangents[i][k], tangents[j][k], NULL);

@@ -284,7 +284,7 @@ static bool rewrite(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
                        wf_apply(copy->to, node->op, inputs, node->input_count, node->attrs), probe);
         return probe != NULL;
     }
-    /* A named node cannot be made twice, and passes no gradient. */
+    /* A variable stays, whatever its first value is made of. */
     bool unchanged = true;
     for (int i = 0; i < node->input_count; i++)
         unchanged &= inputs[i] == node->inputs[i] || node->op->flags & WF_OP_NAMED;
@@ -394,6 +394,17 @@ static void open_scan(level *outer, const wf_node *node, wf_value *const *inputs
     end_scan(&l, first, results, count, form.carries, outputs);
 }
 
+/* A route has a name, so it cannot be made again, and its experts must keep the ids that it has.
+ * Any scan before those then runs twice. */
+static void keep_routes(level *l, const wf_graph *g)
+{
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_node *node = wf_graph_node(g, id);
+        if (node->op == &wf_op_route)
+            wf_copy_bind(&l->copy, node->inputs[0], node->inputs[0]);
+    }
+}
+
 wf_value *wf_sites_find(wf_graph *g, wf_value *loss, wf_sites *sites)
 {
     level l = {.sites = sites};
@@ -402,6 +413,7 @@ wf_value *wf_sites_find(wf_graph *g, wf_value *loss, wf_sites *sites)
     wf_value **results = wf_graph_alloc(g, count + 1, sizeof *results);
     if (!loss || !results || !begin_level(&l, g, g))
         return NULL;
+    keep_routes(&l, g);
     results[0] = loss;
     for (int i = 0; i < count; i++)
         results[i + 1] = exports[i].value;
