@@ -13,7 +13,9 @@ static void the_example_learns_the_moons_with_both_optimizers(void **state)
             weft_ok("run", source_path("assets/examples/flow.lua").text, "150", optimizers[i]).out;
         const double nats = strtod(out, NULL);
         assert_true(nats > 0.7 && nats < 1.5);
-        assert_contains(out, "holds 0.9");
+        const char *mass = strstr(out, "holds ");
+        require(mass);
+        assert_close(strtod(mass + strlen("holds "), NULL), 0.98, 0.021, 0);
     }
     assert_true(scratch_exists("flow.png"));
     assert_contains(weft_ok("rerun", "1").out, "identical");
