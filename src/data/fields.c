@@ -60,23 +60,30 @@ wf_tensor *wf_field_rows(const wf_tensor *t, const int64_t *listed, int64_t firs
     return rows;
 }
 
+wf_tensor *wf_tensor_arranged(wf_tensor *t, wf_dtype dtype, const wf_shape *shape, wf_error *err)
+{
+    wf_graph *g = wf_graph_new(WF_FLOAT64, err);
+    if (!g)
+        return NULL;
+    wf_value *x = wf_broadcast(g, wf_cast(g, wf_constant(g, t), dtype), shape);
+    const wf_request request = {.graph = g, .outputs = &x, .output_count = 1};
+    wf_tensor *result = NULL;
+    if (wf_graph_check(g, err))
+        wf_evaluate(&request, NULL, NULL, (wf_key){0}, &result, err);
+    wf_graph_free(g);
+    return result;
+}
+
 /* A new tensor: [WF_BATCH, the field's dimensions], of the field's type and with its levels. */
 static wf_tensor *arranged(wf_tensor *t, const wf_field *field, wf_dim examples, wf_error *err)
 {
     wf_shape shape = {1, {{examples.name ? examples.name : WF_BATCH, examples.size}}};
-    wf_graph *g =
-        wf_shape_extend(&shape, &field->shape, err) ? wf_graph_new(WF_FLOAT64, err) : NULL;
-    if (!g)
-        return NULL;
-    wf_value *x = wf_broadcast(g, wf_cast(g, wf_constant(g, t), field->dtype), &shape);
-    wf_tensor *ordered = NULL;
-    const wf_request request = {.graph = g, .outputs = &x, .output_count = 1};
-    const bool ok =
-        wf_graph_check(g, err) && wf_evaluate(&request, NULL, NULL, (wf_key){0}, &ordered, err);
-    wf_graph_free(g);
+    wf_tensor *ordered = wf_shape_extend(&shape, &field->shape, err)
+                             ? wf_tensor_arranged(t, field->dtype, &shape, err)
+                             : NULL;
     shape.dims[0].name = WF_BATCH;
     wf_tensor *result =
-        ok ? wf_tensor_new(field->dtype, &shape, wf_tensor_data(ordered), err) : NULL;
+        ordered ? wf_tensor_new(field->dtype, &shape, wf_tensor_data(ordered), err) : NULL;
     wf_tensor_unref(ordered);
     if (result && field->levels.name)
         wf_tensor_set_levels(result, &field->levels);

@@ -298,6 +298,18 @@ bool wf_tensors_pack(const wf_dataset *data, wf_bundle *tensors, wf_error *err)
     return true;
 }
 
+bool wf_tensors_split(const wf_dataset *data, wf_split split, wf_bundle *fields, wf_error *err)
+{
+    const tensor_set *set = data->state;
+    if (count(data, NULL, split) == 0)
+        return wf_fail(err, "the data has no examples in the split %s", wf_split_name(split));
+    const wf_bundle *own = &set->splits[split];
+    for (int64_t i = 0; i < own->count; i++)
+        if (!wf_bundle_put(fields, own->items[i].name, own->items[i].tensor, err))
+            return false;
+    return true;
+}
+
 int64_t wf_tensors_bytes(const wf_dataset *data)
 {
     const wf_bundle *packed = &((const tensor_set *)data->state)->packed;

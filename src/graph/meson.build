@@ -55,4 +55,5 @@ core_sources += files(
   'substitute.c',
   'tensor.c',
   'variables.c',
+  'widen.c',
 )

@@ -55,24 +55,14 @@ typedef struct {
     wf_tensor **results; /* of all */
 } application;
 
-static bool refuse_weight(const char *name, const wf_bundle *weights, wf_error *err)
-{
-    wf_suggestion suggestion = {.unknown = name};
-    for (int64_t i = 0; i < weights->count; i++)
-        wf_suggestion_offer(&suggestion, weights->items[i].name);
-    return wf_suggestion_fail(&suggestion, "weight of the run", err);
-}
-
 static bool give_weights(wf_engine *engine, const wf_graph *g, const wf_bundle *weights,
                          wf_error *err)
 {
     wf_value_list variables = {0};
     bool ok = wf_model_variables(g, false, &variables, err);
     for (int64_t i = 0; ok && i < variables.count; i++) {
-        const char *name = wf_value_name(variables.items[i]);
-        wf_tensor *stored = wf_bundle_get(weights, name);
-        wf_tensor *t = stored ? wf_weight_for(variables.items[i], stored, err) : NULL;
-        ok = stored ? t && wf_engine_set(engine, name, t, err) : refuse_weight(name, weights, err);
+        wf_tensor *t = wf_weight_among(variables.items[i], weights, err);
+        ok = t && wf_engine_set(engine, wf_value_name(variables.items[i]), t, err);
         wf_tensor_unref(t);
     }
     free(variables.items);

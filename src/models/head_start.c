@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/data/fields.h"
 #include "src/graph/build.h"
+#include "src/graph/labels.h"
 #include "src/models/programs.h"
 #include "src/models/saved.h"
 
@@ -11,29 +13,43 @@
 
 enum { NAMED_AT_MOST = 6 };
 
-wf_tensor *wf_weight_for(const wf_value *variable, wf_tensor *t, wf_error *err)
+static bool check_weight(const wf_value *variable, const wf_bundle *weights, wf_error *err)
 {
-    if (!wf_shape_equal(wf_tensor_shape(t), &variable->shape)) {
-        wf_error_set(err, WF_FAILED,
-                     "'%s' is %s here, but %s in the run; give the layer its old shape and labels, "
-                     "or another name",
-                     wf_value_name(variable), wf_shape_text(&variable->shape).text,
-                     wf_shape_text(wf_tensor_shape(t)).text);
-        return NULL;
+    const wf_tensor *t = wf_bundle_get(weights, wf_value_name(variable));
+    if (!t) {
+        wf_suggestion suggestion = {.unknown = wf_value_name(variable)};
+        for (int64_t i = 0; i < weights->count; i++)
+            wf_suggestion_offer(&suggestion, weights->items[i].name);
+        return wf_suggestion_fail(&suggestion, "trained weight", err);
     }
-    if (wf_tensor_dtype(t) == variable->dtype)
-        return wf_tensor_ref(t);
-    wf_tensor *cast = wf_tensor_new(variable->dtype, &variable->shape, NULL, err);
-    if (cast)
-        wf_elements_convert(wf_tensor_count(t), variable->dtype, wf_tensor_edit(cast),
-                            wf_tensor_dtype(t), wf_tensor_data(t));
-    return cast;
+    const wf_shape *shape = wf_tensor_shape(t);
+    if (!wf_shape_check_labels(&variable->shape, shape, err)) {
+        wf_error_prefix(err, "'%s' is not as it was trained", wf_value_name(variable));
+        return false;
+    }
+    return (shape->rank == variable->shape.rank && wf_shape_covers(shape, &variable->shape)) ||
+           wf_fail(err,
+                   "'%s' is %s here, but was trained as %s; give the layer its old dimensions, or "
+                   "another name",
+                   wf_value_name(variable), wf_shape_text(&variable->shape).text,
+                   wf_shape_text(shape).text);
 }
 
-static bool keep_weight(wf_recipe *recipe, const wf_value *variable, wf_tensor *given,
+wf_tensor *wf_weight_among(const wf_value *variable, const wf_bundle *weights, wf_error *err)
+{
+    if (!check_weight(variable, weights, err))
+        return NULL;
+    wf_tensor *t = wf_bundle_get(weights, wf_value_name(variable));
+    if (wf_tensor_dtype(t) == variable->dtype &&
+        wf_shape_equal(wf_tensor_shape(t), &variable->shape))
+        return wf_tensor_ref(t);
+    return wf_tensor_arranged(t, variable->dtype, &variable->shape, err);
+}
+
+static bool keep_weight(wf_recipe *recipe, const wf_value *variable, const wf_bundle *weights,
                         wf_error *err)
 {
-    wf_tensor *t = wf_weight_for(variable, given, err);
+    wf_tensor *t = wf_weight_among(variable, weights, err);
     const bool ok =
         t && wf_bundle_put(&recipe->tensors, wf_format(PREFIX "%s", wf_value_name(variable)).text,
                            t, err);
@@ -48,8 +64,8 @@ static bool keep_weights(wf_recipe *recipe, const wf_value_list *variables,
     int64_t fresh = 0;
     for (int64_t i = 0; i < variables->count; i++) {
         const char *name = wf_value_name(variables->items[i]);
-        wf_tensor *given = wf_bundle_get(weights, name);
-        if (given && !keep_weight(recipe, variables->items[i], given, err))
+        const bool given = wf_bundle_get(weights, name) != NULL;
+        if (given && !keep_weight(recipe, variables->items[i], weights, err))
             return false;
         if (!given && ++fresh <= NAMED_AT_MOST + 1)
             wf_error_append(&names, "%s%s", fresh > 1 ? ", " : "",

@@ -12,7 +12,8 @@ bool wf_head_start_keep(wf_recipe *recipe, const wf_bundle *weights, const wf_wa
 /* Gives them to the engine's variables, in place of their initial values. */
 bool wf_head_start_give(const wf_recipe *recipe, wf_engine *engine, wf_error *err);
 
-/* A new reference to `t` as the value of a variable, in its type. Fails unless the shapes agree. */
-wf_tensor *wf_weight_for(const wf_value *variable, wf_tensor *t, wf_error *err);
+/* A new reference to the tensor of a variable's name, in its type and order of dimensions. Fails if
+ * there is none, or the shapes disagree. */
+wf_tensor *wf_weight_among(const wf_value *variable, const wf_bundle *weights, wf_error *err);
 
 #endif

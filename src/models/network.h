@@ -15,6 +15,9 @@
 
 #define WF_OUTPUT_PREFIX "output/"
 
+/* A scalar that is exported if the function has had the size of the batch as a plain number. */
+#define WF_READ_BATCH_SIZE "read_batch_size"
+
 typedef struct wf_network wf_network;
 
 /* What a network is traced for. */

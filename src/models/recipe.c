@@ -89,9 +89,9 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
     const bool ok =
         decided && wf_optimizer_suit(decided, NULL, watcher, err) &&
         fill_recipe(recipe, decided, data, options, err) &&
-        (!options->initial || wf_head_start_keep(recipe, options->initial, watcher, err)) &&
         arrange(recipe, decided, &options->where, watcher, err) &&
-        wf_saved_keep_data(recipe, decided, data, watcher, err);
+        wf_saved_keep_data(recipe, decided, data, watcher, err) &&
+        (!options->initial || wf_head_start_keep(recipe, options->initial, watcher, err));
     wf_config_free(decided);
     if (!ok) {
         wf_recipe_clear(recipe);

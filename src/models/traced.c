@@ -87,6 +87,19 @@ static void build(wf_graph *g, const wf_config *config, bool training)
     wf_graph_free(traced);
 }
 
+void wf_traced_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher)
+{
+    const wf_batch_size was = wf_config_batch_size(before);
+    const wf_batch_size is = wf_config_batch_size(after);
+    const bool resized = was.examples != is.examples || was.tokens != is.tokens;
+    wf_graph *g = resized ? load_graph(after, true, &(wf_error){0}) : NULL;
+    if (g && wf_graph_exported(g, WF_READ_BATCH_SIZE))
+        wf_watcher_note(watcher, true,
+                        "the network's function read the size of its batch. Dimensions follow the "
+                        "new size, but any number that it computed from the old one stays");
+    wf_graph_free(g);
+}
+
 /* A family for each content */
 
 static int64_t one_unit(const wf_config *config)
@@ -175,6 +188,11 @@ const wf_preset *wf_traced_preset(const char *name)
         if (wf_same(presets[i].name, name))
             return &presets[i];
     return NULL;
+}
+
+const wf_preset *wf_traced_preset_at(int index)
+{
+    return index < WF_COUNT(presets) ? &presets[index] : NULL;
 }
 
 wf_config *wf_traced_config(const char *content, wf_error *err)

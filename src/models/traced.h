@@ -16,6 +16,8 @@
 /* There is one for each content. They make no model by themselves, so wf_presets has none. NULL for
  * any other name. */
 const wf_preset *wf_traced_preset(const char *name);
+/* NULL after the last. */
+const wf_preset *wf_traced_preset_at(int index);
 /* A new config for a network that learns from this content. */
 wf_config *wf_traced_config(const char *content, wf_error *err);
 
@@ -26,6 +28,9 @@ wf_config *wf_traced_suit(const wf_config *config, const wf_dataset *data, wf_fo
 /* Makes the graphs those that the config builds, at any batch size. `layers` describes them. */
 bool wf_traced_adopt(wf_config *config, const wf_network_graphs *graphs,
                      const wf_network_setup *setup, const char *layers, wf_error *err);
+
+/* As in wf_run_kind, for a config of any family. */
+void wf_traced_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher);
 
 /* These two pass the network from a config to a recipe, and back. Any other is left alone. */
 bool wf_traced_keep(wf_recipe *recipe, const wf_config *config, wf_error *err);

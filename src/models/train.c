@@ -10,6 +10,7 @@
 #include "src/models/head_start.h"
 #include "src/models/saved.h"
 #include "src/models/text_settings.h"
+#include "src/models/traced.h"
 #include "src/models/trainer.h"
 #include "src/run/precision.h"
 
@@ -277,6 +278,7 @@ static void advise(const wf_config *before, const wf_config *after, const wf_wat
     if (!wf_config_is(after, "optimizer", wf_config_string(before, "optimizer")))
         wf_optimizer_advise(after, watcher);
     wf_arrange_advise(before, after, watcher);
+    wf_traced_advise(before, after, watcher);
 }
 
 const wf_run_kind wf_train_kind = {

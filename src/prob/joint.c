@@ -204,6 +204,15 @@ static bool refuse_name(const wf_joint *joint, const char *name, wf_error *err)
     return wf_suggestion_fail(&suggestion, "variable", err);
 }
 
+int wf_joint_require_variable(const wf_joint *joint, const char *name, wf_error *err)
+{
+    const wf_component *variable = wf_joint_find(joint, name);
+    if (variable && variable->role == WF_COMPONENT_VARIABLE)
+        return (int)(variable - joint->components);
+    refuse_name(joint, name, err);
+    return -1;
+}
+
 static bool check_value(const wf_component *variable, const wf_tensor *value, bool whole,
                         wf_error *err)
 {
@@ -233,10 +242,8 @@ bool wf_joint_check_values(const wf_joint *joint, const wf_bundle *values, bool 
 {
     for (int64_t i = 0; values && i < values->count; i++) {
         const wf_named_tensor *value = &values->items[i];
-        const wf_component *variable = wf_joint_find(joint, value->name);
-        if (!variable || variable->role != WF_COMPONENT_VARIABLE)
-            return refuse_name(joint, value->name, err);
-        if (!check_value(variable, value->tensor, whole, err))
+        const int at = wf_joint_require_variable(joint, value->name, err);
+        if (at < 0 || !check_value(&joint->components[at], value->tensor, whole, err))
             return false;
     }
     return true;

@@ -73,6 +73,8 @@ bool wf_joint_add_named(wf_joint *joint, const wf_entries *entries, wf_error *er
 
 /* Using a joint */
 
+/* The position of a variable among the components; -1 and an error for any other name. */
+int wf_joint_require_variable(const wf_joint *joint, const char *name, wf_error *err);
 /* Checks that each value belongs to a variable, fits its shape and has no NaN. Unless `whole`, a
  * value may lack dimensions, along which it is then repeated. */
 bool wf_joint_check_values(const wf_joint *joint, const wf_bundle *values, bool whole,

@@ -61,4 +61,5 @@ core_sources += files(
   'transformed_own.c',
   'unconstrain.c',
   'walk.c',
+  'within.c',
 )

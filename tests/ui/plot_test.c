@@ -175,7 +175,7 @@ static void every_mark_of_extreme_values_fits_a_plain_terminal(void **state)
     for (int i = 0; i < WF_MARKS * WF_COUNT(sets) * 2; i++) {
         const double *v = sets[i / WF_MARKS / 2];
         const bool log = i / WF_MARKS % 2;
-        const wf_layer layer = {(wf_mark)(i % WF_MARKS), "é", 4, v, v, v, v, .columns = 2};
+        const wf_layer layer = {(wf_plot_mark)(i % WF_MARKS), "é", 4, v, v, v, v, .columns = 2};
         wf_plot plot = plot_of(&(wf_chart){.x.log = log, .y.log = log}, &layer);
         wf_plot_add_histograms(&plot, &layer, layer.mark != WF_MARK_CELLS, 0);
         assert_true(count_in(&plot, &(wf_viewpoint){.pointing = true, 200, 150},

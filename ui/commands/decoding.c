@@ -62,7 +62,10 @@ static bool choose_hooks(wf_decode_job *job, wf_error *err)
 
 bool wf_session_open_decoding(wf_session *session, int64_t id, wf_decode_job *job, wf_error *err)
 {
-    if (wf_model_commands_of(session, id) == &wf_frame_commands)
+    const wf_model_commands *model = wf_model_commands_of(session, id);
+    if (model == &wf_network_commands)
+        return wf_refuse_to_decode_network(session, id, err);
+    if (model == &wf_frame_commands)
         return wf_fail(err,
                        "run %" PRId64 " predicts frames, and writes no text; continue a clip with "
                        "run:predict(clip), or its held-out ones with: %s",

@@ -1,6 +1,6 @@
 #include "ui/commands/model_commands.h"
 
-#include "src/models/family.h"
+#include "src/models/traced.h"
 
 static const wf_model_commands *const all[] = {
     &wf_frame_commands,
@@ -13,10 +13,11 @@ const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)
     wf_run_list runs = {0};
     if (!wf_store_list_runs(session->store, id, &runs, &ignored))
         return NULL;
-    const wf_preset *preset = wf_same(runs.items->kind, "train")
-                                  ? wf_registry_find(wf_presets(), runs.items->model, &ignored)
-                                  : NULL;
+    const wf_preset *preset =
+        wf_same(runs.items->kind, "train") ? wf_preset_find(runs.items->model, &ignored) : NULL;
     wf_run_list_clear(&runs);
+    if (preset && wf_traced_preset(preset->name))
+        return &wf_network_commands;
     for (int i = 0; preset && i < WF_COUNT(all); i++)
         if (wf_same(all[i]->content, preset->family->content))
             return all[i];

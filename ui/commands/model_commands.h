@@ -1,4 +1,4 @@
-/* What `decode` and `predict` do with a trained model of pictures. */
+/* What `decode` and `predict` do with a trained model of pictures, or a network of the user's.  */
 #ifndef WF_UI_COMMANDS_MODEL_COMMANDS_H
 #define WF_UI_COMMANDS_MODEL_COMMANDS_H
 
@@ -15,6 +15,10 @@ typedef struct {
 
 extern const wf_model_commands wf_frame_commands;
 extern const wf_model_commands wf_image_commands;
+extern const wf_model_commands wf_network_commands; /* of any content */
+
+/* Returns false. */
+bool wf_refuse_to_decode_network(const wf_session *session, int64_t id, wf_error *err);
 
 /* NULL for any other run, and for one that cannot be read. */
 const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id);

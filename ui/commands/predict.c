@@ -52,6 +52,9 @@ const wf_command wf_command_predict = {
         "A model of images completes a picture below its top half, or with no --from some\n"
         "held-out ones. Unless it is given a class, it guesses one from what it keeps.\n"
         "\n"
+        "A network from nn.model computes its outputs for the rows of a table, the images of\n"
+        "a file or folder, or the windows of a text. It writes .csv, .json or .safetensors.\n"
+        "\n"
         "A fitted joint model replicates its observed variables, and prints how well they\n"
         "cover the data. It writes each element's figures (.csv, .json) or a picture (.png,\n"
         ".svg). For new data, build the model on it and use run:predict(model).",

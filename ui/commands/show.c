@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/models/traced.h"
 #include "src/run/changes.h"
 #include "src/run/precision.h"
 #include "storage/catalog.h"
@@ -229,6 +230,16 @@ static void add_settings(wf_text *out, const char *title, json_t *settings)
     wf_text_clear(&words);
 }
 
+/* Accepts NULL. */
+static void add_layers(wf_text *out, const char *layers)
+{
+    if (!layers)
+        return;
+    wf_text_add(out, "\n");
+    wf_text_add_safe(out, layers, (int64_t)strlen(layers));
+    wf_text_add(out, "\n");
+}
+
 /* The end of a long session is what made the run. */
 static void add_source(wf_text *out, const char *source)
 {
@@ -287,6 +298,7 @@ static bool add_record(wf_text *out, wf_session *session, const record *run, wf_
     wf_text_add(out, "%s\n", info->message[0] ? "\n" : "");
     add_facts(out, run);
     add_source(out, run->recipe.source ? run->recipe.source : "");
+    add_layers(out, wf_traced_layers(&run->recipe));
     add_settings_in_effect(out, &run->recipe);
     add_settings(out, "Options", run->recipe.options);
     if (info->figure_count > 0 && !add_result(out, session, info->id, &wf_metrics_result, err))

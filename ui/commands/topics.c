@@ -2,6 +2,7 @@
 
 #include "src/decode/options.h"
 #include "src/models/family.h"
+#include "src/models/traced.h"
 #include "ui/commands/output.h"
 #include "ui/commands/rows.h"
 #include "ui/commands/wrap.h"
@@ -140,7 +141,10 @@ static void add_preset(wf_text *out, const wf_config *config)
         }
         wf_grid_finish(&grid, "  ", out);
     }
-    wf_help_add_example(out, wf_format("cfg = config(\"%s\")", wf_config_name(config)).text);
+    if (wf_traced_preset(wf_config_name(config)))
+        wf_help_add_example(out, "run = train(net, examples, {steps = 500, batch_size = 32})");
+    else
+        wf_help_add_example(out, wf_format("cfg = config(\"%s\")", wf_config_name(config)).text);
 }
 
 void wf_help_add_topic(wf_text *out, const wf_session *session, const char *topic)
@@ -171,6 +175,8 @@ void wf_help_list_topics(wf_text *names)
         wf_text_add(names, "%s\n", pages[i]);
     for (int i = 0; i < wf_commands()->count; i++)
         wf_text_add(names, "%s\n", ((const wf_command *)wf_commands()->rows[i])->name);
+    for (int i = 0; wf_traced_preset_at(i); i++)
+        wf_text_add(names, "%s\n", wf_traced_preset_at(i)->name);
     for (int i = 0; i < wf_presets()->count; i++) {
         wf_text_add(names, "%s\n", ((const wf_preset *)wf_presets()->rows[i])->name);
         wf_config *config = preset_at(i);

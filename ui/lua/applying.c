@@ -1,8 +1,12 @@
 #include "ui/lua/applying.h"
 
 #include "src/models/apply.h"
+#include "src/models/new_data.h"
 #include "src/models/traced.h"
+#include "ui/commands/model_commands.h"
 #include "ui/commands/output.h"
+#include "ui/commands/progress.h"
+#include "ui/lua/corpus.h"
 #include "ui/lua/feeding.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
@@ -50,46 +54,65 @@ static applying *hold_run(lua_State *L, int64_t id)
     return a;
 }
 
-/* `examples` is NULL where that is no option. */
-static wf_apply_options read_options(lua_State *L, int index, const char **examples)
+typedef struct {
+    wf_apply_options apply;
+    const char *split;
+    const char *examples; /* only for a new function */
+} request;
+
+static request read_options(lua_State *L, int index, bool is_new)
 {
-    wf_apply_options asked = {0};
+    request asked = {0};
     int64_t seed = 0;
     const wf_lua_option options[] = {
         {"seed", WF_LUA_WHOLE, &seed},
-        {"mesh", WF_LUA_STRING, &asked.where.mesh},
-        {"layout", WF_LUA_STRING, &asked.where.layout},
-        {"examples", WF_LUA_STRING, examples},
+        {"split", WF_LUA_STRING, &asked.split},
+        {"mesh", WF_LUA_STRING, &asked.apply.where.mesh},
+        {"layout", WF_LUA_STRING, &asked.apply.where.layout},
+        {"examples", WF_LUA_STRING, &asked.examples},
     };
-    wf_lua_read_options(L, index, options, WF_COUNT(options) - !examples);
+    wf_lua_read_options(L, index, options, WF_COUNT(options) - !is_new);
     lua_settop(L, index);
-    asked.seed = (uint64_t)seed;
+    asked.apply.seed = (uint64_t)seed;
     return asked;
 }
 
-static const wf_bundle *hold_data(lua_State *L, int index, const char **rows)
+/* Where it gives a dimension of examples, and the user has named none, that is put in `asked`. */
+static const wf_bundle *hold_data(lua_State *L, int index, const applying *a, request *asked)
 {
-    return lua_isnil(L, index) ? wf_lua_hold_bundle(L) : wf_lua_check_fields(L, index, rows);
+    wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);
+    const bool is_own = asked->split && lua_isnil(L, index);
+    if (asked->split && !data && !is_own)
+        wf_lua_fail(L, "`split` chooses among data.images or data.text, or with nil as the data "
+                       "among the run's own");
+    const char *rows = NULL;
+    wf_bundle *fields =
+        data || lua_isnil(L, index) ? wf_lua_hold_bundle(L) : wf_lua_check_fields(L, index, &rows);
+    asked->examples = asked->examples ? asked->examples : rows;
+    wf_split split = WF_SPLITS;
+    wf_error err = {0};
+    check(L, !asked->split || wf_split_parse(asked->split, &split, &err), &err);
+    if (data || is_own)
+        check(L,
+              wf_fields_of_dataset(&a->run.recipe, data ? *data : NULL, split, wf_terminal_notes(),
+                                   fields, &err),
+              &err);
+    return fields;
 }
 
 bool wf_lua_is_network_run(lua_State *L, int64_t id)
 {
-    wf_run_list runs = {0};
-    const bool is = wf_store_list_runs(wf_lua_session(L)->store, id, &runs, &(wf_error){0}) &&
-                    wf_traced_preset(runs.items->model);
-    wf_run_list_clear(&runs);
-    return is;
+    return wf_model_commands_of(wf_lua_session(L), id) == &wf_network_commands;
 }
 
 int wf_lua_predict_network(lua_State *L, int64_t id)
 {
-    const wf_apply_options options = read_options(L, 3, NULL);
+    request asked = read_options(L, 3, false);
     applying *a = hold_run(L, id);
     wf_error err = {0};
     check(L, wf_predictor_open(&a->predictor, &a->run.recipe, &err), &err);
-    const char *rows;
-    const wf_bundle *given = hold_data(L, 2, &rows);
-    check(L, wf_predictor_run(&a->predictor, &a->weights, given, &options, &a->outputs, &err),
+    const wf_bundle *given = hold_data(L, 2, a, &asked);
+    check(L, wf_predictor_run(&a->predictor, &a->weights, given, &asked.apply, &a->outputs, &err),
           &err);
     wf_lua_push_bundle(L, &a->outputs);
     return 1;
@@ -165,20 +188,17 @@ static int l_apply(lua_State *L)
     const int64_t id = wf_lua_check_run(L, 1);
     if (!lua_isfunction(L, 2))
         wf_lua_expected(L, 2, "a function of (batch)");
-    const char *examples = NULL;
-    const wf_apply_options options = read_options(L, 4, &examples);
+    request asked = read_options(L, 4, true);
     applying *a = hold_run(L, id);
-    const char *rows = NULL;
-    const wf_bundle *given = hold_data(L, 3, &rows);
+    const wf_bundle *given = hold_data(L, 3, a, &asked);
     wf_error err = {0};
-    if (given->count > 0 || examples)
-        check(L,
-              wf_apply_gather(&a->fields, &a->run.recipe, given, examples ? examples : rows, &err),
-              &err);
+    if (given->count > 0 || asked.examples)
+        check(L, wf_apply_gather(&a->fields, &a->run.recipe, given, asked.examples, &err), &err);
     if (a->fields.remark.text[0])
         wf_print_note("%s", a->fields.remark.text);
     const int returned = trace_function(L, a);
-    check(L, wf_apply_graph(a->graph, &a->weights, &a->fields, &options, &a->outputs, &err), &err);
+    check(L, wf_apply_graph(a->graph, &a->weights, &a->fields, &asked.apply, &a->outputs, &err),
+          &err);
     luaL_checkstack(L, returned + 1, "giving the results");
     for (int i = 1; i <= returned; i++)
         wf_lua_push_tensor(L, wf_bundle_get(&a->outputs, returned_name(i).text));
@@ -188,7 +208,7 @@ static int l_apply(lua_State *L)
 }
 
 static const wf_lua_function methods[] = {
-    {"apply", l_apply, "run:apply(function(batch), data, {examples, seed, mesh, layout})",
+    {"apply", l_apply, "run:apply(function(batch), data, {examples, split, seed, mesh, layout})",
      "Traces a new function as a network's is for evaluation, and computes it on all of the data, "
      "which may be nil. Its layers have the run's weights of the same names. It gives what the "
      "function returns: tensors, or a table of them by name.",

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "src/data/categorical.h"
 #include "src/graph/build.h"
 #include "src/graph/formulas.h"
 #include "ui/lua/binding.h"
@@ -74,16 +73,6 @@ static void check_groups(lua_State *L, int index, const wf_dim *groups)
     }
 }
 
-/* Replaces the categorical at `index` by its ids along the groups. */
-static void resolve_groups(lua_State *L, int index, const wf_dim *groups)
-{
-    wf_tensor **held = wf_lua_hold_tensor(L);
-    wf_error err = {0};
-    wf_lua_push_made(L, held, wf_categorical_positions(wf_lua_check_tensor(L, index), groups, &err),
-                     &err);
-    lua_replace(L, index);
-}
-
 static int l_sum_by(lua_State *L)
 {
     wf_lua_check(L, 1, &wf_lua_tensor_type);
@@ -91,7 +80,7 @@ static int l_sum_by(lua_State *L)
     const wf_dim *levels = wf_lua_levels_of(L, 2);
     const wf_dim groups = levels && lua_isnone(L, 3) ? *levels : check_one_size(L, 3);
     if (levels)
-        resolve_groups(L, 2, &groups);
+        wf_lua_resolve_levels(L, 2, &groups);
     else
         check_groups(L, 2, &groups);
     wf_graph *g = wf_lua_begin_op(L);

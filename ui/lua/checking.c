@@ -262,9 +262,13 @@ static const wf_lua_function run_methods[] = {
      "the observed variables or factors that count. `memory` bounds its working bytes.",
      EXAMPLE_FIT "return run:loo()"},
     {"predict", l_predict,
-     "run:predict([m or clip,] {draws, seed, mesh, layout, start, frames, decodes, temperature, "
+     "run:predict([data, m or clip,] {split, draws, seed, mesh, layout, start, frames, decodes, "
+     "temperature, "
      "to, size, fps, bare, show})",
-     "Posterior predictive draws, by name, over chain, draw and their own dimensions. With no "
+     "A network gives its outputs by name, for any number of examples: tensors by name, a data "
+     "table, images or text. With nil as the data, `split` is \"train\" or \"val\" of its own. "
+     "A fit gives posterior predictive draws, by name, over chain, draw and their own dimensions. "
+     "With no "
      "model they replicate the observed variables. `m` is the same model on new data: its "
      "variables take the fit's draws by name and label, and unseen labels come from the prior. "
      "A frame predictor continues a clip or a file, as the command `predict` does. It gives the "

@@ -10,6 +10,7 @@
 #include "ui/lua/dist.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/joint.h"
+#include "ui/lua/mixing.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/network.h"
 
@@ -358,6 +359,8 @@ static int l_log_prob(lua_State *L)
 static int l_sample(lua_State *L)
 {
     wf_lua_check(L, 1, &wf_lua_dist_type);
+    if (wf_lua_test_network(L))
+        return wf_lua_sample_in_network(L);
     int64_t seed = WF_DEFAULT_SEED;
     wf_sampling sampling = {0};
     const wf_lua_option options[] = {
@@ -537,8 +540,10 @@ static const wf_lua_function methods[] = {
      ":ordered, and "
      "keeps the others. Outside the support it is -inf.",
      "dist.normal(0, 1):log_prob(tensor({0, 1, 2}, 'i'))"},
-    {"sample", l_sample, "d:sample{seed, draws}",
-     "A draw, which depends only on the seed. With `draws`, that many along the dimension `draw`.",
+    {"sample", l_sample, "d:sample{seed, draws, name}",
+     "A draw, which depends only on the seed. With `draws`, that many along the dimension `draw`. "
+     "In a network it takes no seed, is new at each step and for each call or `name`, and a "
+     "continuous draw has gradients by its parameters.",
      "dist.gamma(3, 2):sample{seed = 7, draws = 1000}:mean()"},
 };
 

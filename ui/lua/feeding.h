@@ -27,6 +27,8 @@ wf_config *wf_lua_lesson_trace(lua_State *L, const wf_lua_lesson *lesson, const 
 /* From a data table, a table of tensors by name, or one tensor, which is called x. Held as by
  * wf_lua_hold_bundle. Sets `rows` to the name of a data table's rows, and else leaves it. */
 wf_bundle *wf_lua_check_fields(lua_State *L, int index, const char **rows);
+/* From a run, or a table of tensors by name. Held likewise. */
+wf_bundle *wf_lua_check_trained(lua_State *L, int index);
 /* NULL if the value is anything else. */
 const wf_table *wf_lua_test_table(lua_State *L, int index);
 

@@ -42,8 +42,8 @@ static int end_arranging(lua_State *L, wf_graph *g, wf_value *x)
 {
     const wf_dim *levels = wf_lua_levels_of(L, 1);
     wf_lua_end_op(L, g, x);
-    if (levels && !wf_lua_is_traced(L, -1))
-        wf_tensor_set_levels(wf_lua_check_tensor(L, -1), levels);
+    if (levels)
+        wf_lua_set_levels(L, levels);
     return 1;
 }
 
@@ -95,11 +95,7 @@ static bool resolve_categorical(lua_State *L, int index, const wf_dim *dim)
 {
     if (!wf_lua_levels_of(L, index))
         return false;
-    wf_tensor **held = wf_lua_hold_tensor(L);
-    wf_error err = {0};
-    wf_lua_push_made(L, held, wf_categorical_positions(wf_lua_check_tensor(L, index), dim, &err),
-                     &err);
-    lua_replace(L, index);
+    wf_lua_resolve_levels(L, index, dim);
     return true;
 }
 

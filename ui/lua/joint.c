@@ -85,8 +85,7 @@ static int l_coroutine(lua_State *L)
     return 1;
 }
 
-/* The joint whose function is running. */
-static wf_joint *check_writing(lua_State *L)
+wf_joint *wf_lua_check_writing(lua_State *L)
 {
     const char *name = wf_lua_row(L)->name;
     wf_joint *joint = wf_lua_model_context(L, coroutine_kind);
@@ -104,7 +103,7 @@ static wf_joint *check_writing(lua_State *L)
 
 static int l_sample(lua_State *L)
 {
-    wf_joint *joint = check_writing(L);
+    wf_joint *joint = wf_lua_check_writing(L);
     const bool named = !wf_lua_is_dist(L, 1);
     const char *name = named ? wf_lua_check_name(L, 1) : NULL;
     const int index = named ? 2 : 1;
@@ -123,7 +122,7 @@ static int l_sample(lua_State *L)
 /* Adds the arguments (name, x), and returns x. */
 static int add_value(lua_State *L, bool (*add)(wf_joint *, const char *, wf_value *, wf_error *))
 {
-    wf_joint *joint = check_writing(L);
+    wf_joint *joint = wf_lua_check_writing(L);
     const char *name = wf_lua_check_name(L, 1);
     wf_value *value = wf_lua_check_value(L, wf_joint_graph(joint), 2);
     wf_lua_check_at_most(L, 2);

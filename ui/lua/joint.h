@@ -10,6 +10,8 @@ extern const wf_lua_type wf_lua_joint_type;
 /* Pushes an empty joint, which is borrowed from the value. */
 wf_joint *wf_lua_push_joint(lua_State *L);
 wf_joint *wf_lua_check_joint(lua_State *L, int index);
+/* The joint whose function is running, in joint.coroutine and outside any scan. */
+wf_joint *wf_lua_check_writing(lua_State *L);
 /* Reads {mesh, layout}. With `reduce`, it also reads reduce_over_shards into that. */
 wf_query_options wf_lua_read_query_options(lua_State *L, int index, bool *reduce);
 

@@ -2,6 +2,7 @@
 #include "src/prob/query.h"
 #include "ui/commands/progress.h"
 #include "ui/lua/joint.h"
+#include "ui/lua/mixing.h"
 #include "ui/lua/modules.h"
 
 wf_query_options wf_lua_read_query_options(lua_State *L, int index, bool *reduce)
@@ -72,12 +73,16 @@ static void push_term(lua_State *L, wf_tensor *term)
 
 static int l_log_prob(lua_State *L)
 {
+    if (wf_lua_has_traced(L, 2))
+        return wf_lua_traced_log_prob(L, false);
     push_term(L, hold_answer(L, wf_joint_log_probs, NULL)->items[0].tensor);
     return 1;
 }
 
 static int l_log_prob_parts(lua_State *L)
 {
+    if (wf_lua_has_traced(L, 2))
+        return wf_lua_traced_log_prob(L, true);
     const wf_bundle *parts = hold_answer(L, wf_joint_log_prob_parts, wf_joint_local_parts);
     lua_createtable(L, 0, (int)parts->count);
     for (int64_t i = 0; i < parts->count; i++) {
@@ -145,7 +150,9 @@ static const wf_lua_function methods[] = {
      WF_LUA_EXAMPLE_JOINT "return m:sample{seed = 1, values = {w = 100}}"},
     {"log_prob", l_log_prob, "m:log_prob(values, {mesh, layout})",
      "The log density, as a number. Every variable that is not given needs a value. Values over "
-     "`chain` and `draw` give a tensor over those.",
+     "`chain` and `draw` give a tensor over those. In a network's function it takes traced values, "
+     "and "
+     "gives a tensor over any dimensions that they add, such as the batch.",
      WF_LUA_EXAMPLE_JOINT "return m:log_prob(m:sample(), {mesh = 'data:2', layout = 'i:data'})"},
     {"log_prob_parts", l_log_prob_parts,
      "m:log_prob_parts(values, {mesh, layout, reduce_over_shards})",

@@ -3,6 +3,7 @@
 
 #include "src/base/memory.h"
 #include "src/data/categorical.h"
+#include "src/graph/build.h"
 #include "ui/commands/wrap.h"
 #include "ui/lua/modules.h"
 
@@ -76,11 +77,27 @@ static int push_labels(lua_State *L, const wf_dim *dim)
     return 1;
 }
 
-const wf_dim *wf_lua_levels_of(lua_State *L, int index)
+void wf_lua_resolve_levels(lua_State *L, int index, const wf_dim *dim)
 {
-    if (!wf_lua_test(L, index, &wf_lua_tensor_type) || wf_lua_is_traced(L, index))
-        return NULL;
-    return wf_tensor_levels(wf_lua_check_tensor(L, index));
+    const bool is_traced = wf_lua_is_traced(L, index);
+    wf_tensor **held = wf_lua_hold_tensor(L);
+    wf_error err = {0};
+    if (is_traced) /* The position of each level is looked up when the model runs. */
+        wf_lua_push_made(L, held, wf_categorical_levels(wf_lua_levels_of(L, index), &err), &err);
+    else
+        lua_pushvalue(L, index);
+    const wf_tensor *categorical = wf_lua_check_tensor(L, -1);
+    held = wf_lua_hold_tensor(L);
+    wf_lua_push_made(L, held, wf_categorical_positions(categorical, dim, &err), &err);
+    if (is_traced) {
+        wf_graph *g = wf_lua_graph(L);
+        wf_value *ids = wf_lua_check_value(L, g, index);
+        const wf_dim *levels = wf_lua_levels_of(L, index);
+        if (wf_dim_labels(dim) && dim->labels != levels->labels)
+            ids = wf_gather(g, wf_lua_check_value(L, g, -1), ids, levels->name);
+        wf_lua_push_value(L, ids);
+    }
+    lua_replace(L, index);
 }
 
 int wf_lua_push_made(lua_State *L, wf_tensor **held, wf_tensor *made, const wf_error *err)
@@ -108,11 +125,23 @@ static int l_levels(lua_State *L)
     return push_labels(L, check_levels(L));
 }
 
+static int push_traced_indicator(lua_State *L, const wf_dim *levels, const char *label)
+{
+    wf_error err = {0};
+    const int64_t level = wf_dim_require_label(levels, label, &err);
+    if (level < 0)
+        wf_lua_raise(L, &err);
+    wf_graph *g = wf_lua_begin_op(L);
+    return wf_lua_end_op(L, g, wf_eq(g, wf_lua_check_value(L, g, 1), wf_scalar(g, (double)level)));
+}
+
 static int l_is(lua_State *L)
 {
-    check_levels(L);
+    const wf_dim *levels = check_levels(L);
     const char *label = wf_lua_check_string(L, 2);
     wf_lua_check_at_most(L, 2);
+    if (wf_lua_is_traced(L, 1))
+        return push_traced_indicator(L, levels, label);
     wf_tensor **held = wf_lua_hold_tensor(L);
     wf_error err = {0};
     return wf_lua_push_made(L, held, wf_categorical_is(wf_lua_check_tensor(L, 1), label, &err),

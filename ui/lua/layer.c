@@ -1,6 +1,7 @@
 /* What the bindings of all layers share: names, common options, errors and reuse. */
 #include "src/optim/kfac/choice.h"
 #include "ui/lua/internal.h"
+#include "ui/lua/labels.h"
 #include "ui/lua/network.h"
 
 enum { MOST_OPTIONS = 48 };
@@ -151,7 +152,7 @@ wf_shape wf_lua_check_sizes(lua_State *L, int index)
     index = lua_absindex(L, index);
     if (wf_lua_test(L, index, &wf_lua_tensor_type))
         return *wf_lua_check_operand(L, index, NULL);
-    if (!wf_lua_is_list(L, index))
+    if (!wf_lua_is_list(L, index) || wf_lua_test_labelled_dim(L, index, &(wf_dim){0}))
         return wf_lua_check_shape(L, index);
     wf_shape shape = {0};
     wf_error err = {0};

@@ -2,6 +2,7 @@
 #include "src/graph/keep.h"
 #include "src/prob/inline.h"
 #include "ui/commands/output.h"
+#include "ui/lua/feeding.h"
 #include "ui/lua/flows.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
@@ -111,15 +112,7 @@ static void release_graph(void *memory)
 
 wf_graph *wf_lua_check_weights(lua_State *L, int index)
 {
-    if (wf_lua_test(L, index, &wf_lua_run_type)) {
-        lua_getfield(L, index, "weights");
-        lua_pushvalue(L, index);
-        lua_call(L, 1, 1);
-        lua_replace(L, index);
-    }
-    if (!lua_istable(L, index))
-        wf_lua_expected(L, index, "a run, or a table of weights by name");
-    const wf_bundle *weights = wf_lua_check_bundle(L, index);
+    const wf_bundle *weights = wf_lua_check_trained(L, index);
     wf_graph **g = wf_lua_hold(L, sizeof *g, release_graph);
     wf_error err = {0};
     *g = wf_graph_of_weights(weights, &err);

@@ -42,6 +42,7 @@ ui_sources += files(
   'losses.c',
   'made.c',
   'matrices.c',
+  'mixing.c',
   'modules.c',
   'moe.c',
   'network.c',

@@ -39,6 +39,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_scores,
     wf_lua_open_training,
     wf_lua_open_applying,
+    wf_lua_open_mixing,
     wf_lua_open_sights,
     wf_lua_open_decoding,
     wf_lua_open_runs,

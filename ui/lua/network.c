@@ -5,6 +5,7 @@
 
 #include "ui/lua/feeding.h"
 #include "ui/lua/internal.h"
+#include "ui/lua/labels.h"
 #include "ui/lua/modules.h"
 
 enum { SUMMARY_BATCH = 16 };
@@ -90,6 +91,7 @@ void wf_lua_push_batch(lua_State *L, wf_network *net)
     lua_newtable(L);
     for (int i = 0; i < form->count; i++) {
         wf_lua_push_value(L, wf_network_field(net, i));
+        wf_lua_set_levels(L, &form->fields[i].levels);
         lua_setfield(L, -2, form->fields[i].name);
     }
     lua_newtable(L);

@@ -1,5 +1,7 @@
 #include "ui/lua/plot_series.h"
 
+#include "src/graph/labels.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,11 +63,13 @@ static void read_tensor(lua_State *L, int index, wf_lua_series *series, const ch
         return;
     }
     series->among = shape->dims[0].name;
-    for (int64_t row = 0; row < shape->dims[0].size; row++)
-        add_layer(
-            L, series,
-            wf_format("%s%s%s %" PRId64, label, *label ? ", " : "", series->among, row + 1).text,
-            shape->dims[1].size, NULL, values + row * shape->dims[1].size);
+    for (int64_t row = 0; row < shape->dims[0].size; row++) {
+        const wf_labels *labels = wf_dim_labels(shape->dims);
+        const wf_phrase name = labels ? wf_label_text(wf_labels_at(labels, row))
+                                      : wf_format("%s %" PRId64, series->among, row + 1);
+        add_layer(L, series, wf_format("%s%s%s", label, *label ? ", " : "", name.text).text,
+                  shape->dims[1].size, NULL, values + row * shape->dims[1].size);
+    }
 }
 
 /* Whether it was the result of run:metric. */

@@ -5,6 +5,7 @@
 #include "src/graph/build.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
+#include "ui/lua/network.h"
 
 typedef struct {
     const wf_shape *shape;
@@ -177,6 +178,14 @@ static int l_item(lua_State *L)
     return 1;
 }
 
+/* A fork with another batch cannot revise the number. Accepts NULL. */
+static void note_batch_size(const wf_network *net)
+{
+    wf_graph *g = net ? wf_network_graph(net) : NULL;
+    if (g)
+        wf_graph_export(g, WF_READ_BATCH_SIZE, wf_scalar(g, 1));
+}
+
 static int l_size(lua_State *L)
 {
     const wf_shape *shape = check_self(L, NULL);
@@ -185,6 +194,9 @@ static int l_size(lua_State *L)
         lua_pushinteger(L, wf_shape_count(shape));
     else
         lua_pushinteger(L, wf_lua_check_dim(L, shape, wf_lua_check_name(L, 2)));
+    if (wf_shape_find(shape, WF_BATCH) >= 0 &&
+        (lua_gettop(L) == 2 || wf_same(lua_tostring(L, 2), WF_BATCH)))
+        note_batch_size(wf_lua_test_network(L));
     return 1;
 }
 

@@ -6,6 +6,7 @@
 #include "src/graph/build.h"
 #include "src/graph/op.h"
 #include "ui/lua/internal.h"
+#include "ui/lua/labels.h"
 
 enum { WATCHED_COMPARISONS = 32 };
 
@@ -25,6 +26,7 @@ typedef struct {
     wf_tensor *tensor; /* NULL if it is traced */
     wf_value *value;   /* valid only while its tracing lasts */
     uint64_t tracing;
+    wf_dim levels; /* of a traced one that is categorical */
 } tensor_object;
 
 static void note_use(tracing *t, const wf_value *value)
@@ -295,6 +297,23 @@ void wf_lua_push_value(lua_State *L, wf_value *value)
     watch_comparison(owner ? owner : t, value);
     tensor_object *x = wf_lua_new(L, &wf_lua_tensor_type);
     *x = (tensor_object){.value = value, .tracing = (owner ? owner : t)->number};
+}
+
+const wf_dim *wf_lua_levels_of(lua_State *L, int index)
+{
+    const tensor_object *x = wf_lua_test(L, index, &wf_lua_tensor_type);
+    if (x && x->tensor)
+        return wf_tensor_levels(x->tensor);
+    return x && x->levels.name ? &x->levels : NULL;
+}
+
+void wf_lua_set_levels(lua_State *L, const wf_dim *levels)
+{
+    tensor_object *x = wf_lua_check(L, -1, &wf_lua_tensor_type);
+    if (x->tensor)
+        wf_tensor_set_levels(x->tensor, levels);
+    else if (levels && wf_dim_labels(levels))
+        x->levels = *levels;
 }
 
 /* Operations */

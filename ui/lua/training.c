@@ -123,26 +123,18 @@ static const wf_loaded_run *hold_loaded(lua_State *L, int64_t id)
     return run;
 }
 
-static const wf_bundle *hold_weights(lua_State *L, int64_t id)
+wf_bundle *wf_lua_check_trained(lua_State *L, int index)
 {
-    const wf_loaded_run *run = hold_loaded(L, id);
+    if (lua_istable(L, index))
+        return wf_lua_check_bundle(L, index);
+    if (!wf_lua_test(L, index, &wf_lua_run_type))
+        wf_lua_expected(L, index, "a run, or weights by name");
+    const wf_loaded_run *run = hold_loaded(L, wf_lua_check_run(L, index));
     wf_bundle *weights = wf_lua_hold_bundle(L);
     wf_error err = {0};
     if (!wf_train_weights(&run->recipe, &run->checkpoint, weights, &err))
         wf_lua_raise(L, &err);
     return weights;
-}
-
-/* From the option `init`, at `index` or absent: a run, or tensors by name. */
-static const wf_bundle *hold_initial(lua_State *L, int index)
-{
-    if (index == 0)
-        return NULL;
-    if (lua_istable(L, index))
-        return wf_lua_check_bundle(L, index);
-    if (!wf_lua_test(L, index, &wf_lua_run_type))
-        wf_lua_expected(L, index, "a run, or weights by name, for 'init'");
-    return hold_weights(L, wf_lua_check_run(L, index));
 }
 
 /* A schedule that was chosen for a network spans its run, as no preset has made it for a length. */
@@ -174,7 +166,7 @@ static int l_train(lua_State *L)
         wf_lua_check_lesson(L, 2, 3, options, WF_COUNT(options), &asked.where);
     span_schedule(L, &lesson, asked.steps);
     const wf_config *config = wf_lua_lesson_config(L, &lesson);
-    asked.initial = hold_initial(L, init_at);
+    asked.initial = init_at ? wf_lua_check_trained(L, init_at) : NULL;
     asked.seed = (uint64_t)seed;
     wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
     int64_t id = 0;
@@ -219,7 +211,7 @@ static int l_sweep(lua_State *L)
     sweep.data = s.lesson.data;
     sweep.trace = s.lesson.network ? trace_trial : NULL;
     sweep.context = &s;
-    sweep.options.initial = hold_initial(L, init_at);
+    sweep.options.initial = init_at ? wf_lua_check_trained(L, init_at) : NULL;
     if (!sweep.name)
         wf_lua_fail(L, "a sweep needs a name to be found by: {name = 'rates', ...}");
     if (over_at) {
@@ -279,37 +271,46 @@ static int l_blocks(lua_State *L)
 
 static int l_weights(lua_State *L)
 {
-    const int64_t id = wf_lua_check_run(L, 1);
+    wf_lua_check_run(L, 1);
     wf_lua_check_at_most(L, 1);
-    wf_lua_push_bundle(L, hold_weights(L, id));
+    wf_lua_push_bundle(L, wf_lua_check_trained(L, 1));
     return 1;
 }
 
 static const wf_lua_function functions[] = {
     {"plan", l_plan,
-     "plan(cfg, {mesh, layout, strategy, ranks, cores, bandwidth, latency, memory, gflops, quiet, "
+     "plan(model, {data, mesh, layout, strategy, ranks, cores, bandwidth, latency, memory, gflops, "
+     "quiet, "
      "to})",
      "Prints the shards, the collectives and the estimated time of a step of training, unless "
      "`quiet`, and gives them as a table. The layout \"auto\", or a number as the mesh, lists the "
      "fastest layouts. "
      "`ranks` and the five options after it describe another machine, as in {ranks = 4, cores = 8, "
      "bandwidth = '10Gbit', latency = '50us'}. "
-     "`to` names a .png or .svg to draw in. Nothing is trained.",
+     "`to` names a .png or .svg to draw in. A network needs its `data`. Nothing is trained.",
      "plan(config('moe_tiny'), {mesh = 'data:2', layout = 'batch:data;experts:data'})"},
     {"profile", l_profile, "profile(run, {data, mesh, layout, strategy, steps, top, quiet})",
-     "Times a few steps of a run, or of a config or a preset on `data`; of a fit, its gradient. It "
+     "Times a few steps of a run, or of a network, a config or a preset on `data`; of a fit, its "
+     "gradient. It "
      "prints the time by op, by device and by collective, unless `quiet`, and gives all of it as a "
      "table. Nothing is stored.",
      WF_LUA_EXAMPLE_RUN "return profile(run, {steps = 2, top = 3}).ops[1].op"},
     {"train", l_train,
-     "train(cfg, data, {steps, mesh, layout, strategy, seed, name, checkpoint_every, background})",
-     "Trains a config or a preset on data, a path or \"moving_shapes\", and gives the stored run. "
+     "train(model, data, {steps, mesh, layout, strategy, seed, name, checkpoint_every, background, "
+     "init, eval, examples, batch_size, optimizer, learning_rate, precision})",
+     "Trains a network, a config or a preset, and gives the stored run. Any setting can be an "
+     "option; help('network') lists those of a network. The data is a data set, a path or "
+     "\"moving_shapes\"; for a network also a data table, tensors by name, or nil. Of those, "
+     "`examples` names the dimension that counts them, and `eval` is the share to hold out (0.1), "
+     "other data, or false. `init` is a run, or weights by name, to start from where names match. "
      "Ctrl-C leaves a checkpoint to resume from. With `background` it returns once the run has "
      "begun.",
      WF_LUA_EXAMPLE_RUN "return run.id"},
-    {"sweep", l_sweep, "sweep(cfg, data, {name, over, seeds, steps, mesh, layout, strategy})",
+    {"sweep", l_sweep,
+     "sweep(model, data, {name, over, seeds, steps, init, mesh, layout, strategy})",
      "Trains a run for each combination of the lists in `over` and of `seeds` seeds, and gives the "
-     "list of runs. The same call again computes only what is left.",
+     "list of runs. The same call again computes only what is left. It takes a model, data and "
+     "settings as train does.",
      "local cfg = config('moe_tiny', 'batch_size=2,eval_examples=2')\n"
      "sweep(cfg, data.string(('warp and weft '):rep(99)),\n"
      "      {name = 'drop', over = {dropout = {0, 0.1}}, steps = 1})"},

@@ -11,12 +11,13 @@
 static bool shape_of_operands(wf_node *node, wf_error *err)
 {
     const wf_value *first = node->inputs[0];
-    const wf_value *last = node->inputs[node->input_count - 1];
     if (!wf_node_check_reals(node, node->input_count, err))
         return false;
-    if (!wf_shape_equal(&first->shape, &last->shape))
-        return wf_fail(err, "the operands must have one shape, but have %s and %s",
-                       wf_shape_text(&first->shape).text, wf_shape_text(&last->shape).text);
+    for (int i = 1; i < node->input_count; i++)
+        if (!wf_shape_equal(&first->shape, &node->inputs[i]->shape))
+            return wf_fail(err, "the operands must have one shape, but have %s and %s",
+                           wf_shape_text(&first->shape).text,
+                           wf_shape_text(&node->inputs[i]->shape).text);
     return wf_node_output(node, first->dtype, &first->shape, err);
 }
 
@@ -301,18 +302,96 @@ static wf_value *truncated_normal_example(wf_graph *g)
              : NULL;
 }
 
-#define DRAW_OP(variate, input_count, sentence)                                               \
-    {                                                                                         \
-        .name = #variate "_draw", .help = (sentence), .inputs = (input_count),                \
-        .attrs = {{"site", WF_ATTR_NAME}}, .flags = WF_OP_RANDOM | WF_OP_FLAT,                \
-        .shape = shape_of_operands, .kernel = variate##_kernel, .example = variate##_example, \
-    }
+/* A continuous draw moves with its parameters as it would if its quantile stayed the same. */
 
-static const wf_op log_gamma_op = DRAW_OP(log_gamma, 1, "The logs of gamma draws of rate 1.");
-static const wf_op poisson_op = DRAW_OP(poisson, 1, "Poisson draws.");
-static const wf_op binomial_op = DRAW_OP(binomial, 2, "Binomial draws.");
-static const wf_op truncated_normal_op =
-    DRAW_OP(truncated_normal, 2, "Standard normal draws between two bounds.");
+/* d log x / da for a gamma draw x of shape a, from the series for its distribution function.
+ * `digamma` is that of a + 1. */
+static double log_gamma_slope(double a, double digamma, double log_x)
+{
+    if (!(a > 0) || !isfinite(a + log_x))
+        return NAN;
+    if (a > 1e6) /* Here the draw is all but normal, and the series long. */
+        return 0.5 * (exp(-log_x) + 1 / a);
+    const double x = exp(log_x);
+    double term = 1 / a;
+    double terms = 0;
+    double slope = 0;
+    for (int64_t n = 1; term > 1e-17 * terms; n++) {
+        terms += term;
+        slope += term * (digamma - log_x);
+        term *= x / (a + (double)n);
+        digamma += 1 / (a + (double)n);
+    }
+    return slope;
+}
+
+static void log_gamma_slope_kernel(const wf_call *call)
+{
+    const int64_t count = wf_shape_count(&call->out->shape);
+    for (int64_t i = 0; i < count; i++)
+        wf_element_set(
+            call->out->dtype, call->out->data, i,
+            log_gamma_slope(operand(call, 0, i), operand(call, 1, i), operand(call, 2, i)));
+}
+
+static wf_value *log_gamma_slope_example(wf_graph *g);
+
+static const wf_op log_gamma_slope_op = {
+    .name = "log_gamma_draw_slope",
+    .help = "How the log of a gamma draw moves with its concentration, at a fixed quantile.",
+    .inputs = 3,
+    .flags = WF_OP_FLAT | WF_OP_INTERNAL,
+    .shape = shape_of_operands,
+    .kernel = log_gamma_slope_kernel,
+    .example = log_gamma_slope_example,
+};
+
+static wf_value *slope_of_log_gamma(wf_graph *g, wf_value *a, wf_value *log_x)
+{
+    wf_value *operands[] = {a, wf_digamma(g, wf_offset(g, a, 1)), log_x};
+    return apply(g, &log_gamma_slope_op, NULL, WF_SCALAR, operands);
+}
+
+static wf_value *log_gamma_slope_example(wf_graph *g)
+{
+    wf_value *x = example_input(g);
+    return x ? wf_mul(g, x,
+                      slope_of_log_gamma(g, wf_scalar(g, 2), wf_uniform(g, "site", &x->shape)))
+             : NULL;
+}
+
+static void log_gamma_grad(const wf_backward *b)
+{
+    b->dx[0] = wf_mul(b->g, b->dy[0], slope_of_log_gamma(b->g, b->x[0], b->y));
+}
+
+/* Each bound pulls by the share of the mass beyond the draw, times the ratio of their densities. */
+static void truncated_normal_grad(const wf_backward *b)
+{
+    wf_graph *g = b->g;
+    wf_value *all = wf_log_normal_mass(g, b->x[0], b->x[1]);
+    wf_value *beyond[] = {wf_log_normal_mass(g, b->y, b->x[1]),
+                          wf_log_normal_mass(g, b->x[0], b->y)};
+    for (int i = 0; i < 2; i++) {
+        wf_value *ratio = wf_scale(g, wf_sub(g, wf_square(g, b->y), wf_square(g, b->x[i])), 0.5);
+        b->dx[i] = wf_mul(g, b->dy[0], wf_exp(g, wf_add(g, wf_sub(g, beyond[i], all), ratio)));
+    }
+}
+
+#define DRAW_ROW(variate, input_count, sentence)                                               \
+    .name = #variate "_draw", .help = (sentence), .inputs = (input_count),                     \
+    .attrs = {{"site", WF_ATTR_NAME}}, .shape = shape_of_operands, .kernel = variate##_kernel, \
+    .example = variate##_example
+
+static const wf_op log_gamma_op = {DRAW_ROW(log_gamma, 1, "The logs of gamma draws of rate 1."),
+                                   .flags = WF_OP_RANDOM, .grad = log_gamma_grad};
+static const wf_op poisson_op = {DRAW_ROW(poisson, 1, "Poisson draws."),
+                                 .flags = WF_OP_RANDOM | WF_OP_FLAT};
+static const wf_op binomial_op = {DRAW_ROW(binomial, 2, "Binomial draws."),
+                                  .flags = WF_OP_RANDOM | WF_OP_FLAT};
+static const wf_op truncated_normal_op = {
+    DRAW_ROW(truncated_normal, 2, "Standard normal draws between two bounds."),
+    .flags = WF_OP_RANDOM, .grad = truncated_normal_grad};
 
 wf_value *wf_log_gamma_draw(wf_graph *g, const char *site, const wf_shape *shape,
                             wf_value *concentration)
@@ -338,7 +417,15 @@ wf_value *wf_truncated_normal_draw(wf_graph *g, const char *site, const wf_shape
 }
 
 const wf_op *const wf_special_ops[] = {
-    &log1p_square_op,    &log_beta_op, &log_normal_mass_op,  &log_gamma_op,
-    &poisson_op,         &binomial_op, &truncated_normal_op, &atan_op,
-    &normal_quantile_op, NULL,
+    &log_gamma_slope_op,
+    &log1p_square_op,
+    &log_beta_op,
+    &log_normal_mass_op,
+    &log_gamma_op,
+    &poisson_op,
+    &binomial_op,
+    &truncated_normal_op,
+    &atan_op,
+    &normal_quantile_op,
+    NULL,
 };
