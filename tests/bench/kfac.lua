@@ -1,7 +1,7 @@
 -- kfac.lua IMAGES SEED: the time that K-FAC, with its defaults, and Adam, at its best rate, take to
 -- bring the deep autoencoder below a loss. Runs that measure the loss find the steps, and the same
 -- runs are then timed without it.
-local GOAL, MEASURED, KFAC_STEPS, MOST_ADAM_STEPS = 226, 5000, 200, 3000
+local GOAL, MEASURED, KFAC_STEPS, MOST_ADAM_STEPS = 226, 5000, 200, 1800
 local all = data.images(arg[1]):tensors("train").image
 local first = all:slice{batch = {1, MEASURED}}
 
