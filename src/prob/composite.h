@@ -29,9 +29,7 @@ wf_value *wf_function_input(wf_graph *function, int index);
 bool wf_function_finish(wf_graph *function, wf_value *forward, wf_value *inverse, wf_error *err);
 
 /* The same for a function that mixes the elements along its layer's dimensions. Its graph is on
- * tensors. Its value is over WF_EXAMPLES, which stands for any further dimensions, and `shape`. */
-#define WF_EXAMPLES "[examples]"
-
+ * tensors of the given shapes, and is applied to each case along any further dimensions. */
 const wf_dist_family *wf_mixing_family(int arg_count);
 wf_value *wf_mixing_value(wf_graph *function, const wf_shape *shape);
 wf_value *wf_mixing_argument(wf_graph *function, int index, const wf_shape *shape);

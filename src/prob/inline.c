@@ -5,29 +5,6 @@
 #include "src/graph/keep.h"
 #include "src/graph/op.h"
 
-static wf_shape spread_shape(wf_graph *g, const wf_inlining *how, const wf_shape *shape)
-{
-    wf_shape spread = {0};
-    wf_error err;
-    for (int i = 0; i < shape->rank; i++) {
-        const bool stands_in = how->stand_in && wf_same(shape->dims[i].name, how->stand_in);
-        if (!wf_shape_extend(&spread, stands_in ? &how->dims : WF_SHAPE(shape->dims[i]), &err))
-            wf_graph_reject(g, &err);
-    }
-    return spread;
-}
-
-static wf_names spread_names(wf_graph *g, const wf_inlining *how, const wf_names *names)
-{
-    if (!how->stand_in || !wf_names_has(names, how->stand_in))
-        return *names;
-    wf_shape shape = {names->count};
-    for (int i = 0; i < names->count; i++)
-        shape.dims[i] = (wf_dim){names->names[i], 1};
-    shape = spread_shape(g, how, &shape);
-    return wf_shape_names(&shape);
-}
-
 static wf_dtype retype(const wf_copy *copy, wf_dtype dtype)
 {
     const wf_inlining *how = copy->context;
@@ -35,46 +12,35 @@ static wf_dtype retype(const wf_copy *copy, wf_dtype dtype)
 }
 
 /* The body of a scan, whose inputs stay inputs. */
-static wf_graph *spread_body(wf_copy *copy, const wf_graph *body)
+static wf_graph *retyped_body(wf_copy *copy, const wf_graph *body)
 {
     wf_inlining how = *(const wf_inlining *)copy->context;
     how.function = body;
     how.count = 0;
     wf_error err;
-    wf_graph *spread = wf_graph_new(retype(copy, wf_graph_real(body)), &err);
+    wf_graph *again = wf_graph_new(retype(copy, wf_graph_real(body)), &err);
     int count;
     const wf_export *exports = wf_graph_exports(body, &count);
-    for (int i = 0; spread && i < count; i++) {
+    for (int i = 0; again && i < count; i++) {
         wf_value *value = NULL;
-        wf_inline(spread, &how, &exports[i].value, 1, &value);
-        wf_graph_export(spread, exports[i].name, value);
+        wf_inline(again, &how, &exports[i].value, 1, &value);
+        wf_graph_export(again, exports[i].name, value);
     }
-    if (!spread || !wf_graph_check(spread, &err))
+    if (!again || !wf_graph_check(again, &err))
         wf_graph_reject(copy->to, &err);
-    return spread;
+    return again;
 }
 
-static wf_value *apply_spread(wf_copy *copy, const wf_node *node, wf_value *const *inputs)
+static wf_value *apply_retyped(wf_copy *copy, const wf_node *node, wf_value *const *inputs)
 {
-    const wf_inlining *how = copy->context;
     wf_attr attrs[WF_MAX_ATTRS];
-    wf_shape shapes[WF_MAX_ATTRS];
-    wf_names names[WF_MAX_ATTRS];
     wf_graph *body = NULL;
     for (int i = 0; i < WF_MAX_ATTRS && node->op->attrs[i].name; i++) {
-        const wf_attr_kind kind = node->op->attrs[i].kind;
         attrs[i] = node->attrs[i];
-        if (kind == WF_ATTR_SHAPE) {
-            shapes[i] = spread_shape(copy->to, how, attrs[i].shape);
-            attrs[i].shape = &shapes[i];
-        } else if (kind == WF_ATTR_NAMES) {
-            names[i] = spread_names(copy->to, how, attrs[i].names);
-            attrs[i].names = &names[i];
-        } else if (kind == WF_ATTR_DTYPE) {
+        if (node->op->attrs[i].kind == WF_ATTR_DTYPE)
             attrs[i].dtype = retype(copy, attrs[i].dtype);
-        } else if (kind == WF_ATTR_GRAPH) {
-            attrs[i].graph = body = spread_body(copy, attrs[i].graph);
-        }
+        else if (node->op->attrs[i].kind == WF_ATTR_GRAPH)
+            attrs[i].graph = body = retyped_body(copy, attrs[i].graph);
     }
     wf_value *first = wf_apply(copy->to, node->op, inputs, node->input_count, attrs);
     wf_graph_free(body);
@@ -116,7 +82,7 @@ static bool rebuild(wf_copy *copy, const wf_node *node, wf_value *const *inputs,
                     ? given_weight(copy->to, how->weights, x)
                     : wf_variable(copy->to, wf_value_name(x), inputs[0], wf_value_is_trainable(x));
     else if (!first)
-        first = apply_spread(copy, node, inputs);
+        first = apply_retyped(copy, node, inputs);
     for (int i = 0; first && i < node->output_count; i++)
         outputs[i] = wf_cast(copy->to, first + i, retype(copy, x[i].dtype));
     return true;

@@ -11,9 +11,6 @@ typedef struct {
     int count;
     /* Optional: its variables become the constants that this graph exports under their names. */
     const wf_graph *weights;
-    /* Optional: a dimension of the function, and those, if any, that take its place. */
-    const char *stand_in;
-    wf_shape dims;
     bool retyped; /* it computes in the real type of the graph that it is built into */
 } wf_inlining;
 

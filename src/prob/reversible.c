@@ -89,6 +89,14 @@ wf_flowing wf_reversible_pass(wf_graph *g, const wf_dist *layer, wf_flowing so_f
     return (wf_flowing){y.value, so_far.log_det ? wf_add(g, so_far.log_det, log_det) : log_det};
 }
 
+bool wf_dist_may_learn(const wf_dist *dist)
+{
+    for (int i = 0; i < dist->part_count; i++)
+        if (wf_dist_may_learn(&dist->parts[i]))
+            return true;
+    return !dist->layer.weights && (dist->layer.name || dist->family->mixes);
+}
+
 void wf_refuse_variables(wf_graph *g)
 {
     for (int id = 0; id < wf_graph_node_count(g); id++) {

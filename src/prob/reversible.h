@@ -21,6 +21,8 @@ typedef struct {
 wf_flowing wf_reversible_pass(wf_graph *g, const wf_dist *layer, wf_flowing so_far,
                               const wf_names *example);
 
+/* Whether a layer in it may have weights, and has been given none. */
+bool wf_dist_may_learn(const wf_dist *dist);
 /* Fails, saying how to give them, if `g` has a layer's weights as variables. Only a network can. */
 void wf_refuse_variables(wf_graph *g);
 

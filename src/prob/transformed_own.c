@@ -3,6 +3,7 @@
 #include "src/graph/build.h"
 #include "src/graph/op.h"
 #include "src/graph/variables.h"
+#include "src/graph/widen.h"
 #include "src/prob/composite.h"
 #include "src/prob/families.h"
 #include "src/prob/inline.h"
@@ -15,18 +16,18 @@ static wf_phrase slope_name(const char *direction)
     return wf_format("%s slope", direction);
 }
 
-static wf_constrained inline_direction(wf_graph *g, wf_inlining how, wf_value *x, const wf_dist *d,
-                                       const char *direction)
+/* The value, and then the arguments. Returns how many they are. */
+static int list_inputs(wf_value *x, const wf_dist *d, wf_value **values)
 {
-    how.function = d->function;
-    how.names = input_names;
-    how.values = (wf_value *[]){x, d->args[0], d->args[1], d->args[2], d->args[3]};
-    how.count = 1 + wf_dist_arg_count(d->family);
-    wf_value *results[] = {wf_graph_exported(d->function, direction),
-                           wf_graph_exported(d->function, slope_name(direction).text)};
-    wf_inline(g, &how, results, 2, results);
-    return (wf_constrained){wf_cast(g, results[0], wf_graph_real(g)),
-                            wf_cast(g, results[1], wf_graph_real(g))};
+    values[0] = x;
+    memcpy(values + 1, d->args, sizeof d->args);
+    return 1 + wf_dist_arg_count(d->family);
+}
+
+static void find_results(const wf_dist *d, const char *direction, wf_value **results)
+{
+    results[0] = wf_graph_exported(d->function, direction);
+    results[1] = wf_graph_exported(d->function, slope_name(direction).text);
 }
 
 /* A wrong inverse, or a function that folds, would give a wrong density and no other sign. */
@@ -89,14 +90,25 @@ bool wf_function_finish(wf_graph *function, wf_value *forward, wf_value *inverse
     return wf_graph_check(function, err);
 }
 
+static wf_constrained apply(wf_graph *g, wf_value *x, const wf_dist *d, const char *direction)
+{
+    wf_value *values[WF_COUNT(input_names)];
+    const wf_inlining how = {d->function, input_names, values, list_inputs(x, d, values)};
+    wf_value *results[2];
+    find_results(d, direction, results);
+    wf_inline(g, &how, results, 2, results);
+    return (wf_constrained){wf_cast(g, results[0], wf_graph_real(g)),
+                            wf_cast(g, results[1], wf_graph_real(g))};
+}
+
 static wf_constrained function_forward(wf_graph *g, wf_value *x, const wf_dist *d)
 {
-    return inline_direction(g, (wf_inlining){0}, x, d, "forward");
+    return apply(g, x, d, "forward");
 }
 
 static wf_constrained function_inverse(wf_graph *g, wf_value *y, const wf_dist *d)
 {
-    return inline_direction(g, (wf_inlining){0}, y, d, "inverse");
+    return apply(g, y, d, "inverse");
 }
 
 const wf_dist_family *wf_function_family(int arg_count)
@@ -111,37 +123,16 @@ const wf_dist_family *wf_function_family(int arg_count)
 
 wf_value *wf_mixing_value(wf_graph *function, const wf_shape *shape)
 {
-    wf_shape all = {1, {{WF_EXAMPLES, 2}}};
-    wf_error err;
-    if (!wf_shape_extend(&all, shape, &err))
-        return wf_graph_reject(function, &err);
-    wf_value *x = wf_input(function, input_names[0], wf_graph_real(function), &all);
+    wf_value *x = wf_input(function, input_names[0], wf_graph_real(function), shape);
     wf_graph_export(function, input_names[0], x);
     return x;
 }
 
 wf_value *wf_mixing_argument(wf_graph *function, int index, const wf_shape *shape)
 {
-    return wf_input(function, input_names[1 + index], wf_graph_real(function), shape);
-}
-
-static bool has_examples(const wf_value *x)
-{
-    return wf_shape_find(&x->shape, WF_EXAMPLES) >= 0;
-}
-
-static void check_examples_stay_apart(wf_graph *function)
-{
-    for (int id = 0; id < wf_graph_node_count(function); id++) {
-        const wf_node *node = wf_graph_node(function, id);
-        for (int i = 0; i < node->input_count; i++)
-            if (wf_node_reads(node, i) && has_examples(node->inputs[i]) &&
-                !has_examples(node->outputs))
-                wf_graph_fail(function,
-                              "its %s at %s is over all examples, but a layer takes each by "
-                              "itself; name the dimensions, as in x:sum(\"feature\")",
-                              node->op->name, node->scope);
-    }
+    wf_value *x = wf_input(function, input_names[1 + index], wf_graph_real(function), shape);
+    wf_graph_export(function, input_names[1 + index], x);
+    return x;
 }
 
 /* The log-determinant is divided among the elements, to give a term for each. */
@@ -162,6 +153,11 @@ static void export_mixing(wf_graph *function, const wf_shape *along, const char 
     wf_graph_export(function, name, wf_broadcast(function, y.value, shape));
     wf_graph_export(function, slope_name(name).text,
                     wf_scale(function, total, 1 / (double)wf_shape_count(&event)));
+}
+
+static bool is_input(const wf_export *e)
+{
+    return wf_value_is_input(e->value) && wf_same(e->name, wf_value_name(e->value));
 }
 
 /* Something that the layers in a function have to tell the user, whatever the data. */
@@ -185,38 +181,67 @@ bool wf_mixing_finish(wf_graph *function, const wf_shape *along, wf_constrained 
     int count;
     const wf_export *exports = wf_graph_exports(function, &count);
     for (int i = 0; i < count; i++)
-        if (!wf_same(exports[i].name, input_names[0]) && !is_notice(&exports[i]))
+        if (!is_input(&exports[i]) && !is_notice(&exports[i]))
             return wf_fail(err,
                            "its functions can only compute, but they give the run '%s'; keep "
                            "logs, updates, K-FAC's options and ActNorm outside them",
                            exports[i].name);
-    check_examples_stay_apart(function);
     export_mixing(function, along, "forward", forward);
     export_mixing(function, along, "inverse", inverse);
     return wf_graph_check(function, err);
 }
 
-/* The shape that the function was traced for. */
-static wf_shape traced_shape(const wf_dist *d)
+static void check_cases(wf_graph *g, const wf_graph *function, const wf_shape *cases)
 {
-    return wf_shape_without(&wf_graph_exported(d->function, input_names[0])->shape,
-                            WF_NAMES(WF_EXAMPLES));
+    for (int id = 0; id < wf_graph_node_count(function); id++) {
+        const wf_shape both = wf_shape_common(cases, &wf_graph_node(function, id)->outputs->shape);
+        if (both.rank > 0)
+            wf_graph_fail(g,
+                          "the layer's functions use a dimension '%s', which its value has too; "
+                          "rename one of them, or add it to `along`",
+                          both.dims[0].name);
+    }
+}
+
+/* Builds the function in `wide`, on inputs that have the dimensions of `values` too. */
+static void widen(wf_graph *wide, const wf_graph *function, wf_value **values, int count,
+                  wf_value **results)
+{
+    wf_shape cases = {0};
+    wf_error err;
+    for (int i = 0; i < count; i++) {
+        const wf_shape *traced = &wf_graph_exported(function, input_names[i])->shape;
+        const wf_shape more = wf_shape_minus(&values[i]->shape, traced);
+        if (!wf_shape_merge(&cases, &more, &err))
+            wf_graph_reject(wide, &err);
+    }
+    check_cases(wide, function, &cases);
+    wf_copy copy = wf_widening(function, wide, &cases);
+    for (int i = 0; i < count; i++) {
+        const wf_value *traced = wf_graph_exported(function, input_names[i]);
+        wf_value *input = wf_input(wide, input_names[i], traced->dtype, &values[i]->shape);
+        wf_widening_bind(&copy, traced, wf_widen(wide, input, &traced->shape));
+    }
+    wf_copy_values(&copy, results, 2, results);
+    wf_copy_finish(&copy);
 }
 
 static wf_constrained mix(wf_graph *g, wf_value *x, const wf_dist *d, const char *direction)
 {
-    const wf_shape traced = traced_shape(d);
-    const wf_inlining how = {
-        .stand_in = WF_EXAMPLES,
-        .dims = wf_shape_minus(&x->shape, &traced),
-        .retyped = true,
-    };
-    wf_shape shape = how.dims;
     wf_error err;
-    if (!wf_shape_extend(&shape, &traced, &err))
+    wf_graph *wide = wf_graph_new(wf_graph_real(d->function), &err);
+    if (!wide)
         return (wf_constrained){wf_graph_reject(g, &err)};
+    wf_value *values[WF_COUNT(input_names)];
+    const int count = list_inputs(x, d, values);
+    wf_value *results[2];
+    find_results(d, direction, results);
+    widen(wide, d->function, values, count, results);
+    wf_inline(g, &(wf_inlining){wide, input_names, values, count, .retyped = true}, results, 2,
+              results);
+    wf_graph_free(wide);
     pass_on_notices(wf_graph_outermost(g), d->function);
-    return inline_direction(g, how, wf_broadcast(g, x, &shape), d, direction);
+    return (wf_constrained){results[0], results[1]};
 }
 
 static wf_constrained mixing_forward(wf_graph *g, wf_value *x, const wf_dist *d)
@@ -229,11 +254,17 @@ static wf_constrained mixing_inverse(wf_graph *g, wf_value *y, const wf_dist *d)
     return mix(g, y, d, "inverse");
 }
 
-/* An argument's dimensions are the function's to use up, and do not join the value's. */
+/* The dimensions of an argument that the function sees are its to use up. */
 static bool mixing_assemble(wf_dist *d, wf_error *err)
 {
     d->shape = d->over;
-    return wf_shape_merge(&d->shape, &d->parts->shape, err) && wf_map_assemble(d, err);
+    bool ok = wf_shape_merge(&d->shape, &d->parts->shape, err);
+    for (int i = 0; ok && i < wf_dist_arg_count(d->family); i++) {
+        const wf_shape *seen = &wf_graph_exported(d->function, input_names[1 + i])->shape;
+        const wf_shape cases = wf_shape_minus(&d->args[i]->shape, seen);
+        ok = wf_shape_merge(&d->shape, &cases, err);
+    }
+    return ok && wf_map_assemble(d, err);
 }
 
 const wf_dist_family *wf_mixing_family(int arg_count)

@@ -6,6 +6,8 @@
 #include "src/graph/build.h"
 #include "src/graph/labels.h"
 #include "src/graph/widen.h"
+#include "src/prob/families.h"
+#include "src/prob/reversible.h"
 #include "src/prob/walk.h"
 
 static wf_value *stand_in(wf_graph *g, const wf_component *variable, void *context)
@@ -44,13 +46,38 @@ static bool add_cases(const wf_component *variable, const wf_value *value, wf_sh
     return false;
 }
 
+static bool has_layers(const wf_component *component)
+{
+    return component->role == WF_COMPONENT_VARIABLE && wf_dist_may_learn(&component->dist);
+}
+
+static void copy_operand(wf_value **operand, void *copy)
+{
+    wf_copy_values(copy, operand, 1, operand);
+}
+
+/* Layers that have weights are built in the outer graph, on all cases at once, since those weights
+ * are that graph's and may start from its batch. */
+static wf_value *part_with_layers(wf_copy *copy, wf_component variable)
+{
+    wf_dist_visit(copy->to, &variable.dist, copy_operand, copy);
+    copy_operand(&variable.value, copy);
+    const wf_shape events = wf_dist_batch(&variable.dist);
+    wf_error err;
+    if (!wf_graph_check(copy->to, &err))
+        return NULL;
+    return wf_sum_along(copy->to, wf_dist_log_prob(copy->to, &variable.dist, variable.value),
+                        &events);
+}
+
 /* The components are those of `own`, where each variable is an input. */
 static bool build_parts(wf_graph *own, const wf_component *components, int count, wf_graph *g,
                         wf_value *const *values, wf_value **parts, wf_error *err)
 {
     wf_shape cases = {0};
     for (int i = 0; i < count; i++) {
-        wf_value *terms = wf_component_terms(own, &components[i]);
+        wf_value *terms =
+            has_layers(&components[i]) ? NULL : wf_component_terms(own, &components[i]);
         parts[i] = terms ? wf_sum(own, terms, NULL) : NULL;
     }
     bool ok = wf_graph_check(own, err);
@@ -67,6 +94,9 @@ static bool build_parts(wf_graph *own, const wf_component *components, int count
         wf_widening_bind(&copy, components[i].value, wf_cast(g, value, wf_graph_real(own)));
     }
     wf_copy_values(&copy, parts, count, parts);
+    for (int i = 0; i < count; i++)
+        if (has_layers(&components[i]))
+            parts[i] = part_with_layers(&copy, components[i]);
     wf_copy_finish(&copy);
     for (int i = 0; i < count; i++)
         parts[i] = parts[i] ? wf_cast(g, parts[i], wf_graph_real(g)) : NULL;

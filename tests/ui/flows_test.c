@@ -226,7 +226,10 @@ static void misuse_is_refused(void **state)
     assert_runs(state, "function own(f, inverse) return nn.reversible(f, inverse or f, {along = "
                        "'d'})(normal(2)) end");
     assert_refuses(state, "own(function(x) return -x end)", "its log-determinant too");
-    assert_refuses(state, "own(function(x) return x - x:mean(), 0 end)", "over all examples");
+    assert_refuses(state,
+                   "own(function(x) return (x * fill(-1, {row = 1})):sum('row'), 0 end)\n"
+                   "  :log_prob(fill(0, {row = 1}))",
+                   "a dimension 'row'");
     assert_refuses(state, "own(function(x) return x:sum('d'), 0 end)", "must keep them all");
     assert_refuses(state, "own(function(x) return x + 1, 0 end):log_prob(0)",
                    "must undo the first");
@@ -315,6 +318,33 @@ static void a_flow_learns_from_its_own_draws(void **state)
                 "near(run:metric('peak').last, target:log_prob(1), 0.3)");
 }
 
+static void a_flow_trains_alike_by_itself_and_in_a_joint(void **state)
+{
+    define_helpers(state);
+    assert_runs(state,
+                "local f, x = everything{2, 1}, 3 + 2 * noise(1, {row = 40, d = 2})\n"
+                "local m = joint.named{x = f(normal(2))}\n"
+                "local net = nn.model(function(batch) return -m:log_prob{x = batch.x} end)\n"
+                "local run = train(net, {x = x}, {steps = 3, examples = 'row', mesh = 'data:1'})\n"
+                "near(run:metric('loss').last, fit(f, x, {steps = 3}):metric('loss').last, 1e-4)");
+}
+
+static void a_layer_of_ones_own_takes_a_condition_for_each_example(void **state)
+{
+    define_helpers(state);
+    assert_runs(state,
+                "local function given(c)\n"
+                "  return nn.reversible(function(x, c) return x:cumsum('d') + c:sum(), 0 end,\n"
+                "    function(y, c) y = y - c:sum() return y - y:shift('d', 1, 0) end,\n"
+                "    {along = 'd', arguments = {c}})\n"
+                "end\n"
+                "local c, x = noise(1, {batch = 4, k = 2}), noise(2, {batch = 4, d = 3})\n"
+                "local y = given(c)(x)\n"
+                "near(y, x:cumsum('d') + c:sum('k'))\n"
+                "near(given(c)(normal(3)):log_prob(y), normal(3):log_prob(x))\n"
+                "assert(given(c)(normal(3)):sample():size('batch') == 4)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -330,6 +360,8 @@ int main(void)
         lua_test(a_permutation_moves_discrete_values),
         lua_test(a_trained_flow_is_a_node_of_a_sharded_joint),
         lua_test(a_flow_learns_from_its_own_draws),
+        lua_test(a_flow_trains_alike_by_itself_and_in_a_joint),
+        lua_test(a_layer_of_ones_own_takes_a_condition_for_each_example),
         lua_test(actnorm_starts_once_from_the_whole_first_batch_layer_by_layer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

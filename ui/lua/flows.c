@@ -119,7 +119,7 @@ static int l_with(lua_State *L)
 
 typedef struct {
     const wf_dist *map;
-    const wf_shape *shape;
+    wf_shape shape;
     wf_shape arguments[WF_MAX_DIST_ARGS];
 } mixing;
 
@@ -152,7 +152,7 @@ static int trace_mixing(lua_State *L)
 {
     const mixing *m = lua_touserdata(L, 1);
     wf_graph *g = wf_lua_graph(L);
-    wf_value *x = wf_mixing_value(g, m->shape);
+    wf_value *x = wf_mixing_value(g, &m->shape);
     const wf_constrained forward = call_direction(L, WF_STEP_FORWARD, x);
     wf_constrained inverse = call_direction(L, WF_STEP_INVERSE, x);
     if (!inverse.log_jacobian)
@@ -232,6 +232,26 @@ static const char *usual_dim(lua_State *L, const wf_dist *map, const wf_shape *s
     return last;
 }
 
+/* The functions see one example: the dimensions of `along`, and those that only an argument has. So
+ * they cannot mix what the layer keeps apart. */
+static mixing shapes_of_mixing(lua_State *L, int step, const wf_dist *map, const wf_shape *shape)
+{
+    mixing m = {map};
+    const wf_names along = wf_shape_names(&map->layer.along);
+    wf_error err = {0};
+    if (!wf_shape_pick(shape, &along, &m.shape, &err))
+        wf_lua_fail(L, "nn.reversible: %s", err.message);
+    const wf_shape cases = wf_shape_minus(shape, &m.shape);
+    for (int i = 0; i < wf_dist_arg_count(map->family); i++) {
+        lua_rawgeti(L, step, WF_STEP_ARGUMENTS + i);
+        const wf_shape own =
+            wf_shape_without(wf_lua_check_operand(L, -1, NULL), WF_NAMES(WF_BATCH));
+        m.arguments[i] = wf_shape_minus(&own, &cases);
+        lua_pop(L, 1);
+    }
+    return m;
+}
+
 /* Readies the step on top of the stack for values of that shape, and replaces it by its map. */
 static void fit_step(lua_State *L, wf_dist *map, const wf_shape *shape)
 {
@@ -239,11 +259,7 @@ static void fit_step(lua_State *L, wf_dist *map, const wf_shape *shape)
     if (map->layer.along.rank > 0 && !map->layer.along.dims[0].name)
         map->layer.along.dims[0].name = usual_dim(L, map, shape);
     if (is_untraced(map)) {
-        mixing m = {map, shape};
-        for (int i = 0; i < wf_dist_arg_count(map->family); i++) {
-            lua_rawgeti(L, step, WF_STEP_ARGUMENTS + i);
-            m.arguments[i] = *wf_lua_check_operand(L, -1, NULL);
-        }
+        mixing m = shapes_of_mixing(L, step, map, shape);
         map->function = trace_step(L, step, &m);
     }
     lua_rawgeti(L, step, WF_STEP_MAP);
@@ -295,6 +311,11 @@ static wf_graph *begin_call(lua_State *L)
 static wf_flowing take_step(lua_State *L, wf_graph *g, wf_dist *map, wf_flowing so_far,
                             const wf_names *named)
 {
+    if (map->layer.name && !map->layer.weights && !wf_lua_test_network(L))
+        wf_lua_fail(L,
+                    "the layer '%s' has weights of its own only inside nn.model; give it those "
+                    "of a trained run, as in flow:with(run)",
+                    map->layer.name);
     fit_step(L, map, &so_far.value->shape);
     const wf_dist layer = wf_lua_read_dist(L, g, lua_gettop(L));
     const wf_shape features = features_of(&so_far.value->shape);
