@@ -104,9 +104,13 @@ static void a_fork_changes_to_kfac_and_back_with_the_rates_of_each(void **state)
 
 static void a_live_change_of_its_settings_is_replayed(void **state)
 {
-    assert_runs(state, REGRESSION "run = fit{steps = 1000000000, background = true}\n"
-                                  "run:set{damping = 0.5, invert_every = 3, cov_every = 2}\n"
-                                  "repeat until run:metric('kfac/damping').last == 0.5");
+    assert_runs(state,
+                REGRESSION "run = fit{steps = 1000000000, background = true}\n"
+                           "run:set{damping = 0.5, invert_every = 3, cov_every = 2}\n"
+                           "repeat\n"
+                           "  local stored, damping = pcall(run.metric, run, 'kfac/damping')\n"
+                           "until stored and damping.last == 0.5 or run.status ~= 'running'");
+    assert_gives(state, "run:metric('kfac/damping').last", "0.5");
     assert_refuses(state, "run:set{momentum_type = 'regular'}", "cannot change");
     assert_gives(state, "run:stop() and run:rerun().identical", "true");
 }
