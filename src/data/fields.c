@@ -34,6 +34,20 @@ bool wf_form_of_fields(const wf_bundle *tensors, wf_form *form, wf_error *err)
     return true;
 }
 
+uint64_t wf_digest_of_tensors(const wf_bundle *tensors, const char *prefix)
+{
+    uint64_t digest = 0;
+    for (const wf_named_tensor *t = tensors->items; t < tensors->items + tensors->count; t++) {
+        if (!wf_starts_with(t->name, prefix))
+            continue;
+        const wf_phrase shape = wf_shape_text(wf_tensor_shape(t->tensor));
+        digest = wf_hash(t->name, strlen(t->name), digest);
+        digest = wf_hash(shape.text, strlen(shape.text), digest);
+        digest = wf_hash(wf_tensor_data(t->tensor), (size_t)wf_tensor_bytes(t->tensor), digest);
+    }
+    return digest;
+}
+
 int64_t wf_field_first_gap(const wf_tensor *t)
 {
     const int64_t count = wf_dtype_is_real(wf_tensor_dtype(t)) ? wf_tensor_count(t) : 0;

@@ -25,6 +25,8 @@ void wf_fields_clear(wf_fields *fields);
 bool wf_form_of_fields(const wf_bundle *tensors, wf_form *form, wf_error *err);
 /* A new tensor of that type, broadcast to a shape that has its dimensions in any order. */
 wf_tensor *wf_tensor_arranged(wf_tensor *t, wf_dtype dtype, const wf_shape *shape, wf_error *err);
+/* Of the names, shapes and values of those whose names begin with `prefix`. */
+uint64_t wf_digest_of_tensors(const wf_bundle *tensors, const char *prefix);
 /* The first example in which such a tensor is NaN or infinite, or -1. */
 int64_t wf_field_first_gap(const wf_tensor *t);
 /* A new tensor of `count` of its examples: those listed, or with NULL those from `first` on. */

@@ -159,18 +159,6 @@ static bool survey_field(tensor_set *set, int index, wf_error *err)
     return true;
 }
 
-static uint64_t digest_of(const wf_bundle *packed)
-{
-    uint64_t digest = 0;
-    for (const wf_named_tensor *t = packed->items; t < packed->items + packed->count; t++) {
-        const wf_phrase shape = wf_shape_text(wf_tensor_shape(t->tensor));
-        digest = wf_hash(t->name, strlen(t->name), digest);
-        digest = wf_hash(shape.text, strlen(shape.text), digest);
-        digest = wf_hash(wf_tensor_data(t->tensor), (size_t)wf_tensor_bytes(t->tensor), digest);
-    }
-    return digest;
-}
-
 static bool unpack(wf_dataset *data, const wf_bundle *tensors, wf_error *err)
 {
     tensor_set *set = data->state;
@@ -191,7 +179,7 @@ static bool unpack(wf_dataset *data, const wf_bundle *tensors, wf_error *err)
     for (int i = 0; ok && i < set->form.count; i++)
         ok = survey_field(set, i, err);
     data->holds_none_out = set->counts[WF_SPLIT_EVAL] == 0;
-    data->digest = digest_of(&set->packed);
+    data->digest = wf_digest_of_tensors(&set->packed, WF_PACKED_DATA);
     return ok;
 }
 
@@ -201,7 +189,10 @@ static bool open_file(wf_dataset *data, const char *source, wf_text *absolute, w
 {
     (void)data;
     (void)absolute;
-    return wf_fail(err, "this network learns from tensors, which '%s' cannot give it", source);
+    return wf_fail(err,
+                   "this model learns from tensors, which '%s' cannot give it; in Lua, call "
+                   "train(nn.model(...), data)",
+                   source);
 }
 
 static void clear(wf_dataset *data)

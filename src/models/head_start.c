@@ -57,6 +57,16 @@ static bool keep_weight(wf_recipe *recipe, const wf_value *variable, const wf_bu
     return ok;
 }
 
+static bool keep_digest(wf_recipe *recipe, wf_error *err)
+{
+    if (!recipe->options)
+        recipe->options = json_object();
+    const uint64_t digest = wf_digest_of_tensors(&recipe->tensors, PREFIX);
+    return json_object_set_new(recipe->options, WF_HEAD_START,
+                               json_sprintf("xxh3:%016" PRIx64, digest)) == 0 ||
+           wf_fail(err, "out of memory");
+}
+
 static bool keep_weights(wf_recipe *recipe, const wf_value_list *variables,
                          const wf_bundle *weights, const wf_watcher *watcher, wf_error *err)
 {
@@ -86,7 +96,8 @@ bool wf_head_start_keep(wf_recipe *recipe, const wf_bundle *weights, const wf_wa
     wf_graph *g = wf_saved_graph(recipe, true, err);
     wf_value_list variables = {0};
     const bool ok = g && wf_model_variables(g, false, &variables, err) &&
-                    keep_weights(recipe, &variables, weights, watcher, err);
+                    keep_weights(recipe, &variables, weights, watcher, err) &&
+                    keep_digest(recipe, err);
     if (!ok)
         wf_error_prefix(err, "the weights to start from");
     free(variables.items);

@@ -5,6 +5,9 @@
 #include "src/engine/engine.h"
 #include "src/run/run.h"
 
+/* An option of such a recipe: the digest of those weights. */
+#define WF_HEAD_START "init_digest"
+
 /* Adds to a recipe, which has its graphs, the `weights` whose names its model has. It is an error
  * if there are none, or if one has another shape. The watcher hears which start afresh. */
 bool wf_head_start_keep(wf_recipe *recipe, const wf_bundle *weights, const wf_watcher *watcher,

@@ -80,6 +80,25 @@ static bool add_images(const gallery *g, const wf_picture_set *set, const wf_fra
             add(fields, "label", label_tensor(g, set, examples, err), err));
 }
 
+/* Only a set that is loaded knows which of its images are held out. */
+static bool take_album(const wf_album *album, gallery *g, wf_error *err)
+{
+    const int64_t bytes = wf_frame_bytes(&album->size);
+    uint8_t *pixels = wf_alloc_array(bytes, 1, err);
+    wf_frame_record record = {album->size, g->split};
+    record.picture.pixels = pixels;
+    const wf_reels *reels = &album->reels[g->split];
+    bool ok = pixels != NULL;
+    for (int64_t i = 0; ok && i < reels->count; i++) {
+        record.name = reels->items[i].name;
+        record.notes = wf_album_notes(album, reels->items[i].first);
+        wf_spool_read(&album->pixels, reels->items[i].first * bytes, bytes, pixels);
+        ok = take_image(g, &record, err);
+    }
+    free(pixels);
+    return ok;
+}
+
 static bool read_images(const wf_dataset *data, const wf_config *config, wf_split split,
                         const wf_watcher *watcher, wf_bundle *fields, wf_error *err)
 {
@@ -89,10 +108,13 @@ static bool read_images(const wf_dataset *data, const wf_config *config, wf_spli
                            wf_config_integer(config, "image_channels")}};
     gallery g = {split};
     wf_lines warnings = {0};
-    const bool ok = wf_pictures_scan(set, &take, take_image, &g, &warnings, err) &&
-                    (g.labels.count > 0 || wf_fail(err, "the data '%s' has no files named %s",
-                                                   data->source, wf_split_name(split))) &&
-                    add_images(&g, set, &take.size, fields, err);
+    const bool is_divided = set->album.size.count > 0 && split != WF_SPLITS;
+    const bool ok =
+        (is_divided ? take_album(&set->album, &g, err)
+                    : wf_pictures_scan(set, &take, take_image, &g, &warnings, err)) &&
+        (g.labels.count > 0 || wf_fail(err, "the data '%s' has no images in a split named %s",
+                                       data->source, wf_split_name(split))) &&
+        add_images(&g, set, &take.size, fields, err);
     for (int64_t i = 0; ok && i < warnings.count; i++)
         wf_watcher_note(watcher, true, "%s", warnings.items[i]);
     wf_lines_clear(&warnings);
@@ -152,7 +174,7 @@ bool wf_fields_of_dataset(const wf_recipe *recipe, const wf_dataset *data, wf_sp
                           const wf_watcher *watcher, wf_bundle *fields, wf_error *err)
 {
     wf_config *config = wf_train_config(recipe, err);
-    wf_dataset *own = config && !data ? wf_saved_source(recipe, config, err) : NULL;
+    wf_dataset *own = config && !data ? wf_saved_data(recipe, config, watcher, err) : NULL;
     const bool ok = config && (data || own) &&
                     read_dataset(recipe, config, data ? data : own, split, watcher, fields, err);
     wf_dataset_free(own);

@@ -16,7 +16,8 @@
 #include "src/models/train.h"
 
 /* What is attached to a config is {"graphs": as in a recipe, "settings": those that it was traced
- * under, and these two}, which are also options of a recipe. */
+ * under, and these two}, which are also options of a recipe. The first is a list of one text, so
+ * that no listing of settings spells it out. */
 #define LAYERS "layers"
 #define DIGEST "network_digest"
 
@@ -354,7 +355,7 @@ bool wf_traced_adopt(wf_config *config, const wf_network_graphs *graphs,
     json_t *settings = evaluation ? wf_config_save(config, err) : NULL;
     json_t *attached = settings ? json_pack("{s{sOsO}sOso}", "graphs", wf_saved_graph_name(true),
                                             training, wf_saved_graph_name(false), evaluation,
-                                            "settings", settings, LAYERS, json_string(layers))
+                                            "settings", settings, LAYERS, json_pack("[s]", layers))
                                 : NULL;
     const bool ok =
         settings &&
@@ -411,5 +412,5 @@ bool wf_recipe_is_traced(const wf_recipe *recipe)
 
 const char *wf_traced_layers(const wf_recipe *recipe)
 {
-    return json_string_value(json_object_get(recipe->options, LAYERS));
+    return json_string_value(json_array_get(json_object_get(recipe->options, LAYERS), 0));
 }

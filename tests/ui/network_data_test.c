@@ -250,6 +250,10 @@ static void images_come_at_their_own_size_or_a_given_one(void **state)
         "assert(own:size('batch') == 20 and own:size('height') == 8)\n"
         "local run = train(shade, pictures, {steps = 30, image_height = 4, lr = 0.2})\n"
         "assert(run:predict(pictures).image:size('width') == 2)\n"
+        "local held = run:apply(function(b) return b.image:mean('height', 'width', 'channel') - "
+        "160 * b.label end,\n"
+        "                       nil, {split = 'val'})\n"
+        "assert(held:size('batch') == 2 and far(held, 40) == 0)\n"
         "video.write(video.clip(fill(220, {time = 1, height = 16, width = 16, channel = 3})\n"
         "  :uint8()), 'light.png')");
     assert_contains(weft_ok("predict", "last", "--from", "light.png").out, "  light  ");
@@ -260,12 +264,13 @@ static void sweeps_plans_profiles_and_background_runs_take_a_network(void **stat
     assert_runs(
         state,
         "local data = {x = x, y = y}\n"
-        "local function try(model) return sweep(model, data, {name = 's', steps = 2, batch_size = "
+        "local function try(model, init) return sweep(model, data, {name = 's', init = init,\n"
+        "  steps = 2, batch_size = "
         "4,\n"
         "  over = {precision = {'float32', 'float64'}}}) end\n"
         "local runs = try(net)\n"
         "assert(runs[2]:weights()['line/bias']:dtype() == 'float64')\n"
-        "assert(try(net)[2].id == runs[2].id)\n"
+        "assert(try(net, runs[1])[2].id ~= runs[2].id and try(net)[2].id == runs[2].id)\n"
         "assert(try(nn.model(function(b) return line(b.x):square() end))[2].id ~= runs[2].id)\n"
         "assert(plan(net, {data = data, mesh = 'data:2', quiet = true}).mesh)\n"
         "assert(profile(net, {data = data, steps = 1, quiet = true}).ops[1])\n"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/base/system.h"
+#include "src/models/head_start.h"
 #include "storage/catalog.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
@@ -180,6 +181,8 @@ static bool has_settings_of(const wf_selection *stored, const wf_run_info *run,
 {
     const json_t *has = json_object_get(stored->settings, wf_format("%" PRId64, run->id).text);
     return wf_same(run->model, recipe->model) && includes(has, recipe->options) &&
+           wf_same(wf_json_string(has, WF_HEAD_START),
+                   wf_json_string(recipe->options, WF_HEAD_START)) &&
            includes(has, recipe->config) &&
            (uint64_t)wf_json_integer(has, "seed") == recipe->seed &&
            wf_same(wf_json_string(has, "data_digest"), recipe->data_digest);

@@ -120,26 +120,31 @@ static void release_fields(void *memory)
     wf_fields_clear(memory);
 }
 
-/* A network that reads no data still takes its steps on one example. */
-static const wf_bundle *hold_nothing(lua_State *L)
+/* A network that reads no data still takes its steps on one example. The name of its field is what
+ * a function that asks for another is told it has. */
+static const wf_bundle *hold_nothing(lua_State *L, wf_config *config)
 {
     wf_bundle *fields = wf_lua_hold_bundle(L);
     wf_tensor **zero = wf_lua_hold_tensor(L);
     wf_error err = {0};
     *zero = wf_tensor_new(WF_INT32, WF_SHAPE({WF_BATCH, 1}), NULL, &err);
-    check(L, *zero && wf_bundle_put(fields, "nothing", *zero, &err), &err);
+    check(L,
+          *zero && wf_bundle_put(fields, "none, as no data was given", *zero, &err) &&
+              (wf_setting_is_given(config, "batch_size") ||
+               wf_config_assign(config, "batch_size", "1", &err)),
+          &err);
     return fields;
 }
 
 static const wf_dataset *push_tensors(lua_State *L, int index, int eval, const char *examples,
-                                      const wf_config *config)
+                                      wf_config *config)
 {
     const char *rows = NULL;
     const bool absent = index == 0 || lua_isnil(L, index);
     const wf_bundle *given = absent ? NULL : wf_lua_check_fields(L, index, &rows);
     const char *label = rows ? "a table" : "tensors";
     if (!given || given->count == 0) {
-        given = hold_nothing(L);
+        given = hold_nothing(L, config);
         label = "none";
     }
     const wf_held_out held_out = check_held_out(L, eval);

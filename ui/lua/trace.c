@@ -55,7 +55,8 @@ static wf_value *traced_value(lua_State *L, const tensor_object *x, tracing *use
         }
     }
     wf_lua_fail(L, "this tensor was made inside a model's or a scan's function, and has no "
-                   "meaning outside that call; return it from the function instead");
+                   "meaning outside that call; return it from the function instead, or pass it to "
+                   "an inner one as an argument");
 }
 
 static tracing *tracing_of(lua_State *L, const wf_graph *g)
