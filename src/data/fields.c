@@ -123,7 +123,7 @@ static bool agree_on_examples(wf_fields *fields, const char *name, wf_dim own, w
         return true;
     }
     const char *first = fields->tensors.items[0].name;
-    if (!had.name != !own.name || (own.name && !wf_same(had.name, own.name)))
+    if (had.name && own.name ? !wf_same(had.name, own.name) : had.name != own.name)
         return wf_fail(err,
                        "the examples of '%s' run along '%s', and those of '%s' along '%s'; give "
                        "them one name",
