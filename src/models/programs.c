@@ -265,6 +265,14 @@ int64_t wf_batches_in_step(const wf_config *config)
     return wf_max_i64(wf_config_integer(config, "accumulate_steps"), 1);
 }
 
+/* A model may learn by its state alone, as an averaged codebook does. */
+static bool check_learns(const builder *b)
+{
+    return b->trainable.count > 0 || b->state->count > 0 ||
+           wf_fail(b->err, "the model has no weights to train and no state to update; give it a "
+                           "layer, or freeze less");
+}
+
 static bool build_step(builder *b)
 {
     wf_graph *g = b->g;
@@ -286,7 +294,8 @@ static bool build_step(builder *b)
            add_output(b, WF_AS_METRIC, "grad_norm", norm) &&
            read_exports(b, "metric/", read_metric) && read_exports(b, "gauge/", read_gauge) &&
            read_exports(b, "warning/", read_warning) && read_exports(b, "learns/", read_learner) &&
-           read_exports(b, "update/", read_update) && finish(b, wf_add(g, loss, norm));
+           read_exports(b, "update/", read_update) && check_learns(b) &&
+           finish(b, wf_add(g, loss, norm));
 }
 
 bool wf_step_program(wf_model_program *program, wf_graph *g, const wf_config *config, wf_error *err)

@@ -116,6 +116,8 @@ double wf_step_decay(const wf_config *config, const wf_value *weight)
 /* The squares are made before any is added, so that one collective can sum them all. */
 static wf_value *global_norm(wf_graph *g, wf_value *const *gradients, int count)
 {
+    if (count == 0)
+        return wf_scalar(g, 0);
     for (int i = 0; i < count; i++)
         wf_dot(g, gradients[i], gradients[i], NULL);
     wf_value *total = wf_dot(g, gradients[0], gradients[0], NULL);
@@ -201,8 +203,9 @@ void wf_optimizer_study(wf_graph *g, wf_objective *objective)
 void wf_optimizer_update(wf_graph *g, const wf_objective *objective,
                          wf_update updates[WF_OCCASIONS])
 {
-    if (objective->count == 0)
-        wf_graph_fail(g, "the model has no weights to train");
+    if (objective->count == 0 && !method_of(objective->config)->step)
+        wf_graph_fail(g, "the model has no weights for %s to train; leave the optimizer out",
+                      method_of(objective->config)->name);
     const char *scope = wf_graph_scope(g, "optimizer");
     build_updates(g, *objective, updates);
     wf_graph_scope(g, scope);

@@ -49,6 +49,22 @@ static void averages_are_alike_on_a_split_codebook_and_after_resuming(void **sta
                 "assert(whole['vq/code_counts']:sum():item() > 8)");
 }
 
+static void an_averaged_codebook_learns_without_any_weight(void **state)
+{
+    assert_runs(state, CORNERS
+                "function alone(frozen)\n"
+                "  return nn.model(function(batch)\n"
+                "    local o = {bits = 2, blocks = 2, ema = true, decay = 0.5, frozen = frozen}\n"
+                "    return nn.squared_error(nn.vq('vq', batch.x, o), batch.x)\n"
+                "  end)\n"
+                "end\n"
+                "local loss = fit(alone(), 20, 'data:2'):metric('loss')\n"
+                "assert(loss.last < 0.02 and loss.values[1] > 0.1)");
+    assert_refuses(state, "fit(alone(true), 1)", "no weights to train and no state to update");
+    assert_refuses(state, "train(alone(), {x = x}, {optimizer = 'kfac'})",
+                   "no weights for kfac to train");
+}
+
 static void a_frozen_average_stays_as_it_is(void **state)
 {
     assert_runs(state, CORNERS
@@ -106,6 +122,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         lua_test(every_way_of_learning_finds_the_corners),
         lua_test(averages_are_alike_on_a_split_codebook_and_after_resuming),
+        lua_test(an_averaged_codebook_learns_without_any_weight),
         lua_test(a_frozen_average_stays_as_it_is),
         lua_test(a_code_embeds_as_its_result_and_must_be_in_range),
         lua_test(options_without_effect_are_refused_by_the_layer_s_name),
