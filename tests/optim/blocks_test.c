@@ -427,6 +427,43 @@ static void layers_that_read_one_input_keep_one_factor(void **state)
     block_trial_free(&t);
 }
 
+static void filters_share_a_factor_only_if_they_cut_the_same_patches(void **state)
+{
+    (void)state;
+    block_trial t = block_trial_new(WF_FLOAT64, "", "");
+    wf_value *image = block_seeded(&t, "a", WF_SHAPE(batch, {"y", 4}, {"x", 4}, in));
+    wf_value *filter = block_seeded(&t, "filter", WF_SHAPE({"kh", 3}, {"kw", 2}, in, out));
+    const wf_block_use along = {image, .convolution = {"y", "x", 1, 0}};
+    const wf_block_use across = {image, .convolution = {"x", "y", 1, 0}};
+    wf_block blocks[] = {{"first", WF_BLOCK_CONVOLUTION, .weight = filter},
+                         {"turned", WF_BLOCK_CONVOLUTION, .weight = filter},
+                         {"alike", WF_BLOCK_CONVOLUTION, .weight = filter}};
+    wf_blocks_share(blocks, (wf_block_rows[]){{&along, 1}, {&across, 1}, {&along, 1}}, 3);
+    assert_null(blocks[1].shares);
+    assert_ptr_equal(blocks[2].shares, blocks[0].name);
+    block_trial_free(&t);
+}
+
+static void the_diagonal_of_a_repeated_dense_layer_adds_up_its_uses(void **state)
+{
+    (void)state;
+    block_trial t = block_trial_new(WF_FLOAT64, "p:2", "time:p");
+    wf_graph *g = t.g;
+    const wf_block_use use = series_use(&t);
+    wf_block block = dense_block(&t, "layer", in, (wf_block_options){"diagonal"});
+    block.repeated = true;
+    start(&t, block, &use, 6);
+    const wf_names *rows = WF_NAMES("batch", "time");
+    wf_value *of_weight = wf_sum(g, wf_square(g, wf_mul(g, use.a, use.g)), rows);
+    wf_value *of_bias = wf_sum(g, wf_square(g, use.g), rows);
+    const wf_block_vector v = some_vector(&t);
+    const wf_block_vector want = {
+        wf_div(g, v.weight, wf_offset(g, wf_scale(g, of_weight, 1.0 / 6), damping)),
+        wf_div(g, v.bias, wf_offset(g, wf_scale(g, of_bias, 1.0 / 6), damping))};
+    assert_vectors_agree(&t, block_solved(&t, v), want);
+    block_trial_free(&t);
+}
+
 /* The owners of a program's steps of one op, in order, with a bar where a collective parts two. */
 static wf_phrase owners_of(const wf_program *program, const char *op)
 {
@@ -568,7 +605,7 @@ static void what_a_layer_does_not_have_is_refused(void **state)
     wf_block block = dense_block(&t, "hidden", in, (wf_block_options){"full"});
     assert_block_refused(&block, "has no approximation 'full'; choose kron or diagonal");
     block.repeated = true;
-    assert_block_refused(&block, "choose kron_indep, kron_series_1 or kron_series_2");
+    assert_block_refused(&block, "choose kron_indep, kron_series_1, kron_series_2 or diagonal");
     block.options = (wf_block_options){"kron_series_1", .diagonal_inputs = true};
     assert_block_refused(&block, "no factor that can be cut");
     block.options = (wf_block_options){0};
@@ -607,6 +644,8 @@ int main(void)
         cmocka_unit_test(every_kind_of_filter_finds_its_patches),
         cmocka_unit_test(each_expert_is_a_block_of_its_own_rows),
         cmocka_unit_test(layers_that_read_one_input_keep_one_factor),
+        cmocka_unit_test(filters_share_a_factor_only_if_they_cut_the_same_patches),
+        cmocka_unit_test(the_diagonal_of_a_repeated_dense_layer_adds_up_its_uses),
         cmocka_unit_test(owners_invert_side_by_side_largest_first),
         cmocka_unit_test(a_batch_smaller_than_the_layer_recovers),
         cmocka_unit_test(constant_features_recover),

@@ -126,10 +126,20 @@ static void a_setting_chooses_by_pattern_and_overrides_the_layer(void **state)
                   "local h = nn.dense('a1', b.text, {to = 2, kfac = 'kron_series_1'})\n"
                   "h = nn.layer_norm('a2', nn.dense('a3', h, {to = 3}))\n"
                   "return nn.dense('b', h, {to = 2, kfac = 'kron_indep+diagonal_inputs'})",
-                  "{kfac_approximations = 'a*:kron_series_2 a3:kron_indep a*:diagonal'}");
+                  "{kfac_approximations = 'a*:diagonal a*:kron_series_2 a3:kron_indep'}");
     assert_gives(state, "listed(run:blocks(), 'approximation', 'factors')",
                  "\"a1 kron_series_2 3 x 2; a3 kron_indep 3 x 3; a2 diagonal diag 6; "
                  "b kron_indep diag 4 x 2\"");
+}
+
+static void layers_that_are_used_many_times_can_be_diagonal(void **state)
+{
+    assert_learns(state,
+                  "local h = nn.attention('a', b.text, {heads = 1, kfac = 'diagonal'})\n"
+                  "h = nn.conv('c', h, {to = 2, dilation = 2, kfac = 'diagonal'})\n"
+                  "return (nn.experts('e', h, {num_experts = 2, d_ff = 2, kfac = 'diagonal'}))",
+                  "{}");
+    assert_gives(state, "#run:blocks() - #only(run:blocks(), 'approximation', 'diagonal')", "1");
 }
 
 /* The loss is one for each example, so only the layers know of the padding. */
@@ -212,6 +222,7 @@ static void uses_that_do_not_add_up_are_refused_with_their_numbers(void **state)
                    "layer 'f': its rows [row=12] cannot be divided among num_uses = 5");
     assert_refuses(state, "folded{num_uses = 0}", "'f': num_uses is 0, but must be 1 or more");
     assert_refuses(state, "folded{num_uses = 3, order = 'rows'}", "'f': the order is 'rows'");
+    assert_refuses(state, "folded{uses = 'batch'}", "'batch', which counts the examples");
     assert_refuses(state, "folded{uses = 'length'}",
                    "layer 'f': its uses are said to lie along 'length', but its rows are [row=12]");
     assert_gives(state, "folded{num_uses = 3, order = 'batch_major'}:blocks()[1].uses",
@@ -261,6 +272,7 @@ int main(void)
         blocks_test(what_is_no_layer_is_generic_and_a_side_loss_is_empirical),
         blocks_test(the_report_is_a_table_with_a_line_for_layers_that_are_alike),
         blocks_test(a_setting_chooses_by_pattern_and_overrides_the_layer),
+        blocks_test(layers_that_are_used_many_times_can_be_diagonal),
         blocks_test(padding_that_attention_or_a_cell_hides_changes_no_step),
         blocks_test(a_rebuilt_scan_keeps_its_draws_and_may_feed_experts),
         blocks_test(each_family_has_blocks_for_its_layers),

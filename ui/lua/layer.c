@@ -1,4 +1,6 @@
 /* What the bindings of all layers share: names, common options, errors and reuse. */
+#include <assert.h>
+
 #include "src/optim/kfac/choice.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/labels.h"
@@ -89,6 +91,7 @@ wf_lua_layer wf_lua_begin_layer(lua_State *L, int index, const wf_lua_option *op
         {"order", WF_LUA_STRING, &layer.order},
     };
     wf_lua_option all[MOST_OPTIONS + WF_COUNT(common)];
+    assert(count <= MOST_OPTIONS);
     for (int i = 0; i < count; i++)
         all[i] = options[i];
     memcpy(all + count, common, sizeof common);

@@ -56,7 +56,8 @@ static wf_moments diagonal_unit(const wf_block_plan *p)
     return unit;
 }
 
-/* Each row of a dense layer is an example, and its gradient is an outer product. */
+/* The gradient of a dense layer's row is an outer product. Rows are taken to be independent, as in
+ * kron_indep, so no example needs a gradient of its own, which is as large as the weight. */
 static wf_value *dense_squares(const wf_block_plan *p, const wf_block_rows *rows, int side)
 {
     wf_graph *g = p->g;

@@ -4,7 +4,7 @@
 
 #include "src/optim/kfac/block_parts.h"
 
-enum { MOST_CHOICES = 3, WIDEST_FACTOR = 1 << 15 };
+enum { MOST_CHOICES = 4, WIDEST_FACTOR = 1 << 15 };
 
 typedef const wf_approximation *const choices[MOST_CHOICES + 1];
 
@@ -17,15 +17,15 @@ static const struct {
     [WF_BLOCK_DENSE] = {"a dense layer",
                         true,
                         {&wf_kron, &wf_diagonal_block},
-                        {&wf_kron_indep, &wf_kron_series_1, &wf_kron_series_2}},
+                        {&wf_kron_indep, &wf_kron_series_1, &wf_kron_series_2, &wf_diagonal_block}},
     [WF_BLOCK_CONVOLUTION] = {"a convolution",
                               true,
                               {&wf_kron, &wf_diagonal_block},
-                              {&wf_kron_indep}},
+                              {&wf_kron_indep, &wf_diagonal_block}},
     [WF_BLOCK_TRANSPOSED] = {"a transposed convolution",
                              false,
                              {&wf_kron, &wf_diagonal_block},
-                             {&wf_kron_indep}},
+                             {&wf_kron_indep, &wf_diagonal_block}},
     [WF_BLOCK_DEPTHWISE] = {"a depthwise convolution",
                             false,
                             {&wf_diagonal_block},
@@ -224,10 +224,18 @@ wf_shape wf_rows_shape(const wf_block_plan *p, const wf_value *x, const wf_shape
 
 /* Sharing */
 
+static bool cut_the_same_patches(const wf_convolution_spec *a, const wf_convolution_spec *b)
+{
+    if (!a->rows || !b->rows)
+        return a->rows == b->rows;
+    return wf_same(a->rows, b->rows) && wf_same(a->columns, b->columns) && a->stride == b->stride &&
+           a->padding == b->padding;
+}
+
 static bool uses_read_the_same(const wf_block_use *a, const wf_block_use *b)
 {
-    return a->a == b->a && a->mask == b->mask && a->convolution.stride == b->convolution.stride &&
-           a->convolution.padding == b->convolution.padding;
+    return a->a == b->a && a->mask == b->mask &&
+           cut_the_same_patches(&a->convolution, &b->convolution);
 }
 
 static bool have_one_factor(const wf_block_plan *p, const wf_block_plan *q)

@@ -102,6 +102,11 @@ static const char *time_of(const wf_layer *layer, const wf_site *site, const cha
 
 static bool check_named_uses(const wf_layer *layer, const char *uses, wf_error *err)
 {
+    if (uses && wf_same(uses, WF_BATCH))
+        return wf_fail(err,
+                       "its uses are said to lie along '%s', which counts the examples; name "
+                       "another dimension, or give num_uses and order",
+                       uses);
     for (int i = 0; uses && i < layer->rows.use_count; i++) {
         const wf_shape rows = wf_layer_rows(layer, &layer->sites[i]);
         if (wf_shape_find(&rows, uses) < 0)
