@@ -73,7 +73,7 @@ static void a_run_is_timed_from_its_checkpoint_and_stays_as_it_was(void **state)
     assert_gives(state, "{p.step, #p.devices, #runs(), run.step}", "[3,3,1,3]");
     assert_refuses(state, "profile(run, {data = text})", "give only a path");
     assert_refuses(state, "profile(cfg)", "need data");
-    assert_refuses(state, "profile(3)", "a run, a config or the name of a preset");
+    assert_refuses(state, "profile(3)", "a run, a network, a config or the name of a preset");
 }
 
 static void steps_that_diverge_are_not_passed_off_as_whole(void **state)
