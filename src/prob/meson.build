@@ -5,6 +5,7 @@ core_sources += files(
   'checks.c',
   'continuous.c',
   'cumulative.c',
+  'curvature.c',
   'density.c',
   'diagnostics.c',
   'discrete.c',

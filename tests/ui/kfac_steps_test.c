@@ -137,6 +137,29 @@ static void singular_factors_and_tiny_damping_leave_the_weights_finite(void **st
 }
 
 /* tanh hides the huge inputs of the fourth step from the loss, but their squares overflow. */
+static void the_constraint_holds_where_small_batches_show_no_curvature(void **state)
+{
+    assert_runs(state, REGRESSION "run = fit({damping = 1e-20, batch_size = 2, steps = 60},\n"
+                                  "  network{to = 100})");
+    assert_gives(state, "run:metric('loss').max < 1000", "true");
+}
+
+static void a_normal_likelihood_has_its_true_fisher(void **state)
+{
+    assert_runs(state, REGRESSION
+                "function step(loss)\n"
+                "  return fit({steps = 1, estimation = 'exact', precision = 'float64',\n"
+                "    norm_constraint = 0, damping = 1e-12, learning_rate = 1}, nn.model(loss))\n"
+                "end\n"
+                "w = step(function(batch)\n"
+                "  local mean = nn.dense('mean', batch.x, {to = 1, init = 0}):sum('mean')\n"
+                "  local log_sd = nn.dense('sd', batch.x, {to = 1, init = 0}):sum('sd')\n"
+                "  return -dist.normal(mean, 3 * log_sd:exp()):log_prob(6 + batch.y * 0)\n"
+                "end):weights()");
+    /* The natural gradient moves the mean to the data, and log sd by (z^2 - 1) / 2. */
+    assert_gives(state, "gap(w['mean/bias'], 6) < 1e-3 and gap(w['sd/bias'], 1.5) < 1e-3", "true");
+}
+
 static void a_factor_that_overflows_is_named_and_harms_nothing(void **state)
 {
     assert_runs(state, REGRESSION
@@ -209,6 +232,8 @@ int main(void)
         lua_test(a_live_change_of_its_settings_is_replayed),
         lua_test(frozen_weights_stay),
         lua_test(singular_factors_and_tiny_damping_leave_the_weights_finite),
+        lua_test(the_constraint_holds_where_small_batches_show_no_curvature),
+        lua_test(a_normal_likelihood_has_its_true_fisher),
         lua_test(a_factor_that_overflows_is_named_and_harms_nothing),
         lua_test(a_series_cannot_predict_a_regular_step),
         lua_test(plans_and_profiles_are_of_the_mean_step),

@@ -5,6 +5,7 @@
 
 #include "src/graph/keep.h"
 #include "src/prob/checks.h"
+#include "src/prob/curvature.h"
 #include "src/prob/query.h"
 #include "src/prob/reversible.h"
 #include "ui/lua/dist.h"
@@ -353,7 +354,12 @@ static int l_log_prob(lua_State *L)
     wf_lua_check_at_most(L, 2);
     wf_graph *g = wf_lua_dist_begin_op(L);
     const wf_dist dist = wf_lua_check_valid_dist(L, g, 1);
-    return wf_lua_dist_end_op(L, g, wf_dist_event_log_prob(g, &dist, wf_lua_check_value(L, g, 2)));
+    wf_value *x = wf_lua_check_value(L, g, 2);
+    wf_value *log_prob = wf_dist_event_log_prob(g, &dist, x);
+    const wf_network *net = wf_lua_test_network(L);
+    if (net && wf_network_training(net))
+        log_prob = wf_dist_show_curvature(g, &dist, x, log_prob);
+    return wf_lua_dist_end_op(L, g, log_prob);
 }
 
 static int l_sample(lua_State *L)

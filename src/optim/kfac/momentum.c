@@ -39,6 +39,16 @@ static wf_value *norm_limit(const wf_descent *d)
     return wf_scale(d->g, wf_sqrt(d->g, wf_maximum(d->g, count, number(d, 1))), for_one_prediction);
 }
 
+/* u' F u for u = F^-1 r. A batch gives F no curvature in most directions, so a tiny damping would
+ * let a step of any length pass along those; here it counts as no less than a floor. */
+static wf_value *square_length(const wf_descent *d, wf_vector u, wf_vector r)
+{
+    const double least_damping = 1e-4;
+    wf_graph *g = d->g;
+    wf_value *lack = wf_relu(g, wf_sub(g, number(d, least_damping), d->damping));
+    return wf_add(g, wf_vector_dot(d, u, r), wf_mul(g, lack, wf_vector_dot(d, u, u)));
+}
+
 /* What the norm constraint leaves of u = F^-1 r; NULL if there is none. */
 static wf_value *clip_factor(const wf_descent *d, wf_vector u, wf_vector r)
 {
@@ -46,7 +56,7 @@ static wf_value *clip_factor(const wf_descent *d, wf_vector u, wf_vector r)
     if (setting(d, "kfac_norm_constraint") == 0)
         return NULL;
     wf_value *limit = norm_limit(d);
-    wf_value *square = wf_mul(g, wf_square(g, d->s->rate), wf_vector_dot(d, u, r));
+    wf_value *square = wf_mul(g, wf_square(g, d->s->rate), square_length(d, u, r));
     wf_value *factor = wf_sqrt(g, wf_div(g, limit, wf_maximum(g, square, limit)));
     wf_descent_log(d, "kfac/clip", factor);
     return factor;
