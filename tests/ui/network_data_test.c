@@ -125,6 +125,10 @@ static void a_wide_table_keeps_its_levels_from_training_to_prediction(void **sta
                        "p = run:predict(new)");
     assert_gives(state, "p.logits:labels('kind')", "[\"aster\",\"iris\",\"rose\"]");
     assert_gives(state, "p.logits:argmax('kind'):eq(tensor({2, 1}, 'row')):sum():item()", "2.0");
+    assert_gives(state, "run:predict('new.csv').logits:sum():item() == p.logits:sum():item()",
+                 "true");
+    assert_refuses(state, "train(function() end, new)", "as nn.model(function(batch) ... end)");
+    assert_refuses(state, "net(x)", "train(net, data):predict(new_data)");
     assert_gives(state, "p.soil:sum():item()", "14.0"); /* Sand is the first level of the new. */
     assert_gives(state, "run:apply(function(b) return b.soil:sum() end, new):item()", "2.0");
     assert_refuses(state, "run:predict(data.table('odd.csv'))",

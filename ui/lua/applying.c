@@ -100,6 +100,17 @@ static const wf_bundle *hold_data(lua_State *L, int index, const applying *a, re
     return fields;
 }
 
+static const wf_bundle *hold_file(lua_State *L, const char *path, const applying *a)
+{
+    wf_bundle *fields = wf_lua_hold_bundle(L);
+    wf_error err = {0};
+    check(L,
+          wf_fields_of_file(&a->run.recipe, &a->predictor.form, path, wf_terminal_notes(), fields,
+                            &err),
+          &err);
+    return fields;
+}
+
 bool wf_lua_is_network_run(lua_State *L, int64_t id)
 {
     return wf_model_commands_of(wf_lua_session(L), id) == &wf_network_commands;
@@ -111,7 +122,9 @@ int wf_lua_predict_network(lua_State *L, int64_t id)
     applying *a = hold_run(L, id);
     wf_error err = {0};
     check(L, wf_predictor_open(&a->predictor, &a->run.recipe, &err), &err);
-    const wf_bundle *given = hold_data(L, 2, a, &asked);
+    const bool is_path = lua_type(L, 2) == LUA_TSTRING && !asked.split;
+    const wf_bundle *given =
+        is_path ? hold_file(L, wf_lua_check_string(L, 2), a) : hold_data(L, 2, a, &asked);
     check(L, wf_predictor_run(&a->predictor, &a->weights, given, &asked.apply, &a->outputs, &err),
           &err);
     wf_lua_push_bundle(L, &a->outputs);

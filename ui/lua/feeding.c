@@ -182,6 +182,8 @@ static const char *pop_content(lua_State *L)
 static wf_config *push_config(lua_State *L, bool is_network, int data, int table)
 {
     wf_error err = {0};
+    if (lua_isfunction(L, 1))
+        wf_lua_expected(L, 1, "a network, as nn.model(function(batch) ... end) makes one");
     const wf_config *given = is_network ? NULL : wf_lua_check_config(L, 1);
     if (data)
         lua_pushvalue(L, data);

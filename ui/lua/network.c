@@ -263,6 +263,12 @@ static int l_summary(lua_State *L)
     return 1;
 }
 
+static int refuse_call(lua_State *L)
+{
+    wf_lua_fail(L, "a network cannot be called, as its weights belong to a run; name a result "
+                   "with nn.output, and use train(net, data):predict(new_data)");
+}
+
 #define EXAMPLE                                                      \
     WF_LUA_EXAMPLE_NETWORK(                                          \
         "  local h = nn.dense('hidden', batch.x, {to = 8}):tanh()\n" \
@@ -281,6 +287,7 @@ static const wf_lua_function methods[] = {
      "The layers, with their shapes and sizes, for this data or for the shapes of one example by "
      "field. It has the counts `parameters`, `frozen` and `state`.",
      EXAMPLE},
+    {"__call", refuse_call, "net(x)", "An error, which points to run:predict.", EXAMPLE},
 };
 
 void wf_lua_open_network(lua_State *L)
