@@ -4,6 +4,7 @@
 #include "src/graph/copy.h"
 #include "src/graph/keep.h"
 #include "src/graph/variables.h"
+#include "src/nn/layers.h"
 #include "src/optim/kfac/choice.h"
 
 #define SEPARATORS " ,+"
@@ -71,9 +72,31 @@ static bool freeze_variable(wf_copy *copy, const wf_node *node, wf_value *const 
     return true;
 }
 
+/* The frozen state that takes the place of an export's value, or NULL. */
+static const char *stand_in(const selection *s, const wf_export *e)
+{
+    if (!wf_starts_with(e->name, WF_FRESH_PREFIX))
+        return NULL;
+    const char *slash = strchr(e->name + strlen(WF_FRESH_PREFIX), '/');
+    return slash && is_selected(s, slash + 1) ? slash + 1 : NULL;
+}
+
+static void bind_stand_ins(wf_copy *copy, const wf_export *exports, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const char *name = stand_in(copy->context, &exports[i]);
+        wf_value *state = name ? wf_graph_variable(copy->from, name) : NULL;
+        wf_copy_values(copy, &state, 1, &state);
+        if (state)
+            wf_copy_bind(copy, exports[i].value, state);
+    }
+}
+
 /* Whether an export would change a frozen variable, or speaks of training it. */
 static bool is_moot(const selection *s, const wf_export *e)
 {
+    if (stand_in(s, e))
+        return true;
     const char *layer = wf_kfac_chosen_layer(e);
     if (layer)
         return is_selected(s, layer) || is_selected(s, wf_format("%s/weight", layer).text);
@@ -93,6 +116,7 @@ static void copy_frozen(const wf_graph *g, selection *s, wf_graph *to)
         return;
     for (int i = 0; i < count; i++)
         values[i] = exports[i].value;
+    bind_stand_ins(&copy, exports, count);
     wf_copy_values(&copy, values, count, values);
     for (int i = 0; i < count; i++)
         if (!is_moot(s, &exports[i]))

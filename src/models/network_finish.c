@@ -1,6 +1,9 @@
 /* From the two traces of a network to the graphs that the trainer reads. */
+#include <inttypes.h>
+
 #include "src/graph/copy.h"
 #include "src/graph/keep.h"
+#include "src/graph/op.h"
 #include "src/models/freezing.h"
 #include "src/models/network_parts.h"
 
@@ -78,6 +81,38 @@ static void notice_idle_weights(const wf_network *net, const wf_value *loss)
     wf_graph_export(g, notice.text, wf_scalar(g, 1));
 }
 
+/* The one dimension of `x` that `other` lacks, if it is named after the layer that made it. */
+static wf_dim lone_dimension(const wf_network *net, const wf_value *x, const wf_value *other)
+{
+    const wf_shape own = wf_shape_minus(&x->shape, &other->shape);
+    for (int64_t i = 0; own.rank == 1 && i < net->layers.count; i++) {
+        const char *name = net->layers.items[i].name;
+        if (wf_same(strrchr(name, '/') ? strrchr(name, '/') + 1 : name, own.dims[0].name))
+            return own.dims[0];
+    }
+    return (wf_dim){0};
+}
+
+/* With `to = 64` in two layers, the sum of their results silently has 64 x 64 elements. */
+static void notice_crossed_layers(const wf_network *net)
+{
+    for (int id = 0; id < wf_graph_node_count(net->g); id++) {
+        const wf_node *node = wf_graph_node(net->g, id);
+        if (!wf_same(node->op->name, "add"))
+            continue;
+        const wf_dim a = lone_dimension(net, node->inputs[0], node->inputs[1]);
+        const wf_dim b = lone_dimension(net, node->inputs[1], node->inputs[0]);
+        if (!a.name || !b.name || a.size != b.size || a.size == 1)
+            continue;
+        const wf_phrase notice =
+            wf_format("notice/%s adds each of '%s' to each of '%s'; for a residual, give both "
+                      "layers one dimension, as with to = {units = %" PRId64 "}",
+                      node->scope, a.name, b.name, a.size);
+        wf_graph_export(net->g, notice.text, wf_scalar(net->g, 1));
+        return;
+    }
+}
+
 static void export_training_loss(const wf_network *net)
 {
     wf_graph *g = net->g;
@@ -86,6 +121,7 @@ static void export_training_loss(const wf_network *net)
         loss = wf_add(g, loss, wf_mean(g, net->extra_loss, NULL));
     wf_graph_export(g, "loss", loss);
     notice_idle_weights(net, loss);
+    notice_crossed_layers(net);
     if (units_of_task(net))
         wf_graph_export(g, "weight", wf_sum(g, units_of_task(net), NULL));
 }

@@ -40,7 +40,8 @@ static moments measure(wf_graph *g, wf_value *x, const moments *kept, wf_value *
     move_towards(g, kept->mean, mean, share);
     move_towards(g, kept->variance, unbiased, share);
     wf_nn_update(g, seen, total);
-    return (moments){mean, variance};
+    mean = wf_nn_unless_frozen(g, kept->mean, mean);
+    return (moments){mean, wf_nn_unless_frozen(g, kept->variance, variance)};
 }
 
 wf_value *wf_nn_batch_norm(wf_graph *g, const char *name, wf_value *x,

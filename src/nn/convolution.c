@@ -153,29 +153,64 @@ wf_value *wf_nn_convolution(wf_graph *g, const char *name, wf_value *x,
     return finish(g, name, slide(g, wf_convolution, x, filter, &spec->window), spec);
 }
 
+/* From a window's first place to its last. */
+static int64_t span(const wf_window *w, int side)
+{
+    return (w->sizes[side] - 1) * wf_max_i64(w->dilation, 1) + 1;
+}
+
 /* What is cut from the ends of all that the windows cover. */
 static wf_margins overhang(const wf_window *w, int side)
 {
-    const int64_t total = w->sizes[side] - w->stride;
+    const int64_t total = span(w, side) - w->stride;
     if (w->margin == WF_MARGIN_GIVEN)
         return (wf_margins){w->padding, w->padding};
     const int64_t before = w->margin == WF_MARGIN_SAME ? wf_max_i64(total, 0) / 2 : 0;
     return (wf_margins){before, total - before};
 }
 
+/* Puts stride - 1 zeros after each position. */
+static wf_value *space_out(wf_graph *g, wf_value *x, const char *name, int64_t stride)
+{
+    const wf_dim side = wf_shape_dim(&x->shape, name);
+    x = wf_reshape(g, x, WF_NAMES(name), WF_SHAPE(side, {"skipped", 1}));
+    x = wf_nn_fit(g, x, "skipped", (wf_margins){0, stride - 1}, 0);
+    return wf_reshape(g, x, WF_NAMES(name, "skipped"), WF_SHAPE({name, side.size * stride}));
+}
+
+/* All that dilated windows cover. Each phase spreads by itself. */
+static wf_value *spread_phases(wf_graph *g, wf_value *x, wf_value *filter, const wf_window *w)
+{
+    const wf_shape shape = x->shape;
+    wf_window steady = *w;
+    steady.stride = 1;
+    for (int side = 0; x && side < w->over.count; side++) {
+        x = space_out(g, x, w->over.names[side], w->stride);
+        x = x ? split_phases(g, x, w, side) : NULL;
+    }
+    x = apply(g, wf_convolution_transposed, x, filter, w, 1, 0);
+    for (int side = 0; x && side < w->over.count; side++) {
+        const int64_t size = wf_shape_size(&shape, w->over.names[side]);
+        x = join_phases(g, x, &steady, side, (size - 1) * w->stride + span(w, side));
+    }
+    return x;
+}
+
 static wf_value *spread(wf_graph *g, wf_value *x, wf_value *filter, const wf_window *w)
 {
-    int64_t padding = w->over.count == 2 ? wf_min_i64(w->sizes[0], w->sizes[1]) - 1 : 0;
+    const bool dilated = w->dilation > 1;
+    int64_t padding = w->over.count == 2 && !dilated ? wf_min_i64(w->sizes[0], w->sizes[1]) - 1 : 0;
     for (int side = 0; side < w->over.count; side++) {
         const wf_margins cut = overhang(w, side);
         const int64_t size = wf_shape_size(&x->shape, w->over.names[side]);
-        if ((size - 1) * w->stride + w->sizes[side] <= cut.before + cut.after)
+        if ((size - 1) * w->stride + span(w, side) <= cut.before + cut.after)
             return wf_graph_fail(g,
                                  "the padding is cut from its result, and leaves nothing of '%s'",
                                  w->over.names[side]);
         padding = wf_max_i64(wf_min_i64(padding, wf_min_i64(cut.before, cut.after)), 0);
     }
-    x = apply(g, wf_convolution_transposed, x, filter, w, w->stride, padding);
+    x = dilated ? spread_phases(g, x, filter, w)
+                : apply(g, wf_convolution_transposed, x, filter, w, w->stride, padding);
     for (int side = 0; side < w->over.count; side++) {
         const wf_margins cut = overhang(w, side);
         x = wf_nn_fit(g, x, w->over.names[side],

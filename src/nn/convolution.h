@@ -38,7 +38,7 @@ typedef struct {
  * window, then `to`. */
 wf_value *wf_nn_convolution(wf_graph *g, const char *name, wf_value *x,
                             const wf_nn_convolution_spec *spec);
-/* Its transpose, whose weight ends in [to, from]. It takes no dilation. */
+/* Its transpose, whose weight ends in [to, from]. */
 wf_value *wf_nn_transposed_convolution(wf_graph *g, const char *name, wf_value *x,
                                        const wf_nn_convolution_spec *spec);
 /* Each channel by itself, with "name/weight" [window_row, window_column, from, multiplier]. The

@@ -5,6 +5,7 @@
 #include "src/base/memory.h"
 #include "src/graph/layers.h"
 #include "src/graph/op.h"
+#include "src/graph/ops/rows.h"
 #include "src/graph/special.h"
 
 #define LONGEST_TIMESCALE 10000.0
@@ -42,6 +43,16 @@ void wf_nn_update(wf_graph *g, wf_value *state, wf_value *next)
                       wf_shape_text(&state->shape).text, wf_shape_text(&next->shape).text);
     next = wf_broadcast(g, wf_cast(g, next, state->dtype), &state->shape);
     wf_graph_export(g, update_name(state).text, next);
+}
+
+wf_value *wf_nn_unless_frozen(wf_graph *g, wf_value *state, wf_value *fresh)
+{
+    fresh = wf_identity(g, fresh);
+    if (!state || !fresh || fresh->node->graph != wf_graph_outermost(g))
+        return fresh;
+    wf_graph_export(g, wf_format(WF_FRESH_PREFIX "%d/%s", fresh->id, wf_value_name(state)).text,
+                    fresh);
+    return fresh;
 }
 
 wf_value *wf_nn_latest(wf_graph *g, wf_value *state)

@@ -16,6 +16,10 @@ wf_value *wf_nn_variable(wf_graph *g, const char *name, wf_value *initial, bool 
 void wf_nn_update(wf_graph *g, wf_value *state, wf_value *next);
 /* That value if there is one, and else the state: what a layer that is used again goes on from. */
 wf_value *wf_nn_latest(wf_graph *g, wf_value *state);
+/* `fresh`, in the shape of the state, which takes its place if it is frozen. That is exported as
+ * "fresh/NUMBER/STATE". */
+#define WF_FRESH_PREFIX "fresh/"
+wf_value *wf_nn_unless_frozen(wf_graph *g, wf_value *state, wf_value *fresh);
 
 /* The trainable variable "layer/part", drawn from N(0, deviation^2) or filled with `value`. */
 wf_value *wf_nn_random_weight(wf_graph *g, const char *layer, const char *part,

@@ -89,6 +89,13 @@ static void a_network_warns_of_its_conditions_and_of_weights_that_cannot_learn(v
     assert_contains(err, "the loss does not depend on 'lost/weight'");
     assert_contains(err, "some are big");
     assert_null(strstr(err, "huge"));
+    assert_null(strstr(err, "residual"));
+    err = weft_ok("-e", "train(nn.model(function(batch)\n"
+                        "  local h = nn.dense('a', batch.x, {to = 3})\n"
+                        "  return (h + nn.dense('b', h, {to = 3})):mean()\n"
+                        "end), {x = fill(positions{d = 2}, {batch = 4})}, {steps = 1})")
+              .err;
+    assert_contains(err, "adds each of 'a' to each of 'b'; for a residual");
 }
 
 static void a_character_rnn_learns_under_each_approximation(void **state)

@@ -105,6 +105,22 @@ static void batch_norm_keeps_the_moments_of_the_whole_batch(void **state)
                        "same(run:weights()['n/mean'], rows:mean('batch') * (0.5 * 1 + 2) / 1.5)");
 }
 
+static void a_frozen_batch_norm_uses_its_averages(void **state)
+{
+    assert_runs(state, "function losses(how, options)\n"
+                       "  return fit(function(batch)\n"
+                       "    local h = nn.dense('h', batch.x, {to = 3})\n"
+                       "    local y = nn.batch_norm('n', h, {frozen = how == 'option'})\n"
+                       "    if how == 'later' then nn.freeze('n') end\n"
+                       "    return (y + nn.batch_norm('other', h)):sin():mean()\n"
+                       "  end, {x = rows}, options):metric('loss').last\n"
+                       "end\n"
+                       "local frozen = losses('option')\n"
+                       "assert(math.abs(losses() - frozen) > 1e-3)\n"
+                       "assert(math.abs(losses('later') - frozen) < 1e-12)\n"
+                       "assert(math.abs(losses(nil, {freeze = 'n'}) - frozen) < 1e-12)");
+}
+
 static void convolutions_take_strides_margins_and_dilations(void **state)
 {
     assert_runs(state,
@@ -136,16 +152,22 @@ static void a_transposed_convolution_spreads_each_position(void **state)
 {
     assert_runs(
         state,
-        "function spread(x, dim, place, window, before)\n"
+        "function spread(x, dim, place, window, before, dilation)\n"
         "  local size = x:size(dim)\n"
         "  return dot(x:rename{[dim] = 'out'},\n"
-        "    meets(2 * size, size, place, window, 2, before), 'out'):rename{source = dim}\n"
+        "    meets(2 * size, size, place, window, 2, before, dilation), 'out')\n"
+        "    :rename{source = dim}\n"
         "end\n"
         "check(images, nn.transposed_conv('t', {to = 3, window = {4, 3}, stride = 2}),\n"
         "  function(x, w)\n"
         "    x = spread(spread(x, 'height', 'window_row', 4, 1), 'width', 'window_column', 3, 0)\n"
         "    return filter(x, w, 't', 'channel')\n"
-        "  end, 'width:a;t:b')");
+        "  end, 'width:a;t:b')\n"
+        "check(images, nn.transposed_conv('t', {to = 3, stride = 2, dilation = 3}),\n"
+        "  function(x, w)\n"
+        "    x = spread(x, 'height', 'window_row', 3, 2, 3)\n"
+        "    return filter(spread(x, 'width', 'window_column', 3, 2, 3), w, 't', 'channel')\n"
+        "  end, 'batch:a;t:b')");
 }
 
 static void depthwise_convolutions_keep_channels_apart(void **state)
@@ -313,6 +335,7 @@ int main(void)
         layer_test(embeddings_and_positions_are_rows_of_tables),
         layer_test(norms_standardise_their_dimension),
         layer_test(batch_norm_keeps_the_moments_of_the_whole_batch),
+        layer_test(a_frozen_batch_norm_uses_its_averages),
         layer_test(convolutions_take_strides_margins_and_dilations),
         layer_test(a_causal_convolution_sees_only_the_past),
         layer_test(a_transposed_convolution_spreads_each_position),

@@ -76,14 +76,13 @@ typedef struct {
     wf_value *(*build)(wf_graph *g, const char *name, wf_value *x,
                        const wf_nn_convolution_spec *spec);
     bool mixes; /* its channels, into new ones */
-    bool dilates;
     bool multiplies;
 } convolution_kind;
 
-static const convolution_kind plain = {wf_nn_convolution, true, true};
+static const convolution_kind plain = {wf_nn_convolution, true};
 static const convolution_kind transposed = {wf_nn_transposed_convolution, true};
-static const convolution_kind depthwise = {wf_nn_depthwise_convolution, false, true, true};
-static const convolution_kind separable = {wf_nn_separable_convolution, true, true, true};
+static const convolution_kind depthwise = {wf_nn_depthwise_convolution, false, true};
+static const convolution_kind separable = {wf_nn_separable_convolution, true, true};
 
 /* An input without channels gets one. */
 static wf_value *find_channels(lua_State *L, const wf_lua_layer *layer, wf_value *x,
@@ -108,17 +107,18 @@ static int l_convolution(lua_State *L)
     window_options given = {0};
     int to = 0;
     wf_lua_option options[9] = {
-        {"from", WF_LUA_STRING, &spec.from},     {"over", WF_LUA_ANY, &given.over},
-        {"window", WF_LUA_ANY, &given.window},   {"stride", WF_LUA_POSITIVE, &spec.window.stride},
+        {"from", WF_LUA_STRING, &spec.from},
+        {"over", WF_LUA_ANY, &given.over},
+        {"window", WF_LUA_ANY, &given.window},
+        {"stride", WF_LUA_POSITIVE, &spec.window.stride},
         {"padding", WF_LUA_ANY, &given.padding},
+        {"dilation", WF_LUA_POSITIVE, &spec.window.dilation},
     };
-    int count = 5;
+    int count = 6;
     if (kind->mixes) {
         options[count++] = (wf_lua_option){"to", WF_LUA_ANY, &to};
         options[count++] = (wf_lua_option){"bias", WF_LUA_BOOLEAN, &spec.bias};
     }
-    if (kind->dilates)
-        options[count++] = (wf_lua_option){"dilation", WF_LUA_POSITIVE, &spec.window.dilation};
     if (kind->multiplies)
         options[count++] = (wf_lua_option){"multiplier", WF_LUA_POSITIVE, &spec.multiplier};
     wf_lua_layer layer = wf_lua_begin_layer(L, 3, options, count);
@@ -184,7 +184,7 @@ static const wf_lua_function functions[] = {
      "window is 3 by default, and the padding is \"same\", \"valid\", \"causal\" or a number.",
      CLASSIFY("nn.conv('edges', batch.image, {to = 8, stride = 2})"), &plain},
     {"nn.transposed_conv", l_convolution,
-     "nn.transposed_conv(name, x, {to, window, stride, padding, over, from, bias})",
+     "nn.transposed_conv(name, x, {to, window, stride, padding, dilation, over, from, bias})",
      "The transpose of nn.conv: with the padding \"same\", each side grows by the stride.",
      CLASSIFY("nn.transposed_conv('up', batch.image, {to = 2, window = 4, stride = 2})"),
      &transposed},
