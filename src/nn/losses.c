@@ -132,6 +132,14 @@ wf_example_loss wf_nn_cross_entropy(wf_graph *g, wf_value *logits, wf_value *lab
     return per_example(g, wf_soft_cross_entropy(g, logits, labels, spec->features.names[0]), spec);
 }
 
+wf_value *wf_nn_label_fractions(wf_graph *g, wf_value *labels, const wf_loss_spec *spec)
+{
+    if (!labels || !wf_dtype_is_real(labels->dtype) || has_probabilities(labels, spec))
+        return NULL;
+    labels = readable(g, labels, spec);
+    return wf_gt(g, labels, wf_floor(g, labels));
+}
+
 static wf_value *likeliest(wf_graph *g, wf_value *x, const wf_loss_spec *spec)
 {
     wf_value *best = wf_top_k(g, x, spec->features.names[0], (wf_dim){"the_best", 1});

@@ -23,6 +23,8 @@ typedef struct {
  * that dimension, probabilities. */
 wf_example_loss wf_nn_cross_entropy(wf_graph *g, wf_value *logits, wf_value *labels,
                                     double smoothing, const wf_loss_spec *spec);
+/* 1 where one of its labels is no whole number, and so is cut to one. NULL if none can be. */
+wf_value *wf_nn_label_fractions(wf_graph *g, wf_value *labels, const wf_loss_spec *spec);
 /* 1 where the largest logit is the label's, averaged in the same way. */
 wf_example_loss wf_nn_accuracy(wf_graph *g, wf_value *logits, wf_value *labels,
                                const wf_loss_spec *spec);

@@ -92,10 +92,12 @@ static void a_network_warns_of_its_conditions_and_of_weights_that_cannot_learn(v
     assert_null(strstr(err, "residual"));
     err = weft_ok("-e", "train(nn.model(function(batch)\n"
                         "  local h = nn.dense('a', batch.x, {to = 3})\n"
-                        "  return (h + nn.dense('b', h, {to = 3})):mean()\n"
+                        "  h = (h + nn.dense('b', h, {to = 3})):mean('b')\n"
+                        "  return nn.cross_entropy(h, batch.x:mean('d'))\n"
                         "end), {x = fill(positions{d = 2}, {batch = 4})}, {steps = 1})")
               .err;
     assert_contains(err, "adds each of 'a' to each of 'b'; for a residual");
+    assert_contains(err, "cuts its labels to whole numbers");
 }
 
 static void a_character_rnn_learns_under_each_approximation(void **state)

@@ -84,11 +84,28 @@ static loss_call begin_values(lua_State *L, const wf_lua_option *own)
     return call;
 }
 
+static void warn_of_fractions(lua_State *L, const loss_call *call)
+{
+    wf_network *net = wf_lua_test_network(L);
+    if (!net || call->g != wf_network_graph(net))
+        return;
+    wf_value *fractions = wf_nn_label_fractions(call->g, call->targets, &call->spec);
+    if (fractions)
+        wf_network_warn(net,
+                        "nn.cross_entropy cuts its labels to whole numbers; for others use "
+                        "nn.squared_error or nn.bernoulli_loss",
+                        fractions);
+}
+
 static int l_cross_entropy(lua_State *L)
 {
     double smoothing = 0;
     const loss_call c = begin_classes(L, &(wf_lua_option){"smoothing", WF_LUA_REAL, &smoothing});
-    return end_loss(L, &c, wf_nn_cross_entropy(c.g, c.outputs, c.targets, smoothing, &c.spec));
+    const wf_example_loss result =
+        wf_nn_cross_entropy(c.g, c.outputs, c.targets, smoothing, &c.spec);
+    if (result.loss)
+        warn_of_fractions(L, &c);
+    return end_loss(L, &c, result);
 }
 
 static int l_accuracy(lua_State *L)
