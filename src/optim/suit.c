@@ -2,7 +2,8 @@
 #include "src/optim/kfac/kfac.h"
 #include "src/run/run.h"
 
-static const char *const names[] = {"learning_rate", "learning_rate_schedule", "clip_grad_norm"};
+static const char *const names[] = {"learning_rate", "learning_rate_schedule", "clip_grad_norm",
+                                    "kfac_damping"};
 
 static int index_of(const wf_config *config, const char *name)
 {
@@ -17,9 +18,12 @@ static bool is_given(const wf_config *config, const char *name, bool forks)
     return wf_config_named(config, index) || (!forks && wf_config_changed(config, index));
 }
 
-/* The norm constraint does the work of a warm-up, and of clipping. */
+/* The norm constraint does the work of a warm-up, and of clipping. A quadratic model has none, so
+ * only the damping bounds its step where the Fisher matrix sees no curvature. */
 static const char *value_for_kfac(const wf_config *config, const char *name, bool forks)
 {
+    if (wf_same(name, "kfac_damping"))
+        return wf_kfac_has_qmodel(config) ? "1" : NULL;
     if (wf_same(name, "learning_rate"))
         return "0.01";
     if (wf_same(name, "clip_grad_norm"))
@@ -58,9 +62,8 @@ bool wf_optimizer_suit(wf_config *config, const wf_config *parent, const wf_watc
         wf_config_reset(config, names[i]);
         if (!wf_config_has_effect(config, index))
             continue;
-        if (is_kfac)
-            ok = wf_config_assign(config, names[i],
-                                  value_for_kfac(config, names[i], parent != NULL), err);
+        const char *value = is_kfac ? value_for_kfac(config, names[i], parent != NULL) : NULL;
+        ok = !value || wf_config_assign(config, names[i], value, err);
         const wf_phrase after = wf_config_text(config, index);
         if (!wf_same(before.text, after.text))
             wf_text_add(&told, "%s%s=%s", told.length > 0 ? "," : "", names[i], after.text);

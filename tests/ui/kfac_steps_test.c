@@ -99,6 +99,7 @@ static void a_fork_changes_to_kfac_and_back_with_the_rates_of_each(void **state)
     assert_gives(state, "{kfac:config().learning_rate, back:config().learning_rate}",
                  "[0.01,0.003]");
     assert_gives(state, "model:metric('kfac/alpha').steps", "[13,14]");
+    assert_gives(state, "{kfac:config().kfac_damping, model:config().kfac_damping}", "[0.003,1.0]");
     assert_gives(state, "same(onward, kfac:resume{steps = 15}, 0)", "true");
 }
 
