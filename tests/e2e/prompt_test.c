@@ -308,6 +308,7 @@ static void mistakes_get_advice(void **state)
     terminal_enter(t, "local total = 1");
     assert_contains(terminal_enter(t, "totl + 1"), "did you mean 'total'?");
     assert_contains(terminal_enter(t, "normal(0, 1)"), "did you mean 'dist.normal'?");
+    assert_contains(terminal_enter(t, "dense(1)"), "did you mean 'nn.dense'?");
     assert_contains(terminal_enter(t, "math.sqr(2)"), "did you mean 'sqrt'?");
     assert_contains(terminal_enter(t, "total != 2"), "~=");
     assert_contains(terminal_enter(t, "weft show last"), "as in :show last");

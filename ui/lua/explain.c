@@ -68,17 +68,22 @@ static void add_locals(lua_State *L)
     }
 }
 
-/* "dist.normal" for normal, and "x:exp()" for exp. */
+/* "dist.normal" for normal, and "x:exp()" for exp. Those of nn come last, as most of them work
+ * only in a network. */
 static const char *find_elsewhere(lua_State *L, const char *name)
 {
     const wf_lua_type *type = NULL;
     const wf_lua_function *row = NULL;
+    const char *of_networks = NULL;
     for (int i = 0; (row = wf_lua_row_at(L, i, &type)); i++) {
         const char *dot = strchr(row->name, '.');
-        if ((type || dot) && wf_same(dot ? dot + 1 : row->name, name))
+        if (!(type || dot) || !wf_same(dot ? dot + 1 : row->name, name))
+            continue;
+        if (!wf_starts_with(row->name, "nn."))
             return type ? row->signature : row->name;
+        of_networks = row->name;
     }
-    return NULL;
+    return of_networks;
 }
 
 static const char *nearest_variable(lua_State *L, const char *name)
