@@ -1,6 +1,7 @@
 # One test for each topic folder, from the file of the same name.
 reference_topics = [
   'decode',
+  'encoders',
   'video',
   'joint',
   'kfac',
@@ -11,6 +12,10 @@ reference_topics = [
 
 # A topic's further sources.
 reference_parts = {
+  'encoders': files(
+    'encoders_effects.c',
+    'graph_cases.c',
+  ),
   'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),
   'kfac': files('kfac_blocks.c', 'kfac_optimizer.c'),
   'latent': files('graph_cases.c', 'latent_codes.c', 'latent_flows.c'),
