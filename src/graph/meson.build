@@ -50,6 +50,7 @@ core_sources += files(
   'ops/view.c',
   'ragged.c',
   'safetensors.c',
+  'safetensors_read.c',
   'save.c',
   'shape.c',
   'substitute.c',

@@ -39,7 +39,7 @@ static int64_t devices_for(int64_t rows)
 }
 
 /* A step of a few rows spends its time on fetching the weights, which devices can share. */
-static bool split_layers(wf_sharding *sharding, const wf_graph *g)
+bool wf_split_layers(wf_sharding *sharding, const wf_graph *g)
 {
     static const char *const dims[] = {"heads", "d_ff"};
     wf_sharding split = {0};
@@ -68,7 +68,8 @@ static bool choose_sharding(wf_sharding *sharding, const wf_graph *g, const wf_r
                             int64_t rows, wf_error *err)
 {
     return wf_sharding_parse(sharding, recipe->mesh, recipe->layout, err) &&
-           (splits_weights(sharding, g) || (devices_for(rows) == 1 && split_layers(sharding, g)) ||
+           (splits_weights(sharding, g) ||
+            (devices_for(rows) == 1 && wf_split_layers(sharding, g)) ||
             wf_arrange_batch(sharding, &(wf_arrangement){0}, devices_for(rows), NULL, err));
 }
 
@@ -86,6 +87,15 @@ static bool check_rule(const wf_graph *g, const wf_rule *rule, wf_error *err)
     wf_error_prefix(err, "the layout's rule %s:%s would have no effect", rule->dim, rule->axis);
     err->status = WF_BAD_USAGE;
     return false;
+}
+
+bool wf_split_as_given(wf_sharding *sharding, const wf_graph *g, const char *mesh,
+                       const char *layout, int64_t rows, wf_error *err)
+{
+    bool ok = wf_arrange_batch(sharding, &(wf_arrangement){mesh, layout}, rows, NULL, err);
+    for (int i = 0; ok && layout && i < sharding->rule_count; i++)
+        ok = check_rule(g, &sharding->rules[i], err);
+    return ok;
 }
 
 static bool set_weight(wf_engine *engine, const char *name, const wf_bundle *checkpoint,
@@ -117,14 +127,9 @@ wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
                           int64_t rows, wf_error *err)
 {
     wf_sharding sharding;
-    if (!(mesh || layout
-              ? wf_arrange_batch(&sharding, &(wf_arrangement){mesh, layout}, rows, NULL, err)
-              : choose_sharding(&sharding, graph, recipe, rows, err)))
-        return NULL;
-    for (int i = 0; layout && i < sharding.rule_count; i++)
-        if (!check_rule(graph, &sharding.rules[i], err))
-            return NULL;
-    return place(&sharding, graph, checkpoint, err);
+    const bool ok = mesh || layout ? wf_split_as_given(&sharding, graph, mesh, layout, rows, err)
+                                   : choose_sharding(&sharding, graph, recipe, rows, err);
+    return ok ? place(&sharding, graph, checkpoint, err) : NULL;
 }
 
 bool wf_splits_only_positions(const wf_engine *engine, const wf_graph *graph)

@@ -13,6 +13,12 @@ wf_engine *wf_place_model(const wf_graph *graph, const wf_recipe *recipe,
                           const wf_bundle *checkpoint, const char *mesh, const char *layout,
                           int64_t rows, wf_error *err);
 
+/* Two of those choices. The first shares the heads and the feed-forward units among the cores, if
+ * the model is large enough, and says whether it did. The second refuses a rule with no effect. */
+bool wf_split_layers(wf_sharding *sharding, const wf_graph *g);
+bool wf_split_as_given(wf_sharding *sharding, const wf_graph *g, const char *mesh,
+                       const char *layout, int64_t rows, wf_error *err);
+
 /* Whether its layout splits no weight, and something besides the batch: positions, that is.
  * A step of decoding has only one, so those devices would repeat each other's work. */
 bool wf_splits_only_positions(const wf_engine *engine, const wf_graph *graph);

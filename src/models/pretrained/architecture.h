@@ -1,0 +1,133 @@
+/* The architectures of pretrained text models. Each is one row: how its config file is read, what
+ * its checkpoints call each variable, and its forward pass. */
+#ifndef WF_MODELS_PRETRAINED_ARCHITECTURE_H
+#define WF_MODELS_PRETRAINED_ARCHITECTURE_H
+
+#include <jansson.h>
+
+#include "src/graph/graph.h"
+
+typedef enum {
+    WF_HEAD_HIDDEN,        /* [batch, length, d_model]: the last layer, which every model has */
+    WF_HEAD_POOLED,        /* [batch, d_model] */
+    WF_HEAD_NEXT_SENTENCE, /* [batch, label]: 0 if the second text follows the first, else 1 */
+    WF_HEAD_MASKED_LM,     /* [batch, length, vocab] */
+    WF_HEAD_NEXT_TOKEN,    /* [batch, length, vocab] */
+    WF_HEAD_SPAN,          /* [batch, length, edge]: an answer's start, and then its end */
+    WF_HEAD_CLASSIFIER,    /* [batch, label] */
+    WF_HEAD_COUNT,
+} wf_head;
+
+/* "masked_lm" and so on. */
+const char *wf_head_name(wf_head head);
+/* An unknown name suggests the nearest. */
+bool wf_head_named(const char *name, wf_head *head, wf_error *err);
+
+/* What a config file says, under one name for all architectures. */
+typedef struct {
+    int64_t vocab;
+    int64_t positions; /* the longest sequence */
+    int64_t segments;  /* 0 if it tells none apart */
+    int64_t width;
+    int64_t d_ff;
+    int64_t layers;
+    int64_t heads;
+    int64_t labels;    /* of the classifier */
+    int64_t end_token; /* of a text that it writes */
+    double epsilon;
+    double deviation; /* of new weights */
+    double dropout;
+    double attention_dropout;
+    double embedding_dropout;
+    double classifier_dropout;
+    double span_dropout;
+    wf_value *(*activation)(wf_graph *g, wf_value *x);
+} wf_model_sizes;
+
+typedef enum {
+    WF_KEY_COUNT,      /* int64_t, from 1 */
+    WF_KEY_TOKEN,      /* int64_t, from 0 */
+    WF_KEY_FRACTION,   /* double, from 0 and below 1 */
+    WF_KEY_ACTIVATION, /* its name */
+    WF_KEY_FIXED,      /* has no member: any value but the usual one is refused */
+} wf_key_kind;
+
+#define WF_SIZE(member) offsetof(wf_model_sizes, member)
+
+/* A key that is absent or null has its usual value. Without one it leaves the member as it is, so
+ * several keys may set one member, and the last that is given wins. */
+typedef struct {
+    const char *name;
+    wf_key_kind kind;
+    const char *usual; /* as JSON */
+    size_t member;
+} wf_model_key;
+
+typedef enum {
+    WF_STORED_PLAIN,  /* each variable as it is: a table, a bias, or a weight as [in][out] */
+    WF_STORED_LINEAR, /* the weight as [out][in] */
+    WF_STORED_NORM,   /* the scale as "weight" */
+} wf_stored_kind;
+
+/* The variables "layer/PART" are the tensors "stored.PART". '#' stands for a block's number. */
+typedef struct {
+    const char *layer;
+    const char *stored;
+    wf_stored_kind kind;
+    wf_head head; /* that alone needs it */
+    bool outside; /* its name never has the architecture's prefix */
+    int inputs;   /* the weight's first dimensions that a product sums over, if more than 1 */
+    int part;     /* of a tensor that holds several layers' outputs side by side, from 0 */
+    int parts;
+} wf_stored_layer;
+
+/* One forward pass, to be built in `g` by the rules of graph.h. */
+typedef struct {
+    wf_graph *g;
+    const wf_model_sizes *sizes;
+    bool training;      /* has dropout */
+    wf_value *tokens;   /* int32 [batch, length] */
+    wf_value *mask;     /* optional, likewise: 0 for padding */
+    wf_value *segments; /* optional, likewise; else all are 0 */
+} wf_forward;
+
+typedef struct {
+    const char *name;             /* the config's model_type */
+    const char *title;            /* for people */
+    const char *prefix;           /* that its tensors' names may have */
+    const wf_model_key *keys;     /* ends with {0} */
+    const wf_stored_layer *names; /* likewise */
+    /* The last layer. It exports "hidden/N": the embeddings as 0, and then what each block gives.
+     */
+    wf_value *(*body)(const wf_forward *f);
+    /* NULL for those that it cannot have. `x` is the last layer; a head that keeps `length` also
+     * takes any positions that were picked from it. */
+    wf_value *(*heads[WF_HEAD_COUNT])(const wf_forward *f, wf_value *x);
+} wf_architecture;
+
+extern const wf_architecture wf_bert, wf_distilbert, wf_gpt2;
+
+/* The row for a config file, and its sizes but for `labels`. */
+const wf_architecture *wf_architecture_read(const json_t *config, wf_model_sizes *sizes,
+                                            wf_error *err);
+/* A head on the last layer `x`. */
+wf_value *wf_architecture_head(const wf_architecture *architecture, const wf_forward *f,
+                               wf_head head, wf_value *x);
+
+/* Where a checkpoint keeps a variable, for reading it and for writing it. The variable is a matrix
+ * [rows, columns]; the tensor is its transpose, or has `parts` such matrices side by side. */
+typedef struct {
+    const wf_stored_layer *layer;
+    wf_phrase name; /* without the prefix */
+    int rank;       /* of the tensor: 1 or 2 */
+    int64_t shape[2];
+    int64_t rows;
+    int64_t columns;
+    bool transposed;
+} wf_stored_place;
+
+/* False if the architecture has no such variable. */
+bool wf_architecture_place(const wf_architecture *architecture, const char *variable,
+                           const wf_shape *shape, wf_stored_place *place);
+
+#endif

@@ -1,0 +1,305 @@
+#include "src/models/pretrained/folder.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/base/memory.h"
+#include "src/base/system.h"
+#include "src/graph/build.h"
+#include "src/models/pretrained/hub.h"
+
+#define WEIGHTS "model.safetensors"
+
+enum {
+    PIECE = 1 << 16, /* elements that are written at once, from the cache */
+    STRIP = 16,      /* rows that are transposed at once: a cache line of each column */
+};
+
+/* Files */
+
+/* Sets `path` to that of a file in the folder, and says whether there is one. */
+static bool has_file(const wf_model_folder *folder, const char *name, wf_text *path)
+{
+    wf_text_clear(path);
+    wf_text_add(path, "%s/%s", folder->path, name);
+    return access(wf_text_string(path), F_OK) == 0;
+}
+
+static bool read_config(wf_model_folder *folder, wf_text *path, wf_error *err)
+{
+    if (!has_file(folder, "config.json", path) && !has_file(folder, "bert_config.json", path)) {
+        wf_error_set(err, WF_FAILED, "%s has no config.json or bert_config.json", folder->path);
+        wf_hub_advise(folder->name, err);
+        return false;
+    }
+    json_error_t problem;
+    FILE *file = fopen(wf_text_string(path), "re");
+    if (!file)
+        return wf_fail(err, "%s: %s", wf_text_string(path), strerror(errno));
+    char mark[3];
+    if (fread(mark, 1, sizeof mark, file) != sizeof mark || memcmp(mark, "\xef\xbb\xbf", 3) != 0)
+        (void)fseek(file, 0, SEEK_SET);
+    folder->config = json_loadf(file, 0, &problem);
+    (void)fclose(file);
+    if (!folder->config)
+        return wf_fail(err, "%s:%d: %s", wf_text_string(path), problem.line, problem.text);
+    folder->architecture = wf_architecture_read(folder->config, &folder->sizes, err);
+    if (!folder->architecture)
+        wf_error_prefix(err, "%s", wf_text_string(path));
+    return folder->architecture != NULL;
+}
+
+static bool explain_no_weights(const wf_model_folder *folder, wf_text *path, wf_error *err)
+{
+    static const char *const pickles[] = {"pytorch_model.bin", "pytorch_model.bin.index.json",
+                                          "model.pt", "model.pth", "model.pkl"};
+    wf_error_set(err, WF_FAILED, "%s has no " WEIGHTS, folder->path);
+    if (has_file(folder, WEIGHTS ".index.json", path))
+        return wf_fail(err,
+                       "%s has its weights in several files; save them as one " WEIGHTS
+                       ", with a larger max_shard_size",
+                       folder->path);
+    for (int i = 0; i < WF_COUNT(pickles); i++) {
+        if (!has_file(folder, pickles[i], path))
+            continue;
+        wf_error_append(err,
+                        ", and weft refuses %s, since reading a pickle can run any code. If you "
+                        "trust it, load it in transformers and call save_pretrained",
+                        pickles[i]);
+        break;
+    }
+    wf_hub_advise(folder->name, err);
+    return false;
+}
+
+static bool open_weights(wf_model_folder *folder, wf_text *path, wf_error *err)
+{
+    if (!has_file(folder, WEIGHTS, path))
+        return explain_no_weights(folder, path, err);
+    folder->weights = wf_safetensors_open(wf_text_string(path), err);
+    if (!folder->weights)
+        wf_error_prefix(err, "%s", wf_text_string(path));
+    return folder->weights != NULL;
+}
+
+/* Tensors */
+
+static const wf_safetensor *find_either_way(const wf_model_folder *folder, const char *name)
+{
+    const wf_phrase prefixed = wf_format("%s%s", folder->architecture->prefix, name);
+    const wf_safetensor *t = wf_safetensors_find(folder->weights, prefixed.text);
+    return t ? t : wf_safetensors_find(folder->weights, name);
+}
+
+/* Checkpoints that came from TensorFlow call a norm's parts gamma and beta. */
+static const wf_safetensor *find_tensor(const wf_model_folder *folder, const wf_stored_layer *layer,
+                                        const char *name)
+{
+    const wf_safetensor *t = find_either_way(folder, name);
+    if (t || layer->kind != WF_STORED_NORM)
+        return t;
+    const char *part = strrchr(name, '.');
+    return find_either_way(folder, wf_format("%.*s.%s", (int)(part - name), name,
+                                             wf_same(part, ".weight") ? "gamma" : "beta")
+                                       .text);
+}
+
+static wf_phrase sizes_text(const int64_t *sizes, int rank)
+{
+    wf_phrase text = {""};
+    for (int d = 0; d < rank; d++)
+        text = wf_format("%s%s%" PRId64, text.text, d > 0 ? ", " : "", sizes[d]);
+    return wf_format("[%s]", text.text);
+}
+
+static const wf_safetensor *locate(const wf_model_folder *folder, const char *variable,
+                                   const wf_shape *shape, wf_stored_place *place, wf_error *err)
+{
+    const wf_architecture *architecture = folder->architecture;
+    if (!wf_architecture_place(architecture, variable, shape, place)) {
+        wf_error_set(err, WF_FAILED, "%s has no weight '%s'", architecture->title, variable);
+        return NULL;
+    }
+    const wf_safetensor *t = find_tensor(folder, place->layer, place->name.text);
+    const wf_phrase needed = sizes_text(place->shape, place->rank);
+    if (!t)
+        wf_error_set(err, WF_FAILED, "it lacks the tensor '%s%s' %s",
+                     place->layer->outside ? "" : architecture->prefix, place->name.text,
+                     needed.text);
+    else if (!wf_same(sizes_text(t->shape, t->rank).text, needed.text))
+        wf_error_set(err, WF_FAILED, "the tensor '%s' is %s, but the config makes it %s", t->name,
+                     sizes_text(t->shape, t->rank).text, needed.text);
+    else
+        return t;
+    wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
+    return NULL;
+}
+
+bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err)
+{
+    wf_stored_place place;
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_value *x = wf_graph_node(g, id)->outputs;
+        if (wf_value_is_variable(x) && !locate(folder, wf_value_name(x), &x->shape, &place, err))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    const wf_safetensors *file;
+    const wf_safetensor *tensor;
+    wf_stored_place place;
+    wf_engine *engine;
+    int variable;
+} transfer;
+
+/* A whole tensor goes in any pieces, and a part of one a row at a time. */
+static bool copy_in_order(const transfer *t, wf_error *err)
+{
+    const wf_stored_place *place = &t->place;
+    const int64_t count = place->rows * place->columns;
+    const int64_t parts = wf_max_i64(place->layer->parts, 1);
+    const int64_t most = parts > 1 ? place->columns : PIECE;
+    float *piece = wf_alloc_aligned(most * (int64_t)sizeof *piece, err);
+    bool ok = piece != NULL;
+    for (int64_t first = 0; ok && first < count; first += most) {
+        const int64_t size = wf_min_i64(most, count - first);
+        ok = wf_safetensors_read(t->file, t->tensor, first * parts + place->layer->part * most,
+                                 size, piece, err);
+        if (ok)
+            wf_engine_write(t->engine, t->variable, first, size, piece);
+    }
+    free(piece);
+    return ok;
+}
+
+static bool copy_transposed(const transfer *t, wf_error *err)
+{
+    const int64_t rows = t->place.rows;
+    const int64_t columns = t->place.columns;
+    float *stored = wf_alloc_aligned((rows + STRIP) * columns * (int64_t)sizeof *stored, err);
+    const bool ok =
+        stored && wf_safetensors_read(t->file, t->tensor, t->place.layer->part * rows * columns,
+                                      rows * columns, stored, err);
+    for (int64_t first = 0; ok && first < rows; first += STRIP) {
+        float *strip = stored + rows * columns;
+        const int64_t count = wf_min_i64(STRIP, rows - first);
+        for (int64_t corner = 0; corner < columns; corner += STRIP)
+            for (int64_t row = 0; row < count; row++)
+                for (int64_t c = corner; c < wf_min_i64(corner + STRIP, columns); c++)
+                    strip[row * columns + c] = stored[c * rows + first + row];
+        wf_engine_write(t->engine, t->variable, first * columns, count * columns, strip);
+    }
+    free(stored);
+    return ok;
+}
+
+bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int variable,
+                          wf_error *err)
+{
+    assert(wf_engine_dtype(engine, variable) == WF_FLOAT32);
+    if (wf_interrupt_requested())
+        return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    transfer t = {folder->weights, .engine = engine, .variable = variable};
+    t.tensor = locate(folder, wf_engine_variable(engine, variable),
+                      wf_engine_shape(engine, variable), &t.place, err);
+    if (!t.tensor)
+        return false;
+    const bool ok = t.place.transposed ? copy_transposed(&t, err) : copy_in_order(&t, err);
+    if (!ok)
+        wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
+    return ok;
+}
+
+/* Heads */
+
+/* Any tensor of its own will do, so that one which is missing is then named. */
+static bool has_head(const wf_model_folder *folder, wf_head head)
+{
+    bool needs_weights = false;
+    for (const wf_stored_layer *layer = folder->architecture->names; layer->layer; layer++) {
+        if (layer->head != head)
+            continue;
+        if (find_tensor(folder, layer, wf_format("%s.weight", layer->stored).text) ||
+            find_tensor(folder, layer, wf_format("%s.bias", layer->stored).text))
+            return true;
+        needs_weights = true;
+    }
+    return !needs_weights;
+}
+
+/* Such a model's "classifier" labels each token, and is no head that weft has. */
+static bool labels_tokens(const wf_model_folder *folder)
+{
+    const char *made_as =
+        json_string_value(json_array_get(json_object_get(folder->config, "architectures"), 0));
+    return made_as && wf_ends_with(made_as, "ForTokenClassification");
+}
+
+static void find_heads(wf_model_folder *folder)
+{
+    folder->has[WF_HEAD_HIDDEN] = true;
+    for (wf_head head = WF_HEAD_POOLED; head < WF_HEAD_COUNT; head++)
+        folder->has[head] = folder->architecture->heads[head] && has_head(folder, head);
+    if (labels_tokens(folder))
+        folder->has[WF_HEAD_CLASSIFIER] = false;
+    const wf_safetensor *t = find_either_way(folder, "classifier.weight");
+    folder->sizes.labels = t && t->rank > 0 && t->shape[0] > 0 ? t->shape[0] : 2;
+}
+
+wf_phrase wf_model_folder_heads(const wf_model_folder *folder)
+{
+    wf_phrase list = {""};
+    for (int head = WF_HEAD_COUNT - 1; head >= 0; head--)
+        if (folder->has[head])
+            list = wf_format("%s%s%s", list.text, *list.text ? ", " : "", wf_head_name(head));
+    return list;
+}
+
+wf_head wf_model_folder_main_head(const wf_model_folder *folder)
+{
+    wf_head head = WF_HEAD_COUNT - 1;
+    while (!folder->has[head])
+        head--;
+    return head;
+}
+
+bool wf_model_folder_require(const wf_model_folder *folder, wf_head head, wf_error *err)
+{
+    return folder->has[head] ||
+           wf_fail(err, "%s has no head '%s', only %s; use a model that was trained for that",
+                   folder->name, wf_head_name(head), wf_model_folder_heads(folder).text);
+}
+
+wf_phrase wf_model_folder_label(const wf_model_folder *folder, int64_t label)
+{
+    const char *name = json_string_value(json_object_get(
+        json_object_get(folder->config, "id2label"), wf_format("%" PRId64, label).text));
+    return name ? wf_format("%s", name) : wf_format("LABEL_%" PRId64, label);
+}
+
+bool wf_model_folder_open(wf_model_folder *folder, const char *name, wf_error *err)
+{
+    folder->name = wf_copy_string(name, err);
+    folder->path = folder->name ? wf_hub_find(name, err) : NULL;
+    wf_text path = {0};
+    const bool ok =
+        folder->path && read_config(folder, &path, err) && open_weights(folder, &path, err);
+    wf_text_clear(&path);
+    if (ok)
+        find_heads(folder);
+    return ok;
+}
+
+void wf_model_folder_clear(wf_model_folder *folder)
+{
+    wf_safetensors_close(folder->weights);
+    json_decref(folder->config);
+    free(folder->path);
+    free(folder->name);
+    *folder = (wf_model_folder){0};
+}

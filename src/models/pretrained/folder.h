@@ -1,0 +1,39 @@
+/* A Hugging Face model folder: its config file and its safetensors, checked against each other. */
+#ifndef WF_MODELS_PRETRAINED_FOLDER_H
+#define WF_MODELS_PRETRAINED_FOLDER_H
+
+#include "src/engine/engine.h"
+#include "src/graph/safetensors.h"
+#include "src/models/pretrained/architecture.h"
+
+/* Start from {0}, and clear it whatever the outcome. Read-only. */
+typedef struct {
+    char *name; /* as the user gave it */
+    char *path; /* of the folder, which also has the tokenizer's files */
+    json_t *config;
+    const wf_architecture *architecture;
+    wf_model_sizes sizes;
+    bool has[WF_HEAD_COUNT]; /* whether it has a head's weights */
+    wf_safetensors *weights;
+} wf_model_folder;
+
+/* `name` is as for wf_hub_find. Reads no weight yet. */
+bool wf_model_folder_open(wf_model_folder *folder, const char *name, wf_error *err);
+void wf_model_folder_clear(wf_model_folder *folder);
+
+/* Fails, naming the heads that it has, unless it has this one. */
+bool wf_model_folder_require(const wf_model_folder *folder, wf_head head, wf_error *err);
+/* "masked_lm, pooled, hidden": the most specific first. */
+wf_phrase wf_model_folder_heads(const wf_model_folder *folder);
+/* The first of those. */
+wf_head wf_model_folder_main_head(const wf_model_folder *folder);
+/* The name of a class, from 0: that of the config's id2label, or else "LABEL_0". */
+wf_phrase wf_model_folder_label(const wf_model_folder *folder, int64_t label);
+
+/* Fails, naming the tensor, unless the folder has one of the right shape for each variable. */
+bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err);
+/* Reads one of the engine's float32 variables onto its devices. A table goes a piece at a time. */
+bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int variable,
+                          wf_error *err);
+
+#endif

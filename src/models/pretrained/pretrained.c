@@ -1,0 +1,245 @@
+#include "src/models/pretrained/pretrained.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "src/data/dataset.h"
+#include "src/models/placing.h"
+#include "src/models/pretrained/parts.h"
+
+/* All that decides a program. It has no padding, so that two can be compared as bytes. */
+typedef struct {
+    int64_t head;
+    int64_t rows;
+    int64_t length;
+    int64_t picks;
+    int64_t masked;
+    int64_t segmented;
+} call_form;
+
+struct wf_pretrained {
+    wf_model_folder folder;
+    wf_engine *engine;
+    wf_executable *latest;
+    call_form form; /* of that */
+};
+
+/* Graphs */
+
+static wf_value *ids_input(wf_graph *g, const char *name, int64_t rows, wf_dim along)
+{
+    return wf_input(g, name, WF_INT32, WF_SHAPE({WF_BATCH, rows}, along));
+}
+
+static wf_forward begin_forward(const wf_pretrained *model, wf_graph *g, const call_form *form)
+{
+    const wf_dim length = {WF_LENGTH, form->length};
+    return (wf_forward){
+        .g = g,
+        .sizes = &model->folder.sizes,
+        .tokens = ids_input(g, "tokens", form->rows, length),
+        .mask = form->masked ? ids_input(g, "mask", form->rows, length) : NULL,
+        .segments = form->segmented ? ids_input(g, "segments", form->rows, length) : NULL,
+    };
+}
+
+static wf_value *build_head(const wf_pretrained *model, wf_graph *g, const call_form *form)
+{
+    const wf_forward f = begin_forward(model, g, form);
+    wf_value *x = model->folder.architecture->body(&f);
+    if (form->picks > 0)
+        x = wf_gather(g, x, ids_input(g, "picks", form->rows, (wf_dim){"pick", form->picks}),
+                      WF_LENGTH);
+    return wf_architecture_head(model->folder.architecture, &f, (wf_head)form->head, x);
+}
+
+/* Opening */
+
+/* Sets `outputs` to all the heads that the folder has, on one token. Returns how many. */
+static int build_all_heads(const wf_pretrained *model, wf_graph *g, wf_value **outputs)
+{
+    const wf_model_folder *folder = &model->folder;
+    const wf_forward f = begin_forward(model, g, &(call_form){.rows = 1, .length = 1});
+    wf_value *x = folder->architecture->body(&f);
+    int count = 0;
+    for (wf_head head = WF_HEAD_HIDDEN; head < WF_HEAD_COUNT; head++)
+        if (folder->has[head])
+            outputs[count++] = wf_architecture_head(folder->architecture, &f, head, x);
+    return count;
+}
+
+/* The tokens' table is the largest weight, so it too is shared. */
+static bool choose_sharding(wf_sharding *sharding, const wf_graph *g, const char *mesh,
+                            const char *layout, wf_error *err)
+{
+    if (mesh || layout)
+        return wf_split_as_given(sharding, g, mesh, layout, WF_MAX_DEVICES, err);
+    if (wf_split_layers(sharding, g))
+        sharding->rules[sharding->rule_count++] = (wf_rule){"vocab", sharding->mesh.dims[0].name};
+    return true;
+}
+
+/* Loading a program that reads every weight checks the layout, and makes their places. */
+static bool make_engine(wf_pretrained *model, wf_graph *g, const char *mesh, const char *layout,
+                        wf_error *err)
+{
+    wf_value *outputs[WF_HEAD_COUNT];
+    const int count = build_all_heads(model, g, outputs);
+    wf_sharding sharding = {0};
+    if (!wf_graph_check(g, err) || !wf_model_folder_check(&model->folder, g, err) ||
+        !choose_sharding(&sharding, g, mesh, layout, err))
+        return false;
+    model->engine = wf_engine_new(&sharding, 1, err);
+    wf_executable *program =
+        model->engine ? wf_engine_load(model->engine, &(wf_request){g, outputs, count}, err) : NULL;
+    const bool ok = program != NULL;
+    wf_executable_free(program);
+    return ok;
+}
+
+wf_pretrained *wf_pretrained_open(const char *name, const char *mesh, const char *layout,
+                                  wf_error *err)
+{
+    wf_pretrained *model = wf_alloc_array(1, sizeof *model, err);
+    wf_graph *g = model ? wf_graph_new(WF_FLOAT32, err) : NULL;
+    bool ok = g && wf_model_folder_open(&model->folder, name, err) &&
+              make_engine(model, g, mesh, layout, err);
+    wf_graph_free(g);
+    for (int i = 0; ok && wf_engine_variable(model->engine, i); i++)
+        ok = wf_model_folder_read(&model->folder, model->engine, i, err);
+    if (ok)
+        return model;
+    wf_pretrained_free(model);
+    return NULL;
+}
+
+void wf_pretrained_free(wf_pretrained *model)
+{
+    if (!model)
+        return;
+    wf_engine_free(model->engine);
+    wf_model_folder_clear(&model->folder);
+    free(model);
+}
+
+const wf_model_folder *wf_pretrained_folder(const wf_pretrained *model)
+{
+    return &model->folder;
+}
+
+wf_engine *wf_pretrained_engine(const wf_pretrained *model)
+{
+    return model->engine;
+}
+
+void wf_pretrained_describe(const wf_pretrained *model, wf_text *text)
+{
+    enum { SHOWN_LABELS = 8 };
+    const wf_model_folder *folder = &model->folder;
+    const wf_model_sizes *sizes = &folder->sizes;
+    int64_t weights = 0;
+    for (int i = 0; wf_engine_variable(model->engine, i); i++)
+        weights += wf_shape_count(wf_engine_shape(model->engine, i));
+    wf_text_add(text, "%s: %s with %s parameters\n", folder->name, folder->architecture->title,
+                wf_format_count(weights).text);
+    wf_text_add(text,
+                "  %" PRId64 " layers, d_model %" PRId64 ", heads %" PRId64 ", d_ff %" PRId64
+                ", vocab %" PRId64 ", length up to %" PRId64 "\n",
+                sizes->layers, sizes->width, sizes->heads, sizes->d_ff, sizes->vocab,
+                sizes->positions);
+    wf_text_add(text, "  gives %s", wf_model_folder_heads(folder).text);
+    const int64_t labels = folder->has[WF_HEAD_CLASSIFIER] ? sizes->labels : 0;
+    for (int64_t i = 0; i < wf_min_i64(labels, SHOWN_LABELS); i++)
+        wf_text_add(text, "%s%s", i == 0 ? "\n  labels " : ", ",
+                    wf_model_folder_label(folder, i).text);
+    if (labels > SHOWN_LABELS)
+        wf_text_add(text, " and %" PRId64 " more", labels - SHOWN_LABELS);
+    const wf_sharding *sharding = wf_engine_sharding(model->engine);
+    if (wf_device_count(sharding) > 1)
+        wf_text_add(text, "\n  mesh %s, layout %s", wf_mesh_phrase(sharding).text,
+                    wf_layout_phrase(sharding).text);
+}
+
+/* Calling */
+
+static bool check_range(const char *what, const int32_t *values, int64_t count, int64_t limit,
+                        wf_error *err)
+{
+    for (int64_t i = 0; values && i < count; i++)
+        if (values[i] < 0 || values[i] >= limit)
+            return wf_fail(err, "found the %s %" PRId32 ", but here they are from 0 to %" PRId64,
+                           what, values[i], limit - 1);
+    return true;
+}
+
+static bool check_batch(const wf_model_sizes *sizes, wf_head head, const wf_token_batch *batch,
+                        wf_error *err)
+{
+    const int64_t count = batch->rows * batch->length;
+    if (count == 0)
+        return wf_fail(err, "the input has no tokens");
+    if (batch->picks &&
+        (head == WF_HEAD_POOLED || head == WF_HEAD_NEXT_SENTENCE || head == WF_HEAD_CLASSIFIER))
+        return wf_fail(err, "the head '%s' has no positions to pick from", wf_head_name(head));
+    for (int64_t i = 0; batch->mask && i < count; i++)
+        if (i % batch->length > 0 && batch->mask[i] && !batch->mask[i - 1])
+            return wf_fail(err, "the mask has a token after padding; put the padding last");
+    return check_range("token id", batch->ids, count, sizes->vocab, err) &&
+           check_range("segment", sizes->segments ? batch->segments : NULL, count, sizes->segments,
+                       err) &&
+           check_range("position", batch->picks, batch->rows * batch->pick_count, batch->length,
+                       err);
+}
+
+static bool prepare(wf_pretrained *model, const call_form *form, wf_error *err)
+{
+    if (model->latest && memcmp(form, &model->form, sizeof *form) == 0)
+        return true;
+    wf_executable_free(model->latest);
+    model->latest = NULL;
+    model->form = *form;
+    wf_graph *g = wf_graph_new(WF_FLOAT32, err);
+    if (g) {
+        wf_value *output = build_head(model, g, form);
+        model->latest = wf_engine_load(model->engine, &(wf_request){g, &output, 1}, err);
+    }
+    wf_graph_free(g);
+    return model->latest != NULL;
+}
+
+static bool feed(wf_bundle *feeds, const char *name, const int32_t *values, int64_t rows,
+                 wf_dim along, wf_error *err)
+{
+    if (!values)
+        return true;
+    wf_tensor *t = wf_tensor_new(WF_INT32, WF_SHAPE({WF_BATCH, rows}, along), values, err);
+    const bool ok = t && wf_bundle_put(feeds, name, t, err);
+    wf_tensor_unref(t);
+    return ok;
+}
+
+wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_token_batch *batch,
+                                wf_error *err)
+{
+    const call_form form = {
+        .head = head,
+        .rows = batch->rows,
+        .length = batch->length,
+        .picks = batch->picks ? batch->pick_count : 0,
+        .masked = batch->mask != NULL,
+        .segmented = batch->segments != NULL,
+    };
+    const wf_dim length = {WF_LENGTH, form.length};
+    wf_bundle feeds = {0};
+    wf_tensor *result = NULL;
+    const bool ok =
+        wf_model_folder_require(&model->folder, head, err) &&
+        check_batch(&model->folder.sizes, head, batch, err) && prepare(model, &form, err) &&
+        feed(&feeds, "tokens", batch->ids, form.rows, length, err) &&
+        feed(&feeds, "mask", batch->mask, form.rows, length, err) &&
+        feed(&feeds, "segments", batch->segments, form.rows, length, err) &&
+        feed(&feeds, "picks", batch->picks, form.rows, (wf_dim){"pick", form.picks}, err) &&
+        wf_engine_call(model->engine, model->latest, &feeds, (wf_key){0}, &result, err);
+    wf_bundle_clear(&feeds);
+    return ok ? result : NULL;
+}

@@ -1,0 +1,45 @@
+/* A pretrained text model from a Hugging Face folder, with its weights on the devices of a mesh.
+ * One thread uses it at a time. */
+#ifndef WF_MODELS_PRETRAINED_PRETRAINED_H
+#define WF_MODELS_PRETRAINED_PRETRAINED_H
+
+#include "src/engine/engine.h"
+#include "src/models/pretrained/folder.h"
+
+typedef struct wf_pretrained wf_pretrained;
+
+/* `name` is as for wf_hub_find. With neither `mesh` nor `layout`, the cores share the weights of a
+ * model that is large enough. Stops with WF_INTERRUPTED if that is requested. */
+wf_pretrained *wf_pretrained_open(const char *name, const char *mesh, const char *layout,
+                                  wf_error *err);
+/* Accepts NULL. */
+void wf_pretrained_free(wf_pretrained *model);
+
+/* Its path, architecture, sizes and heads. Borrowed, as the engine is. */
+const wf_model_folder *wf_pretrained_folder(const wf_pretrained *model);
+/* Has the variables of the folder's heads. Free what you load into it. */
+wf_engine *wf_pretrained_engine(const wf_pretrained *model);
+/* A few lines for people. */
+void wf_pretrained_describe(const wf_pretrained *model, wf_text *text);
+
+/* Row-major, and borrowed for the call. */
+typedef struct {
+    int64_t rows;
+    int64_t length;
+    const int32_t *ids; /* [rows, length] */
+    /* The rest are optional. */
+    const int32_t *mask;     /* [rows, length]: 0 for padding, which comes last */
+    const int32_t *segments; /* [rows, length]; ignored by a model that has none */
+    /* [rows, pick_count]: the only positions that a head with a `length` is wanted at. Its result
+     * then has `pick` in place of `length`. */
+    const int32_t *picks;
+    int64_t pick_count;
+} wf_token_batch;
+
+/* A new reference to a head's float32 result, in the shape that wf_head gives. A head that the
+ * checkpoint lacks is an error that names those it has. The program of the latest call is kept, so
+ * calls of one size are the quickest. */
+wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_token_batch *batch,
+                                wf_error *err);
+
+#endif
