@@ -2,6 +2,11 @@
 #ifndef WF_TESTS_REFERENCE_ENCODERS_CASES_H
 #define WF_TESTS_REFERENCE_ENCODERS_CASES_H
 
+/* encoders_models.c */
+void bert_gives_its_states_logits_and_gradients(void **state);
+void distilbert_gives_its_classes_and_spans(void **state);
+void gpt2_gives_its_states_logits_and_greedy_tokens(void **state);
+
 /* encoders_effects.c */
 void the_effects_have_cases(void **state);
 

@@ -4,6 +4,9 @@
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bert_gives_its_states_logits_and_gradients),
+        cmocka_unit_test(distilbert_gives_its_classes_and_spans),
+        cmocka_unit_test(gpt2_gives_its_states_logits_and_greedy_tokens),
         cmocka_unit_test(the_effects_have_cases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,6 +14,7 @@ reference_topics = [
 reference_parts = {
   'encoders': files(
     'encoders_effects.c',
+    'encoders_models.c',
     'graph_cases.c',
   ),
   'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),

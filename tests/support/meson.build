@@ -3,6 +3,7 @@ support_sources = files(
   'display.c',
   'graphs.c',
   'growing.c',
+  'hub.c',
   'media_files.c',
   'mpirun.c',
   'pictures.c',

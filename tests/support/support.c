@@ -124,9 +124,14 @@ test_path data_path(const char *relative)
     return path;
 }
 
+test_path reference_path(const char *relative)
+{
+    return find_under("WEFT_REFERENCE", "tests/reference", relative);
+}
+
 json_t *reference_read(const char *relative)
 {
-    const test_path path = find_under("WEFT_REFERENCE", "tests/reference", relative);
+    const test_path path = reference_path(relative);
     json_error_t error;
     json_t *document = json_load_file(path.text, 0, &error);
     if (!document)

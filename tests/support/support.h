@@ -44,7 +44,9 @@ test_path scratch_path(const char *name);
 /* A file of the public data under $WEFT_DATA. Skips the test, saying so, if it is absent. */
 test_path data_path(const char *relative);
 
-/* Reads a file such as "moe/cv_squared.json" under $WEFT_REFERENCE. Returns a new reference. */
+/* A file such as "moe/cv_squared.json" under $WEFT_REFERENCE. */
+test_path reference_path(const char *relative);
+/* Reads one. Returns a new reference. */
 json_t *reference_read(const char *relative);
 /* A number, or one of the strings "inf", "-inf" and "nan". */
 double reference_number(const json_t *value);

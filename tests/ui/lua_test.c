@@ -1,4 +1,5 @@
 /* The state, JSON, printing, and what holds for every row of the bindings. */
+#include "tests/support/hub.h"
 #include "tests/support/lua.h"
 #include "tests/support/program.h"
 #include "ui/lua/internal.h"
@@ -8,6 +9,7 @@ static void every_row_has_help_and_an_example_that_runs(void **state)
     const wf_lua_type *type = NULL;
     const wf_lua_function *row = NULL;
     int count = 0;
+    use_tiny_hub();
     for (; (row = wf_lua_row_at(*state, count, &type)); count++) {
         require(row->signature && row->help && row->example);
         wf_error err = {0};

@@ -51,6 +51,7 @@ ui_sources += files(
   'picture_data.c',
   'plot.c',
   'plot_series.c',
+  'pretrained.c',
   'replay.c',
   'rows.c',
   'runs.c',

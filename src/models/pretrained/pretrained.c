@@ -53,6 +53,21 @@ static wf_value *build_head(const wf_pretrained *model, wf_graph *g, const call_
     return wf_architecture_head(model->folder.architecture, &f, (wf_head)form->head, x);
 }
 
+wf_graph *wf_pretrained_decoding_graph(const wf_pretrained *model, wf_error *err)
+{
+    if (!wf_model_folder_require(&model->folder, WF_HEAD_NEXT_TOKEN, err))
+        return NULL;
+    wf_graph *g = wf_graph_new(WF_FLOAT32, err);
+    if (!g)
+        return NULL;
+    const call_form form = {WF_HEAD_NEXT_TOKEN, 1, model->folder.sizes.positions};
+    wf_graph_export(g, "logits", build_head(model, g, &form));
+    if (wf_graph_check(g, err))
+        return g;
+    wf_graph_free(g);
+    return NULL;
+}
+
 /* Opening */
 
 /* Sets `outputs` to all the heads that the folder has, on one token. Returns how many. */
@@ -132,16 +147,21 @@ wf_engine *wf_pretrained_engine(const wf_pretrained *model)
     return model->engine;
 }
 
+int64_t wf_pretrained_parameters(const wf_pretrained *model)
+{
+    int64_t count = 0;
+    for (int i = 0; wf_engine_variable(model->engine, i); i++)
+        count += wf_shape_count(wf_engine_shape(model->engine, i));
+    return count;
+}
+
 void wf_pretrained_describe(const wf_pretrained *model, wf_text *text)
 {
     enum { SHOWN_LABELS = 8 };
     const wf_model_folder *folder = &model->folder;
     const wf_model_sizes *sizes = &folder->sizes;
-    int64_t weights = 0;
-    for (int i = 0; wf_engine_variable(model->engine, i); i++)
-        weights += wf_shape_count(wf_engine_shape(model->engine, i));
     wf_text_add(text, "%s: %s with %s parameters\n", folder->name, folder->architecture->title,
-                wf_format_count(weights).text);
+                wf_format_count(wf_pretrained_parameters(model)).text);
     wf_text_add(text,
                 "  %" PRId64 " layers, d_model %" PRId64 ", heads %" PRId64 ", d_ff %" PRId64
                 ", vocab %" PRId64 ", length up to %" PRId64 "\n",

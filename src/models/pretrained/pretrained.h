@@ -19,6 +19,7 @@ void wf_pretrained_free(wf_pretrained *model);
 const wf_model_folder *wf_pretrained_folder(const wf_pretrained *model);
 /* Has the variables of the folder's heads. Free what you load into it. */
 wf_engine *wf_pretrained_engine(const wf_pretrained *model);
+int64_t wf_pretrained_parameters(const wf_pretrained *model);
 /* A few lines for people. */
 void wf_pretrained_describe(const wf_pretrained *model, wf_text *text);
 
@@ -41,5 +42,8 @@ typedef struct {
  * calls of one size are the quickest. */
 wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_token_batch *batch,
                                 wf_error *err);
+
+/* A new graph for src/decode (rewrite.h). Fails unless the model predicts the next token. */
+wf_graph *wf_pretrained_decoding_graph(const wf_pretrained *model, wf_error *err);
 
 #endif
