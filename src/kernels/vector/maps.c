@@ -109,9 +109,34 @@ INLINE vec multiply_add(vec a, vec b, vec c)
     return product + c;
 }
 
+#if WF_REAL_BITS == 32
+/* Below 1 it is the Taylor series. From there to 4, beyond which it rounds to 1, the log of erfc is
+ * a polynomial in |x| - 1, fitted by least squares to within 5e-10 of erfc. */
+INLINE vec vec_erf(vec x)
+{
+    static const double taylor[] = {
+        M_2_SQRTPI - 1,      -M_2_SQRTPI / 3,       M_2_SQRTPI / 10,   -M_2_SQRTPI / 42,
+        M_2_SQRTPI / 216,    -M_2_SQRTPI / 1320,    M_2_SQRTPI / 9360, -M_2_SQRTPI / 75600,
+        M_2_SQRTPI / 685440, -M_2_SQRTPI / 6894720,
+    };
+    static const double log_tail[] = {
+        -1.84960551, -2.63896726,    -0.843110921,   -0.0415442041,
+        0.010004368, -0.00196865118, 0.000269120483, -1.81733086e-05,
+    };
+    vec size = vec_min(vec_of(4), vec_abs(x));
+    vec near = vec_fma(size, vec_polynomial(size * size, taylor, WF_COUNT(taylor)), size);
+    vec far = 1 - vec_exp_negative(vec_polynomial(size - 1, log_tail, WF_COUNT(log_tail)));
+    return vec_copysign(vec_select(vec_less(size, vec_of(1)), near, far), x);
+}
+#define FLOAT32_MAPS(MAP) MAP(ERF, 1, vec_erf(a))
+#else
+#define FLOAT32_MAPS(MAP)
+#endif
+
 /* Each line is a map's id, its number of inputs and its value. The others stay plain. */
 #define ZERO vec_of(0)
 #define EACH_MAP(MAP)                                                                \
+    FLOAT32_MAPS(MAP)                                                                \
     MAP(NEG, 1, -a)                                                                  \
     MAP(ABS, 1, vec_abs(a))                                                          \
     MAP(SIGN, 1, unless_nan(a, truth(vec_less(ZERO, a)) - truth(vec_less(a, ZERO)))) \
