@@ -77,9 +77,6 @@ static const char *take_value(const wf_model_key *key, const json_t *value, cons
     case WF_KEY_COUNT:
         *(int64_t *)member = whole;
         return whole >= 1 && whole <= INT32_MAX ? NULL : "a whole number from 1 to 2147483647";
-    case WF_KEY_TOKEN:
-        *(int64_t *)member = whole;
-        return whole >= 0 && whole <= INT32_MAX ? NULL : "a token's id";
     case WF_KEY_FRACTION:
         *(double *)member = real;
         return real >= 0 && real < 1 ? NULL : "a number from 0 and below 1";
@@ -154,10 +151,10 @@ const wf_architecture *wf_architecture_read(const json_t *config, wf_model_sizes
 
 /* Names of tensors */
 
-static wf_phrase numbered(const char *pattern, long number)
+wf_phrase wf_numbered_name(const char *pattern, int64_t number)
 {
     const char *mark = strchr(pattern, '#');
-    return mark ? wf_format("%.*s%ld%s", (int)(mark - pattern), pattern, number, mark + 1)
+    return mark ? wf_format("%.*s%" PRId64 "%s", (int)(mark - pattern), pattern, number, mark + 1)
                 : wf_format("%s", pattern);
 }
 
@@ -183,14 +180,15 @@ bool wf_architecture_place(const wf_architecture *architecture, const char *vari
     const char *slash = strrchr(variable, '/');
     if (!slash)
         return false;
-    const long number = strtol(variable + strcspn(variable, "0123456789"), NULL, 10);
+    const int64_t number = strtoll(variable + strcspn(variable, "0123456789"), NULL, 10);
     const wf_phrase owner = wf_format("%.*s", (int)(slash - variable), variable);
     for (const wf_stored_layer *layer = architecture->names; layer->layer; layer++) {
-        if (!wf_same(numbered(layer->layer, number).text, owner.text))
+        if (!wf_same(wf_numbered_name(layer->layer, number).text, owner.text))
             continue;
         const bool is_scale = layer->kind == WF_STORED_NORM && wf_same(slash, "/scale");
-        *place = (wf_stored_place){layer, wf_format("%s.%s", numbered(layer->stored, number).text,
-                                                    is_scale ? "weight" : slash + 1)};
+        *place = (wf_stored_place){layer,
+                                   wf_format("%s.%s", wf_numbered_name(layer->stored, number).text,
+                                             is_scale ? "weight" : slash + 1)};
         measure(shape, place);
         return true;
     }

@@ -32,8 +32,7 @@ typedef struct {
     int64_t d_ff;
     int64_t layers;
     int64_t heads;
-    int64_t labels;    /* of the classifier */
-    int64_t end_token; /* of a text that it writes */
+    int64_t labels; /* of the classifier */
     double epsilon;
     double deviation; /* of new weights */
     double dropout;
@@ -46,7 +45,6 @@ typedef struct {
 
 typedef enum {
     WF_KEY_COUNT,      /* int64_t, from 1 */
-    WF_KEY_TOKEN,      /* int64_t, from 0 */
     WF_KEY_FRACTION,   /* double, from 0 and below 1 */
     WF_KEY_ACTIVATION, /* its name */
     WF_KEY_FIXED,      /* has no member: any value but the usual one is refused */
@@ -80,6 +78,9 @@ typedef struct {
     int part;     /* of a tensor that holds several layers' outputs side by side, from 0 */
     int parts;
 } wf_stored_layer;
+
+/* Either of those names, for one block. */
+wf_phrase wf_numbered_name(const char *pattern, int64_t number);
 
 /* One forward pass, to be built in `g` by the rules of graph.h. */
 typedef struct {

@@ -138,6 +138,24 @@ static const wf_safetensor *locate(const wf_model_folder *folder, const char *va
     return NULL;
 }
 
+/* A config with too few layers would otherwise load, and compute something else. */
+static bool check_depth(const wf_model_folder *folder, wf_error *err)
+{
+    const int64_t layers = folder->sizes.layers;
+    for (const wf_stored_layer *layer = folder->architecture->names; layer->layer; layer++) {
+        const wf_phrase name = wf_format("%s.weight", wf_numbered_name(layer->stored, layers).text);
+        const wf_safetensor *t =
+            strchr(layer->stored, '#') ? find_tensor(folder, layer, name.text) : NULL;
+        if (t)
+            return wf_fail(err,
+                           "%s/" WEIGHTS
+                           ": it has the tensor '%s', but the config has only %" PRId64
+                           " of its layers",
+                           folder->path, t->name, layers);
+    }
+    return true;
+}
+
 bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err)
 {
     wf_stored_place place;
@@ -287,8 +305,8 @@ bool wf_model_folder_open(wf_model_folder *folder, const char *name, wf_error *e
     folder->name = wf_copy_string(name, err);
     folder->path = folder->name ? wf_hub_find(name, err) : NULL;
     wf_text path = {0};
-    const bool ok =
-        folder->path && read_config(folder, &path, err) && open_weights(folder, &path, err);
+    const bool ok = folder->path && read_config(folder, &path, err) &&
+                    open_weights(folder, &path, err) && check_depth(folder, err);
     wf_text_clear(&path);
     if (ok)
         find_heads(folder);

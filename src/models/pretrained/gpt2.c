@@ -33,7 +33,6 @@ static const wf_model_key keys[] = {
     {"n_inner", WF_KEY_COUNT, NULL, WF_SIZE(d_ff)},
     {"n_layer", WF_KEY_COUNT, "12", WF_SIZE(layers)},
     {"n_head", WF_KEY_COUNT, "12", WF_SIZE(heads)},
-    {"eos_token_id", WF_KEY_TOKEN, "50256", WF_SIZE(end_token)},
     {"activation_function", WF_KEY_ACTIVATION, "\"gelu_new\""},
     {"layer_norm_epsilon", WF_KEY_FRACTION, "1e-5", WF_SIZE(epsilon)},
     {"initializer_range", WF_KEY_FRACTION, "0.02", WF_SIZE(deviation)},
