@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/data/text_files.h"
+#include "src/data/tokenizer.h"
 #include "src/data/words.h"
 
 /* Encodes the block's whole words, and leaves the rest in it. */
@@ -23,7 +24,7 @@ static bool encode_block(wf_text *block, bool is_last, const wf_vocab *vocab, wf
 static bool encode(const wf_corpus *corpus, wf_split split, const wf_vocab *vocab,
                    wf_tokens *tokens, wf_error *err)
 {
-    if (!wf_vocab_is_padded(vocab))
+    if (!wf_vocab_is_padded(vocab) && !wf_vocab_is_pretrained(vocab))
         return true;
     wf_text block = {0};
     wf_ids ids = {0};

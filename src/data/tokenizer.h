@@ -73,8 +73,9 @@ int64_t wf_vocab_frame_size(const wf_vocab *vocab, bool pair);
  *     unigram     A <sep> B <sep> <cls>    likewise, and <cls> is segment 2
  *     BPE         A B
  *
- * To stay within `most` tokens, unless that is 0, the longer text loses its last token, again and
- * again; on a tie the second does. Fails if `most` leaves no token for each text. */
+ * unless tokenizer.json has a template. To stay within `most` tokens, unless that is 0, the longer
+ * text loses its last token, again and again; on a tie the second does. Fails if `most` leaves no
+ * token for each text. */
 bool wf_vocab_frame(const wf_vocab *vocab, const wf_token_span *first, const wf_token_span *second,
                     int64_t most, wf_token_list *input, wf_error *err);
 /* Both steps, for strings. */

@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include "src/base/names.h"
+#include "src/data/tokenizers/kind.h"
 #include "src/data/words.h"
 
 /* int32 [id, part]: each subword's merge. Row 0 starts with whether it is for sentences. */
@@ -16,9 +17,12 @@ struct wf_vocab {
     int64_t size;
     bool padded;
     bool sentences;
+    int64_t *starts; /* of each id's bytes, and of the end */
+    wf_text bytes;   /* of all the ids */
+
+    wf_tokenizer *tokenizer; /* cuts the text of a pretrained one, in place of what follows */
+
     wf_merge *merges;  /* by id */
-    int64_t *starts;   /* of each id's bytes, and of the end */
-    wf_text bytes;     /* of all the ids */
     uint64_t mask;     /* both tables have mask + 1 slots: a subword's id, or 0 */
     int32_t *by_merge; /* open addressing */
     int32_t *by_bytes;
@@ -124,10 +128,46 @@ wf_vocab *wf_vocab_subwords(const wf_merge *merges, int64_t count, bool sentence
     return vocab;
 }
 
+static bool print_tokens(wf_vocab *vocab, wf_error *err)
+{
+    const wf_tokenizer *t = vocab->tokenizer;
+    vocab->starts = wf_alloc_array(vocab->size + 1, sizeof *vocab->starts, err);
+    if (!vocab->starts)
+        return false;
+    for (int64_t id = 0; id < vocab->size; id++) {
+        if (t->entries.items[id].spelling)
+            t->kind->print(t, &t->entries.items[id], &vocab->bytes);
+        vocab->starts[id + 1] = vocab->bytes.length;
+    }
+    return !vocab->bytes.failed || wf_fail(err, "out of memory for a vocabulary");
+}
+
+wf_vocab *wf_vocab_around(wf_tokenizer *tokenizer, wf_error *err)
+{
+    wf_vocab *vocab = wf_alloc_array(1, sizeof *vocab, err);
+    if (!vocab) {
+        wf_tokenizer_free(tokenizer);
+        return NULL;
+    }
+    vocab->tokenizer = tokenizer;
+    vocab->size = tokenizer->entries.count;
+    vocab->sentences = tokenizer->spaced;
+    if (print_tokens(vocab, err))
+        return vocab;
+    wf_vocab_free(vocab);
+    return NULL;
+}
+
+const wf_tokenizer *wf_vocab_tokenizer(const wf_vocab *vocab)
+{
+    return vocab->tokenizer;
+}
+
 void wf_vocab_free(wf_vocab *vocab)
 {
     if (!vocab)
         return;
+    wf_tokenizer_free(vocab->tokenizer);
     free(vocab->merges);
     free(vocab->starts);
     free(vocab->by_merge);
@@ -138,6 +178,8 @@ void wf_vocab_free(wf_vocab *vocab)
 
 bool wf_vocab_save(const wf_vocab *vocab, wf_bundle *tensors, wf_error *err)
 {
+    if (vocab->tokenizer)
+        return wf_tokenizer_save(vocab->tokenizer, tensors, err);
     if (!vocab->padded)
         return true;
     wf_tensor *t =
@@ -149,20 +191,25 @@ bool wf_vocab_save(const wf_vocab *vocab, wf_bundle *tensors, wf_error *err)
     return ok;
 }
 
+static wf_vocab *load_subwords(const wf_tensor *t, wf_error *err)
+{
+    const wf_shape *shape = wf_tensor_shape(t);
+    const wf_merge *rows = wf_tensor_data(t);
+    if (wf_tensor_dtype(t) != WF_INT32 || shape->rank != 2 || shape->dims[1].size != 2 ||
+        shape->dims[0].size < WF_FIRST_SUBWORD || shape->dims[0].size > WF_MAX_VOCAB) {
+        wf_error_set(err, WF_FAILED, "it has the shape %s", wf_shape_text(shape).text);
+        return NULL;
+    }
+    return wf_vocab_subwords(rows + WF_FIRST_SUBWORD, shape->dims[0].size - WF_FIRST_SUBWORD,
+                             rows[0].left != 0, err);
+}
+
 wf_vocab *wf_vocab_load(const wf_bundle *tensors, wf_error *err)
 {
     const wf_tensor *t = wf_bundle_get(tensors, TENSOR);
-    if (!t)
+    if (!t && !wf_tokenizer_is_saved(tensors))
         return wf_vocab_bytes(false, err);
-    const wf_shape *shape = wf_tensor_shape(t);
-    const wf_merge *rows = wf_tensor_data(t);
-    wf_vocab *vocab = NULL;
-    if (wf_tensor_dtype(t) != WF_INT32 || shape->rank != 2 || shape->dims[1].size != 2 ||
-        shape->dims[0].size < WF_FIRST_SUBWORD || shape->dims[0].size > WF_MAX_VOCAB)
-        wf_error_set(err, WF_FAILED, "it has the shape %s", wf_shape_text(shape).text);
-    else
-        vocab = wf_vocab_subwords(rows + WF_FIRST_SUBWORD, shape->dims[0].size - WF_FIRST_SUBWORD,
-                                  rows[0].left != 0, err);
+    wf_vocab *vocab = t ? load_subwords(t, err) : wf_tokenizer_load(tensors, err);
     if (!vocab)
         wf_error_prefix(err, "the run's vocabulary is damaged");
     return vocab;
@@ -176,6 +223,13 @@ int64_t wf_vocab_size(const wf_vocab *vocab)
 bool wf_vocab_is_padded(const wf_vocab *vocab)
 {
     return vocab->padded;
+}
+
+int32_t wf_vocab_end(const wf_vocab *vocab)
+{
+    if (vocab->tokenizer)
+        return vocab->tokenizer->specials[WF_SPECIAL_EOS];
+    return vocab->padded ? WF_EOS : WF_NO_TOKEN;
 }
 
 /* Whether it is whole characters that show. */
@@ -196,6 +250,10 @@ static bool is_legible(wf_span piece)
 void wf_vocab_describe(const wf_vocab *vocab, wf_text *text)
 {
     enum { SHOWN = 8 };
+    if (vocab->tokenizer) {
+        wf_tokenizer_describe(vocab->tokenizer, text);
+        return;
+    }
     const int64_t subwords = vocab->size - WF_FIRST_SUBWORD;
     wf_text_add(text, "vocabulary of %s ids: %sthe 256 bytes", wf_format_count(vocab->size).text,
                 vocab->padded ? "padding, the end of a sentence, " : "");
@@ -268,6 +326,8 @@ static int add_first_word(const wf_vocab *vocab, const char *text, int64_t lengt
 bool wf_vocab_encode(const wf_vocab *vocab, const char *text, int64_t length, wf_ids *ids,
                      wf_error *err)
 {
+    if (vocab->tokenizer)
+        return wf_tokenizer_encode(vocab, text, length, ids, err);
     if (!wf_reserve(&ids->items, &ids->capacity, ids->count + length + 1, sizeof *ids->items, err))
         return false;
     int64_t at = vocab->sentences && length > 0 ? add_first_word(vocab, text, length, ids) : 0;
@@ -295,6 +355,6 @@ void wf_vocab_decode(const wf_vocab *vocab, const int32_t *ids, int64_t count, w
     for (int64_t i = 0; i < count && !(vocab->padded && ids[i] == WF_EOS); i++) {
         const wf_span piece = wf_vocab_piece(vocab, ids[i], first);
         wf_text_add_bytes(text, piece.bytes, (int64_t)piece.count);
-        first = first && ids[i] == WF_PAD;
+        first = first && vocab->padded && ids[i] == WF_PAD;
     }
 }

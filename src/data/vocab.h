@@ -1,8 +1,9 @@
-/* Vocabularies: from text to token ids and back, without loss, whatever the bytes.
+/* Vocabularies: from text to token ids and back.
  *
- * Running text in bytes has 256 ids, each its byte. Every other vocabulary is padded: 0 is padding,
- * 1 ends a sentence, the 256 bytes follow, and each later id is a subword that joins two earlier
- * ones. */
+ * Those made here lose nothing, whatever the bytes. Running text in bytes has 256 ids, each its
+ * byte. Every other one is padded: 0 is padding, 1 ends a sentence, the 256 bytes follow, and each
+ * later id is a subword that joins two earlier ones. Those of pretrained models come from
+ * tokenizer.h, and are not padded. */
 #ifndef WF_DATA_VOCAB_H
 #define WF_DATA_VOCAB_H
 
@@ -45,6 +46,8 @@ wf_vocab *wf_vocab_load(const wf_bundle *tensors, wf_error *err);
 int64_t wf_vocab_size(const wf_vocab *vocab);
 /* Whether it has WF_PAD and WF_EOS. */
 bool wf_vocab_is_padded(const wf_vocab *vocab);
+/* The id that ends a text, or -1. */
+int32_t wf_vocab_end(const wf_vocab *vocab);
 /* Its size and parts, and a few of its subwords. */
 void wf_vocab_describe(const wf_vocab *vocab, wf_text *text);
 

@@ -30,7 +30,7 @@ bool wf_plan_for_model(const wf_graph *model, const wf_vocab *vocab,
     if (!wf_outline_model(model, &outline, err))
         return false;
     const bool translates = outline.source_context > 0;
-    return wf_plan_decoding(options, translates, wf_vocab_is_padded(vocab), plan, err);
+    return wf_plan_decoding(options, translates, wf_vocab_end(vocab), plan, err);
 }
 
 /* Inputs */
@@ -123,7 +123,7 @@ static void spell(const decoder *d, int32_t token, int64_t position, wf_text *te
     const wf_span piece = wf_vocab_piece(d->decoding->vocab, token, begins);
     if (d->decoding->plan.ids)
         wf_text_add(text, "%s%" PRId32, position ? " " : "", token);
-    else if (piece.count > 0)
+    else if (piece.count > 0 && token != d->decoding->plan.search.eos)
         wf_text_add_bytes(text, piece.bytes, (int64_t)piece.count);
 }
 

@@ -258,12 +258,12 @@ static bool plan_files(const wf_decode_options *o, wf_decode_files *files, wf_er
                  sharded || !wf_config_boolean(values, "shard_google_format"), whole, err);
 }
 
-static bool make_plan(const wf_decode_options *o, bool translates, bool ends, wf_decode_plan *plan,
-                      wf_error *err)
+static bool make_plan(const wf_decode_options *o, bool translates, int32_t end,
+                      wf_decode_plan *plan, wf_error *err)
 {
     const wf_config *values = o->values;
     *plan = (wf_decode_plan){
-        .search.eos = ends && !wf_config_boolean(values, "force_length") ? WF_EOS : -1,
+        .search.eos = wf_config_boolean(values, "force_length") ? -1 : end,
         .seed = (uint64_t)wf_config_integer(values, "seed"),
         .length = translates ? given_integer(o, "length") : wf_config_integer(values, "length"),
         .extra_length = wf_config_integer(values, "extra_length"),
@@ -281,16 +281,16 @@ static bool make_plan(const wf_decode_options *o, bool translates, bool ends, wf
     if (wf_config_boolean(values, "return_beams"))
         plan->outputs = plan->search.beam;
     plan->search.stop_early = plan->outputs == 1;
-    return check_effects(o, &plan->search, translates, ends, err) && check_outputs(plan, err) &&
+    return check_effects(o, &plan->search, translates, end >= 0, err) && check_outputs(plan, err) &&
            plan_files(o, &plan->files, err);
 }
 
-bool wf_plan_decoding(const wf_decode_options *options, bool translates, bool ends,
+bool wf_plan_decoding(const wf_decode_options *options, bool translates, int32_t end,
                       wf_decode_plan *plan, wf_error *err)
 {
     wf_decode_options whole;
     const bool ok = wf_decode_options_copy(&whole, options, err) &&
-                    make_plan(&whole, translates, ends, plan, err);
+                    make_plan(&whole, translates, end, plan, err);
     wf_decode_options_clear(&whole);
     return ok;
 }

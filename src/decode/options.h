@@ -49,9 +49,9 @@ typedef struct {
     bool ids;    /* are written in place of text */
 } wf_decode_plan;
 
-/* `ends` says whether the vocabulary has WF_EOS. An option that would have no effect is
+/* `end` is the token that ends a text, or -1. An option that would have no effect is
  * WF_BAD_USAGE. */
-bool wf_plan_decoding(const wf_decode_options *options, bool translates, bool ends,
+bool wf_plan_decoding(const wf_decode_options *options, bool translates, int32_t end,
                       wf_decode_plan *plan, wf_error *err);
 
 #endif

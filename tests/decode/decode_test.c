@@ -14,7 +14,7 @@ static planned plan(const char *overrides, bool translates)
     wf_decode_options options = {0};
     wf_decode_plan made;
     if (wf_decode_options_set(&options, overrides, &result.err) &&
-        wf_plan_decoding(&options, translates, translates, &made, &result.err))
+        wf_plan_decoding(&options, translates, translates ? WF_EOS : -1, &made, &result.err))
         result.search = made.search;
     else
         assert_int_equal(result.err.status, WF_BAD_USAGE);

@@ -10,4 +10,9 @@ void gpt2_gives_its_states_logits_and_greedy_tokens(void **state);
 /* encoders_effects.c */
 void the_effects_have_cases(void **state);
 
+/* encoders_tokens.c */
+void wordpiece_gives_the_tokens_and_offsets(void **state);
+void wordpiece_gives_them_in_the_published_vocabulary(void **state);
+void bpe_gives_the_tokens_and_the_text_back(void **state);
+
 #endif

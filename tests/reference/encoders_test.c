@@ -8,6 +8,9 @@ int main(void)
         cmocka_unit_test(distilbert_gives_its_classes_and_spans),
         cmocka_unit_test(gpt2_gives_its_states_logits_and_greedy_tokens),
         cmocka_unit_test(the_effects_have_cases),
+        cmocka_unit_test(wordpiece_gives_the_tokens_and_offsets),
+        cmocka_unit_test(wordpiece_gives_them_in_the_published_vocabulary),
+        cmocka_unit_test(bpe_gives_the_tokens_and_the_text_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

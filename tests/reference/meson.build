@@ -15,6 +15,7 @@ reference_parts = {
   'encoders': files(
     'encoders_effects.c',
     'encoders_models.c',
+    'encoders_tokens.c',
     'graph_cases.c',
   ),
   'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),

@@ -133,7 +133,7 @@ json_t *reference_read(const char *relative)
 {
     const test_path path = reference_path(relative);
     json_error_t error;
-    json_t *document = json_load_file(path.text, 0, &error);
+    json_t *document = json_load_file(path.text, JSON_ALLOW_NUL, &error);
     if (!document)
         test_fail("%s: %s", path.text, error.text);
     return document;

@@ -70,6 +70,7 @@ ui_sources += files(
   'table.c',
   'tensor.c',
   'tensor_text.c',
+  'tokenizer.c',
   'tokens.c',
   'trace.c',
   'training.c',

@@ -37,6 +37,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_picture_data,
     wf_lua_open_pretrained,
     wf_lua_open_vocabulary,
+    wf_lua_open_tokenizer,
     wf_lua_open_scores,
     wf_lua_open_training,
     wf_lua_open_applying,

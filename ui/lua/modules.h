@@ -40,6 +40,7 @@ void wf_lua_open_corpus(lua_State *L);
 void wf_lua_open_picture_data(lua_State *L);
 void wf_lua_open_pretrained(lua_State *L);
 void wf_lua_open_vocabulary(lua_State *L);
+void wf_lua_open_tokenizer(lua_State *L);
 void wf_lua_open_scores(lua_State *L);
 void wf_lua_open_training(lua_State *L);
 void wf_lua_open_applying(lua_State *L);

@@ -1,9 +1,10 @@
-/* A run's vocabulary: looking at it, and encoding and decoding with it. */
+/* Vocabularies: a run's, and looking at any, and encoding and decoding with it. */
+#include "ui/lua/vocabulary.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/models/train.h"
-#include "ui/lua/binding.h"
 #include "ui/lua/modules.h"
 
 static void release_vocab(void *object)
@@ -17,7 +18,7 @@ static void describe_vocab(lua_State *L, void *object, wf_text *text)
     wf_vocab_describe(*(wf_vocab **)object, text);
 }
 
-static const wf_lua_type vocab_type = {
+const wf_lua_type wf_lua_vocab_type = {
     .name = "vocabulary",
     .size = sizeof(wf_vocab *),
     .release = release_vocab,
@@ -26,7 +27,7 @@ static const wf_lua_type vocab_type = {
 
 static const wf_vocab *check_vocab(lua_State *L)
 {
-    return *(wf_vocab **)wf_lua_check(L, 1, &vocab_type);
+    return *(wf_vocab **)wf_lua_check(L, 1, &wf_lua_vocab_type);
 }
 
 static void release_recipe(void *memory)
@@ -39,7 +40,7 @@ static int l_vocabulary(lua_State *L)
     const int64_t id = wf_lua_check_run(L, 1);
     wf_lua_check_at_most(L, 1);
     wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
-    wf_vocab **vocab = wf_lua_new(L, &vocab_type);
+    wf_vocab **vocab = wf_lua_new(L, &wf_lua_vocab_type);
     wf_error err = {0};
     if (wf_store_read_recipe(wf_lua_session(L)->store, id, recipe, &err))
         *vocab = wf_train_vocab(recipe, &err);
@@ -102,7 +103,7 @@ static int l_pieces(lua_State *L)
     return 1;
 }
 
-static int32_t check_id(lua_State *L, int index, const wf_vocab *vocab)
+int32_t wf_lua_check_token_id(lua_State *L, int index, const wf_vocab *vocab)
 {
     const int64_t id = wf_lua_check_integer(L, index);
     if (id < 0 || id >= wf_vocab_size(vocab))
@@ -115,7 +116,7 @@ static int l_piece(lua_State *L)
 {
     const wf_vocab *vocab = check_vocab(L);
     wf_lua_check_at_most(L, 2);
-    push_piece(L, vocab, check_id(L, 2, vocab), false);
+    push_piece(L, vocab, wf_lua_check_token_id(L, 2, vocab), false);
     return 1;
 }
 
@@ -129,7 +130,7 @@ static int l_decode(lua_State *L)
     int32_t *ids = wf_lua_hold(L, (size_t)count * sizeof *ids, NULL);
     for (int64_t i = 0; i < count; i++) {
         lua_rawgeti(L, 2, i + 1);
-        ids[i] = check_id(L, -1, vocab);
+        ids[i] = wf_lua_check_token_id(L, -1, vocab);
         lua_pop(L, 1);
     }
     wf_text *text = wf_lua_hold_text(L);
@@ -153,10 +154,12 @@ static const wf_lua_function run_methods[] = {
 static const wf_lua_function methods[] = {
     {"size", l_size, "vocab:size()", "How many ids it has. They count from 0.",
      EXAMPLE_VOCAB "return vocab:size()"},
-    {"encode", l_encode, "vocab:encode(text)", "The list of a text's ids, without an end mark.",
+    {"encode", l_encode, "vocab:encode(text)",
+     "The list of a text's ids. It adds no end mark or other special token.",
      EXAMPLE_VOCAB "return vocab:encode('warp and woof')"},
     {"decode", l_decode, "vocab:decode(ids)",
-     "The text of a list of ids, up to the end of the sentence if it has one.",
+     "The text of a list of ids, up to the end of the sentence if it has one. A pretrained "
+     "tokenizer spells out its special tokens instead.",
      EXAMPLE_VOCAB "return vocab:decode(vocab:encode('warp and woof'))"},
     {"pieces", l_pieces, "vocab:pieces(text)",
      "A text cut into its tokens, as a list of strings. One may be a part of a character.",
@@ -169,5 +172,5 @@ static const wf_lua_function methods[] = {
 void wf_lua_open_vocabulary(lua_State *L)
 {
     wf_lua_add_methods(L, &wf_lua_run_type, run_methods, WF_COUNT(run_methods));
-    wf_lua_add_methods(L, &vocab_type, methods, WF_COUNT(methods));
+    wf_lua_add_methods(L, &wf_lua_vocab_type, methods, WF_COUNT(methods));
 }

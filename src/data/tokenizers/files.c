@@ -1,0 +1,243 @@
+/* A tokenizer's files: in a folder, in a recipe, and as text. It keeps them as they were. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "src/base/names.h"
+#include "src/data/files.h"
+#include "src/data/tokenizers/kind.h"
+
+enum { VOCABULARIES = 3, LARGEST_FILE = 256 << 20 };
+
+/* The first VOCABULARIES of them hold tokens. */
+static const char *const names[] = {
+    "tokenizer.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    "tokenizer_config.json",
+    "added_tokens.json",
+    "special_tokens_map.json",
+};
+
+/* A file is a uint8 tensor of its bytes and then a zero. */
+static const wf_tensor *kept(const wf_bundle *tensors, const char *name)
+{
+    return wf_bundle_get(tensors, wf_format("vocabulary/%s", name).text);
+}
+
+static bool copy_files(const wf_bundle *from, wf_bundle *to, wf_error *err)
+{
+    for (int i = 0; i < WF_COUNT(names); i++) {
+        const wf_phrase key = wf_format("vocabulary/%s", names[i]);
+        wf_tensor *file = wf_bundle_get(from, key.text);
+        if (!file)
+            continue;
+        const wf_shape *shape = wf_tensor_shape(file);
+        if (wf_tensor_dtype(file) != WF_UINT8 || shape->rank != 1 || shape->dims[0].size < 1 ||
+            ((const char *)wf_tensor_data(file))[shape->dims[0].size - 1] != 0)
+            return wf_fail(err, "its %s is not text", names[i]);
+        if (!wf_bundle_put(to, key.text, file, err))
+            return false;
+    }
+    return true;
+}
+
+static wf_span text_of(const wf_tensor *file)
+{
+    return (wf_span){wf_tensor_data(file), (size_t)wf_tensor_shape(file)->dims[0].size - 1};
+}
+
+const char *wf_tokenizer_file(wf_tokenizer *t, const char *name, int64_t *length)
+{
+    const wf_tensor *file = kept(&t->files, name);
+    if (!file)
+        return NULL;
+    t->blamed = name;
+    if (length)
+        *length = (int64_t)text_of(file).count;
+    return text_of(file).bytes;
+}
+
+bool wf_tokenizer_json(wf_tokenizer *t, const char *name, json_t **object, wf_error *err)
+{
+    int64_t length;
+    const char *text = wf_tokenizer_file(t, name, &length);
+    if (!text)
+        return true;
+    json_error_t problem;
+    *object = json_loadb(text, (size_t)length, 0, &problem);
+    if (!*object && (json_error_code(&problem) == json_error_premature_end_of_input ||
+                     problem.position >= length))
+        return wf_fail(err, "it is cut off after %s bytes; fetch it again",
+                       wf_format_count(length).text);
+    if (!*object)
+        return wf_fail(err, "it is not JSON in UTF-8: line %d, column %d: %s", problem.line,
+                       problem.column, problem.text);
+    return json_is_object(*object) || wf_fail(err, "it is a list; expected a JSON object");
+}
+
+bool wf_tokenizer_lines(wf_tokenizer *t, const char *name, wf_line_taker *take, wf_error *err)
+{
+    int64_t length = 0;
+    const char *text = wf_tokenizer_file(t, name, &length);
+    if (length > 0 && memchr(text, 0, (size_t)length))
+        return wf_fail(err, "it has zero bytes, as UTF-16 does; expected text in UTF-8");
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    for (int64_t at = 0, index = 0; at < length; index++) {
+        const int64_t whole = (int64_t)strcspn(text + at, "\r\n");
+        int64_t count = whole;
+        while (count > 0 && isspace((unsigned char)text[at + count - 1]))
+            count--;
+        if (!take(t, text + at, count, index, err)) {
+            wf_error_prefix(err, "line %" PRId64, index + 1);
+            return false;
+        }
+        at += whole + (wf_starts_with(text + at + whole, "\r\n") ? 2 : 1);
+    }
+    return true;
+}
+
+/* Folders */
+
+/* For free(). */
+static char *path_in(const char *folder, const char *name, wf_error *err)
+{
+    wf_text path = {0};
+    wf_text_add(&path, "%s%s%s", folder, wf_ends_with(folder, "/") ? "" : "/", name);
+    return wf_text_take(&path, err);
+}
+
+static bool folder_has(const char *folder, const char *name)
+{
+    char *path = path_in(folder, name, &(wf_error){0});
+    const bool has = path && wf_path_exists(path);
+    free(path);
+    return has;
+}
+
+bool wf_folder_has_tokenizer(const char *folder)
+{
+    for (int i = 0; i < VOCABULARIES; i++)
+        if (folder_has(folder, names[i]))
+            return true;
+    return false;
+}
+
+static bool keep_spool(wf_bundle *files, const char *name, const wf_spool *spool, wf_error *err)
+{
+    wf_tensor *file = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", spool->size + 1}), NULL, err);
+    if (!file)
+        return false;
+    char *bytes = wf_tensor_edit(file);
+    wf_spool_read(spool, 0, spool->size, bytes);
+    bytes[spool->size] = 0;
+    const bool ok = wf_bundle_put(files, wf_format("vocabulary/%s", name).text, file, err);
+    wf_tensor_unref(file);
+    return ok;
+}
+
+static bool keep_file(wf_bundle *files, const char *folder, const char *name, wf_error *err)
+{
+    wf_spool spool = {0};
+    char *path = path_in(folder, name, err);
+    bool ok = path && wf_file_load(path, &spool, err);
+    if (ok && spool.size > LARGEST_FILE)
+        ok = wf_fail(err, "'%s' has %s; a tokenizer's file may have %s", path,
+                     wf_format_bytes(spool.size).text, wf_format_bytes(LARGEST_FILE).text);
+    ok = ok && keep_spool(files, name, &spool, err);
+    wf_spool_clear(&spool);
+    free(path);
+    return ok;
+}
+
+static bool keep_files(wf_bundle *files, const char *folder, wf_error *err)
+{
+    if (!wf_path_exists(folder))
+        return wf_fail(err, "there is no folder '%s'", folder);
+    if (!wf_path_is_folder(folder))
+        return wf_fail(err, "'%s' is a file; give the folder that it is in", folder);
+    if (!wf_folder_has_tokenizer(folder))
+        return wf_fail(err, "'%s' has no tokenizer.json, vocab.txt or vocab.json%s", folder,
+                       folder_has(folder, "spiece.model")
+                           ? "; spiece.model is not read, so fetch the model's tokenizer.json"
+                           : "");
+    for (int i = 0; i < WF_COUNT(names); i++)
+        if (folder_has(folder, names[i]) && !keep_file(files, folder, names[i], err))
+            return false;
+    return true;
+}
+
+/* Nothing in vocab.txt says where it should end. A model may have more ids than tokens, but then
+ * its file ends with a whole line. */
+static bool check_ending(wf_tokenizer *t, const char *folder, wf_error *err)
+{
+    int64_t length;
+    const char *text = wf_tokenizer_file(t, "vocab.txt", &length);
+    if (!text || kept(&t->files, "tokenizer.json") || text[length - 1] == '\n')
+        return true;
+    char *path = path_in(
+        folder, folder_has(folder, "config.json") ? "config.json" : "bert_config.json", err);
+    if (!path)
+        return false;
+    json_t *config = json_load_file(path, 0, NULL);
+    const int64_t expected = json_integer_value(json_object_get(config, "vocab_size"));
+    json_decref(config);
+    free(path);
+    return t->entries.count >= expected ||
+           wf_fail(err, "it is cut off after %s of the model's %s tokens; fetch it again",
+                   wf_format_count(t->entries.count).text, wf_format_count(expected).text);
+}
+
+wf_vocab *wf_vocab_open(const char *folder, wf_error *err)
+{
+    wf_tokenizer *t = wf_alloc_array(1, sizeof *t, err);
+    if (t && keep_files(&t->files, folder, err) && wf_tokenizer_read(t, err) &&
+        check_ending(t, folder, err))
+        return wf_vocab_around(t, err);
+    if (t && t->blamed)
+        wf_error_prefix(err, "'%s%s%s'", folder, wf_ends_with(folder, "/") ? "" : "/", t->blamed);
+    wf_tokenizer_free(t);
+    return NULL;
+}
+
+bool wf_vocab_write(const wf_vocab *vocab, const char *folder, wf_error *err)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < WF_COUNT(names); i++) {
+        const wf_tensor *file = kept(&wf_vocab_tokenizer(vocab)->files, names[i]);
+        if (!file)
+            continue;
+        char *path = path_in(folder, names[i], err);
+        ok = path && wf_write_file(path, text_of(file).bytes, text_of(file).count, err);
+        free(path);
+    }
+    return ok;
+}
+
+/* Recipes */
+
+bool wf_tokenizer_save(const wf_tokenizer *t, wf_bundle *tensors, wf_error *err)
+{
+    return copy_files(&t->files, tensors, err);
+}
+
+bool wf_tokenizer_is_saved(const wf_bundle *tensors)
+{
+    for (int i = 0; i < VOCABULARIES; i++)
+        if (kept(tensors, names[i]))
+            return true;
+    return false;
+}
+
+wf_vocab *wf_tokenizer_load(const wf_bundle *tensors, wf_error *err)
+{
+    wf_tokenizer *t = wf_alloc_array(1, sizeof *t, err);
+    if (t && copy_files(tensors, &t->files, err) && wf_tokenizer_read(t, err))
+        return wf_vocab_around(t, err);
+    if (t && t->blamed)
+        wf_error_prefix(err, "%s", t->blamed);
+    wf_tokenizer_free(t);
+    return NULL;
+}
