@@ -1,8 +1,10 @@
-/* run:decode */
+/* run:decode, and the same for a pretrained model. */
 #include "ui/commands/decoding.h"
+#include "ui/commands/progress.h"
 #include "ui/lua/binding.h"
 #include "ui/lua/drawing.h"
 #include "ui/lua/modules.h"
+#include "ui/lua/pretrained.h"
 
 enum { RUN = 1, INPUT, OPTIONS };
 
@@ -48,7 +50,8 @@ static int read_hooks(lua_State *L, int given, wf_decode_job *job)
     return given;
 }
 
-/* Pushes the job, and sets `hooks` as read_hooks does. */
+/* Pushes the job, and sets `hooks` as read_hooks does. If that is NULL, the only options are the
+ * settings of decoding. */
 static wf_decode_job *read_job(lua_State *L, int *hooks)
 {
     enum { OWN = 8, MOST_SETTINGS = 64 };
@@ -71,13 +74,15 @@ static wf_decode_job *read_job(lua_State *L, int *hooks)
         }
     }
     luaL_checkstack(L, 2 * count + LUA_MINSTACK, NULL);
-    wf_lua_read_options(L, OPTIONS, options, OWN + count);
+    const int first = hooks ? 0 : OWN;
+    wf_lua_read_options(L, OPTIONS, options + first, OWN + count - first);
     wf_decode_job *job = wf_lua_hold(L, sizeof *job, release_job);
     *job = asked;
     for (int i = 0; i < count; i++)
         if (settings[i])
             read_setting(L, settings[i], options[OWN + i].name, job);
-    *hooks = read_hooks(L, *hooks, job);
+    if (hooks)
+        *hooks = read_hooks(L, *hooks, job);
     return job;
 }
 
@@ -201,17 +206,23 @@ static void push_report(lua_State *L, wf_decode_job *job, int hooks, wf_text *te
     wf_lua_print_as(L, text);
 }
 
-static int l_decode(lua_State *L)
+/* The input may be left out before the options. */
+static void place_arguments(lua_State *L)
 {
-    const int64_t id = wf_lua_check_run(L, RUN);
-    if (wf_lua_draws_images(L, id))
-        return wf_lua_draw_images(L);
     if (lua_gettop(L) == INPUT && lua_istable(L, INPUT) && lua_rawlen(L, INPUT) == 0) {
         lua_pushnil(L);
         lua_insert(L, INPUT);
     }
     wf_lua_check_at_most(L, OPTIONS);
     lua_settop(L, OPTIONS);
+}
+
+static int l_decode(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, RUN);
+    if (wf_lua_draws_images(L, id))
+        return wf_lua_draw_images(L);
+    place_arguments(L);
     int hooks = 0;
     wf_decode_job *job = read_job(L, &hooks);
     read_inputs(L, job);
@@ -232,6 +243,42 @@ static int l_decode(lua_State *L)
     return 1;
 }
 
+static int l_generate(lua_State *L)
+{
+    wf_pretrained *model = wf_lua_check_pretrained(L, 1);
+    place_arguments(L);
+    wf_decode_job *job = read_job(L, NULL);
+    read_inputs(L, job);
+    wf_error err = {0};
+    job->model.graph = wf_pretrained_decoding_graph(model, &err);
+    const wf_vocab *vocab = job->model.graph ? wf_pretrained_vocab(model, &err) : NULL;
+    check(L,
+          vocab && wf_plan_for_model(job->model.graph, vocab, &job->options, &job->plan, &err) &&
+              wf_decode_check_single(&job->plan, &err),
+          &err);
+    if (job->plan.files.to || job->plan.files.reference)
+        wf_lua_fail(L,
+                    "decode_to_file and decode_reference have no effect here: they are for a run");
+    wf_decoding decoding = wf_decode_job_describe(job);
+    decoding.engine = wf_pretrained_engine(model);
+    decoding.vocab = vocab;
+    decoding.watcher = wf_terminal_notes();
+    wf_decode_options_warn(&job->options, decoding.watcher);
+    check(L, wf_decode(&decoding, &job->decoded, &err), &err);
+    push_outputs(L, job, wf_lua_hold_text(L));
+    if (!lua_istable(L, INPUT))
+        lua_rawgeti(L, -1, 1);
+    return 1;
+}
+
+static const wf_lua_function pretrained_methods[] = {
+    {"generate", l_generate,
+     "m:generate(text, {length, temperature, top_k, top_p, seed, beam, alpha, outputs, scores})",
+     "A prompt with what GPT-2 writes after it; for a list of texts, a list. It samples, as "
+     "run:decode does, and temperature 0 is greedy.",
+     WF_LUA_EXAMPLE_GPT2 "return m:generate('The loom', {length = 8})"},
+};
+
 static const wf_lua_function methods[] = {
     {"decode", l_decode,
      "run:decode(text, {beam, alpha, temperature, top_k, top_p, seed, length, outputs, scores, "
@@ -247,4 +294,6 @@ static const wf_lua_function methods[] = {
 void wf_lua_open_decoding(lua_State *L)
 {
     wf_lua_add_methods(L, &wf_lua_run_type, methods, WF_COUNT(methods));
+    wf_lua_add_methods(L, &wf_lua_pretrained_type, pretrained_methods,
+                       WF_COUNT(pretrained_methods));
 }

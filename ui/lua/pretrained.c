@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "src/data/dataset.h"
-#include "src/data/tokenizer.h"
 #include "ui/lua/modules.h"
+#include "ui/lua/vocabulary.h"
 
 enum { MODEL = 1, INPUT, OPTIONS };
 
@@ -53,6 +53,15 @@ static int l_pretrained(lua_State *L)
     return 1;
 }
 
+/* A copy of its own, since it may outlive the model. */
+static int l_tokenizer(lua_State *L)
+{
+    const wf_model_folder *folder = wf_pretrained_folder(wf_lua_check_pretrained(L, MODEL));
+    wf_lua_check_at_most(L, MODEL);
+    wf_lua_push_tokenizer(L, folder->path);
+    return 1;
+}
+
 /* Inputs */
 
 /* The tokens of several inputs, one after another. */
@@ -93,6 +102,16 @@ static void read_ids(lua_State *L, int ids, int segments, wf_token_list *tokens)
     }
 }
 
+static void read_text(lua_State *L, int text, int pair, wf_token_list *tokens)
+{
+    const char *first = wf_lua_check_string(L, text);
+    const char *second = pair ? wf_lua_check_string(L, pair) : NULL;
+    wf_error err = {0};
+    const wf_vocab *vocab = wf_pretrained_vocab(wf_lua_check_pretrained(L, MODEL), &err);
+    if (!vocab || !wf_vocab_input(vocab, first, second, 0, tokens, &err))
+        wf_lua_raise(L, &err);
+}
+
 /* Stack indices, and 0 for what is not given. */
 typedef struct {
     int input;
@@ -104,7 +123,13 @@ static void read_sequence(lua_State *L, given_input given, sequences *s)
 {
     const int64_t before = s->tokens.count;
     wf_error err = {0};
-    read_ids(L, given.input, given.segments, &s->tokens);
+    const bool is_text = lua_type(L, given.input) == LUA_TSTRING;
+    if (is_text ? given.segments : given.pair)
+        wf_lua_fail(L, "`pair` goes with a text, and `segments` with a list of ids");
+    if (is_text)
+        read_text(L, given.input, given.pair, &s->tokens);
+    else
+        read_ids(L, given.input, given.segments, &s->tokens);
     if (s->tokens.count == before)
         wf_lua_fail(L, "input %" PRId64 " has no tokens", s->ends.count + 1);
     if (!wf_list_add(&s->ends, s->tokens.count, &err))
@@ -177,6 +202,7 @@ static int l_logits(lua_State *L)
     given_input given = {INPUT};
     const wf_lua_option options[] = {
         {"head", WF_LUA_STRING, &name},
+        {"pair", WF_LUA_ANY, &given.pair},
         {"segments", WF_LUA_ANY, &given.segments},
     };
     if (lua_isnoneornil(L, INPUT))
@@ -213,7 +239,10 @@ static const wf_lua_function methods[] = {
      "What a head gives for a text or a list of token ids. A list of those is padded, and adds the "
      "dimension batch. The head is by default the first that the model prints; \"hidden\" is the "
      "last layer.",
-     WF_LUA_EXAMPLE_BERT "return m:logits({101, 102}, {head = 'next_sentence'})"},
+     WF_LUA_EXAMPLE_BERT
+     "return m:logits('It rained.', {pair = 'All is wet.', head = 'next_sentence'})"},
+    {"tokenizer", l_tokenizer, "m:tokenizer()", "The tokenizer in the model's folder.",
+     WF_LUA_EXAMPLE_BERT "return m:tokenizer():encode('A loom.')"},
 };
 
 void wf_lua_open_pretrained(lua_State *L)

@@ -8,10 +8,8 @@
 #include "ui/lua/modules.h"
 #include "ui/lua/vocabulary.h"
 
-static int l_tokenizer(lua_State *L)
+void wf_lua_push_tokenizer(lua_State *L, const char *name)
 {
-    const char *name = wf_lua_check_string(L, 1);
-    wf_lua_check_at_most(L, 1);
     wf_vocab **vocab = wf_lua_new(L, &wf_lua_vocab_type);
     wf_error err = {0};
     char *folder = wf_hub_find(name, &err);
@@ -20,6 +18,13 @@ static int l_tokenizer(lua_State *L)
     if (!*vocab)
         wf_lua_raise(L, &err);
     wf_lua_charge(L, 256 * wf_vocab_size(*vocab)); /* roughly: its files, tries and spellings */
+}
+
+static int l_tokenizer(lua_State *L)
+{
+    const char *name = wf_lua_check_string(L, 1);
+    wf_lua_check_at_most(L, 1);
+    wf_lua_push_tokenizer(L, name);
     return 1;
 }
 

@@ -5,6 +5,7 @@
 
 #include "src/data/dataset.h"
 #include "src/models/placing.h"
+#include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/parts.h"
 
 /* All that decides a program. It has no padding, so that two can be compared as bytes. */
@@ -20,6 +21,7 @@ typedef struct {
 struct wf_pretrained {
     wf_model_folder folder;
     wf_engine *engine;
+    wf_vocab *vocab; /* once it has been asked for */
     wf_executable *latest;
     call_form form; /* of that */
 };
@@ -133,6 +135,7 @@ void wf_pretrained_free(wf_pretrained *model)
     if (!model)
         return;
     wf_engine_free(model->engine);
+    wf_vocab_free(model->vocab);
     wf_model_folder_clear(&model->folder);
     free(model);
 }
@@ -145,6 +148,15 @@ const wf_model_folder *wf_pretrained_folder(const wf_pretrained *model)
 wf_engine *wf_pretrained_engine(const wf_pretrained *model)
 {
     return model->engine;
+}
+
+const wf_vocab *wf_pretrained_vocab(wf_pretrained *model, wf_error *err)
+{
+    if (!model->vocab)
+        model->vocab = wf_vocab_open(model->folder.path, err);
+    if (!model->vocab && !wf_folder_has_tokenizer(model->folder.path))
+        wf_hub_advise(model->folder.name, err);
+    return model->vocab;
 }
 
 int64_t wf_pretrained_parameters(const wf_pretrained *model)

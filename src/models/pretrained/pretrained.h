@@ -3,6 +3,7 @@
 #ifndef WF_MODELS_PRETRAINED_PRETRAINED_H
 #define WF_MODELS_PRETRAINED_PRETRAINED_H
 
+#include "src/data/tokenizer.h"
 #include "src/engine/engine.h"
 #include "src/models/pretrained/folder.h"
 
@@ -19,6 +20,8 @@ void wf_pretrained_free(wf_pretrained *model);
 const wf_model_folder *wf_pretrained_folder(const wf_pretrained *model);
 /* Has the variables of the folder's heads. Free what you load into it. */
 wf_engine *wf_pretrained_engine(const wf_pretrained *model);
+/* Its tokenizer, which is read when it is first asked for. Borrowed. */
+const wf_vocab *wf_pretrained_vocab(wf_pretrained *model, wf_error *err);
 int64_t wf_pretrained_parameters(const wf_pretrained *model);
 /* A few lines for people. */
 void wf_pretrained_describe(const wf_pretrained *model, wf_text *text);
