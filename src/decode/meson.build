@@ -10,5 +10,6 @@ core_sources += files(
   'score.c',
   'search.c',
   'segment.c',
+  'spans.c',
   'stages.c',
 )

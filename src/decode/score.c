@@ -220,3 +220,58 @@ bool wf_score_chrf(const wf_translations *translations, double *chrf, wf_error *
     *chrf = f_score(&total);
     return true;
 }
+
+/* Exact match and F1 (Rajpurkar et al. 2016) */
+
+static bool same_words(const wf_text *a, const wf_text *b)
+{
+    return a->length == b->length &&
+           memcmp(wf_text_string(a), wf_text_string(b), (size_t)a->length) == 0;
+}
+
+static double word_f1(gram_list *given, const gram_list *gold)
+{
+    for (int64_t i = 0; i < given->count; i++)
+        given->items[i].matched = false;
+    const int64_t shared = match(given, gold);
+    return shared > 0 ? 2 * (double)shared / (double)(given->count + gold->count) : 0;
+}
+
+/* From 0 to 1. The sentences are scratch. */
+static bool score_attempt(const wf_attempt *attempt, sentence *given, sentence *gold,
+                          wf_answer_scores *best, wf_error *err)
+{
+    static const measure words = {wf_segment_answer, 1, NULL};
+    if (!read_sentence(&words, given, attempt->given, err))
+        return false;
+    if (attempt->gold_count == 0 && given->grams[0].count == 0)
+        *best = (wf_answer_scores){1, 1};
+    for (int64_t i = 0; i < attempt->gold_count; i++) {
+        if (!read_sentence(&words, gold, attempt->golds[i], err))
+            return false;
+        if (same_words(&given->segment.text, &gold->segment.text))
+            best->exact_match = 1;
+        best->f1 = fmax(best->f1, word_f1(&given->grams[0], &gold->grams[0]));
+    }
+    return true;
+}
+
+bool wf_score_answers(const wf_attempt *attempts, int64_t count, wf_answer_scores *scores,
+                      wf_error *err)
+{
+    sentence given = {0};
+    sentence gold = {0};
+    wf_answer_scores total = {0};
+    bool ok = true;
+    for (int64_t i = 0; ok && i < count; i++) {
+        wf_answer_scores best = {0};
+        ok = !attempts[i].given || score_attempt(&attempts[i], &given, &gold, &best, err);
+        total.exact_match += best.exact_match;
+        total.f1 += best.f1;
+    }
+    sentence_clear(&given);
+    sentence_clear(&gold);
+    scores->exact_match = 100 * total.exact_match / (double)count;
+    scores->f1 = 100 * total.f1 / (double)count;
+    return ok;
+}

@@ -1,5 +1,5 @@
-/* Scores of translations against references, as sacreBLEU defines them by default. Both are of the
- * whole corpus, from 0 to 100. Texts are UTF-8. */
+/* Scores of translations, as sacreBLEU defines them by default, and of answers, as SQuAD 1.1 does.
+ * All are of the whole corpus, from 0 to 100. Texts are UTF-8. */
 #ifndef WF_DECODE_SCORE_H
 #define WF_DECODE_SCORE_H
 
@@ -28,5 +28,21 @@ typedef struct {
 bool wf_score_bleu(const wf_translations *translations, wf_bleu *bleu, wf_error *err);
 /* chrF2: nrefs:N|case:mixed|eff:yes|nc:6|nw:0|space:no */
 bool wf_score_chrf(const wf_translations *translations, double *chrf, wf_error *err);
+
+typedef struct {
+    const char *given; /* NULL if there is no prediction, which scores 0 */
+    /* The best of them counts. With none, only an empty answer is right, as in SQuAD 2.0. */
+    const char *const *golds;
+    int64_t gold_count;
+} wf_attempt;
+
+typedef struct {
+    double exact_match;
+    double f1;
+} wf_answer_scores;
+
+/* The means over one attempt or more. */
+bool wf_score_answers(const wf_attempt *attempts, int64_t count, wf_answer_scores *scores,
+                      wf_error *err);
 
 #endif

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "src/base/names.h"
+
 /* Python's str.isspace, which sacreBLEU splits at. */
 static bool is_space(int32_t code)
 {
@@ -17,14 +19,37 @@ static bool is_space(int32_t code)
     return false;
 }
 
-/* Returns the bytes of the first character of a string that is not empty. */
+/* Returns the bytes of the first character of a string that is not empty. The code of a byte that
+ * is not UTF-8 is -1. */
+static int read_code(const char *text, int32_t *code)
+{
+    const utf8proc_ssize_t bytes =
+        utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)strnlen(text, 4), code);
+    return bytes > 0 ? (int)bytes : 1;
+}
+
 static int read_character(const char *text, bool *space)
 {
     int32_t code;
-    const utf8proc_ssize_t bytes =
-        utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)strnlen(text, 4), &code);
-    *space = bytes > 0 && is_space(code);
-    return bytes > 0 ? (int)bytes : 1;
+    const int bytes = read_code(text, &code);
+    *space = is_space(code);
+    return bytes;
+}
+
+void wf_text_add_squeezed(wf_text *out, const char *text, int64_t length)
+{
+    const int64_t before = out->length;
+    bool after_space = false;
+    for (int64_t at = 0; at < length;) {
+        bool space;
+        const int bytes = read_character(text + at, &space);
+        if (!space && after_space && out->length > before)
+            wf_text_add(out, " ");
+        if (!space)
+            wf_text_add_bytes(out, text + at, bytes);
+        after_space = space;
+        at += bytes;
+    }
 }
 
 static int64_t length_without_final_space(const char *text)
@@ -126,6 +151,42 @@ static void apply_rule(int number, wf_text *text)
     *text = out;
 }
 
+/* The rules of SQuAD */
+
+static bool is_letter_or_number(int32_t code)
+{
+    return code >= 0 && strchr("LN", utf8proc_category_string(code)[0]);
+}
+
+/* Moves a run of letters and numbers, unless it is an article. */
+static void end_run(wf_text *run, wf_text *out)
+{
+    const char *word = wf_text_string(run);
+    const bool article = wf_same(word, "a") || wf_same(word, "an") || wf_same(word, "the");
+    wf_text_add(out, "%s", article ? " " : word);
+    out->failed |= run->failed;
+    wf_text_clear(run);
+}
+
+/* Punctuation goes before articles are looked for, so it ends no run. */
+static void add_normalized(wf_text *out, const char *answer)
+{
+    wf_text run = {0};
+    for (int bytes; *answer; answer += bytes) {
+        int32_t code;
+        bytes = read_code(answer, &code);
+        if (strchr("!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", *answer))
+            continue;
+        uint8_t lower[4] = {(uint8_t)*answer};
+        const int64_t count = code < 0 ? 1 : utf8proc_encode_char(utf8proc_tolower(code), lower);
+        const bool in_run = is_letter_or_number(code);
+        if (!in_run)
+            end_run(&run, out);
+        wf_text_add_bytes(in_run ? &run : out, lower, count);
+    }
+    end_run(&run, out);
+}
+
 /* Units */
 
 /* White space ends a word; otherwise each character is a unit. */
@@ -147,6 +208,15 @@ static bool cut(wf_segment *segment, const char *text, bool words, wf_error *err
     return !segment->text.failed || wf_fail(err, "out of memory while scoring");
 }
 
+/* Clears the text, which ends in a space. */
+static bool cut_words(wf_segment *segment, wf_text *text, wf_error *err)
+{
+    const bool ok = (!text->failed || wf_fail(err, "out of memory while scoring")) &&
+                    cut(segment, wf_text_string(text), true, err);
+    wf_text_clear(text);
+    return ok;
+}
+
 bool wf_segment_words(wf_segment *segment, const char *sentence, wf_error *err)
 {
     wf_text text = {0};
@@ -155,10 +225,15 @@ bool wf_segment_words(wf_segment *segment, const char *sentence, wf_error *err)
     wf_text_add(&text, " ");
     for (int i = 0; i < WF_COUNT(rules); i++)
         apply_rule(i, &text);
-    const bool ok = (!text.failed || wf_fail(err, "out of memory while scoring")) &&
-                    cut(segment, wf_text_string(&text), true, err);
-    wf_text_clear(&text);
-    return ok;
+    return cut_words(segment, &text, err);
+}
+
+bool wf_segment_answer(wf_segment *segment, const char *answer, wf_error *err)
+{
+    wf_text text = {0};
+    add_normalized(&text, answer);
+    wf_text_add(&text, " ");
+    return cut_words(segment, &text, err);
 }
 
 bool wf_segment_characters(wf_segment *segment, const char *sentence, wf_error *err)

@@ -1,4 +1,4 @@
-/* A sentence cut into the units that a score counts, as sacreBLEU cuts it. */
+/* A sentence cut into the units that a score counts, as sacreBLEU or SQuAD cuts it. */
 #ifndef WF_DECODE_SEGMENT_H
 #define WF_DECODE_SEGMENT_H
 
@@ -15,6 +15,12 @@ typedef struct {
 bool wf_segment_words(wf_segment *segment, const char *sentence, wf_error *err);
 /* The characters that are not white space. A byte that is not UTF-8 counts as one. */
 bool wf_segment_characters(wf_segment *segment, const char *sentence, wf_error *err);
+/* The words of an answer, each with a space after it: in lower case, and without ASCII punctuation
+ * or the articles a, an and the. */
+bool wf_segment_answer(wf_segment *segment, const char *answer, wf_error *err);
 void wf_segment_clear(wf_segment *segment);
+
+/* Appends the words of the first `length` bytes of a string, with one space between them. */
+void wf_text_add_squeezed(wf_text *out, const char *text, int64_t length);
 
 #endif

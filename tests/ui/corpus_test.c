@@ -60,6 +60,17 @@ static void scores_take_any_number_of_references(void **state)
     assert_refuses(state, "bleu(said)", "a list of references");
 }
 
+static void answers_are_scored_in_any_of_their_forms(void **state)
+{
+    assert_runs(state, "given = {'The cat', {answer = 'a red dog'}, false, '', 'x'}\n"
+                       "right = {'cat', {'bird', 'dog'}, 'fish', {answers = {}}, {answers = {}}}");
+    assert_gives(state, "math.floor(exact_match(given, right) + 0.5)", "40");
+    assert_runs(state, "assert(math.abs(answer_f1(given, right) - 100 * (2 + 2 / 3) / 5) < 1e-9)");
+    assert_refuses(state, "answer_f1(given, {'a'})", "number 5, but the questions 1");
+    assert_refuses(state, "exact_match({'a'}, {{id = 'q'}})", "a question that has `answers`");
+    assert_refuses(state, "exact_match({}, {})", "a list of one answer or more");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -67,6 +78,7 @@ int main(void)
         lua_test(bad_pairs_are_refused),
         lua_test(run_keeps_the_vocabulary_that_it_learned),
         lua_test(scores_take_any_number_of_references),
+        lua_test(answers_are_scored_in_any_of_their_forms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
