@@ -2,6 +2,10 @@
 #ifndef WF_TESTS_REFERENCE_ENCODERS_CASES_H
 #define WF_TESTS_REFERENCE_ENCODERS_CASES_H
 
+/* encoders_answers.c */
+void windows_targets_and_best_answers_match(void **state);
+void exact_match_and_f1_match(void **state);
+
 /* encoders_models.c */
 void bert_gives_its_states_logits_and_gradients(void **state);
 void distilbert_gives_its_classes_and_spans(void **state);

@@ -13,6 +13,7 @@ reference_topics = [
 # A topic's further sources.
 reference_parts = {
   'encoders': files(
+    'encoders_answers.c',
     'encoders_effects.c',
     'encoders_models.c',
     'encoders_tokens.c',

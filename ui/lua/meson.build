@@ -68,6 +68,8 @@ ui_sources += files(
   'state.c',
   'steering.c',
   'table.c',
+  'task_results.c',
+  'tasks.c',
   'tensor.c',
   'tensor_text.c',
   'tokenizer.c',
