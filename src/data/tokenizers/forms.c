@@ -72,14 +72,25 @@ static bool absorb(wf_char *starter, int32_t code)
     return true;
 }
 
+/* Marks that were sorted before an absorbed one get back the later origins. */
+static void shift_origins(wf_chars *chars, int64_t from, wf_char absorbed)
+{
+    for (int64_t i = from; i < chars->count; i++) {
+        const wf_char next = i + 1 < chars->count ? chars->items[i + 1] : absorbed;
+        chars->items[i] = (wf_char){next.begin, next.bytes, chars->items[i].code};
+    }
+}
+
 bool wf_compose(wf_stretch text, wf_chars *out, wf_error *err)
 {
     int64_t starter = -1;
     int between = -1; /* the class of the last mark that it did not absorb */
     for (int64_t i = 0; i < text.count; i++) {
         const int class = combining_class(text.at[i].code);
-        if (starter >= 0 && between < class && absorb(&out->items[starter], text.at[i].code))
+        if (starter >= 0 && between < class && absorb(&out->items[starter], text.at[i].code)) {
+            shift_origins(out, starter + 1, text.at[i]);
             continue;
+        }
         starter = class == 0 ? out->count : starter;
         between = class == 0 ? -1 : class;
         if (!wf_list_add(out, text.at[i], err))
