@@ -68,7 +68,7 @@ bool wf_tokenizer_json(wf_tokenizer *t, const char *name, json_t **object, wf_er
     json_error_t problem;
     *object = json_loadb(text, (size_t)length, 0, &problem);
     if (!*object && (json_error_code(&problem) == json_error_premature_end_of_input ||
-                     problem.position >= length))
+                     length == 0 || (problem.position >= length && text[length - 1] != '}')))
         return wf_fail(err, "it is cut off after %s bytes; fetch it again",
                        wf_format_count(length).text);
     if (!*object)
