@@ -42,7 +42,8 @@ typedef struct {
     const wf_dim *levels;           /* of columns, where they are not to be found and sorted */
     wf_missing missing;
     /* For delimited text. */
-    const char *const *na; /* the spellings of a missing cell */
+    const char *const *header; /* the names of the columns, if no line has them */
+    const char *const *na;     /* the spellings of a missing cell */
     char separator;
     char decimal;
     /* For JSON. */

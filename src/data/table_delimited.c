@@ -172,7 +172,12 @@ static bool add_row(parser *p)
     if (++p->rows == 1 && p->header_is_quoted && p->starts_quoted &&
         p->filled_count == r->fields.count + 1 && !insert_row_names(p))
         return false;
-    if (p->cell_count < r->fields.count || p->filled_count > r->fields.count)
+    const bool fits = p->cell_count >= r->fields.count && p->filled_count <= r->fields.count;
+    if (!fits && r->options->header)
+        return wf_fail(r->err,
+                       "line %" PRId64 " has %" PRId64 " cells, but `header` names %" PRId64,
+                       r->line, p->cell_count, r->fields.count);
+    if (!fits)
         return wf_fail(
             r->err,
             "row %" PRId64 " (line %" PRId64 ") has %" PRId64 " cell%s, but the header has %" PRId64
@@ -203,7 +208,9 @@ static bool add_header(parser *p)
     }
     if (numbers == p->filled_count)
         return wf_fail(r->err,
-                       "line %" PRId64 " has only numbers; add a first line that names the columns",
+                       "line %" PRId64
+                       " has only numbers; add a first line that names the columns, "
+                       "or name them with the option `header`",
                        r->line);
     cell = p->cells.bytes;
     for (int64_t i = 0; i < p->cell_count; i++, cell = next_cell(cell)) {
@@ -215,6 +222,15 @@ static bool add_header(parser *p)
     }
     p->header_is_quoted = p->starts_quoted;
     p->header_length = p->filled_count;
+    return wf_reader_check_names(r);
+}
+
+/* In place of a first line. */
+static bool add_given_header(wf_table_reader *r)
+{
+    for (const char *const *name = r->options->header; *name; name++)
+        if (!wf_reader_add_field(r, *name))
+            return false;
     return wf_reader_check_names(r);
 }
 
@@ -360,7 +376,7 @@ static bool check_rows(const parser *p)
 {
     if (p->rows == 0)
         return wf_fail(p->r->err, "it %s; a table needs a line of names, and then rows",
-                       p->r->fields.count ? "has only a header" : "is empty");
+                       p->header_length ? "has only a header" : "is empty");
     return p->total_line == 0 ||
            wf_fail(p->r->err,
                    "its last row (line %" PRId64 ") is a total, which would count as one more "
@@ -372,6 +388,8 @@ bool wf_read_delimited(wf_table_reader *r)
 {
     if (r->options->dims)
         return wf_fail(r->err, "`dims` is for JSON; here t:matrix puts columns side by side");
+    if (r->options->header && !add_given_header(r))
+        return false;
     parser p = {.r = r, .marks = "."};
     csv_init(&p.csv, CSV_STRICT | CSV_STRICT_FINI);
     const bool ok = parse_file(&p) && check_rows(&p) && check_marks(&p);

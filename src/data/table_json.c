@@ -213,8 +213,8 @@ static bool read_fields(wf_table_reader *r, json_t *root)
 bool wf_read_stan_json(wf_table_reader *r)
 {
     const wf_table_options *options = r->options;
-    if (options->na || options->separator || options->decimal)
-        return wf_fail(r->err, "`na`, `separator` and `decimal` have no effect on JSON");
+    if (options->na || options->separator || options->decimal || options->header)
+        return wf_fail(r->err, "`header`, `na`, `separator` and `decimal` have no effect on JSON");
     json_t *root = parse(r);
     const bool ok = root && read_fields(r, root);
     json_decref(root);

@@ -4,6 +4,7 @@ test_dependencies += declare_dependency(
 
 unit_tests += [
   'prob/approximation', 'prob/calibration', 'prob/metric', 'prob/metric_learner',
+  'prob/estimators',
   'prob/families', 'prob/infer', 'prob/joint', 'prob/ranks', 'prob/summary', 'prob/transform',
 ]
 

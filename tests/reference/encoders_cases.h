@@ -12,7 +12,8 @@ void distilbert_gives_its_classes_and_spans(void **state);
 void gpt2_gives_its_states_logits_and_greedy_tokens(void **state);
 
 /* encoders_effects.c */
-void the_effects_have_cases(void **state);
+void effect_estimators_match(void **state);
+void causal_losses_match_whole_and_split(void **state);
 
 /* encoders_tokens.c */
 void wordpiece_gives_the_tokens_and_offsets(void **state);

@@ -9,10 +9,11 @@ int main(void)
         cmocka_unit_test(windows_targets_and_best_answers_match),
         cmocka_unit_test(exact_match_and_f1_match),
         cmocka_unit_test(gpt2_gives_its_states_logits_and_greedy_tokens),
-        cmocka_unit_test(the_effects_have_cases),
         cmocka_unit_test(wordpiece_gives_the_tokens_and_offsets),
         cmocka_unit_test(wordpiece_gives_them_in_the_published_vocabulary),
         cmocka_unit_test(bpe_gives_the_tokens_and_the_text_back),
+        cmocka_unit_test(effect_estimators_match),
+        cmocka_unit_test(causal_losses_match_whole_and_split),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

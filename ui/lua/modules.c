@@ -20,6 +20,8 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_losses,
     wf_lua_open_moe,
     wf_lua_open_bottlenecks,
+    wf_lua_open_causal_layers,
+    wf_lua_open_effects,
     wf_lua_open_devices,
     wf_lua_open_shards,
     wf_lua_open_labels,

@@ -21,6 +21,8 @@ void wf_lua_open_expert_layers(lua_State *L);
 void wf_lua_open_losses(lua_State *L);
 void wf_lua_open_moe(lua_State *L);
 void wf_lua_open_bottlenecks(lua_State *L);
+void wf_lua_open_causal_layers(lua_State *L);
+void wf_lua_open_effects(lua_State *L);
 void wf_lua_open_devices(lua_State *L);
 void wf_lua_open_shards(lua_State *L);
 void wf_lua_open_json(lua_State *L);

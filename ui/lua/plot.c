@@ -5,8 +5,10 @@
 #include "ui/commands/curves.h"
 #include "ui/commands/present.h"
 #include "ui/lua/checking.h"
+#include "ui/lua/effects.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/plot_series.h"
+#include "ui/plot/overlap.h"
 
 enum { MIN_SIDE = 64 };
 
@@ -252,8 +254,21 @@ static int plot_fits(lua_State *L, const wf_prediction *prediction)
     return finish(L, d);
 }
 
+static int plot_overlap(lua_State *L, const wf_effects *effects)
+{
+    drawing *d = begin(L, 0, 1);
+    if (d->chart.title)
+        wf_plot_set_title(&d->plot, d->chart.title);
+    wf_plot_add_overlap(&d->plot, effects);
+    wf_plot_set_size(&d->plot, d->size[0], d->size[1]);
+    return finish(L, d);
+}
+
 static int l_plot(lua_State *L)
 {
+    const wf_effects *effects = wf_lua_test(L, 1, &wf_lua_effects_type);
+    if (effects)
+        return plot_overlap(L, effects);
     const wf_prediction *prediction = wf_lua_test(L, 1, &wf_lua_prediction_type);
     if (prediction || names_fit_picture(L))
         return plot_fits(L, prediction);
@@ -326,7 +341,8 @@ static const wf_lua_function functions[] = {
      "metric \"routing\" is all that the routers logged. For a fit, the metric may be "
      "\"trace\", \"rank\", \"density\", \"pair\", \"forest\", \"energy\", \"predictive\" or "
      "\"loo\", with the option variables; and "
-     "plot(p) draws a prediction, along the predictor x if that option is given.",
+     "plot(p) draws a prediction, along the predictor x if that option is given. What "
+     "`effects` gives is drawn as the overlap of its arms.",
      WF_LUA_EXAMPLE_RUN "plot(run, 'loss', {smooth = 0.9, to = 'loss.svg'})"},
     {"scatter", l_scatter, "scatter([x,] y, options)", "Draws points, as plot draws lines.",
      "scatter({1, 2, 3}, {4, 1, 9}, {to = 'points.svg'})"},

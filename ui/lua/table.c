@@ -221,7 +221,7 @@ static wf_table_options hold_options(lua_State *L)
     const char *missing = "error";
     struct {
         const char *separator, *decimal;
-        int columns, categorical, levels, dims, na;
+        int columns, categorical, levels, dims, na, header;
     } given = {0};
     const wf_lua_option options[] = {
         {"rows", WF_LUA_STRING, &asked.rows},
@@ -230,6 +230,7 @@ static wf_table_options hold_options(lua_State *L)
         {"categorical", WF_LUA_ANY, &given.categorical},
         {"levels", WF_LUA_ANY, &given.levels},
         {"missing", WF_LUA_STRING, &missing},
+        {"header", WF_LUA_ANY, &given.header},
         {"na", WF_LUA_ANY, &given.na},
         {"separator", WF_LUA_STRING, &given.separator},
         {"decimal", WF_LUA_STRING, &given.decimal},
@@ -240,6 +241,7 @@ static wf_table_options hold_options(lua_State *L)
     asked.decimal = check_mark(L, "decimal", given.decimal, ".,");
     asked.columns = hold_names(L, given.columns, "a list of names for 'columns'");
     asked.categorical = hold_names(L, given.categorical, "a list of names for 'categorical'");
+    asked.header = hold_names(L, given.header, "a list of names for 'header'");
     asked.na = hold_names(L, given.na, "a list of strings for 'na'");
     asked.levels = hold_levels(L, given.levels);
     asked.dims = hold_dims(L, given.dims);
@@ -353,13 +355,14 @@ static int l_head(lua_State *L)
 static const wf_lua_function functions[] = {
     {"data.table", l_table,
      "data.table(path, {rows, columns, dims, categorical, levels, missing, na, separator, "
-     "decimal})",
+     "decimal, header})",
      "A CSV, TSV or Stan JSON file, gzipped or not. Each column is a field, and a tensor over the "
      "dimension `rows` (\"row\" by default); one of text is categorical, as are those listed in "
      "`categorical` or given `levels`. `columns` lists the only ones to read. `dims` names those "
      "of "
      "JSON's arrays, as in {X = {\"row\", \"feature\"}}. A missing cell, whose spellings `na` may "
-     "list, is an error unless `missing` is \"drop\" (its row) or \"keep\" (as NaN).",
+     "list, is an error unless `missing` is \"drop\" (its row) or \"keep\" (as NaN). `header` "
+     "names the columns of a file that does not.",
      EXAMPLE_TABLE "return schools.y / schools.sigma"},
 };
 

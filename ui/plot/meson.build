@@ -19,6 +19,7 @@ plot_sources = files(
   'layers.c',
   'layout.c',
   'marks.c',
+  'overlap.c',
   'picture_panels.c',
   'plot.c',
   'posterior_chains.c',
