@@ -1,6 +1,7 @@
 #include "src/data/squad.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "src/base/names.h"
@@ -23,8 +24,8 @@ static const char *const levels[] = {"data", "paragraphs", "qas", "answers"};
 static const char *kind_of(const json_t *value)
 {
     static const char *const kinds[] = {
-        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",    [JSON_STRING] = "a string",
-        [JSON_INTEGER] = "a number", [JSON_REAL] = "a fraction", [JSON_TRUE] = "true",
+        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",   [JSON_STRING] = "a string",
+        [JSON_INTEGER] = "a number", [JSON_REAL] = "a decimal", [JSON_TRUE] = "true",
         [JSON_FALSE] = "false",      [JSON_NULL] = "null",
     };
     return kinds[json_typeof(value)];
@@ -118,9 +119,10 @@ static bool read_answer(reader *r, const json_t *answer)
     const json_t *start = json_object_get(answer, "answer_start");
     if (!start)
         return true;
-    if (!json_is_integer(start))
+    const double number = json_number_value(start); /* pandas writes 7.0 */
+    if (!json_is_number(start) || number != floor(number))
         return refuse(r, "answer_start", start, "a whole number");
-    const int64_t characters = wf_max_i64(json_integer_value(start), -1);
+    const int64_t characters = (int64_t)fmin(fmax(number, -1e18), 1e18);
     const char *at = skip_characters(r->next.passage, characters);
     if (characters < 0 || !wf_starts_with(at, text))
         return refuse_place(r, text, characters);

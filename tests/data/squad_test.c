@@ -25,7 +25,7 @@ static void places_count_characters_in_the_file_and_bytes_here(void **state)
     wf_questions questions = {0};
     wf_error err = {0};
     const char *text = "\xef\xbb\xbf" ANSWERED("{\"text\": \"Café\"}, "
-                                               "{\"text\": \"é cat\", \"answer_start\": 12}, "
+                                               "{\"text\": \"é cat\", \"answer_start\": 12.0}, "
                                                "{\"text\": \"cat\", \"answer_start\": 7}");
     assert_ok(read_text(text, &questions, &err), err);
     const wf_question *q = &questions.list.items[0];
