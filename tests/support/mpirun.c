@@ -39,11 +39,12 @@ static void append(mpirun_command *command, const char *const *words)
     }
 }
 
-/* Open MPI has no frame pointers, so only the slow unwinder can tell its leaks from weft's. */
+/* Open MPI leaks, and has no frame pointers, so telling its leaks from weft's takes seconds at each
+ * start. The tests whose ranks are threads look for leaks instead. */
 static wf_phrase sanitizer_variable(void)
 {
     const char *given = getenv("ASAN_OPTIONS");
-    return wf_format("ASAN_OPTIONS=fast_unwind_on_malloc=0:%s", given ? given : "");
+    return wf_format("ASAN_OPTIONS=detect_leaks=0:%s", given ? given : "");
 }
 
 void mpirun_compose(mpirun_command *command, int ranks, const mpirun_options *options,
