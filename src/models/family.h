@@ -47,6 +47,7 @@ typedef struct {
      *                  accumulated or evaluated. Without it, all examples count alike.
      *   "metric/NAME"  optional: a scalar or [batch], whose mean by that weight is logged as
      *                  NAME at each step of training, or as eval/NAME at each evaluation
+     *   "scores/..."   optional, in evaluation: figures that are no means (src/nn/scores.h)
      *
      * In training these are optional too:
      *

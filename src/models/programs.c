@@ -118,6 +118,17 @@ static bool read_eval_metric(const builder *b, const wf_export *e, const char *n
            add_output(b, WF_AS_METRIC, wf_format("eval/%s", name).text, e->value);
 }
 
+static bool read_scores(const builder *b, const wf_export *e, const char *rest)
+{
+    (void)rest;
+    wf_score_kind kind;
+    const char *name = wf_scores_exported(e, &kind, b->err);
+    if (!name || !add_output(b, WF_AS_SCORES, wf_format("eval/%s", name).text, e->value))
+        return false;
+    b->program->labels.items[b->program->labels.count - 1].scores = kind;
+    return true;
+}
+
 static bool read_gauge(const builder *b, const wf_export *e, const char *name)
 {
     if (e->value->shape.rank != 1)
@@ -322,7 +333,8 @@ bool wf_eval_program(wf_model_program *program, wf_graph *g, const wf_config *co
         return wf_fail(err, "in evaluation, the model's 'weight' must be one number an example");
     return add_output(&b, WF_AS_METRIC, "eval/loss", loss) &&
            add_output(&b, WF_AS_WEIGHT, "weight", b.weights) &&
-           read_exports(&b, "metric/", read_eval_metric) && finish(&b, NULL);
+           read_exports(&b, "metric/", read_eval_metric) &&
+           read_exports(&b, WF_SCORES_PREFIX, read_scores) && finish(&b, NULL);
 }
 
 double wf_stage_calls(const wf_model_program *program, int stage, int64_t batches)

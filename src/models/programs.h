@@ -4,6 +4,7 @@
 #define WF_MODELS_PROGRAMS_H
 
 #include "src/engine/work.h"
+#include "src/nn/scores.h"
 #include "src/optim/optimizer.h"
 
 typedef WF_LIST(wf_value *) wf_value_list;
@@ -14,11 +15,12 @@ enum { WF_OUTPUT_LOSS, WF_OUTPUT_WEIGHT, WF_OUTPUT_GRAD_NORM };
 /* An input of a pass, a float64 scalar: 0 for a step's first batch, and 1 for the others. */
 #define WF_GATHER_KEEPS "accumulation/keeps"
 
-typedef enum { WF_AS_METRIC, WF_AS_WEIGHT, WF_AS_GAUGE, WF_AS_WARNING } wf_output_use;
+typedef enum { WF_AS_METRIC, WF_AS_WEIGHT, WF_AS_GAUGE, WF_AS_WARNING, WF_AS_SCORES } wf_output_use;
 
 typedef struct {
     wf_output_use use;
-    const char *name; /* that it is logged as, or the text of a warning */
+    const char *name;     /* that it is logged as, or the text of a warning */
+    wf_score_kind scores; /* the names of whose figures follow `name` */
 } wf_output_label;
 
 /* A part of a step, as update.h has them. */
@@ -49,7 +51,7 @@ typedef struct {
  * nothing is written unless the loss, the gradients and what the optimizer checks are finite. */
 bool wf_step_program(wf_model_program *program, wf_graph *g, const wf_config *config,
                      wf_error *err);
-/* From a graph for evaluation. The weight is [batch], and the other outputs that or scalars. */
+/* From a graph for evaluation. The weight is [batch], and metrics are that or scalars. */
 bool wf_eval_program(wf_model_program *program, wf_graph *g, const wf_config *config,
                      wf_error *err);
 /* The setting accumulate_steps, in which 0 means 1. */

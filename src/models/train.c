@@ -66,9 +66,7 @@ static bool set_up(wf_trainer *t, wf_error *err)
         return false;
     t->streaks =
         wf_alloc_array(wf_phase_program(&t->training)->outputs.count, sizeof *t->streaks, err);
-    t->eval_sums =
-        wf_alloc_array(wf_phase_program(&t->evaluation)->outputs.count, sizeof *t->eval_sums, err);
-    return t->streaks && t->eval_sums;
+    return t->streaks != NULL;
 }
 
 static void warn_of_data(const wf_trainer *t, const wf_phase *phase)
@@ -221,7 +219,6 @@ static bool get_ready(wf_trainer *t, wf_error *err)
 static void tear_down(wf_trainer *t)
 {
     free(t->gauge_values.items);
-    free(t->eval_sums);
     free(t->streaks);
     wf_phase_clear(&t->evaluation);
     wf_phase_clear(&t->training);

@@ -22,9 +22,8 @@ typedef struct {
     wf_phase evaluation;
 
     /* Only the first device touches these while a driver runs. */
-    double work;       /* real units since this stretch began */
-    int64_t *streaks;  /* for each output of a step: if it is a warning, for how long it has held */
-    double *eval_sums; /* for each output of the evaluation */
+    double work;      /* real units since this stretch began */
+    int64_t *streaks; /* for each output of a step: if it is a warning, for how long it has held */
     WF_LIST(double) gauge_values;
     wf_phrase eval_text;
     double baseline;

@@ -1,4 +1,5 @@
-/* How well probabilities tell two classes apart. It follows the rules of layers.h. */
+/* How well probabilities tell two classes apart in one batch of training; scores.h has the
+ * figures of an evaluation. It follows the rules of layers.h. */
 #ifndef WF_NN_BINARY_SCORES_H
 #define WF_NN_BINARY_SCORES_H
 

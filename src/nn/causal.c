@@ -106,6 +106,7 @@ wf_causal_logits wf_nn_causal_logits(wf_graph *g, const char *name, wf_value *fe
 
 typedef struct {
     wf_graph *g;
+    const char *name;
     const wf_causal_spec *spec;
     wf_causal_head *head;
     wf_value *arm;      /* int32 */
@@ -140,6 +141,11 @@ static void add_loss(const builder *b, const char *output, wf_value *terms, wf_v
 static void add_scores(const builder *b, const char *output, wf_value *chances, wf_value *targets,
                        wf_value *rows)
 {
+    if (!b->spec->training) {
+        const wf_phrase name = wf_format("%s%s%s", b->name, *b->name ? "/" : "", output);
+        wf_export_scores(b->g, name.text, &(wf_scored){WF_SCORE_CHANCES, chances, targets, rows});
+        return;
+    }
     const wf_binary_scores scores = wf_nn_binary_scores(b->g, chances, targets, rows);
     add_figure(b, output, "accuracy", scores.accuracy);
     add_figure(b, output, "precision", scores.precision);
@@ -230,13 +236,14 @@ static wf_value *find_misread(const builder *b, wf_value *treatment, wf_value *o
     return wf_add(g, fraction, wf_mul(g, not_zero, differs(g, outcome, 1)));
 }
 
-void wf_nn_causal_head(wf_graph *g, const wf_causal_logits *logits, const wf_causal_labels *labels,
-                       const wf_causal_spec *spec, wf_causal_head *head)
+void wf_nn_causal_head(wf_graph *g, const char *name, const wf_causal_logits *logits,
+                       const wf_causal_labels *labels, const wf_causal_spec *spec,
+                       wf_causal_head *head)
 {
     *head = (wf_causal_head){0};
     if (!logits->q || !check_spec(g, spec) || !check_labels(g, labels, spec))
         return;
-    builder b = {g, spec, head, wf_cast(g, labels->treatment, WF_INT32)};
+    builder b = {g, name, spec, head, wf_cast(g, labels->treatment, WF_INT32)};
     wf_value *treatment = wf_cast(g, labels->treatment, wf_graph_real(g));
     wf_value *outcome = wf_cast(g, labels->outcome, wf_graph_real(g));
     b.all = wf_fill(g, wf_graph_real(g), &labels->treatment->shape, 1);

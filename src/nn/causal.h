@@ -4,6 +4,7 @@
 #define WF_NN_CAUSAL_H
 
 #include "src/nn/layers.h"
+#include "src/nn/scores.h"
 
 /* The dimensions that a head makes. */
 #define WF_ARM "arm"
@@ -28,6 +29,7 @@ typedef struct {
     double treatment_weight;
     double outcome_weight;
     wf_dense_spec draws; /* how weights start */
+    bool training;
 } wf_causal_spec;
 
 /* With the published sizes and weights, for two arms and a binary outcome. */
@@ -61,7 +63,8 @@ typedef struct {
     wf_causal_list predictions;
     wf_value *outcome; /* as that file has it: if missing, -1, or NaN for a real one */
     /* For the log. "q1/loss" is [batch], before its weight, and 0 on the rows of other arms.
-     * "q1/accuracy", "/precision", "/recall" and "/auc" are scalars, over that arm's rows. */
+     * In training, "q1/accuracy", "/precision", "/recall" and "/auc" are scalars, over the batch's
+     * rows of that arm. */
     wf_causal_list figures;
     wf_value *misread; /* [batch]: above 0 where a label is none that the head takes */
 } wf_causal_head;
@@ -69,7 +72,11 @@ typedef struct {
 /* From features [batch, ...]. The layers are "name/g", "name/q/hidden1" and so on. */
 wf_causal_logits wf_nn_causal_logits(wf_graph *g, const char *name, wf_value *features,
                                      const wf_causal_spec *spec);
-void wf_nn_causal_head(wf_graph *g, const wf_causal_logits *logits, const wf_causal_labels *labels,
-                       const wf_causal_spec *spec, wf_causal_head *head);
+/* In evaluation it exports the scores (scores.h) of each binary output, as "q1" or, unless `name`
+ * is
+ * "", as "name/q1". */
+void wf_nn_causal_head(wf_graph *g, const char *name, const wf_causal_logits *logits,
+                       const wf_causal_labels *labels, const wf_causal_spec *spec,
+                       wf_causal_head *head);
 
 #endif

@@ -23,6 +23,7 @@ core_sources += files(
   'router_capacity.c',
   'router_top_k.c',
   'router_vq.c',
+  'scores.c',
   'sinkhorn.c',
   'windows.c',
 )

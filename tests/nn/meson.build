@@ -1,1 +1,1 @@
-unit_tests += ['nn/bottleneck', 'nn/experts', 'nn/layers', 'nn/local_attention']
+unit_tests += ['nn/bottleneck', 'nn/experts', 'nn/layers', 'nn/local_attention', 'nn/scores']

@@ -155,7 +155,7 @@ static void build_head(graph_case *c)
     const wf_causal_logits logits = given_logits(c, spec.kind);
     const wf_causal_labels labels = {case_given(c, "t", BY_ROW), case_given(c, "y", BY_ROW)};
     wf_causal_head head;
-    wf_nn_causal_head(c->g, &logits, &labels, &spec, &head);
+    wf_nn_causal_head(c->g, "", &logits, &labels, &spec, &head);
     case_expect(c, wf_mean(c->g, head.loss, NULL), "total", NULL);
 
     json_t *parts = json_object_get(c->expect, "parts");

@@ -128,7 +128,7 @@ static void a_dragon_learns_and_logs_the_same_on_any_layout(void **state)
               "local one = fit(head, 3)\n"
               "for _, layout in ipairs{'batch:a;head_units:b', 'batch:a;arm:b'} do\n"
               "  local split = fit(head, 3, 'a:3;b:2', layout)\n"
-              "  for _, name in ipairs{'loss', 'h/q1/loss', 'h/g/auc', 'eval/h/q0/recall'} do\n"
+              "  for _, name in ipairs{'loss', 'h/q1/loss', 'h/g/auc', 'eval/h/q0/auc'} do\n"
               "    assert(math.abs(one:metric(name).last - split:metric(name).last) < 1e-5)\n"
               "  end\n"
               "end");
@@ -145,6 +145,21 @@ static void the_logged_figures_are_those_of_the_predictions(void **state)
         "end), {x = tensor({{3}, {2}, {-1}, {1}, {-2}}, 'row', 'f'), t = t}, {steps = 1})\n"
         "for name, want in pairs{accuracy = 2/5, precision = 1/3, recall = 1/2, auc = 4/6} do\n"
         "  assert(math.abs(run:metric('h/g/' .. name).last - want) < 1e-6, name)\n"
+        "end");
+}
+
+/* The same five rows are held out, and come in batches of two. */
+static void held_out_figures_are_over_all_the_rows_at_once(void **state)
+{
+    assert_runs(
+        state,
+        "local rows = {x = tensor({{3}, {2}, {-1}, {1}, {-2}}, 'row', 'f'),\n"
+        "              t = tensor({1, 0, 1, 0, 0}, 'row')}\n"
+        "local run = train(nn.model(function(b)\n"
+        "  return nn.dragon('h', b.x, b.t, b.t, {init = {['g/weight'] = 1}})\n"
+        "end), rows, {steps = 1, batch_size = 2, eval = rows, mesh = 'a:2', layout = 'batch:a'})\n"
+        "for name, want in pairs{accuracy = 2/5, precision = 1/3, recall = 1/2, auc = 4/6} do\n"
+        "  assert(math.abs(run:metric('eval/h/g/' .. name).last - want) < 1e-12, name)\n"
         "end");
 }
 
@@ -202,6 +217,7 @@ int main(void)
         lua_test(a_hydra_finds_the_effects_although_outcomes_are_missing),
         lua_test(a_dragon_learns_and_logs_the_same_on_any_layout),
         lua_test(the_logged_figures_are_those_of_the_predictions),
+        lua_test(held_out_figures_are_over_all_the_rows_at_once),
         lua_test(heads_refuse_what_they_cannot_use),
         lua_test(a_table_without_a_header_is_given_one),
         cmocka_unit_test_setup(the_example_finds_an_effect_that_confounding_reverses, remove_store),

@@ -40,6 +40,7 @@ static wf_lua_layer begin_head(lua_State *L, head_call *c)
     wf_lua_layer layer = wf_lua_begin_layer(
         L, OPTIONS, options, WF_COUNT(options) - (*kind == WF_DRAGON ? ONLY_HYDRA : 0));
     c->spec.draws = wf_lua_layer_draws(L, &layer);
+    c->spec.training = wf_network_training(layer.net);
     c->spec.real = wf_lua_outcome_is_real(L, outcome);
     if ((scaled || centred) && !c->spec.real)
         wf_lua_layer_fail(L, &layer, "mean and deviation have no effect unless outcome = \"real\"");
@@ -102,7 +103,7 @@ static int l_head(lua_State *L)
     count_arms(L, &layer, &c);
     const wf_causal_logits logits = wf_nn_causal_logits(layer.g, layer.name, features, &c.spec);
     wf_causal_head head;
-    wf_nn_causal_head(layer.g, &logits, &labels, &c.spec, &head);
+    wf_nn_causal_head(layer.g, layer.name, &logits, &labels, &c.spec, &head);
     if (c.labels) {
         name_output(layer.net, "treatment", labels.treatment);
         name_output(layer.net, "outcome", head.outcome);
