@@ -7,7 +7,7 @@
 /* What a pass has gathered of one output. */
 typedef struct {
     double sum;
-    WF_LIST(wf_guess) rows; /* of scores */
+    WF_LIST(wf_scored_row) rows; /* of scores */
 } gathering;
 
 /* Only the first device touches it while the driver runs. */
@@ -23,7 +23,7 @@ static bool add_scored(gathering *to, const wf_view *scored, int64_t row, wf_err
     double parts[WF_SCORE_PARTS];
     for (int i = 0; i < WF_SCORE_PARTS; i++)
         parts[i] = wf_element_get(scored->dtype, scored->data, row * WF_SCORE_PARTS + i);
-    const wf_guess guess = {parts[WF_SCORE_GUESS], parts[WF_SCORE_TRUTH]};
+    const wf_scored_row guess = {parts[WF_SCORE_GUESS], parts[WF_SCORE_TRUTH]};
     return parts[WF_SCORE_COUNTS] == 0 || wf_list_add(&to->rows, guess, err);
 }
 
@@ -79,7 +79,7 @@ static bool record_output(const pass *p, int output, wf_error *err)
     if (label->use != WF_AS_SCORES)
         return label->use != WF_AS_METRIC ||
                wf_trainer_record(p->t, label->name, step, mean_of(p, output), err);
-    const wf_scores scores =
+    const wf_score_list scores =
         wf_scores_of(label->scores, gathered->rows.items, gathered->rows.count);
     bool ok = true;
     for (int i = 0; ok && i < scores.count; i++)

@@ -52,7 +52,7 @@ const char *wf_scores_exported(const wf_export *e, wf_score_kind *kind, wf_error
 /* Order */
 
 /* A quotient of zeros is no figure. */
-static void add(wf_scores *scores, const char *name, double value)
+static void add(wf_score_list *scores, const char *name, double value)
 {
     assert(scores->count < WF_COUNT(scores->items));
     if (!isfinite(value))
@@ -63,26 +63,26 @@ static void add(wf_scores *scores, const char *name, double value)
 
 static int by_guess(const void *a, const void *b)
 {
-    const wf_guess *x = a;
-    const wf_guess *y = b;
+    const wf_scored_row *x = a;
+    const wf_scored_row *y = b;
     if (x->guess != y->guess)
         return x->guess < y->guess ? -1 : 1;
     return (x->truth > y->truth) - (x->truth < y->truth);
 }
 
-static void sort(wf_guess *rows, int64_t count)
+static void sort(wf_scored_row *rows, int64_t count)
 {
     qsort(rows, (size_t)count, sizeof *rows, by_guess);
 }
 
-static void swap_sides(wf_guess *rows, int64_t count)
+static void swap_sides(wf_scored_row *rows, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        rows[i] = (wf_guess){rows[i].truth, rows[i].guess};
+        rows[i] = (wf_scored_row){rows[i].truth, rows[i].guess};
 }
 
 /* Replaces each guess by its rank from 1. Ties share their mean rank. */
-static void rank_guesses(wf_guess *rows, int64_t count, double rounding)
+static void rank_guesses(wf_scored_row *rows, int64_t count, double rounding)
 {
     sort(rows, count);
     for (int64_t first = 0, end = 0; first < count; first = end) {
@@ -96,14 +96,14 @@ static void rank_guesses(wf_guess *rows, int64_t count, double rounding)
 
 /* Figures */
 
-static double correlation(const wf_guess *rows, int64_t count)
+static double correlation(const wf_scored_row *rows, int64_t count)
 {
-    wf_guess mean = {0};
+    wf_scored_row mean = {0};
     for (int64_t i = 0; i < count; i++) { /* A running mean is exact if all are alike. */
         mean.guess += (rows[i].guess - mean.guess) / (double)(i + 1);
         mean.truth += (rows[i].truth - mean.truth) / (double)(i + 1);
     }
-    wf_guess squares = {0};
+    wf_scored_row squares = {0};
     double products = 0;
     for (int64_t i = 0; i < count; i++) {
         const double guess = rows[i].guess - mean.guess;
@@ -115,7 +115,7 @@ static double correlation(const wf_guess *rows, int64_t count)
     return products / (sqrt(squares.guess) * sqrt(squares.truth));
 }
 
-static void score_numbers(wf_scores *scores, wf_guess *rows, int64_t count)
+static void score_numbers(wf_score_list *scores, wf_scored_row *rows, int64_t count)
 {
     add(scores, "pearson", correlation(rows, count));
     rank_guesses(rows, count, ROUNDING);
@@ -136,7 +136,7 @@ static double f1_of(tally t)
     return 2 * t.hits / (t.called + t.present);
 }
 
-static void score_chances(wf_scores *scores, wf_guess *rows, int64_t count)
+static void score_chances(wf_score_list *scores, wf_scored_row *rows, int64_t count)
 {
     const double all = (double)count;
     tally t = {0};
@@ -160,7 +160,7 @@ static void score_chances(wf_scores *scores, wf_guess *rows, int64_t count)
 }
 
 /* Counts the least class above `*class`, and moves on to it. */
-static tally next_class(const wf_guess *rows, int64_t count, double *class)
+static tally next_class(const wf_scored_row *rows, int64_t count, double *class)
 {
     double next = INFINITY;
     for (int64_t i = 0; i < count; i++) {
@@ -178,7 +178,7 @@ static tally next_class(const wf_guess *rows, int64_t count, double *class)
 }
 
 /* Matthews's correlation for many classes is Gorodkin's. */
-static void score_classes(wf_scores *scores, const wf_guess *rows, int64_t count)
+static void score_classes(wf_score_list *scores, const wf_scored_row *rows, int64_t count)
 {
     const double all = (double)count;
     double classes = 0;
@@ -202,9 +202,9 @@ static void score_classes(wf_scores *scores, const wf_guess *rows, int64_t count
     add(scores, "matthews", (all * hits - by_chance) / sqrt(called_spread * present_spread));
 }
 
-wf_scores wf_scores_of(wf_score_kind kind, wf_guess *rows, int64_t count)
+wf_score_list wf_scores_of(wf_score_kind kind, wf_scored_row *rows, int64_t count)
 {
-    wf_scores scores = {0};
+    wf_score_list scores = {0};
     for (int64_t i = 0; i < count; i++)
         if (!isfinite(rows[i].guess) || !isfinite(rows[i].truth))
             return scores;

@@ -38,7 +38,7 @@ const char *wf_scores_exported(const wf_export *e, wf_score_kind *kind, wf_error
 typedef struct {
     double guess;
     double truth;
-} wf_guess;
+} wf_scored_row;
 
 /* Only those that are defined: there is no precision if no row is called 1, for instance. */
 typedef struct {
@@ -47,9 +47,9 @@ typedef struct {
         const char *name;
         double value;
     } items[6];
-} wf_scores;
+} wf_score_list;
 
 /* Reorders and overwrites the rows. */
-wf_scores wf_scores_of(wf_score_kind kind, wf_guess *rows, int64_t count);
+wf_score_list wf_scores_of(wf_score_kind kind, wf_scored_row *rows, int64_t count);
 
 #endif
