@@ -11,6 +11,7 @@ core_sources += files(
   'files.c',
   'learn.c',
   'lines.c',
+  'masks.c',
   'moving_shapes.c',
   'pair_files.c',
   'pair_lines.c',

@@ -40,6 +40,7 @@ core_sources += files(
   'pretrained/gpt2.c',
   'pretrained/hub.c',
   'pretrained/inputs.c',
+  'pretrained/masked_lm.c',
   'pretrained/parts.c',
   'pretrained/pretrained.c',
   'pretrained/task_answer.c',
