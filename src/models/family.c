@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "src/models/content.h"
+#include "src/models/epochs.h"
 #include "src/models/text_settings.h"
 #include "src/models/traced.h"
 #include "src/optim/optimizer.h"
@@ -39,6 +40,9 @@ static const wf_condition with_stopping = {wf_stops_early,
 static const wf_setting trainer_settings[] = {
     {"batch_size", WF_SETTING_INTEGER, "16", "Examples in a batch, over the whole mesh.", 1,
      1048576, .needs = &with_examples},
+    {"epochs", WF_SETTING_REAL, "0",
+     "Passes over the training data, from which train_steps follows; 0 to go by that setting.", 0,
+     1e6, .aliases = WF_WORDS("num_train_epochs"), .needs = &wf_with_epochs},
     {"accumulate_steps", WF_SETTING_INTEGER, "1",
      "Batches whose gradients one step gathers, one after another; 0 is the same as 1.", 0, 65536,
      .aliases = WF_WORDS("gradient_accumulation_steps", "optimizer_multistep_accumulate_steps")},
@@ -62,7 +66,8 @@ static const wf_setting trainer_settings[] = {
      "Seconds after which a start or a resume takes its last step; 0 for no limit.", 0, 1e12,
      .aliases = WF_WORDS("max_seconds"), .steerable = true},
     {"checkpoint_every", WF_SETTING_INTEGER, "1000",
-     "Steps between checkpoints; 0 for the end only.", 0, 1e12, .steerable = true},
+     "Steps between checkpoints; 0 for the end only.", 0, 1e12, .aliases = WF_WORDS("save_steps"),
+     .steerable = true},
     {"keep_latest", WF_SETTING_INTEGER, "3", "How many of the latest checkpoints are kept.", 1,
      1e12, .steerable = true},
     {"keep_best", WF_SETTING_BOOLEAN, "true", "Also keep the checkpoint with the lowest eval/loss.",

@@ -82,9 +82,10 @@ typedef struct {
 
 /* These settings are in every config, and a preset may set them:
  *
- *   batch_size  precision  train_steps  eval_every  eval_examples  checkpoint_every
+ *   batch_size  precision  epochs  train_steps  eval_every  eval_examples  checkpoint_every
  *   optimizer (adam, adamw, ...)  learning_rate  learning_rate_schedule  learning_rate_floor
- *   warmup_steps  decay_steps  beta1  beta2  epsilon  momentum  weight_decay  clip_grad_norm
+ *   warmup_steps  warmup_proportion  decay_steps  beta1  beta2  epsilon  momentum  weight_decay
+ *   layer_decay  clip_grad_norm
  *
  * The schedule "linear_warmup*linear_decay" rises for warmup_steps, and falls over the last
  * decay_steps of train_steps. */

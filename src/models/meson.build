@@ -4,6 +4,7 @@ core_sources += files(
   'blocks.c',
   'borrow.c',
   'content.c',
+  'epochs.c',
   'expert_layers.c',
   'expert_settings.c',
   'family.c',

@@ -5,6 +5,7 @@
 #include "src/graph/build.h"
 #include "src/graph/save.h"
 #include "src/models/arrange.h"
+#include "src/models/epochs.h"
 #include "src/models/freezing.h"
 #include "src/models/head_start.h"
 #include "src/models/programs.h"
@@ -44,15 +45,12 @@ static bool check_freezing(const wf_config *config, wf_error *err)
     return ok;
 }
 
-static bool keep_config(wf_recipe *recipe, const wf_config *config, const wf_train_options *options,
+static bool keep_config(wf_recipe *recipe, wf_config *config, const wf_train_options *options,
                         wf_error *err)
 {
-    wf_config *copy = wf_config_copy(config, err);
     const wf_phrase every = wf_format("%" PRId64, options->checkpoint_every);
-    if (copy &&
-        (!options->checkpoint_every || wf_config_assign(copy, "checkpoint_every", every.text, err)))
-        recipe->config = wf_config_save(copy, err);
-    wf_config_free(copy);
+    if (!options->checkpoint_every || wf_config_assign(config, "checkpoint_every", every.text, err))
+        recipe->config = wf_config_save(config, err);
     return recipe->config != NULL;
 }
 
@@ -63,14 +61,13 @@ static bool arrange(wf_recipe *recipe, const wf_config *config, const wf_arrange
     return wf_arrange_recipe(asked, &arranger, watcher, recipe, err);
 }
 
-static bool fill_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+static bool fill_recipe(wf_recipe *recipe, wf_config *config, const wf_dataset *data,
                         const wf_train_options *options, wf_error *err)
 {
     if (options->steps < 0)
         return wf_fail_as(err, WF_BAD_USAGE, "steps is %" PRId64 ", but must be 1 or more",
                           options->steps);
     recipe->seed = options->seed;
-    recipe->steps = options->steps ? options->steps : wf_config_integer(config, "train_steps");
     recipe->graphs = json_object();
     return wf_train_kind.check(config, err) &&
            wf_recipe_set(&recipe->kind, wf_train_kind.name, err) &&
@@ -91,6 +88,7 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
         fill_recipe(recipe, decided, data, options, err) &&
         arrange(recipe, decided, &options->where, watcher, err) &&
         wf_saved_keep_data(recipe, decided, data, watcher, err) &&
+        wf_epochs_settle(recipe, decided, options->steps, watcher, err) &&
         (!options->initial || wf_head_start_keep(recipe, options->initial, watcher, err));
     wf_config_free(decided);
     if (!ok) {
@@ -267,7 +265,11 @@ bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err
     const bool fits = before && (!may_change_graphs(before, settings) ||
                                  (rebuild_graphs(recipe, settings, err) &&
                                   restart_changed_optimizer(recipe, before, settings, err)));
+    const bool lengthens =
+        fits && wf_config_real(before, "epochs") != wf_config_real(settings, "epochs");
     wf_config_free(before);
+    if (lengthens)
+        return wf_epochs_settle(recipe, settings, 0, NULL, err);
     json_t *saved = fits ? wf_config_save(settings, err) : NULL;
     if (!saved)
         return false;

@@ -1,6 +1,8 @@
 #include "src/optim/optimizer.h"
 
 #include <assert.h>
+#include <math.h>
+#include <stdlib.h>
 
 #include "src/graph/keep.h"
 #include "src/graph/layers.h"
@@ -152,12 +154,42 @@ static wf_value **penalized_gradients(wf_graph *g, const wf_objective *o)
     return gradients;
 }
 
+/* N for a variable under "layerN", from 0; else -1. */
+static int64_t layer_of(const wf_value *x)
+{
+    const char *name = wf_value_name(x);
+    if (!wf_value_is_variable(x) || !wf_starts_with(name, "layer"))
+        return -1;
+    const char *number = name + strlen("layer");
+    const size_t digits = strspn(number, "0123456789");
+    return digits > 0 && number[digits] == '/' ? strtoll(number, NULL, 10) : -1;
+}
+
+/* Frozen layers count too. */
+static int64_t last_layer(wf_graph *g)
+{
+    int64_t last = -1;
+    for (int id = 0; id < wf_graph_node_count(g); id++)
+        last = wf_max_i64(last, layer_of(wf_graph_node(g, id)->outputs));
+    if (last < 0)
+        wf_graph_fail(g, "layer_decay needs a model whose weights are under layer0, layer1 and so "
+                         "on; leave it at 1");
+    return last;
+}
+
 static void step_each(const wf_stepping *s, const wf_objective *o, rule *step)
 {
     const bool decouples = wf_optimizer_decouples(s->config);
-    for (int i = 0; i < o->count; i++)
-        step(s, o->weights[i], o->gradients[i],
+    const double layer_decay = wf_config_real(s->config, "layer_decay");
+    const int64_t last = layer_decay < 1 ? last_layer(s->g) : -1;
+    for (int i = 0; i < o->count; i++) {
+        const int64_t layer = layer_of(o->weights[i]);
+        wf_stepping own = *s;
+        if (layer >= 0 && layer < last)
+            own.rate = wf_scale(s->g, s->rate, pow(layer_decay, (double)(last - layer)));
+        step(&own, o->weights[i], o->gradients[i],
              decouples ? wf_step_decay(s->config, o->weights[i]) : 0);
+    }
 }
 
 static void build_updates(wf_graph *g, wf_objective o, wf_update *updates)

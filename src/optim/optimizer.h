@@ -10,6 +10,13 @@
 
 extern const wf_settings wf_optimizer_settings;
 extern const wf_settings wf_kfac_settings;
+/* For presets: how BERT and XLNet were trained, but for the rate and the warm-up. */
+#define WF_BERT_OPTIMIZER                                              \
+    "optimizer=adamw,epsilon=1e-6,weight_decay=0.01,clip_grad_norm=1," \
+    "learning_rate_schedule=linear_warmup*bert_decay"
+#define WF_XLNET_OPTIMIZER                                          \
+    "optimizer=adamw,epsilon=1e-8,weight_decay=0,clip_grad_norm=1," \
+    "learning_rate_schedule=linear_warmup*xlnet_decay"
 /* Of the settings that only a learning rate gives an effect. */
 extern const wf_condition wf_with_rate;
 

@@ -64,6 +64,24 @@ static bool reads_warmup(const wf_config *config)
     return reads(config, WF_READS_WARMUP);
 }
 
+static bool is_given(const wf_config *config, const char *name)
+{
+    const int index = wf_config_find(config, name, &(wf_error){0});
+    return wf_config_named(config, index) || wf_config_changed(config, index);
+}
+
+/* A preset's proportion gives way to the user's steps. */
+static bool warms_by_proportion(const wf_config *config)
+{
+    return wf_config_real(config, "warmup_proportion") > 0 &&
+           (is_given(config, "warmup_proportion") || !is_given(config, "warmup_steps"));
+}
+
+static bool reads_warmup_steps(const wf_config *config)
+{
+    return reads_warmup(config) && !warms_by_proportion(config);
+}
+
 static bool reads_decay(const wf_config *config)
 {
     return reads(config, WF_READS_DECAY);
@@ -91,6 +109,9 @@ static bool reads_pieces(const wf_config *config)
 
 static const wf_condition with_warmup = {
     reads_warmup, "learning_rate_schedule has a factor such as linear_warmup"};
+static const wf_condition with_warmup_steps = {
+    reads_warmup_steps,
+    "learning_rate_schedule has a factor such as linear_warmup, and warmup_proportion is 0"};
 static const wf_condition with_decay = {reads_decay,
                                         "learning_rate_schedule has a factor such as linear_decay"};
 static const wf_condition with_exp_decay = {
@@ -113,9 +134,13 @@ static const wf_setting settings[] = {
      .needs = &wf_with_rate, .steerable = true},
     {"learning_rate_floor", WF_SETTING_REAL, "0",
      "The share of learning_rate that is left however far the schedule falls.", 0, 1,
-     .needs = &wf_with_rate, .steerable = true},
+     .aliases = WF_WORDS("min_lr_ratio"), .needs = &wf_with_rate, .steerable = true},
     {"warmup_steps", WF_SETTING_INTEGER, "0", "Steps before the rate starts to fall.", 0, MAX_STEPS,
-     .aliases = WF_WORDS("learning_rate_warmup_steps"), .needs = &with_warmup, .steerable = true},
+     .aliases = WF_WORDS("learning_rate_warmup_steps"), .needs = &with_warmup_steps,
+     .steerable = true},
+    {"warmup_proportion", WF_SETTING_REAL, "0",
+     "The warm-up as a share of train_steps; 0 to go by warmup_steps.", 0, 1,
+     .aliases = WF_WORDS("warmup_ratio"), .needs = &with_warmup, .steerable = true},
     {"decay_steps", WF_SETTING_INTEGER, "0",
      "Steps over which the rate falls; 0 for half of train_steps.", 0, MAX_STEPS,
      .aliases = WF_WORDS("learning_rate_decay_steps"), .needs = &with_decay, .steerable = true},
@@ -165,13 +190,27 @@ static bool read_width(wf_schedule *s, const wf_config *config, wf_error *err)
     return true;
 }
 
+static double warmup_of(const wf_config *config)
+{
+    if (!warms_by_proportion(config))
+        return (double)wf_config_integer(config, "warmup_steps");
+    const double steps = (double)wf_config_integer(config, "train_steps");
+    return floor(wf_config_real(config, "warmup_proportion") * steps + 1e-6); /* 0.29 * 100 is 29 */
+}
+
+bool wf_schedule_settle(wf_config *config, wf_error *err)
+{
+    return warms_by_proportion(config) || wf_config_real(config, "warmup_proportion") == 0 ||
+           wf_config_assign(config, "warmup_proportion", "0", err);
+}
+
 bool wf_schedule_read(wf_schedule *schedule, const wf_config *config, wf_error *err)
 {
     *schedule = (wf_schedule){
         .rate = wf_config_real(config, "learning_rate"),
         .floor = wf_config_real(config, "learning_rate_floor"),
         .steps = (double)wf_config_integer(config, "train_steps"),
-        .warmup = reads_warmup(config) ? (double)wf_config_integer(config, "warmup_steps") : 0,
+        .warmup = reads_warmup(config) ? warmup_of(config) : 0,
         .decay_steps = (double)wf_config_integer(config, "decay_steps"),
         .decay_rate = wf_config_real(config, "decay_rate"),
         .staircase = wf_config_boolean(config, "decay_staircase"),

@@ -31,6 +31,9 @@ typedef struct {
 
 /* From a config with those settings and the optimizer's. Fails if they do not fit together. */
 bool wf_schedule_read(wf_schedule *schedule, const wf_config *config, wf_error *err);
+/* Clears a preset's warmup_proportion where the user's warmup_steps takes its place, so that the
+ * config means the same once it is saved. */
+bool wf_schedule_settle(wf_config *config, wf_error *err);
 /* The rates that a config gives Adam, over those that it gives other optimizers. */
 double wf_schedule_adam_share(const wf_config *config);
 /* The rate after `done` steps: 0 gives that of the first. */

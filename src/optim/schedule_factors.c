@@ -20,6 +20,21 @@ static double linear_decay(const wf_schedule *s, double t)
     return fmin(fmax((s->steps - t) / s->decay_steps, 0), 1);
 }
 
+/* It counts from the first step, so the rate drops a little where the warm-up ends. */
+static double bert_decay(const wf_schedule *s, double t)
+{
+    return t < s->warmup ? 1 : fmax(1 - t / s->steps, 0);
+}
+
+/* It aims at the floor, where the others are only stopped by it. */
+static double xlnet_decay(const wf_schedule *s, double t)
+{
+    if (t < s->warmup)
+        return 1;
+    const double left = t < s->steps ? (s->steps - t) / (s->steps - s->warmup) : 0;
+    return s->floor + (1 - s->floor) * left;
+}
+
 static double rsqrt_decay(const wf_schedule *s, double t)
 {
     return 1 / sqrt(fmax(fmax(t, s->warmup), 1));
@@ -114,6 +129,8 @@ const wf_factor wf_factors[] = {
     {"constant", constant},
     {"linear_warmup", linear_warmup, WF_READS_WARMUP},
     {"linear_decay", linear_decay, WF_READS_DECAY},
+    {"bert_decay", bert_decay, WF_READS_WARMUP},
+    {"xlnet_decay", xlnet_decay, WF_READS_WARMUP},
     {"rsqrt_decay", rsqrt_decay, WF_READS_WARMUP},
     {"rsqrt_normalized_decay", rsqrt_normalized_decay, WF_READS_WARMUP},
     {"rsqrt_hidden_size", rsqrt_hidden_size, WF_READS_WIDTH},

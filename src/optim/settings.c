@@ -33,6 +33,11 @@ static bool has_rate(const wf_config *config)
     return !wf_kfac_has_qmodel(config);
 }
 
+static bool steps_each_weight(const wf_config *config)
+{
+    return !wf_is_kfac(config);
+}
+
 static bool is_adafactor(const wf_config *config)
 {
     return wf_config_is(config, "optimizer", "adafactor");
@@ -67,6 +72,7 @@ const wf_condition wf_with_rate = {
     has_rate, "steps have a rate, which those of kfac_momentum_type=qmodel have not"};
 static const wf_condition with_decay = {adafactor_decays,
                                         "optimizer is adafactor, with weight_decay above 0"};
+static const wf_condition without_kfac = {steps_each_weight, "optimizer is not kfac"};
 static const wf_condition with_adam = {wf_optimizer_is_adam, "optimizer is adam or adamw"};
 static const wf_condition with_velocity = {
     reads_momentum, "optimizer is sgd, or kfac with any kfac_momentum_type but qmodel"};
@@ -130,6 +136,9 @@ static const wf_setting settings[] = {
      .needs = &with_decay, .steerable = true},
     {"weight_decay", WF_SETTING_REAL, "0", "Pulls weights towards 0, biases and scales aside.", 0,
      1000, .needs = &wf_with_rate, .steerable = true},
+    {"layer_decay", WF_SETTING_REAL, "1",
+     "Each layer's rate over that of the next; embeddings and heads have the full rate.", 0, 1,
+     .aliases = WF_WORDS("lr_layer_decay_rate"), .needs = &without_kfac},
     {"l2", WF_SETTING_REAL, "0", "Half this times the square of every weight is minimised too.", 0,
      1000, .aliases = WF_WORDS("l2_reg"), .steerable = true},
     {"clip_grad_norm", WF_SETTING_REAL, "0",

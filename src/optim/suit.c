@@ -1,5 +1,6 @@
 /* What follows when a config is changed to K-FAC, from it, or from one kind of it to another. */
 #include "src/optim/kfac/kfac.h"
+#include "src/optim/schedule.h"
 #include "src/run/run.h"
 
 static const char *const names[] = {"learning_rate", "learning_rate_schedule", "clip_grad_norm",
@@ -47,6 +48,8 @@ bool wf_optimizer_can_go_on(const wf_config *before, const wf_config *after)
 bool wf_optimizer_suit(wf_config *config, const wf_config *parent, const wf_watcher *watcher,
                        wf_error *err)
 {
+    if (!wf_schedule_settle(config, err))
+        return false;
     const bool is_kfac = wf_is_kfac(config);
     const bool was_kfac = parent && wf_is_kfac(parent);
     if (is_kfac == was_kfac &&

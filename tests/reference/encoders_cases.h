@@ -15,6 +15,9 @@ void gpt2_gives_its_states_logits_and_greedy_tokens(void **state);
 void effect_estimators_match(void **state);
 void causal_losses_match_whole_and_split(void **state);
 
+/* encoders_optimizer.c */
+void adamw_and_the_schedules_match_whole_and_split(void **state);
+
 /* encoders_tokens.c */
 void wordpiece_gives_the_tokens_and_offsets(void **state);
 void wordpiece_gives_them_in_the_published_vocabulary(void **state);

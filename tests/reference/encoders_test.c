@@ -6,6 +6,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bert_gives_its_states_logits_and_gradients),
         cmocka_unit_test(distilbert_gives_its_classes_and_spans),
+        cmocka_unit_test(adamw_and_the_schedules_match_whole_and_split),
         cmocka_unit_test(windows_targets_and_best_answers_match),
         cmocka_unit_test(exact_match_and_f1_match),
         cmocka_unit_test(gpt2_gives_its_states_logits_and_greedy_tokens),

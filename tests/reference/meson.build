@@ -16,6 +16,7 @@ reference_parts = {
     'encoders_answers.c',
     'encoders_effects.c',
     'encoders_models.c',
+    'encoders_optimizer.c',
     'encoders_tokens.c',
     'graph_cases.c',
   ),

@@ -47,11 +47,13 @@ static bool find_start(wf_session *session, int64_t parent, const char *from,
     return found;
 }
 
-static bool choose_steps(wf_recipe *recipe, int64_t from, bool given, wf_error *err)
+static bool choose_steps(wf_recipe *recipe, int64_t from, int64_t given, wf_error *err)
 {
+    if (given > 0) /* It wins over any epochs among the settings. */
+        recipe->steps = given;
     if (recipe->steps > from)
         return true;
-    if (given || from > INT64_MAX / 2)
+    if (given > 0 || from > INT64_MAX / 2)
         return wf_fail_as(err, WF_BAD_USAGE,
                           "the fork begins after step %" PRId64
                           "; steps is the step to reach, so give a later one than that",
@@ -75,7 +77,7 @@ static bool prepare(wf_session *session, int64_t parent, const wf_fork_options *
     run->step = run->stored.step;
     return wf_resume_options_apply(&options->resume, recipe, err) &&
            wf_run_fork_recipe(recipe, run->step, options->settings, wf_terminal_notes(), err) &&
-           choose_steps(recipe, run->step, options->resume.steps > 0, err) &&
+           choose_steps(recipe, run->step, options->resume.steps, err) &&
            wf_recipe_set(&recipe->name, options->name, err) &&
            wf_recipe_set(&recipe->source, NULL, err) &&
            wf_recipe_set(&recipe->version, NULL, err) && wf_recipe_set(&recipe->kernels, NULL, err);
