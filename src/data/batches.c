@@ -29,14 +29,13 @@ struct wf_batch_plan {
 
 static wf_lengths lengths_of(const wf_form *form)
 {
-    return (wf_lengths){wf_form_sequence(form, "source"), wf_form_sequence(form, "targets")};
+    return (wf_lengths){wf_form_sequence(form, "source"), wf_form_sequence(form, "tokens")};
 }
 
 int64_t wf_batch_rows(const wf_form *form, wf_batch_size size)
 {
     const wf_lengths lengths = lengths_of(form);
-    const int64_t longer =
-        wf_max_i64(wf_max_i64(lengths.source, lengths.target), wf_form_sequence(form, "tokens"));
+    const int64_t longer = wf_max_i64(lengths.source, lengths.target);
     return size.tokens > 0 && longer > 0 ? wf_max_i64(size.tokens / longer, 1) : size.examples;
 }
 
@@ -62,11 +61,24 @@ static void list_sizes(wf_bucket *bucket)
     }
 }
 
+/* Resizes the dimension of a sequence, in every field that has it. */
+static void set_length(wf_form *form, const char *sequence, int64_t length)
+{
+    if (wf_form_sequence(form, sequence) == 0)
+        return;
+    const char *dim = form->fields[wf_form_find(form, sequence)].shape.dims[0].name;
+    for (wf_field *field = form->fields; field < form->fields + form->count; field++) {
+        const int at = wf_shape_find(&field->shape, dim);
+        if (at >= 0)
+            field->shape.dims[at].size = length;
+    }
+}
+
 static wf_form narrowed(const wf_form *form, wf_lengths bound)
 {
     wf_form narrow = *form;
-    for (wf_field *field = narrow.fields; field < narrow.fields + narrow.count; field++)
-        field->shape.dims[0].size = wf_same(field->name, "source") ? bound.source : bound.target;
+    set_length(&narrow, "source", bound.source);
+    set_length(&narrow, "tokens", bound.target);
     return narrow;
 }
 

@@ -19,7 +19,7 @@ static int by_number(const void *a, const void *b)
     return x == y ? by_bytes(a, b) : x < y ? -1 : 1;
 }
 
-static const wf_labels *sorted_labels(const wf_lexicon *words, wf_error *err)
+const wf_labels *wf_sorted_labels(const wf_lexicon *words, wf_error *err)
 {
     const char **texts = wf_alloc_array(words->count, sizeof *texts, err);
     if (!texts)
@@ -39,7 +39,7 @@ static const wf_labels *sorted_labels(const wf_lexicon *words, wf_error *err)
 wf_tensor *wf_categorical_new(const wf_shape *shape, const double *codes, const wf_lexicon *words,
                               wf_dim levels, wf_error *err)
 {
-    levels.labels = levels.labels ? levels.labels : sorted_labels(words, err);
+    levels.labels = levels.labels ? levels.labels : wf_sorted_labels(words, err);
     double *classes = levels.labels ? wf_alloc_array(words->count, sizeof *classes, err) : NULL;
     if (!classes)
         return NULL;

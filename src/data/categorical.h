@@ -5,8 +5,10 @@
 
 #include "src/graph/labels.h"
 
+/* In numeric order if all are numbers, and otherwise in that of their bytes. */
+const wf_labels *wf_sorted_labels(const wf_lexicon *words, wf_error *err);
 /* From `codes`, which are positions in `words`, or NaN. If `levels` has no labels, they become the
- * words: in numeric order if all are numbers, and otherwise in that of their bytes. */
+ * sorted words. */
 wf_tensor *wf_categorical_new(const wf_shape *shape, const double *codes, const wf_lexicon *words,
                               wf_dim levels, wf_error *err);
 /* The same from a tensor of numbers, or from a categorical. */

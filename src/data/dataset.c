@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "src/base/memory.h"
+#include "src/data/labelled.h"
 #include "src/data/moving_shapes.h"
 #include "src/data/pairs.h"
 #include "src/data/pictures/clips.h"
@@ -13,8 +14,8 @@
 #include "src/data/text.h"
 
 static const wf_data_kind *const built_in[] = {
-    &wf_text_data,   &wf_pairs_data,   &wf_clips_data,
-    &wf_images_data, &wf_tensors_data, &wf_moving_shapes,
+    &wf_text_data,    &wf_pairs_data,    &wf_clips_data,    &wf_images_data,
+    &wf_tensors_data, &wf_labelled_data, &wf_moving_shapes,
 };
 
 static wf_registry kinds = {.what = "data set"};
@@ -133,6 +134,27 @@ wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *e
         suggest_generated(source, content, err);
     data = finish(data, filled, wf_text_string(&absolute), err);
     wf_text_clear(&absolute);
+    return data;
+}
+
+wf_dataset *wf_dataset_open_both(const char *source, const char *held_out, const char *content,
+                                 wf_error *err)
+{
+    if (!held_out)
+        return wf_dataset_open(source, content, err);
+    const wf_data_kind *kind = file_kind(content, err);
+    if (kind && !kind->takes_held_out) {
+        wf_error_set(err, WF_BAD_USAGE,
+                     "a model of %s takes no separate held-out data; give it a folder that has "
+                     "files named train and val",
+                     content);
+        return NULL;
+    }
+    wf_text both = {0};
+    wf_text_add(&both, "%s,%s", source, held_out);
+    char *joined = wf_text_take(&both, err);
+    wf_dataset *data = joined ? wf_dataset_open(joined, content, err) : NULL;
+    free(joined);
     return data;
 }
 

@@ -39,7 +39,8 @@ typedef struct {
     int64_t index; /* from 0 */
 } wf_example;
 
-/* In tokens, WF_EOS included. */
+/* In tokens, WF_EOS included. The target is the length of the field "tokens", and of any other that
+ * shares its dimension. */
 typedef struct {
     int64_t source;
     int64_t target;
@@ -68,8 +69,9 @@ struct wf_data_kind {
     const char *name;    /* "text", "moving_shapes" */
     const char *content; /* what a family asks for: "text", "images", "tensors", ... */
     const char *help;
-    bool generated; /* it is opened by its name, and reads no file */
-    int version;    /* of a generated one: raise it when its examples change */
+    bool generated;      /* it is opened by its name, and reads no file */
+    int version;         /* of a generated one: raise it when its examples change */
+    bool takes_held_out; /* a source may be "FILE,HELD_OUT" */
 
     /* A generated kind that keeps no state needs nothing from here to `check`. */
     size_t state_size;
@@ -110,6 +112,9 @@ wf_registry *wf_data_kinds(void);
 const char *wf_source_content(const char *source);
 /* `source` is the name of a generated data set, or a path. Either must hold `content`. */
 wf_dataset *wf_dataset_open(const char *source, const char *content, wf_error *err);
+/* The same with a file of held-out data, unless that is NULL. Fails if the kind takes none. */
+wf_dataset *wf_dataset_open_both(const char *source, const char *held_out, const char *content,
+                                 wf_error *err);
 /* From a copy of what a file of text would hold: for pairs, TSV. */
 wf_dataset *wf_dataset_from_memory(const char *label, const char *content, const void *bytes,
                                    int64_t count, wf_error *err);

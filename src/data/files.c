@@ -162,6 +162,20 @@ bool wf_path_exists(const char *path)
     return stat(path, &status) == 0;
 }
 
+char *wf_source_comma(char *source)
+{
+    if (wf_path_exists(source))
+        return NULL;
+    for (char *comma = strchr(source, ','); comma; comma = strchr(comma + 1, ',')) {
+        *comma = '\0';
+        const bool found = wf_path_exists(source);
+        *comma = ',';
+        if (found)
+            return comma;
+    }
+    return strchr(source, ',');
+}
+
 bool wf_source_exists(const char *source)
 {
     for (const char *mark = source; (mark = strpbrk(mark, ",:")); mark++) {

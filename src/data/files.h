@@ -28,6 +28,8 @@ bool wf_file_load(const char *path, wf_spool *spool, wf_error *err);
 bool wf_path_exists(const char *path);
 /* The same for a source, which may be "FIRST,SECOND" or end in ":FROM-TO". */
 bool wf_source_exists(const char *source);
+/* The comma between two paths, which may have commas of their own; or NULL. */
+char *wf_source_comma(char *source);
 bool wf_path_is_folder(const char *path);
 /* Unless it is there already. */
 bool wf_path_make_folder(const char *path, wf_error *err);

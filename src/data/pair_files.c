@@ -211,21 +211,6 @@ static bool cut_direction(char *source, direction *d, wf_error *err)
                    way);
 }
 
-/* The comma between two paths, which may have commas of their own; or NULL. */
-static char *find_comma(char *source)
-{
-    if (wf_path_exists(source))
-        return NULL;
-    for (char *comma = strchr(source, ','); comma; comma = strchr(comma + 1, ',')) {
-        *comma = '\0';
-        const bool found = wf_path_exists(source);
-        *comma = ',';
-        if (found)
-            return comma;
-    }
-    return strchr(source, ',');
-}
-
 static bool read_aligned(wf_corpus *corpus, char *source, char *comma, wf_text *absolute,
                          wf_error *err)
 {
@@ -255,7 +240,7 @@ static bool read_source(wf_corpus *corpus, char *source, wf_text *absolute, wf_e
     direction d = {0};
     if (!cut_direction(source, &d, err))
         return false;
-    char *comma = find_comma(source);
+    char *comma = wf_source_comma(source);
     if (comma && *d.from.text)
         return wf_fail(err, "two files take no direction; name the sources first");
     if (comma)

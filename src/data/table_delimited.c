@@ -75,7 +75,7 @@ static bool parse_any(const char *cell, const char *mark, double *value)
     return wf_parse_real(cell, value) && !isnan(*value) && !strpbrk(cell, "xX");
 }
 
-static bool could_part_thousands(const char *cell, const char *mark)
+bool wf_could_part_thousands(const char *cell, const char *mark)
 {
     cell += *cell == '-' || *cell == '+';
     return mark > cell && mark - cell <= 3 && *cell != '0' && strspn(mark + 1, "0123456789") == 3 &&
@@ -89,7 +89,7 @@ static bool parse_number(parser *p, const char *cell, double *value)
         return false;
     mark_use *use = mark ? &p->uses[*mark == ','] : NULL;
     if (use && !use->certain) {
-        use->certain = !could_part_thousands(cell, mark);
+        use->certain = !wf_could_part_thousands(cell, mark);
         if (!use->first.text[0])
             use->first = wf_format("%s on line %" PRId64, wf_quoted(cell).text, p->r->line);
     }
@@ -166,6 +166,16 @@ static bool insert_row_names(parser *p)
     return true;
 }
 
+static bool refuse_row(const parser *p, int64_t columns)
+{
+    return wf_fail(p->r->err,
+                   "row %" PRId64 " (line %" PRId64 ") has %" PRId64
+                   " cell%s, but the header has %" PRId64
+                   "; the first line must name the columns, with %s between each two",
+                   p->rows, p->r->line, p->cell_count, p->cell_count == 1 ? "" : "s", columns,
+                   p->separator == '\t' ? "a tab" : wf_format("'%c'", p->separator).text);
+}
+
 static bool add_row(parser *p)
 {
     wf_table_reader *r = p->r;
@@ -178,12 +188,7 @@ static bool add_row(parser *p)
                        "line %" PRId64 " has %" PRId64 " cells, but `header` names %" PRId64,
                        r->line, p->cell_count, r->fields.count);
     if (!fits)
-        return wf_fail(
-            r->err,
-            "row %" PRId64 " (line %" PRId64 ") has %" PRId64 " cell%s, but the header has %" PRId64
-            "; the first line must name the columns, with %s between each two",
-            p->rows, r->line, p->cell_count, p->cell_count == 1 ? "" : "s", r->fields.count,
-            p->separator == '\t' ? "a tab" : wf_format("'%c'", p->separator).text);
+        return refuse_row(p, r->fields.count);
     if (p->rows == 1 && p->header_length == 1 && p->filled_count > 1 && !r->fields.items->row_names)
         return wf_fail(r->err,
                        "the first line names only one column of %" PRId64
@@ -234,6 +239,27 @@ static bool add_given_header(wf_table_reader *r)
     return wf_reader_check_names(r);
 }
 
+/* A row, or the header, as text. With one column, each blank line before it is an empty cell. */
+static bool add_texts(parser *p)
+{
+    wf_cells *cells = p->r->cells;
+    if (p->filled_count == 0 && cells->columns != 1)
+        return true;
+    for (; cells->columns == 1 && p->blank_count > 0; p->blank_count--, p->rows++)
+        if (!wf_cells_add(cells, "", p->r->err))
+            return false;
+    p->rows += cells->columns > 0;
+    if (cells->columns == 0)
+        cells->columns = p->cell_count;
+    if (p->cell_count < cells->columns || p->filled_count > cells->columns)
+        return refuse_row(p, cells->columns);
+    const char *cell = p->cells.bytes;
+    for (int64_t i = 0; i < cells->columns; i++, cell = next_cell(cell))
+        if (!wf_cells_add(cells, cell, p->r->err))
+            return false;
+    return true;
+}
+
 /* The parser's callbacks */
 
 static void on_cell(void *bytes, size_t count, void *context)
@@ -258,6 +284,8 @@ static bool end_row(parser *p)
     wf_table_reader *r = p->r;
     if (p->cells.failed)
         return wf_fail(r->err, "there is not enough memory");
+    if (r->cells)
+        return add_texts(p);
     if (r->fields.count == 1 && p->blank_line > 0 && r->options->missing == WF_MISSING_REFUSE)
         return wf_fail(r->err,
                        "line %" PRId64 " is blank, which with one column is a missing value; fill "
@@ -398,5 +426,17 @@ bool wf_read_delimited(wf_table_reader *r)
     r->table->rows.size = p.rows;
     for (int64_t i = 0; i < r->fields.count; i++)
         r->fields.items[i].shape = (wf_shape){1, {r->table->rows}};
+    return ok;
+}
+
+bool wf_read_delimited_cells(wf_table_reader *r)
+{
+    parser p = {.r = r, .marks = "."};
+    csv_init(&p.csv, CSV_STRICT | CSV_STRICT_FINI);
+    if (r->bare_quotes)
+        csv_set_quote(&p.csv, '\0');
+    const bool ok = parse_file(&p);
+    csv_free(&p.csv);
+    wf_text_clear(&p.cells);
     return ok;
 }

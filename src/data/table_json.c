@@ -6,8 +6,7 @@
 
 #include "src/data/table_reader.h"
 
-/* Python and R write NaN and Infinity bare, which JSON does not allow. This puts them in quotes. */
-static void quote_non_finite(const char *text, wf_text *out)
+void wf_quote_non_finite(const char *text, wf_text *out)
 {
     const char *copied = text;
     bool in_string = false;
@@ -35,7 +34,7 @@ static json_t *parse(wf_table_reader *r)
         if (!wf_reader_fill(r))
             return NULL;
     wf_text text = {0};
-    quote_non_finite(wf_text_string(&r->bytes), &text);
+    wf_quote_non_finite(wf_text_string(&r->bytes), &text);
     wf_text_clear(&r->bytes);
     r->bytes = text;
     json_error_t fault;

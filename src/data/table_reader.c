@@ -35,8 +35,7 @@ bool wf_reader_fill(wf_table_reader *r)
     return !r->bytes.failed || wf_fail(r->err, "there is not enough memory");
 }
 
-/* For free(). */
-static char *from_windows(const char *text, wf_error *err)
+char *wf_from_windows(const char *text, wf_error *err)
 {
     size_t left = strlen(text);
     size_t room = 3 * left;
@@ -69,7 +68,7 @@ static bool is_ascii(const char *text)
 static char *normalized(const char *text, wf_error *err)
 {
     if (!wf_is_utf8(text))
-        return from_windows(text, err);
+        return wf_from_windows(text, err);
     char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text);
     if (!composed)
         wf_error_set(err, WF_FAILED, "there is not enough memory");
@@ -445,9 +444,12 @@ static void doubt_levels(wf_table_reader *r)
 
 /* Reading */
 
-static bool read_format(wf_table_reader *r, const char *path)
+bool wf_reader_open(wf_table_reader *r, const char *path)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
+    r->file = gzopen(path, "rbe");
+    if (!r->file)
+        return wf_fail(r->err, "%s", strerror(errno));
     if (!wf_reader_fill(r))
         return false;
     const size_t mark = strlen(byte_order_mark);
@@ -455,6 +457,21 @@ static bool read_format(wf_table_reader *r, const char *path)
         r->bytes.length -= (int64_t)mark;
         memmove(r->bytes.bytes, r->bytes.bytes + mark, (size_t)r->bytes.length + 1);
     }
+    return true;
+}
+
+void wf_reader_close(wf_table_reader *r)
+{
+    if (r->file)
+        gzclose(r->file);
+    for (int64_t i = 0; i < r->fields.count; i++)
+        clear_field(&r->fields.items[i]);
+    free(r->fields.items);
+    wf_text_clear(&r->bytes);
+}
+
+static bool read_format(wf_table_reader *r, const char *path)
+{
     const char *start = wf_text_string(&r->bytes);
     start += strspn(start, " \t\r\n");
     const bool json = *start == '{' || (*start == '[' && strcasestr(path, ".json"));
@@ -467,18 +484,13 @@ bool wf_table_read(wf_table *table, const char *path, const wf_table_options *op
     table->rows.name = wf_intern(options->rows, err);
     if (!table->rows.name || !wf_shape_check(&(wf_shape){1, {table->rows}}, err))
         return false;
-    wf_table_reader r = {options, table, err, gzopen(path, "rbe")};
-    const bool ok =
-        (r.file ? read_format(&r, path) : wf_fail(err, "%s", strerror(errno))) && keep_fields(&r) &&
-        (options->missing != WF_MISSING_DROP || drop_missing(table, err)) && label_rows(&r);
+    wf_table_reader r = {options, table, err};
+    const bool ok = wf_reader_open(&r, path) && read_format(&r, path) && keep_fields(&r) &&
+                    (options->missing != WF_MISSING_DROP || drop_missing(table, err)) &&
+                    label_rows(&r);
     if (ok)
         doubt_levels(&r);
-    if (r.file)
-        gzclose(r.file);
-    for (int64_t i = 0; i < r.fields.count; i++)
-        clear_field(&r.fields.items[i]);
-    free(r.fields.items);
-    wf_text_clear(&r.bytes);
+    wf_reader_close(&r);
     if (!ok)
         wf_error_prefix(err, "cannot read the table '%s'", path);
     return ok;

@@ -5,7 +5,7 @@
 
 #include <zlib.h>
 
-#include "src/data/table.h"
+#include "src/data/cells.h"
 #include "src/graph/labels.h"
 
 /* The cells of one sort in a field. */
@@ -35,8 +35,13 @@ typedef struct {
     bool ended;
     int64_t line; /* being parsed, from 1; 0 in JSON */
     WF_LIST(wf_field) fields;
+    wf_cells *cells;  /* that takes the text of each cell, in place of the fields and the table */
+    bool bare_quotes; /* are ordinary characters */
 } wf_table_reader;
 
+/* Reads the first block, without any byte order mark. Close it whatever the outcome. */
+bool wf_reader_open(wf_table_reader *r, const char *path);
+void wf_reader_close(wf_table_reader *r);
 /* Adds the next block of the file to `bytes`, or sets `ended`. */
 bool wf_reader_fill(wf_table_reader *r);
 /* Valid until the next is added. */
@@ -54,5 +59,14 @@ bool wf_field_add_missing(wf_table_reader *r, wf_field *field);
 /* Each fills the fields with their shapes and cells, and sets the number of rows. */
 bool wf_read_delimited(wf_table_reader *r);
 bool wf_read_stan_json(wf_table_reader *r);
+/* Fills `cells`, of which the first line becomes the names. */
+bool wf_read_delimited_cells(wf_table_reader *r);
+
+/* UTF-8 for free(), from Windows-1252. */
+char *wf_from_windows(const char *text, wf_error *err);
+/* Whether the mark in a number stands as the one in "1,234" does. */
+bool wf_could_part_thousands(const char *cell, const char *mark);
+/* Python and R write NaN and Infinity bare, which JSON does not allow. This puts them in quotes. */
+void wf_quote_non_finite(const char *text, wf_text *out);
 
 #endif

@@ -1,6 +1,7 @@
 /* The commands that take a preset: train, sweep and plan. */
 #include "src/models/train.h"
 
+#include "src/models/content.h"
 #include "src/optim/optimizer.h"
 #include "ui/commands/kinds.h"
 #include "ui/commands/output.h"
@@ -12,6 +13,8 @@
 /* clang-format off */
 #define PARAMETER_PRESET \
     {"PRESET", WF_ARG_PRESET, NULL, "a model and its settings, such as moe_tiny", .required = true}
+#define PARAMETER_EVAL_DATA \
+    {"--eval-data", WF_ARG_PATH, "FILE", "held-out labelled texts or questions"}
 /* clang-format on */
 
 wf_config *wf_argument_config(const wf_session *session, const wf_arguments *arguments,
@@ -34,6 +37,13 @@ static wf_config *configure(const wf_session *session, const wf_arguments *argum
     return wf_argument_config(session, arguments, wf_argument_text(arguments, "PRESET"), err);
 }
 
+static wf_dataset *open_data(const wf_config *config, const wf_arguments *arguments, wf_error *err)
+{
+    return wf_dataset_open_both(wf_argument_text(arguments, "--data"),
+                                wf_argument_text(arguments, "--eval-data"),
+                                wf_content_of(config)->name, err);
+}
+
 static bool make_recipe(const wf_session *session, const wf_config *config,
                         const wf_arguments *arguments, wf_recipe *recipe, wf_error *err)
 {
@@ -44,7 +54,7 @@ static bool make_recipe(const wf_session *session, const wf_config *config,
         .seed = (uint64_t)wf_argument_integer(arguments, "--seed", 0),
         .name = wf_argument_text(arguments, "--name"),
     };
-    wf_dataset *data = wf_train_data(config, wf_argument_text(arguments, "--data"), err);
+    wf_dataset *data = open_data(config, arguments, err);
     const bool ok =
         data && wf_train_recipe(recipe, config, data, &options, wf_terminal_notes(), err);
     wf_dataset_free(data);
@@ -77,6 +87,7 @@ const wf_command wf_command_train = {
             PARAMETER_PRESET,
             {"--data", WF_ARG_PATH, "PATH",
              "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes", .required = true},
+            PARAMETER_EVAL_DATA,
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             WF_PARAMETER_HPARAMS,
             WF_PARAMETER_MIMIC,
@@ -104,8 +115,7 @@ static bool run_sweep(wf_session *session, const wf_sweep *sweep, wf_error *err)
 static bool sweep(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     wf_config *config = configure(session, arguments, err);
-    wf_dataset *data =
-        config ? wf_train_data(config, wf_argument_text(arguments, "--data"), err) : NULL;
+    wf_dataset *data = config ? open_data(config, arguments, err) : NULL;
     const wf_sweep asked = {
         .name = wf_argument_text(arguments, "--name"),
         .config = config,
@@ -134,6 +144,7 @@ const wf_command wf_command_sweep = {
         {
             PARAMETER_PRESET,
             {"--data", WF_ARG_PATH, "PATH", "as for train", .required = true},
+            PARAMETER_EVAL_DATA,
             {"--name", WF_ARG_TEXT, "NAME", "a word to find the sweep by", .required = true},
             {"--over", WF_ARG_TEXT, "K=V,V;...", "settings or 'seed', each with its values"},
             {"--seeds", WF_ARG_POSITIVE, "N", "repeat each trial with the seeds 0 to N-1"},
