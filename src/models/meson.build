@@ -47,6 +47,7 @@ core_sources += files(
   'pretrained/task_answer.c',
   'pretrained/task_fill.c',
   'pretrained/tasks.c',
+  'pretrained/xlnet.c',
   'programs.c',
   'recipe.c',
   'recipe_data.c',

@@ -19,6 +19,7 @@ core_sources += files(
   'made.c',
   'quantizer.c',
   'recurrent.c',
+  'relative_attention.c',
   'router.c',
   'router_capacity.c',
   'router_top_k.c',

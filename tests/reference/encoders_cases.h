@@ -11,6 +11,9 @@ void bert_gives_its_states_logits_and_gradients(void **state);
 void distilbert_gives_its_classes_and_spans(void **state);
 void gpt2_gives_its_states_logits_and_greedy_tokens(void **state);
 
+/* encoders_xlnet.c */
+void xlnet_gives_its_streams_memory_and_spans(void **state);
+
 /* encoders_effects.c */
 void effect_estimators_match(void **state);
 void causal_losses_match_whole_and_split(void **state);

@@ -18,6 +18,7 @@ reference_parts = {
     'encoders_models.c',
     'encoders_optimizer.c',
     'encoders_tokens.c',
+    'encoders_xlnet.c',
     'graph_cases.c',
   ),
   'joint': files('joint_diagnostics.c', 'joint_distributions.c', 'joint_sharded.c'),

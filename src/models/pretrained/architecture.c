@@ -4,11 +4,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "src/base/memory.h"
 #include "src/graph/build.h"
 
 enum { MOST_LAYERS = 1024 };
 
-static const wf_architecture *const architectures[] = {&wf_bert, &wf_distilbert, &wf_gpt2};
+static const wf_architecture *const architectures[] = {&wf_bert, &wf_distilbert, &wf_gpt2,
+                                                       &wf_xlnet};
 
 const char *wf_head_name(wf_head head)
 {
@@ -18,6 +20,7 @@ const char *wf_head_name(wf_head head)
         [WF_HEAD_NEXT_SENTENCE] = "next_sentence",
         [WF_HEAD_MASKED_LM] = "masked_lm",
         [WF_HEAD_NEXT_TOKEN] = "next_token",
+        [WF_HEAD_NO_ANSWER] = "no_answer",
         [WF_HEAD_SPAN] = "span",
         [WF_HEAD_CLASSIFIER] = "classifier",
     };
@@ -66,6 +69,14 @@ static bool read_activation(const char *name, wf_model_sizes *sizes)
     return sizes->activation != NULL;
 }
 
+static bool is_spelled(const json_t *value, const char *text)
+{
+    json_t *spelled = json_loads(text, JSON_DECODE_ANY, NULL);
+    const bool same = json_equal(value, spelled);
+    json_decref(spelled);
+    return same;
+}
+
 /* Returns what was expected instead, or NULL. */
 static const char *take_value(const wf_model_key *key, const json_t *value, const json_t *usual,
                               wf_model_sizes *sizes)
@@ -77,6 +88,12 @@ static const char *take_value(const wf_model_key *key, const json_t *value, cons
     case WF_KEY_COUNT:
         *(int64_t *)member = whole;
         return whole >= 1 && whole <= INT32_MAX ? NULL : "a whole number from 1 to 2147483647";
+    case WF_KEY_LIMIT:
+        *(int64_t *)member = wf_max_i64(whole, 0);
+        return json_is_integer(value) && whole <= INT32_MAX ? NULL : "a whole number";
+    case WF_KEY_EITHER:
+        *(bool *)member = is_spelled(value, key->other);
+        return *(bool *)member || json_equal(value, usual) ? NULL : key->usual;
     case WF_KEY_FRACTION:
         *(double *)member = real;
         return real >= 0 && real < 1 ? NULL : "a number from 0 and below 1";
@@ -100,6 +117,8 @@ static bool read_key(const json_t *config, const wf_model_key *key, wf_model_siz
         char *found = json_dumps(value, JSON_ENCODE_ANY);
         wf_error_set(err, WF_FAILED, "%s is %.80s, but weft supports only %s", key->name,
                      found ? found : "something else", expected);
+        if (key->other)
+            wf_error_append(err, " or %s", key->other);
         free(found);
     }
     json_decref(usual);
@@ -126,7 +145,7 @@ static const wf_architecture *find_architecture(const json_t *config, wf_error *
 
 static bool check_sizes(const wf_model_sizes *sizes, wf_error *err)
 {
-    if (sizes->width % sizes->heads != 0)
+    if (sizes->depth == 0 && sizes->width % sizes->heads != 0)
         return wf_fail(err, "its %" PRId64 " attention heads do not divide its width of %" PRId64,
                        sizes->heads, sizes->width);
     return sizes->layers <= MOST_LAYERS ||
@@ -140,7 +159,8 @@ const wf_architecture *wf_architecture_read(const json_t *config, wf_model_sizes
     const wf_architecture *architecture = find_architecture(config, err);
     if (!architecture)
         return NULL;
-    *sizes = (wf_model_sizes){.heads = 1};
+    *sizes = architecture->unstated;
+    sizes->heads = 1;
     for (const wf_model_key *key = architecture->keys; key->name; key++)
         if (!read_key(config, key, sizes, err))
             return NULL;
@@ -174,6 +194,18 @@ static void measure(const wf_shape *shape, wf_stored_place *place)
     place->shape[1] = place->transposed ? place->rows : across;
 }
 
+static wf_stored_place bare_place(const wf_stored_layer *layer, int64_t number,
+                                  const wf_shape *shape)
+{
+    wf_stored_place place = {layer, wf_numbered_name(layer->stored, number), .rows = 1,
+                             .columns = wf_shape_count(shape)};
+    while (place.rank < layer->ones)
+        place.shape[place.rank++] = 1;
+    for (int d = 0; d < shape->rank && place.rank < WF_COUNT(place.shape); d++)
+        place.shape[place.rank++] = shape->dims[d].size;
+    return place;
+}
+
 bool wf_architecture_place(const wf_architecture *architecture, const char *variable,
                            const wf_shape *shape, wf_stored_place *place)
 {
@@ -185,6 +217,10 @@ bool wf_architecture_place(const wf_architecture *architecture, const char *vari
     for (const wf_stored_layer *layer = architecture->names; layer->layer; layer++) {
         if (!wf_same(wf_numbered_name(layer->layer, number).text, owner.text))
             continue;
+        if (layer->kind == WF_STORED_BARE) {
+            *place = bare_place(layer, number, shape);
+            return true;
+        }
         const bool is_scale = layer->kind == WF_STORED_NORM && wf_same(slash, "/scale");
         *place = (wf_stored_place){layer,
                                    wf_format("%s.%s", wf_numbered_name(layer->stored, number).text,

@@ -13,6 +13,7 @@ typedef enum {
     WF_HEAD_NEXT_SENTENCE, /* [batch, label]: 0 if the second text follows the first, else 1 */
     WF_HEAD_MASKED_LM,     /* [batch, length, vocab] */
     WF_HEAD_NEXT_TOKEN,    /* [batch, length, vocab] */
+    WF_HEAD_NO_ANSWER,     /* [batch]: the logit that a passage has no answer */
     WF_HEAD_SPAN,          /* [batch, length, edge]: an answer's start, and then its end */
     WF_HEAD_CLASSIFIER,    /* [batch, label] */
     WF_HEAD_COUNT,
@@ -26,13 +27,18 @@ bool wf_head_named(const char *name, wf_head *head, wf_error *err);
 /* What a config file says, under one name for all architectures. */
 typedef struct {
     int64_t vocab;
-    int64_t positions; /* the longest sequence */
+    int64_t positions; /* the longest sequence, or the usual one if positions are relative */
     int64_t segments;  /* 0 if it tells none apart */
     int64_t width;
     int64_t d_ff;
     int64_t layers;
     int64_t heads;
+    int64_t depth;  /* of one head; 0 for width / heads */
     int64_t labels; /* of the classifier */
+    /* These three are of relative attention. */
+    int64_t reach;    /* longer distances count as this one; 0 for no limit */
+    bool causal;      /* no position sees a later one */
+    bool ties_biases; /* all layers use those of the first */
     double epsilon;
     double deviation; /* of new weights */
     double dropout;
@@ -45,6 +51,8 @@ typedef struct {
 
 typedef enum {
     WF_KEY_COUNT,      /* int64_t, from 1 */
+    WF_KEY_LIMIT,      /* int64_t; 0 for a value below 1 */
+    WF_KEY_EITHER,     /* bool: whether it has its other value */
     WF_KEY_FRACTION,   /* double, from 0 and below 1 */
     WF_KEY_ACTIVATION, /* its name */
     WF_KEY_FIXED,      /* has no member: any value but the usual one is refused */
@@ -59,12 +67,14 @@ typedef struct {
     wf_key_kind kind;
     const char *usual; /* as JSON */
     size_t member;
+    const char *other; /* for WF_KEY_EITHER, as JSON */
 } wf_model_key;
 
 typedef enum {
     WF_STORED_PLAIN,  /* each variable as it is: a table, a bias, or a weight as [in][out] */
     WF_STORED_LINEAR, /* the weight as [out][in] */
     WF_STORED_NORM,   /* the scale as "weight" */
+    WF_STORED_BARE,   /* the one variable, in its own shape, is the tensor "stored" */
 } wf_stored_kind;
 
 /* The variables "layer/PART" are the tensors "stored.PART". '#' stands for a block's number. */
@@ -77,6 +87,7 @@ typedef struct {
     int inputs;   /* the weight's first dimensions that a product sums over, if more than 1 */
     int part;     /* of a tensor that holds several layers' outputs side by side, from 0 */
     int parts;
+    int ones; /* dimensions of size 1 that a bare tensor begins with */
 } wf_stored_layer;
 
 /* Either of those names, for one block. */
@@ -98,15 +109,20 @@ typedef struct {
     const char *prefix;           /* that its tensors' names may have */
     const wf_model_key *keys;     /* ends with {0} */
     const wf_stored_layer *names; /* likewise */
+    wf_model_sizes unstated;      /* the sizes that no key gives */
+    bool relative; /* it knows only distances, so it reads any length, padded on either side */
     /* The last layer. It exports "hidden/N": the embeddings as 0, and then what each block gives.
      */
     wf_value *(*body)(const wf_forward *f);
+    /* Optional: the last layer at the int32 `picks` [batch, pick], made without sight of the tokens
+     * there. It is for a model that learned with no mask token. */
+    wf_value *(*guess)(const wf_forward *f, wf_value *picks);
     /* NULL for those that it cannot have. `x` is the last layer; a head that keeps `length` also
      * takes any positions that were picked from it. */
     wf_value *(*heads[WF_HEAD_COUNT])(const wf_forward *f, wf_value *x);
 } wf_architecture;
 
-extern const wf_architecture wf_bert, wf_distilbert, wf_gpt2;
+extern const wf_architecture wf_bert, wf_distilbert, wf_gpt2, wf_xlnet;
 
 /* The row for a config file, and its sizes but for `labels`. */
 const wf_architecture *wf_architecture_read(const json_t *config, wf_model_sizes *sizes,
@@ -116,12 +132,13 @@ wf_value *wf_architecture_head(const wf_architecture *architecture, const wf_for
                                wf_head head, wf_value *x);
 
 /* Where a checkpoint keeps a variable, for reading it and for writing it. The variable is a matrix
- * [rows, columns]; the tensor is its transpose, or has `parts` such matrices side by side. */
+ * [rows, columns]; the tensor is its transpose, or has `parts` such matrices side by side. A bare
+ * tensor has the variable's elements in their order, as one row. */
 typedef struct {
     const wf_stored_layer *layer;
     wf_phrase name; /* without the prefix */
-    int rank;       /* of the tensor: 1 or 2 */
-    int64_t shape[2];
+    int rank;       /* of the tensor: 1 to 3 */
+    int64_t shape[3];
     int64_t rows;
     int64_t columns;
     bool transposed;

@@ -265,7 +265,11 @@ static void find_heads(wf_model_folder *folder)
         folder->has[head] = folder->architecture->heads[head] && has_head(folder, head);
     if (labels_tokens(folder))
         folder->has[WF_HEAD_CLASSIFIER] = false;
-    const wf_safetensor *t = find_either_way(folder, "classifier.weight");
+    wf_stored_place place;
+    const wf_safetensor *t =
+        wf_architecture_place(folder->architecture, "classifier/weight", WF_SCALAR, &place)
+            ? find_either_way(folder, place.name.text)
+            : NULL;
     folder->sizes.labels = t && t->rank > 0 && t->shape[0] > 0 ? t->shape[0] : 2;
 }
 

@@ -65,8 +65,10 @@ static int32_t *fill_batch(const wf_inputs *inputs, const wf_ranked *order, wf_t
             segments[r * batch->length + i] = inputs->tokens.items[row->first + i].segment;
             mask[r * batch->length + i] = 1;
         }
-        for (int64_t i = 0; i < row->pick_count; i++)
-            picks[r * batch->pick_count + i] = inputs->picks.items[row->first_pick + i];
+        /* A model may hide what is picked, so a row with too few picks repeats them. */
+        for (int64_t i = 0; row->pick_count > 0 && i < batch->pick_count; i++)
+            picks[r * batch->pick_count + i] =
+                inputs->picks.items[row->first_pick + i % row->pick_count];
     }
     batch->ids = ids;
     batch->mask = mask[size - 1] ? NULL : mask;

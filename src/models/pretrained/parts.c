@@ -4,12 +4,16 @@
 #include <math.h>
 
 #include "src/nn/attention.h"
-#include "src/nn/feed_forward.h"
 
 /* That gives new weights the config's deviation. */
 static double gain(const wf_forward *f, int64_t fan_in)
 {
     return f->sizes->deviation * sqrt((double)fan_in);
+}
+
+wf_dense_spec wf_part_dense_spec(const wf_forward *f, int64_t fan_in)
+{
+    return (wf_dense_spec){.gain = gain(f, fan_in), .truncated = true};
 }
 
 wf_value *wf_part_table(const wf_forward *f, const char *name, wf_dim rows)
@@ -21,6 +25,11 @@ wf_value *wf_part_table(const wf_forward *f, const char *name, wf_dim rows)
 static wf_value *token_table(const wf_forward *f)
 {
     return wf_part_table(f, "embedding", (wf_dim){"vocab", f->sizes->vocab});
+}
+
+wf_value *wf_part_look_up(const wf_forward *f)
+{
+    return wf_nn_look_up(f->g, token_table(f), f->tokens);
 }
 
 wf_value *wf_part_embed(const wf_forward *f)
@@ -35,7 +44,7 @@ wf_value *wf_part_embed(const wf_forward *f)
                              "the input has %" PRId64
                              " tokens, but the model reads at most %" PRId64 "; cut it or split it",
                              length.size, f->sizes->positions);
-    wf_value *words = wf_nn_look_up(g, token_table(f), f->tokens);
+    wf_value *words = wf_part_look_up(f);
     wf_value *positions = wf_part_table(f, "positions", (wf_dim){"position", f->sizes->positions});
     return wf_add(g, words, wf_nn_look_up(g, positions, wf_range(g, length)));
 }
@@ -79,9 +88,9 @@ wf_value *wf_part_attention(const wf_forward *f, const char *name, wf_value *x, 
     return wf_nn_attention(f->g, name, &self, &self, &spec);
 }
 
-wf_value *wf_part_feed_forward(const wf_forward *f, const char *name, wf_value *x)
+wf_feed_forward_spec wf_part_feed_forward_spec(const wf_forward *f)
 {
-    const wf_feed_forward_spec spec = {
+    return (wf_feed_forward_spec){
         .width = WF_WIDTH,
         .hidden = {"d_ff", f->sizes->d_ff},
         .activation = f->sizes->activation,
@@ -89,6 +98,11 @@ wf_value *wf_part_feed_forward(const wf_forward *f, const char *name, wf_value *
         .output_gain = gain(f, f->sizes->d_ff),
         .truncated = true,
     };
+}
+
+wf_value *wf_part_feed_forward(const wf_forward *f, const char *name, wf_value *x)
+{
+    const wf_feed_forward_spec spec = wf_part_feed_forward_spec(f);
     return wf_nn_feed_forward(f->g, name, x, NULL, &spec);
 }
 

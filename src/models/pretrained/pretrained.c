@@ -48,11 +48,15 @@ static wf_forward begin_forward(const wf_pretrained *model, wf_graph *g, const c
 static wf_value *build_head(const wf_pretrained *model, wf_graph *g, const call_form *form)
 {
     const wf_forward f = begin_forward(model, g, form);
-    wf_value *x = model->folder.architecture->body(&f);
-    if (form->picks > 0)
-        x = wf_gather(g, x, ids_input(g, "picks", form->rows, (wf_dim){"pick", form->picks}),
-                      WF_LENGTH);
-    return wf_architecture_head(model->folder.architecture, &f, (wf_head)form->head, x);
+    const wf_architecture *architecture = model->folder.architecture;
+    const wf_head head = (wf_head)form->head;
+    if (form->picks == 0)
+        return wf_architecture_head(architecture, &f, head, architecture->body(&f));
+    wf_value *picks = ids_input(g, "picks", form->rows, (wf_dim){"pick", form->picks});
+    wf_value *x = head == WF_HEAD_MASKED_LM && architecture->guess
+                      ? architecture->guess(&f, picks)
+                      : wf_gather(g, architecture->body(&f), picks, WF_LENGTH);
+    return wf_architecture_head(architecture, &f, head, x);
 }
 
 wf_graph *wf_pretrained_decoding_graph(const wf_pretrained *model, wf_error *err)
@@ -75,13 +79,12 @@ wf_graph *wf_pretrained_decoding_graph(const wf_pretrained *model, wf_error *err
 /* Sets `outputs` to all the heads that the folder has, on one token. Returns how many. */
 static int build_all_heads(const wf_pretrained *model, wf_graph *g, wf_value **outputs)
 {
-    const wf_model_folder *folder = &model->folder;
-    const wf_forward f = begin_forward(model, g, &(call_form){.rows = 1, .length = 1});
-    wf_value *x = folder->architecture->body(&f);
     int count = 0;
-    for (wf_head head = WF_HEAD_HIDDEN; head < WF_HEAD_COUNT; head++)
-        if (folder->has[head])
-            outputs[count++] = wf_architecture_head(folder->architecture, &f, head, x);
+    for (wf_head head = WF_HEAD_HIDDEN; head < WF_HEAD_COUNT; head++) {
+        const call_form form = {head, 1, 1, .picks = head == WF_HEAD_MASKED_LM, .segmented = true};
+        if (model->folder.has[head])
+            outputs[count++] = build_head(model, g, &form);
+    }
     return count;
 }
 
@@ -176,9 +179,9 @@ void wf_pretrained_describe(const wf_pretrained *model, wf_text *text)
                 wf_format_count(wf_pretrained_parameters(model)).text);
     wf_text_add(text,
                 "  %" PRId64 " layers, d_model %" PRId64 ", heads %" PRId64 ", d_ff %" PRId64
-                ", vocab %" PRId64 ", length up to %" PRId64 "\n",
+                ", vocab %" PRId64 ", length %s %" PRId64 "\n",
                 sizes->layers, sizes->width, sizes->heads, sizes->d_ff, sizes->vocab,
-                sizes->positions);
+                folder->architecture->relative ? "usually" : "up to", sizes->positions);
     wf_text_add(text, "  gives %s", wf_model_folder_heads(folder).text);
     const int64_t labels = folder->has[WF_HEAD_CLASSIFIER] ? sizes->labels : 0;
     for (int64_t i = 0; i < wf_min_i64(labels, SHOWN_LABELS); i++)
@@ -204,16 +207,17 @@ static bool check_range(const char *what, const int32_t *values, int64_t count, 
     return true;
 }
 
-static bool check_batch(const wf_model_sizes *sizes, wf_head head, const wf_token_batch *batch,
+static bool check_batch(const wf_model_folder *folder, wf_head head, const wf_token_batch *batch,
                         wf_error *err)
 {
+    const wf_model_sizes *sizes = &folder->sizes;
     const int64_t count = batch->rows * batch->length;
     if (count == 0)
         return wf_fail(err, "the input has no tokens");
-    if (batch->picks &&
-        (head == WF_HEAD_POOLED || head == WF_HEAD_NEXT_SENTENCE || head == WF_HEAD_CLASSIFIER))
+    if (batch->picks && (head == WF_HEAD_POOLED || head == WF_HEAD_NEXT_SENTENCE ||
+                         head == WF_HEAD_NO_ANSWER || head == WF_HEAD_CLASSIFIER))
         return wf_fail(err, "the head '%s' has no positions to pick from", wf_head_name(head));
-    for (int64_t i = 0; batch->mask && i < count; i++)
+    for (int64_t i = 0; batch->mask && !folder->architecture->relative && i < count; i++)
         if (i % batch->length > 0 && batch->mask[i] && !batch->mask[i - 1])
             return wf_fail(err, "the mask has a token after padding; put the padding last");
     return check_range("token id", batch->ids, count, sizes->vocab, err) &&
@@ -266,7 +270,7 @@ wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_tok
     wf_tensor *result = NULL;
     const bool ok =
         wf_model_folder_require(&model->folder, head, err) &&
-        check_batch(&model->folder.sizes, head, batch, err) && prepare(model, &form, err) &&
+        check_batch(&model->folder, head, batch, err) && prepare(model, &form, err) &&
         feed(&feeds, "tokens", batch->ids, form.rows, length, err) &&
         feed(&feeds, "mask", batch->mask, form.rows, length, err) &&
         feed(&feeds, "segments", batch->segments, form.rows, length, err) &&

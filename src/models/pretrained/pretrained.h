@@ -32,10 +32,10 @@ typedef struct {
     int64_t length;
     const int32_t *ids; /* [rows, length] */
     /* The rest are optional. */
-    const int32_t *mask;     /* [rows, length]: 0 for padding, which comes last */
+    const int32_t *mask;     /* [rows, length]: 0 for padding, which comes last but for XLNet */
     const int32_t *segments; /* [rows, length]; ignored by a model that has none */
     /* [rows, pick_count]: the only positions that a head with a `length` is wanted at. Its result
-     * then has `pick` in place of `length`. */
+     * then has `pick` in place of `length`. XLNet's masked_lm does not see the tokens there. */
     const int32_t *picks;
     int64_t pick_count;
 } wf_token_batch;

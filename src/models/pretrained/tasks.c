@@ -17,7 +17,7 @@ bool wf_task_begin(wf_task_work *work, const wf_task *task, wf_head head, wf_err
     };
     if (!wf_model_folder_require(folder, head, err))
         return false;
-    if (work->length > folder->sizes.positions)
+    if (work->length > folder->sizes.positions && !folder->architecture->relative)
         return wf_fail(err, "the length is %" PRId64 ", but %s reads at most %" PRId64 " tokens",
                        work->length, folder->name, folder->sizes.positions);
     work->vocab = wf_pretrained_vocab(task->model, err);
