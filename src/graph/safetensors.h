@@ -33,5 +33,7 @@ const wf_safetensor *wf_safetensors_find(const wf_safetensors *file, const char 
 /* `count` elements from the row-major index `first`, of a tensor of F16, BF16, F32 or F64. */
 bool wf_safetensors_read(const wf_safetensors *file, const wf_safetensor *tensor, int64_t first,
                          int64_t count, float *to, wf_error *err);
+/* Mixes all the file's bytes into `hash`. Stops with WF_INTERRUPTED if that is requested. */
+bool wf_safetensors_hash(const wf_safetensors *file, uint64_t *hash, wf_error *err);
 
 #endif

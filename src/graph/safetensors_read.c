@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "src/base/memory.h"
+#include "src/base/names.h"
+#include "src/base/system.h"
 #include "src/graph/safetensors.h"
 
 enum { LONGEST_HEADER = 100 * 1000 * 1000 }; /* by the format's own rule */
@@ -259,5 +261,24 @@ bool wf_safetensors_read(const wf_safetensors *file, const wf_safetensor *tensor
     if (ok)
         type->convert(stored, count, to);
     free(stored);
+    return ok;
+}
+
+bool wf_safetensors_hash(const wf_safetensors *file, uint64_t *hash, wf_error *err)
+{
+    enum { PIECE = 1 << 18 };
+    int64_t size = file->data;
+    for (int64_t i = 0; i < file->tensors.count; i++)
+        size = wf_max_i64(size, file->data + file->tensors.items[i].end);
+    void *piece = wf_alloc_aligned(PIECE, err);
+    bool ok = piece != NULL;
+    for (int64_t done = 0; ok && done < size; done += PIECE) {
+        const int64_t bytes = wf_min_i64(PIECE, size - done);
+        ok = wf_interrupt_requested() ? wf_fail_as(err, WF_INTERRUPTED, "interrupted")
+                                      : read_at(file, done, bytes, piece, err);
+        if (ok)
+            *hash = wf_hash(piece, (size_t)bytes, *hash);
+    }
+    free(piece);
     return ok;
 }

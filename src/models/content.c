@@ -15,11 +15,16 @@ const wf_content *wf_content_named(const char *name)
     return contents[i];
 }
 
+const wf_content *wf_family_content(const wf_family *family)
+{
+    return family->own_content ? family->own_content : wf_content_named(family->content);
+}
+
 const wf_content *wf_content_of(const wf_config *config)
 {
     const wf_family *family = wf_config_preset(config)->family;
     const bool pairs = family->reads_pairs && family->reads_pairs(config);
-    return pairs ? &wf_pairs_content : wf_content_named(family->content);
+    return pairs ? &wf_pairs_content : wf_family_content(family);
 }
 
 bool wf_setting_is_given(const wf_config *config, const char *name)

@@ -5,9 +5,10 @@
 #include "src/models/family.h"
 #include "src/run/recipe.h"
 
-typedef struct {
-    const char *name;            /* "text", "pairs", "clips", "images" or "tensors" */
-    const wf_settings *settings; /* every config of a family that learns from it has these */
+struct wf_content {
+    const char *name; /* "text", "pairs", "clips", "images" or "tensors" */
+    const wf_settings
+        *settings; /* optional: every config of a family that learns from it has them */
     /* Optional: adds to an object the values that the data would give to settings. A setting that
      * the config lacks, or that the user has given, is then passed over. */
     bool (*suggest)(const wf_dataset *data, const wf_config *config, json_t *values, wf_error *err);
@@ -20,9 +21,11 @@ typedef struct {
     /* Adds the tensors from which wf_dataset_unpack makes data that gives the same examples. */
     bool (*pack)(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                  wf_bundle *tensors, wf_error *err);
-} wf_content;
+};
 
 extern const wf_content wf_text_content;
+/* The same for a family that has kept a vocabulary itself. */
+extern const wf_content wf_tokenized_text_content;
 extern const wf_content wf_pairs_content;
 extern const wf_content wf_clips_content;
 extern const wf_content wf_images_content;
@@ -30,6 +33,7 @@ extern const wf_content wf_tensors_content;
 
 /* A wrong name is a bug. */
 const wf_content *wf_content_named(const char *name);
+const wf_content *wf_family_content(const wf_family *family);
 /* That which the config's model learns from. */
 const wf_content *wf_content_of(const wf_config *config);
 /* Whether the config has the setting, and the user has given it a value. */

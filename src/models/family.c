@@ -92,10 +92,10 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
         return NULL;
     static const wf_settings none = {""};
     const wf_settings *more = preset->family->more_settings;
-    const wf_settings *data = wf_content_named(preset->family->content)->settings;
+    const wf_settings *data = wf_family_content(preset->family)->settings;
     const wf_settings *const tables[] = {
-        preset->family->settings, more ? more : &none,  data, &trainer, &wf_optimizer_settings,
-        &wf_kfac_settings,        &wf_schedule_settings};
+        preset->family->settings, more ? more : &none, data ? data : &none,  &trainer,
+        &wf_optimizer_settings,   &wf_kfac_settings,   &wf_schedule_settings};
     return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
 }
 
@@ -105,6 +105,17 @@ const wf_preset *wf_config_preset(const wf_config *config)
     const wf_preset *preset = wf_preset_find(wf_config_name(config), &err);
     assert(preset);
     return preset;
+}
+
+wf_config *wf_model_settle(const wf_config *config, const wf_dataset *data,
+                           const wf_watcher *watcher, wf_error *err)
+{
+    const wf_origin *origin = wf_config_preset(config)->family->origin;
+    wf_config *settled = wf_config_copy(config, err);
+    if (settled && (!origin || origin->settle(settled, data, watcher, err)))
+        return settled;
+    wf_config_free(settled);
+    return NULL;
 }
 
 wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err)

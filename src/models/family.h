@@ -25,6 +25,24 @@ typedef struct {
     const wf_recorder *recorder;
 } wf_snapshot;
 
+/* For a family whose models may start from something outside their settings, as a checkpoint. */
+typedef struct {
+    /* Finds it, attaches what the graphs need to the config, and fills the settings that it
+     * decides. `data` is open, or NULL if the model is only planned. */
+    bool (*settle)(wf_config *config, const wf_dataset *data, const wf_watcher *watcher,
+                   wf_error *err);
+    /* From such a config to a recipe that has its graphs, and back. */
+    bool (*keep)(wf_recipe *recipe, const wf_config *config, const wf_watcher *watcher,
+                 wf_error *err);
+    bool (*recall)(wf_config *config, const wf_recipe *recipe, wf_error *err);
+    /* Gives variables their first values, in a run that has no checkpoint. */
+    bool (*give)(const wf_recipe *recipe, wf_engine *engine, wf_error *err);
+    /* Adds the tensors with which `give` needs no file. */
+    bool (*pack)(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
+} wf_origin;
+
+typedef struct wf_content wf_content;
+
 typedef struct {
     const char *name;
     const wf_settings *settings;      /* its own; those of the trainer and optimizer are added */
@@ -33,6 +51,8 @@ typedef struct {
     const wf_settings *more_settings; /* optional: of a part that families share */
     int64_t (*units_per_example)(const wf_config *config);
     bool (*reads_pairs)(const wf_config *config); /* optional: in place of running text */
+    const wf_content *own_content; /* optional: of that name, in place of the listed row */
+    const wf_origin *origin;       /* optional */
 
     /* Builds the forward pass in `g`, whose real type is the setting `precision`, and leaves any
      * error there. Both graphs have the same variables; weights are the trainable ones, and those
@@ -108,6 +128,9 @@ const wf_preset *wf_config_preset(const wf_config *config);
 bool wf_stops_early(const wf_config *config);
 /* The most devices that a batch can keep busy. */
 int64_t wf_devices_for_batch(const wf_config *config);
+/* A new copy, which the family's origin has settled if it has one. */
+wf_config *wf_model_settle(const wf_config *config, const wf_dataset *data,
+                           const wf_watcher *watcher, wf_error *err);
 /* A new graph: the family's forward pass under these settings. */
 wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err);
 

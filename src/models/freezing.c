@@ -1,5 +1,8 @@
 #include "src/models/freezing.h"
 
+#include <stdlib.h>
+
+#include "src/base/memory.h"
 #include "src/graph/build.h"
 #include "src/graph/copy.h"
 #include "src/graph/keep.h"
@@ -33,6 +36,11 @@ static bool is_selected(const selection *s, const char *name)
 static bool check_pattern(const wf_graph *g, const char *pattern, wf_error *err)
 {
     wf_suggestion suggestion = {.unknown = pattern};
+    int count;
+    const wf_export *exports = wf_graph_exports(g, &count);
+    for (int i = 0; i < count; i++)
+        if (wf_starts_with(exports[i].name, WF_PART_PREFIX))
+            wf_suggestion_offer(&suggestion, exports[i].name + strlen(WF_PART_PREFIX));
     const char *last = "";
     for (int id = 0; id < wf_graph_node_count(g); id++) {
         const wf_value *x = wf_graph_node(g, id)->outputs;
@@ -124,23 +132,56 @@ static void copy_frozen(const wf_graph *g, selection *s, wf_graph *to)
     wf_copy_finish(&copy);
 }
 
-wf_graph *wf_graph_freeze(const wf_graph *g, const char *const *patterns, int count, wf_error *err)
+typedef WF_LIST(const char *) name_list;
+
+static bool add_part(const wf_graph *g, const wf_value *part, name_list *names, wf_error *err)
 {
-    if (!wf_graph_check(g, err))
-        return NULL;
-    for (int i = 0; i < count; i++)
-        if (!check_pattern(g, patterns[i], err))
-            return NULL;
+    bool *needed = wf_alloc_array(wf_graph_node_count(g), sizeof *needed, err);
+    bool ok = needed != NULL;
+    if (ok)
+        needed[part->node->id] = true;
+    for (int id = part->node->id; ok && id >= 0; id--) {
+        const wf_node *node = wf_graph_node(g, id);
+        for (int i = 0; needed[id] && i < node->input_count; i++)
+            needed[node->inputs[i]->node->id] = true;
+        if (needed[id] && wf_value_is_variable(node->outputs))
+            ok = wf_list_add(names, wf_value_name(node->outputs), err);
+    }
+    free(needed);
+    return ok;
+}
+
+static bool add_pattern(const wf_graph *g, const char *pattern, name_list *names, wf_error *err)
+{
+    const wf_value *part = wf_graph_exported(g, wf_format(WF_PART_PREFIX "%s", pattern).text);
+    return part ? add_part(g, part, names, err)
+                : check_pattern(g, pattern, err) && wf_list_add(names, pattern, err);
+}
+
+static wf_graph *freeze_selection(const wf_graph *g, selection *s, wf_error *err)
+{
     wf_graph *frozen = wf_graph_new(wf_graph_real(g), err);
     if (!frozen)
         return NULL;
-    copy_frozen(g, &(selection){patterns, count}, frozen);
+    copy_frozen(g, s, frozen);
     if (has_weights(g) && !has_weights(frozen))
         wf_graph_fail(frozen, "every weight is frozen, so there is nothing to train");
     if (wf_graph_check(frozen, err))
         return frozen;
     wf_graph_free(frozen);
     return NULL;
+}
+
+wf_graph *wf_graph_freeze(const wf_graph *g, const char *const *patterns, int count, wf_error *err)
+{
+    name_list names = {0};
+    bool ok = wf_graph_check(g, err);
+    for (int i = 0; ok && i < count; i++)
+        ok = add_pattern(g, patterns[i], &names, err);
+    wf_graph *frozen =
+        ok ? freeze_selection(g, &(selection){names.items, (int)names.count}, err) : NULL;
+    free(names.items);
+    return frozen;
 }
 
 wf_graph *wf_freeze_as_set(wf_graph *g, const wf_config *config, wf_error *err)

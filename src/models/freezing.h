@@ -6,6 +6,9 @@
 #include "src/graph/graph.h"
 #include "src/run/config.h"
 
+/* An export "part/NAME" gives a name to all the variables that its value depends on. */
+#define WF_PART_PREFIX "part/"
+
 /* Whether `name` is the pattern or is under it, or starts as a pattern does that ends in '*'. */
 bool wf_freezes(const char *pattern, const char *name);
 /* A new graph, in which what the patterns name is frozen. It is an error if one names nothing, or

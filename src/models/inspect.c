@@ -62,8 +62,8 @@ static json_t *plan_on(const wf_config *config, const wf_sharding *sharding, wf_
     return plan;
 }
 
-json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
-                      const wf_watcher *watcher, wf_error *err)
+static json_t *plan_settled(const wf_config *config, const wf_train_options *options,
+                            const wf_watcher *watcher, wf_error *err)
 {
     wf_machine machine;
     if (!wf_arrangement_machine(&options->where, &machine, err) ||
@@ -90,9 +90,20 @@ json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
     return plan;
 }
 
+json_t *wf_train_plan(const wf_config *config, const wf_train_options *options,
+                      const wf_watcher *watcher, wf_error *err)
+{
+    wf_config *settled = wf_model_settle(config, NULL, watcher, err);
+    json_t *plan = settled ? plan_settled(settled, options, watcher, err) : NULL;
+    wf_config_free(settled);
+    return plan;
+}
+
 int64_t wf_train_parameter_count(const wf_config *config, wf_error *err)
 {
-    wf_graph *g = wf_model_build(config, true, err);
+    wf_config *settled = wf_model_settle(config, NULL, NULL, err);
+    wf_graph *g = settled ? wf_model_build(settled, true, err) : NULL;
+    wf_config_free(settled);
     wf_value_list weights = {0};
     const bool listed = g && wf_model_variables(g, true, &weights, err);
     int64_t count = 0;

@@ -64,4 +64,9 @@ core_sources += files(
   'train_step.c',
   'transformer.c',
   'transformer_settings.c',
+  'tuning/next_token.c',
+  'tuning/objective.c',
+  'tuning/origin.c',
+  'tuning/settings.c',
+  'tuning/weights.c',
 )

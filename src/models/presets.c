@@ -4,6 +4,7 @@
 #include "src/models/image_transformer.h"
 #include "src/models/next_frame.h"
 #include "src/models/transformer.h"
+#include "src/models/tuning/objective.h"
 
 /* Its weight_decay then means the same under optimizer=adafactor. */
 #define ADAMW "optimizer=adamw, adafactor_decoupled_decay=true,"
@@ -83,6 +84,7 @@ static void add_built_in(void)
 {
     wf_registry_add_all(&presets, built_in, WF_COUNT(built_in), sizeof *built_in);
     wf_image_transformer_add_presets(&presets);
+    wf_tuning_add_presets(&presets);
 }
 
 wf_registry *wf_presets(void)

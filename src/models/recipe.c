@@ -118,11 +118,17 @@ static bool check_kind(const wf_recipe *recipe, wf_error *err)
            wf_fail(err, "the run's recipe is damaged: it names no model or no data");
 }
 
+static bool recall(wf_config *config, const wf_recipe *recipe, wf_error *err)
+{
+    const wf_origin *origin = wf_config_preset(config)->family->origin;
+    return wf_config_load(config, recipe->config, err) && wf_traced_recall(config, recipe, err) &&
+           (!origin || origin->recall(config, recipe, err));
+}
+
 wf_config *wf_train_config(const wf_recipe *recipe, wf_error *err)
 {
     wf_config *config = check_kind(recipe, err) ? wf_preset_config(recipe->model, err) : NULL;
-    if (config &&
-        !(wf_config_load(config, recipe->config, err) && wf_traced_recall(config, recipe, err))) {
+    if (config && !recall(config, recipe, err)) {
         wf_error_prefix(err, "the run's settings");
         wf_config_free(config);
         return NULL;

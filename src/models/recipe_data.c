@@ -29,17 +29,22 @@ static bool take_suggestions(wf_config *decided, const wf_config *asked, json_t 
     return true;
 }
 
+static bool check_content(const wf_config *config, const wf_dataset *data, wf_error *err)
+{
+    const wf_content *content = wf_content_of(config);
+    return wf_same(data->kind->content, content->name) ||
+           wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
+                   data->kind->content, content->name);
+}
+
 static bool decide(wf_config *decided, const wf_config *asked, const wf_dataset *data,
                    const wf_watcher *watcher, wf_error *err)
 {
     const wf_content *content = wf_content_of(asked);
-    if (!wf_same(data->kind->content, content->name))
-        return wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
-                       data->kind->content, content->name);
     const wf_family *family = wf_config_preset(asked)->family;
     json_t *values = json_object();
     wf_text told = {0};
-    bool ok = (!content->suggest || content->suggest(data, asked, values, err)) &&
+    bool ok = (!content->suggest || content->suggest(data, decided, values, err)) &&
               take_suggestions(decided, asked, values, &told, err);
     json_object_clear(values);
     ok = ok && (!family->suggest || family->suggest(data, decided, values, err)) &&
@@ -54,7 +59,8 @@ static bool decide(wf_config *decided, const wf_config *asked, const wf_dataset 
 wf_config *wf_saved_decide(const wf_config *config, const wf_dataset *data,
                            const wf_watcher *watcher, wf_error *err)
 {
-    wf_config *decided = wf_config_copy(config, err);
+    wf_config *decided =
+        check_content(config, data, err) ? wf_model_settle(config, data, watcher, err) : NULL;
     if (decided && decide(decided, config, data, watcher, err))
         return decided;
     wf_config_free(decided);
@@ -65,8 +71,10 @@ bool wf_saved_keep_data(wf_recipe *recipe, const wf_config *config, const wf_dat
                         const wf_watcher *watcher, wf_error *err)
 {
     const wf_content *content = wf_content_of(config);
+    const wf_origin *origin = wf_config_preset(config)->family->origin;
     return wf_recipe_set(&recipe->data, data->source, err) &&
            wf_recipe_set(&recipe->data_digest, wf_dataset_digest(data).text, err) &&
+           (!origin || origin->keep(recipe, config, watcher, err)) &&
            (!data->in_memory || content->pack(data, recipe, config, &recipe->tensors, err)) &&
            (!content->keep || content->keep(recipe, config, data, watcher, err));
 }
@@ -143,8 +151,11 @@ bool wf_train_pack_data(const wf_recipe *recipe, wf_bundle *tensors, wf_error *e
 {
     wf_config *config = wf_train_config(recipe, err);
     wf_dataset *data = config ? wf_saved_source(recipe, config, err) : NULL;
-    const bool ok = data && (data->kind->generated ||
-                             wf_content_of(config)->pack(data, recipe, config, tensors, err));
+    const wf_origin *origin = data ? wf_config_preset(config)->family->origin : NULL;
+    const bool ok = data &&
+                    (data->kind->generated ||
+                     wf_content_of(config)->pack(data, recipe, config, tensors, err)) &&
+                    (!origin || origin->pack(recipe, tensors, err));
     wf_dataset_free(data);
     wf_config_free(config);
     return ok;

@@ -6,12 +6,16 @@
 #include "src/models/content.h"
 #include "src/models/text_settings.h"
 #include "src/models/train.h"
+#include "src/models/tuning/objective.h"
 
 enum { LARGE_CORPUS = 32 << 20 }; /* one that keeps the user waiting for a second or more */
 
-static bool keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
-                       const wf_watcher *watcher, wf_error *err)
+static bool warn_of_text(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                         const wf_watcher *watcher, wf_error *err)
 {
+    (void)recipe;
+    (void)config;
+    (void)err;
     const wf_corpus *corpus = wf_dataset_corpus(data);
     if (corpus->warning.status != WF_OK)
         wf_watcher_note(watcher, true, "%s", corpus->warning.message);
@@ -20,6 +24,14 @@ static bool keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_data
         wf_watcher_note(watcher, true,
                         "the data '%s' looks like %s, but this model reads it as text",
                         data->source, seeming);
+    return true;
+}
+
+static bool keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                       const wf_watcher *watcher, wf_error *err)
+{
+    const wf_corpus *corpus = wf_dataset_corpus(data);
+    warn_of_text(recipe, config, data, watcher, err);
     const bool padded = wf_config_vocab_is_padded(config, corpus->paired);
     if (corpus->text.size > LARGE_CORPUS && padded)
         wf_watcher_note(watcher, false, "encoding %s of text, into temporary files",
@@ -57,13 +69,14 @@ static bool pack(const wf_dataset *data, const wf_recipe *recipe, const wf_confi
 }
 
 const wf_content wf_text_content = {"text", &wf_text_settings, .keep = keep_vocab, encode, pack};
+const wf_content wf_tokenized_text_content = {"text", .keep = warn_of_text, encode, pack};
 const wf_content wf_pairs_content = {"pairs", &wf_text_settings, .keep = keep_vocab, encode, pack};
 
 wf_vocab *wf_train_vocab(const wf_recipe *recipe, wf_error *err)
 {
     wf_config *config = wf_train_config(recipe, err);
     const wf_content *content = config ? wf_content_of(config) : NULL;
-    const bool ok = content && (content->keep == keep_vocab ||
+    const bool ok = content && (content->keep == keep_vocab || wf_objective_of(config) ||
                                 wf_fail(err, "a model of %s has no vocabulary", content->name));
     wf_config_free(config);
     return ok ? wf_vocab_load(&recipe->tensors, err) : NULL;

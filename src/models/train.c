@@ -191,8 +191,10 @@ static bool fill_variables(const wf_trainer *t, wf_error *err)
     if ((restarts || !t->run->checkpoint.send) &&
         !wf_engine_initialize(t->engine, with_optimizer, t->run->recipe->seed, err))
         return false;
+    const wf_origin *origin = t->family->origin;
     if (!t->run->checkpoint.send)
-        return wf_head_start_give(t->run->recipe, t->engine, err);
+        return (!origin || origin->give(t->run->recipe, t->engine, err)) &&
+               wf_head_start_give(t->run->recipe, t->engine, err);
     if (restarts)
         wf_watcher_note(
             t->run->watcher, false,

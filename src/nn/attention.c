@@ -10,8 +10,11 @@ static wf_value *project(wf_graph *g, const char *name, const char *part, const 
                          const wf_multi_head_spec *spec)
 {
     const wf_dense_spec dense = {WF_NAMES(s->width ? s->width : spec->width),
-                                 WF_SHAPE(spec->heads, spec->depth), spec->bias, .gain = 1,
-                                 spec->glorot};
+                                 WF_SHAPE(spec->heads, spec->depth),
+                                 spec->bias,
+                                 spec->input_gain > 0 ? spec->input_gain : 1,
+                                 spec->glorot,
+                                 spec->truncated};
     return wf_nn_dense(g, wf_format("%s/%s", name, part).text, s->x, &dense);
 }
 
@@ -55,8 +58,12 @@ wf_value *wf_nn_attention(wf_graph *g, const char *name, const wf_sequence *from
     if (!from->x)
         return NULL;
     const wf_dim width = wf_shape_dim(&from->x->shape, spec->width);
-    const wf_dense_spec output = {WF_NAMES(spec->heads.name, spec->depth.name), WF_SHAPE(width),
-                                  spec->bias, spec->output_gain, spec->glorot};
+    const wf_dense_spec output = {WF_NAMES(spec->heads.name, spec->depth.name),
+                                  WF_SHAPE(width),
+                                  spec->bias,
+                                  spec->output_gain,
+                                  spec->glorot,
+                                  spec->truncated};
     return wf_nn_dense(g, wf_format("%s/output", name).text, read_heads(g, name, from, to, spec),
                        &output);
 }

@@ -23,6 +23,8 @@ typedef struct {
     bool glorot;        /* as in wf_dense_spec */
     double dropout;     /* of the attention's weights; leave it 0 outside training */
     const char *site;   /* optional: starts the site of that dropout, in place of the name */
+    double input_gain;  /* of the other three; 0 for 1 */
+    bool truncated;     /* as in wf_dense_spec */
 } wf_multi_head_spec;
 
 /* What `from` reads in `to`, which is the same for self-attention. Has the dense layers

@@ -31,8 +31,12 @@ static wf_value *apply_block(wf_graph *g, const char *name, wf_value *x, const w
     if (!x)
         return NULL;
     const wf_dim width = wf_shape_dim(&x->shape, spec->width);
-    const wf_dense_spec up = {WF_NAMES(spec->width), WF_SHAPE(spec->hidden), spec->bias, .gain = 1,
-                              spec->glorot,          spec->truncated};
+    const wf_dense_spec up = {WF_NAMES(spec->width),
+                              WF_SHAPE(spec->hidden),
+                              spec->bias,
+                              spec->input_gain > 0 ? spec->input_gain : 1,
+                              spec->glorot,
+                              spec->truncated};
     const wf_dense_spec down = {WF_NAMES(spec->hidden.name), WF_SHAPE(width), spec->bias,
                                 spec->output_gain,           spec->glorot,    spec->truncated};
     wf_value *hidden = wf_nn_dense(g, wf_format("%s/up", name).text, x, &up);

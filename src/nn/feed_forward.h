@@ -24,6 +24,7 @@ typedef struct {
     bool glorot;        /* as in wf_dense_spec */
     bool truncated;     /* likewise */
     const char *site;   /* optional: starts the site of the dropout, in place of the name */
+    double input_gain;  /* of the first product's first weights; 0 for 1 */
 } wf_feed_forward_spec;
 
 /* Has the dense layers "name/up" and "name/down". Gated, it is down(activation(gate(x)) * up(x)),

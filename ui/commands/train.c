@@ -2,6 +2,7 @@
 #include "src/models/train.h"
 
 #include "src/models/content.h"
+#include "src/models/text_sample.h"
 #include "src/optim/optimizer.h"
 #include "ui/commands/kinds.h"
 #include "ui/commands/output.h"
@@ -212,7 +213,7 @@ static bool writes_text(const wf_recipe *recipe)
 {
     wf_error ignored;
     const wf_preset *preset = wf_registry_find(wf_presets(), recipe->model, &ignored);
-    return preset && wf_same(preset->family->content, "text");
+    return preset && preset->family->sample == wf_sample_text;
 }
 
 const wf_kind_traits wf_training_traits = {

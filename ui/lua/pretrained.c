@@ -56,9 +56,15 @@ static int l_pretrained(lua_State *L)
 /* A copy of its own, since it may outlive the model. */
 static int l_tokenizer(lua_State *L)
 {
-    const wf_model_folder *folder = wf_pretrained_folder(wf_lua_check_pretrained(L, MODEL));
+    wf_pretrained *model = wf_lua_check_pretrained(L, MODEL);
     wf_lua_check_at_most(L, MODEL);
-    wf_lua_push_tokenizer(L, folder->path);
+    wf_bundle *saved = wf_lua_hold_bundle(L);
+    wf_vocab **copy = wf_lua_new(L, &wf_lua_vocab_type);
+    wf_error err = {0};
+    const wf_vocab *vocab = wf_pretrained_vocab(model, &err);
+    *copy = vocab && wf_vocab_save(vocab, saved, &err) ? wf_vocab_load(saved, &err) : NULL;
+    if (!*copy)
+        wf_lua_raise(L, &err);
     return 1;
 }
 

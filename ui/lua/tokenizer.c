@@ -8,7 +8,7 @@
 #include "ui/lua/modules.h"
 #include "ui/lua/vocabulary.h"
 
-void wf_lua_push_tokenizer(lua_State *L, const char *name)
+static void push_tokenizer(lua_State *L, const char *name)
 {
     wf_vocab **vocab = wf_lua_new(L, &wf_lua_vocab_type);
     wf_error err = {0};
@@ -24,7 +24,7 @@ static int l_tokenizer(lua_State *L)
 {
     const char *name = wf_lua_check_string(L, 1);
     wf_lua_check_at_most(L, 1);
-    wf_lua_push_tokenizer(L, name);
+    push_tokenizer(L, name);
     return 1;
 }
 

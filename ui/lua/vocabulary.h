@@ -10,7 +10,5 @@ extern const wf_lua_type wf_lua_vocab_type;
 
 /* One of the vocabulary's ids. */
 int32_t wf_lua_check_token_id(lua_State *L, int index, const wf_vocab *vocab);
-/* That of a pretrained model: `name` is as for wf_hub_find. */
-void wf_lua_push_tokenizer(lua_State *L, const char *name);
 
 #endif

@@ -1,6 +1,5 @@
 #include "src/models/pretrained/folder.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 
 #include "src/base/memory.h"
 #include "src/base/system.h"
+#include "src/data/fields.h"
 #include "src/graph/build.h"
 #include "src/models/pretrained/hub.h"
 
@@ -156,12 +156,47 @@ static bool check_depth(const wf_model_folder *folder, wf_error *err)
     return true;
 }
 
+static wf_tensor *find_held(const wf_model_folder *folder, const char *variable,
+                            const wf_shape *shape, wf_error *err)
+{
+    wf_tensor *t = wf_bundle_get(&folder->held, variable);
+    if (!t)
+        wf_error_set(err, WF_FAILED, "%s lacks the weight '%s'", folder->name, variable);
+    else if (!wf_shape_equal(wf_tensor_shape(t), shape))
+        wf_error_set(err, WF_FAILED, "the weight '%s' of %s is %s, but the config makes it %s",
+                     variable, folder->name, wf_shape_text(wf_tensor_shape(t)).text,
+                     wf_shape_text(shape).text);
+    else
+        return t;
+    return NULL;
+}
+
+bool wf_model_folder_check_variable(const wf_model_folder *folder, const wf_value *variable,
+                                    wf_error *err)
+{
+    const char *name = wf_value_name(variable);
+    if (!folder->path)
+        return find_held(folder, name, &variable->shape, err) != NULL;
+    wf_stored_place place;
+    return locate(folder, name, &variable->shape, &place, err) != NULL;
+}
+
+bool wf_model_folder_digest(const wf_model_folder *folder, wf_phrase *digest, wf_error *err)
+{
+    uint64_t hash = 0;
+    if (!wf_safetensors_hash(folder->weights, &hash, err)) {
+        wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
+        return false;
+    }
+    *digest = wf_format("xxh3:%016" PRIx64, hash);
+    return true;
+}
+
 bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err)
 {
-    wf_stored_place place;
     for (int id = 0; id < wf_graph_node_count(g); id++) {
         const wf_value *x = wf_graph_node(g, id)->outputs;
-        if (wf_value_is_variable(x) && !locate(folder, wf_value_name(x), &x->shape, &place, err))
+        if (wf_value_is_variable(x) && !wf_model_folder_check_variable(folder, x, err))
             return false;
     }
     return true;
@@ -173,7 +208,25 @@ typedef struct {
     wf_stored_place place;
     wf_engine *engine;
     int variable;
+    float *whole; /* where it goes, if there is no engine */
 } transfer;
+
+static void put(const transfer *t, int64_t first, int64_t count, const float *values)
+{
+    if (!t->engine) {
+        memcpy(t->whole + first, values, (size_t)count * sizeof *values);
+    } else if (wf_engine_dtype(t->engine, t->variable) == WF_FLOAT32) {
+        wf_engine_write(t->engine, t->variable, first, count, values);
+    } else {
+        double wide[512];
+        for (int64_t done = 0; done < count; done += WF_COUNT(wide)) {
+            const int64_t size = wf_min_i64(WF_COUNT(wide), count - done);
+            for (int64_t i = 0; i < size; i++)
+                wide[i] = values[done + i];
+            wf_engine_write(t->engine, t->variable, first + done, size, wide);
+        }
+    }
+}
 
 /* A whole tensor goes in any pieces, and a part of one a row at a time. */
 static bool copy_in_order(const transfer *t, wf_error *err)
@@ -189,7 +242,7 @@ static bool copy_in_order(const transfer *t, wf_error *err)
         ok = wf_safetensors_read(t->file, t->tensor, first * parts + place->layer->part * most,
                                  size, piece, err);
         if (ok)
-            wf_engine_write(t->engine, t->variable, first, size, piece);
+            put(t, first, size, piece);
     }
     free(piece);
     return ok;
@@ -210,27 +263,55 @@ static bool copy_transposed(const transfer *t, wf_error *err)
             for (int64_t row = 0; row < count; row++)
                 for (int64_t c = corner; c < wf_min_i64(corner + STRIP, columns); c++)
                     strip[row * columns + c] = stored[c * rows + first + row];
-        wf_engine_write(t->engine, t->variable, first * columns, count * columns, strip);
+        put(t, first * columns, count * columns, strip);
     }
     free(stored);
     return ok;
 }
 
-bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int variable,
-                          wf_error *err)
+static bool copy(const wf_model_folder *folder, const char *variable, const wf_shape *shape,
+                 transfer *t, wf_error *err)
 {
-    assert(wf_engine_dtype(engine, variable) == WF_FLOAT32);
     if (wf_interrupt_requested())
         return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
-    transfer t = {folder->weights, .engine = engine, .variable = variable};
-    t.tensor = locate(folder, wf_engine_variable(engine, variable),
-                      wf_engine_shape(engine, variable), &t.place, err);
-    if (!t.tensor)
+    t->file = folder->weights;
+    t->tensor = locate(folder, variable, shape, &t->place, err);
+    if (!t->tensor)
         return false;
-    const bool ok = t.place.transposed ? copy_transposed(&t, err) : copy_in_order(&t, err);
+    const bool ok = t->place.transposed ? copy_transposed(t, err) : copy_in_order(t, err);
     if (!ok)
         wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
     return ok;
+}
+
+wf_tensor *wf_model_folder_tensor(const wf_model_folder *folder, const wf_value *variable,
+                                  wf_error *err)
+{
+    wf_tensor *t = wf_tensor_new(WF_FLOAT32, &variable->shape, NULL, err);
+    if (t && copy(folder, wf_value_name(variable), &variable->shape,
+                  &(transfer){.whole = wf_tensor_edit(t)}, err))
+        return t;
+    wf_tensor_unref(t);
+    return NULL;
+}
+
+bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int variable,
+                          wf_error *err)
+{
+    const char *name = wf_engine_variable(engine, variable);
+    const wf_shape *shape = wf_engine_shape(engine, variable);
+    if (folder->path)
+        return copy(folder, name, shape, &(transfer){.engine = engine, .variable = variable}, err);
+    const wf_dtype dtype = wf_engine_dtype(engine, variable);
+    wf_tensor *held = find_held(folder, name, shape, err);
+    if (!held)
+        return false;
+    wf_tensor *t = wf_tensor_dtype(held) == dtype ? wf_tensor_ref(held)
+                                                  : wf_tensor_arranged(held, dtype, shape, err);
+    if (t)
+        wf_engine_write(engine, variable, 0, wf_tensor_count(t), wf_tensor_data(t));
+    wf_tensor_unref(t);
+    return t != NULL;
 }
 
 /* Heads */
@@ -317,8 +398,42 @@ bool wf_model_folder_open(wf_model_folder *folder, const char *name, wf_error *e
     return ok;
 }
 
+static void find_held_heads(wf_model_folder *folder)
+{
+    const wf_architecture *architecture = folder->architecture;
+    for (wf_head head = WF_HEAD_POOLED; head < WF_HEAD_COUNT; head++)
+        folder->has[head] = architecture->heads[head] != NULL;
+    for (const wf_stored_layer *layer = architecture->names; layer->layer; layer++)
+        folder->has[layer->head] = layer->head == WF_HEAD_HIDDEN;
+    folder->sizes.labels = 2;
+    for (int64_t i = 0; i < folder->held.count; i++) {
+        const wf_shape *shape = wf_tensor_shape(folder->held.items[i].tensor);
+        wf_stored_place place;
+        if (!wf_architecture_place(architecture, folder->held.items[i].name, shape, &place))
+            continue;
+        folder->has[place.layer->head] = true;
+        if (place.layer->head == WF_HEAD_CLASSIFIER && wf_shape_find(shape, "label") >= 0)
+            folder->sizes.labels = wf_shape_dim(shape, "label").size;
+    }
+}
+
+bool wf_model_folder_hold(wf_model_folder *folder, const char *name, json_t *config,
+                          const wf_bundle *weights, wf_error *err)
+{
+    folder->config = json_incref(config);
+    folder->name = wf_copy_string(name, err);
+    folder->architecture = folder->name ? wf_architecture_read(config, &folder->sizes, err) : NULL;
+    bool ok = folder->architecture != NULL;
+    for (int64_t i = 0; ok && i < weights->count; i++)
+        ok = wf_bundle_put(&folder->held, weights->items[i].name, weights->items[i].tensor, err);
+    if (ok)
+        find_held_heads(folder);
+    return ok;
+}
+
 void wf_model_folder_clear(wf_model_folder *folder)
 {
+    wf_bundle_clear(&folder->held);
     wf_safetensors_close(folder->weights);
     json_decref(folder->config);
     free(folder->path);

@@ -1,4 +1,5 @@
-/* A Hugging Face model folder: its config file and its safetensors, checked against each other. */
+/* A Hugging Face model folder: its config file and its safetensors, checked against each other.
+ * Or the like in memory, from a run. */
 #ifndef WF_MODELS_PRETRAINED_FOLDER_H
 #define WF_MODELS_PRETRAINED_FOLDER_H
 
@@ -9,16 +10,20 @@
 /* Start from {0}, and clear it whatever the outcome. Read-only. */
 typedef struct {
     char *name; /* as the user gave it */
-    char *path; /* of the folder, which also has the tokenizer's files */
+    char *path; /* of the folder, which also has the tokenizer's files; NULL in memory */
     json_t *config;
     const wf_architecture *architecture;
     wf_model_sizes sizes;
     bool has[WF_HEAD_COUNT]; /* whether it has a head's weights */
-    wf_safetensors *weights;
+    wf_safetensors *weights; /* NULL in memory */
+    wf_bundle held;          /* in their place: variables by name */
 } wf_model_folder;
 
 /* `name` is as for wf_hub_find. Reads no weight yet. */
 bool wf_model_folder_open(wf_model_folder *folder, const char *name, wf_error *err);
+/* One in memory. It takes references to the config and to the weights, which must not change. */
+bool wf_model_folder_hold(wf_model_folder *folder, const char *name, json_t *config,
+                          const wf_bundle *weights, wf_error *err);
 void wf_model_folder_clear(wf_model_folder *folder);
 
 /* Fails, naming the heads that it has, unless it has this one. */
@@ -32,7 +37,14 @@ wf_phrase wf_model_folder_label(const wf_model_folder *folder, int64_t label);
 
 /* Fails, naming the tensor, unless the folder has one of the right shape for each variable. */
 bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err);
-/* Reads one of the engine's float32 variables onto its devices. A table goes a piece at a time. */
+bool wf_model_folder_check_variable(const wf_model_folder *folder, const wf_value *variable,
+                                    wf_error *err);
+/* Of the files of weights, which are read through: "xxh3:0123456789abcdef". */
+bool wf_model_folder_digest(const wf_model_folder *folder, wf_phrase *digest, wf_error *err);
+/* A new float32 tensor with a variable's weights, from a folder that is not in memory. */
+wf_tensor *wf_model_folder_tensor(const wf_model_folder *folder, const wf_value *variable,
+                                  wf_error *err);
+/* Reads one of the engine's real variables onto its devices. A table goes a piece at a time. */
 bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int variable,
                           wf_error *err);
 

@@ -82,7 +82,9 @@ wf_value *wf_part_attention(const wf_forward *f, const char *name, wf_value *x, 
         .depth = {"d_kv", sizes->width / sizes->heads},
         .causal = causal,
         .bias = true,
+        .input_gain = gain(f, sizes->width),
         .output_gain = gain(f, sizes->width),
+        .truncated = true,
         .dropout = f->training ? sizes->attention_dropout : 0,
     };
     return wf_nn_attention(f->g, name, &self, &self, &spec);
@@ -95,6 +97,7 @@ wf_feed_forward_spec wf_part_feed_forward_spec(const wf_forward *f)
         .hidden = {"d_ff", f->sizes->d_ff},
         .activation = f->sizes->activation,
         .bias = true,
+        .input_gain = gain(f, f->sizes->width),
         .output_gain = gain(f, f->sizes->d_ff),
         .truncated = true,
     };

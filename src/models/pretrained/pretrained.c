@@ -117,19 +117,36 @@ static bool make_engine(wf_pretrained *model, wf_graph *g, const char *mesh, con
     return ok;
 }
 
-wf_pretrained *wf_pretrained_open(const char *name, const char *mesh, const char *layout,
-                                  wf_error *err)
+wf_pretrained *wf_pretrained_new(wf_model_folder *folder, wf_vocab *vocab, const char *mesh,
+                                 const char *layout, wf_error *err)
 {
     wf_pretrained *model = wf_alloc_array(1, sizeof *model, err);
-    wf_graph *g = model ? wf_graph_new(WF_FLOAT32, err) : NULL;
-    bool ok = g && wf_model_folder_open(&model->folder, name, err) &&
-              make_engine(model, g, mesh, layout, err);
+    if (!model) {
+        wf_vocab_free(vocab);
+        wf_model_folder_clear(folder);
+        return NULL;
+    }
+    *model = (wf_pretrained){*folder, .vocab = vocab};
+    *folder = (wf_model_folder){0};
+    wf_graph *g = wf_graph_new(WF_FLOAT32, err);
+    bool ok = g && make_engine(model, g, mesh, layout, err);
     wf_graph_free(g);
     for (int i = 0; ok && wf_engine_variable(model->engine, i); i++)
         ok = wf_model_folder_read(&model->folder, model->engine, i, err);
+    wf_bundle_clear(&model->folder.held);
     if (ok)
         return model;
     wf_pretrained_free(model);
+    return NULL;
+}
+
+wf_pretrained *wf_pretrained_open(const char *name, const char *mesh, const char *layout,
+                                  wf_error *err)
+{
+    wf_model_folder folder = {0};
+    if (wf_model_folder_open(&folder, name, err))
+        return wf_pretrained_new(&folder, NULL, mesh, layout, err);
+    wf_model_folder_clear(&folder);
     return NULL;
 }
 
@@ -155,6 +172,10 @@ wf_engine *wf_pretrained_engine(const wf_pretrained *model)
 
 const wf_vocab *wf_pretrained_vocab(wf_pretrained *model, wf_error *err)
 {
+    if (!model->vocab && !model->folder.path) {
+        wf_error_set(err, WF_FAILED, "%s has no tokenizer", model->folder.name);
+        return NULL;
+    }
     if (!model->vocab)
         model->vocab = wf_vocab_open(model->folder.path, err);
     if (!model->vocab && !wf_folder_has_tokenizer(model->folder.path))

@@ -1,5 +1,5 @@
-/* A pretrained text model from a Hugging Face folder, with its weights on the devices of a mesh.
- * One thread uses it at a time. */
+/* A pretrained text model from a Hugging Face folder or a run, with its weights on the devices of a
+ * mesh. One thread uses it at a time. */
 #ifndef WF_MODELS_PRETRAINED_PRETRAINED_H
 #define WF_MODELS_PRETRAINED_PRETRAINED_H
 
@@ -13,6 +13,10 @@ typedef struct wf_pretrained wf_pretrained;
  * model that is large enough. Stops with WF_INTERRUPTED if that is requested. */
 wf_pretrained *wf_pretrained_open(const char *name, const char *mesh, const char *layout,
                                   wf_error *err);
+/* The same from a folder that is open or held. It takes over that, leaving {0}, and the vocabulary,
+ * whatever the outcome. Without one, it has the folder's if any. Held weights are let go. */
+wf_pretrained *wf_pretrained_new(wf_model_folder *folder, wf_vocab *vocab, const char *mesh,
+                                 const char *layout, wf_error *err);
 /* Accepts NULL. */
 void wf_pretrained_free(wf_pretrained *model);
 

@@ -1,0 +1,65 @@
+/* The objectives, and the graph that they share. */
+#include "src/models/tuning/objective.h"
+
+#include "src/models/freezing.h"
+#include "src/models/pretrained/parts.h"
+#include "src/models/tuning/origin.h"
+
+static const wf_text_objective *const objectives[] = {
+    &wf_next_token_objective,
+};
+
+void wf_tuning_add_presets(wf_registry *presets)
+{
+    for (int i = 0; i < WF_COUNT(objectives); i++)
+        for (const wf_preset *preset = objectives[i]->presets; preset->name; preset++)
+            wf_registry_add_all(presets, preset, 1, sizeof *preset);
+}
+
+const wf_text_objective *wf_objective_of(const wf_config *config)
+{
+    const wf_family *family = wf_config_preset(config)->family;
+    return family->build == wf_tuning_build ? (const wf_text_objective *)family : NULL;
+}
+
+int64_t wf_tuning_length(const wf_config *config)
+{
+    return wf_config_integer(config, "length");
+}
+
+wf_value *wf_tuning_ids(const wf_tuning *t, const char *name)
+{
+    return wf_input(t->g, name, WF_INT32, WF_SHAPE(t->batch, t->length));
+}
+
+wf_value *wf_tuning_body(wf_tuning *t)
+{
+    wf_value *x = t->architecture->body(&t->forward);
+    wf_graph_export(t->g, WF_PART_PREFIX "encoder", x);
+    return x;
+}
+
+wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x)
+{
+    return wf_architecture_head(t->architecture, &t->forward, head, x);
+}
+
+void wf_tuning_build(wf_graph *g, const wf_config *config, bool training)
+{
+    wf_tuning t = {
+        .g = g,
+        .config = config,
+        .training = training,
+        .forward = {.g = g, .sizes = &t.sizes, .training = training},
+        .batch = {WF_BATCH, wf_config_integer(config, "batch_size")},
+        .length = {WF_LENGTH, wf_tuning_length(config)},
+    };
+    wf_error err;
+    t.architecture = wf_tuning_sizes(config, &t.sizes, &err);
+    if (!t.architecture) {
+        wf_graph_fail(g, "%s", err.message);
+        return;
+    }
+    wf_origin_specials(config, t.specials);
+    wf_graph_export(g, training ? "loss" : "task_loss", wf_objective_of(config)->loss(&t));
+}
