@@ -57,7 +57,8 @@ typedef struct {
     map numbers; /* of the pairs, plus 1 */
     WF_LIST(candidate) heap;
     int64_t queued; /* the pairs before this have been put in the heap */
-    WF_LIST(wf_merge) merges;
+    int32_t first;  /* the id of the first merge */
+    wf_merges merges;
 } learner;
 
 /* The map */
@@ -98,12 +99,11 @@ static int32_t *entry(map *m, uint64_t hash, wf_error *err)
 
 /* Words */
 
-static bool add_word(learner *l, const char *word, int length, wf_error *err)
+static bool add_word(learner *l, const int32_t *word, int length, wf_error *err)
 {
     for (int i = 0; i < length; i++) {
         const int32_t at = (int32_t)l->symbols.count;
-        const symbol s = {WF_FIRST_BYTE + (uint8_t)word[i], i > 0 ? at - 1 : NONE,
-                          i + 1 < length ? at + 1 : NONE};
+        const symbol s = {word[i], i > 0 ? at - 1 : NONE, i + 1 < length ? at + 1 : NONE};
         if (!wf_list_add(&l->symbols, s, err))
             return false;
     }
@@ -111,9 +111,9 @@ static bool add_word(learner *l, const char *word, int length, wf_error *err)
 }
 
 /* Words are told apart by their hashes: a collision would only miscount one. */
-static bool count_word(learner *l, map *starts, const char *word, int length, wf_error *err)
+static bool count_word(learner *l, map *starts, const int32_t *word, int length, wf_error *err)
 {
-    int32_t *start = entry(starts, wf_hash(word, (size_t)length, 0), err);
+    int32_t *start = entry(starts, wf_hash(word, (size_t)length * sizeof *word, 0), err);
     if (!start)
         return false;
     if (!*start) {
@@ -127,6 +127,15 @@ static bool count_word(learner *l, map *starts, const char *word, int length, wf
     return true;
 }
 
+static bool count_bytes(learner *l, map *starts, const char *bytes, int length, wf_error *err)
+{
+    int32_t word[WF_WORD_REACH];
+    assert(length <= WF_COUNT(word));
+    for (int i = 0; i < length; i++)
+        word[i] = WF_FIRST_BYTE + (uint8_t)bytes[i];
+    return count_word(l, starts, word, length, err);
+}
+
 /* Stops when there are too many symbols. */
 static bool count_sample(learner *l, const wf_corpus *corpus, int64_t bytes, wf_error *err)
 {
@@ -136,7 +145,7 @@ static bool count_sample(learner *l, const wf_corpus *corpus, int64_t bytes, wf_
     const int64_t end = wf_min_i64(sample.length, 2 * bytes);
     for (int64_t at = 0; ok && at < end && l->symbols.count <= MOST_SYMBOLS;) {
         const int length = wf_word_length(sample.bytes + at, end - at);
-        ok = length == 1 || count_word(l, &starts, sample.bytes + at, length, err);
+        ok = length == 1 || count_bytes(l, &starts, sample.bytes + at, length, err);
         at += length;
     }
     free(starts.slots);
@@ -154,6 +163,21 @@ static bool count_words(learner *l, const wf_corpus *corpus, wf_error *err)
         if (l->symbols.count <= MOST_SYMBOLS)
             return true;
     }
+}
+
+static bool count_listed(learner *l, const wf_ids *words, wf_error *err)
+{
+    map starts = {0};
+    bool ok = true;
+    int64_t begin = 0;
+    for (int64_t at = 0; ok && at < words->count && l->symbols.count <= MOST_SYMBOLS; at++) {
+        if (words->items[at] != WF_WORD_END)
+            continue;
+        ok = at == begin || count_word(l, &starts, words->items + begin, (int)(at - begin), err);
+        begin = at + 1;
+    }
+    free(starts.slots);
+    return ok;
 }
 
 /* Pairs */
@@ -216,7 +240,7 @@ static bool join(learner *l, int32_t at, int32_t id, wf_error *err)
 
 static bool apply(learner *l, pair chosen, wf_error *err)
 {
-    const int32_t id = WF_FIRST_SUBWORD + (int32_t)l->merges.count;
+    const int32_t id = l->first + (int32_t)l->merges.count;
     for (int32_t seen = chosen.first; seen != NONE; seen = l->sightings.items[seen].next) {
         const int32_t at = l->sightings.items[seen].symbol;
         const symbol *s = &l->symbols.items[at];
@@ -293,17 +317,36 @@ static bool learn(learner *l, int64_t merges, wf_error *err)
     return ok;
 }
 
+/* All but its merges. */
+static void clear(learner *l)
+{
+    free(l->symbols.items);
+    free(l->sightings.items);
+    free(l->pairs.items);
+    free(l->numbers.slots);
+    free(l->heap.items);
+}
+
 wf_vocab *wf_vocab_learn(const wf_corpus *corpus, int64_t size, wf_error *err)
 {
-    learner l = {0};
+    learner l = {.first = WF_FIRST_SUBWORD};
     wf_vocab *vocab = NULL;
-    if (count_words(&l, corpus, err) && learn(&l, size - WF_FIRST_SUBWORD, err))
+    if (count_words(&l, corpus, err) && learn(&l, size - l.first, err))
         vocab = wf_vocab_subwords(l.merges.items, l.merges.count, corpus->paired, err);
-    free(l.symbols.items);
-    free(l.sightings.items);
-    free(l.pairs.items);
-    free(l.numbers.slots);
-    free(l.heap.items);
+    clear(&l);
     free(l.merges.items);
     return vocab;
+}
+
+bool wf_merges_learn(const wf_ids *words, int32_t first, int64_t size, wf_merges *merges,
+                     int64_t *uses, wf_error *err)
+{
+    learner l = {.first = first};
+    const bool ok = count_listed(&l, words, err) && learn(&l, size - first, err);
+    for (int64_t at = 0; ok && at < l.symbols.count; at++)
+        if (l.symbols.items[at].id != NONE)
+            uses[l.symbols.items[at].id] += l.symbols.items[at].weight;
+    clear(&l);
+    *merges = l.merges;
+    return ok;
 }

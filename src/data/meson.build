@@ -37,6 +37,7 @@ core_sources += files(
   'pictures/set.c',
   'pictures/shards_read.c',
   'pictures/shards_write.c',
+  'pieces.c',
   'question_windows.c',
   'spool.c',
   'squad.c',

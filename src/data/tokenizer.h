@@ -37,6 +37,9 @@ bool wf_folder_has_tokenizer(const char *folder);
 /* Reads tokenizer.json, or else vocab.txt, or else vocab.json with merges.txt; and with any of
  * them tokenizer_config.json, if it is there. An error names the file. */
 wf_vocab *wf_vocab_open(const char *folder, wf_error *err);
+/* One file alone, of any name: a tokenizer.json if it ends in .json, and else a vocab.txt, which
+ * lowers the case of a text unless its tokens have capitals. */
+wf_vocab *wf_vocab_open_file(const char *path, wf_error *err);
 /* Writes the files that an opened vocabulary came from, even if a recipe has kept it since. */
 bool wf_vocab_write(const wf_vocab *vocab, const char *folder, wf_error *err);
 /* Whether it came from wf_vocab_open. The functions below are only for one that did. */

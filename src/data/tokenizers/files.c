@@ -125,29 +125,45 @@ bool wf_folder_has_tokenizer(const char *folder)
     return false;
 }
 
-static bool keep_spool(wf_bundle *files, const char *name, const wf_spool *spool, wf_error *err)
+/* The room for a file's bytes, which the bundle owns; or NULL. */
+static char *add_file(wf_bundle *files, const char *name, int64_t size, wf_error *err)
 {
-    wf_tensor *file = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", spool->size + 1}), NULL, err);
+    wf_tensor *file = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", size + 1}), NULL, err);
     if (!file)
-        return false;
+        return NULL;
     char *bytes = wf_tensor_edit(file);
-    wf_spool_read(spool, 0, spool->size, bytes);
-    bytes[spool->size] = 0;
+    bytes[size] = 0;
     const bool ok = wf_bundle_put(files, wf_format("vocabulary/%s", name).text, file, err);
     wf_tensor_unref(file);
-    return ok;
+    return ok ? bytes : NULL;
+}
+
+bool wf_tokenizer_keep(wf_bundle *files, const char *name, wf_span text, wf_error *err)
+{
+    char *bytes = add_file(files, name, (int64_t)text.count, err);
+    if (bytes)
+        memcpy(bytes, text.bytes, text.count);
+    return bytes != NULL;
+}
+
+static bool keep_path(wf_bundle *files, const char *path, const char *name, wf_error *err)
+{
+    wf_spool spool = {0};
+    bool ok = wf_file_load(path, &spool, err);
+    if (ok && spool.size > LARGEST_FILE)
+        ok = wf_fail(err, "'%s' has %s; a tokenizer's file may have %s", path,
+                     wf_format_bytes(spool.size).text, wf_format_bytes(LARGEST_FILE).text);
+    char *bytes = ok ? add_file(files, name, spool.size, err) : NULL;
+    if (bytes)
+        wf_spool_read(&spool, 0, spool.size, bytes);
+    wf_spool_clear(&spool);
+    return bytes != NULL;
 }
 
 static bool keep_file(wf_bundle *files, const char *folder, const char *name, wf_error *err)
 {
-    wf_spool spool = {0};
     char *path = path_in(folder, name, err);
-    bool ok = path && wf_file_load(path, &spool, err);
-    if (ok && spool.size > LARGEST_FILE)
-        ok = wf_fail(err, "'%s' has %s; a tokenizer's file may have %s", path,
-                     wf_format_bytes(spool.size).text, wf_format_bytes(LARGEST_FILE).text);
-    ok = ok && keep_spool(files, name, &spool, err);
-    wf_spool_clear(&spool);
+    const bool ok = path && keep_path(files, path, name, err);
     free(path);
     return ok;
 }
@@ -198,6 +214,34 @@ wf_vocab *wf_vocab_open(const char *folder, wf_error *err)
         return wf_vocab_around(t, err);
     if (t && t->blamed)
         wf_error_prefix(err, "'%s%s%s'", folder, wf_ends_with(folder, "/") ? "" : "/", t->blamed);
+    wf_tokenizer_free(t);
+    return NULL;
+}
+
+/* With no config to say so, capitals outside "[PAD]" and its like show that a list is cased. */
+static bool keep_casing(wf_bundle *files, wf_error *err)
+{
+    const wf_tensor *list = kept(files, "vocab.txt");
+    bool cased = false;
+    bool bracketed = false;
+    for (const char *at = list ? text_of(list).bytes : ""; *at && !cased; at++) {
+        bracketed = *at != '\n' && (bracketed || *at == '[');
+        cased = !bracketed && *at >= 'A' && *at <= 'Z';
+    }
+    const wf_phrase config = wf_format("{\"do_lower_case\": %s}\n", cased ? "false" : "true");
+    return !list || wf_tokenizer_keep(files, "tokenizer_config.json",
+                                      (wf_span){config.text, strlen(config.text)}, err);
+}
+
+wf_vocab *wf_vocab_open_file(const char *path, wf_error *err)
+{
+    const bool is_json = wf_same(wf_path_extension(path).text, "json");
+    wf_tokenizer *t = wf_alloc_array(1, sizeof *t, err);
+    if (t && keep_path(&t->files, path, is_json ? "tokenizer.json" : "vocab.txt", err) &&
+        keep_casing(&t->files, err) && wf_tokenizer_read(t, err))
+        return wf_vocab_around(t, err);
+    if (t && t->blamed)
+        wf_error_prefix(err, "'%s'", path);
     wf_tokenizer_free(t);
     return NULL;
 }

@@ -115,6 +115,15 @@ bool wf_cutter_add(wf_cutter *cutter, int32_t id, wf_stretch chars);
 /* Memory of any contents, which lasts until the next call; or NULL. */
 void *wf_cutter_room(wf_cutter *cutter, int64_t count, size_t size);
 
+/* For learning: ../pieces.c */
+
+/* Whether a character is a word by itself, as punctuation is. */
+bool wf_wordpiece_isolates(int32_t code);
+/* Where the word ends that begins at a place which is no space. */
+int64_t wf_wordpiece_word_end(wf_stretch text, int64_t at);
+/* Adds a file to tensors that wf_tokenizer_load then reads. */
+bool wf_tokenizer_keep(wf_bundle *files, const char *name, wf_span text, wf_error *err);
+
 /* Between vocab.c and files.c */
 
 /* Takes the tokenizer, even if it fails. */

@@ -86,19 +86,24 @@ static bool cut_word(wf_cutter *cutter, wf_stretch word)
     return wf_cutter_add(cutter, t->specials[WF_SPECIAL_UNK], word);
 }
 
-static bool is_punctuation(int32_t code)
+bool wf_wordpiece_isolates(int32_t code)
 {
     return code < 0x80 ? ispunct(code) != 0 : wf_char_class(code) == 'P';
+}
+
+int64_t wf_wordpiece_word_end(wf_stretch text, int64_t at)
+{
+    int64_t end = at;
+    while (end < text.count && !wf_wordpiece_isolates(text.at[end].code) &&
+           !wf_char_is_space(text.at[end].code))
+        end++;
+    return wf_max_i64(end, at + 1);
 }
 
 static bool cut(wf_cutter *cutter, wf_stretch text)
 {
     for (int64_t at = wf_skip_spaces(text, 0); at < text.count;) {
-        int64_t end = at;
-        while (end < text.count && !is_punctuation(text.at[end].code) &&
-               !wf_char_is_space(text.at[end].code))
-            end++;
-        end = wf_max_i64(end, at + 1);
+        const int64_t end = wf_wordpiece_word_end(text, at);
         if (!cut_word(cutter, wf_stretch_part(text, at, end)))
             return false;
         at = wf_skip_spaces(text, end);
