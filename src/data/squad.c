@@ -13,11 +13,23 @@ typedef struct {
     json_t *ids;      /* those so far, as keys */
     wf_question next; /* with the title and the passage that the reader is in */
     size_t indices[4];
-    int depth; /* how many of the indices lead to what is being read */
+    int depth;      /* how many of the indices lead to what is being read */
+    bool placed;    /* an `answer_start` of the question has led to its text */
+    wf_phrase flaw; /* of the answer that gave its place, or else of its first */
     wf_error *err;
 } reader;
 
 static const char *const levels[] = {"data", "paragraphs", "qas", "answers"};
+
+/* "data[0].paragraphs[2]" */
+static wf_phrase place_in_file(const reader *r)
+{
+    wf_phrase place = {0};
+    for (int level = 0; level < r->depth; level++)
+        place = wf_format("%s%s%s[%zu]", place.text, level > 0 ? "." : "", levels[level],
+                          r->indices[level]);
+    return place;
+}
 
 /* Members */
 
@@ -88,24 +100,46 @@ static const char *skip_characters(const char *text, int64_t count)
     return text;
 }
 
-static bool refuse_place(const reader *r, const char *text, int64_t start)
+/* The occurrence of a text that begins nearest to a character; or NULL. */
+static const char *find_nearest(const char *passage, const char *text, int64_t start)
 {
-    const char *passage = r->next.passage;
-    int64_t nearest = -1;
+    const char *nearest = NULL;
+    int64_t distance = INT64_MAX;
     int64_t place = 0;
     for (const char *at = passage, *found; (found = strstr(at, text)); at = found + 1) {
         place += count_characters(at, found);
-        if (nearest < 0 || llabs(place - start) < llabs(nearest - start))
-            nearest = place;
+        if (llabs(place - start) < distance) {
+            distance = llabs(place - start);
+            nearest = found;
+        }
         place++;
     }
-    if (nearest < 0)
-        return wf_fail(r->err, "the passage does not contain %s; an answer must be copied from it",
-                       wf_quoted(text).text);
-    return wf_fail(r->err,
-                   "\"answer_start\" is %" PRId64 ", but %s begins at %" PRId64
-                   "; count characters from 0, not bytes",
-                   start, wf_quoted(text).text, nearest);
+    return nearest;
+}
+
+static void set_place(reader *r, const char *at, const char *text)
+{
+    const int64_t begin = at - r->next.passage;
+    r->next.place = (wf_extent){begin, begin + (int64_t)strlen(text)};
+}
+
+/* `start` is NULL if the file gives none. */
+static void search_for_place(reader *r, const char *text, const int64_t *start)
+{
+    const char *at = find_nearest(r->next.passage, text, start ? *start : 0);
+    const wf_phrase place = place_in_file(r);
+    if (!at) {
+        if (!*r->flaw.text)
+            r->flaw = wf_format("%s: %s", place.text, wf_quoted(text).text);
+        return;
+    }
+    set_place(r, at, text);
+    if (start)
+        r->flaw = wf_format("%s: \"answer_start\" is %" PRId64 ", but the text begins at character "
+                            "%" PRId64,
+                            place.text, *start, count_characters(r->next.passage, at));
+    else
+        r->flaw = wf_format("%s: it has no \"answer_start\"", place.text);
 }
 
 static bool read_answer(reader *r, const json_t *answer)
@@ -117,31 +151,46 @@ static bool read_answer(reader *r, const json_t *answer)
         return wf_fail(r->err, "its \"text\" is empty; give a question that has no answer "
                                "\"answers\": []");
     const json_t *start = json_object_get(answer, "answer_start");
-    if (!start)
-        return true;
     const double number = json_number_value(start); /* pandas writes 7.0 */
-    if (!json_is_number(start) || number != floor(number))
+    if (start && (!json_is_number(start) || number != floor(number)))
         return refuse(r, "answer_start", start, "a whole number");
     const int64_t characters = (int64_t)fmin(fmax(number, -1e18), 1e18);
     const char *at = skip_characters(r->next.passage, characters);
-    if (characters < 0 || !wf_starts_with(at, text))
-        return refuse_place(r, text, characters);
-    const int64_t begin = at - r->next.passage;
-    if (r->next.place.end == 0)
-        r->next.place = (wf_extent){begin, begin + (int64_t)strlen(text)};
+    if (!r->placed && start && characters >= 0 && wf_starts_with(at, text)) {
+        set_place(r, at, text);
+        r->placed = true;
+    } else if (r->next.place.end == 0) {
+        search_for_place(r, text, start ? &characters : NULL);
+    }
     return true;
+}
+
+static void count_flaw(const reader *r)
+{
+    if (r->placed || r->next.answer_count == 0)
+        return;
+    wf_flawed_questions *flawed =
+        r->next.place.end > 0 ? &r->questions->mended : &r->questions->lost;
+    if (flawed->count == 0)
+        flawed->first = r->flaw;
+    flawed->count++;
 }
 
 static bool read_answers(reader *r, const json_t *question)
 {
-    const json_t *list = json_object_get(question, "answers");
+    const bool impossible = json_is_true(json_object_get(question, "is_impossible"));
+    const json_t *list = impossible ? NULL : json_object_get(question, "answers");
     r->next.answers = NULL;
     r->next.answer_count = (int64_t)json_array_size(list);
     r->next.place = (wf_extent){0};
-    if (!list)
+    r->placed = false;
+    r->flaw.text[0] = '\0';
+    if (!list && !impossible)
         return true;
-    if (!read_each(r, question, read_answer))
+    if (list && !read_each(r, question, read_answer))
         return false;
+    count_flaw(r);
+    r->questions->unanswerable += r->next.answer_count == 0;
     const char **texts =
         wf_arena_alloc(&r->questions->arena, r->next.answer_count + 1, sizeof *texts, r->err);
     for (size_t i = 0; texts && i < json_array_size(list); i++)
@@ -201,20 +250,16 @@ static bool read_document(wf_questions *questions, wf_error *err)
     json_decref(r.ids);
     if (ok)
         return questions->list.count > 0 || wf_fail(err, "it has no questions");
-    wf_text place = {0};
-    for (int level = 0; level < r.depth; level++)
-        wf_text_add(&place, "%s%s[%zu]", level > 0 ? "." : "", levels[level], r.indices[level]);
     if (r.depth > 0)
-        wf_error_prefix(err, "%s", wf_text_string(&place));
-    wf_text_clear(&place);
+        wf_error_prefix(err, "%s", place_in_file(&r).text);
     return false;
 }
 
-static bool parse(const wf_spool *spool, json_t **document, wf_error *err)
+static bool parse(wf_passage rest, json_t **document, wf_error *err)
 {
     wf_text text = {0};
-    bool ok = spool->size > 0 || wf_fail(err, "it is empty");
-    for (wf_passage rest = wf_spool_whole(spool); ok && rest.size > 0;)
+    bool ok = rest.size > 0 || wf_fail(err, "it is empty");
+    while (ok && rest.size > 0)
         ok = wf_passage_take(&rest, &text, err);
     json_error_t fault;
     if (ok) {
@@ -228,14 +273,19 @@ static bool parse(const wf_spool *spool, json_t **document, wf_error *err)
     return ok;
 }
 
+bool wf_squad_parse(const char *label, wf_passage bytes, wf_questions *questions, wf_error *err)
+{
+    if (parse(bytes, &questions->document, err) && read_document(questions, err))
+        return true;
+    wf_error_prefix(err, "reading '%s'", label);
+    return false;
+}
+
 bool wf_squad_read(const char *path, wf_questions *questions, wf_error *err)
 {
     wf_spool spool = {0};
-    bool ok = wf_file_load(path, &spool, err);
-    if (ok && !(parse(&spool, &questions->document, err) && read_document(questions, err))) {
-        wf_error_prefix(err, "reading '%s'", path);
-        ok = false;
-    }
+    const bool ok = wf_file_load(path, &spool, err) &&
+                    wf_squad_parse(path, wf_spool_whole(&spool), questions, err);
     wf_spool_clear(&spool);
     return ok;
 }

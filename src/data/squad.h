@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "src/base/memory.h"
+#include "src/data/spool.h"
 
 /* The bytes [begin, end) of a passage. */
 typedef struct {
@@ -20,21 +21,32 @@ typedef struct {
     /* NULL if the file keeps them back. A count of 0 otherwise says that the passage has none. */
     const char *const *answers;
     int64_t answer_count;
-    /* Where the first answer that has an `answer_start` lies; empty if none has. */
+    /* Where an answer lies: the first whose `answer_start` leads to its text, or else the first
+     * that the passage contains, as near to its `answer_start` as it occurs. Else it is empty. */
     wf_extent place;
 } wf_question;
+
+/* Questions that have one kind of flaw. */
+typedef struct {
+    int64_t count;
+    wf_phrase first; /* its place in the file, and what is wrong */
+} wf_flawed_questions;
 
 /* Start from {0}. It owns every string of its questions. */
 typedef struct {
     WF_LIST(wf_question) list; /* in the file's order */
+    int64_t unanswerable;
+    wf_flawed_questions mended; /* their places were found by their texts */
+    wf_flawed_questions lost;   /* they have answers, but none is in the passage */
     json_t *document;
     wf_arena arena;
 } wf_questions;
 
 /* Reads a file, which may be gzip. An error names the file and the place in it, such as
- * data[0].paragraphs[2].qas[1]. Ids must differ, and an `answer_start` must lead to its text.
- * Clear the questions whatever the outcome. */
+ * data[0].paragraphs[2].qas[1]. Ids must differ. Clear the questions whatever the outcome. */
 bool wf_squad_read(const char *path, wf_questions *questions, wf_error *err);
+/* The same, from the bytes of the file `label`. */
+bool wf_squad_parse(const char *label, wf_passage bytes, wf_questions *questions, wf_error *err);
 void wf_questions_clear(wf_questions *questions);
 
 #endif

@@ -64,10 +64,6 @@ static void faults_are_named_with_their_place(void **state)
         {ABOUT_CAFE("{\"id\": \"a\", \"question\": null}"), "\"question\" is null, but must be a"},
         {ABOUT_CAFE("{\"id\": 1, \"question\": \"?\"}, {\"id\": \"1\"}"), "qas[1]: an earlier"},
         {ANSWERED("{\"text\": \"\"}"), "answers[0]: its \"text\" is empty"},
-        {ANSWERED("{\"text\": \"dog\", \"answer_start\": 0}"), "does not contain"},
-        {ANSWERED("{\"text\": \"cat\", \"answer_start\": 17}"), "begins at 14; count characters"},
-        {ANSWERED("{\"text\": \"cat\", \"answer_start\": 999}"), "begins at 14"},
-        {ANSWERED("{\"text\": \"Café\", \"answer_start\": -1}"), "begins at 0"},
         {ANSWERED("{\"text\": \"cat\", \"answer_start\": \"7\"}"), "must be a whole number"},
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {
@@ -77,6 +73,47 @@ static void faults_are_named_with_their_place(void **state)
         assert_contains(err.message, cases[i][1]);
         wf_questions_clear(&questions);
     }
+}
+
+static void a_misplaced_answer_moves_to_its_nearest_occurrence_and_is_counted(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        int64_t begin;
+        const char *flaw;
+    } cases[] = {
+        {ANSWERED("{\"text\": \"cat\", \"answer_start\": 17}"), 17,
+         "17, but the text begins at "
+         "character 14"},
+        {ANSWERED("{\"text\": \"cat\", \"answer_start\": 9}"), 9, "at character 7"},
+        {ANSWERED("{\"text\": \"cat\", \"answer_start\": 999}"), 17, "at character 14"},
+        {ANSWERED("{\"text\": \"Café\", \"answer_start\": -1}"), 0, "at character 0"},
+        {ANSWERED("{\"text\": \"dog\"}, {\"text\": \"cat\"}"), 9, "answers[1]: it has no"},
+    };
+    for (int i = 0; i < WF_COUNT(cases); i++) {
+        wf_questions questions = {0};
+        wf_error err = {0};
+        assert_ok(read_text(cases[i].text, &questions, &err), err);
+        assert_int_equal(questions.list.items[0].place.begin, cases[i].begin);
+        assert_int_equal(questions.mended.count, 1);
+        assert_int_equal(questions.lost.count, 0);
+        assert_contains(questions.mended.first.text, cases[i].flaw);
+        wf_questions_clear(&questions);
+    }
+}
+
+static void an_answer_that_its_passage_lacks_has_no_place(void **state)
+{
+    (void)state;
+    wf_questions questions = {0};
+    wf_error err = {0};
+    assert_ok(read_text(ANSWERED("{\"text\": \"dog\", \"answer_start\": 0}"), &questions, &err),
+              err);
+    assert_int_equal(questions.list.items[0].place.end, 0);
+    assert_int_equal(questions.lost.count, 1);
+    assert_contains(questions.lost.first.text, "data[0].paragraphs[0].qas[0].answers[0]");
+    wf_questions_clear(&questions);
 }
 
 static void the_published_set_is_read_whole(void **state)
@@ -100,6 +137,8 @@ int main(void)
         cmocka_unit_test(places_count_characters_in_the_file_and_bytes_here),
         cmocka_unit_test(answers_kept_back_differ_from_having_none),
         cmocka_unit_test(faults_are_named_with_their_place),
+        cmocka_unit_test(a_misplaced_answer_moves_to_its_nearest_occurrence_and_is_counted),
+        cmocka_unit_test(an_answer_that_its_passage_lacks_has_no_place),
         cmocka_unit_test(the_published_set_is_read_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
