@@ -26,6 +26,7 @@ static int64_t context_of(const wf_passage_window *window, int64_t token)
 
 static bool find_owners(wf_question_windows *cut, wf_error *err)
 {
+    free(cut->owners);
     cut->owners = wf_alloc_array(cut->passage.count, sizeof *cut->owners, err);
     if (!cut->owners)
         return false;
@@ -40,17 +41,28 @@ static bool find_owners(wf_question_windows *cut, wf_error *err)
     return true;
 }
 
-/* The frame is the vocabulary's affair, so this looks at one. */
-static bool find_offset(const wf_vocab *vocab, wf_question_windows *cut, wf_error *err)
+static bool frame(const wf_vocab *vocab, const wf_question_windows *cut, wf_token_span part,
+                  wf_token_list *input, wf_error *err)
 {
-    if (cut->windows.count == 0)
-        return true;
+    const wf_token_span question = {cut->question.items, cut->question.count};
+    if (cut->passage_first)
+        return wf_vocab_frame(vocab, &part, &question, 0, input, err);
+    return wf_vocab_frame(vocab, &question, &part, 0, input, err);
+}
+
+/* The frame is the vocabulary's affair, so this looks at one, around a token like no other. */
+static bool find_landmarks(const wf_vocab *vocab, wf_question_windows *cut, wf_error *err)
+{
+    const wf_token marker = {.id = WF_NO_TOKEN, .end = 1};
     wf_token_list input = {0};
-    const bool ok = wf_question_input(vocab, cut, 0, &input, err);
-    int64_t end = input.count;
-    while (end > 0 && input.items[end - 1].end == 0)
-        end--;
-    cut->offset = end - cut->windows.items[0].count;
+    const bool ok = frame(vocab, cut, (wf_token_span){&marker, 1}, &input, err);
+    cut->nowhere = 0;
+    for (int64_t i = 0; i < input.count; i++)
+        if (input.items[i].id == marker.id)
+            cut->offset = i;
+        else if (input.items[i].id == wf_vocab_special(vocab, WF_SPECIAL_CLS) &&
+                 input.items[i].end == 0)
+            cut->nowhere = i;
     free(input.items);
     return ok;
 }
@@ -58,10 +70,19 @@ static bool find_offset(const wf_vocab *vocab, wf_question_windows *cut, wf_erro
 bool wf_question_cut(const wf_vocab *vocab, const char *question, const char *passage,
                      const wf_windowing *windowing, wf_question_windows *cut, wf_error *err)
 {
-    assert(windowing->stride > 0 && windowing->question_length > 0);
     wf_question_windows_clear(cut);
-    if (!wf_vocab_tokenize(vocab, question, (int64_t)strlen(question), &cut->question, err) ||
-        !wf_vocab_tokenize(vocab, passage, (int64_t)strlen(passage), &cut->passage, err))
+    return wf_vocab_tokenize(vocab, passage, (int64_t)strlen(passage), &cut->passage, err) &&
+           wf_question_cut_again(vocab, question, windowing, cut, err);
+}
+
+bool wf_question_cut_again(const wf_vocab *vocab, const char *question,
+                           const wf_windowing *windowing, wf_question_windows *cut, wf_error *err)
+{
+    assert(windowing->stride > 0 && windowing->question_length > 0);
+    cut->question.count = 0;
+    cut->windows.count = 0;
+    cut->passage_first = windowing->passage_first;
+    if (!wf_vocab_tokenize(vocab, question, (int64_t)strlen(question), &cut->question, err))
         return false;
     cut->question_is_cut = cut->question.count > windowing->question_length;
     cut->question.count = wf_min_i64(cut->question.count, windowing->question_length);
@@ -73,7 +94,7 @@ bool wf_question_cut(const wf_vocab *vocab, const char *question, const char *pa
                        "shorten the question",
                        taken, windowing->length);
     return lay_windows(cut, windowing->length - taken, windowing->stride, err) &&
-           find_owners(cut, err) && find_offset(vocab, cut, err);
+           find_owners(cut, err) && find_landmarks(vocab, cut, err);
 }
 
 void wf_question_windows_clear(wf_question_windows *cut)
@@ -89,9 +110,12 @@ bool wf_question_input(const wf_vocab *vocab, const wf_question_windows *cut, in
                        wf_token_list *input, wf_error *err)
 {
     const wf_passage_window *w = &cut->windows.items[window];
-    const wf_token_span question = {cut->question.items, cut->question.count};
-    const wf_token_span part = {cut->passage.items + w->first, w->count};
-    return wf_vocab_frame(vocab, &question, &part, 0, input, err);
+    return frame(vocab, cut, (wf_token_span){cut->passage.items + w->first, w->count}, input, err);
+}
+
+int64_t wf_question_nowhere(const wf_question_windows *cut, int64_t window)
+{
+    return cut->nowhere + (cut->nowhere > cut->offset ? cut->windows.items[window].count - 1 : 0);
 }
 
 static bool overlaps(const wf_question_windows *cut, int64_t token, wf_extent answer)
@@ -106,7 +130,8 @@ wf_answer_target wf_question_target(const wf_question_windows *cut, int64_t wind
                                     wf_extent answer)
 {
     const wf_passage_window *w = &cut->windows.items[window];
-    wf_answer_target target = {0};
+    const int64_t nowhere = wf_question_nowhere(cut, window);
+    wf_answer_target target = {nowhere, nowhere};
     if (overlaps(cut, w->first - 1, answer) || overlaps(cut, w->first + w->count, answer))
         return target;
     bool found = false;

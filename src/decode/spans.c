@@ -44,19 +44,42 @@ static bool offer(searcher *s, int64_t window, wf_ranked start, wf_ranked end)
     return wf_list_add(&s->spans, span, s->err) && wf_list_add(&s->order, rank, s->err);
 }
 
+/* Pairs a start with the `most` best of the ends. */
+static bool offer_ends(searcher *s, int64_t window, wf_ranked start, const float *logits,
+                       int64_t count, int64_t most)
+{
+    most = wf_min_i64(most, count);
+    wf_ranked *ends = wf_alloc_array(most, sizeof *ends, s->err);
+    bool ok = ends != NULL;
+    const int64_t kept = ok ? rank_positions(logits, count, most, ends) : 0;
+    for (int64_t i = 0; ok && i < kept; i++)
+        ok = offer(s, window, start, ends[i]);
+    free(ends);
+    return ok;
+}
+
+static bool search_chosen_starts(searcher *s, int64_t window, const wf_span_logits *logits)
+{
+    for (int64_t i = 0; i < logits->start_count; i++) {
+        const int32_t at = logits->starts[i];
+        if (at < logits->count &&
+            !offer_ends(s, window, (wf_ranked){logits->start[at], at},
+                        logits->end + i * logits->count, logits->count, s->search->end_n_top))
+            return false;
+    }
+    return true;
+}
+
 static bool search_window(searcher *s, int64_t window, const wf_span_logits *logits)
 {
+    if (logits->starts)
+        return search_chosen_starts(s, window, logits);
     const int64_t most = wf_min_i64(s->search->n_best, logits->count);
-    wf_ranked *starts = wf_alloc_array(2 * most, sizeof *starts, s->err);
-    if (!starts)
-        return false;
-    wf_ranked *ends = starts + most;
-    const int64_t start_count = rank_positions(logits->start, logits->count, most, starts);
-    const int64_t end_count = rank_positions(logits->end, logits->count, most, ends);
-    bool ok = true;
-    for (int64_t i = 0; ok && i < start_count; i++)
-        for (int64_t j = 0; ok && j < end_count; j++)
-            ok = offer(s, window, starts[i], ends[j]);
+    wf_ranked *starts = wf_alloc_array(most, sizeof *starts, s->err);
+    bool ok = starts != NULL;
+    const int64_t kept = ok ? rank_positions(logits->start, logits->count, most, starts) : 0;
+    for (int64_t i = 0; ok && i < kept; i++)
+        ok = offer_ends(s, window, starts[i], logits->end, logits->count, most);
     free(starts);
     return ok;
 }
@@ -120,4 +143,20 @@ void wf_found_answers_clear(wf_found_answers *answers)
         free(answers->items[i].text);
     free(answers->items);
     *answers = (wf_found_answers){0};
+}
+
+double wf_no_answer_probability(const wf_question_windows *cut, const wf_span_logits *logits,
+                                const wf_found_answers *answers)
+{
+    if (answers->count == 0)
+        return 1;
+    double least = INFINITY;
+    for (int64_t w = 0; w < cut->windows.count; w++) {
+        const wf_span_logits *l = &logits[w];
+        const int64_t nowhere = wf_question_nowhere(cut, w);
+        least = fmin(least, l->starts ? l->no_answer
+                                      : (double)l->start[nowhere] + l->end[nowhere] -
+                                            score_of(answers->items));
+    }
+    return 1 / (1 + exp(-least));
 }
