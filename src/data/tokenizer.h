@@ -42,6 +42,8 @@ wf_vocab *wf_vocab_open(const char *folder, wf_error *err);
 wf_vocab *wf_vocab_open_file(const char *path, wf_error *err);
 /* Writes the files that an opened vocabulary came from, even if a recipe has kept it since. */
 bool wf_vocab_write(const wf_vocab *vocab, const char *folder, wf_error *err);
+/* The names of all such files; NULL after the last. */
+const char *wf_tokenizer_file_name(int index);
 /* Whether it came from wf_vocab_open. The functions below are only for one that did. */
 bool wf_vocab_is_pretrained(const wf_vocab *vocab);
 

@@ -147,7 +147,15 @@ static wf_value *add_shared(const layer *l, const char *name, const wf_expert_si
     wf_value *gates = wf_broadcast(g, site->real ? site->real : wf_scalar(g, 1), &shape);
     const wf_phrase shared = wf_format("%s/shared", name);
     const wf_choices choices = wf_nn_choose_positive(g, shared.text, gates, "shared_experts");
-    return wf_add(g, y, apply_experts(l, shared.text, &choices, &site->block));
+    wf_feed_forward_spec block = site->block;
+    block.output_gain = site->averages ? 0 : block.output_gain;
+    return wf_add(g, y, apply_experts(l, shared.text, &choices, &block));
+}
+
+/* The sum counts as a constant, so that a lone gate still carries the task's gradient. */
+static wf_value *as_shares(wf_graph *g, wf_value *gates)
+{
+    return wf_div(g, gates, wf_stop_gradient(g, wf_sum(g, gates, WF_NAMES(WF_PICK))));
 }
 
 wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *x,
@@ -171,8 +179,12 @@ wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *
     l.spec.width = site->block.width;
     if (wf_config_boolean(config, "residual_centroids"))
         l.spec.vq_residual = site->block.hidden;
+    if (site->averages)
+        l.spec.gate_scale = 1;
     const bool rounded = wf_graph_round(g, false); /* A choice can turn on the last bits. */
     l.decision = l.router->decide(g, &l.spec);
+    if (site->averages && !(l.router->traits & WF_ROUTER_NORMALIZES))
+        l.decision.gates = as_shares(g, l.decision.gates);
     wf_graph_round(g, rounded);
     if (!wf_graph_check(g, &err))
         return NULL;

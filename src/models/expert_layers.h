@@ -7,7 +7,7 @@
 #include "src/nn/feed_forward.h"
 
 /* One for each graph. Set the first three, and leave the rest 0. */
-typedef struct {
+typedef struct wf_expert_layers {
     wf_graph *g;
     const wf_config *config;
     bool training;
@@ -21,6 +21,9 @@ typedef struct {
     bool causal;    /* in evaluation, each token is then routed without sight of any other */
     wf_value *real; /* optional [batch, length]: 1 for a token, and 0 for padding */
     wf_feed_forward_spec block; /* of one expert */
+    /* A token's gates sum to 1 under any router, and shared experts start at 0. So experts that are
+     * alike give what one block would. */
+    bool averages;
 } wf_expert_site;
 
 /* `name` is "PLACE/experts", as in "layer0/experts". Exports "NAME/choices", int32 [batch, length,

@@ -14,6 +14,40 @@ const wf_router *wf_config_router(const wf_config *config)
     return wf_router_named(wf_config_string(config, "router"));
 }
 
+/* Which layers have them */
+
+bool wf_layer_pattern_check(const char *text, wf_error *err)
+{
+    return (*text && strspn(text, "de") == strlen(text)) ||
+           wf_fail(
+               err,
+               "'%s' is not made of d (dense) and e (experts); de gives every second layer experts",
+               text);
+}
+
+bool wf_layer_has_experts(const wf_config *config, int64_t layer)
+{
+    const char *pattern = wf_config_string(config, "layer_pattern");
+    return wf_has_experts(config) && pattern[layer % (int64_t)strlen(pattern)] == 'e';
+}
+
+bool wf_layer_pattern_fits(const wf_config *config, int64_t layers, wf_error *err)
+{
+    const char *pattern = wf_config_string(config, "layer_pattern");
+    if (!wf_has_experts(config))
+        return true;
+    if ((int64_t)strlen(pattern) > layers)
+        return wf_fail(err,
+                       "layer_pattern is '%s', but no stack has more than %" PRId64
+                       " layers; shorten it, or raise num_hidden_layers",
+                       pattern, layers);
+    return strchr(pattern, 'e') ||
+           wf_fail(err,
+                   "layer_pattern is '%s', so no layer has experts; put an e in it, or set "
+                   "num_experts=0",
+                   pattern);
+}
+
 /* When a setting has an effect */
 
 static bool router_has(const wf_config *config, unsigned trait)

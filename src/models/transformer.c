@@ -267,7 +267,7 @@ static wf_value *run_stack(const stack *s)
         x = add_block(s, layer, "attention", attend, x);
         if (s->source)
             x = add_block(s, layer, "cross_attention", attend_to_source, x);
-        x = wf_transformer_has_experts(config, layer)
+        x = wf_layer_has_experts(config, layer)
                 ? add_block(s, layer, "experts", mix_experts, x)
                 : add_block(s, layer, "feed_forward", feed_forward, x);
     }

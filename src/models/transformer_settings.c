@@ -41,12 +41,6 @@ int64_t wf_transformer_head_depth(const wf_config *config)
                : wf_config_integer(config, "hidden_size") / wf_config_integer(config, "num_heads");
 }
 
-bool wf_transformer_has_experts(const wf_config *config, int64_t layer)
-{
-    const char *pattern = wf_config_string(config, "layer_pattern");
-    return wf_has_experts(config) && pattern[layer % (int64_t)strlen(pattern)] == 'e';
-}
-
 static const char *steps_of(const wf_config *config, const char *name, const char *pre_norm,
                             const char *post_norm)
 {
@@ -99,7 +93,7 @@ static int64_t most_layers(const wf_config *config)
 static bool has_layer(const wf_config *config, bool with_experts)
 {
     for (int64_t layer = 0; layer < most_layers(config); layer++)
-        if (wf_transformer_has_experts(config, layer) == with_experts)
+        if (wf_layer_has_experts(config, layer) == with_experts)
             return true;
     return false;
 }
@@ -147,15 +141,6 @@ static bool check_after(const char *text, wf_error *err)
                    text);
 }
 
-static bool check_pattern(const char *text, wf_error *err)
-{
-    return (*text && strspn(text, "de") == strlen(text)) ||
-           wf_fail(
-               err,
-               "'%s' is not made of d (dense) and e (experts); de gives every second layer experts",
-               text);
-}
-
 static const wf_setting settings[] = {
     {"architecture", WF_SETTING_CHOICE, "decoder",
      "A language model, or one that also reads a source sentence.",
@@ -175,9 +160,7 @@ static const wf_setting settings[] = {
      1, MAX_SIZE, .aliases = WF_WORDS("filter_size"), .needs = &with_d_ff},
     {"expert_d_ff", WF_SETTING_INTEGER, "0", "Hidden units of one expert; 0 for d_ff.", 0, MAX_SIZE,
      .aliases = WF_WORDS("moe_hidden_sizes", "moe_hidden_size"), .needs = &wf_with_experts},
-    {"layer_pattern", WF_SETTING_STRING, "e",
-     "Which layers are dense (d) and which have experts (e), repeated up each stack.",
-     .check = check_pattern, .needs = &wf_with_experts},
+    WF_SETTING_LAYER_PATTERN,
     {"length", WF_SETTING_INTEGER, "64", "Tokens in an example, and the most that the model sees.",
      1, MAX_SIZE, .aliases = WF_WORDS("max_length")},
     {"source_length", WF_SETTING_INTEGER, "0", "The most tokens in a source; 0 for length.", 0,
@@ -241,23 +224,7 @@ static bool check_heads(const wf_config *config, wf_error *err)
     return true;
 }
 
-static bool check_layers(const wf_config *config, wf_error *err)
-{
-    const char *pattern = wf_config_string(config, "layer_pattern");
-    if (!wf_has_experts(config))
-        return true;
-    if ((int64_t)strlen(pattern) > most_layers(config))
-        return wf_fail(err,
-                       "layer_pattern is '%s', but no stack has more than %" PRId64
-                       " layers; shorten it, or raise num_hidden_layers",
-                       pattern, most_layers(config));
-    return has_layer(config, true) || wf_fail(err,
-                                              "layer_pattern is '%s', so no layer has experts; put "
-                                              "an e in it, or set num_experts=0",
-                                              pattern);
-}
-
 bool wf_transformer_check(const wf_config *config, wf_error *err)
 {
-    return check_heads(config, err) && check_layers(config, err);
+    return check_heads(config, err) && wf_layer_pattern_fits(config, most_layers(config), err);
 }

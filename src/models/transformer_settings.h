@@ -19,8 +19,6 @@ int64_t wf_transformer_layers(const wf_config *config, wf_stack_kind stack);
 /* The most tokens that the stack sees. */
 int64_t wf_transformer_length(const wf_config *config, wf_stack_kind stack);
 int64_t wf_transformer_head_depth(const wf_config *config);
-/* Of a layer of either stack, from 0. */
-bool wf_transformer_has_experts(const wf_config *config, int64_t layer);
 /* The steps before each block, and after it. They last as long as the process. */
 const char *wf_transformer_steps_before(const wf_config *config);
 const char *wf_transformer_steps_after(const wf_config *config);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "src/data/dataset.h"
+#include "src/models/pretrained/save.h"
+#include "ui/commands/progress.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/vocabulary.h"
 
@@ -66,6 +68,17 @@ static int l_tokenizer(lua_State *L)
     if (!*copy)
         wf_lua_raise(L, &err);
     return 1;
+}
+
+static int l_save(lua_State *L)
+{
+    wf_pretrained *model = wf_lua_check_pretrained(L, MODEL);
+    const char *path = wf_lua_check_string(L, 2);
+    wf_lua_check_at_most(L, 2);
+    wf_error err = {0};
+    if (!wf_pretrained_save(model, path, wf_terminal_notes(), &err))
+        wf_lua_raise(L, &err);
+    return 0;
 }
 
 /* Inputs */
@@ -249,6 +262,10 @@ static const wf_lua_function methods[] = {
      "return m:logits('It rained.', {pair = 'All is wet.', head = 'next_sentence'})"},
     {"tokenizer", l_tokenizer, "m:tokenizer()", "The tokenizer in the model's folder.",
      WF_LUA_EXAMPLE_BERT "return m:tokenizer():encode('A loom.')"},
+    {"save", l_save, "m:save(folder)",
+     "Writes it as a Hugging Face folder, which pretrained(folder) and the transformers library "
+     "read. In a folder that exists, it replaces only the files of an earlier model.",
+     WF_LUA_EXAMPLE_BERT "m:save('copy')"},
 };
 
 void wf_lua_open_pretrained(lua_State *L)

@@ -117,6 +117,11 @@ static bool folder_has(const char *folder, const char *name)
     return has;
 }
 
+const char *wf_tokenizer_file_name(int index)
+{
+    return index < WF_COUNT(names) ? names[index] : NULL;
+}
+
 bool wf_folder_has_tokenizer(const char *folder)
 {
     for (int i = 0; i < VOCABULARIES; i++)

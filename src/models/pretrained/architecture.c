@@ -6,6 +6,7 @@
 
 #include "src/base/memory.h"
 #include "src/graph/build.h"
+#include "src/models/pretrained/upcycle.h"
 
 enum { MOST_LAYERS = 1024 };
 
@@ -206,8 +207,8 @@ static wf_stored_place bare_place(const wf_stored_layer *layer, int64_t number,
     return place;
 }
 
-bool wf_architecture_place(const wf_architecture *architecture, const char *variable,
-                           const wf_shape *shape, wf_stored_place *place)
+static bool find_place(const wf_architecture *architecture, const char *variable,
+                       const wf_shape *shape, wf_stored_place *place)
 {
     const char *slash = strrchr(variable, '/');
     if (!slash)
@@ -229,4 +230,34 @@ bool wf_architecture_place(const wf_architecture *architecture, const char *vari
         return true;
     }
     return false;
+}
+
+/* It keeps its own name, with dots. */
+static void place_as_it_is(const char *variable, const wf_shape *shape, wf_stored_place *place)
+{
+    static const wf_stored_layer own = {.outside = true};
+    *place = (wf_stored_place){&own, wf_format("%s", variable)};
+    for (char *slash = place->name.text; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    measure(shape, place);
+}
+
+/* Experts lie in the tensor of the layer that they replace. So a reader that expects that layer
+ * finds a wrong shape, and cannot take it for missing and draw another. */
+bool wf_architecture_place(const wf_architecture *architecture, const char *variable,
+                           const wf_shape *shape, wf_stored_place *place)
+{
+    wf_phrase dense;
+    const wf_upcycled origin = wf_upcycled_origin(variable, &dense);
+    if (origin == WF_UPCYCLED_NOT)
+        return find_place(architecture, variable, shape, place);
+    if (origin == WF_UPCYCLED_NEW) {
+        place_as_it_is(variable, shape, place);
+        return true;
+    }
+    const wf_shape each = wf_shape_without(shape, WF_NAMES(shape->dims[0].name));
+    if (!find_place(architecture, dense.text, &each, place))
+        return false;
+    place->experts = shape->dims[0].size;
+    return true;
 }

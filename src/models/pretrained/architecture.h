@@ -93,14 +93,23 @@ typedef struct {
 /* Either of those names, for one block. */
 wf_phrase wf_numbered_name(const char *pattern, int64_t number);
 
+#define WF_HEAD_BIT(head) (1U << (head))
+
+/* A class of the transformers library, and the heads whose weights it has. */
+typedef struct {
+    const char *name;
+    unsigned heads;
+} wf_model_class;
+
 /* One forward pass, to be built in `g` by the rules of graph.h. */
 typedef struct {
     wf_graph *g;
     const wf_model_sizes *sizes;
-    bool training;      /* has dropout */
-    wf_value *tokens;   /* int32 [batch, length] */
-    wf_value *mask;     /* optional, likewise: 0 for padding */
-    wf_value *segments; /* optional, likewise; else all are 0 */
+    bool training;                    /* has dropout */
+    wf_value *tokens;                 /* int32 [batch, length] */
+    wf_value *mask;                   /* optional, likewise: 0 for padding */
+    wf_value *segments;               /* optional, likewise; else all are 0 */
+    struct wf_expert_layers *experts; /* optional: in place of feed-forward blocks (upcycle.h) */
 } wf_forward;
 
 typedef struct {
@@ -111,6 +120,8 @@ typedef struct {
     const wf_stored_layer *names; /* likewise */
     wf_model_sizes unstated;      /* the sizes that no key gives */
     bool relative; /* it knows only distances, so it reads any length, padded on either side */
+    /* A model is saved as the first whose heads it has. The last has none. */
+    const wf_model_class *classes;
     /* The last layer. It exports "hidden/N": the embeddings as 0, and then what each block gives.
      */
     wf_value *(*body)(const wf_forward *f);
@@ -142,6 +153,7 @@ typedef struct {
     int64_t rows;
     int64_t columns;
     bool transposed;
+    int64_t experts; /* if above 0, both have one such for each expert, along a first dimension */
 } wf_stored_place;
 
 /* False if the architecture has no such variable. */

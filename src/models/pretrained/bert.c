@@ -150,12 +150,26 @@ static const wf_stored_layer bert_names[] = {
     {0},
 };
 
+static const wf_model_class bert_classes[] = {
+    {"BertForSequenceClassification",
+     WF_HEAD_BIT(WF_HEAD_POOLED) | WF_HEAD_BIT(WF_HEAD_CLASSIFIER)},
+    {"BertForQuestionAnswering", WF_HEAD_BIT(WF_HEAD_SPAN)},
+    {"BertForPreTraining", WF_HEAD_BIT(WF_HEAD_POOLED) | WF_HEAD_BIT(WF_HEAD_NEXT_SENTENCE) |
+                               WF_HEAD_BIT(WF_HEAD_MASKED_LM)},
+    {"BertForMaskedLM", WF_HEAD_BIT(WF_HEAD_MASKED_LM)},
+    {"BertForNextSentencePrediction",
+     WF_HEAD_BIT(WF_HEAD_POOLED) | WF_HEAD_BIT(WF_HEAD_NEXT_SENTENCE)},
+    {"BertModel", WF_HEAD_BIT(WF_HEAD_POOLED)},
+    {"BertModel"},
+};
+
 const wf_architecture wf_bert = {
     .name = "bert",
     .title = "BERT",
     .prefix = "bert.",
     .keys = bert_keys,
     .names = bert_names,
+    .classes = bert_classes,
     .body = bert_body,
     .heads[WF_HEAD_POOLED] = pooled,
     .heads[WF_HEAD_NEXT_SENTENCE] = next_sentence,
@@ -206,12 +220,20 @@ static const wf_stored_layer distilbert_names[] = {
     {0},
 };
 
+static const wf_model_class distilbert_classes[] = {
+    {"DistilBertForSequenceClassification", WF_HEAD_BIT(WF_HEAD_CLASSIFIER)},
+    {"DistilBertForQuestionAnswering", WF_HEAD_BIT(WF_HEAD_SPAN)},
+    {"DistilBertForMaskedLM", WF_HEAD_BIT(WF_HEAD_MASKED_LM)},
+    {"DistilBertModel"},
+};
+
 const wf_architecture wf_distilbert = {
     .name = "distilbert",
     .title = "DistilBERT",
     .prefix = "distilbert.",
     .keys = distilbert_keys,
     .names = distilbert_names,
+    .classes = distilbert_classes,
     .body = distilbert_body,
     .heads[WF_HEAD_MASKED_LM] = masked_lm,
     .heads[WF_HEAD_SPAN] = span,

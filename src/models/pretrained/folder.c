@@ -10,8 +10,9 @@
 #include "src/data/fields.h"
 #include "src/graph/build.h"
 #include "src/models/pretrained/hub.h"
+#include "src/models/pretrained/upcycle.h"
 
-#define WEIGHTS "model.safetensors"
+#define WEIGHTS WF_MODEL_WEIGHTS
 
 enum {
     PIECE = 1 << 16, /* elements that are written at once, from the cache */
@@ -46,7 +47,8 @@ static bool read_config(wf_model_folder *folder, wf_text *path, wf_error *err)
     (void)fclose(file);
     if (!folder->config)
         return wf_fail(err, "%s:%d: %s", wf_text_string(path), problem.line, problem.text);
-    folder->architecture = wf_architecture_read(folder->config, &folder->sizes, err);
+    if (wf_upcycling_read(folder->config, &folder->experts, err))
+        folder->architecture = wf_architecture_read(folder->config, &folder->sizes, err);
     if (!folder->architecture)
         wf_error_prefix(err, "%s", wf_text_string(path));
     return folder->architecture != NULL;
@@ -80,18 +82,28 @@ static bool open_weights(wf_model_folder *folder, wf_text *path, wf_error *err)
     if (!has_file(folder, WEIGHTS, path))
         return explain_no_weights(folder, path, err);
     folder->weights = wf_safetensors_open(wf_text_string(path), err);
-    if (!folder->weights)
-        wf_error_prefix(err, "%s", wf_text_string(path));
-    return folder->weights != NULL;
+    const bool has_extra = folder->weights && has_file(folder, WF_EXTRA_WEIGHTS, path);
+    if (has_extra)
+        folder->extra = wf_safetensors_open(wf_text_string(path), err);
+    if (has_extra ? folder->extra : folder->weights)
+        return true;
+    wf_error_prefix(err, "%s", wf_text_string(path));
+    return false;
 }
 
 /* Tensors */
 
+static const wf_safetensors *file_with(const wf_model_folder *folder, const char *name)
+{
+    return folder->extra && !wf_safetensors_find(folder->weights, name) ? folder->extra
+                                                                        : folder->weights;
+}
+
 static const wf_safetensor *find_either_way(const wf_model_folder *folder, const char *name)
 {
     const wf_phrase prefixed = wf_format("%s%s", folder->architecture->prefix, name);
-    const wf_safetensor *t = wf_safetensors_find(folder->weights, prefixed.text);
-    return t ? t : wf_safetensors_find(folder->weights, name);
+    const wf_safetensor *t = wf_safetensors_find(file_with(folder, prefixed.text), prefixed.text);
+    return t ? t : wf_safetensors_find(file_with(folder, name), name);
 }
 
 /* Checkpoints that came from TensorFlow call a norm's parts gamma and beta. */
@@ -124,7 +136,9 @@ static const wf_safetensor *locate(const wf_model_folder *folder, const char *va
         return NULL;
     }
     const wf_safetensor *t = find_tensor(folder, place->layer, place->name.text);
-    const wf_phrase needed = sizes_text(place->shape, place->rank);
+    wf_phrase needed = sizes_text(place->shape, place->rank);
+    if (place->experts > 0)
+        needed = wf_format("[%" PRId64 ", %s", place->experts, needed.text + 1);
     if (!t)
         wf_error_set(err, WF_FAILED, "it lacks the tensor '%s%s' %s",
                      place->layer->outside ? "" : architecture->prefix, place->name.text,
@@ -208,7 +222,8 @@ typedef struct {
     wf_stored_place place;
     wf_engine *engine;
     int variable;
-    float *whole; /* where it goes, if there is no engine */
+    float *whole;  /* where it goes, if there is no engine */
+    int64_t start; /* of one expert's elements, in the tensor and in the variable */
 } transfer;
 
 static void put(const transfer *t, int64_t first, int64_t count, const float *values)
@@ -239,10 +254,11 @@ static bool copy_in_order(const transfer *t, wf_error *err)
     bool ok = piece != NULL;
     for (int64_t first = 0; ok && first < count; first += most) {
         const int64_t size = wf_min_i64(most, count - first);
-        ok = wf_safetensors_read(t->file, t->tensor, first * parts + place->layer->part * most,
-                                 size, piece, err);
+        ok = wf_safetensors_read(t->file, t->tensor,
+                                 t->start + first * parts + place->layer->part * most, size, piece,
+                                 err);
         if (ok)
-            put(t, first, size, piece);
+            put(t, t->start + first, size, piece);
     }
     free(piece);
     return ok;
@@ -253,9 +269,9 @@ static bool copy_transposed(const transfer *t, wf_error *err)
     const int64_t rows = t->place.rows;
     const int64_t columns = t->place.columns;
     float *stored = wf_alloc_aligned((rows + STRIP) * columns * (int64_t)sizeof *stored, err);
-    const bool ok =
-        stored && wf_safetensors_read(t->file, t->tensor, t->place.layer->part * rows * columns,
-                                      rows * columns, stored, err);
+    const bool ok = stored && wf_safetensors_read(t->file, t->tensor,
+                                                  t->start + t->place.layer->part * rows * columns,
+                                                  rows * columns, stored, err);
     for (int64_t first = 0; ok && first < rows; first += STRIP) {
         float *strip = stored + rows * columns;
         const int64_t count = wf_min_i64(STRIP, rows - first);
@@ -263,7 +279,7 @@ static bool copy_transposed(const transfer *t, wf_error *err)
             for (int64_t row = 0; row < count; row++)
                 for (int64_t c = corner; c < wf_min_i64(corner + STRIP, columns); c++)
                     strip[row * columns + c] = stored[c * rows + first + row];
-        put(t, first * columns, count * columns, strip);
+        put(t, t->start + first * columns, count * columns, strip);
     }
     free(stored);
     return ok;
@@ -274,11 +290,15 @@ static bool copy(const wf_model_folder *folder, const char *variable, const wf_s
 {
     if (wf_interrupt_requested())
         return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
-    t->file = folder->weights;
     t->tensor = locate(folder, variable, shape, &t->place, err);
     if (!t->tensor)
         return false;
-    const bool ok = t->place.transposed ? copy_transposed(t, err) : copy_in_order(t, err);
+    t->file = file_with(folder, t->tensor->name);
+    bool ok = true;
+    for (int64_t expert = 0; ok && expert < wf_max_i64(t->place.experts, 1); expert++) {
+        t->start = expert * t->place.rows * t->place.columns;
+        ok = t->place.transposed ? copy_transposed(t, err) : copy_in_order(t, err);
+    }
     if (!ok)
         wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
     return ok;
@@ -435,6 +455,8 @@ void wf_model_folder_clear(wf_model_folder *folder)
 {
     wf_bundle_clear(&folder->held);
     wf_safetensors_close(folder->weights);
+    wf_safetensors_close(folder->extra);
+    wf_config_free(folder->experts);
     json_decref(folder->config);
     free(folder->path);
     free(folder->name);

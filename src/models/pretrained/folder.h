@@ -6,6 +6,12 @@
 #include "src/engine/engine.h"
 #include "src/graph/safetensors.h"
 #include "src/models/pretrained/architecture.h"
+#include "src/run/config.h"
+
+#define WF_MODEL_CONFIG "config.json"
+#define WF_MODEL_WEIGHTS "model.safetensors"
+/* Optional: those that the config's class in transformers has no place for. */
+#define WF_EXTRA_WEIGHTS "extra.safetensors"
 
 /* Start from {0}, and clear it whatever the outcome. Read-only. */
 typedef struct {
@@ -15,6 +21,8 @@ typedef struct {
     const wf_architecture *architecture;
     wf_model_sizes sizes;
     bool has[WF_HEAD_COUNT]; /* whether it has a head's weights */
+    wf_config *experts;      /* NULL unless it is upcycled */
+    wf_safetensors *extra;   /* may be NULL */
     wf_safetensors *weights; /* NULL in memory */
     wf_bundle held;          /* in their place: variables by name */
 } wf_model_folder;

@@ -61,12 +61,20 @@ static const wf_stored_layer names[] = {
     {0},
 };
 
+static const wf_model_class classes[] = {
+    {"GPT2ForSequenceClassification", WF_HEAD_BIT(WF_HEAD_CLASSIFIER)},
+    {"GPT2ForQuestionAnswering", WF_HEAD_BIT(WF_HEAD_SPAN)},
+    {"GPT2LMHeadModel", WF_HEAD_BIT(WF_HEAD_NEXT_TOKEN)},
+    {"GPT2Model"},
+};
+
 const wf_architecture wf_gpt2 = {
     .name = "gpt2",
     .title = "GPT-2",
     .prefix = "transformer.",
     .keys = keys,
     .names = names,
+    .classes = classes,
     .body = body,
     .heads[WF_HEAD_NEXT_TOKEN] = wf_part_unembed,
 };

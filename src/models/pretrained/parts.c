@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/models/pretrained/upcycle.h"
 #include "src/nn/attention.h"
 
 /* That gives new weights the config's deviation. */
@@ -106,7 +107,7 @@ wf_feed_forward_spec wf_part_feed_forward_spec(const wf_forward *f)
 wf_value *wf_part_feed_forward(const wf_forward *f, const char *name, wf_value *x)
 {
     const wf_feed_forward_spec spec = wf_part_feed_forward_spec(f);
-    return wf_nn_feed_forward(f->g, name, x, NULL, &spec);
+    return wf_upcycled_block(f, name, x, &spec);
 }
 
 static wf_value *add_block(const wf_forward *f, int64_t layer, const char *kind,

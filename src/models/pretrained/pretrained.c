@@ -7,6 +7,7 @@
 #include "src/models/placing.h"
 #include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/parts.h"
+#include "src/models/pretrained/upcycle.h"
 
 /* All that decides a program. It has no padding, so that two can be compared as bytes. */
 typedef struct {
@@ -33,8 +34,10 @@ static wf_value *ids_input(wf_graph *g, const char *name, int64_t rows, wf_dim a
     return wf_input(g, name, WF_INT32, WF_SHAPE({WF_BATCH, rows}, along));
 }
 
-static wf_forward begin_forward(const wf_pretrained *model, wf_graph *g, const call_form *form)
+static wf_forward begin_forward(const wf_pretrained *model, wf_graph *g, const call_form *form,
+                                wf_expert_layers *experts)
 {
+    *experts = (wf_expert_layers){g, model->folder.experts};
     const wf_dim length = {WF_LENGTH, form->length};
     return (wf_forward){
         .g = g,
@@ -42,12 +45,14 @@ static wf_forward begin_forward(const wf_pretrained *model, wf_graph *g, const c
         .tokens = ids_input(g, "tokens", form->rows, length),
         .mask = form->masked ? ids_input(g, "mask", form->rows, length) : NULL,
         .segments = form->segmented ? ids_input(g, "segments", form->rows, length) : NULL,
+        .experts = experts->config ? experts : NULL,
     };
 }
 
 static wf_value *build_head(const wf_pretrained *model, wf_graph *g, const call_form *form)
 {
-    const wf_forward f = begin_forward(model, g, form);
+    wf_expert_layers experts;
+    const wf_forward f = begin_forward(model, g, form, &experts);
     const wf_architecture *architecture = model->folder.architecture;
     const wf_head head = (wf_head)form->head;
     if (form->picks == 0)

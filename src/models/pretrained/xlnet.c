@@ -3,6 +3,7 @@
 
 #include "src/data/dataset.h"
 #include "src/models/pretrained/parts.h"
+#include "src/models/pretrained/upcycle.h"
 #include "src/nn/relative_attention.h"
 
 static wf_value *real(const wf_forward *f, wf_value *x)
@@ -120,7 +121,7 @@ static wf_value *feed_forward(const wf_forward *f, const char *name,
     spec.dropout = f->training ? f->sizes->dropout : 0;
     spec.site = site.text;
     wf_graph_scope(f->g, name);
-    wf_value *y = wf_nn_feed_forward(f->g, name, stream->x, NULL, &spec);
+    wf_value *y = wf_upcycled_block(f, name, stream->x, &spec);
     return add_and_norm(f, name, site.text, stream->x, y);
 }
 
@@ -372,12 +373,21 @@ static const wf_stored_layer names[] = {
     {0},
 };
 
+static const wf_model_class classes[] = {
+    {"XLNetForSequenceClassification",
+     WF_HEAD_BIT(WF_HEAD_POOLED) | WF_HEAD_BIT(WF_HEAD_CLASSIFIER)},
+    {"XLNetForQuestionAnswering", WF_HEAD_BIT(WF_HEAD_SPAN) | WF_HEAD_BIT(WF_HEAD_NO_ANSWER)},
+    {"XLNetLMHeadModel", WF_HEAD_BIT(WF_HEAD_MASKED_LM)},
+    {"XLNetModel"},
+};
+
 const wf_architecture wf_xlnet = {
     .name = "xlnet",
     .title = "XLNet",
     .prefix = "transformer.",
     .keys = keys,
     .names = names,
+    .classes = classes,
     .unstated = {.positions = 512, .segments = 3},
     .relative = true,
     .body = body,
