@@ -21,6 +21,7 @@ test('killed',
 unit_tests += ['e2e/decoding']
 unit_tests += ['e2e/network_examples']
 unit_tests += ['e2e/flows']
+unit_tests += ['e2e/modes']
 unit_tests += ['e2e/images']
 unit_tests += ['e2e/own_networks']
 unit_tests += ['e2e/picture_data']

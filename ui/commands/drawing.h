@@ -59,6 +59,7 @@ bool wf_drawing_read_starts(wf_drawing *d, wf_error *err);
 /* Leaves the labels empty if the model is to guess them. */
 bool wf_drawing_read_classes(wf_drawing *d, wf_error *err);
 bool wf_drawing_check_targets(const wf_drawing *d, wf_error *err);
+bool wf_drawing_check_format(const char *to, wf_error *err);
 /* Whether the user has given that option. */
 bool wf_drawing_has(const wf_drawing *d, const char *option);
 

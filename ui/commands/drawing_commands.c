@@ -89,4 +89,17 @@ static bool predict(wf_session *session, int64_t id, const wf_arguments *argumen
     return ok;
 }
 
-const wf_model_commands wf_image_commands = {"images", decode, predict};
+static bool check(const wf_recipe *recipe, const wf_predict_request *request, wf_error *err)
+{
+    (void)recipe;
+    if (request->to && !wf_drawing_check_format(request->to, err))
+        return false;
+    if (!request->from)
+        return true;
+    wf_clip *clip = wf_clip_open(request->from, &(wf_read_options){0}, 0, &(wf_phrase){0}, err);
+    const bool ok = clip != NULL;
+    wf_clip_unref(clip);
+    return ok;
+}
+
+const wf_model_commands wf_image_commands = {"images", decode, predict, check};

@@ -12,9 +12,23 @@
 /* A longer row of one class or picture goes on in the next. */
 enum { WIDEST = 16 };
 
+static bool names_folder(const char *to)
+{
+    return *to && (to[strlen(to) - 1] == '/' || wf_path_is_folder(to));
+}
+
 static bool goes_to_folder(const wf_drawing *d)
 {
-    return d->to && *d->to && (d->to[strlen(d->to) - 1] == '/' || wf_path_is_folder(d->to));
+    return d->to && names_folder(d->to);
+}
+
+bool wf_drawing_check_format(const char *to, wf_error *err)
+{
+    return names_folder(to) || wf_figure_can_export(to) ||
+           wf_fail_as(err, WF_BAD_USAGE,
+                      "cannot write a grid to '%s'; end the name in .png or .svg, or in / for "
+                      "a folder of the images themselves",
+                      to);
 }
 
 bool wf_drawing_check_targets(const wf_drawing *d, wf_error *err)
@@ -26,11 +40,8 @@ bool wf_drawing_check_targets(const wf_drawing *d, wf_error *err)
         return wf_fail(err, "'%s' is being read; write to another file", d->to);
     if (wf_config_boolean(d->options, "bare") && !wf_video_format_of(d->to, err))
         return false;
-    if (!wf_config_boolean(d->options, "bare") && !wf_figure_can_export(d->to))
-        return wf_fail_as(err, WF_BAD_USAGE,
-                          "cannot write a grid to '%s'; end the name in .png or .svg, or in / for "
-                          "a folder of the images themselves",
-                          d->to);
+    if (!wf_config_boolean(d->options, "bare") && !wf_drawing_check_format(d->to, err))
+        return false;
     return wf_session_check_target(d->session, d->to, err);
 }
 

@@ -297,4 +297,19 @@ static bool predict(wf_session *session, int64_t id, const wf_arguments *argumen
     return ok;
 }
 
-const wf_model_commands wf_frame_commands = {"clips", wf_frames_decode, predict};
+static bool check(const wf_recipe *recipe, const wf_predict_request *request, wf_error *err)
+{
+    const char *to = request->to;
+    wf_read_options reading;
+    if (!request->from)
+        return wf_fail_as(err, WF_BAD_USAGE, "give the clip to continue with --from FILE");
+    if ((to && !wf_figure_path_is_still(to) && !wf_video_format_of(to, err)) ||
+        !wf_forecast_reading(recipe, &reading, err))
+        return false;
+    wf_clip *clip = wf_clip_open(request->from, &reading, 0, &(wf_phrase){0}, err);
+    const bool ok = clip != NULL;
+    wf_clip_unref(clip);
+    return ok;
+}
+
+const wf_model_commands wf_frame_commands = {"clips", wf_frames_decode, predict, check};

@@ -34,6 +34,7 @@ ui_sources += files(
   'log.c',
   'metrics.c',
   'model_commands.c',
+  'modes.c',
   'network_predict.c',
   'output.c',
   'picture_choice.c',

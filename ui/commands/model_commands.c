@@ -7,6 +7,16 @@ static const wf_model_commands *const all[] = {
     &wf_image_commands,
 };
 
+const wf_model_commands *wf_model_commands_for(const wf_preset *preset)
+{
+    if (wf_traced_preset(preset->name))
+        return &wf_network_commands;
+    for (int i = 0; i < WF_COUNT(all); i++)
+        if (wf_same(all[i]->content, preset->family->content))
+            return all[i];
+    return NULL;
+}
+
 const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)
 {
     wf_error ignored;
@@ -16,12 +26,7 @@ const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)
     const wf_preset *preset =
         wf_same(runs.items->kind, "train") ? wf_preset_find(runs.items->model, &ignored) : NULL;
     wf_run_list_clear(&runs);
-    if (preset && wf_traced_preset(preset->name))
-        return &wf_network_commands;
-    for (int i = 0; preset && i < WF_COUNT(all); i++)
-        if (wf_same(all[i]->content, preset->family->content))
-            return all[i];
-    return NULL;
+    return preset ? wf_model_commands_for(preset) : NULL;
 }
 
 static bool is_among(const char *flag, const char *const *flags)

@@ -2,7 +2,9 @@
 #ifndef WF_UI_COMMANDS_MODEL_COMMANDS_H
 #define WF_UI_COMMANDS_MODEL_COMMANDS_H
 
+#include "src/models/family.h"
 #include "ui/commands/command.h"
+#include "ui/commands/kinds.h"
 
 typedef bool wf_model_command(wf_session *session, int64_t id, const wf_arguments *arguments,
                               wf_error *err);
@@ -11,6 +13,9 @@ typedef struct {
     const char *content; /* that the model learns from */
     wf_model_command *decode;
     wf_model_command *predict;
+    /* Refuses the files that `predict` would, for a run that has no weights yet. */
+    bool (*check)(const wf_recipe *recipe, const wf_predict_request *request, wf_error *err);
+    bool predicts_after_training; /* unless another mode is asked for */
 } wf_model_commands;
 
 extern const wf_model_commands wf_frame_commands;
@@ -20,6 +25,8 @@ extern const wf_model_commands wf_network_commands; /* of any content */
 /* Returns false. */
 bool wf_refuse_to_decode_network(const wf_session *session, int64_t id, wf_error *err);
 
+/* NULL for any other preset. */
+const wf_model_commands *wf_model_commands_for(const wf_preset *preset);
 /* NULL for any other run, and for one that cannot be read. */
 const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id);
 

@@ -190,7 +190,8 @@ static bool print_table(const prediction *p, wf_error *err)
 
 /* The commands */
 
-static bool read_fields(prediction *p, const char *path, wf_error *err)
+static bool read_fields(prediction *p, const wf_recipe *recipe, const char *path,
+                        const wf_watcher *watcher, wf_error *err)
 {
     const wf_form *form = &p->predictor.form;
     p->examples = (wf_dim){NULL, 1};
@@ -201,7 +202,7 @@ static bool read_fields(prediction *p, const char *path, wf_error *err)
         return wf_fail_as(err, WF_BAD_USAGE,
                           "give the examples with --from; the network reads '%s'%s",
                           form->fields->name, form->count > 1 ? " and more" : "");
-    if (!wf_fields_of_file(&p->run.recipe, form, path, wf_terminal_notes(), &p->fields, err))
+    if (!wf_fields_of_file(recipe, form, path, watcher, &p->fields, err))
         return false;
     p->examples = wf_tensor_shape(p->fields.items->tensor)->dims[0];
     return true;
@@ -216,7 +217,8 @@ static bool compute(wf_session *session, int64_t id, const wf_arguments *argumen
     return wf_session_load_model(session, id, &p->run, err) &&
            wf_predictor_open(&p->predictor, &p->run.recipe, err) &&
            wf_train_weights(&p->run.recipe, &p->run.checkpoint, &p->weights, err) &&
-           read_fields(p, wf_argument_text(arguments, "--from"), err) &&
+           read_fields(p, &p->run.recipe, wf_argument_text(arguments, "--from"),
+                       wf_terminal_notes(), err) &&
            wf_predictor_run(&p->predictor, &p->weights, &p->fields, &options, &p->outputs, err);
 }
 
@@ -254,6 +256,17 @@ static bool predict(wf_session *session, int64_t id, const wf_arguments *argumen
     return ok;
 }
 
+static bool check(const wf_recipe *recipe, const wf_predict_request *request, wf_error *err)
+{
+    prediction p = {0};
+    const bool ok = (!request->to || writer_for(request->to, err)) &&
+                    wf_predictor_open(&p.predictor, recipe, err) &&
+                    read_fields(&p, recipe, request->from, NULL, err);
+    wf_bundle_clear(&p.fields);
+    wf_predictor_clear(&p.predictor);
+    return ok;
+}
+
 bool wf_refuse_to_decode_network(const wf_session *session, int64_t id, wf_error *err)
 {
     return wf_fail(err,
@@ -268,4 +281,4 @@ static bool decode(wf_session *session, int64_t id, const wf_arguments *argument
     return wf_refuse_to_decode_network(session, id, err);
 }
 
-const wf_model_commands wf_network_commands = {NULL, decode, predict};
+const wf_model_commands wf_network_commands = {NULL, decode, predict, check};

@@ -5,6 +5,7 @@
 #include "src/models/text_sample.h"
 #include "src/optim/optimizer.h"
 #include "ui/commands/kinds.h"
+#include "ui/commands/modes.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/report.h"
@@ -45,32 +46,33 @@ static wf_dataset *open_data(const wf_config *config, const wf_arguments *argume
                                 wf_content_of(config)->name, err);
 }
 
-static bool make_recipe(const wf_session *session, const wf_config *config,
-                        const wf_arguments *arguments, wf_recipe *recipe, wf_error *err)
+static wf_training read_training(const wf_session *session, const wf_arguments *arguments)
 {
-    const wf_train_options options = {
-        .steps = wf_argument_integer(arguments, "--steps", 0),
-        .checkpoint_every = wf_argument_integer(arguments, "--checkpoint-every", 0),
-        .where = wf_argument_arrangement(session, arguments),
-        .seed = (uint64_t)wf_argument_integer(arguments, "--seed", 0),
-        .name = wf_argument_text(arguments, "--name"),
+    return (wf_training){
+        .mode = wf_argument_text(arguments, "--mode"),
+        .options.steps = wf_argument_integer(arguments, "--steps", 0),
+        .options.checkpoint_every = wf_argument_integer(arguments, "--checkpoint-every", 0),
+        .options.where = wf_argument_arrangement(session, arguments),
+        .options.seed = (uint64_t)wf_argument_integer(arguments, "--seed", 0),
+        .options.name = wf_argument_text(arguments, "--name"),
+        .has_seed = wf_argument_given(arguments, "--seed"),
+        .from = wf_argument_text(arguments, "--from"),
+        .to = wf_argument_text(arguments, "--to"),
+        .background = wf_argument_given(arguments, "--background"),
     };
-    wf_dataset *data = open_data(config, arguments, err);
-    const bool ok =
-        data && wf_train_recipe(recipe, config, data, &options, wf_terminal_notes(), err);
-    wf_dataset_free(data);
-    return ok;
 }
 
 static bool train(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
+    wf_training training = read_training(session, arguments);
+    const bool reads = wf_mode_trains(training.mode) && wf_argument_given(arguments, "--data");
     wf_config *config = configure(session, arguments, err);
-    wf_recipe recipe = {0};
-    int64_t id = 0;
-    const bool background = wf_argument_given(arguments, "--background");
-    const bool ok = config && make_recipe(session, config, arguments, &recipe, err) &&
-                    wf_session_launch(session, &recipe, background, &id, err);
-    wf_recipe_clear(&recipe);
+    wf_dataset *data = config && reads ? open_data(config, arguments, err) : NULL;
+    training.config = config;
+    training.data = data;
+    const bool ok =
+        config && (data || !reads) && wf_session_train(session, &training, &(int64_t){0}, err);
+    wf_dataset_free(data);
     wf_config_free(config);
     return ok;
 }
@@ -80,14 +82,19 @@ const wf_command wf_command_train = {
     .help = "train a model, and store the run",
     .details =
         "Without --mesh there is one device a core, and the batch is split. Ctrl-C stops at\n"
-        "the end of a step and leaves a checkpoint, which resume goes on from.",
+        "the end of a step and leaves a checkpoint, which resume goes on from.\n"
+        "\n"
+        "--mode is train, predict, train_and_predict or export_only. With it, a run of that\n"
+        "--name that has a checkpoint goes on from there; predict and export_only act on it,\n"
+        "or on the preset's newest run. A model that labels, answers or estimates effects has\n"
+        "the mode train_and_predict unless another is given, as any has with --from or --to.",
     .example = "train moe_tiny --data plays.txt --mesh data:2 --layout 'batch:data;experts:data'",
     .result_is_run = true,
     .parameters =
         {
             PARAMETER_PRESET,
             {"--data", WF_ARG_PATH, "PATH",
-             "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes", .required = true},
+             "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes"},
             PARAMETER_EVAL_DATA,
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             WF_PARAMETER_HPARAMS,
@@ -96,6 +103,9 @@ const wf_command wf_command_train = {
             {"--seed", WF_ARG_WHOLE, "N", "of the weights, the data's order and all noise (0)"},
             {"--name", WF_ARG_TEXT, "NAME", "a name to find the run by"},
             {"--checkpoint-every", WF_ARG_POSITIVE, "N", "steps between checkpoints"},
+            {"--mode", WF_ARG_TEXT, "MODE", "train, predict, train_and_predict or export_only"},
+            {"--from", WF_ARG_PATH, "FILE", "the input to predict for"},
+            {"--to", WF_ARG_PATH, "FILE", "for the predictions, or the exported model"},
             WF_PARAMETER_BACKGROUND,
         },
     .run = train,

@@ -230,7 +230,7 @@ wf_lua_lesson wf_lua_check_lesson(lua_State *L, int data, int table, const wf_lu
                     eval ? "eval" : "examples", wf_content_of(lesson.config)->name);
     if (of_tensors)
         lesson.data = push_tensors(L, data, eval, examples, lesson.config);
-    else if (data)
+    else if (data && !lua_isnil(L, data))
         lesson.data = wf_lua_check_data(L, data, lesson.config);
     return lesson;
 }

@@ -7,6 +7,7 @@
 
 #include "src/models/content.h"
 #include "src/run/changes.h"
+#include "ui/commands/modes.h"
 #include "ui/commands/profile.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/report.h"
@@ -150,29 +151,32 @@ static void span_schedule(lua_State *L, const wf_lua_lesson *lesson, int64_t ste
 
 static int l_train(lua_State *L)
 {
-    wf_train_options asked = {0};
-    int64_t seed = 0;
-    bool background = false;
+    wf_training training = {0};
+    wf_train_options *asked = &training.options;
+    int64_t seed = -1;
     int init_at = 0;
     const wf_lua_option options[] = {
-        {"steps", WF_LUA_POSITIVE, &asked.steps},
+        {"steps", WF_LUA_POSITIVE, &asked->steps},
         {"seed", WF_LUA_WHOLE, &seed},
-        {"name", WF_LUA_STRING, &asked.name},
-        {"checkpoint_every", WF_LUA_POSITIVE, &asked.checkpoint_every},
-        {"background", WF_LUA_BOOLEAN, &background},
+        {"name", WF_LUA_STRING, &asked->name},
+        {"checkpoint_every", WF_LUA_POSITIVE, &asked->checkpoint_every},
+        {"background", WF_LUA_BOOLEAN, &training.background},
         {"init", WF_LUA_ANY, &init_at},
+        {"mode", WF_LUA_STRING, &training.mode},
+        {"from", WF_LUA_STRING, &training.from},
+        {"to", WF_LUA_STRING, &training.to},
     };
     const wf_lua_lesson lesson =
-        wf_lua_check_lesson(L, 2, 3, options, WF_COUNT(options), &asked.where);
-    span_schedule(L, &lesson, asked.steps);
-    const wf_config *config = wf_lua_lesson_config(L, &lesson);
-    asked.initial = init_at ? wf_lua_check_trained(L, init_at) : NULL;
-    asked.seed = (uint64_t)seed;
-    wf_recipe *recipe = wf_lua_hold(L, sizeof *recipe, release_recipe);
+        wf_lua_check_lesson(L, 2, 3, options, WF_COUNT(options), &asked->where);
+    span_schedule(L, &lesson, asked->steps);
+    training.config = wf_lua_lesson_config(L, &lesson);
+    training.data = lesson.data;
+    training.has_seed = seed >= 0;
+    asked->initial = init_at ? wf_lua_check_trained(L, init_at) : NULL;
+    asked->seed = training.has_seed ? (uint64_t)seed : 0;
     int64_t id = 0;
     wf_error err = {0};
-    if (!wf_train_recipe(recipe, config, lesson.data, &asked, wf_terminal_notes(), &err) ||
-        !wf_session_launch(wf_lua_session(L), recipe, background, &id, &err))
+    if (!wf_session_train(wf_lua_session(L), &training, &id, &err))
         wf_lua_raise(L, &err);
     wf_lua_push_run(L, id);
     wf_lua_mark_shown(L);
@@ -206,6 +210,8 @@ static int l_sweep(lua_State *L)
         {"init", WF_LUA_ANY, &init_at},
     };
     swept s = {L, wf_lua_check_lesson(L, 2, 3, options, WF_COUNT(options), &sweep.options.where)};
+    if (!s.lesson.data)
+        wf_lua_expected(L, 2, "the data to train on");
     span_schedule(L, &s.lesson, sweep.options.steps);
     sweep.config = s.lesson.config;
     sweep.data = s.lesson.data;
@@ -297,14 +303,14 @@ static const wf_lua_function functions[] = {
      WF_LUA_EXAMPLE_RUN "return profile(run, {steps = 2, top = 3}).ops[1].op"},
     {"train", l_train,
      "train(model, data, {steps, mesh, layout, strategy, seed, name, checkpoint_every, background, "
-     "init, eval, examples, batch_size, optimizer, learning_rate, precision})",
+     "init, mode, from, to, eval, examples, batch_size, optimizer, learning_rate, precision})",
      "Trains a network, a config or a preset, and gives the stored run. Any setting can be an "
      "option; help('network') lists those of a network. The data is a data set, a path or "
      "\"moving_shapes\"; for a network also a data table, tensors by name, or nil. Of those, "
      "`examples` names the dimension that counts them, and `eval` is the share to hold out (0.1), "
      "other data, or false. `init` is a run, or weights by name, to start from where names match. "
      "Ctrl-C leaves a checkpoint to resume from. With `background` it returns once the run has "
-     "begun.",
+     "begun. `mode`, `from` and `to` are as for :train.",
      WF_LUA_EXAMPLE_RUN "return run.id"},
     {"sweep", l_sweep,
      "sweep(model, data, {name, over, seeds, steps, init, mesh, layout, strategy})",

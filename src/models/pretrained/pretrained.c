@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "src/data/dataset.h"
+#include "src/models/expert_layers.h"
 #include "src/models/placing.h"
 #include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/parts.h"
-#include "src/models/pretrained/upcycle.h"
 
 /* All that decides a program. It has no padding, so that two can be compared as bytes. */
 typedef struct {

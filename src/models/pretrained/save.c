@@ -201,7 +201,8 @@ static bool write_config(const writing *w, wf_staging *staging, wf_error *err)
 static bool write_files(const writing *w, const wf_vocab *vocab, wf_staging *staging, wf_error *err)
 {
     return write_config(w, staging, err) &&
-           (!vocab || wf_vocab_write(vocab, staging->draft, err)) &&
+           (!vocab || !wf_vocab_is_pretrained(vocab) ||
+            wf_vocab_write(vocab, staging->draft, err)) &&
            (w->extra.count == 0 || write_tensors(&w->extra, staging, WF_EXTRA_WEIGHTS, err)) &&
            write_tensors(&w->tensors, staging, WF_MODEL_WEIGHTS, err);
 }
@@ -231,11 +232,10 @@ bool wf_pretrained_save(wf_pretrained *model, const char *path, const wf_watcher
                         wf_error *err)
 {
     const wf_model_folder *folder = wf_pretrained_folder(model);
-    const bool has_vocab = wf_folder_has_tokenizer(folder->path);
-    const wf_vocab *vocab = has_vocab ? wf_pretrained_vocab(model, err) : NULL;
+    const wf_vocab *vocab = wf_pretrained_vocab(model, err);
     wf_engine *engine = wf_pretrained_engine(model);
     wf_bundle weights = {0};
-    bool ok = vocab || !has_vocab;
+    bool ok = vocab || !folder->path || !wf_folder_has_tokenizer(folder->path);
     for (int i = 0; ok && wf_engine_variable(engine, i); i++) {
         wf_tensor *t = wf_engine_get(engine, wf_engine_variable(engine, i), err);
         ok = t && wf_bundle_put(&weights, wf_engine_variable(engine, i), t, err);

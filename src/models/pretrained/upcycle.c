@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/models/expert_layers.h"
 #include "src/models/pretrained/parts.h"
 
 #define EXPERTS "/experts/"

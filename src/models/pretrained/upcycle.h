@@ -5,8 +5,9 @@
 #ifndef WF_MODELS_PRETRAINED_UPCYCLE_H
 #define WF_MODELS_PRETRAINED_UPCYCLE_H
 
-#include "src/models/expert_layers.h"
 #include "src/models/pretrained/architecture.h"
+#include "src/nn/feed_forward.h"
+#include "src/run/config.h"
 
 /* A new config of only those settings. */
 wf_config *wf_upcycling_new(wf_error *err);
