@@ -122,6 +122,8 @@ typedef struct {
     bool relative; /* it knows only distances, so it reads any length, padded on either side */
     /* A model is saved as the first whose heads it has. The last has none. */
     const wf_model_class *classes;
+    /* Optional: adds to a model's variables those that its class has, and it does without. */
+    bool (*complete)(const wf_model_sizes *sizes, wf_bundle *weights, wf_error *err);
     /* The last layer. It exports "hidden/N": the embeddings as 0, and then what each block gives.
      */
     wf_value *(*body)(const wf_forward *f);

@@ -136,6 +136,20 @@ static bool add_weight(writing *w, const wf_named_tensor *weight, wf_error *err)
     return store(in_class ? &w->tensors : &w->extra, name.text, &place, weight->tensor, err);
 }
 
+static bool add_weights(writing *w, const wf_bundle *weights, wf_error *err)
+{
+    const wf_architecture *architecture = w->model->architecture;
+    wf_bundle all = {0};
+    bool ok = true;
+    for (int64_t i = 0; ok && i < weights->count; i++)
+        ok = wf_bundle_put(&all, weights->items[i].name, weights->items[i].tensor, err);
+    ok = ok && (!architecture->complete || architecture->complete(&w->model->sizes, &all, err));
+    for (int64_t i = 0; ok && i < all.count; i++)
+        ok = add_weight(w, &all.items[i], err);
+    wf_bundle_clear(&all);
+    return ok;
+}
+
 static bool write_tensors(const wf_bundle *tensors, wf_staging *staging, const char *name,
                           wf_error *err)
 {
@@ -212,10 +226,8 @@ bool wf_model_save(const wf_model_folder *model, const wf_bundle *weights, const
 {
     writing w = {model, choose_class(model, weights)};
     wf_staging staging = {0};
-    bool ok = wf_staging_begin(&staging, path, err);
-    for (int64_t i = 0; ok && i < weights->count; i++)
-        ok = add_weight(&w, &weights->items[i], err);
-    ok = ok && write_files(&w, vocab, &staging, err) && wf_staging_publish(&staging, err);
+    const bool ok = wf_staging_begin(&staging, path, err) && add_weights(&w, weights, err) &&
+                    write_files(&w, vocab, &staging, err) && wf_staging_publish(&staging, err);
     if (ok && w.extra.count > 0)
         wf_watcher_note(watcher, false,
                         "%s has no place for the weights of %s, so they are in " WF_EXTRA_WEIGHTS,

@@ -381,6 +381,33 @@ static const wf_model_class classes[] = {
     {"XLNetModel"},
 };
 
+static bool untie_biases(const wf_model_sizes *sizes, wf_bundle *weights, wf_error *err)
+{
+    static const char *const biases[] = {"layer#/attention/for_content/bias",
+                                         "layer#/attention/for_distance/bias",
+                                         "layer#/attention/for_segment/bias"};
+    for (int i = 0; i < WF_COUNT(biases); i++) {
+        wf_tensor *first = wf_bundle_get(weights, wf_numbered_name(biases[i], 0).text);
+        for (int64_t layer = 1; first && layer < sizes->layers; layer++)
+            if (!wf_bundle_put(weights, wf_numbered_name(biases[i], layer).text, first, err))
+                return false;
+    }
+    return true;
+}
+
+/* Only a model that guesses tokens reads the start of the query stream. */
+static bool complete(const wf_model_sizes *sizes, wf_bundle *weights, wf_error *err)
+{
+    if (sizes->ties_biases && !untie_biases(sizes, weights, err))
+        return false;
+    if (wf_bundle_get(weights, "unknown/weight"))
+        return true;
+    wf_tensor *zeros = wf_tensor_new(WF_FLOAT32, WF_SHAPE({WF_WIDTH, sizes->width}), NULL, err);
+    const bool ok = zeros && wf_bundle_put(weights, "unknown/weight", zeros, err);
+    wf_tensor_unref(zeros);
+    return ok;
+}
+
 const wf_architecture wf_xlnet = {
     .name = "xlnet",
     .title = "XLNet",
@@ -388,6 +415,7 @@ const wf_architecture wf_xlnet = {
     .keys = keys,
     .names = names,
     .classes = classes,
+    .complete = complete,
     .unstated = {.positions = 512, .segments = 3},
     .relative = true,
     .body = body,
