@@ -133,11 +133,16 @@ static double product_seconds(const wf_machine *machine, const wf_task *task, do
 static double function_weight(const wf_op *op)
 {
     static const double weights[WF_MAP_COUNT] = {
-        [WF_MAP_SQRT] = 0.5, [WF_MAP_DIV] = 0.5,   [WF_MAP_EXP] = 1,       [WF_MAP_EXPM1] = 1.5,
-        [WF_MAP_LOG] = 1.5,  [WF_MAP_LOG1P] = 1.5, [WF_MAP_XLOGY] = 1.5,   [WF_MAP_SIN] = 3,
-        [WF_MAP_COS] = 3,    [WF_MAP_TANH] = 2,    [WF_MAP_SIGMOID] = 1.5, [WF_MAP_SOFTPLUS] = 3,
-        [WF_MAP_ERF] = 3,    [WF_MAP_GELU] = 1.5,  [WF_MAP_GELU_GRAD] = 2, [WF_MAP_POW] = 5,
-        [WF_MAP_LGAMMA] = 8, [WF_MAP_DIGAMMA] = 8,
+        [WF_MAP_SQRT] = 0.5,     [WF_MAP_DIV] = 0.5,
+        [WF_MAP_EXP] = 1,        [WF_MAP_EXPM1] = 1.5,
+        [WF_MAP_LOG] = 1.5,      [WF_MAP_LOG1P] = 1.5,
+        [WF_MAP_XLOGY] = 1.5,    [WF_MAP_SIN] = 3,
+        [WF_MAP_COS] = 3,        [WF_MAP_TANH] = 2,
+        [WF_MAP_SIGMOID] = 1.5,  [WF_MAP_SOFTPLUS] = 3,
+        [WF_MAP_ERF] = 3,        [WF_MAP_GELU] = 1.5,
+        [WF_MAP_GELU_GRAD] = 2,  [WF_MAP_POW] = 5,
+        [WF_MAP_LGAMMA] = 8,     [WF_MAP_DIGAMMA] = 8,
+        [WF_MAP_EXACT_GELU] = 2, [WF_MAP_EXACT_GELU_GRAD] = 2,
     };
     if (op->flags & WF_OP_RANDOM)
         return 2;

@@ -57,7 +57,8 @@ wf_value *wf_erf(wf_graph *g, wf_value *x);
 wf_value *wf_lgamma(wf_graph *g, wf_value *x);
 wf_value *wf_digamma(wf_graph *g, wf_value *x);
 wf_value *wf_relu(wf_graph *g, wf_value *x);
-wf_value *wf_gelu(wf_graph *g, wf_value *x);
+wf_value *wf_gelu(wf_graph *g, wf_value *x); /* in its tanh form */
+wf_value *wf_exact_gelu(wf_graph *g, wf_value *x);
 
 wf_value *wf_add(wf_graph *g, wf_value *a, wf_value *b);
 wf_value *wf_sub(wf_graph *g, wf_value *a, wf_value *b);

@@ -9,6 +9,7 @@ core_sources += files(
   'labels.c',
   'load.c',
   'local.c',
+  'narrow.c',
   'op.c',
   'ops/activations.c',
   'ops/adam.c',

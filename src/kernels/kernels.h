@@ -29,7 +29,8 @@ typedef enum {
     WF_MAP_LGAMMA,
     WF_MAP_DIGAMMA,
     WF_MAP_RELU,
-    WF_MAP_GELU, /* the tanh form */
+    WF_MAP_GELU,       /* the tanh form */
+    WF_MAP_EXACT_GELU, /* a times the normal distribution function of a */
     WF_MAP_ADD,
     WF_MAP_SUB,
     WF_MAP_MUL,
@@ -43,8 +44,9 @@ typedef enum {
     WF_MAP_XLOGY,     /* a log b, and 0 where a is 0 */
     WF_MAP_RELU_GRAD, /* b where a > 0, else 0 */
     WF_MAP_GELU_GRAD, /* b gelu'(a) */
-    WF_MAP_WHERE,     /* b where a is not 0, else c */
-    WF_MAP_MUL_ADD,   /* a b + c, rounded as the two maps would */
+    WF_MAP_EXACT_GELU_GRAD,
+    WF_MAP_WHERE,   /* b where a is not 0, else c */
+    WF_MAP_MUL_ADD, /* a b + c, rounded as the two maps would */
     WF_MAP_COUNT,
 } wf_map_id;
 

@@ -19,6 +19,8 @@ typedef float real;
 /* gelu(x) = x sigmoid(linear x + cubic x^3) */
 #define WF_GELU_LINEAR 1.5957691216057308
 #define WF_GELU_CUBIC (WF_GELU_LINEAR * 0.044715)
+/* The standard normal density at 0. */
+#define WF_NORMAL_PEAK 0.3989422804014327
 
 /* Each source of a set puts its kernels into the table. */
 void WF_VARIANT(fill_maps)(wf_kernels *table);

@@ -1,2 +1,2 @@
-unit_tests += ['graph/build', 'graph/convolution', 'graph/layers', 'graph/load', 'graph/symmetric',
-               'graph/table']
+unit_tests += ['graph/build', 'graph/convolution', 'graph/layers', 'graph/load', 'graph/narrow',
+               'graph/symmetric', 'graph/table']

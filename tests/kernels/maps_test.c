@@ -12,17 +12,23 @@ static const double edges[] = {
     DBL_MAX, -DBL_MAX, 5e-324,  1e-310,   0.3466, -0.3466, -0.99999, 1.4142,   0.7071,    1e15,
 };
 
+static bool is_gelu_slope(wf_map_id id)
+{
+    return id == WF_MAP_GELU_GRAD || id == WF_MAP_EXACT_GELU_GRAD;
+}
+
 static double tolerance(const subject *s, wf_map_id id, double a, double b, double want)
 {
     double smallest = s->dtype == WF_FLOAT32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
     double usual = ULPS * fmax(s->epsilon * fabs(want), smallest);
-    if (id != WF_MAP_GELU && id != WF_MAP_GELU_GRAD)
+    const bool exact = id == WF_MAP_EXACT_GELU || id == WF_MAP_EXACT_GELU_GRAD;
+    if (!exact && id != WF_MAP_GELU && !is_gelu_slope(id))
         return usual;
-    /* In the negative tail gelu is about exp(0.07 a^3), which magnifies the rounding of that
-     * exponent, and scales a subnormal. Its slope crosses zero near -0.75. */
+    /* In the negative tail gelu is about exp(0.07 a^3), or exp(-a^2 / 2) if exact, which magnifies
+     * the rounding of that exponent, and scales a subnormal. Its slope crosses zero near -0.75. */
     double tail = fmin(fmax(-a, 0), 30);
-    double magnified = usual * (1 + 1.6 * tail + 0.072 * tail * tail * tail);
-    if (id == WF_MAP_GELU)
+    double magnified = usual * (1 + 1.6 * tail + tail * tail * (exact ? 0.5 : 0.072 * tail));
+    if (!is_gelu_slope(id))
         return magnified;
     return magnified + fabs(b) * (fabs(a) < 2 ? s->epsilon : 2000 * smallest);
 }
@@ -78,7 +84,7 @@ static void check_edges(const subject *s)
             double second = edges[i / EDGES];
             array_set(&a, i, edges[i % EDGES]);
             /* Whether infinity times a slope that underflows is NaN depends on the type. */
-            array_set(&b, i, id == WF_MAP_GELU_GRAD && fabs(second) > 1e30 ? 1 : second);
+            array_set(&b, i, is_gelu_slope(id) && fabs(second) > 1e30 ? 1 : second);
         }
         check_values(s, id, &a, &b);
     }
@@ -157,6 +163,9 @@ static void plain_maps_that_libm_lacks_have_their_known_values(void **state)
         double slope = (plain_map(WF_MAP_GELU, x + 1e-6) - plain_map(WF_MAP_GELU, x - 1e-6)) / 2e-6;
         assert_close(plain_map(WF_MAP_GELU, x), gelu, 1e-14, 1e-15);
         assert_close(plain_map(WF_MAP_GELU_GRAD, x), slope, 0, 1e-8);
+        slope = plain_map(WF_MAP_EXACT_GELU, x + 1e-6) - plain_map(WF_MAP_EXACT_GELU, x - 1e-6);
+        assert_close(plain_map(WF_MAP_EXACT_GELU, x), x / 2 * (1 + erf(x / M_SQRT2)), 1e-14, 1e-15);
+        assert_close(plain_map(WF_MAP_EXACT_GELU_GRAD, x), slope / 2e-6, 0, 1e-8);
     }
 }
 

@@ -7,6 +7,7 @@
 
 static const wf_op relu_grad_op;
 static const wf_op gelu_grad_op;
+static const wf_op exact_gelu_grad_op;
 
 static wf_value *one_minus(wf_graph *g, wf_value *x)
 {
@@ -140,6 +141,42 @@ static const wf_op gelu_grad_op = {
     WF_MAP_ROW(WF_MAP_GELU_GRAD, 2, WF_OP_INTERNAL),
 };
 
+static void exact_gelu_grad(const wf_backward *b)
+{
+    b->dx[0] = wf_map(b->g, &exact_gelu_grad_op, (wf_value *[]){b->x[0], b->dy[0]});
+}
+
+static const wf_op exact_gelu_op = {
+    .name = "exact_gelu",
+    .help = "The Gaussian error linear unit: x times the chance that a normal draw is below x.",
+    .grad = exact_gelu_grad,
+    WF_MAP_ROW(WF_MAP_EXACT_GELU, 1, 0),
+};
+
+wf_value *wf_exact_gelu(wf_graph *g, wf_value *x)
+{
+    return wf_map(g, &exact_gelu_op, &x);
+}
+
+/* Its curvature is 2 - x^2 times the normal density. */
+static void exact_gelu_grad_grad(const wf_backward *b)
+{
+    wf_graph *g = b->g;
+    wf_value *exponent = wf_scale(g, wf_square(g, b->x[0]), -0.5);
+    wf_value *curvature = wf_mul(g, wf_offset(g, exponent, 1), wf_exp(g, exponent));
+    b->dx[0] = wf_mul(g, wf_mul(g, b->dy[0], b->x[1]), wf_scale(g, curvature, sqrt(2 / M_PI)));
+    b->dx[1] = wf_map(g, &exact_gelu_grad_op, (wf_value *[]){b->x[0], b->dy[0]});
+}
+
+static const wf_op exact_gelu_grad_op = {
+    .name = "exact_gelu_grad",
+    .help = "b times the slope of exact_gelu at a.",
+    .linear = 2,
+    .grad = exact_gelu_grad_grad,
+    WF_MAP_ROW(WF_MAP_EXACT_GELU_GRAD, 2, WF_OP_INTERNAL),
+};
+
 const wf_op *const wf_activation_ops[] = {
-    &tanh_op, &sigmoid_op, &softplus_op, &relu_op, &relu_grad_op, &gelu_op, &gelu_grad_op, NULL,
+    &tanh_op,      &sigmoid_op,    &softplus_op,        &relu_op, &relu_grad_op, &gelu_op,
+    &gelu_grad_op, &exact_gelu_op, &exact_gelu_grad_op, NULL,
 };

@@ -35,44 +35,63 @@ static double gelu_slope(double x)
     return bend == 0 ? gate : gate + x * bend * (WF_GELU_LINEAR + 3 * WF_GELU_CUBIC * x * x);
 }
 
+static double normal_below(double x)
+{
+    return erfc(-x * M_SQRT1_2) / 2;
+}
+
+static double exact_gelu(double x)
+{
+    double gate = normal_below(x);
+    return gate == 0 ? 0 : x * gate;
+}
+
+static double exact_gelu_slope(double x)
+{
+    double density = WF_NORMAL_PEAK * exp(-x * x / 2);
+    return normal_below(x) + (density == 0 ? 0 : x * density);
+}
+
 /* Each line is a map's id and its value at element i. */
 #define A ((double)((const real *)in[0])[i * stride[0]])
 #define B ((double)((const real *)in[1])[i * stride[1]])
 #define C ((double)((const real *)in[2])[i * stride[2]])
-#define EACH_MAP(MAP)                       \
-    MAP(NEG, -A)                            \
-    MAP(ABS, fabs(A))                       \
-    MAP(SIGN, sign(A))                      \
-    MAP(FLOOR, floor(A))                    \
-    MAP(SQRT, sqrt(A))                      \
-    MAP(EXP, exp(A))                        \
-    MAP(EXPM1, expm1(A))                    \
-    MAP(LOG, log(A))                        \
-    MAP(LOG1P, log1p(A))                    \
-    MAP(SIN, sin(A))                        \
-    MAP(COS, cos(A))                        \
-    MAP(TANH, tanh(A))                      \
-    MAP(SIGMOID, sigmoid(A))                \
-    MAP(SOFTPLUS, softplus(A))              \
-    MAP(ERF, erf(A))                        \
-    MAP(LGAMMA, wf_log_gamma(A))            \
-    MAP(DIGAMMA, wf_log_gamma_slope(A))     \
-    MAP(RELU, A < 0 ? 0 : A)                \
-    MAP(GELU, gelu(A))                      \
-    MAP(ADD, A + B)                         \
-    MAP(SUB, A - B)                         \
-    MAP(MUL, (A) * (B))                     \
-    MAP(DIV, A / B)                         \
-    MAP(POW, pow(A, B))                     \
-    MAP(MAXIMUM, A > B || isnan(A) ? A : B) \
-    MAP(MINIMUM, A < B || isnan(A) ? A : B) \
-    MAP(GT, A > B)                          \
-    MAP(GE, A >= B)                         \
-    MAP(EQ, A == B)                         \
-    MAP(XLOGY, A == 0 ? 0 : A * log(B))     \
-    MAP(RELU_GRAD, A > 0 ? B : 0)           \
-    MAP(GELU_GRAD, gelu_slope(A) * B)       \
-    MAP(MUL_ADD, (real)((A) * (B)) + C)     \
+#define EACH_MAP(MAP)                             \
+    MAP(NEG, -A)                                  \
+    MAP(ABS, fabs(A))                             \
+    MAP(SIGN, sign(A))                            \
+    MAP(FLOOR, floor(A))                          \
+    MAP(SQRT, sqrt(A))                            \
+    MAP(EXP, exp(A))                              \
+    MAP(EXPM1, expm1(A))                          \
+    MAP(LOG, log(A))                              \
+    MAP(LOG1P, log1p(A))                          \
+    MAP(SIN, sin(A))                              \
+    MAP(COS, cos(A))                              \
+    MAP(TANH, tanh(A))                            \
+    MAP(SIGMOID, sigmoid(A))                      \
+    MAP(SOFTPLUS, softplus(A))                    \
+    MAP(ERF, erf(A))                              \
+    MAP(LGAMMA, wf_log_gamma(A))                  \
+    MAP(DIGAMMA, wf_log_gamma_slope(A))           \
+    MAP(RELU, A < 0 ? 0 : A)                      \
+    MAP(GELU, gelu(A))                            \
+    MAP(EXACT_GELU, exact_gelu(A))                \
+    MAP(ADD, A + B)                               \
+    MAP(SUB, A - B)                               \
+    MAP(MUL, (A) * (B))                           \
+    MAP(DIV, A / B)                               \
+    MAP(POW, pow(A, B))                           \
+    MAP(MAXIMUM, A > B || isnan(A) ? A : B)       \
+    MAP(MINIMUM, A < B || isnan(A) ? A : B)       \
+    MAP(GT, A > B)                                \
+    MAP(GE, A >= B)                               \
+    MAP(EQ, A == B)                               \
+    MAP(XLOGY, A == 0 ? 0 : A * log(B))           \
+    MAP(RELU_GRAD, A > 0 ? B : 0)                 \
+    MAP(GELU_GRAD, gelu_slope(A) * B)             \
+    MAP(EXACT_GELU_GRAD, exact_gelu_slope(A) * B) \
+    MAP(MUL_ADD, (real)((A) * (B)) + C)           \
     MAP(WHERE, A != 0 ? B : C)
 
 #define DEFINE_MAP(ID, value)                                                                    \

@@ -128,7 +128,43 @@ INLINE vec vec_erf(vec x)
     vec far = 1 - vec_exp_negative(vec_polynomial(size - 1, log_tail, WF_COUNT(log_tail)));
     return vec_copysign(vec_select(vec_less(size, vec_of(1)), near, far), x);
 }
-#define FLOAT32_MAPS(MAP) MAP(ERF, 1, vec_erf(a))
+
+#define NORMAL_END 15 /* beyond which a normal tail is exactly 0 */
+
+INLINE vec vec_bell(vec t)
+{
+    return vec_exp_negative(t * t * (real)-0.5);
+}
+
+/* The normal tail beyond t over exp(-t^2 / 2), for t from 0 to NORMAL_END: a polynomial in
+ * 1 / (1 + 3 t / 8), fitted to a relative error of 3e-8 (1 + t^2 / 2). */
+INLINE vec vec_tail_ratio(vec t)
+{
+    static const double fitted[] = {
+        0.149675492,  0.148227128,   0.139215742,  0.0433549697,  0.128295412,
+        -0.120218582, -0.0314994089, 0.0595662886, -0.0166170533,
+    };
+    vec u = 1 / vec_fma(t, vec_of((real)0.375), vec_of(1));
+    return u * vec_polynomial(u, fitted, WF_COUNT(fitted));
+}
+
+INLINE vec vec_exact_gelu(vec x)
+{
+    vec t = vec_min(vec_of(NORMAL_END), vec_abs(x));
+    return vec_fma(-t * vec_tail_ratio(t), vec_bell(t), vec_max(vec_of(0), x));
+}
+
+INLINE vec vec_exact_gelu_slope(vec x)
+{
+    vec t = vec_min(vec_of(NORMAL_END), vec_abs(x));
+    vec below = vec_fma(t, vec_of((real)-WF_NORMAL_PEAK), vec_tail_ratio(t)) * vec_bell(t);
+    return vec_select(vec_less(x, vec_of(0)), below, 1 - below);
+}
+
+#define FLOAT32_MAPS(MAP)                 \
+    MAP(ERF, 1, vec_erf(a))               \
+    MAP(EXACT_GELU, 1, vec_exact_gelu(a)) \
+    MAP(EXACT_GELU_GRAD, 2, vec_exact_gelu_slope(a) * b)
 #else
 #define FLOAT32_MAPS(MAP)
 #endif

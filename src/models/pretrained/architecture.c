@@ -1,7 +1,6 @@
 #include "src/models/pretrained/architecture.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "src/base/memory.h"
@@ -52,17 +51,11 @@ wf_value *wf_architecture_head(const wf_architecture *architecture, const wf_for
 
 /* Config files */
 
-static wf_value *exact_gelu(wf_graph *g, wf_value *x)
-{
-    wf_value *gate = wf_offset(g, wf_erf(g, wf_scale(g, x, M_SQRT1_2)), 1);
-    return wf_mul(g, wf_scale(g, x, 0.5), gate);
-}
-
 /* Under Hugging Face's names, where "gelu" is not the tanh form that it is in weft's settings. */
 static bool read_activation(const char *name, wf_model_sizes *sizes)
 {
     if (wf_same(name, "gelu"))
-        sizes->activation = exact_gelu;
+        sizes->activation = wf_exact_gelu;
     else if (wf_same(name, "gelu_new") || wf_same(name, "gelu_pytorch_tanh"))
         sizes->activation = wf_gelu;
     else

@@ -58,7 +58,7 @@ static wf_value *distilbert_body(const wf_forward *f)
 
 static wf_value *dense_of_first(const wf_forward *f, const char *name, wf_value *x)
 {
-    return wf_part_dense(f, name, wf_gather(f->g, x, zero(f), WF_LENGTH), width(f));
+    return wf_part_dense(f, name, wf_gather_early(f->g, x, zero(f), WF_LENGTH), width(f));
 }
 
 static wf_value *pooled(const wf_forward *f, wf_value *x)

@@ -46,7 +46,7 @@ wf_picks wf_mask_afresh(wf_forward *f, wf_value *ordinary, wf_value *mask_token,
 wf_guesses wf_masked_lm(const wf_architecture *architecture, const wf_forward *f, wf_value *x,
                         const wf_picks *picks)
 {
-    x = wf_gather(f->g, x, picks->positions, WF_LENGTH);
+    x = wf_gather_early(f->g, x, picks->positions, WF_LENGTH);
     wf_value *logits = wf_architecture_head(architecture, f, WF_HEAD_MASKED_LM, x);
     const wf_loss_spec spec = {*WF_NAMES("vocab"), picks->used};
     return (wf_guesses){logits, wf_nn_cross_entropy(f->g, logits, picks->labels, 0, &spec),

@@ -2,6 +2,7 @@
 #ifndef WF_MODELS_PRETRAINED_PARTS_H
 #define WF_MODELS_PRETRAINED_PARTS_H
 
+#include "src/graph/narrow.h"
 #include "src/models/pretrained/architecture.h"
 #include "src/nn/feed_forward.h"
 

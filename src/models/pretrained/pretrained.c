@@ -60,7 +60,7 @@ static wf_value *build_head(const wf_pretrained *model, wf_graph *g, const call_
     wf_value *picks = ids_input(g, "picks", form->rows, (wf_dim){"pick", form->picks});
     wf_value *x = head == WF_HEAD_MASKED_LM && architecture->guess
                       ? architecture->guess(&f, picks)
-                      : wf_gather(g, architecture->body(&f), picks, WF_LENGTH);
+                      : wf_gather_early(g, architecture->body(&f), picks, WF_LENGTH);
     return wf_architecture_head(architecture, &f, head, x);
 }
 

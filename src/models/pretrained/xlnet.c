@@ -225,7 +225,7 @@ static wf_value *last_token(const wf_forward *f, wf_value *x)
         return NULL;
     wf_value *counted =
         f->mask ? wf_where(g, real(f, f->mask), places(f), wf_scalar(g, 0)) : places(f);
-    return wf_gather(g, x, wf_max(g, counted, WF_NAMES(WF_LENGTH)), WF_LENGTH);
+    return wf_gather_early(g, x, wf_max(g, counted, WF_NAMES(WF_LENGTH)), WF_LENGTH);
 }
 
 static wf_value *pooled(const wf_forward *f, wf_value *x)
