@@ -38,6 +38,7 @@ core_sources += files(
   'pretrained/architecture.c',
   'pretrained/bert.c',
   'pretrained/folder.c',
+  'pretrained/folder_load.c',
   'pretrained/gpt2.c',
   'pretrained/hub.c',
   'pretrained/inputs.c',

@@ -275,10 +275,8 @@ static bool copy_transposed(const transfer *t, wf_error *err)
     for (int64_t first = 0; ok && first < rows; first += STRIP) {
         float *strip = stored + rows * columns;
         const int64_t count = wf_min_i64(STRIP, rows - first);
-        for (int64_t corner = 0; corner < columns; corner += STRIP)
-            for (int64_t row = 0; row < count; row++)
-                for (int64_t c = corner; c < wf_min_i64(corner + STRIP, columns); c++)
-                    strip[row * columns + c] = stored[c * rows + first + row];
+        const wf_matrix turned = {stored + first, 1, rows};
+        wf_kernel_set_active()->float32->copy(count, columns, &turned, strip, columns);
         put(t, t->start + first * columns, count * columns, strip);
     }
     free(stored);

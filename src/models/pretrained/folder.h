@@ -55,5 +55,8 @@ wf_tensor *wf_model_folder_tensor(const wf_model_folder *folder, const wf_value 
 /* Reads one of the engine's real variables onto its devices. A table goes a piece at a time. */
 bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int variable,
                           wf_error *err);
+/* The same on all the cores, for those that are `wanted`, by their index; NULL wants all. */
+bool wf_model_folder_read_all(const wf_model_folder *folder, wf_engine *engine, const bool *wanted,
+                              wf_error *err);
 
 #endif

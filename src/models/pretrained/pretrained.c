@@ -134,10 +134,9 @@ wf_pretrained *wf_pretrained_new(wf_model_folder *folder, wf_vocab *vocab, const
     *model = (wf_pretrained){*folder, .vocab = vocab};
     *folder = (wf_model_folder){0};
     wf_graph *g = wf_graph_new(WF_FLOAT32, err);
-    bool ok = g && make_engine(model, g, mesh, layout, err);
+    const bool ok = g && make_engine(model, g, mesh, layout, err) &&
+                    wf_model_folder_read_all(&model->folder, model->engine, NULL, err);
     wf_graph_free(g);
-    for (int i = 0; ok && wf_engine_variable(model->engine, i); i++)
-        ok = wf_model_folder_read(&model->folder, model->engine, i, err);
     wf_bundle_clear(&model->folder.held);
     if (ok)
         return model;
