@@ -76,6 +76,7 @@ typedef struct {
     int users;
     int64_t bytes;
     char **memory;
+    int64_t *sizes;                /* of each */
     const wf_executable **holders; /* whose setup the memory now has */
 } wf_workspace;
 
@@ -131,6 +132,9 @@ bool wf_explain(wf_device *device, wf_error *err);
 
 /* The working memory that executables share on one device. */
 int64_t wf_working_bytes(wf_executable *const *executables, int count, int device);
+/* Whether a prepared executable can take turns in the memory of a placed one, and placing it so. */
+bool wf_fits_beside(const wf_executable *executable, const wf_executable *host);
+bool wf_place_beside(wf_executable *executable, const wf_executable *host, wf_error *err);
 
 /* threads.c */
 

@@ -106,14 +106,22 @@ bool wf_engine_need(const wf_engine *engine, wf_executable *const *executables, 
     return ok;
 }
 
-static void leave_workspace(wf_engine *engine, wf_workspace *workspace)
+static void leave_workspace(const wf_executable *executable)
 {
-    if (!workspace || --workspace->users > 0)
+    wf_engine *engine = executable->engine;
+    wf_workspace *workspace = executable->workspace;
+    if (!workspace)
+        return;
+    for (int i = 0; workspace->holders && i < wf_engine_device_count(engine); i++)
+        if (workspace->holders[i] == executable) /* A later one may get its address. */
+            workspace->holders[i] = NULL;
+    if (--workspace->users > 0)
         return;
     engine->bytes -= workspace->bytes;
     for (int i = 0; workspace->memory && i < wf_engine_device_count(engine); i++)
         free(workspace->memory[i]);
     free(workspace->memory);
+    free(workspace->sizes);
     free(workspace->holders);
     free(workspace);
 }
@@ -134,9 +142,11 @@ static bool provide_workspace(wf_engine *engine, wf_executable *const *executabl
     workspace->bytes = bytes;
     workspace->memory = wf_alloc_array(devices, sizeof *workspace->memory, err);
     workspace->holders = wf_alloc_array(devices, sizeof *workspace->holders, err);
-    bool ok = workspace->memory && workspace->holders;
+    workspace->sizes = wf_alloc_array(devices, sizeof *workspace->sizes, err);
+    bool ok = workspace->memory && workspace->holders && workspace->sizes;
     for (int i = engine->local.first; ok && i < engine->local.end; i++) {
-        workspace->memory[i] = wf_alloc_aligned(wf_working_bytes(executables, count, i), err);
+        workspace->sizes[i] = wf_working_bytes(executables, count, i);
+        workspace->memory[i] = wf_alloc_aligned(workspace->sizes[i], err);
         ok = workspace->memory[i] != NULL;
     }
     return ok;
@@ -151,7 +161,7 @@ bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int c
 {
     const int64_t known = engine->variables.count;
     wf_ranks_begin(engine->ranks);
-    bool ok = provide_workspace(engine, executables, count, err);
+    bool ok = executables[0]->workspace || provide_workspace(engine, executables, count, err);
     for (int i = 0; ok && i < count; i++)
         ok = wf_provide_variables(engine, executables[i]->program, err) &&
              wf_routine_bind(executables[i]->routine, executables[i]->workspace->memory,
@@ -160,6 +170,22 @@ bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int c
         wf_address_collectives(engine, executables[i]->routine);
     return wf_agree_on_variables(engine, known, ok, err) &&
            wf_engine_run(engine, set_up, executables[0], err);
+}
+
+bool wf_fits_beside(const wf_executable *executable, const wf_executable *host)
+{
+    const wf_engine *engine = host->engine;
+    for (int i = engine->local.first; i < engine->local.end; i++)
+        if (wf_routine_bytes(executable->routine, i) > host->workspace->sizes[i])
+            return false;
+    return true;
+}
+
+bool wf_place_beside(wf_executable *executable, const wf_executable *host, wf_error *err)
+{
+    executable->workspace = host->workspace;
+    executable->workspace->users++;
+    return wf_engine_place(host->engine, &executable, 1, err);
 }
 
 wf_executable *wf_engine_load(wf_engine *engine, const wf_request *request, wf_error *err)
@@ -179,7 +205,7 @@ void wf_executable_free(wf_executable *executable)
     while (*link != executable)
         link = &(*link)->next;
     *link = executable->next;
-    leave_workspace(executable->engine, executable->workspace);
+    leave_workspace(executable);
     wf_routine_free(executable->routine);
     wf_program_free(executable->program);
     free(executable);

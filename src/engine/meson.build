@@ -31,6 +31,7 @@ core_sources += files(
   'search.c',
   'shards.c',
   'shards_moves.c',
+  'shelf.c',
   'sizing.c',
   'sketch.c',
   'stations.c',

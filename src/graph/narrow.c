@@ -1,5 +1,7 @@
 #include "src/graph/narrow.h"
 
+#include <assert.h>
+
 #include "src/graph/build.h"
 #include "src/graph/layers.h"
 #include "src/graph/nodes.h"

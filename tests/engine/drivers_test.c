@@ -1,4 +1,5 @@
 /* Drivers on device threads. They only record what they see, as cmocka asserts on one thread. */
+#include "src/engine/shelf.h"
 #include "tests/support/graphs.h"
 
 enum { MOST_DEVICES = 32, ROUNDS = 50, LONG_SUM = 1000 };
@@ -194,6 +195,56 @@ static void programs_that_take_turns_need_the_memory_of_the_larger(void **state)
     wf_engine_free(engine);
 }
 
+/* Checks the sum of size to 2 size - 1, by a program whose setup makes the table. Returns whether
+ * the shelf had it. */
+static bool sum_from_shelf(wf_shelf *shelf, wf_engine *engine, int64_t size)
+{
+    wf_error err = {0};
+    const wf_shelf_key key = {{size}};
+    wf_executable *program = wf_shelf_find(shelf, &key);
+    const bool found = program != NULL;
+    wf_graph *g = new_graph(WF_FLOAT64);
+    wf_value *table = wf_offset(g, wf_range(g, (wf_dim){"i", size}), (double)size);
+    wf_value *x = wf_input(g, "x", WF_FLOAT64, WF_SCALAR);
+    wf_value *total = wf_sum(g, wf_maximum(g, x, table), WF_NAMES("i"));
+    if (!found)
+        program = wf_shelf_load(shelf, engine, &key, &(wf_request){g, &total, 1}, &err);
+    wf_graph_free(g);
+    wf_bundle feeds = {0};
+    wf_tensor *zero = wf_tensor_new(WF_FLOAT64, WF_SCALAR, &(double){0}, &err);
+    wf_tensor *result = NULL;
+    assert_ok(program && zero && wf_bundle_put(&feeds, "x", zero, &err) &&
+                  wf_engine_call(engine, program, &feeds, (wf_key){0}, &result, &err),
+              err);
+    assert_close(*(const double *)wf_tensor_data(result), (double)(size * (3 * size - 1)) / 2, 0,
+                 0);
+    wf_tensor_unref(result);
+    wf_tensor_unref(zero);
+    wf_bundle_clear(&feeds);
+    return found;
+}
+
+static void a_shelf_keeps_the_latest_programs_that_fit_its_memory(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    const wf_sharding sharding = sharding_of("a:2", "i:a");
+    wf_engine *engine = wf_engine_new(&sharding, 1, &err);
+    assert_ok(engine, err);
+    wf_shelf shelf = {0};
+    assert_false(sum_from_shelf(&shelf, engine, 10));
+    assert_false(sum_from_shelf(&shelf, engine, 500));
+    assert_false(sum_from_shelf(&shelf, engine, 10));
+    for (int i = 1; i < WF_SHELF_PROGRAMS; i++) {
+        assert_false(sum_from_shelf(&shelf, engine, 10 + i));
+        assert_true(sum_from_shelf(&shelf, engine, 10));
+    }
+    assert_true(sum_from_shelf(&shelf, engine, 11));
+    assert_false(sum_from_shelf(&shelf, engine, 500));
+    assert_true(sum_from_shelf(&shelf, engine, 11));
+    wf_engine_free(engine);
+}
+
 static bool call_once(wf_device *device, void *program, wf_error *err)
 {
     return wf_device_call(device, program, (wf_key){0}, err);
@@ -238,6 +289,7 @@ int main(void)
         GRAPH_TEST(a_sum_over_devices_is_one_fixed_tree),
         GRAPH_TEST(a_missing_or_misshapen_feed_is_named),
         cmocka_unit_test(programs_that_take_turns_need_the_memory_of_the_larger),
+        cmocka_unit_test(a_shelf_keeps_the_latest_programs_that_fit_its_memory),
         cmocka_unit_test(more_rows_than_a_routing_has_room_for_fail_the_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -302,10 +302,12 @@ static bool suits_row(const wf_gemm *p)
     return p->m == 1 && p->b.column == 1 && p->n <= NARROW;
 }
 
-/* Packing b would cost more than the arithmetic, and tiles would hop from row to row of it. */
+/* Packing b would cost more than the arithmetic, and tiles would hop from row to row of it. It
+ * takes more rows to repay the packing of a b that no near cache holds. */
 static bool suits_few(const wf_gemm *p)
 {
-    return p->m > 0 && p->m <= FEW_ROWS && p->b.column == 1 && p->c_column == 1 &&
+    const int64_t most = p->k * p->n > 2 * BLOCK_DEPTH * BLOCK_WIDTH ? FEW_ROWS : 16;
+    return p->m > 0 && p->m <= most && p->b.column == 1 && p->c_column == 1 &&
            p->n >= 4 * LINE_ELEMENTS && p->k * p->n > NEAR_ELEMENTS;
 }
 

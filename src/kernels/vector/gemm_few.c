@@ -1,5 +1,6 @@
-/* Products of a few rows and a large matrix, as in decoding. The time goes on fetching b, so it is
- * read once, in the order of memory, and the sums wait in the first-level cache. */
+/* Products of a few rows and a large matrix, as in decoding or in one short text. The time goes on
+ * fetching b, so it is read once, in the order of memory, and the sums wait in the first-level
+ * cache. */
 #include "src/kernels/vector/matrices.h"
 
 /* For bfloat16, each step of a sum takes a pair of terms: see gemm_bfloat16.c. */

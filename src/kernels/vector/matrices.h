@@ -52,7 +52,7 @@ void WF_VARIANT(gemm_narrow)(const wf_gemm *gemm);
 /* A product with one row, as a weighted sum of the rows of b, which are dense. */
 void WF_VARIANT(gemm_row)(const wf_gemm *gemm);
 /* A product of at most FEW_ROWS rows, in which those of b and c are dense, and whole lines long. */
-enum { FEW_ROWS = 16 };
+enum { FEW_ROWS = 40 };
 void WF_VARIANT(gemm_few)(const wf_gemm *gemm);
 
 /* Runs a product's epilogue on the m by n elements of c from (i, j). */

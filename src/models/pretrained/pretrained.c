@@ -4,12 +4,13 @@
 #include <stdlib.h>
 
 #include "src/data/dataset.h"
+#include "src/engine/shelf.h"
 #include "src/models/expert_layers.h"
 #include "src/models/placing.h"
 #include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/parts.h"
 
-/* All that decides a program. It has no padding, so that two can be compared as bytes. */
+/* All that decides a program. */
 typedef struct {
     int64_t head;
     int64_t rows;
@@ -23,8 +24,7 @@ struct wf_pretrained {
     wf_model_folder folder;
     wf_engine *engine;
     wf_vocab *vocab; /* once it has been asked for */
-    wf_executable *latest;
-    call_form form; /* of that */
+    wf_shelf programs;
 };
 
 /* Graphs */
@@ -252,20 +252,19 @@ static bool check_batch(const wf_model_folder *folder, wf_head head, const wf_to
                        err);
 }
 
-static bool prepare(wf_pretrained *model, const call_form *form, wf_error *err)
+static const wf_executable *program_for(wf_pretrained *model, const call_form *form, wf_error *err)
 {
-    if (model->latest && memcmp(form, &model->form, sizeof *form) == 0)
-        return true;
-    wf_executable_free(model->latest);
-    model->latest = NULL;
-    model->form = *form;
-    wf_graph *g = wf_graph_new(WF_FLOAT32, err);
+    const wf_shelf_key key = {
+        {form->head, form->rows, form->length, form->picks, form->masked, form->segmented}};
+    const wf_executable *program = wf_shelf_find(&model->programs, &key);
+    wf_graph *g = program ? NULL : wf_graph_new(WF_FLOAT32, err);
     if (g) {
         wf_value *output = build_head(model, g, form);
-        model->latest = wf_engine_load(model->engine, &(wf_request){g, &output, 1}, err);
+        program =
+            wf_shelf_load(&model->programs, model->engine, &key, &(wf_request){g, &output, 1}, err);
     }
     wf_graph_free(g);
-    return model->latest != NULL;
+    return program;
 }
 
 static bool feed(wf_bundle *feeds, const char *name, const int32_t *values, int64_t rows,
@@ -291,16 +290,18 @@ wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_tok
         .segmented = batch->segments != NULL,
     };
     const wf_dim length = {WF_LENGTH, form.length};
+    if (!wf_model_folder_require(&model->folder, head, err) ||
+        !check_batch(&model->folder, head, batch, err))
+        return NULL;
+    const wf_executable *program = program_for(model, &form, err);
     wf_bundle feeds = {0};
     wf_tensor *result = NULL;
     const bool ok =
-        wf_model_folder_require(&model->folder, head, err) &&
-        check_batch(&model->folder, head, batch, err) && prepare(model, &form, err) &&
-        feed(&feeds, "tokens", batch->ids, form.rows, length, err) &&
+        program && feed(&feeds, "tokens", batch->ids, form.rows, length, err) &&
         feed(&feeds, "mask", batch->mask, form.rows, length, err) &&
         feed(&feeds, "segments", batch->segments, form.rows, length, err) &&
         feed(&feeds, "picks", batch->picks, form.rows, (wf_dim){"pick", form.picks}, err) &&
-        wf_engine_call(model->engine, model->latest, &feeds, (wf_key){0}, &result, err);
+        wf_engine_call(model->engine, program, &feeds, (wf_key){0}, &result, err);
     wf_bundle_clear(&feeds);
     return ok ? result : NULL;
 }

@@ -45,8 +45,8 @@ typedef struct {
 } wf_token_batch;
 
 /* A new reference to a head's float32 result, in the shape that wf_head gives. A head that the
- * checkpoint lacks is an error that names those it has. The program of the latest call is kept, so
- * calls of one size are the quickest. */
+ * checkpoint lacks is an error that names those it has. The programs of the latest calls are kept,
+ * so sizes that come again are the quickest. */
 wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_token_batch *batch,
                                 wf_error *err);
 
