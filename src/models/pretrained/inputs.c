@@ -7,8 +7,8 @@
 #include "src/decode/sample.h"
 
 enum {
-    BATCH_TOKENS = 2048, /* enough to pay for reading the weights */
-    BATCH_PADDING = 128, /* about what it costs to start another batch */
+    BATCH_TOKENS = 1024, /* enough to pay for reading the weights */
+    BATCH_PADDING = 24,  /* about what it costs to start another batch */
 };
 
 bool wf_inputs_end_row(wf_inputs *inputs, wf_error *err)
