@@ -191,13 +191,22 @@ static const char *taken_at(const wf_recipe *recipe, size_t index)
 
 bool wf_origin_give(const wf_recipe *recipe, wf_engine *engine, wf_error *err)
 {
-    wf_model_folder source = {0};
-    bool ok = !taken_at(recipe, 0) || reopen(&source, recipe, err);
-    for (size_t i = 0; ok && taken_at(recipe, i); i++) {
+    if (!taken_at(recipe, 0))
+        return true;
+    int count = 0;
+    while (wf_engine_variable(engine, count))
+        count++;
+    bool *wanted = wf_alloc_array(count, sizeof *wanted, err);
+    for (size_t i = 0; wanted && taken_at(recipe, i); i++) {
         const int variable = wf_engine_find(engine, taken_at(recipe, i));
-        ok = variable < 0 || wf_model_folder_read(&source, engine, variable, err);
+        if (variable >= 0)
+            wanted[variable] = true;
     }
+    wf_model_folder source = {0};
+    const bool ok = wanted && reopen(&source, recipe, err) &&
+                    wf_model_folder_read_all(&source, engine, wanted, err);
     wf_model_folder_clear(&source);
+    free(wanted);
     return ok;
 }
 
