@@ -8,8 +8,8 @@
 #include "ui/commands/rows.h"
 
 /* `step` is 0 for the best. */
-static bool pick(const json_t *checkpoints, int64_t step, wf_stored_checkpoint *start,
-                 wf_error *err)
+static bool pick(const json_t *checkpoints, int64_t step, const char *verb,
+                 wf_stored_checkpoint *start, wf_error *err)
 {
     for (size_t i = 0; i < json_array_size(checkpoints); i++) {
         const json_t *row = json_array_get(checkpoints, i);
@@ -17,32 +17,32 @@ static bool pick(const json_t *checkpoints, int64_t step, wf_stored_checkpoint *
         if (step ? start->step == step : json_is_true(json_object_get(row, "best")))
             return true;
     }
+    const wf_phrase lead = wf_format("; %s from one of these steps: ", verb);
     const wf_phrase wanted = step ? wf_format("at step %" PRId64, step)
                                   : wf_format("with an eval/loss, so none is the best");
     wf_error_set(err, WF_FAILED, "run %" PRId64 " has no checkpoint %s", start->run, wanted.text);
     for (size_t i = 0; i < json_array_size(checkpoints); i++)
-        wf_error_append(err, "%s%" PRId64, i == 0 ? "; fork from one of these steps: " : ", ",
+        wf_error_append(err, "%s%" PRId64, i == 0 ? lead.text : ", ",
                         wf_json_integer(json_array_get(checkpoints, i), "step"));
     return false;
 }
 
-static bool find_start(wf_session *session, int64_t parent, const char *from,
-                       wf_stored_checkpoint *start, wf_error *err)
+bool wf_session_find_checkpoint(wf_session *session, int64_t parent, const char *from,
+                                const char *verb, wf_stored_checkpoint *start, wf_error *err)
 {
     if (!from || wf_same(from, "latest"))
         return wf_session_find_latest(session, parent, start, err) &&
                (start->step > 0 ||
-                wf_fail(err,
-                        "run %" PRId64 " has no checkpoint to fork from; let it go on with: %s",
-                        parent, wf_session_advice(session, "resume %" PRId64, parent).text));
+                wf_fail(err, "run %" PRId64 " has no checkpoint to %s from; let it go on with: %s",
+                        parent, verb, wf_session_advice(session, "resume %" PRId64, parent).text));
     int64_t step = 0;
     if (!wf_same(from, "best") && (!wf_parse_integer(from, &step) || step < 1))
-        return wf_fail_as(
-            err, WF_BAD_USAGE,
-            "cannot fork from '%s'; give 'best', 'latest' or the step of a checkpoint", from);
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "cannot %s from '%s'; give 'best', 'latest' or the step of a checkpoint",
+                          verb, from);
     *start = (wf_stored_checkpoint){session->store, parent, 0};
     json_t *checkpoints = wf_store_list_checkpoints(session->store, parent, err);
-    const bool found = checkpoints && pick(checkpoints, step, start, err);
+    const bool found = checkpoints && pick(checkpoints, step, verb, start, err);
     json_decref(checkpoints);
     return found;
 }
@@ -72,7 +72,7 @@ static bool prepare(wf_session *session, int64_t parent, const wf_fork_options *
     wf_recipe *recipe = &run->recipe;
     if (!wf_store_read_recipe(session->store, parent, recipe, err) ||
         !wf_check_computes(recipe, err) ||
-        !find_start(session, parent, options->from, &run->stored, err))
+        !wf_session_find_checkpoint(session, parent, options->from, "fork", &run->stored, err))
         return false;
     run->step = run->stored.step;
     return wf_resume_options_apply(&options->resume, recipe, err) &&

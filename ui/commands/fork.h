@@ -12,6 +12,9 @@ typedef struct {
     wf_resume_options resume;
 } wf_fork_options;
 
+/* The checkpoint of `parent` that `from` names, as above. Errors say what it is for: "fork". */
+bool wf_session_find_checkpoint(wf_session *session, int64_t parent, const char *from,
+                                const char *verb, wf_stored_checkpoint *start, wf_error *err);
 /* `id` is as for wf_session_start. */
 bool wf_session_fork(wf_session *session, int64_t parent, const wf_fork_options *options,
                      int64_t *id, wf_error *err);

@@ -70,6 +70,7 @@ ui_sources += files(
   'tensorboard.c',
   'topics.c',
   'train.c',
+  'tuned.c',
   'watch.c',
   'words.c',
   'wrap.c',

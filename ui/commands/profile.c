@@ -77,7 +77,9 @@ static json_t *profile_run(wf_session *session, const wf_arguments *arguments,
             wf_error_append(err, "; if you meant a preset, 'weft presets' lists them");
         return NULL;
     }
-    if (!wf_argument_given(arguments, "--hparams") && !wf_argument_given(arguments, "--mimic-adam"))
+    if (!wf_argument_given(arguments, "--hparams") &&
+        !wf_argument_given(arguments, "--mimic-adam") &&
+        !wf_argument_given(arguments, "--init-checkpoint"))
         return wf_session_profile(session, id, wf_argument_text(arguments, "--data"), options, err);
     wf_error_set(err, WF_BAD_USAGE,
                  "run %" PRId64 " has its own settings; to time others, profile its preset", id);
@@ -116,6 +118,7 @@ const wf_command wf_command_profile = {
              .required = true},
             {"--data", WF_ARG_PATH, "PATH", "a preset's data, or a run's if it has moved"},
             WF_PARAMETER_HPARAMS,
+            WF_PARAMETER_INIT,
             WF_PARAMETER_MIMIC,
             WF_PARAMETERS_ARRANGEMENT,
             {"--steps", WF_ARG_POSITIVE, "N", "how many to time; without it, a second's worth"},

@@ -76,6 +76,8 @@ extern const wf_command wf_command_help;
     {"--data", WF_ARG_PATH, "PATH", "where the run's data is now, if it has moved"}
 #define WF_PARAMETER_HPARAMS \
     {"--hparams", WF_ARG_SETTINGS, "K=V,...", "settings to change; 'help PRESET' lists them"}
+#define WF_PARAMETER_INIT \
+    {"--init-checkpoint", WF_ARG_PATH, "FROM", "a text model's start: a folder, org/name or a run"}
 #define WF_PARAMETER_MIMIC \
     {"--mimic-adam", WF_ARG_SWITCH, NULL, "then change Adam for the nearest Adafactor"}
 #define WF_PARAMETER_JSON {"--json", WF_ARG_SWITCH, NULL, "print JSON"}
@@ -98,8 +100,9 @@ wf_arrangement wf_argument_arrangement(const wf_session *session, const wf_argum
 wf_resume_options wf_argument_resume_options(const wf_session *session,
                                              const wf_arguments *arguments);
 
-/* A new config: the preset with --hparams and --mimic-adam. Any fault is WF_BAD_USAGE. */
-wf_config *wf_argument_config(const wf_session *session, const wf_arguments *arguments,
+/* A new config: the preset with --hparams, --mimic-adam and --init-checkpoint. A fault in a setting
+ * is WF_BAD_USAGE. */
+wf_config *wf_argument_config(wf_session *session, const wf_arguments *arguments,
                               const char *preset, wf_error *err);
 
 int wf_parameter_count(const wf_command *command);

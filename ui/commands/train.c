@@ -3,6 +3,7 @@
 
 #include "src/models/content.h"
 #include "src/models/text_sample.h"
+#include "src/models/tuning/objective.h"
 #include "src/optim/optimizer.h"
 #include "ui/commands/kinds.h"
 #include "ui/commands/modes.h"
@@ -11,6 +12,7 @@
 #include "ui/commands/report.h"
 #include "ui/commands/rows.h"
 #include "ui/commands/sweep.h"
+#include "ui/commands/tuned.h"
 
 /* clang-format off */
 #define PARAMETER_PRESET \
@@ -19,8 +21,8 @@
     {"--eval-data", WF_ARG_PATH, "FILE", "held-out labelled texts or questions"}
 /* clang-format on */
 
-wf_config *wf_argument_config(const wf_session *session, const wf_arguments *arguments,
-                              const char *preset, wf_error *err)
+static wf_config *read_settings(const wf_session *session, const wf_arguments *arguments,
+                                const char *preset, wf_error *err)
 {
     wf_config *config = wf_preset_config(preset, err);
     if (config && wf_config_set(config, wf_argument_text(arguments, "--hparams"), err) &&
@@ -34,7 +36,32 @@ wf_config *wf_argument_config(const wf_session *session, const wf_arguments *arg
     return NULL;
 }
 
-static wf_config *configure(const wf_session *session, const wf_arguments *arguments, wf_error *err)
+static bool read_origin(wf_session *session, const wf_arguments *arguments, wf_config *config,
+                        wf_error *err)
+{
+    const char *name = wf_argument_text(arguments, "--init-checkpoint");
+    if (name && !wf_objective_of(config))
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "--init-checkpoint is for the presets of pretrained models, such as "
+                          "classify; to go on from a run of %s, fork it",
+                          wf_config_name(config));
+    if (name && wf_setting_is_given(config, "init_checkpoint"))
+        return wf_fail_as(err, WF_BAD_USAGE, "init_checkpoint is given twice; keep one of them");
+    return (!name || wf_config_assign(config, "init_checkpoint", name, err)) &&
+           wf_session_find_origin(session, config, err);
+}
+
+wf_config *wf_argument_config(wf_session *session, const wf_arguments *arguments,
+                              const char *preset, wf_error *err)
+{
+    wf_config *config = read_settings(session, arguments, preset, err);
+    if (config && read_origin(session, arguments, config, err))
+        return config;
+    wf_config_free(config);
+    return NULL;
+}
+
+static wf_config *configure(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     return wf_argument_config(session, arguments, wf_argument_text(arguments, "PRESET"), err);
 }
@@ -98,6 +125,7 @@ const wf_command wf_command_train = {
             PARAMETER_EVAL_DATA,
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             WF_PARAMETER_HPARAMS,
+            WF_PARAMETER_INIT,
             WF_PARAMETER_MIMIC,
             WF_PARAMETERS_ARRANGEMENT,
             {"--seed", WF_ARG_WHOLE, "N", "of the weights, the data's order and all noise (0)"},
@@ -161,6 +189,7 @@ const wf_command wf_command_sweep = {
             {"--seeds", WF_ARG_POSITIVE, "N", "repeat each trial with the seeds 0 to N-1"},
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             WF_PARAMETER_HPARAMS,
+            WF_PARAMETER_INIT,
             WF_PARAMETER_MIMIC,
             WF_PARAMETERS_ARRANGEMENT,
         },
@@ -205,6 +234,7 @@ const wf_command wf_command_plan = {
     .example = "plan moe_tiny --mesh 'data:2;model:2' --layout 'batch:data;experts:model'",
     .parameters = {PARAMETER_PRESET,
                    WF_PARAMETER_HPARAMS,
+                   WF_PARAMETER_INIT,
                    WF_PARAMETER_MIMIC,
                    WF_PARAMETERS_ARRANGEMENT,
                    {"--ranks", WF_ARG_POSITIVE, "N", "processes, each on a host of its own"},

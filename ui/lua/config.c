@@ -5,6 +5,7 @@
 #include "src/optim/optimizer.h"
 #include "ui/commands/wrap.h"
 #include "ui/lua/modules.h"
+#include "ui/lua/tuning.h"
 
 static void release(void *object)
 {
@@ -27,10 +28,18 @@ static void add_group(wf_text *text, const wf_config *config, const char *group)
     wf_text_clear(&words);
 }
 
+/* With the sizes that its checkpoint decides, if that can be read. */
+static const wf_config *hold_settled(lua_State *L, const wf_config *config)
+{
+    wf_config **settled = wf_lua_hold(L, sizeof *settled, release);
+    wf_error unsettled;
+    *settled = wf_model_settle(config, NULL, NULL, &unsettled);
+    return *settled ? *settled : config;
+}
+
 static void describe(lua_State *L, void *object, wf_text *text)
 {
-    (void)L;
-    const wf_config *config = *(wf_config **)object;
+    const wf_config *config = hold_settled(L, *(wf_config **)object);
     wf_error err = {0};
     const int64_t parameters = wf_train_parameter_count(config, &err);
     wf_text_add(text, "config %s: ", wf_config_name(config));
@@ -117,7 +126,7 @@ static int get_setting(lua_State *L)
     if (index < 0)
         wf_lua_raise(L, &err);
     json_t **value = wf_lua_hold_json(L);
-    *value = wf_config_value(config, index);
+    *value = wf_config_value(hold_settled(L, config), index);
     wf_lua_push_json(L, *value);
     return 1;
 }
@@ -125,10 +134,7 @@ static int get_setting(lua_State *L)
 static int set_setting(lua_State *L)
 {
     wf_config *config = check_self(L);
-    const char *name = wf_lua_check_name(L, 2);
-    wf_error err = {0};
-    if (!wf_config_assign_json(config, name, wf_lua_check_json(L, 3), &err))
-        wf_lua_raise(L, &err);
+    wf_lua_assign(L, config, wf_lua_check_name(L, 2), 3);
     return 0;
 }
 
@@ -144,6 +150,7 @@ static void apply_settings(lua_State *L, wf_config *config, int index)
     if (is_text ? !wf_config_set(config, wf_lua_check_string(L, index), &err)
                 : !wf_config_load(config, wf_lua_check_json(L, index), &err))
         wf_lua_raise(L, &err);
+    wf_lua_find_origin(L, config);
 }
 
 static _Noreturn void ask_for_preset(lua_State *L)
@@ -157,14 +164,16 @@ static _Noreturn void ask_for_preset(lua_State *L)
 
 static int l_config(lua_State *L)
 {
-    if (lua_type(L, 1) != LUA_TSTRING)
+    if (lua_type(L, 1) != LUA_TSTRING && !wf_lua_is_pretrained(L, 1))
         ask_for_preset(L);
     wf_lua_check_at_most(L, 2);
     lua_settop(L, 2);
-    wf_config *config = push_preset(L, wf_lua_check_string(L, 1));
+    if (wf_lua_is_pretrained(L, 1))
+        wf_lua_config_for_model(L, 1, 0, 2);
+    wf_lua_check_config(L, 1);
     if (!lua_isnil(L, 2))
-        apply_settings(L, config, 2);
-    lua_pushvalue(L, 3);
+        apply_settings(L, check_self(L), 2);
+    lua_pushvalue(L, 1);
     return 1;
 }
 
@@ -195,7 +204,7 @@ static int l_totable(lua_State *L)
     wf_lua_check_at_most(L, 1);
     json_t **saved = wf_lua_hold_json(L);
     wf_error err = {0};
-    *saved = wf_config_save(config, &err);
+    *saved = wf_config_save(hold_settled(L, config), &err);
     if (!*saved)
         wf_lua_raise(L, &err);
     wf_lua_push_json(L, *saved);
@@ -227,7 +236,8 @@ static int l_mimic(lua_State *L)
 static const wf_lua_function functions[] = {
     {"config", l_config, "config(preset, settings)",
      "The settings of a preset, with any changes as cfg:set takes them. Each is a field, which is "
-     "checked when it is assigned.",
+     "checked when it is assigned. For a pretrained model in place of the preset, they are those "
+     "that train it further, or by the preset that `objective` names.",
      "local cfg = config('moe_tiny')\ncfg.num_experts = 4\nreturn cfg"},
     {"mimic_adam_with_adafactor", l_mimic, "mimic_adam_with_adafactor(cfg)",
      "Changes the config's Adam for an Adafactor with its betas and rates, and with no factoring, "

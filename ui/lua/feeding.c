@@ -11,6 +11,7 @@
 #include "ui/lua/config.h"
 #include "ui/lua/corpus.h"
 #include "ui/lua/network.h"
+#include "ui/lua/tuning.h"
 
 enum { MOST_OPTIONS = 32 };
 
@@ -70,9 +71,8 @@ static void take_settings(lua_State *L, int index, wf_config *config, const wf_l
         const char *key = lua_tostring(L, -1);
         lua_pushvalue(L, -1);
         lua_rawget(L, index);
-        wf_error err = {0};
         if (is_setting(L, key, config, options, count))
-            check(L, wf_config_assign_json(config, key, wf_lua_check_json(L, -1), &err), &err);
+            wf_lua_assign(L, config, key, lua_gettop(L));
         else
             lua_rawset(L, top + 1);
         lua_settop(L, top + 2);
@@ -184,13 +184,15 @@ static wf_config *push_config(lua_State *L, bool is_network, int data, int table
     wf_error err = {0};
     if (lua_isfunction(L, 1))
         wf_lua_expected(L, 1, "a network, as nn.model(function(batch) ... end) makes one");
-    const wf_config *given = is_network ? NULL : wf_lua_check_config(L, 1);
     if (data)
         lua_pushvalue(L, data);
     else if (lua_istable(L, table))
         lua_getfield(L, table, "data");
     else
         lua_pushnil(L);
+    if (wf_lua_is_pretrained(L, 1))
+        wf_lua_config_for_model(L, 1, data ? data : lua_gettop(L), table);
+    const wf_config *given = is_network ? NULL : wf_lua_check_config(L, 1);
     const char *content = is_network ? pop_content(L) : NULL;
     lua_settop(L, table);
     wf_config **config = wf_lua_new_config(L);

@@ -13,9 +13,9 @@ typedef struct {
     int network;            /* its place on the stack, or 0 for a config */
 } wf_lua_lesson;
 
-/* Reads a network, a config or the name of a preset from the first argument, and its data from the
- * argument at `data`, or with 0 from the option "data". The table at `table` has `options`, those
- * of an arrangement, any settings, and for a network `eval` and `examples`. */
+/* Reads a network, a pretrained model, a config or the name of a preset from the first argument,
+ * and its data from the argument at `data`, or with 0 from the option "data". The table at `table`
+ * has `options`, those of an arrangement, any settings, and for a network `eval` and `examples`. */
 wf_lua_lesson wf_lua_check_lesson(lua_State *L, int data, int table, const wf_lua_option *options,
                                   int count, wf_arrangement *where);
 /* The config that builds its model. A network is traced for it. */

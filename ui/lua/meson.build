@@ -78,6 +78,7 @@ ui_sources += files(
   'tokens.c',
   'trace.c',
   'training.c',
+  'tuning.c',
   'video.c',
   'vocabulary.c',
   'watch.c',

@@ -42,7 +42,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_vocabulary,
     wf_lua_open_tokenizer,
     wf_lua_open_scores,
-    wf_lua_open_training,
+    wf_lua_open_training, wf_lua_open_tuning,
     wf_lua_open_applying,
     wf_lua_open_mixing,
     wf_lua_open_sights,

@@ -17,6 +17,7 @@
 #include "ui/lua/feeding.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/network.h"
+#include "ui/lua/tuning.h"
 
 /* Planning and training */
 
@@ -35,9 +36,10 @@ static int l_plan(lua_State *L)
         {"memory", WF_LUA_TEXT, &asked.elsewhere.memory},
         {"gflops", WF_LUA_TEXT, &asked.elsewhere.gflops},
     };
+    const bool is_pretrained = wf_lua_is_pretrained(L, 1);
     const wf_lua_lesson lesson =
         wf_lua_check_lesson(L, 0, 2, options, WF_COUNT(options), &asked.where);
-    if (lesson.data && !lesson.network)
+    if (lesson.data && !lesson.network && !is_pretrained)
         wf_lua_fail(L, "the plan of a config needs no data; leave it out");
     const wf_config *config = wf_lua_lesson_config(L, &lesson);
     json_t **plan = wf_lua_hold_json(L);
@@ -70,7 +72,7 @@ static int l_profile(lua_State *L)
 {
     const int64_t *id = wf_lua_test(L, 1, &wf_lua_run_type);
     if (!id && lua_type(L, 1) != LUA_TSTRING && !wf_lua_test_config(L, 1) &&
-        !wf_lua_test(L, 1, &wf_lua_network_type))
+        !wf_lua_test(L, 1, &wf_lua_network_type) && !wf_lua_is_pretrained(L, 1))
         wf_lua_expected(L, 1, "a run, a network, a config or the name of a preset");
     wf_profile_options asked = {0};
     int data_at = 0;
@@ -304,7 +306,9 @@ static const wf_lua_function functions[] = {
     {"train", l_train,
      "train(model, data, {steps, mesh, layout, strategy, seed, name, checkpoint_every, background, "
      "init, mode, from, to, eval, examples, batch_size, optimizer, learning_rate, precision})",
-     "Trains a network, a config or a preset, and gives the stored run. Any setting can be an "
+     "Trains a network, a pretrained model, a config or a preset, and gives the stored run. What a "
+     "pretrained model learns follows from the data, or from the preset that `objective` names. "
+     "Any setting can be an "
      "option; help('network') lists those of a network. The data is a data set, a path or "
      "\"moving_shapes\"; for a network also a data table, tensors by name, or nil. Of those, "
      "`examples` names the dimension that counts them, and `eval` is the share to hold out (0.1), "

@@ -16,6 +16,34 @@ void wf_tuning_add_presets(wf_registry *presets)
             wf_registry_add_all(presets, preset, 1, sizeof *preset);
 }
 
+static bool can_learn(const wf_architecture *architecture, const wf_text_objective *objective)
+{
+    return objective->head == WF_HEAD_HIDDEN || architecture->heads[objective->head];
+}
+
+const char *wf_tuning_preset(const wf_model_folder *model, const char *content, wf_error *err)
+{
+    const wf_text_objective *chosen = NULL;
+    const wf_head main_head = wf_model_folder_main_head(model);
+    wf_phrase contents = {""};
+    for (int i = 0; i < WF_COUNT(objectives); i++) {
+        const wf_text_objective *objective = objectives[i];
+        const char *own = objective->family.content;
+        if (!can_learn(model->architecture, objective))
+            continue;
+        if (content ? !chosen && wf_same(own, content)
+                    : !chosen || (objective->head == main_head && chosen->head != main_head &&
+                                  main_head != WF_HEAD_HIDDEN))
+            chosen = objective;
+        if (!strstr(contents.text, own))
+            contents = wf_format("%s%s%s", contents.text, *contents.text ? ", " : "", own);
+    }
+    if (!chosen)
+        wf_error_set(err, WF_BAD_USAGE, "the data holds %s, but %s learns only from these: %s",
+                     content ? content : "nothing", model->architecture->title, contents.text);
+    return chosen ? chosen->presets->name : NULL;
+}
+
 const wf_text_objective *wf_objective_of(const wf_config *config)
 {
     const wf_family *family = wf_config_preset(config)->family;

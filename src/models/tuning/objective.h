@@ -89,6 +89,9 @@ wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x);
 extern const wf_text_objective wf_next_token_objective;
 
 void wf_tuning_add_presets(wf_registry *presets);
+/* The preset by which a model learns from data of that content, or with NULL goes on with what its
+ * heads have learned. */
+const char *wf_tuning_preset(const wf_model_folder *model, const char *content, wf_error *err);
 /* That of a config, or NULL if its family is of another sort. */
 const wf_text_objective *wf_objective_of(const wf_config *config);
 
@@ -105,6 +108,11 @@ wf_vocab *wf_tuning_vocab(const wf_config *config, wf_error *err);
 /* Makes a model what the config starts from, and sets init_checkpoint to its name. Unless it is
  * still as its folder has it, the config takes a copy of its weights, which a recipe then keeps. */
 bool wf_tuning_start_from(wf_config *config, wf_pretrained *model, wf_error *err);
+/* The same for a run's checkpoint, under that name. */
+bool wf_tuning_start_from_run(wf_config *config, const char *name, const wf_recipe *recipe,
+                              const wf_bundle *checkpoint, wf_error *err);
+/* Whether it has such a copy of what init_checkpoint names. */
+bool wf_tuning_holds_weights(const wf_config *config);
 /* A new model with the weights of a run's checkpoint, and the run's vocabulary and labels. `mesh`
  * and `layout` are as for wf_pretrained_open. Fails for a run that has no objective. */
 wf_pretrained *wf_tuning_model(const char *name, const wf_recipe *recipe,

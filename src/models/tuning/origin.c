@@ -88,7 +88,7 @@ static bool add_weights(draft *d, const wf_pretrained *model, wf_error *err)
     bool ok = true;
     for (int i = 0; ok && (name = wf_engine_variable(engine, i)); i++) {
         wf_tensor *t = wf_engine_get(engine, name, err);
-        ok = t && wf_bundle_put(&d->tensors, wf_format(WF_ORIGIN_WEIGHTS "%s", name).text, t, err);
+        ok = t && wf_bundle_put(&d->tensors, wf_origin_name(name).text, t, err);
         wf_tensor_unref(t);
     }
     return ok;
@@ -108,8 +108,24 @@ bool wf_tuning_start_from(wf_config *config, wf_pretrained *model, wf_error *err
                   err);
 }
 
-/* Whether the config has the weights that its setting names. */
-static bool holds_weights(const wf_config *config)
+bool wf_tuning_start_from_run(wf_config *config, const char *name, const wf_recipe *recipe,
+                              const wf_bundle *checkpoint, wf_error *err)
+{
+    wf_model_folder folder = {0};
+    bool ok = wf_tuning_folder(&folder, name, recipe, checkpoint, err) &&
+              wf_config_assign(config, "init_checkpoint", name, err);
+    wf_vocab *vocab = ok ? wf_vocab_load(&recipe->tensors, err) : NULL;
+    draft d = {json_pack("{sssO}", "name", name, "file", folder.config)};
+    ok = vocab && add_vocab(&d, vocab, err);
+    for (int64_t i = 0; ok && i < folder.held.count; i++)
+        ok = wf_bundle_put(&d.tensors, wf_origin_name(folder.held.items[i].name).text,
+                           folder.held.items[i].tensor, err);
+    wf_vocab_free(vocab);
+    wf_model_folder_clear(&folder);
+    return attach(config, &d, ok, err);
+}
+
+bool wf_tuning_holds_weights(const wf_config *config)
 {
     const char *name = json_string_value(wf_origin_member(config, "name"));
     return name && wf_config_is(config, "init_checkpoint", name) &&
@@ -121,7 +137,7 @@ static bool find_checkpoint(wf_config *config, wf_error *err)
     const char *name = wf_config_string(config, "init_checkpoint");
     if (!*name)
         return attach(config, &(draft){json_object()}, true, err);
-    if (!holds_weights(config) && !attach_folder(config, name, err)) {
+    if (!wf_tuning_holds_weights(config) && !attach_folder(config, name, err)) {
         wf_error_prefix(err, "init_checkpoint");
         return false;
     }

@@ -6,7 +6,7 @@
  *   file      the checkpoint's config file
  *   path      of its folder; without one, the weights are among the tensors
  *   specials  the id of each wf_special
- *   digest    in a recipe, that of the folder's weights
+ *   digest    in a recipe, that of the weights
  *   taken     in a recipe, the variables that start from the checkpoint
  *
  * The tensors are the vocabulary's, and any weights under WF_ORIGIN_WEIGHTS. */
@@ -17,6 +17,11 @@
 
 #define WF_ORIGIN_OPTION "origin"
 #define WF_ORIGIN_WEIGHTS "origin/"
+
+static inline wf_phrase wf_origin_name(const char *variable)
+{
+    return wf_format(WF_ORIGIN_WEIGHTS "%s", variable);
+}
 
 /* A member of what is attached. Borrowed, or NULL. */
 const json_t *wf_origin_member(const wf_config *config, const char *name);

@@ -1,7 +1,9 @@
 /* The weights that a text model starts from, and those that its run leaves. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "src/data/fields.h"
 #include "src/graph/variables.h"
 #include "src/models/programs.h"
 #include "src/models/saved.h"
@@ -19,11 +21,6 @@ static const char *text_at(const json_t *origin, const char *key)
     return text ? text : "";
 }
 
-static wf_phrase held_name(const char *variable)
-{
-    return wf_format(WF_ORIGIN_WEIGHTS "%s", variable);
-}
-
 static bool has_weights(const wf_bundle *tensors)
 {
     for (int64_t i = 0; i < tensors->count; i++)
@@ -36,8 +33,11 @@ static bool has_weights(const wf_bundle *tensors)
 static bool open_source(wf_model_folder *source, const json_t *origin, const wf_bundle *tensors,
                         wf_error *err)
 {
-    if (!has_weights(tensors))
-        return wf_model_folder_open(source, text_at(origin, "path"), err);
+    if (!has_weights(tensors)) {
+        const char *path = text_at(origin, "path"); /* Another machine has its cache elsewhere. */
+        return wf_model_folder_open(source,
+                                    access(path, F_OK) == 0 ? path : text_at(origin, "name"), err);
+    }
     wf_bundle weights = {0};
     bool ok = true;
     for (const wf_named_tensor *t = tensors->items; ok && t < tensors->items + tensors->count; t++)
@@ -93,7 +93,7 @@ static bool consider(choice *c, const wf_value *variable, wf_error *err)
     wf_tensor *held = wf_bundle_get(&c->source.held, name);
     return (json_array_append_new(c->taken, json_string(name)) == 0 ||
             wf_fail(err, "out of memory")) &&
-           (!held || wf_bundle_put(&c->recipe->tensors, held_name(name).text, held, err));
+           (!held || wf_bundle_put(&c->recipe->tensors, wf_origin_name(name).text, held, err));
 }
 
 static wf_phrase heads_that_are(const choice *c, head_fate fate)
@@ -127,11 +127,11 @@ static void report(const choice *c, const wf_watcher *watcher)
 
 static bool keep_digest(const choice *c, wf_error *err)
 {
-    wf_phrase digest;
-    return !c->source.path ||
-           (wf_model_folder_digest(&c->source, &digest, err) &&
-            (json_object_set_new(origin_of(c->recipe), "digest", json_string(digest.text)) == 0 ||
-             wf_fail(err, "out of memory")));
+    wf_phrase digest =
+        wf_format("xxh3:%016" PRIx64, wf_digest_of_tensors(&c->recipe->tensors, WF_ORIGIN_WEIGHTS));
+    return (!c->source.path || wf_model_folder_digest(&c->source, &digest, err)) &&
+           (json_object_set_new(origin_of(c->recipe), "digest", json_string(digest.text)) == 0 ||
+            wf_fail(err, "out of memory"));
 }
 
 bool wf_origin_keep(wf_recipe *recipe, const wf_config *config, const wf_watcher *watcher,
@@ -220,8 +220,8 @@ bool wf_origin_pack(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err)
     for (size_t i = 0; ok && taken_at(recipe, i); i++) {
         const wf_value *variable = wf_graph_variable(g, taken_at(recipe, i));
         wf_tensor *t = variable ? wf_model_folder_tensor(&source, variable, err) : NULL;
-        ok =
-            !variable || (t && wf_bundle_put(tensors, held_name(taken_at(recipe, i)).text, t, err));
+        ok = !variable ||
+             (t && wf_bundle_put(tensors, wf_origin_name(taken_at(recipe, i)).text, t, err));
         wf_tensor_unref(t);
     }
     wf_graph_free(g);

@@ -1,0 +1,129 @@
+/* From a pretrained model to a run, and back. */
+#include "ui/lua/tuning.h"
+
+#include "src/models/tuning/objective.h"
+#include "ui/commands/output.h"
+#include "ui/commands/tuned.h"
+#include "ui/lua/config.h"
+#include "ui/lua/corpus.h"
+#include "ui/lua/modules.h"
+#include "ui/lua/pretrained.h"
+
+bool wf_lua_is_pretrained(lua_State *L, int index)
+{
+    return wf_lua_test(L, index, &wf_lua_pretrained_type) != NULL;
+}
+
+/* The name is left on the stack. */
+static const char *take_objective(lua_State *L, int table)
+{
+    if (!lua_istable(L, table) || lua_getfield(L, table, "objective") == LUA_TNIL)
+        return NULL;
+    if (lua_type(L, -1) != LUA_TSTRING)
+        wf_lua_fail(L, "objective must be the name of a preset, such as 'classify'");
+    lua_newtable(L);
+    for (lua_pushnil(L); lua_next(L, table);) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, -4);
+    }
+    lua_pushnil(L);
+    lua_setfield(L, -2, "objective");
+    lua_replace(L, table);
+    return lua_tostring(L, -1);
+}
+
+static const char *content_at(lua_State *L, int index)
+{
+    if (index == 0 || lua_isnoneornil(L, index))
+        return NULL;
+    if (lua_type(L, index) == LUA_TSTRING) {
+        const char *path = wf_lua_check_string(L, index);
+        const wf_phrase extension = wf_path_extension(path);
+        const bool is_table = wf_same(extension.text, "csv") || wf_same(extension.text, "tsv");
+        return is_table ? "labelled" : wf_source_content(path);
+    }
+    wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);
+    if (!data)
+        wf_lua_expected(L, index, "data, such as data.labelled(path), data.text(path) or a path");
+    return (*data)->kind->content;
+}
+
+void wf_lua_config_for_model(lua_State *L, int index, int data, int table)
+{
+    const int top = lua_gettop(L);
+    wf_pretrained *model = wf_lua_check_pretrained(L, index);
+    const char *content = content_at(L, data);
+    const char *preset = take_objective(L, table);
+    wf_config **config = wf_lua_new_config(L);
+    wf_error err = {0};
+    if (!preset)
+        preset = wf_tuning_preset(wf_pretrained_folder(model), content, &err);
+    *config = preset ? wf_preset_config(preset, &err) : NULL;
+    if (*config && !wf_objective_of(*config))
+        wf_lua_fail(L, "the preset %s trains no pretrained model; try objective = 'classify'",
+                    preset);
+    if (!*config || !wf_tuning_start_from(*config, model, &err))
+        wf_lua_raise(L, &err);
+    lua_replace(L, index);
+    lua_settop(L, top);
+}
+
+void wf_lua_find_origin(lua_State *L, wf_config *config)
+{
+    wf_error err = {0};
+    if (!wf_session_find_origin(wf_lua_session(L), config, &err))
+        wf_lua_raise(L, &err);
+}
+
+void wf_lua_assign(lua_State *L, wf_config *config, const char *name, int index)
+{
+    const bool starts = wf_same(name, "init_checkpoint") && wf_objective_of(config);
+    const int64_t *run = starts ? wf_lua_test(L, index, &wf_lua_run_type) : NULL;
+    wf_error err = {0};
+    bool ok;
+    if (run)
+        ok = wf_session_start_from(wf_lua_session(L), config, *run, NULL, &err);
+    else if (starts && wf_lua_is_pretrained(L, index))
+        ok = wf_tuning_start_from(config, wf_lua_check_pretrained(L, index), &err);
+    else
+        ok = wf_config_assign_json(config, name, wf_lua_check_json(L, index), &err) &&
+             (!starts || wf_session_find_origin(wf_lua_session(L), config, &err));
+    if (!ok)
+        wf_lua_raise(L, &err);
+}
+
+static int l_model(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    const char *from = NULL;
+    const char *mesh = NULL;
+    const char *layout = NULL;
+    const wf_lua_option options[] = {
+        {"from", WF_LUA_TEXT, &from},
+        {"mesh", WF_LUA_STRING, &mesh},
+        {"layout", WF_LUA_STRING, &layout},
+    };
+    wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    wf_pretrained **model = wf_lua_new(L, &wf_lua_pretrained_type);
+    wf_error err = {0};
+    *model = wf_session_model(wf_lua_session(L), id, from, mesh, layout, &err);
+    if (!*model)
+        wf_lua_raise(L, &err);
+    wf_lua_charge(L, wf_pretrained_parameters(*model) * (int64_t)sizeof(float));
+    return 1;
+}
+
+static const wf_lua_function methods[] = {
+    {"model", l_model, "run:model({from, mesh, layout})",
+     "What a run of BERT, DistilBERT, GPT-2 or XLNet has learned, as pretrained gives a model. "
+     "`from` is \"latest\", \"best\" or the step of a checkpoint. The field run.model is the name "
+     "of its preset.",
+     WF_LUA_EXAMPLE_GPT2 "local text = data.string(('warp and weft '):rep(99))\n"
+                         "return train(m, text, {steps = 1, length = 8, batch_size = 2}):model()"},
+};
+
+void wf_lua_open_tuning(lua_State *L)
+{
+    wf_lua_add_methods(L, &wf_lua_run_type, methods, WF_COUNT(methods));
+}
