@@ -1,12 +1,14 @@
 #include "src/data/corpus.h"
 
+#include <stdlib.h>
 #include <xxhash.h>
 
 #include "src/base/names.h"
 #include "src/data/lines.h"
 
 #define TEXT_TENSOR "data/bytes"
-#define SIZES_TENSOR "data/splits" /* float64 [split]; absent if only the first was given */
+#define SIZES_TENSOR "data/splits"    /* float64 [split]; absent if only the first was given */
+#define FILES_TENSOR "data/file_ends" /* float64 [file]; absent unless there are several */
 
 static wf_passage given(const wf_corpus *corpus, wf_split split)
 {
@@ -61,6 +63,7 @@ bool wf_corpus_finish(wf_corpus *corpus, wf_error *err)
 void wf_corpus_clear(wf_corpus *corpus)
 {
     wf_spool_clear(&corpus->text);
+    free(corpus->file_ends.items);
     *corpus = (wf_corpus){0};
 }
 
@@ -189,6 +192,30 @@ static bool put(wf_bundle *tensors, const char *name, wf_tensor *t, wf_error *er
     return ok;
 }
 
+static bool pack_files(const wf_corpus *corpus, wf_bundle *tensors, wf_error *err)
+{
+    const int64_t count = corpus->file_ends.count;
+    if (count < 2)
+        return true;
+    wf_tensor *t = wf_tensor_new(WF_FLOAT64, WF_SHAPE({"file", count}), NULL, err);
+    double *ends = t ? wf_tensor_edit(t) : NULL;
+    for (int64_t i = 0; ends && i < count; i++)
+        ends[i] = (double)corpus->file_ends.items[i];
+    return put(tensors, FILES_TENSOR, t, err);
+}
+
+static bool unpack_files(wf_corpus *corpus, const wf_tensor *ends, wf_error *err)
+{
+    for (int64_t i = 0; ends && i < wf_tensor_count(ends); i++) {
+        const double end = wf_tensor_get(ends, i);
+        if (!(end >= 0 && end <= (double)corpus->text.size))
+            return wf_fail(err, "the run's data is damaged: its files do not fit its text");
+        if (!wf_list_add(&corpus->file_ends, (int64_t)end, err))
+            return false;
+    }
+    return true;
+}
+
 bool wf_corpus_pack(const wf_corpus *corpus, wf_bundle *tensors, wf_error *err)
 {
     wf_tensor *text = wf_tensor_new(WF_UINT8, WF_SHAPE({"byte", corpus->text.size}), NULL, err);
@@ -197,7 +224,7 @@ bool wf_corpus_pack(const wf_corpus *corpus, wf_bundle *tensors, wf_error *err)
     double sizes[WF_SPLITS];
     for (int i = 0; i < WF_SPLITS; i++)
         sizes[i] = (double)corpus->sizes[i];
-    return put(tensors, TEXT_TENSOR, text, err) &&
+    return put(tensors, TEXT_TENSOR, text, err) && pack_files(corpus, tensors, err) &&
            (!has_splits(corpus) ||
             put(tensors, SIZES_TENSOR,
                 wf_tensor_new(WF_FLOAT64, WF_SHAPE({"split", WF_SPLITS}), sizes, err), err));
@@ -218,5 +245,6 @@ bool wf_corpus_unpack(wf_corpus *corpus, const wf_bundle *tensors, wf_error *err
         left -= corpus->sizes[i];
     }
     corpus->sizes[WF_SPLIT_TRAIN] = left;
-    return wf_spool_add(&corpus->text, wf_tensor_data(text), wf_tensor_bytes(text), err);
+    return wf_spool_add(&corpus->text, wf_tensor_data(text), wf_tensor_bytes(text), err) &&
+           unpack_files(corpus, wf_bundle_get(tensors, FILES_TENSOR), err);
 }

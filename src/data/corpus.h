@@ -10,7 +10,8 @@
 typedef struct {
     /* The splits that were given, one after another. A pair is two lines, the source first. */
     wf_spool text;
-    int64_t sizes[WF_SPLITS]; /* in bytes; 0 for one that was not given */
+    int64_t sizes[WF_SPLITS];   /* in bytes; 0 for one that was not given */
+    WF_LIST(int64_t) file_ends; /* in the text, if it is running text from a folder */
     bool paired;
     wf_error warning; /* what the user should be told, unless its status is WF_OK */
 

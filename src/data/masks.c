@@ -16,14 +16,18 @@ static int32_t disguise(const wf_vocab *vocab, wf_random *random, int32_t token)
     return token;
 }
 
+int64_t wf_mask_count(wf_mask_rule rule, int64_t tokens)
+{
+    return wf_min_i64(wf_max_i64(llrint(rule.share * (double)tokens), 1), rule.most);
+}
+
 int64_t wf_mask_tokens(const wf_vocab *vocab, wf_mask_rule rule, wf_random *random, int32_t *tokens,
                        int64_t count, wf_mask_slots slots)
 {
     int64_t left = 0;
     for (int64_t i = 0; i < count; i++)
         left += !wf_vocab_is_special(vocab, tokens[i]);
-    const int64_t share = wf_max_i64(llrint(rule.share * (double)count), 1);
-    const int64_t wanted = wf_min_i64(wf_min_i64(share, rule.most), left);
+    const int64_t wanted = wf_min_i64(wf_mask_count(rule, count), left);
     /* Selection sampling: every set of that size is as likely. */
     int64_t picked = 0;
     for (int64_t i = 0; picked < wanted; i++) {

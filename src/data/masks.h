@@ -17,7 +17,9 @@ typedef struct {
     int32_t *used;   /* 1, or else all three are 0 */
 } wf_mask_slots;
 
-/* Picks that share of `count` tokens, rounded, at least one and never a special one. Of those, 80%
+/* That share of so many tokens, rounded, from one to the most. */
+int64_t wf_mask_count(wf_mask_rule rule, int64_t tokens);
+/* Picks so many of `count` tokens, but never a special one. Of those, 80%
  * become the mask token, 10% any token that is not special, and 10% stay. Returns how many. */
 int64_t wf_mask_tokens(const wf_vocab *vocab, wf_mask_rule rule, wf_random *random, int32_t *tokens,
                        int64_t count, wf_mask_slots slots);

@@ -50,7 +50,8 @@ static bool add_files(wf_corpus *corpus, const char *folder, const wf_lines *fil
                 leave_out(corpus, path, "its name gives no split", &left_out);
             else if (is_binary(path))
                 leave_out(corpus, path, "it is not text in UTF-8", &left_out);
-            else if (!wf_file_append(path, &corpus->text, err) || !end_line(&corpus->text, err))
+            else if (!wf_file_append(path, &corpus->text, err) || !end_line(&corpus->text, err) ||
+                     !wf_list_add(&corpus->file_ends, corpus->text.size, err))
                 return false;
         }
         if (split < WF_SPLITS)

@@ -21,6 +21,7 @@ struct wf_content {
     /* Adds the tensors from which wf_dataset_unpack makes data that gives the same examples. */
     bool (*pack)(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                  wf_bundle *tensors, wf_error *err);
+    bool recasts; /* `ready` makes the data another kind, so only then can it be checked */
 };
 
 extern const wf_content wf_text_content;
@@ -30,6 +31,12 @@ extern const wf_content wf_pairs_content;
 extern const wf_content wf_clips_content;
 extern const wf_content wf_images_content;
 extern const wf_content wf_tensors_content;
+
+/* The `keep` and `pack` of wf_tokenized_text_content, for others that read running text. */
+bool wf_text_warn(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                  const wf_watcher *watcher, wf_error *err);
+bool wf_text_pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
+                  wf_bundle *tensors, wf_error *err);
 
 /* A wrong name is a bug. */
 const wf_content *wf_content_named(const char *name);

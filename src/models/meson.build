@@ -68,6 +68,8 @@ core_sources += files(
   'train_step.c',
   'transformer.c',
   'transformer_settings.c',
+  'tuning/masked_sample.c',
+  'tuning/masked_text.c',
   'tuning/next_token.c',
   'tuning/objective.c',
   'tuning/origin.c',

@@ -5,6 +5,7 @@
 #include "src/graph/build.h"
 #include "src/graph/save.h"
 #include "src/models/arrange.h"
+#include "src/models/content.h"
 #include "src/models/epochs.h"
 #include "src/models/freezing.h"
 #include "src/models/head_start.h"
@@ -25,8 +26,8 @@ static bool keep_graph(wf_recipe *recipe, const wf_config *config, const wf_data
     wf_graph *g = wf_model_build(config, training, err);
     wf_form form;
     int64_t batch;
-    const bool fits =
-        g && wf_form_of_graph(g, &form, &batch, err) && data->kind->check(data, &form, err);
+    const bool fits = g && wf_form_of_graph(g, &form, &batch, err) &&
+                      (wf_content_of(config)->recasts || data->kind->check(data, &form, err));
     json_t *saved = fits ? wf_graph_save(g, &recipe->tensors, err) : NULL;
     wf_graph_free(g);
     return saved &&

@@ -10,8 +10,8 @@
 
 enum { LARGE_CORPUS = 32 << 20 }; /* one that keeps the user waiting for a second or more */
 
-static bool warn_of_text(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
-                         const wf_watcher *watcher, wf_error *err)
+bool wf_text_warn(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                  const wf_watcher *watcher, wf_error *err)
 {
     (void)recipe;
     (void)config;
@@ -31,7 +31,7 @@ static bool keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_data
                        const wf_watcher *watcher, wf_error *err)
 {
     const wf_corpus *corpus = wf_dataset_corpus(data);
-    warn_of_text(recipe, config, data, watcher, err);
+    wf_text_warn(recipe, config, data, watcher, err);
     const bool padded = wf_config_vocab_is_padded(config, corpus->paired);
     if (corpus->text.size > LARGE_CORPUS && padded)
         wf_watcher_note(watcher, false, "encoding %s of text, into temporary files",
@@ -60,17 +60,19 @@ static bool encode(wf_dataset *data, const wf_recipe *recipe, const wf_config *c
     return ok;
 }
 
-static bool pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
-                 wf_bundle *tensors, wf_error *err)
+bool wf_text_pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
+                  wf_bundle *tensors, wf_error *err)
 {
     (void)recipe;
     (void)config;
     return wf_corpus_pack(wf_dataset_corpus(data), tensors, err);
 }
 
-const wf_content wf_text_content = {"text", &wf_text_settings, .keep = keep_vocab, encode, pack};
-const wf_content wf_tokenized_text_content = {"text", .keep = warn_of_text, encode, pack};
-const wf_content wf_pairs_content = {"pairs", &wf_text_settings, .keep = keep_vocab, encode, pack};
+const wf_content wf_text_content = {"text", &wf_text_settings, .keep = keep_vocab, encode,
+                                    wf_text_pack};
+const wf_content wf_tokenized_text_content = {"text", .keep = wf_text_warn, encode, wf_text_pack};
+const wf_content wf_pairs_content = {"pairs", &wf_text_settings, .keep = keep_vocab, encode,
+                                     wf_text_pack};
 
 wf_vocab *wf_train_vocab(const wf_recipe *recipe, wf_error *err)
 {

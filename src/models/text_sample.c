@@ -48,7 +48,7 @@ static bool translate_some(const wf_snapshot *snapshot, wf_decoding decoding, wf
     return ok;
 }
 
-static bool record(const wf_snapshot *snapshot, const wf_text *text, wf_error *err)
+bool wf_record_sample(const wf_snapshot *snapshot, const wf_text *text, wf_error *err)
 {
     const wf_media media = {
         .name = "sample",
@@ -71,7 +71,7 @@ bool wf_sample_text(const wf_snapshot *snapshot, wf_error *err)
         vocab &&
         wf_plan_for_model(snapshot->graph, vocab, &(wf_decode_options){0}, &decoding.plan, err) &&
         (decoding.plan.translates ? translate_some : draw_text)(snapshot, decoding, &text, err) &&
-        (text.length == 0 || record(snapshot, &text, err));
+        (text.length == 0 || wf_record_sample(snapshot, &text, err));
     wf_text_clear(&text);
     wf_vocab_free(vocab);
     return ok;

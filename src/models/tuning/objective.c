@@ -7,6 +7,7 @@
 
 static const wf_text_objective *const objectives[] = {
     &wf_next_token_objective,
+    &wf_masked_text_objective,
 };
 
 void wf_tuning_add_presets(wf_registry *presets)
@@ -18,7 +19,8 @@ void wf_tuning_add_presets(wf_registry *presets)
 
 static bool can_learn(const wf_architecture *architecture, const wf_text_objective *objective)
 {
-    return objective->head == WF_HEAD_HIDDEN || architecture->heads[objective->head];
+    return (objective->head == WF_HEAD_HIDDEN || architecture->heads[objective->head]) &&
+           (!objective->suits || objective->suits(architecture));
 }
 
 const char *wf_tuning_preset(const wf_model_folder *model, const char *content, wf_error *err)

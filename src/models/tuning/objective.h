@@ -14,6 +14,7 @@
 #ifndef WF_MODELS_TUNING_OBJECTIVE_H
 #define WF_MODELS_TUNING_OBJECTIVE_H
 
+#include "src/data/pieces.h"
 #include "src/models/content.h"
 #include "src/models/pretrained/pretrained.h"
 
@@ -47,6 +48,7 @@ typedef struct {
 typedef struct {
     wf_family family; /* its `more_settings` are the objective's own */
     wf_head head;     /* that an architecture must have to learn this */
+    bool (*suits)(const wf_architecture *architecture); /* optional: which of those can */
     /* Ends with {0}. The first is what a model is tuned by, if only the data says how. */
     const wf_preset *presets;
     /* Builds the inputs, the body and the heads, and any exports of family.h but the loss, which it
@@ -66,7 +68,7 @@ typedef struct {
  *
  *   init_checkpoint  init_heads  architecture  num_hidden_layers  hidden_size  num_heads  d_ff
  *   max_position_embeddings  type_vocab_size  activation  norm_epsilon  initializer_range
- *   dropout  attention_dropout  head_dropout  length  vocabulary  vocab_size */
+ *   dropout  attention_dropout  head_dropout  length  vocabulary  vocab_size  do_lower_case */
 #define WF_TUNING_FAMILY(title)                                         \
     .name = (title), .settings = &wf_tuning_settings, .unit = "tokens", \
     .units_per_example = wf_tuning_length, .build = wf_tuning_build, .origin = &wf_tuning_origin
@@ -87,6 +89,7 @@ wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x);
 /* The objectives. They are listed in objective.c. */
 
 extern const wf_text_objective wf_next_token_objective;
+extern const wf_text_objective wf_masked_text_objective;
 
 void wf_tuning_add_presets(wf_registry *presets);
 /* The preset by which a model learns from data of that content, or with NULL goes on with what its
@@ -102,6 +105,8 @@ json_t *wf_tuning_file(const wf_config *config, wf_error *err);
 /* What that file says. */
 const wf_architecture *wf_tuning_sizes(const wf_config *config, wf_model_sizes *sizes,
                                        wf_error *err);
+/* The vocabulary that a fresh encoder of these settings learns. */
+wf_pieces_spec wf_tuning_pieces(const wf_config *config);
 /* A new copy of the vocabulary of a config that has met its data, or is a run's. */
 wf_vocab *wf_tuning_vocab(const wf_config *config, wf_error *err);
 

@@ -20,6 +20,13 @@ static bool check_architecture(const char *name, wf_error *err)
     return known;
 }
 
+static bool learns_pieces(const wf_config *config)
+{
+    return !has_checkpoint(config) && !wf_config_string(config, "vocabulary")[0] &&
+           !wf_config_is(config, "architecture", "gpt2");
+}
+
+static const wf_condition with_learning = {learns_pieces, "an encoder's vocabulary is learned"};
 static const wf_condition with_checkpoint = {has_checkpoint, "init_checkpoint is given"};
 
 static const wf_setting settings[] = {
@@ -46,10 +53,12 @@ static const wf_setting settings[] = {
     {"type_vocab_size", WF_SETTING_INTEGER, "0", "Segments told apart; 0 for the model's own.", 0,
      1024},
     {"vocabulary", WF_SETTING_STRING, "",
-     "A folder or a cached org/name with a tokenizer; else the checkpoint's, or one is learned.",
+     "A tokenizer's file, folder or cached org/name; else the checkpoint's, or one is learned.",
      .aliases = WF_WORDS("tokenizer")},
     {"vocab_size", WF_SETTING_INTEGER, "4096", "Rows of the table of tokens; the most to learn.", 1,
      WF_MAX_VOCAB, .aliases = WF_WORDS("n_token")},
+    {"do_lower_case", WF_SETTING_BOOLEAN, "true", "Whether a learned vocabulary ignores capitals.",
+     .needs = &with_learning},
     {"activation", WF_SETTING_CHOICE, "auto",
      "Of a feed-forward block: the model's own, gelu by erf, gelu_new by tanh, or relu.",
      .choices = WF_WORDS("auto", "gelu", "gelu_new", "relu"),
@@ -69,6 +78,15 @@ static const wf_setting settings[] = {
 };
 
 const wf_settings wf_tuning_settings = {"model", settings, WF_COUNT(settings)};
+
+wf_pieces_spec wf_tuning_pieces(const wf_config *config)
+{
+    return (wf_pieces_spec){
+        wf_config_is(config, "architecture", "xlnet") ? WF_PIECES_UNIGRAM : WF_PIECES_WORDPIECE,
+        wf_config_integer(config, "vocab_size"),
+        wf_config_boolean(config, "do_lower_case"),
+    };
+}
 
 /* Sizes decide the weights' shapes. Where `optional`, 0 leaves the file's own. */
 static const struct {
