@@ -133,6 +133,12 @@ static wf_value *apply_experts(const layer *l, const char *name, const wf_choice
     return wf_nn_deep_experts(l->g, name, l->spec.x, choices, block, sizes, layers.count);
 }
 
+/* A routing's name is its own in the graph. */
+static wf_phrase routing_name(const layer *l, const wf_expert_site *site, const char *owner)
+{
+    return site->repeats ? wf_format("%s/%d", owner, l->spec.x->id) : wf_format("%s", owner);
+}
+
 /* Every real token chooses them all. Their dimension is not the routed experts', so that a layout
  * which splits those leaves the tokens where they are. */
 static wf_value *add_shared(const layer *l, const char *name, const wf_expert_site *site,
@@ -146,7 +152,8 @@ static wf_value *add_shared(const layer *l, const char *name, const wf_expert_si
     shape.dims[shape.rank - 1] = (wf_dim){WF_CHOICE, count};
     wf_value *gates = wf_broadcast(g, site->real ? site->real : wf_scalar(g, 1), &shape);
     const wf_phrase shared = wf_format("%s/shared", name);
-    const wf_choices choices = wf_nn_choose_positive(g, shared.text, gates, "shared_experts");
+    const wf_choices choices =
+        wf_nn_choose_positive(g, routing_name(l, site, shared.text).text, gates, "shared_experts");
     wf_feed_forward_spec block = site->block;
     block.output_gain = site->averages ? 0 : block.output_gain;
     return wf_add(g, y, apply_experts(l, shared.text, &choices, &block));
@@ -190,7 +197,10 @@ wf_value *wf_expert_layer(wf_expert_layers *layers, const char *name, wf_value *
         return NULL;
 
     const wf_decision *d = &l.decision;
-    const wf_choices choices = wf_nn_kept_choices(g, &l.spec, d, EXPERTS);
+    const wf_phrase routing = routing_name(&l, site, router_name.text);
+    wf_router_spec routed = l.spec;
+    routed.name = routing.text;
+    const wf_choices choices = wf_nn_kept_choices(g, &routed, d, EXPERTS);
     wf_graph_export(g, wf_format("%s/choices", name).text, choices.routing.ids);
     wf_graph_export(g, wf_format("%s/gates", name).text, wf_nn_kept_gates(g, d));
     if (layers->training)
@@ -226,7 +236,9 @@ static wf_value *add_terms(const wf_expert_layers *layers, wf_value *loss, bool 
 wf_value *wf_expert_loss(const wf_expert_layers *layers, wf_value *task_loss)
 {
     if (wf_has_experts(layers->config))
-        wf_graph_export(layers->g, "metric/cross_entropy", task_loss);
+        wf_graph_export(layers->g,
+                        layers->task_metric ? layers->task_metric : "metric/cross_entropy",
+                        task_loss);
     return add_terms(layers, task_loss, true);
 }
 

@@ -1,18 +1,19 @@
-/* The expert layers of a model, as its settings shape them. A family lists wf_expert_settings as
- * its `more_settings`, calls wf_expert_layer for each such layer, and ends with wf_expert_loss. */
+/* The expert layers of a model, as its settings shape them. A family that
+ * `takes_experts` calls wf_expert_layer for each such layer, and ends with wf_expert_loss. */
 #ifndef WF_MODELS_EXPERT_LAYERS_H
 #define WF_MODELS_EXPERT_LAYERS_H
 
 #include "src/models/expert_settings.h"
 #include "src/nn/feed_forward.h"
 
-/* One for each graph. Set the first three, and leave the rest 0. */
+/* One for each graph. Set the first three, and leave the losses NULL. */
 typedef struct wf_expert_layers {
     wf_graph *g;
     const wf_config *config;
     bool training;
     wf_value *balance_loss; /* these two are of the layers so far; NULL if there is none */
     wf_value *z_loss;
+    const char *task_metric; /* optional: the export for a task's loss that is of another sort */
 } wf_expert_layers;
 
 /* The tokens that a layer sees: x is [batch, length, block.width]. */
@@ -24,6 +25,7 @@ typedef struct {
     /* A token's gates sum to 1 under any router, and shared experts start at 0. So experts that are
      * alike give what one block would. */
     bool averages;
+    bool repeats; /* the layer is applied to several values; the last one's exports stay */
 } wf_expert_site;
 
 /* `name` is "PLACE/experts", as in "layer0/experts". Exports "NAME/choices", int32 [batch, length,

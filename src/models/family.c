@@ -4,6 +4,7 @@
 
 #include "src/models/content.h"
 #include "src/models/epochs.h"
+#include "src/models/expert_settings.h"
 #include "src/models/text_settings.h"
 #include "src/models/traced.h"
 #include "src/optim/optimizer.h"
@@ -92,10 +93,16 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
         return NULL;
     static const wf_settings none = {""};
     const wf_settings *more = preset->family->more_settings;
+    const wf_settings *experts = preset->family->takes_experts ? &wf_expert_settings : &none;
     const wf_settings *data = wf_family_content(preset->family)->settings;
-    const wf_settings *const tables[] = {
-        preset->family->settings, more ? more : &none, data ? data : &none,  &trainer,
-        &wf_optimizer_settings,   &wf_kfac_settings,   &wf_schedule_settings};
+    const wf_settings *const tables[] = {preset->family->settings,
+                                         more ? more : &none,
+                                         experts,
+                                         data ? data : &none,
+                                         &trainer,
+                                         &wf_optimizer_settings,
+                                         &wf_kfac_settings,
+                                         &wf_schedule_settings};
     return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
 }
 

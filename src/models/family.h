@@ -52,6 +52,7 @@ typedef struct {
     int64_t (*units_per_example)(const wf_config *config);
     bool (*reads_pairs)(const wf_config *config); /* optional: in place of running text */
     const wf_content *own_content; /* optional: of that name, in place of the listed row */
+    bool takes_experts;            /* it has wf_expert_settings besides */
     const wf_origin *origin;       /* optional */
 
     /* Builds the forward pass in `g`, whose real type is the setting `precision`, and leaves any

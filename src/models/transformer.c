@@ -360,7 +360,7 @@ static int64_t tokens_per_example(const wf_config *config)
 const wf_family wf_transformer_family = {
     .name = "transformer",
     .settings = &wf_transformer_settings,
-    .more_settings = &wf_expert_settings,
+    .takes_experts = true,
     .content = "text",
     .unit = "tokens",
     .units_per_example = tokens_per_example,

@@ -35,8 +35,8 @@ wf_value *wf_nn_experts(wf_graph *g, const char *name, wf_value *x, const wf_cho
     } else {
         hidden = spec->activation(g, hidden);
     }
-    hidden = wf_nn_dropout_rows(g, wf_format("%s/hidden", name).text, hidden, &choices->routing,
-                                spec->hidden, spec->dropout);
+    hidden = wf_nn_dropout_rows(g, wf_format("%s/hidden", spec->site ? spec->site : name).text,
+                                hidden, &choices->routing, spec->hidden, spec->dropout);
     dense.gain = spec->output_gain;
     rows = grouped_dense(g, name, "down", hidden, down, dense);
     return wf_combine(g, &choices->routing, rows, choices->gates);

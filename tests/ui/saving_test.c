@@ -140,14 +140,9 @@ static void weights_that_the_class_lacks_are_kept_beside_it(void **state)
 {
     wf_pretrained *model = open_model(tiny("bert_tiny").text, NULL, NULL);
 
-    wf_engine *engine = wf_pretrained_engine(model);
     wf_bundle weights = {0};
     wf_error err = {0};
-    for (int i = 0; wf_engine_variable(engine, i); i++) {
-        wf_tensor *t = wf_engine_get(engine, wf_engine_variable(engine, i), &err);
-        assert_ok(t && wf_bundle_put(&weights, wf_engine_variable(engine, i), t, &err), err);
-        wf_tensor_unref(t);
-    }
+    assert_ok(wf_pretrained_weights(model, &weights, &err), err);
     assert_ok(wf_bundle_put(&weights, "dragon/g/weight", weights.items[0].tensor, &err), err);
     assert_ok(wf_model_save(wf_pretrained_folder(model), &weights, NULL, "own", NULL, &err), err);
     wf_bundle_clear(&weights);

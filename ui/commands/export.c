@@ -8,11 +8,14 @@
 #include "src/base/draft.h"
 #include "src/graph/safetensors.h"
 #include "src/media/series.h"
+#include "src/models/pretrained/save.h"
+#include "src/models/tuning/objective.h"
 #include "storage/transfer.h"
 #include "ui/commands/curves.h"
 #include "ui/commands/kinds.h"
 #include "ui/commands/output.h"
 #include "ui/commands/pictures.h"
+#include "ui/commands/progress.h"
 #include "ui/commands/rows.h"
 #include "ui/commands/tensorboard.h"
 #include "ui/dashboard/replay.h"
@@ -211,6 +214,24 @@ static bool export_weights(wf_session *session, int64_t id, const char *path, wf
     return ok;
 }
 
+static bool export_model(wf_session *session, int64_t id, const char *path, wf_error *err)
+{
+    wf_loaded_run run = {0};
+    wf_model_folder model = {0};
+    const bool loaded = wf_session_load(session, id, &run, err);
+    const bool found = loaded && wf_tuning_folder(&model, path, &run.recipe, &run.checkpoint, err);
+    if (loaded && !found)
+        wf_error_append(err, "; its weights can go to a .safetensors file");
+    wf_bundle_clear(&run.checkpoint);
+    wf_vocab *vocab = found ? wf_vocab_load(&run.recipe.tensors, err) : NULL;
+    const bool ok =
+        vocab && wf_model_save(&model, &model.held, vocab, path, wf_terminal_notes(), err);
+    wf_vocab_free(vocab);
+    wf_model_folder_clear(&model);
+    wf_loaded_run_clear(&run);
+    return ok;
+}
+
 /* The whole run */
 
 static bool pack_data(wf_store *store, int64_t id, wf_bundle *tensors, wf_error *err)
@@ -226,7 +247,7 @@ static bool pack_data(wf_store *store, int64_t id, wf_bundle *tensors, wf_error 
 
 /* Choosing */
 
-typedef enum { TABLE, PICTURE, WEIGHTS, STORE, EVENTS, UNKNOWN } format;
+typedef enum { TABLE, PICTURE, WEIGHTS, STORE, EVENTS, MODEL, UNKNOWN } format;
 
 /* The parts that have a format to themselves. */
 static const struct {
@@ -237,9 +258,10 @@ static const struct {
     [WEIGHTS] = {"weights", "a .safetensors file"},
     [STORE] = {"run", "a .db file"},
     [EVENTS] = {"tensorboard", "a folder"},
+    [MODEL] = {"model", "a folder"},
 };
 
-/* A folder is for TensorBoard, unless frames are asked for. */
+/* A folder is for TensorBoard, unless frames or the model are asked for. */
 static format format_of(const char *path, const wf_export_options *options)
 {
     const char *what = options->what;
@@ -249,6 +271,8 @@ static format format_of(const char *path, const wf_export_options *options)
         return WEIGHTS;
     if (has_extension(path, ".db"))
         return STORE;
+    if (what && wf_same(what, homes[MODEL].what))
+        return MODEL;
     const bool events = what && wf_same(what, homes[EVENTS].what);
     const bool frames = what ? wf_same(what, "summary") || wf_same(what, "replay")
                              : wf_picture_is_chosen(&options->pictures);
@@ -273,7 +297,7 @@ static bool check_options(const char *path, format chosen, const wf_export_optio
             "cannot tell a format from the name '%s'; end it in .csv or .json for "
             "numbers, in .mp4, .webm, .gif, .avi, .mkv, .png or .svg for pictures, in "
             ".safetensors for weights, in .db for the whole run, or in / for TensorBoard "
-            "or, with --what summary, for frames",
+            "or, with --what summary or model, for frames or a Hugging Face folder",
             path);
     if (what && chosen > PICTURE && !wf_same(what, homes[chosen].what))
         return wf_fail_as(err, WF_BAD_USAGE, "%s holds only '%s', not '%.200s'; leave out --what",
@@ -302,6 +326,8 @@ bool wf_session_export(wf_session *session, int64_t id, const char *path,
         return export_picture(session, id, path, options, err);
     case WEIGHTS:
         return export_weights(session, id, path, err);
+    case MODEL:
+        return export_model(session, id, path, err);
     case STORE:
         return wf_store_export(session->store, id, path, options->with_data ? pack_data : NULL,
                                err);
@@ -355,6 +381,7 @@ const wf_command wf_command_export = {
         "is a folder for TensorBoard. Beside draws.csv go draws_1.csv and so on, in the\n"
         "form of CmdStan's files, which ArviZ reads; --what table leaves them out. An inference\n"
         "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.\n"
+        "With --what model, a BERT, DistilBERT, GPT-2 or XLNet becomes a Hugging Face folder.\n"
         "\n"
         "--step, --sample, --decode, --only, --size and --fps are for clips and images. A film of\n"
         "grids goes through every step. With --bare, --only also takes output, truth or strip.\n"
@@ -363,7 +390,7 @@ const wf_command wf_command_export = {
     .parameters = {WF_PARAMETER_RUN,
                    {"FILE", WF_ARG_PATH, NULL, "the file to write", .required = true},
                    {"--what", WF_ARG_TEXT, "PART",
-                    "summary, replay, metrics, draws, table, weights, run or tensorboard"},
+                    "summary, replay, metrics, draws, table, weights, model, run or tensorboard"},
                    {"--with-data", WF_ARG_SWITCH, NULL,
                     "a .db also holds the data, to rerun or resume anywhere"},
                    WF_PARAMETERS_OF_PICTURES,

@@ -6,6 +6,7 @@
 
 #include "src/base/draft.h"
 #include "src/models/content.h"
+#include "src/models/tuning/objective.h"
 #include "src/run/changes.h"
 #include "ui/commands/export.h"
 #include "ui/commands/model_commands.h"
@@ -169,11 +170,10 @@ static bool open_trained(job *j, wf_error *err)
     return read_run(j, err) && warn_of_settings(j, err);
 }
 
-/* Without a mode, a name is only a label, unless the model is one that has a mode of its own. */
+/* Without a mode, a name is only a label, except to the text models. */
 static bool continues_by_name(const job *j)
 {
-    return j->asked->options.name &&
-           (j->asked->mode || (j->commands && j->commands->predicts_after_training));
+    return j->asked->options.name && (j->asked->mode || wf_objective_of(j->asked->config));
 }
 
 static bool check_same_data(const job *j, wf_error *err)
@@ -293,7 +293,8 @@ static bool predict(const job *j, wf_error *err)
 static bool export_model(const job *j, wf_error *err)
 {
     const char *to = j->asked->to;
-    const wf_export_options options = {"weights"};
+    const bool as_folder = wf_objective_of(j->asked->config) && !wf_ends_with(to, ".safetensors");
+    const wf_export_options options = {as_folder ? "model" : "weights"};
     if (!wf_session_export(j->session, j->id, to, &options, err))
         return false;
     wf_print_note("wrote %s", to);

@@ -77,6 +77,7 @@ ui_sources += files(
   'tokenizer.c',
   'tokens.c',
   'trace.c',
+  'upcycling.c',
   'training.c',
   'tuning.c',
   'video.c',

@@ -41,6 +41,7 @@ void wf_lua_open_colors(lua_State *L);
 void wf_lua_open_corpus(lua_State *L);
 void wf_lua_open_picture_data(lua_State *L);
 void wf_lua_open_pretrained(lua_State *L);
+void wf_lua_open_upcycling(lua_State *L);
 void wf_lua_open_tasks(lua_State *L);
 void wf_lua_open_vocabulary(lua_State *L);
 void wf_lua_open_tokenizer(lua_State *L);

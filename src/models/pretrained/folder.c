@@ -29,6 +29,15 @@ static bool has_file(const wf_model_folder *folder, const char *name, wf_text *p
     return access(wf_text_string(path), F_OK) == 0;
 }
 
+static bool understand_config(wf_model_folder *folder, wf_error *err)
+{
+    if (!wf_upcycling_read(folder->config, &folder->experts, err))
+        return false;
+    folder->architecture = wf_architecture_read(folder->config, &folder->sizes, err);
+    return folder->architecture &&
+           (!folder->experts || wf_upcycling_check(folder->experts, folder->sizes.layers, err));
+}
+
 static bool read_config(wf_model_folder *folder, wf_text *path, wf_error *err)
 {
     if (!has_file(folder, "config.json", path) && !has_file(folder, "bert_config.json", path)) {
@@ -47,11 +56,11 @@ static bool read_config(wf_model_folder *folder, wf_text *path, wf_error *err)
     (void)fclose(file);
     if (!folder->config)
         return wf_fail(err, "%s:%d: %s", wf_text_string(path), problem.line, problem.text);
-    if (wf_upcycling_read(folder->config, &folder->experts, err))
-        folder->architecture = wf_architecture_read(folder->config, &folder->sizes, err);
-    if (!folder->architecture)
+    const bool ok = understand_config(folder, err);
+    folder->stores_experts = folder->experts != NULL;
+    if (!ok)
         wf_error_prefix(err, "%s", wf_text_string(path));
-    return folder->architecture != NULL;
+    return ok;
 }
 
 static bool explain_no_weights(const wf_model_folder *folder, wf_text *path, wf_error *err)
@@ -170,6 +179,43 @@ static bool check_depth(const wf_model_folder *folder, wf_error *err)
     return true;
 }
 
+static wf_upcycled origin_of(const wf_model_folder *folder, const char *variable, wf_phrase *source)
+{
+    *source = wf_format("%s", variable);
+    const bool has_it = folder->stores_experts || wf_bundle_get(&folder->held, variable);
+    return has_it ? WF_UPCYCLED_NOT : wf_upcycled_origin(variable, source);
+}
+
+bool wf_model_folder_is_new(const wf_model_folder *folder, const char *variable)
+{
+    return origin_of(folder, variable, &(wf_phrase){0}) == WF_UPCYCLED_NEW;
+}
+
+wf_phrase wf_model_folder_source(const wf_model_folder *folder, const char *variable)
+{
+    wf_phrase source;
+    origin_of(folder, variable, &source);
+    return source;
+}
+
+/* What a variable is filled with, so many times over. */
+typedef struct {
+    wf_phrase name;
+    wf_shape shape;
+    int64_t copies;
+} filling;
+
+static filling filling_of(const wf_model_folder *folder, const char *variable,
+                          const wf_shape *shape)
+{
+    filling f = {.shape = *shape, .copies = 1};
+    if (origin_of(folder, variable, &f.name) == WF_UPCYCLED_COPY) {
+        f.shape = wf_shape_without(shape, WF_NAMES(shape->dims[0].name));
+        f.copies = shape->dims[0].size;
+    }
+    return f;
+}
+
 static wf_tensor *find_held(const wf_model_folder *folder, const char *variable,
                             const wf_shape *shape, wf_error *err)
 {
@@ -188,17 +234,20 @@ static wf_tensor *find_held(const wf_model_folder *folder, const char *variable,
 bool wf_model_folder_check_variable(const wf_model_folder *folder, const wf_value *variable,
                                     wf_error *err)
 {
-    const char *name = wf_value_name(variable);
+    if (wf_model_folder_is_new(folder, wf_value_name(variable)))
+        return true;
+    const filling f = filling_of(folder, wf_value_name(variable), &variable->shape);
     if (!folder->path)
-        return find_held(folder, name, &variable->shape, err) != NULL;
+        return find_held(folder, f.name.text, &f.shape, err) != NULL;
     wf_stored_place place;
-    return locate(folder, name, &variable->shape, &place, err) != NULL;
+    return locate(folder, f.name.text, &f.shape, &place, err) != NULL;
 }
 
 bool wf_model_folder_digest(const wf_model_folder *folder, wf_phrase *digest, wf_error *err)
 {
     uint64_t hash = 0;
-    if (!wf_safetensors_hash(folder->weights, &hash, err)) {
+    if (!wf_safetensors_hash(folder->weights, &hash, err) ||
+        (folder->extra && !wf_safetensors_hash(folder->extra, &hash, err))) {
         wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
         return false;
     }
@@ -222,8 +271,9 @@ typedef struct {
     wf_stored_place place;
     wf_engine *engine;
     int variable;
-    float *whole;  /* where it goes, if there is no engine */
-    int64_t start; /* of one expert's elements, in the tensor and in the variable */
+    float *whole;         /* where it goes, if there is no engine */
+    int64_t start;        /* of one expert's elements in the variable */
+    int64_t stored_start; /* and in the tensor */
 } transfer;
 
 static void put(const transfer *t, int64_t first, int64_t count, const float *values)
@@ -255,8 +305,8 @@ static bool copy_in_order(const transfer *t, wf_error *err)
     for (int64_t first = 0; ok && first < count; first += most) {
         const int64_t size = wf_min_i64(most, count - first);
         ok = wf_safetensors_read(t->file, t->tensor,
-                                 t->start + first * parts + place->layer->part * most, size, piece,
-                                 err);
+                                 t->stored_start + first * parts + place->layer->part * most, size,
+                                 piece, err);
         if (ok)
             put(t, t->start + first, size, piece);
     }
@@ -269,9 +319,10 @@ static bool copy_transposed(const transfer *t, wf_error *err)
     const int64_t rows = t->place.rows;
     const int64_t columns = t->place.columns;
     float *stored = wf_alloc_aligned((rows + STRIP) * columns * (int64_t)sizeof *stored, err);
-    const bool ok = stored && wf_safetensors_read(t->file, t->tensor,
-                                                  t->start + t->place.layer->part * rows * columns,
-                                                  rows * columns, stored, err);
+    const bool ok =
+        stored && wf_safetensors_read(t->file, t->tensor,
+                                      t->stored_start + t->place.layer->part * rows * columns,
+                                      rows * columns, stored, err);
     for (int64_t first = 0; ok && first < rows; first += STRIP) {
         float *strip = stored + rows * columns;
         const int64_t count = wf_min_i64(STRIP, rows - first);
@@ -288,13 +339,15 @@ static bool copy(const wf_model_folder *folder, const char *variable, const wf_s
 {
     if (wf_interrupt_requested())
         return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
-    t->tensor = locate(folder, variable, shape, &t->place, err);
+    const filling f = filling_of(folder, variable, shape);
+    t->tensor = locate(folder, f.name.text, &f.shape, &t->place, err);
     if (!t->tensor)
         return false;
     t->file = file_with(folder, t->tensor->name);
     bool ok = true;
-    for (int64_t expert = 0; ok && expert < wf_max_i64(t->place.experts, 1); expert++) {
+    for (int64_t expert = 0; ok && expert < wf_max_i64(t->place.experts, f.copies); expert++) {
         t->start = expert * t->place.rows * t->place.columns;
+        t->stored_start = t->place.experts > 0 ? t->start : 0;
         ok = t->place.transposed ? copy_transposed(t, err) : copy_in_order(t, err);
     }
     if (!ok)
@@ -318,16 +371,20 @@ bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int 
 {
     const char *name = wf_engine_variable(engine, variable);
     const wf_shape *shape = wf_engine_shape(engine, variable);
+    if (wf_model_folder_is_new(folder, name))
+        return true;
     if (folder->path)
         return copy(folder, name, shape, &(transfer){.engine = engine, .variable = variable}, err);
     const wf_dtype dtype = wf_engine_dtype(engine, variable);
-    wf_tensor *held = find_held(folder, name, shape, err);
+    const filling f = filling_of(folder, name, shape);
+    wf_tensor *held = find_held(folder, f.name.text, &f.shape, err);
     if (!held)
         return false;
     wf_tensor *t = wf_tensor_dtype(held) == dtype ? wf_tensor_ref(held)
-                                                  : wf_tensor_arranged(held, dtype, shape, err);
-    if (t)
-        wf_engine_write(engine, variable, 0, wf_tensor_count(t), wf_tensor_data(t));
+                                                  : wf_tensor_arranged(held, dtype, &f.shape, err);
+    for (int64_t i = 0; t && i < f.copies; i++)
+        wf_engine_write(engine, variable, i * wf_tensor_count(t), wf_tensor_count(t),
+                        wf_tensor_data(t));
     wf_tensor_unref(t);
     return t != NULL;
 }
@@ -435,13 +492,12 @@ static void find_held_heads(wf_model_folder *folder)
     }
 }
 
-bool wf_model_folder_hold(wf_model_folder *folder, const char *name, json_t *config,
+bool wf_model_folder_hold(wf_model_folder *folder, const char *name, const json_t *config,
                           const wf_bundle *weights, wf_error *err)
 {
-    folder->config = json_incref(config);
+    folder->config = json_deep_copy(config);
     folder->name = wf_copy_string(name, err);
-    folder->architecture = folder->name ? wf_architecture_read(config, &folder->sizes, err) : NULL;
-    bool ok = folder->architecture != NULL;
+    bool ok = folder->name && understand_config(folder, err);
     for (int64_t i = 0; ok && i < weights->count; i++)
         ok = wf_bundle_put(&folder->held, weights->items[i].name, weights->items[i].tensor, err);
     if (ok)

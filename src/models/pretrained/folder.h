@@ -22,6 +22,7 @@ typedef struct {
     wf_model_sizes sizes;
     bool has[WF_HEAD_COUNT]; /* whether it has a head's weights */
     wf_config *experts;      /* NULL unless it is upcycled */
+    bool stores_experts;     /* in its files; else they start as copies of its layers */
     wf_safetensors *extra;   /* may be NULL */
     wf_safetensors *weights; /* NULL in memory */
     wf_bundle held;          /* in their place: variables by name */
@@ -29,8 +30,9 @@ typedef struct {
 
 /* `name` is as for wf_hub_find. Reads no weight yet. */
 bool wf_model_folder_open(wf_model_folder *folder, const char *name, wf_error *err);
-/* One in memory. It takes references to the config and to the weights, which must not change. */
-bool wf_model_folder_hold(wf_model_folder *folder, const char *name, json_t *config,
+/* One in memory. It copies the config, and takes references to the weights, which must not change.
+ */
+bool wf_model_folder_hold(wf_model_folder *folder, const char *name, const json_t *config,
                           const wf_bundle *weights, wf_error *err);
 void wf_model_folder_clear(wf_model_folder *folder);
 
@@ -42,6 +44,11 @@ wf_phrase wf_model_folder_heads(const wf_model_folder *folder);
 wf_head wf_model_folder_main_head(const wf_model_folder *folder);
 /* The name of a class, from 0: that of the config's id2label, or else "LABEL_0". */
 wf_phrase wf_model_folder_label(const wf_model_folder *folder, int64_t label);
+
+/* A dense model may start one that has experts (upcycle.h). It then has nothing for a variable that
+ * is new, and an expert's source is the variable of its layer. Any other is its own source. */
+bool wf_model_folder_is_new(const wf_model_folder *folder, const char *variable);
+wf_phrase wf_model_folder_source(const wf_model_folder *folder, const char *variable);
 
 /* Fails, naming the tensor, unless the folder has one of the right shape for each variable. */
 bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err);

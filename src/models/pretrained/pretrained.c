@@ -5,10 +5,12 @@
 
 #include "src/data/dataset.h"
 #include "src/engine/shelf.h"
+#include "src/graph/variables.h"
 #include "src/models/expert_layers.h"
 #include "src/models/placing.h"
 #include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/parts.h"
+#include "src/models/pretrained/upcycle.h"
 
 /* All that decides a program. */
 typedef struct {
@@ -122,6 +124,26 @@ static bool make_engine(wf_pretrained *model, wf_graph *g, const char *mesh, con
     return ok;
 }
 
+/* As a run with the seed 0 would start it. */
+static bool draw(wf_engine *engine, const wf_graph *g, const char *variable, wf_error *err)
+{
+    wf_value *start = wf_graph_variable(g, variable)->node->inputs[0];
+    wf_tensor *t = NULL;
+    const bool ok = wf_evaluate(&(wf_request){g, &start, 1}, NULL, NULL, (wf_key){0}, &t, err) &&
+                    wf_engine_set(engine, variable, t, err);
+    wf_tensor_unref(t);
+    return ok;
+}
+
+static bool draw_new(wf_pretrained *model, const wf_graph *g, wf_error *err)
+{
+    const char *name;
+    bool ok = true;
+    for (int i = 0; ok && (name = wf_engine_variable(model->engine, i)); i++)
+        ok = !wf_model_folder_is_new(&model->folder, name) || draw(model->engine, g, name, err);
+    return ok;
+}
+
 wf_pretrained *wf_pretrained_new(wf_model_folder *folder, wf_vocab *vocab, const char *mesh,
                                  const char *layout, wf_error *err)
 {
@@ -135,7 +157,8 @@ wf_pretrained *wf_pretrained_new(wf_model_folder *folder, wf_vocab *vocab, const
     *folder = (wf_model_folder){0};
     wf_graph *g = wf_graph_new(WF_FLOAT32, err);
     const bool ok = g && make_engine(model, g, mesh, layout, err) &&
-                    wf_model_folder_read_all(&model->folder, model->engine, NULL, err);
+                    wf_model_folder_read_all(&model->folder, model->engine, NULL, err) &&
+                    draw_new(model, g, err);
     wf_graph_free(g);
     wf_bundle_clear(&model->folder.held);
     if (ok)
@@ -150,6 +173,56 @@ wf_pretrained *wf_pretrained_open(const char *name, const char *mesh, const char
     wf_model_folder folder = {0};
     if (wf_model_folder_open(&folder, name, err))
         return wf_pretrained_new(&folder, NULL, mesh, layout, err);
+    wf_model_folder_clear(&folder);
+    return NULL;
+}
+
+bool wf_pretrained_weights(const wf_pretrained *model, wf_bundle *weights, wf_error *err)
+{
+    const char *name;
+    bool ok = true;
+    for (int i = 0; ok && (name = wf_engine_variable(model->engine, i)); i++) {
+        wf_tensor *t = wf_engine_get(model->engine, name, err);
+        ok = t && wf_bundle_put(weights, name, t, err);
+        wf_tensor_unref(t);
+    }
+    return ok;
+}
+
+/* One that has a folder reads it again, so that a run from it need not keep its weights. */
+static bool copy_source(const wf_pretrained *model, wf_model_folder *folder, wf_vocab **vocab,
+                        wf_error *err)
+{
+    const wf_model_folder *own = &model->folder;
+    if (own->path)
+        return wf_model_folder_open(folder, own->name, err);
+    wf_bundle weights = {0};
+    wf_bundle files = {0};
+    bool ok = wf_pretrained_weights(model, &weights, err) &&
+              wf_model_folder_hold(folder, own->name, own->config, &weights, err);
+    if (ok && model->vocab) {
+        *vocab = wf_vocab_save(model->vocab, &files, err) ? wf_vocab_load(&files, err) : NULL;
+        ok = *vocab != NULL;
+    }
+    wf_bundle_clear(&files);
+    wf_bundle_clear(&weights);
+    return ok;
+}
+
+wf_pretrained *wf_pretrained_upcycle(const wf_pretrained *model, const wf_config *experts,
+                                     const char *mesh, const char *layout, wf_error *err)
+{
+    wf_model_folder folder = {0};
+    wf_vocab *vocab = NULL;
+    if (wf_upcycling_check(experts, model->folder.sizes.layers, err) &&
+        copy_source(model, &folder, &vocab, err) &&
+        ((!model->folder.experts && !folder.experts) ||
+         wf_fail(err, "%s has experts already; upcycle the dense model", folder.name))) {
+        folder.experts = wf_config_copy(experts, err);
+        if (folder.experts)
+            return wf_pretrained_new(&folder, vocab, mesh, layout, err);
+    }
+    wf_vocab_free(vocab);
     wf_model_folder_clear(&folder);
     return NULL;
 }
@@ -207,6 +280,8 @@ void wf_pretrained_describe(const wf_pretrained *model, wf_text *text)
                 ", vocab %" PRId64 ", length %s %" PRId64 "\n",
                 sizes->layers, sizes->width, sizes->heads, sizes->d_ff, sizes->vocab,
                 folder->architecture->relative ? "usually" : "up to", sizes->positions);
+    if (folder->experts)
+        wf_upcycling_describe(folder->experts, sizes->layers, text);
     wf_text_add(text, "  gives %s", wf_model_folder_heads(folder).text);
     const int64_t labels = folder->has[WF_HEAD_CLASSIFIER] ? sizes->labels : 0;
     for (int64_t i = 0; i < wf_min_i64(labels, SHOWN_LABELS); i++)

@@ -17,6 +17,9 @@ wf_pretrained *wf_pretrained_open(const char *name, const char *mesh, const char
  * whatever the outcome. Without one, it has the folder's if any. Held weights are let go. */
 wf_pretrained *wf_pretrained_new(wf_model_folder *folder, wf_vocab *vocab, const char *mesh,
                                  const char *layout, wf_error *err);
+/* A new model, whose feed-forward layers are experts under the settings of wf_upcycling_new. */
+wf_pretrained *wf_pretrained_upcycle(const wf_pretrained *model, const wf_config *experts,
+                                     const char *mesh, const char *layout, wf_error *err);
 /* Accepts NULL. */
 void wf_pretrained_free(wf_pretrained *model);
 
@@ -26,6 +29,8 @@ const wf_model_folder *wf_pretrained_folder(const wf_pretrained *model);
 wf_engine *wf_pretrained_engine(const wf_pretrained *model);
 /* Its tokenizer, which is read when it is first asked for. Borrowed. */
 const wf_vocab *wf_pretrained_vocab(wf_pretrained *model, wf_error *err);
+/* Adds a copy of each variable. */
+bool wf_pretrained_weights(const wf_pretrained *model, wf_bundle *weights, wf_error *err);
 int64_t wf_pretrained_parameters(const wf_pretrained *model);
 /* A few lines for people. */
 void wf_pretrained_describe(const wf_pretrained *model, wf_text *text);

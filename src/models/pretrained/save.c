@@ -245,15 +245,10 @@ bool wf_pretrained_save(wf_pretrained *model, const char *path, const wf_watcher
 {
     const wf_model_folder *folder = wf_pretrained_folder(model);
     const wf_vocab *vocab = wf_pretrained_vocab(model, err);
-    wf_engine *engine = wf_pretrained_engine(model);
     wf_bundle weights = {0};
-    bool ok = vocab || !folder->path || !wf_folder_has_tokenizer(folder->path);
-    for (int i = 0; ok && wf_engine_variable(engine, i); i++) {
-        wf_tensor *t = wf_engine_get(engine, wf_engine_variable(engine, i), err);
-        ok = t && wf_bundle_put(&weights, wf_engine_variable(engine, i), t, err);
-        wf_tensor_unref(t);
-    }
-    ok = ok && wf_model_save(folder, &weights, vocab, path, watcher, err);
+    const bool ok = (vocab || !folder->path || !wf_folder_has_tokenizer(folder->path)) &&
+                    wf_pretrained_weights(model, &weights, err) &&
+                    wf_model_save(folder, &weights, vocab, path, watcher, err);
     wf_bundle_clear(&weights);
     return ok;
 }

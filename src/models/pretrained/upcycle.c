@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/models/content.h"
 #include "src/models/expert_layers.h"
 #include "src/models/pretrained/parts.h"
 
@@ -43,6 +44,29 @@ bool wf_upcycling_check(const wf_config *config, int64_t layers, wf_error *err)
             check_function(config, err));
 }
 
+void wf_upcycling_describe(const wf_config *config, int64_t layers, wf_text *text)
+{
+    const wf_router_spec spec = wf_config_router_spec(config, false, true);
+    int64_t count = 0;
+    for (int64_t layer = 0; layer < layers; layer++)
+        count += wf_layer_has_experts(config, layer);
+    wf_text_add(text,
+                "  %" PRId64 " experts in %" PRId64 " of the layers, %" PRId64
+                " for each token, router %s\n",
+                spec.experts, count, spec.k, wf_config_router(config)->name);
+}
+
+bool wf_upcycling_adopt(const wf_config *from, wf_config *to, wf_error *err)
+{
+    bool ok = true;
+    for (int i = 0; ok && from && i < wf_config_count(from); i++) {
+        const char *name = wf_config_setting(from, i)->name;
+        if (wf_config_changed(from, i) && !wf_setting_is_given(to, name))
+            ok = wf_config_assign(to, name, wf_config_text(from, i).text, err);
+    }
+    return ok;
+}
+
 /* Layers */
 
 wf_value *wf_upcycled_block(const wf_forward *f, const char *name, wf_value *x,
@@ -51,9 +75,6 @@ wf_value *wf_upcycled_block(const wf_forward *f, const char *name, wf_value *x,
     const int64_t layer = strtoll(name + strlen("layer"), NULL, 10);
     if (!f->experts || !wf_layer_has_experts(f->experts->config, layer))
         return wf_nn_feed_forward(f->g, name, x, NULL, block);
-    wf_error err = {0};
-    if (!wf_upcycling_check(f->experts->config, f->sizes->layers, &err))
-        return wf_graph_fail(f->g, "%s", err.message);
     if (!x)
         return NULL;
     const bool picked = wf_shape_find(&x->shape, WF_LENGTH) < 0;
@@ -64,6 +85,7 @@ wf_value *wf_upcycled_block(const wf_forward *f, const char *name, wf_value *x,
         .real = f->mask && !picked ? wf_cast(f->g, f->mask, wf_graph_real(f->g)) : NULL,
         .block = *block,
         .averages = true,
+        .repeats = block->site != NULL,
     };
     return wf_expert_layer(f->experts, wf_format("layer%" PRId64 "/experts", layer).text, x, &site);
 }

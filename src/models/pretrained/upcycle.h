@@ -14,6 +14,11 @@ wf_config *wf_upcycling_new(wf_error *err);
 /* Refuses settings that would change the function, or do not suit a model of so many layers. */
 bool wf_upcycling_check(const wf_config *config, int64_t layers, wf_error *err);
 
+/* A line for people. */
+void wf_upcycling_describe(const wf_config *config, int64_t layers, wf_text *text);
+/* Gives `to` the settings of `from`, which may be NULL, where the user has given none. */
+bool wf_upcycling_adopt(const wf_config *from, wf_config *to, wf_error *err);
+
 /* The block `name`, which is "layerN/feed_forward": as "layerN/experts", if `f` gives it them.
  * `x` is of all positions, or of some along "pick". */
 wf_value *wf_upcycled_block(const wf_forward *f, const char *name, wf_value *x,

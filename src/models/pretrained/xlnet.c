@@ -383,9 +383,9 @@ static const wf_model_class classes[] = {
 
 static bool untie_biases(const wf_model_sizes *sizes, wf_bundle *weights, wf_error *err)
 {
-    static const char *const biases[] = {"layer#/attention/for_content/bias",
-                                         "layer#/attention/for_distance/bias",
-                                         "layer#/attention/for_segment/bias"};
+    static const char *const biases[] = {"layer#/attention/for_content/weight",
+                                         "layer#/attention/for_distance/weight",
+                                         "layer#/attention/for_segment/weight"};
     for (int i = 0; i < WF_COUNT(biases); i++) {
         wf_tensor *first = wf_bundle_get(weights, wf_numbered_name(biases[i], 0).text);
         for (int64_t layer = 1; first && layer < sizes->layers; layer++)

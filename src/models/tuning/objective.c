@@ -1,6 +1,7 @@
 /* The objectives, and the graph that they share. */
 #include "src/models/tuning/objective.h"
 
+#include "src/models/expert_layers.h"
 #include "src/models/freezing.h"
 #include "src/models/pretrained/parts.h"
 #include "src/models/tuning/origin.h"
@@ -76,11 +77,12 @@ wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x)
 
 void wf_tuning_build(wf_graph *g, const wf_config *config, bool training)
 {
+    wf_expert_layers experts = {g, config, training, .task_metric = "metric/task_loss"};
     wf_tuning t = {
         .g = g,
         .config = config,
         .training = training,
-        .forward = {.g = g, .sizes = &t.sizes, .training = training},
+        .forward = {.g = g, .sizes = &t.sizes, .training = training, .experts = &experts},
         .batch = {WF_BATCH, wf_config_integer(config, "batch_size")},
         .length = {WF_LENGTH, wf_tuning_length(config)},
     };
@@ -91,5 +93,9 @@ void wf_tuning_build(wf_graph *g, const wf_config *config, bool training)
         return;
     }
     wf_origin_specials(config, t.specials);
-    wf_graph_export(g, training ? "loss" : "task_loss", wf_objective_of(config)->loss(&t));
+    wf_value *loss = wf_objective_of(config)->loss(&t);
+    if (training)
+        wf_graph_export(g, "loss", loss ? wf_expert_loss(&experts, loss) : NULL);
+    else
+        wf_graph_export(g, "task_loss", loss);
 }

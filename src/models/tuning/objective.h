@@ -68,10 +68,12 @@ typedef struct {
  *
  *   init_checkpoint  init_heads  architecture  num_hidden_layers  hidden_size  num_heads  d_ff
  *   max_position_embeddings  type_vocab_size  activation  norm_epsilon  initializer_range
- *   dropout  attention_dropout  head_dropout  length  vocabulary  vocab_size  do_lower_case */
-#define WF_TUNING_FAMILY(title)                                         \
-    .name = (title), .settings = &wf_tuning_settings, .unit = "tokens", \
-    .units_per_example = wf_tuning_length, .build = wf_tuning_build, .origin = &wf_tuning_origin
+ *   dropout  attention_dropout  head_dropout  length  vocabulary  vocab_size  do_lower_case
+ *   layer_pattern, and those of experts (../pretrained/upcycle.h) */
+#define WF_TUNING_FAMILY(title)                                                                   \
+    .name = (title), .settings = &wf_tuning_settings, .unit = "tokens",                           \
+    .units_per_example = wf_tuning_length, .build = wf_tuning_build, .origin = &wf_tuning_origin, \
+    .takes_experts = true
 
 extern const wf_settings wf_tuning_settings;
 extern const wf_origin wf_tuning_origin;

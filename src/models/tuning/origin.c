@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "src/models/pretrained/hub.h"
+#include "src/models/pretrained/upcycle.h"
 #include "src/run/run.h"
 
 /* How the names of the tensors begin that wf_vocab_save adds. */
@@ -75,7 +76,8 @@ static bool attach_folder(wf_config *config, const char *name, wf_error *err)
     const bool opened = wf_model_folder_open(&folder, name, err);
     char *path = opened ? realpath(folder.path, NULL) : NULL;
     draft d = {json_pack("{sssOss}", "name", name, "file", folder.config, "path", path)};
-    const bool ok = opened && (d.json || wf_fail(err, "the path of '%s' is not UTF-8", name));
+    const bool ok = opened && (d.json || wf_fail(err, "the path of '%s' is not UTF-8", name)) &&
+                    wf_upcycling_adopt(folder.experts, config, err);
     free(path);
     wf_model_folder_clear(&folder);
     return attach(config, &d, ok, err);
@@ -97,7 +99,8 @@ static bool add_weights(draft *d, const wf_pretrained *model, wf_error *err)
 bool wf_tuning_start_from(wf_config *config, wf_pretrained *model, wf_error *err)
 {
     const wf_model_folder *folder = wf_pretrained_folder(model);
-    if (!wf_config_assign(config, "init_checkpoint", folder->name, err))
+    if (!wf_config_assign(config, "init_checkpoint", folder->name, err) ||
+        !wf_upcycling_adopt(folder->experts, config, err))
         return false;
     if (folder->path)
         return attach_folder(config, folder->name, err);

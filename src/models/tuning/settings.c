@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/models/expert_settings.h"
+#include "src/models/pretrained/upcycle.h"
 #include "src/models/tuning/origin.h"
 
 enum { MAX_WIDTH = 65536, MAX_SIZE = 1048576 };
@@ -75,6 +77,7 @@ static const wf_setting settings[] = {
      0.99, .aliases = WF_WORDS("attention_probs_dropout_prob", "attn_pdrop", "dropatt")},
     {"head_dropout", WF_SETTING_REAL, "-1", "That before a task's head; -1 likewise.", -1, 0.99,
      .aliases = WF_WORDS("classifier_dropout", "seq_classif_dropout", "qa_dropout")},
+    WF_SETTING_LAYER_PATTERN,
 };
 
 const wf_settings wf_tuning_settings = {"model", settings, WF_COUNT(settings)};
@@ -212,7 +215,7 @@ const wf_architecture *wf_tuning_sizes(const wf_config *config, wf_model_sizes *
         wf_error_prefix(err, "the settings make no model");
     json_decref(file);
     const bool ok =
-        architecture &&
+        architecture && wf_upcycling_check(config, sizes->layers, err) &&
         check_rate(config, "attention_dropout", sizes->attention_dropout, architecture, err) &&
         check_rate(config, "head_dropout", sizes->classifier_dropout, architecture, err);
     return ok ? architecture : NULL;

@@ -5,6 +5,7 @@
 
 #include "src/data/fields.h"
 #include "src/graph/variables.h"
+#include "src/models/pretrained/upcycle.h"
 #include "src/models/programs.h"
 #include "src/models/saved.h"
 #include "src/models/train.h"
@@ -81,6 +82,8 @@ static bool consider(choice *c, const wf_value *variable, wf_error *err)
         c->has_own_head |= wf_value_is_trainable(variable);
         return true;
     }
+    if (wf_model_folder_is_new(&c->source, name))
+        return true;
     const wf_head head = place.layer->head;
     c->fates[head] = fate_of(c, head);
     if (c->fates[head] != KEPT)
@@ -90,10 +93,12 @@ static bool consider(choice *c, const wf_value *variable, wf_error *err)
             wf_error_append(err, "; init_heads=fresh makes a new head");
         return false;
     }
-    wf_tensor *held = wf_bundle_get(&c->source.held, name);
+    const wf_phrase source = wf_model_folder_source(&c->source, name);
+    wf_tensor *held = wf_bundle_get(&c->source.held, source.text);
     return (json_array_append_new(c->taken, json_string(name)) == 0 ||
             wf_fail(err, "out of memory")) &&
-           (!held || wf_bundle_put(&c->recipe->tensors, wf_origin_name(name).text, held, err));
+           (!held ||
+            wf_bundle_put(&c->recipe->tensors, wf_origin_name(source.text).text, held, err));
 }
 
 static wf_phrase heads_that_are(const choice *c, head_fate fate)
@@ -247,7 +252,8 @@ static json_t *file_of_run(const wf_recipe *recipe, const wf_config *config, wf_
     json_t *file = wf_tuning_file(config, err);
     for (int i = 0; i < WF_COUNT(stale); i++)
         json_object_del(file, stale[i]);
-    if (!file || !objective->describe || objective->describe(recipe, config, file, err))
+    if (file && (!objective->describe || objective->describe(recipe, config, file, err)) &&
+        wf_upcycling_write(config, file, err))
         return file;
     json_decref(file);
     return NULL;
