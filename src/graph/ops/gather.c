@@ -17,6 +17,9 @@ typedef struct {
     wf_loop ids;
     wf_loop runs; /* within one id's row */
     bool numbers; /* the table is one whole dimension of reals, for which there are kernels */
+    /* If above 0, so many neighbouring ids pick single numbers from one such line of the table. */
+    int64_t line;
+    wf_loop lines;
 } lookup_plan;
 
 /* The dimensions of the ids, then the table's others. */
@@ -51,8 +54,28 @@ static void plan_lookup(const wf_call *call, const wf_view *table, const wf_view
     int64_t strides[WF_COUNT(arrays)];
     const bool dense = plan->runs.stride[plan->runs.rank - 1][TABLE] == 1;
     plan->run = dense ? wf_loop_take_inner(&plan->runs, strides) : 1;
-    plan->numbers =
-        table->shape.rank == 1 && plan->count == plan->limit && wf_dtype_is_real(table->dtype);
+    const bool has_kernels = plan->count == plan->limit && wf_dtype_is_real(table->dtype);
+    plan->numbers = has_kernels && table->shape.rank == 1;
+    plan->lines = plan->ids;
+    const int64_t line = wf_loop_take_inner(&plan->lines, strides);
+    const bool in_lines = within.rank == 0 && plan->id_stride == 1 && strides[TABLE] == 0;
+    plan->line = has_kernels && in_lines ? line : 0;
+}
+
+/* False if the lookup is not in lines, or if an id is out of range. */
+static bool move_lines(const wf_call *call, const wf_view *table, const wf_view *rows, bool scatter)
+{
+    const lookup_plan *plan = call->plan;
+    const wf_kernels *kernels = call->kernels;
+    bool ok = plan->line > 0;
+    for (wf_cursor at = {0}; ok && at.index < plan->lines.count; wf_loop_next(&plan->lines, &at)) {
+        const int32_t *ids = wf_view_at(&call->in[1], at.offset[IDS]);
+        void *entries = wf_view_at(table, at.offset[TABLE]);
+        void *numbers = wf_view_at(rows, at.offset[ROWS]);
+        ok = scatter ? kernels->scatter(plan->line, ids, plan->limit, entries, numbers)
+                     : kernels->look_up(plan->line, ids, plan->limit, entries, numbers);
+    }
+    return ok;
 }
 
 /* Calls `move` for each run whose id is in this device's stripe. */
@@ -106,6 +129,8 @@ static void gather_kernel(const wf_call *call)
     if (plan->numbers && call->kernels->look_up(plan->ids.count, call->in[1].data, plan->limit,
                                                 call->in->data, call->out->data))
         return;
+    if (move_lines(call, call->in, call->out, false))
+        return;
     if (plan->count < plan->limit) /* Rows that other devices hold are zeros in this term. */
         wf_view_fill(call->out, 0);
     for_each_run(call, call->in, call->out, copy_out);
@@ -125,7 +150,10 @@ static void gather_grad(const wf_backward *b)
 static wf_value *gather_example(wf_graph *g)
 {
     wf_value *table = wf_example_input(g, WF_SHAPE({"row", 3}, {"entry", 7}, {"depth", 4}));
-    return wf_gather(g, table, wf_example_ids(g, WF_SHAPE({"pick", 5}, {"row", 3}), 7), "entry");
+    wf_value *rows =
+        wf_gather(g, table, wf_example_ids(g, WF_SHAPE({"pick", 5}, {"row", 3}), 7), "entry");
+    wf_value *in_lines = wf_example_ids(g, WF_SHAPE({"row", 3}, {"pick", 5}, {"slot", 6}), 4);
+    return wf_gather(g, rows, in_lines, "depth");
 }
 
 static const wf_op gather_op = {
@@ -179,8 +207,10 @@ static void scatter_kernel(const wf_call *call)
 {
     const lookup_plan *plan = call->plan;
     memset(call->out->data, 0, (size_t)wf_view_bytes(call->out));
-    if (!plan->numbers || !call->kernels->scatter(plan->ids.count, call->in[1].data, plan->limit,
-                                                  call->out->data, call->in->data))
+    if (plan->numbers && call->kernels->scatter(plan->ids.count, call->in[1].data, plan->limit,
+                                                call->out->data, call->in->data))
+        return;
+    if (!move_lines(call, call->out, call->in, true))
         for_each_run(call, call->out, call->in, add_in); /* which also names a bad id */
 }
 
