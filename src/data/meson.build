@@ -21,6 +21,7 @@ core_sources += files(
   'pair_files.c',
   'pair_lines.c',
   'pairs.c',
+  'permutations.c',
   'pictures/album.c',
   'pictures/cifar.c',
   'pictures/clips.c',

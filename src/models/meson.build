@@ -73,6 +73,7 @@ core_sources += files(
   'tuning/next_token.c',
   'tuning/objective.c',
   'tuning/origin.c',
+  'tuning/permutation.c',
   'tuning/settings.c',
   'tuning/weights.c',
 )

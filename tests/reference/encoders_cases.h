@@ -13,6 +13,7 @@ void gpt2_gives_its_states_logits_and_greedy_tokens(void **state);
 
 /* encoders_xlnet.c */
 void xlnet_gives_its_streams_memory_and_spans(void **state);
+void permutation_masks_match(void **state);
 
 /* encoders_effects.c */
 void effect_estimators_match(void **state);

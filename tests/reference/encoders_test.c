@@ -11,6 +11,7 @@ int main(void)
         cmocka_unit_test(exact_match_and_f1_match),
         cmocka_unit_test(gpt2_gives_its_states_logits_and_greedy_tokens),
         cmocka_unit_test(xlnet_gives_its_streams_memory_and_spans),
+        cmocka_unit_test(permutation_masks_match),
         cmocka_unit_test(wordpiece_gives_the_tokens_and_offsets),
         cmocka_unit_test(wordpiece_gives_them_in_the_published_vocabulary),
         cmocka_unit_test(bpe_gives_the_tokens_and_the_text_back),

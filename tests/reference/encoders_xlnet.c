@@ -1,4 +1,5 @@
 /* XLNet from its folders, on one device and on split layouts. */
+#include "src/data/permutations.h"
 #include "src/graph/formulas.h"
 #include "src/models/pretrained/pretrained.h"
 #include "src/models/pretrained/xlnet.h"
@@ -182,4 +183,51 @@ void xlnet_gives_its_streams_memory_and_spans(void **state)
             check_case(&c, shardings[s]);
     }
     json_decref(file);
+}
+
+static wf_value *sequence_of(wf_graph *g, wf_dtype dtype, const void *values, int64_t count)
+{
+    wf_error err = {0};
+    wf_tensor *t = wf_tensor_new(dtype, WF_SHAPE({"length", count}), values, &err);
+    assert_ok(t, err);
+    wf_value *value = wf_constant(g, t);
+    wf_tensor_unref(t);
+    return value;
+}
+
+static void build_permutation(graph_case *c)
+{
+    enum { CLS = 3, SEP = 4, MOST = 512 };
+    const json_t *ids = json_object_get(c->given, "input_ids");
+    const json_t *permutation = json_object_get(c->given, "permutation");
+    const int64_t count = (int64_t)json_array_size(ids);
+    require(count <= MOST && json_array_size(permutation) <= MOST);
+    uint8_t roles[MOST];
+    float marked[MOST];
+    int32_t shuffle[MOST];
+    for (size_t i = 0; i < MOST; i++) {
+        const json_int_t id = json_integer_value(json_array_get(ids, i));
+        const bool masked =
+            json_integer_value(json_array_get(json_object_get(c->given, "is_masked"), i));
+        roles[i] = masked ? WF_ROLE_TARGET : WF_ROLE_ORDINARY;
+        if (id == CLS || id == SEP)
+            roles[i] = WF_ROLE_SEPARATOR;
+        marked[i] = roles[i] == WF_ROLE_TARGET;
+        shuffle[i] = (int32_t)json_integer_value(json_array_get(permutation, i));
+    }
+    int32_t order[MOST];
+    wf_permutation_order(roles, count, shuffle, (int64_t)reference_member(c->given, "perm_size"),
+                         order);
+    wf_value *targets = sequence_of(c->g, WF_FLOAT32, marked, count);
+    wf_value *seen = wf_xlnet_sight(c->g, sequence_of(c->g, WF_INT32, order, count), targets);
+    case_expect(c, wf_sub(c->g, wf_scalar(c->g, 1), seen), "perm_mask",
+                WF_NAMES("length", WF_XLNET_KEYS));
+    case_expect(c, targets, "target_mask", WF_NAMES("length"));
+}
+
+void permutation_masks_match(void **state)
+{
+    (void)state;
+    static const case_sharding split[] = {{"a:3", "length:a"}, {NULL}};
+    check_graph_cases("encoders/xlnet_perm.json", build_permutation, split);
 }

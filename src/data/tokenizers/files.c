@@ -180,10 +180,12 @@ static bool keep_files(wf_bundle *files, const char *folder, wf_error *err)
     if (!wf_path_is_folder(folder))
         return wf_fail(err, "'%s' is a file; give the folder that it is in", folder);
     if (!wf_folder_has_tokenizer(folder))
-        return wf_fail(err, "'%s' has no tokenizer.json, vocab.txt or vocab.json%s", folder,
-                       folder_has(folder, "spiece.model")
-                           ? "; spiece.model is not read, so fetch the model's tokenizer.json"
-                           : "");
+        return wf_fail(
+            err, "'%s' has no tokenizer.json, vocab.txt or vocab.json%s", folder,
+            folder_has(folder, "spiece.model")
+                ? "; spiece.model is not read, so fetch the model's tokenizer.json, or make it in "
+                  "transformers: AutoTokenizer.from_pretrained(folder).save_pretrained(folder)"
+                : "");
     for (int i = 0; i < WF_COUNT(names); i++)
         if (folder_has(folder, names[i]) && !keep_file(files, folder, names[i], err))
             return false;

@@ -23,6 +23,12 @@ static wf_value *places(const wf_forward *f)
 
 /* Who sees what */
 
+wf_value *wf_xlnet_sight(wf_graph *g, wf_value *order, wf_value *marked)
+{
+    wf_value *least = wf_add(g, order, marked);
+    return wf_ge(g, order, wf_rename(g, least, WF_NAMES(WF_LENGTH), WF_NAMES(WF_XLNET_KEYS)));
+}
+
 /* Either may be NULL, for all. */
 static wf_value *both(wf_graph *g, wf_value *a, wf_value *b)
 {

@@ -18,6 +18,9 @@ typedef struct {
     wf_value *const *memory; /* for each layer, [batch, WF_XLNET_MEMORY, d_model] */
 } wf_xlnet_context;
 
+/* A context's `seen`, for an `order` [batch, length] as src/data/permutations.h has it. `marked` is
+ * likewise, and 1 for a target. */
+wf_value *wf_xlnet_sight(wf_graph *g, wf_value *order, wf_value *marked);
 /* The last layer: of the query stream if there are targets, and else of the content stream. It
  * exports the content stream as a body does. */
 wf_value *wf_xlnet_streams(const wf_forward *f, const wf_xlnet_context *context);

@@ -9,6 +9,7 @@
 static const wf_text_objective *const objectives[] = {
     &wf_next_token_objective,
     &wf_masked_text_objective,
+    &wf_permutation_objective,
 };
 
 void wf_tuning_add_presets(wf_registry *presets)

@@ -92,6 +92,7 @@ wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x);
 
 extern const wf_text_objective wf_next_token_objective;
 extern const wf_text_objective wf_masked_text_objective;
+extern const wf_text_objective wf_permutation_objective;
 
 void wf_tuning_add_presets(wf_registry *presets);
 /* The preset by which a model learns from data of that content, or with NULL goes on with what its
