@@ -2,6 +2,8 @@
 #ifndef WF_DATA_CELLS_H
 #define WF_DATA_CELLS_H
 
+#include <jansson.h>
+
 #include "src/data/table.h"
 
 /* Start from {0}, and clear it whatever the outcome. */
@@ -20,6 +22,9 @@ typedef struct {
 bool wf_cells_read(wf_cells *cells, const char *path, wf_error *err);
 /* The columns that are over its rows alone. NaN is an empty cell. */
 bool wf_cells_of_table(wf_cells *cells, const wf_table *table, wf_error *err);
+/* From an object of lists, or a list of rows, which it may rewrite. A row is an object, a text, or
+ * a list: of a text and its label, or of two texts and their label. */
+bool wf_cells_of_json(wf_cells *cells, json_t *rows, wf_error *err);
 /* For making one by hand: set `columns`, and add the names and then each row. Text that is not
  * UTF-8 is read as Windows-1252. */
 bool wf_cells_add(wf_cells *cells, const char *text, wf_error *err);

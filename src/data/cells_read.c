@@ -1,6 +1,5 @@
 /* Files as cells: which format one is in, and whether its first line names the columns. */
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "src/data/files.h"
@@ -31,16 +30,30 @@ static bool add_names(wf_cells *cells, json_t *object, wf_error *err)
     return true;
 }
 
-/* The columns are the keys that any record has. A string stands for a record of its "text". */
+/* A new reference to the object that a row stands for, or NULL. */
+static json_t *as_record(json_t *row)
+{
+    json_t *first = json_array_get(row, 0);
+    json_t *second = json_array_get(row, 1);
+    if (json_is_string(row))
+        return json_pack("{sO}", "text", row);
+    if (json_array_size(row) == 2)
+        return json_pack("{sOsO}", "text", first, "label", second);
+    if (json_array_size(row) == 3)
+        return json_pack("{sOsOsO}", "text", first, "pair", second, "label",
+                         json_array_get(row, 2));
+    return json_is_object(row) ? json_incref(row) : NULL;
+}
+
+/* The columns are the keys that any record has. */
 static bool add_records(wf_cells *cells, json_t *records, wf_error *err)
 {
     json_t *names = json_object();
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(records); i++) {
-        json_t *record = json_array_get(records, i);
-        if (json_is_string(record))
-            json_array_set_new(records, i, json_pack("{sO}", "text", record));
-        ok = json_object_update_missing(names, json_array_get(records, i)) == 0 ||
+        json_t *record = as_record(json_array_get(records, i));
+        ok = (json_array_set_new(records, i, record) == 0 &&
+              json_object_update_missing(names, record) == 0) ||
              wf_fail(err,
                      "item %zu is no object; each row must be one, as in {\"text\": \"Fine.\", "
                      "\"label\": 1}",
@@ -84,6 +97,15 @@ static bool add_lists(wf_cells *cells, json_t *object, wf_error *err)
     return ok;
 }
 
+bool wf_cells_of_json(wf_cells *cells, json_t *rows, wf_error *err)
+{
+    if (json_is_array(rows))
+        return add_records(cells, rows, err);
+    return longest_list(rows) >= 0 ? add_lists(cells, rows, err)
+                                   : wf_fail(err, "expected a list of rows, or columns that are "
+                                                  "each a list");
+}
+
 static int64_t line_at(const char *text, const char *place)
 {
     int64_t line = 1;
@@ -118,10 +140,8 @@ static bool read_json(wf_cells *cells, const char *text, wf_error *err)
               parse_documents(wf_text_string(&strict), documents, err);
     wf_text_clear(&strict);
     json_t *only = json_array_size(documents) == 1 ? json_array_get(documents, 0) : NULL;
-    if (ok && longest_list(only) >= 0)
-        ok = add_lists(cells, only, err);
-    else if (ok)
-        ok = add_records(cells, json_is_array(only) ? only : documents, err);
+    const bool whole = json_is_array(only) || longest_list(only) >= 0;
+    ok = ok && wf_cells_of_json(cells, whole ? only : documents, err);
     json_decref(documents);
     return ok;
 }

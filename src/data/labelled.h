@@ -58,6 +58,9 @@ wf_tensor *wf_column_numbers(const wf_column *column, bool gaps, wf_error *err);
 wf_tensor *wf_column_classes(const wf_column *column, const wf_labels *classes, bool gaps,
                              wf_error *err);
 
+/* The position of the class that a cell names, or -1. */
+int64_t wf_class_of_cell(const wf_labels *classes, const char *cell);
+
 /* For free(): the split of each row. Those of a second file are held out. Without one, `share` of
  * the rows are, scattered and the same whatever the seed; at least one, unless it is 0. */
 wf_split *wf_labelled_divide(const wf_dataset *data, double share, wf_error *err);

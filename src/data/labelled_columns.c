@@ -96,6 +96,12 @@ static const char *class_name(const char *cell, wf_phrase *room)
     return room->text;
 }
 
+int64_t wf_class_of_cell(const wf_labels *classes, const char *cell)
+{
+    wf_phrase room;
+    return wf_labels_find(classes, class_name(cell, &room));
+}
+
 static const wf_labels *find_classes(const wf_column *column, wf_error *err)
 {
     wf_lexicon words = {0};
@@ -136,8 +142,7 @@ wf_tensor *wf_column_classes(const wf_column *column, const wf_labels *classes, 
     bool ok = name != NULL;
     for (int64_t row = 0; ok && row < column->rows; row++) {
         const char *cell = wf_column_at(column, row);
-        wf_phrase room;
-        const int64_t position = wf_labels_find(classes, class_name(cell, &room));
+        const int64_t position = wf_class_of_cell(classes, cell);
         ((double *)wf_tensor_edit(t))[row] = position < 0 ? NAN : (double)position;
         ok = position >= 0 || wf_cell_is_missing(cell);
         if (!ok)

@@ -68,6 +68,7 @@ ui_sources += files(
   'sweep.c',
   'table.c',
   'tensorboard.c',
+  'text_predict.c',
   'topics.c',
   'train.c',
   'tuned.c',

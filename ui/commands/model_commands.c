@@ -1,6 +1,7 @@
 #include "ui/commands/model_commands.h"
 
 #include "src/models/traced.h"
+#include "src/models/tuning/objective.h"
 
 static const wf_model_commands *const all[] = {
     &wf_frame_commands,
@@ -11,6 +12,9 @@ const wf_model_commands *wf_model_commands_for(const wf_preset *preset)
 {
     if (wf_traced_preset(preset->name))
         return &wf_network_commands;
+    const wf_text_objective *objective = wf_family_objective(preset->family);
+    if (objective && objective->predict)
+        return &wf_objective_commands;
     for (int i = 0; i < WF_COUNT(all); i++)
         if (wf_same(all[i]->content, preset->family->content))
             return all[i];

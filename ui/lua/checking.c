@@ -9,6 +9,7 @@
 #include "ui/lua/joint.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/organizing.h"
+#include "ui/lua/text_predict.h"
 
 wf_variables wf_lua_check_variables(lua_State *L, int index)
 {
@@ -184,6 +185,8 @@ static int l_predict(lua_State *L)
     const int64_t id = wf_lua_check_run(L, 1);
     if (wf_lua_is_network_run(L, id))
         return wf_lua_predict_network(L, id);
+    if (wf_lua_predicts_texts(L, id))
+        return wf_lua_predict_texts(L, id);
     if (wf_lua_predicts_frames(L, id))
         return wf_lua_predict_frames(L);
     if (wf_lua_draws_images(L, id))
@@ -267,6 +270,8 @@ static const wf_lua_function run_methods[] = {
      "to, size, fps, bare, show})",
      "A network gives its outputs by name, for any number of examples: tensors by name, a data "
      "table, images or text. With nil as the data, `split` is \"train\" or \"val\" of its own. "
+     "A classifier takes a path or what data.labelled does, or else its held-out rows, and gives "
+     "`predictions` and any `scores`. "
      "A fit gives posterior predictive draws, by name, over chain, draw and their own dimensions. "
      "With no "
      "model they replicate the observed variables. `m` is the same model on new data: its "

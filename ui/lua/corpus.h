@@ -14,5 +14,7 @@ void wf_lua_push_lines(lua_State *L, const wf_lines *lines);
 /* Borrowed. A path or a built-in name is replaced, where it is on the stack, by the data that the
  * config's model would read from it. */
 const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *config);
+/* Of what data.labelled takes. It may push other values first, which must stay. */
+const wf_dataset *wf_lua_push_labelled(lua_State *L, int index);
 
 #endif

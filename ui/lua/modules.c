@@ -36,6 +36,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_flows,
     wf_lua_open_config,
     wf_lua_open_corpus,
+    wf_lua_open_labelled,
     wf_lua_open_picture_data,
     wf_lua_open_pretrained, wf_lua_open_upcycling,
     wf_lua_open_tasks,

@@ -39,6 +39,7 @@ void wf_lua_open_made(lua_State *L);
 void wf_lua_open_config(lua_State *L);
 void wf_lua_open_colors(lua_State *L);
 void wf_lua_open_corpus(lua_State *L);
+void wf_lua_open_labelled(lua_State *L);
 void wf_lua_open_picture_data(lua_State *L);
 void wf_lua_open_pretrained(lua_State *L);
 void wf_lua_open_upcycling(lua_State *L);

@@ -10,6 +10,7 @@ static const wf_text_objective *const objectives[] = {
     &wf_next_token_objective,
     &wf_masked_text_objective,
     &wf_permutation_objective,
+    &wf_classify_objective,
 };
 
 void wf_tuning_add_presets(wf_registry *presets)
@@ -48,10 +49,14 @@ const char *wf_tuning_preset(const wf_model_folder *model, const char *content, 
     return chosen ? chosen->presets->name : NULL;
 }
 
+const wf_text_objective *wf_family_objective(const wf_family *family)
+{
+    return family->build == wf_tuning_build ? (const wf_text_objective *)family : NULL;
+}
+
 const wf_text_objective *wf_objective_of(const wf_config *config)
 {
-    const wf_family *family = wf_config_preset(config)->family;
-    return family->build == wf_tuning_build ? (const wf_text_objective *)family : NULL;
+    return wf_family_objective(wf_config_preset(config)->family);
 }
 
 int64_t wf_tuning_length(const wf_config *config)

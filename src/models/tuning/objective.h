@@ -36,13 +36,17 @@ typedef struct {
 typedef struct {
     const wf_recipe *recipe;
     const wf_config *config;
-    const wf_bundle *checkpoint; /* wf_tuning_model makes a model of it */
-    const char *from;            /* a file of inputs; NULL for the run's own data */
-    const char *to;              /* the file to write; may be NULL */
-    const char *mesh;            /* this and the next may be NULL */
+    /* wf_tuning_model makes a model of it. If it is NULL, `from` and `to` are only to be checked.
+     */
+    const wf_bundle *checkpoint;
+    const char *from; /* a file of inputs; NULL for the run's own data */
+    const char *to;   /* the file to write; may be NULL */
+    const char *mesh; /* this and the next may be NULL */
     const char *layout;
     const wf_watcher *watcher;
-    wf_text *report; /* for the user: what was written, and any scores */
+    wf_text *report;        /* for the user: a few predictions, and any scores */
+    const wf_dataset *data; /* optional: of the objective's content, in place of `from` */
+    json_t **result;        /* optional: for a new object of "predictions" and any "scores" */
 } wf_prediction;
 
 typedef struct {
@@ -93,6 +97,7 @@ wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x);
 extern const wf_text_objective wf_next_token_objective;
 extern const wf_text_objective wf_masked_text_objective;
 extern const wf_text_objective wf_permutation_objective;
+extern const wf_text_objective wf_classify_objective;
 
 void wf_tuning_add_presets(wf_registry *presets);
 /* The preset by which a model learns from data of that content, or with NULL goes on with what its
@@ -100,6 +105,7 @@ void wf_tuning_add_presets(wf_registry *presets);
 const char *wf_tuning_preset(const wf_model_folder *model, const char *content, wf_error *err);
 /* That of a config, or NULL if its family is of another sort. */
 const wf_text_objective *wf_objective_of(const wf_config *config);
+const wf_text_objective *wf_family_objective(const wf_family *family);
 
 /* Configs and runs. Each of these is only for one that has an objective. */
 

@@ -1,0 +1,22 @@
+/* Which columns of labelled data have the texts and the label. */
+#ifndef WF_MODELS_TUNING_COLUMNS_H
+#define WF_MODELS_TUNING_COLUMNS_H
+
+#include "src/data/labelled.h"
+#include "src/run/config.h"
+
+/* Borrowed from the data or the config. */
+typedef struct {
+    const char *text;
+    const char *pair; /* "" if there is one text */
+    const char *label;
+} wf_columns;
+
+/* Those of the settings text_column, pair_column and label_column, or that were chosen with the
+ * data. The rest are guessed from their names, or failing that from what they hold. */
+bool wf_columns_choose(wf_columns *columns, const wf_dataset *data, const wf_config *config,
+                       wf_error *err);
+/* Those that a run's settings have. */
+wf_columns wf_columns_of(const wf_config *config);
+
+#endif
