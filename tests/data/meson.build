@@ -5,4 +5,4 @@ test_dependencies += declare_dependency(
 unit_tests += [
   'data/batches', 'data/files', 'data/moving_shapes', 'data/pairs', 'data/text', 'data/vocab',
 ]
-unit_tests += ['data/clips', 'data/images', 'data/pieces', 'data/squad']
+unit_tests += ['data/clips', 'data/images', 'data/masked_text', 'data/pieces', 'data/squad']
