@@ -30,15 +30,20 @@ static bool is_wordpiece(const learner *l)
 
 static json_t *config_of(const learner *l)
 {
-    json_t *config = json_pack("{sb}", "do_lower_case", l->spec.lower_case);
-    if (!is_wordpiece(l))
-        json_object_set_new(config, "keep_accents", json_true());
-    return config;
+    return json_pack("{sb}", "do_lower_case", l->spec.lower_case);
 }
 
+static json_t *as_quote(const char *pattern)
+{
+    return json_pack("{ss s{ss} ss}", "type", "Replace", "pattern", "String", pattern, "content",
+                     "\"");
+}
+
+/* The transformers library takes these steps for any XLNet, whatever its file says. */
 static json_t *unigram_normalizer(const learner *l)
 {
-    return json_pack("{ss s[{ss} o*]}", "type", "Sequence", "normalizers", "type", "NFKC",
+    return json_pack("{ss s[o o {ss} {ss} o*]}", "type", "Sequence", "normalizers", as_quote("``"),
+                     as_quote("''"), "type", "NFKD", "type", "StripAccents",
                      l->spec.lower_case ? json_pack("{ss}", "type", "Lowercase") : NULL);
 }
 

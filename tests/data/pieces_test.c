@@ -45,7 +45,7 @@ static void the_unigram_model_marks_words_and_keeps_specials_apart(void **state)
 {
     (void)state;
     wf_vocab *vocab = learned((wf_pieces_spec){WF_PIECES_UNIGRAM, 100, false}, text);
-    assert_input(vocab, "Walking,\n talking z", "▁Walking , ▁talking ▁ <unk> <sep> <cls>");
+    assert_input(vocab, "Wálking,\n talking z", "▁Walking , ▁talking ▁ <unk> <sep> <cls>");
     assert_int_equal(wf_vocab_find(vocab, "<sep>"), 4);
     wf_vocab_free(vocab);
 }

@@ -174,10 +174,10 @@ static const wf_preset presets[] = {
                        "keep_latest=1"},
     {"bert_tiny", "Pre-trains a small BERT on running text: masked tokens and next sentences.",
      &wf_masked_text_objective.family,
-     WF_BERT_OPTIMIZER ", vocab_size=1024, length=64, batch_size=32, dropout=0,"
-                       "learning_rate=2e-3, warmup_proportion=0.05, train_steps=2000,"
-                       "eval_every=200"},
-    {"bert_base", "The same at the sizes of BERT-Base.", &wf_masked_text_objective.family,
+     WF_BERT_OPTIMIZER ", hidden_size=64, num_heads=4, d_ff=256, vocab_size=1024, length=32,"
+                       "dropout=0, initializer_range=0.04, batch_size=32, learning_rate=6e-3,"
+                       "beta2=0.98, warmup_proportion=0.05, train_steps=5000, eval_every=250"},
+    {"bert_base", "Pre-trains BERT-Base on running text.", &wf_masked_text_objective.family,
      WF_BERT_OPTIMIZER ", num_hidden_layers=12, hidden_size=768, num_heads=12, d_ff=3072,"
                        "vocab_size=30522, batch_size=32, learning_rate=1e-4,"
                        "warmup_proportion=0.01, train_steps=1000000, keep_latest=1"},

@@ -151,7 +151,8 @@ static bool find_checkpoint(wf_config *config, wf_error *err)
 
 static wf_vocab *open_named(const char *name, wf_error *err)
 {
-    if (wf_path_exists(name) && !wf_path_is_folder(name))
+    const bool names_file = wf_ends_with(name, ".txt") || wf_ends_with(name, ".json");
+    if ((names_file || wf_path_exists(name)) && !wf_path_is_folder(name))
         return wf_vocab_open_file(name, err);
     char *path = wf_hub_find(name, err);
     wf_vocab *vocab = path ? wf_vocab_open(path, err) : NULL;
