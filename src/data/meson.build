@@ -2,6 +2,7 @@ core_sources += files(
   'batches.c',
   'binary.c',
   'buckets.c',
+  'byte_pieces.c',
   'categorical.c',
   'cells.c',
   'cells_read.c',

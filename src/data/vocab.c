@@ -163,6 +163,11 @@ const wf_tokenizer *wf_vocab_tokenizer(const wf_vocab *vocab)
     return vocab->tokenizer;
 }
 
+wf_merge wf_vocab_merge(const wf_vocab *vocab, int32_t id)
+{
+    return vocab->merges[id];
+}
+
 void wf_vocab_free(wf_vocab *vocab)
 {
     if (!vocab)

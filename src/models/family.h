@@ -39,6 +39,7 @@ typedef struct {
     bool (*give)(const wf_recipe *recipe, wf_engine *engine, wf_error *err);
     /* Adds the tensors with which `give` needs no file. */
     bool (*pack)(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
+    const char *const *settings; /* that only a start reads, so no fork can change: WF_WORDS(...) */
 } wf_origin;
 
 typedef struct wf_content wf_content;

@@ -52,6 +52,7 @@ core_sources += files(
   'pretrained/task_fill.c',
   'pretrained/tasks.c',
   'pretrained/xlnet.c',
+  'pretrained/weight_files.c',
   'programs.c',
   'recipe.c',
   'recipe_data.c',

@@ -266,12 +266,25 @@ static bool restart_changed_optimizer(wf_recipe *recipe, const wf_config *before
     return ok;
 }
 
+static bool check_same_origin(const wf_config *before, const wf_config *after, wf_error *err)
+{
+    const wf_origin *origin = wf_config_preset(before)->family->origin;
+    for (int i = 0; origin && origin->settings[i]; i++)
+        if (wf_config_differs(before, after, wf_config_find(before, origin->settings[i], err)))
+            return wf_fail_as(err, WF_BAD_USAGE,
+                              "%s says how a run begins, but a fork goes on from a checkpoint; "
+                              "train a new run with it",
+                              origin->settings[i]);
+    return true;
+}
+
 bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err)
 {
     wf_config *before = wf_train_config(recipe, err);
-    const bool fits = before && (!may_change_graphs(before, settings) ||
-                                 (rebuild_graphs(recipe, settings, err) &&
-                                  restart_changed_optimizer(recipe, before, settings, err)));
+    const bool fits = before && check_same_origin(before, settings, err) &&
+                      (!may_change_graphs(before, settings) ||
+                       (rebuild_graphs(recipe, settings, err) &&
+                        restart_changed_optimizer(recipe, before, settings, err)));
     const bool lengthens =
         fits && wf_config_real(before, "epochs") != wf_config_real(settings, "epochs");
     wf_config_free(before);

@@ -14,7 +14,7 @@ test('steering',
   executable('steering_test', 'steering_test.c', dependencies: [lua_support, test_dependencies]),
   suite: 'steering', env: test_env, depends: test_depends, timeout: 240)
 
-unit_tests += ['e2e/frames', 'e2e/rerun', 'e2e/stopping']
+unit_tests += ['e2e/frames', 'e2e/rerun', 'e2e/stopping', 'e2e/tuning']
 test('killed',
   executable('killed_test', 'killed_test.c', dependencies: [lua_support, test_dependencies]),
   suite: 'e2e', env: test_env, depends: test_depends, timeout: 240)

@@ -348,6 +348,58 @@ static void only_training_has_dropout(void **state)
     }
 }
 
+/* Saves the model as two files, of which the second has its heads and the first all else. */
+static void save_in_two(void)
+{
+    static const char *const names[] = {"part-1.safetensors", "part-2.safetensors"};
+    json_t *whole = json_incref(model.header);
+    json_t *map = json_object();
+    json_object_del(whole, "__metadata__");
+    for (int part = 0; part < 2; part++) {
+        json_decref(model.header);
+        model.header = json_object();
+        for (void *at = json_object_iter(whole); at; at = json_object_iter_next(whole, at)) {
+            const char *tensor = json_object_iter_key(at);
+            if (wf_starts_with(tensor, "cls.") != (part == 1))
+                continue;
+            json_object_set(model.header, tensor, json_object_iter_value(at));
+            json_object_set_new(map, tensor, json_string(names[part]));
+        }
+        save();
+        require(rename(in_folder("model.safetensors").text, in_folder(names[part]).text) == 0);
+    }
+    json_t *index = json_pack("{so}", "weight_map", map);
+    require(json_dump_file(index, in_folder(WF_WEIGHTS_INDEX).text, 0) == 0);
+    json_decref(index);
+    json_decref(whole);
+}
+
+static void weights_in_several_files_are_those_of_one(void **state)
+{
+    (void)state;
+    take("bert_tiny");
+    wf_pretrained *models[2] = {open_saved()};
+    save_in_two();
+    wf_error err = {0};
+    models[1] = wf_pretrained_open(scratch_path(FOLDER).text, NULL, NULL, &err);
+    assert_ok(models[1], err);
+    wf_tensor *logits[] = {logits_of(models[0], WF_HEAD_MASKED_LM),
+                           logits_of(models[1], WF_HEAD_MASKED_LM)};
+    assert_memory_equal(wf_tensor_data(logits[0]), wf_tensor_data(logits[1]),
+                        (size_t)wf_tensor_bytes(logits[0]));
+    for (int i = 0; i < 2; i++) {
+        wf_tensor_unref(logits[i]);
+        wf_pretrained_free(models[i]);
+    }
+    require(remove(in_folder("part-2.safetensors").text) == 0);
+    assert_contains(refusal().message, "part-2.safetensors: No such file");
+    put(WF_WEIGHTS_INDEX, "{\"weight_map\": {\"a\": \"below/part-1.safetensors\"}}");
+    assert_contains(refusal().message, "'a' must have the name of a file beside it");
+    put(WF_WEIGHTS_INDEX, "{}");
+    assert_contains(refusal().message, "index.json: it has no weight_map");
+    require(remove(in_folder(WF_WEIGHTS_INDEX).text) == 0);
+}
+
 static void an_interrupt_stops_the_loading(void **state)
 {
     (void)state;
@@ -371,6 +423,7 @@ int main(void)
         cmocka_unit_test(weights_of_each_real_type_are_read_exactly),
         cmocka_unit_test(berts_classifier_reads_the_pooled_output_under_names_with_no_prefix),
         cmocka_unit_test(only_training_has_dropout),
+        cmocka_unit_test(weights_in_several_files_are_those_of_one),
         cmocka_unit_test(an_interrupt_stops_the_loading),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,6 +26,16 @@ static void release(void *model)
     free(b->results.items);
 }
 
+/* Those that do not show follow U+00FF in their order: 0 to 32, 127 to 160, and 173. */
+int32_t wf_byte_stand_in(int byte)
+{
+    if (byte <= ' ')
+        return 0x100 + byte;
+    if (byte >= 0x7f && byte <= 0xa0)
+        return 0x100 + 33 + (byte - 0x7f);
+    return byte == 0xad ? STAND_INS - 1 : byte;
+}
+
 /* Reading */
 
 static bool read_vocab(wf_tokenizer *t, json_t *vocab, wf_error *err)
@@ -34,9 +44,8 @@ static bool read_vocab(wf_tokenizer *t, json_t *vocab, wf_error *err)
     if (!wf_tokenizer_add_all(t, vocab, err))
         return false;
     memset(b->bytes, -1, sizeof b->bytes);
-    for (int byte = 0, spare = 0x100; byte < WF_BYTE_VALUES; byte++) {
-        const bool visible = (byte > ' ' && byte < 0x7f) || (byte > 0xa0 && byte != 0xad);
-        const int32_t code = visible ? byte : spare++;
+    for (int byte = 0; byte < WF_BYTE_VALUES; byte++) {
+        const int32_t code = wf_byte_stand_in(byte);
         b->bytes[code] = byte;
         b->byte_ids[byte] =
             wf_trie_value(&t->spellings, wf_links_get(&t->spellings, WF_TRIE_ROOT, code));

@@ -115,8 +115,12 @@ bool wf_cutter_add(wf_cutter *cutter, int32_t id, wf_stretch chars);
 /* Memory of any contents, which lasts until the next call; or NULL. */
 void *wf_cutter_room(wf_cutter *cutter, int64_t count, size_t size);
 
-/* For learning: ../pieces.c */
+/* For learning: ../pieces.c and ../byte_pieces.c */
 
+/* The character that spells a byte in byte-level BPE. */
+int32_t wf_byte_stand_in(int byte);
+/* What makes a subword of a vocabulary that is not pretrained. */
+wf_merge wf_vocab_merge(const wf_vocab *vocab, int32_t id);
 /* Whether a character is a word by itself, as punctuation is. */
 bool wf_wordpiece_isolates(int32_t code);
 /* Where the word ends that begins at a place which is no space. */

@@ -12,8 +12,6 @@
 #include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/upcycle.h"
 
-#define WEIGHTS WF_MODEL_WEIGHTS
-
 enum {
     PIECE = 1 << 16, /* elements that are written at once, from the cache */
     STRIP = 16,      /* rows that are transposed at once: a cache line of each column */
@@ -67,12 +65,7 @@ static bool explain_no_weights(const wf_model_folder *folder, wf_text *path, wf_
 {
     static const char *const pickles[] = {"pytorch_model.bin", "pytorch_model.bin.index.json",
                                           "model.pt", "model.pth", "model.pkl"};
-    wf_error_set(err, WF_FAILED, "%s has no " WEIGHTS, folder->path);
-    if (has_file(folder, WEIGHTS ".index.json", path))
-        return wf_fail(err,
-                       "%s has its weights in several files; save them as one " WEIGHTS
-                       ", with a larger max_shard_size",
-                       folder->path);
+    wf_error_set(err, WF_FAILED, "%s has no " WF_MODEL_WEIGHTS, folder->path);
     for (int i = 0; i < WF_COUNT(pickles); i++) {
         if (!has_file(folder, pickles[i], path))
             continue;
@@ -88,31 +81,24 @@ static bool explain_no_weights(const wf_model_folder *folder, wf_text *path, wf_
 
 static bool open_weights(wf_model_folder *folder, wf_text *path, wf_error *err)
 {
-    if (!has_file(folder, WEIGHTS, path))
-        return explain_no_weights(folder, path, err);
-    folder->weights = wf_safetensors_open(wf_text_string(path), err);
-    const bool has_extra = folder->weights && has_file(folder, WF_EXTRA_WEIGHTS, path);
-    if (has_extra)
-        folder->extra = wf_safetensors_open(wf_text_string(path), err);
-    if (has_extra ? folder->extra : folder->weights)
-        return true;
-    wf_error_prefix(err, "%s", wf_text_string(path));
-    return false;
+    return wf_weight_files_exist(folder->path)
+               ? wf_weight_files_open(&folder->weights, folder->path, err)
+               : explain_no_weights(folder, path, err);
 }
 
 /* Tensors */
 
-static const wf_safetensors *file_with(const wf_model_folder *folder, const char *name)
+static const wf_safetensor *find_as_named(const wf_model_folder *folder, const char *name)
 {
-    return folder->extra && !wf_safetensors_find(folder->weights, name) ? folder->extra
-                                                                        : folder->weights;
+    const wf_weight_file *file = wf_weight_files_find(&folder->weights, name);
+    return file ? wf_safetensors_find(file->contents, name) : NULL;
 }
 
 static const wf_safetensor *find_either_way(const wf_model_folder *folder, const char *name)
 {
-    const wf_phrase prefixed = wf_format("%s%s", folder->architecture->prefix, name);
-    const wf_safetensor *t = wf_safetensors_find(file_with(folder, prefixed.text), prefixed.text);
-    return t ? t : wf_safetensors_find(file_with(folder, name), name);
+    const wf_safetensor *t =
+        find_as_named(folder, wf_format("%s%s", folder->architecture->prefix, name).text);
+    return t ? t : find_as_named(folder, name);
 }
 
 /* Checkpoints that came from TensorFlow call a norm's parts gamma and beta. */
@@ -157,7 +143,7 @@ static const wf_safetensor *locate(const wf_model_folder *folder, const char *va
                      sizes_text(t->shape, t->rank).text, needed.text);
     else
         return t;
-    wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
+    wf_error_prefix(err, "%s", folder->weights.path);
     return NULL;
 }
 
@@ -171,10 +157,9 @@ static bool check_depth(const wf_model_folder *folder, wf_error *err)
             strchr(layer->stored, '#') ? find_tensor(folder, layer, name.text) : NULL;
         if (t)
             return wf_fail(err,
-                           "%s/" WEIGHTS
-                           ": it has the tensor '%s', but the config has only %" PRId64
+                           "%s: it has the tensor '%s', but the config has only %" PRId64
                            " of its layers",
-                           folder->path, t->name, layers);
+                           folder->weights.path, t->name, layers);
     }
     return true;
 }
@@ -241,18 +226,6 @@ bool wf_model_folder_check_variable(const wf_model_folder *folder, const wf_valu
         return find_held(folder, f.name.text, &f.shape, err) != NULL;
     wf_stored_place place;
     return locate(folder, f.name.text, &f.shape, &place, err) != NULL;
-}
-
-bool wf_model_folder_digest(const wf_model_folder *folder, wf_phrase *digest, wf_error *err)
-{
-    uint64_t hash = 0;
-    if (!wf_safetensors_hash(folder->weights, &hash, err) ||
-        (folder->extra && !wf_safetensors_hash(folder->extra, &hash, err))) {
-        wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
-        return false;
-    }
-    *digest = wf_format("xxh3:%016" PRIx64, hash);
-    return true;
 }
 
 bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err)
@@ -343,7 +316,8 @@ static bool copy(const wf_model_folder *folder, const char *variable, const wf_s
     t->tensor = locate(folder, f.name.text, &f.shape, &t->place, err);
     if (!t->tensor)
         return false;
-    t->file = file_with(folder, t->tensor->name);
+    const wf_weight_file *file = wf_weight_files_find(&folder->weights, t->tensor->name);
+    t->file = file->contents;
     bool ok = true;
     for (int64_t expert = 0; ok && expert < wf_max_i64(t->place.experts, f.copies); expert++) {
         t->start = expert * t->place.rows * t->place.columns;
@@ -351,7 +325,7 @@ static bool copy(const wf_model_folder *folder, const char *variable, const wf_s
         ok = t->place.transposed ? copy_transposed(t, err) : copy_in_order(t, err);
     }
     if (!ok)
-        wf_error_prefix(err, "%s/" WEIGHTS, folder->path);
+        wf_error_prefix(err, "%s", file->path);
     return ok;
 }
 
@@ -508,8 +482,7 @@ bool wf_model_folder_hold(wf_model_folder *folder, const char *name, const json_
 void wf_model_folder_clear(wf_model_folder *folder)
 {
     wf_bundle_clear(&folder->held);
-    wf_safetensors_close(folder->weights);
-    wf_safetensors_close(folder->extra);
+    wf_weight_files_clear(&folder->weights);
     wf_config_free(folder->experts);
     json_decref(folder->config);
     free(folder->path);

@@ -4,14 +4,11 @@
 #define WF_MODELS_PRETRAINED_FOLDER_H
 
 #include "src/engine/engine.h"
-#include "src/graph/safetensors.h"
 #include "src/models/pretrained/architecture.h"
+#include "src/models/pretrained/weight_files.h"
 #include "src/run/config.h"
 
 #define WF_MODEL_CONFIG "config.json"
-#define WF_MODEL_WEIGHTS "model.safetensors"
-/* Optional: those that the config's class in transformers has no place for. */
-#define WF_EXTRA_WEIGHTS "extra.safetensors"
 
 /* Start from {0}, and clear it whatever the outcome. Read-only. */
 typedef struct {
@@ -23,8 +20,7 @@ typedef struct {
     bool has[WF_HEAD_COUNT]; /* whether it has a head's weights */
     wf_config *experts;      /* NULL unless it is upcycled */
     bool stores_experts;     /* in its files; else they start as copies of its layers */
-    wf_safetensors *extra;   /* may be NULL */
-    wf_safetensors *weights; /* NULL in memory */
+    wf_weight_files weights; /* none in memory */
     wf_bundle held;          /* in their place: variables by name */
 } wf_model_folder;
 
@@ -54,8 +50,6 @@ wf_phrase wf_model_folder_source(const wf_model_folder *folder, const char *vari
 bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_error *err);
 bool wf_model_folder_check_variable(const wf_model_folder *folder, const wf_value *variable,
                                     wf_error *err);
-/* Of the files of weights, which are read through: "xxh3:0123456789abcdef". */
-bool wf_model_folder_digest(const wf_model_folder *folder, wf_phrase *digest, wf_error *err);
 /* A new float32 tensor with a variable's weights, from a folder that is not in memory. */
 wf_tensor *wf_model_folder_tensor(const wf_model_folder *folder, const wf_value *variable,
                                   wf_error *err);

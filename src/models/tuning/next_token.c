@@ -1,5 +1,5 @@
 /* Learning to continue a text, as GPT-2 does. */
-#include "src/data/learn.h"
+#include "src/data/byte_pieces.h"
 #include "src/data/texts.h"
 #include "src/graph/layers.h"
 #include "src/models/pretrained/parts.h"
@@ -22,12 +22,8 @@ static wf_value *loss(wf_tuning *t)
 
 static wf_vocab *learn_vocab(const wf_dataset *data, const wf_config *config, wf_error *err)
 {
-    const int64_t size = wf_config_integer(config, "vocab_size");
-    if (size > WF_FIRST_SUBWORD)
-        return wf_vocab_learn(wf_dataset_corpus(data), size, err);
-    wf_error_set(err, WF_BAD_USAGE, "vocab_size must be above %d, to have room for the bytes",
-                 WF_FIRST_SUBWORD);
-    return NULL;
+    return wf_byte_pieces_learn(wf_dataset_corpus(data), wf_config_integer(config, "vocab_size"),
+                                err);
 }
 
 static const wf_preset presets[] = {

@@ -58,7 +58,7 @@ typedef struct {
     /* Builds the inputs, the body and the heads, and any exports of family.h but the loss, which it
      * returns: [batch], or in training also a scalar. */
     wf_value *(*loss)(wf_tuning *t);
-    /* Optional: a new vocabulary of at most `vocab_size` tokens, for a fresh model that is given
+    /* Optional: a new tokenizer of at most `vocab_size` tokens, for a fresh model that is given
      * none. The data is open, and not yet ready. */
     wf_vocab *(*learn_vocab)(const wf_dataset *data, const wf_config *config, wf_error *err);
     /* Optional: adds to the config file of a trained model, as "id2label" and "problem_type". */

@@ -52,9 +52,7 @@ static bool add_vocab(draft *d, const wf_vocab *vocab, wf_error *err)
 {
     json_t *ids = json_array();
     for (wf_special role = 0; role < WF_SPECIALS; role++)
-        json_array_append_new(ids, json_integer(wf_vocab_is_pretrained(vocab)
-                                                    ? wf_vocab_special(vocab, role)
-                                                    : WF_NO_TOKEN));
+        json_array_append_new(ids, json_integer(wf_vocab_special(vocab, role)));
     return (json_object_set_new(d->json, "specials", ids) == 0 || wf_fail(err, "out of memory")) &&
            wf_vocab_save(vocab, &d->tensors, err);
 }
@@ -250,4 +248,11 @@ static bool recall(wf_config *config, const wf_recipe *recipe, wf_error *err)
     return attach(config, &d, ok, err);
 }
 
-const wf_origin wf_tuning_origin = {settle, keep, recall, wf_origin_give, wf_origin_pack};
+const wf_origin wf_tuning_origin = {
+    settle,
+    keep,
+    recall,
+    wf_origin_give,
+    wf_origin_pack,
+    WF_WORDS("init_checkpoint", "init_heads", "initializer_range", "architecture", "vocabulary"),
+};

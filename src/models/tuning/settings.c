@@ -206,6 +206,14 @@ static bool check_rate(const wf_config *config, const char *name, double rate,
                    architecture->title);
 }
 
+static bool check_length(const wf_config *config, const wf_model_sizes *sizes, wf_error *err)
+{
+    return wf_tuning_length(config) <= sizes->positions ||
+           wf_fail(err,
+                   "length is %" PRId64 ", but the model has only %" PRId64 " positions; lower it",
+                   wf_tuning_length(config), sizes->positions);
+}
+
 const wf_architecture *wf_tuning_sizes(const wf_config *config, wf_model_sizes *sizes,
                                        wf_error *err)
 {
@@ -215,7 +223,8 @@ const wf_architecture *wf_tuning_sizes(const wf_config *config, wf_model_sizes *
         wf_error_prefix(err, "the settings make no model");
     json_decref(file);
     const bool ok =
-        architecture && wf_upcycling_check(config, sizes->layers, err) &&
+        architecture && check_length(config, sizes, err) &&
+        wf_upcycling_check(config, sizes->layers, err) &&
         check_rate(config, "attention_dropout", sizes->attention_dropout, architecture, err) &&
         check_rate(config, "head_dropout", sizes->classifier_dropout, architecture, err);
     return ok ? architecture : NULL;

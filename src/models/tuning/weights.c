@@ -134,7 +134,7 @@ static bool keep_digest(const choice *c, wf_error *err)
 {
     wf_phrase digest =
         wf_format("xxh3:%016" PRIx64, wf_digest_of_tensors(&c->recipe->tensors, WF_ORIGIN_WEIGHTS));
-    return (!c->source.path || wf_model_folder_digest(&c->source, &digest, err)) &&
+    return (!c->source.path || wf_weight_files_digest(&c->source.weights, &digest, err)) &&
            (json_object_set_new(origin_of(c->recipe), "digest", json_string(digest.text)) == 0 ||
             wf_fail(err, "out of memory"));
 }
@@ -167,7 +167,7 @@ bool wf_origin_keep(wf_recipe *recipe, const wf_config *config, const wf_watcher
 static bool check_unchanged(const wf_model_folder *source, const json_t *origin, wf_error *err)
 {
     wf_phrase digest;
-    if (!wf_model_folder_digest(source, &digest, err))
+    if (!wf_weight_files_digest(&source->weights, &digest, err))
         return false;
     const bool same_weights = wf_same(digest.text, text_at(origin, "digest"));
     if (same_weights && json_equal(source->config, json_object_get(origin, "file")))
@@ -217,7 +217,8 @@ bool wf_origin_give(const wf_recipe *recipe, wf_engine *engine, wf_error *err)
 
 bool wf_origin_pack(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err)
 {
-    if (!taken_at(recipe, 0) || has_weights(&recipe->tensors))
+    if (!taken_at(recipe, 0) || has_weights(&recipe->tensors) ||
+        wf_recipe_step(recipe, WF_FORK_STEP) > 0)
         return true;
     wf_model_folder source = {0};
     wf_graph *g = wf_saved_graph(recipe, true, err);

@@ -1,0 +1,191 @@
+/* Training a pretrained model at the prompt, and using what its run leaves. */
+#include "tests/support/hub.h"
+#include "tests/support/lua.h"
+#include "tests/support/program.h"
+
+/* `tune` trains briefly. At the rate 0 a run ends with the weights that it began from. */
+static void begin(void **state)
+{
+    use_tiny_hub();
+    scratch_write("train.tsv", "text\tlabel\nthe cat\tno\na dog ran\tyes\nthe dog\tyes\ncat\tno\n");
+    assert_runs(
+        state,
+        "bert = pretrained('google-bert/bert-base-uncased')\n"
+        "gpt2 = pretrained('distilbert/distilgpt2')\n"
+        "sst2 = pretrained('distilbert/distilbert-base-uncased-finetuned-sst-2-english')\n"
+        "text = data.string(('the cat ran. a dog sat.\\n'):rep(60))\n"
+        "rows = data.labelled('train.tsv', {eval = 'train.tsv'})\n"
+        "function tune(model, from, options)\n"
+        "  local all = {steps = 2, length = 12, batch_size = 4, eval_examples = 4,\n"
+        "    learning_rate_schedule = 'constant', learning_rate = 0, mesh = 'd:1',\n"
+        "    mode = 'train'}\n"
+        "  for name, value in pairs(options or {}) do all[name] = value end\n"
+        "  return train(model, from, all)\n"
+        "end\n"
+        "function gap(a, b) return (a - b):abs():max():item() end\n"
+        "function apart(a, b, head)\n"
+        "  return gap(a:logits({2, 9, 3}, {head = head}), b:logits({2, 9, 3}, {head = head}))\n"
+        "end");
+}
+
+static void the_data_chooses_the_objective(void **state)
+{
+    begin(state);
+    assert_gives(state, "{tune(gpt2, text).model, tune(bert, text).model, tune(bert, rows).model}",
+                 "[\"next_token\",\"masked_lm\",\"classify\"]");
+    assert_gives(state, "tune(bert, text, {objective = 'bert_tiny'}).model", "\"bert_tiny\"");
+    assert_refuses(state, "tune(gpt2, rows)", "GPT-2 learns only from");
+    assert_refuses(state, "tune(bert, text, {objective = 'next_token'})", "no head 'next_token'");
+    assert_refuses(state, "tune(bert, text, {objective = 'moe_tiny'})", "no pretrained model");
+}
+
+static void a_config_has_the_checkpoints_sizes_and_refuses_others(void **state)
+{
+    begin(state);
+    assert_runs(state, "c = config(gpt2)");
+    assert_gives(state, "{c.architecture, c.n_embd, c.vocab_size, c.length, c:parameters()}",
+                 "[\"gpt2\",16,301,32,11920]");
+    assert_runs(state, "plan(bert, {objective = 'classify', quiet = true})\n"
+                       "tune(gpt2, text, {hidden_size = 16})");
+    assert_refuses(state, "tune(gpt2, text, {n_layer = 3})",
+                   "num_hidden_layers is set to 3, but that of distilbert/distilgpt2 is 2");
+    assert_refuses(state, "tune(bert, rows, {architecture = 'gpt2'})", "is bert");
+    assert_refuses(state, "tune(gpt2, text, {length = 33})", "has only 32 positions");
+    assert_refuses(state, "tune(gpt2, text, {head_dropout = 0.5})", "GPT-2 has no such rate");
+}
+
+static void a_run_begins_with_the_checkpoints_weights(void **state)
+{
+    begin(state);
+    assert_gives(state, "apart(tune(gpt2, text):model(), gpt2) == 0", "true");
+    assert_gives(state, "apart(tune(gpt2, text, {precision = 'float64'}):model(), gpt2) == 0",
+                 "true");
+    assert_gives(state, "apart(tune(bert, text):model(), bert, 'masked_lm') == 0", "true");
+    assert_gives(state, "apart(tune(bert, rows):model(), bert, 'pooled') == 0", "true");
+}
+
+static void a_tasks_head_is_kept_only_if_that_is_asked(void **state)
+{
+    begin(state);
+    scratch_write("three.tsv", "text\tlabel\na\tx\nb\ty\nc\tz\nd\tz\n");
+    scratch_write("two.tsv", "text\tlabel\na\tx\nb\ty\nc\tx\nd\ty\n");
+    assert_runs(state, "local three = #sst2:classify('a').logits == 3\n"
+                       "local function read(name) return data.labelled(name, {eval = name}) end\n"
+                       "fits, other = read('three.tsv'), read('two.tsv')\n"
+                       "if not three then fits, other = other, fits end\n"
+                       "new = tune(sst2, fits):model()\n"
+                       "kept = tune(sst2, fits, {init_heads = 'keep'}):model()\n"
+                       "fresh = tune(bert, text, {init_heads = 'fresh'}):model()");
+    assert_gives(state, "{apart(new, sst2, 'hidden') == 0, apart(new, sst2) > 0}", "[true,true]");
+    assert_gives(state, "apart(kept, sst2) == 0", "true");
+    assert_gives(state, "apart(fresh, bert, 'masked_lm') > 0", "true");
+    assert_refuses(state, "tune(sst2, other, {init_heads = 'keep'})", "init_heads=fresh makes");
+}
+
+static void a_frozen_encoder_stays_and_costs_no_backward_pass(void **state)
+{
+    begin(state);
+    assert_runs(state,
+                "still = tune(bert, rows):model()\n"
+                "m = tune(bert, rows, {freeze = 'encoder', learning_rate = 0.1}):model()\n"
+                "function work(freeze)\n"
+                "  return plan(bert, {objective = 'classify', freeze = freeze, quiet = true,\n"
+                "                     mesh = 'd:1'}).devices[1].flops\n"
+                "end");
+    assert_gives(state, "{apart(m, still, 'hidden') == 0, apart(m, still) > 0}", "[true,true]");
+    assert_gives(state, "work('encoder') < 0.4 * work('')", "true");
+    assert_refuses(state, "work('encodr')", "did you mean 'encoder'?");
+}
+
+static void every_new_matrix_has_the_initializers_range(void **state)
+{
+    begin(state);
+    assert_runs(state, "matrices = 0\n"
+                       "local run = tune('classify', rows, {initializer_range = 0.003, dim = 32,\n"
+                       "  n_layers = 1, d_ff = 32})\n"
+                       "for name, w in pairs(run:weights()) do\n"
+                       "  if name:match('weight$') then\n"
+                       "    local most = w:abs():max():item()\n"
+                       "    assert(most > 0.003 and most < 0.00601, name)\n"
+                       "    matrices = matrices + 1\n"
+                       "  end\n"
+                       "end");
+    assert_gives(state, "matrices", "11");
+}
+
+static void split_layouts_learn_what_one_device_does(void **state)
+{
+    begin(state);
+    assert_runs(
+        state,
+        "for model, from in pairs{[gpt2] = text, [bert] = rows} do\n"
+        "  local options = {optimizer = 'sgd', learning_rate = 0.1}\n"
+        "  local one = tune(model, from, options):model()\n"
+        "  assert(apart(one, model, 'hidden') > 1e-3)\n"
+        "  options.mesh = 'd:2;m:2'\n"
+        "  for _, layout in ipairs{'batch:d;heads:m;d_ff:m;vocab:m', 'length:d;d_model:m'} do\n"
+        "    options.layout = layout\n"
+        "    assert(apart(tune(model, from, options):model(), one) < 1e-4, layout)\n"
+        "  end\n"
+        "end");
+}
+
+static void a_run_or_its_model_is_a_start_that_the_recipe_keeps(void **state)
+{
+    begin(state);
+    assert_runs(state, "run = tune(gpt2, text, {learning_rate = 0.01, checkpoint_every = 1,\n"
+                       "  keep_latest = 2, name = 'first'})\n"
+                       "early, late = run:model{from = 1}, run:model()\n"
+                       "function from(start)\n"
+                       "  return tune('next_token', text, {init_checkpoint = start}):model()\n"
+                       "end\n"
+                       "again = tune(early, text)");
+    assert_gives(state, "apart(early, late) > 0", "true");
+    assert_gives(state, "{apart(from(run), late) == 0, apart(from('first@1'), early) == 0}",
+                 "[true,true]");
+    assert_gives(state, "{apart(again:model(), early) == 0, again:config().init_checkpoint}",
+                 "[true,\"run 1@1\"]");
+    weft_ok("delete", "1", "--yes");
+    weft_ok("rerun", "2");
+    assert_refuses(state, "again:model{from = 7}", "no checkpoint at step 7");
+    assert_refuses(state, "from('99')", "init_checkpoint: there is no run 99");
+}
+
+static void a_fresh_gpt2_has_a_tokenizer_that_loses_nothing(void **state)
+{
+    begin(state);
+    assert_runs(state,
+                "m = tune('next_token', text, {n_embd = 8, d_ff = 8, vocab_size = 264}):model()\n"
+                "m:save('fresh')\n"
+                "vocab = pretrained('fresh'):tokenizer()");
+    assert_gives(state,
+                 "vocab:decode(vocab:encode('the cät\\t\\u{ad}ran')) == 'the cät\\t\\u{ad}ran'",
+                 "true");
+    assert_gives(state, "#vocab:encode('the cat ran. a dog sat.') < 20", "true");
+}
+
+static void only_such_runs_have_a_model_to_call_for(void **state)
+{
+    begin(state);
+    assert_runs(state, "run = tune('moe_tiny', text, {hidden_size = 8, d_ff = 8})");
+    assert_gives(state, "run.model", "\"moe_tiny\"");
+    assert_refuses(state, "run:model()", "the run's model is moe_tiny, and no BERT");
+    assert_refuses(state, "run:status()", "attempt to call a string value");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        lua_test(the_data_chooses_the_objective),
+        lua_test(a_config_has_the_checkpoints_sizes_and_refuses_others),
+        lua_test(a_run_begins_with_the_checkpoints_weights),
+        lua_test(a_tasks_head_is_kept_only_if_that_is_asked),
+        lua_test(a_frozen_encoder_stays_and_costs_no_backward_pass),
+        lua_test(every_new_matrix_has_the_initializers_range),
+        lua_test(split_layouts_learn_what_one_device_does),
+        lua_test(a_run_or_its_model_is_a_start_that_the_recipe_keeps),
+        lua_test(a_fresh_gpt2_has_a_tokenizer_that_loses_nothing),
+        lua_test(only_such_runs_have_a_model_to_call_for),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
