@@ -86,6 +86,47 @@ static void a_network_has_the_modes_at_the_prompt(void **state)
     assert_contains(scratch_read("out.csv"), "example,guess\n1,");
 }
 
+#define TUNE(mode)                                                                             \
+    "train", "classify", "--init-checkpoint", tiny_bert.text, "--data", "moods.tsv", "--name", \
+        "mood", "--hparams", "batch_size=4,length=8", "--steps", "2", "--mode", mode
+
+static void one_line_tunes_predicts_and_exports_a_classifier(void **state)
+{
+    (void)state;
+    const test_path tiny_bert = source_path("tests/reference/encoders/bert_tiny");
+    wf_text rows = {0};
+    wf_text_add(&rows, "text\tlabel\n");
+    for (int i = 0; i < 20; i++)
+        wf_text_add(&rows, i % 2 ? "a fine film\tglad\n" : "a dull one\tsad\n");
+    scratch_write("moods.tsv", wf_text_string(&rows));
+    wf_text_clear(&rows);
+    assert_status(weft(TUNE("train_and_predict"), "--to", "out.gif"), 2);
+    assert_int_equal(run_count(), 0);
+    weft_ok(TUNE("train_and_predict"), "--to", "out.tsv");
+    assert_contains(scratch_read("out.tsv"), "glad");
+
+    require(remove(scratch_path("moods.tsv").text) == 0);
+    weft_ok(TUNE("export_only"), "--to", "mood");
+    assert_contains(scratch_read("mood/config.json"), "BertForSequenceClassification");
+    assert_contains(scratch_read("mood/config.json"), "\"1\": \"sad\"");
+    assert_false(scratch_exists("mood/extra.safetensors"));
+    weft_ok("-e", "local a, b = pretrained('mood'), runs('mood'):model()\n"
+                  "assert((a:logits('a film') - b:logits('a film')):abs():max():item() == 0)");
+}
+
+static void pre_training_exports_its_head_without_its_memory(void **state)
+{
+    (void)state;
+    const char *settings = "hidden_size=8,d_ff=8,num_layers=1,batch_size=2,eval_examples=2";
+    assert_refused(
+        weft("train", "xlnet_tiny", "--data", "text.txt", "--hparams", settings, "--to", "out.tsv"),
+        2, "xlnet_tiny makes no predictions");
+    weft_ok("train", "xlnet_tiny", "--data", "text.txt", "--hparams", settings, "--steps", "1");
+    weft_ok("export", "last", "fresh", "--what", "model");
+    assert_contains(scratch_read("fresh/config.json"), "XLNetLMHeadModel");
+    assert_false(scratch_exists("fresh/extra.safetensors"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +135,8 @@ int main(void)
         program_test(predicting_later_gives_what_predicting_at_once_does),
         program_test(mistakes_are_found_before_training),
         program_test(a_network_has_the_modes_at_the_prompt),
+        program_test(one_line_tunes_predicts_and_exports_a_classifier),
+        program_test(pre_training_exports_its_head_without_its_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -112,13 +112,17 @@ static void a_trained_one_is_saved_and_goes_on_from_its_folder(void **state)
                                 "moe = upcycle(model, {num_experts = 3, layers = 'de',\n"
                                 "                      router = 'loss_free', shared_experts = 1})\n"
                                 "assert(near(model, moe))\n"
-                                "tuned = tune(moe):model()\n"
+                                "tuned = tune(moe, {name = 'moe run'}):model()\n"
                                 "tuned:save('moe')\n"
                                 "function first(model) return tune(model, {steps = 1})"
                                 ":metric('loss').last end");
     assert_gives(state, "gap(pretrained('moe'):logits(ids[1]), tuned:logits(ids[1]))", "0.0");
     assert_gives(state, "near(tuned, moe)", "false");
     assert_gives(state, "first(pretrained('moe')) == first(tuned)", "true");
+    assert_gives(state,
+                 "tune('next_token', {steps = 1, init_checkpoint = 'moe run'})"
+                 ":metric('loss').last == first(tuned)",
+                 "true");
     assert_gives(state, "json.read('moe/config.json').model_type", "\"weft_experts\"");
 }
 

@@ -143,6 +143,9 @@ static bool warn_of_settings(const job *j, wf_error *err)
         if (wf_config_named(asked->config, i) && wf_config_differs(asked->config, own, i))
             wf_text_add(&unused, ", %s=%s", name, wf_config_text(own, i).text);
     }
+    const int64_t every = ok ? wf_config_integer(own, "checkpoint_every") : 0;
+    if (ok && asked->options.checkpoint_every > 0 && asked->options.checkpoint_every != every)
+        wf_text_add(&unused, ", checkpoint_every=%" PRId64, every);
     if (asked->has_seed && asked->options.seed != j->recipe.seed)
         wf_text_add(&unused, ", the seed %" PRIu64, j->recipe.seed);
     if (unused.length > 0)
@@ -301,13 +304,26 @@ static bool export_model(const job *j, wf_error *err)
     return true;
 }
 
+static bool check_predicts(const job *j, wf_error *err)
+{
+    return j->commands || wf_training_traits.writes_text(&j->recipe) ||
+           wf_fail_as(err, WF_BAD_USAGE,
+                      "%s makes no predictions, so its modes are train and export_only",
+                      j->recipe.model);
+}
+
 static bool carry_out(job *j, wf_error *err)
 {
     const mode *m = j->mode;
-    if (!m->trains)
-        return open_trained(j, err) && (m->exports ? export_model : predict)(j, err);
-    return open_to_train(j, err) && (!m->predicts || check_prediction(j, err)) && train(j, err) &&
-           (!m->predicts || predict(j, err));
+    if (!(m->trains ? open_to_train : open_trained)(j, err))
+        return false;
+    if (m->exports)
+        return export_model(j, err);
+    if (m->predicts && !check_predicts(j, err))
+        return false;
+    if (m->trains && ((m->predicts && !check_prediction(j, err)) || !train(j, err)))
+        return false;
+    return !m->predicts || predict(j, err);
 }
 
 bool wf_session_train(wf_session *session, const wf_training *training, int64_t *id, wf_error *err)

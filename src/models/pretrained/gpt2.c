@@ -62,8 +62,6 @@ static const wf_stored_layer names[] = {
 };
 
 static const wf_model_class classes[] = {
-    {"GPT2ForSequenceClassification", WF_HEAD_BIT(WF_HEAD_CLASSIFIER)},
-    {"GPT2ForQuestionAnswering", WF_HEAD_BIT(WF_HEAD_SPAN)},
     {"GPT2LMHeadModel", WF_HEAD_BIT(WF_HEAD_NEXT_TOKEN)},
     {"GPT2Model"},
 };

@@ -14,7 +14,8 @@ enum { TILE = 16 }; /* a cache line each way */
 typedef struct {
     const wf_model_folder *model;
     const wf_model_class *class;
-    wf_bundle tensors; /* that the class has */
+    const wf_vocab *vocab; /* may be NULL */
+    wf_bundle tensors;     /* that the class has */
     wf_bundle extra;
     wf_phrase extra_parts; /* for people */
 } writing;
@@ -178,6 +179,20 @@ static bool name_labels(const wf_model_folder *model, json_t *config)
     return !failures;
 }
 
+/* Without them, transformers assumes the ids of the published vocabulary. */
+static bool name_specials(const wf_vocab *vocab, json_t *config)
+{
+    static const wf_special roles[] = {WF_SPECIAL_PAD, WF_SPECIAL_BOS, WF_SPECIAL_EOS};
+    int failures = 0;
+    for (int i = 0; vocab && i < WF_COUNT(roles); i++) {
+        const wf_phrase key = wf_format("%s_token_id", wf_special_name(roles[i]));
+        const int32_t id = wf_vocab_special(vocab, roles[i]);
+        if (id != WF_NO_TOKEN && !json_object_get(config, key.text))
+            failures |= json_object_set_new(config, key.text, json_integer(id));
+    }
+    return !failures;
+}
+
 /* The model's own, but for what told of the files that it came from. */
 static bool revise_config(const writing *w, json_t *config)
 {
@@ -190,6 +205,7 @@ static bool revise_config(const writing *w, json_t *config)
     return json_object_update_new(config, json_pack("{ss s[s] ss}", "model_type",
                                                     w->model->architecture->name, "architectures",
                                                     w->class->name, "dtype", "float32")) == 0 &&
+           name_specials(w->vocab, config) &&
            (!w->model->has[WF_HEAD_CLASSIFIER] || name_labels(w->model, config));
 }
 
@@ -212,11 +228,10 @@ static bool write_config(const writing *w, wf_staging *staging, wf_error *err)
 
 /* The folder */
 
-static bool write_files(const writing *w, const wf_vocab *vocab, wf_staging *staging, wf_error *err)
+static bool write_files(const writing *w, wf_staging *staging, wf_error *err)
 {
     return write_config(w, staging, err) &&
-           (!vocab || !wf_vocab_is_pretrained(vocab) ||
-            wf_vocab_write(vocab, staging->draft, err)) &&
+           (!w->vocab || wf_vocab_write(w->vocab, staging->draft, err)) &&
            (w->extra.count == 0 || write_tensors(&w->extra, staging, WF_EXTRA_WEIGHTS, err)) &&
            write_tensors(&w->tensors, staging, WF_MODEL_WEIGHTS, err);
 }
@@ -224,10 +239,12 @@ static bool write_files(const writing *w, const wf_vocab *vocab, wf_staging *sta
 bool wf_model_save(const wf_model_folder *model, const wf_bundle *weights, const wf_vocab *vocab,
                    const char *path, const wf_watcher *watcher, wf_error *err)
 {
-    writing w = {model, choose_class(model, weights)};
+    if (vocab && !wf_vocab_is_pretrained(vocab))
+        return wf_fail(err, "a folder has no place for a vocabulary of weft's own subwords");
+    writing w = {model, choose_class(model, weights), vocab};
     wf_staging staging = {0};
     const bool ok = wf_staging_begin(&staging, path, err) && add_weights(&w, weights, err) &&
-                    write_files(&w, vocab, &staging, err) && wf_staging_publish(&staging, err);
+                    write_files(&w, &staging, err) && wf_staging_publish(&staging, err);
     if (ok && w.extra.count > 0)
         wf_watcher_note(watcher, false,
                         "%s has no place for the weights of %s, so they are in " WF_EXTRA_WEIGHTS,

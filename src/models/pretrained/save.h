@@ -5,8 +5,8 @@
 #include "src/models/pretrained/pretrained.h"
 #include "src/run/recorder.h"
 
-/* `weights` are the variables of `model`, and `vocab` may be NULL. Those that the class in
- * transformers has no place for go to WF_EXTRA_WEIGHTS, and the watcher, if any, is told.
+/* `weights` are the variables of `model`, and `vocab` is of tokenizer.h, or NULL. Those that the
+ * class in transformers has no place for go to WF_EXTRA_WEIGHTS, and the watcher, if any, is told.
  *
  * A new folder appears only once it is whole. In one that exists, only the files of an earlier
  * model are replaced, once all the new ones are written. */

@@ -114,7 +114,8 @@ bool wf_tuning_start_from_run(wf_config *config, const char *name, const wf_reci
 {
     wf_model_folder folder = {0};
     bool ok = wf_tuning_folder(&folder, name, recipe, checkpoint, err) &&
-              wf_config_assign(config, "init_checkpoint", name, err);
+              wf_config_assign(config, "init_checkpoint", name, err) &&
+              wf_upcycling_adopt(folder.experts, config, err);
     wf_vocab *vocab = ok ? wf_vocab_load(&recipe->tensors, err) : NULL;
     draft d = {json_pack("{sssO}", "name", name, "file", folder.config)};
     ok = vocab && add_vocab(&d, vocab, err);

@@ -260,13 +260,33 @@ static json_t *file_of_run(const wf_recipe *recipe, const wf_config *config, wf_
     return NULL;
 }
 
+/* State that only training has, such as XLNet's memory, is no part of the model. */
+static bool model_weights(const wf_recipe *recipe, const wf_config *config,
+                          const wf_bundle *checkpoint, wf_bundle *weights, wf_error *err)
+{
+    const wf_architecture *architecture = wf_tuning_sizes(config, &(wf_model_sizes){0}, err);
+    wf_graph *g = architecture ? wf_saved_graph(recipe, true, err) : NULL;
+    wf_bundle all = {0};
+    bool ok = g && wf_train_weights(recipe, checkpoint, &all, err);
+    for (int64_t i = 0; ok && i < all.count; i++) {
+        const char *name = all.items[i].name;
+        const wf_value *variable = wf_graph_variable(g, name);
+        if (wf_value_is_trainable(variable) ||
+            wf_architecture_place(architecture, name, &variable->shape, &(wf_stored_place){0}))
+            ok = wf_bundle_put(weights, name, all.items[i].tensor, err);
+    }
+    wf_bundle_clear(&all);
+    wf_graph_free(g);
+    return ok;
+}
+
 bool wf_tuning_folder(wf_model_folder *folder, const char *name, const wf_recipe *recipe,
                       const wf_bundle *checkpoint, wf_error *err)
 {
     wf_config *config = wf_train_config(recipe, err);
     json_t *file = config ? file_of_run(recipe, config, err) : NULL;
     wf_bundle weights = {0};
-    const bool ok = file && wf_train_weights(recipe, checkpoint, &weights, err) &&
+    const bool ok = file && model_weights(recipe, config, checkpoint, &weights, err) &&
                     wf_model_folder_hold(folder, name, file, &weights, err);
     wf_bundle_clear(&weights);
     json_decref(file);
