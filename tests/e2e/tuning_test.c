@@ -8,7 +8,7 @@
 #define WEIGHTS FOLDER "/model.safetensors"
 #define TUNE                                                                               \
     "train", "next_token", "--init-checkpoint", FOLDER, "--data", "text.txt", "--hparams", \
-        "length=8,batch_size=4,eval_examples=4,learning_rate=0.01,warmup_steps=1,eval_every=2"
+        "length=8,batch_size=4,eval_examples=4,learning_rate=0.01,train_steps=10,eval_every=2"
 
 static void make_folder(void)
 {

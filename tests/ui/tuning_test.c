@@ -145,6 +145,11 @@ static void a_run_or_its_model_is_a_start_that_the_recipe_keeps(void **state)
                  "[true,true]");
     assert_gives(state, "{apart(again:model(), early) == 0, again:config().init_checkpoint}",
                  "[true,\"run 1@1\"]");
+    assert_gives(state, "config('next_token', {init_checkpoint = early, length = 8}).n_embd", "16");
+    assert_runs(state,
+                "trials = sweep('next_token', text, {name = 'starts', steps = 1, length = 8,\n"
+                "  mesh = 'd:1', over = {init_checkpoint = {'first@1', 'first@2'}}})");
+    assert_gives(state, "trials[2]:config().init_checkpoint", "\"run 1@2\"");
     weft_ok("delete", "1", "--yes");
     weft_ok("rerun", "2");
     assert_refuses(state, "again:model{from = 7}", "no checkpoint at step 7");

@@ -9,6 +9,7 @@
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/report.h"
+#include "ui/commands/tuned.h"
 
 enum { MOST_TRIALS = 10000 };
 
@@ -118,7 +119,8 @@ static bool trace_trial(const wf_sweep *sweep, trial *t, wf_error *err)
     return traced != NULL;
 }
 
-static bool make_trial(const wf_sweep *sweep, int64_t index, int64_t count, trial *t, wf_error *err)
+static bool make_trial(wf_session *session, const wf_sweep *sweep, int64_t index, int64_t count,
+                       trial *t, wf_error *err)
 {
     t->config = wf_config_copy(sweep->config, err);
     wf_text_add(&t->name, "%s", sweep->name);
@@ -132,18 +134,19 @@ static bool make_trial(const wf_sweep *sweep, int64_t index, int64_t count, tria
         index %= count;
     }
     return ok && (!(t->name.failed || t->columns.failed) || wf_fail(err, "out of memory")) &&
+           wf_session_find_origin(session, t->config, err) &&
            (!sweep->trace || trace_trial(sweep, t, err));
 }
 
 /* So that a mistake in the last trial shows now, and not in the morning. */
-static bool check_sweep(const wf_sweep *sweep, int64_t *count, wf_error *err)
+static bool check_sweep(wf_session *session, const wf_sweep *sweep, int64_t *count, wf_error *err)
 {
     if (!sweep->name[0] || strpbrk(sweep->name, ", \t\r\n"))
         return wf_fail(err, "a sweep's name is one word, with no comma");
     bool ok = add_seeds(sweep, err) && count_trials(sweep->over, count, err);
     for (int64_t i = 0; ok && i < *count; i++) {
         trial t = {0};
-        ok = make_trial(sweep, i, *count, &t, err);
+        ok = make_trial(session, sweep, i, *count, &t, err);
         if (ok && wf_train_parameter_count(t.config, err) < 0) {
             wf_error_prefix(err, "%s", wf_text_string(&t.name));
             ok = false;
@@ -293,7 +296,7 @@ bool wf_session_sweep(wf_session *session, const wf_sweep *sweep, wf_sweep_resul
                       wf_error *err)
 {
     int64_t count = 0;
-    if (!check_sweep(sweep, &count, err)) {
+    if (!check_sweep(session, sweep, &count, err)) {
         err->status = WF_BAD_USAGE;
         return false;
     }
@@ -302,7 +305,7 @@ bool wf_session_sweep(wf_session *session, const wf_sweep *sweep, wf_sweep_resul
     bool ok = true;
     for (int64_t i = 0; ok && i < count; i++) {
         trial t = {0};
-        ok = make_trial(sweep, i, count, &t, err) &&
+        ok = make_trial(session, sweep, i, count, &t, err) &&
              run_trial(session, sweep, &t, count, result, err) &&
              (i + 1 < count || report(session->store, &t, result, err));
         clear_trial(&t);

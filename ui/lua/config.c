@@ -3,6 +3,7 @@
 
 #include "src/models/train.h"
 #include "src/optim/optimizer.h"
+#include "ui/commands/tuned.h"
 #include "ui/commands/wrap.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/tuning.h"
@@ -138,19 +139,38 @@ static int set_setting(lua_State *L)
     return 0;
 }
 
-/* From "a=1,b=2" or {a = 1, b = 2}. */
-static void apply_settings(lua_State *L, wf_config *config, int index)
+static void change(lua_State *L, wf_config *config, int index)
 {
     wf_error err = {0};
-    const bool is_text = lua_type(L, index) == LUA_TSTRING;
-    if (!is_text && !lua_istable(L, index))
-        wf_lua_expected(L, index, "settings, as \"name=value,...\" or {name = value}");
-    if (!is_text && wf_lua_push_keys(L, index) == 0)
-        return;
-    if (is_text ? !wf_config_set(config, wf_lua_check_string(L, index), &err)
-                : !wf_config_load(config, wf_lua_check_json(L, index), &err))
+    bool ok;
+    if (lua_istable(L, index)) {
+        wf_lua_take_origin(L, config, index);
+        ok = wf_lua_push_keys(L, index) == 0 ||
+             wf_config_load(config, wf_lua_check_json(L, index), &err);
+    } else {
+        ok = wf_config_set(config, wf_lua_check_string(L, index), &err) &&
+             wf_session_find_origin(wf_lua_session(L), config, &err);
+    }
+    if (!ok)
         wf_lua_raise(L, &err);
-    wf_lua_find_origin(L, config);
+}
+
+/* From "a=1,b=2" or {a = 1, b = 2}, to the first argument. They are made in a copy, which takes its
+ * place only if all are good. */
+static void apply_settings(lua_State *L, int index)
+{
+    if (lua_type(L, index) != LUA_TSTRING && !lua_istable(L, index))
+        wf_lua_expected(L, index, "settings, as \"name=value,...\" or {name = value}");
+    wf_config **own = wf_lua_check(L, 1, &config_type);
+    wf_config **draft = wf_lua_hold(L, sizeof *draft, release);
+    wf_error err = {0};
+    *draft = wf_config_copy(*own, &err);
+    if (!*draft)
+        wf_lua_raise(L, &err);
+    change(L, *draft, index);
+    wf_config *changed = *draft;
+    *draft = *own;
+    *own = changed;
 }
 
 static _Noreturn void ask_for_preset(lua_State *L)
@@ -172,16 +192,16 @@ static int l_config(lua_State *L)
         wf_lua_config_for_model(L, 1, 0, 2);
     wf_lua_check_config(L, 1);
     if (!lua_isnil(L, 2))
-        apply_settings(L, check_self(L), 2);
+        apply_settings(L, 2);
     lua_pushvalue(L, 1);
     return 1;
 }
 
 static int l_set(lua_State *L)
 {
-    wf_config *config = check_self(L);
+    check_self(L);
     wf_lua_check_at_most(L, 2);
-    apply_settings(L, config, 2);
+    apply_settings(L, 2);
     lua_pushvalue(L, 1);
     return 1;
 }

@@ -14,13 +14,11 @@ bool wf_lua_is_pretrained(lua_State *L, int index)
     return wf_lua_test(L, index, &wf_lua_pretrained_type) != NULL;
 }
 
-/* The name is left on the stack. */
-static const char *take_objective(lua_State *L, int table)
+/* Pushes a field of the table, and replaces that by a copy which lacks it. Returns its type. */
+static int take_field(lua_State *L, int table, const char *name)
 {
-    if (!lua_istable(L, table) || lua_getfield(L, table, "objective") == LUA_TNIL)
-        return NULL;
-    if (lua_type(L, -1) != LUA_TSTRING)
-        wf_lua_fail(L, "objective must be the name of a preset, such as 'classify'");
+    if (lua_getfield(L, table, name) == LUA_TNIL)
+        return LUA_TNIL;
     lua_newtable(L);
     for (lua_pushnil(L); lua_next(L, table);) {
         lua_pushvalue(L, -2);
@@ -28,9 +26,18 @@ static const char *take_objective(lua_State *L, int table)
         lua_rawset(L, -4);
     }
     lua_pushnil(L);
-    lua_setfield(L, -2, "objective");
+    lua_setfield(L, -2, name);
     lua_replace(L, table);
-    return lua_tostring(L, -1);
+    return lua_type(L, -1);
+}
+
+/* The name is left on the stack. */
+static const char *take_objective(lua_State *L, int table)
+{
+    const int type = lua_istable(L, table) ? take_field(L, table, "objective") : LUA_TNIL;
+    if (type != LUA_TNIL && type != LUA_TSTRING)
+        wf_lua_fail(L, "objective must be the name of a preset, such as 'classify'");
+    return type == LUA_TNIL ? NULL : lua_tostring(L, -1);
 }
 
 static const char *content_at(lua_State *L, int index)
@@ -69,13 +76,6 @@ void wf_lua_config_for_model(lua_State *L, int index, int data, int table)
     lua_settop(L, top);
 }
 
-void wf_lua_find_origin(lua_State *L, wf_config *config)
-{
-    wf_error err = {0};
-    if (!wf_session_find_origin(wf_lua_session(L), config, &err))
-        wf_lua_raise(L, &err);
-}
-
 void wf_lua_assign(lua_State *L, wf_config *config, const char *name, int index)
 {
     const bool starts = wf_same(name, "init_checkpoint") && wf_objective_of(config);
@@ -91,6 +91,12 @@ void wf_lua_assign(lua_State *L, wf_config *config, const char *name, int index)
              (!starts || wf_session_find_origin(wf_lua_session(L), config, &err));
     if (!ok)
         wf_lua_raise(L, &err);
+}
+
+void wf_lua_take_origin(lua_State *L, wf_config *config, int table)
+{
+    if (take_field(L, table, "init_checkpoint") != LUA_TNIL)
+        wf_lua_assign(L, config, "init_checkpoint", lua_gettop(L));
 }
 
 static int l_model(lua_State *L)

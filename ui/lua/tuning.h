@@ -12,7 +12,7 @@ bool wf_lua_is_pretrained(lua_State *L, int index);
 void wf_lua_config_for_model(lua_State *L, int index, int data, int table);
 /* Assigns a setting from the value at `index`. init_checkpoint may be a model or a run. */
 void wf_lua_assign(lua_State *L, wf_config *config, const char *name, int index);
-/* After settings were changed in another way: finds the run that init_checkpoint names, if any. */
-void wf_lua_find_origin(lua_State *L, wf_config *config);
+/* Assigns the init_checkpoint of a table, if it has one, and replaces it by a copy without that. */
+void wf_lua_take_origin(lua_State *L, wf_config *config, int table);
 
 #endif

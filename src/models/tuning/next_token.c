@@ -30,8 +30,8 @@ static const wf_preset presets[] = {
     {"next_token", "Continues a text: GPT-2 from init_checkpoint, or a small fresh one.",
      &wf_next_token_objective.family,
      "architecture=gpt2, batch_size=8, optimizer=adamw, weight_decay=0.01, clip_grad_norm=1,"
-     "learning_rate=5e-5, learning_rate_schedule=linear_warmup*linear_decay, warmup_steps=20,"
-     "train_steps=200, eval_every=100, eval_examples=32, keep_latest=1"},
+     "learning_rate=5e-5, learning_rate_schedule=linear_warmup*linear_decay,"
+     "warmup_proportion=0.1, epochs=3, eval_examples=32, keep_latest=1, keep_best=false"},
     {0},
 };
 
