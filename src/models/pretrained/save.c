@@ -239,8 +239,6 @@ static bool write_files(const writing *w, wf_staging *staging, wf_error *err)
 bool wf_model_save(const wf_model_folder *model, const wf_bundle *weights, const wf_vocab *vocab,
                    const char *path, const wf_watcher *watcher, wf_error *err)
 {
-    if (vocab && !wf_vocab_is_pretrained(vocab))
-        return wf_fail(err, "a folder has no place for a vocabulary of weft's own subwords");
     writing w = {model, choose_class(model, weights), vocab};
     wf_staging staging = {0};
     const bool ok = wf_staging_begin(&staging, path, err) && add_weights(&w, weights, err) &&
