@@ -57,10 +57,10 @@ typedef struct {
     const wf_origin *origin;       /* optional */
 
     /* Builds the forward pass in `g`, whose real type is the setting `precision`, and leaves any
-     * error there. Both graphs have the same variables; weights are the trainable ones, and those
-     * whose names end in "bias" or "scale" escape weight decay. Inputs are fields of the data, with
-     * WF_BATCH of the setting `batch_size` first. The trainer resizes the graphs to each bucket of
-     * the data, and reads these exports:
+     * error there. Both graphs have the same variables, but for any state of training alone;
+     * weights are the trainable ones, and those whose names end in "bias" or "scale" escape weight
+     * decay. Inputs are fields of the data, with WF_BATCH of the setting `batch_size` first. The
+     * trainer resizes the graphs to each bucket of the data, and reads these exports:
      *
      *   "loss"         in training: the scalar to minimise, auxiliary terms included
      *   "task_loss"    in evaluation: [batch], each example's own; logged as eval/loss

@@ -212,7 +212,7 @@ static void build_permutation(graph_case *c)
         roles[i] = masked ? WF_ROLE_TARGET : WF_ROLE_ORDINARY;
         if (id == CLS || id == SEP)
             roles[i] = WF_ROLE_SEPARATOR;
-        marked[i] = roles[i] == WF_ROLE_TARGET;
+        marked[i] = roles[i] == WF_ROLE_TARGET ? 1 : 0;
         shuffle[i] = (int32_t)json_integer_value(json_array_get(permutation, i));
     }
     int32_t order[MOST];

@@ -248,7 +248,7 @@ static int l_logits(lua_State *L)
 
 static const wf_lua_function functions[] = {
     {"pretrained", l_pretrained, "pretrained(name, {mesh, layout})",
-     "A BERT, DistilBERT or GPT-2 model from a Hugging Face folder, or by its name from the "
+     "A BERT, DistilBERT, GPT-2 or XLNet model from a Hugging Face folder, or by its name from the "
      "Hugging Face cache. It downloads nothing: if the model is not there, it says how to get it.",
      WF_LUA_EXAMPLE_BERT "return m"},
 };

@@ -67,6 +67,9 @@ bool wf_tokenizer_json(wf_tokenizer *t, const char *name, json_t **object, wf_er
         return true;
     json_error_t problem;
     *object = json_loadb(text, (size_t)length, 0, &problem);
+    /* A tokenizer with no limit, as XLNet's is, has a model_max_length of 31 digits. */
+    if (!*object && json_error_code(&problem) == json_error_numeric_overflow)
+        *object = json_loadb(text, (size_t)length, JSON_DECODE_INT_AS_REAL, &problem);
     if (!*object && (json_error_code(&problem) == json_error_premature_end_of_input ||
                      length == 0 || (problem.position >= length && text[length - 1] != '}')))
         return wf_fail(err, "it is cut off after %s bytes; fetch it again",

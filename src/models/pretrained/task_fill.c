@@ -141,7 +141,8 @@ static bool write_text(const filler *f, int64_t index, int64_t first, wf_error *
     wf_text text = {0};
     int64_t copied = 0;
     for (int64_t i = 0; i < filling->masks; i++) {
-        const wf_extent place = f->places.items[first + i];
+        wf_extent place = f->places.items[first + i];
+        place.begin += (int64_t)strspn(given + place.begin, " \t\r\n"); /* which a mask may take */
         add_guess(f->work.vocab, given + copied, place.begin - copied,
                   filling->guesses[i * f->top].id, &text);
         copied = place.end;
