@@ -12,6 +12,9 @@ enum { WF_WARNING_STEPS = 20 };
 
 /* An input that a graph for training may read: the step, from 1, as a float64 scalar. */
 #define WF_TRAINING_STEP "training/step"
+/* Starts the names of state that only that graph has. Checkpoints hold it, but it is no part of the
+ * trained model. */
+#define WF_TRAINING_STATE "training/state/"
 
 /* A run in training, between two steps. No driver is running. All of it is borrowed. */
 typedef struct {
@@ -57,7 +60,7 @@ typedef struct {
     const wf_origin *origin;       /* optional */
 
     /* Builds the forward pass in `g`, whose real type is the setting `precision`, and leaves any
-     * error there. Both graphs have the same variables, but for any state of training alone;
+     * error there. Both graphs have the same variables, but for WF_TRAINING_STATE;
      * weights are the trainable ones, and those whose names end in "bias" or "scale" escape weight
      * decay. Inputs are fields of the data, with WF_BATCH of the setting `batch_size` first. The
      * trainer resizes the graphs to each bucket of the data, and reads these exports:

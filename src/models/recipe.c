@@ -303,6 +303,8 @@ static bool pick_weights(const wf_value_list *variables, const wf_bundle *checkp
 {
     for (int64_t i = 0; i < variables->count; i++) {
         const char *name = wf_value_name(variables->items[i]);
+        if (wf_starts_with(name, WF_TRAINING_STATE))
+            continue;
         wf_tensor *value = wf_bundle_get(checkpoint, name);
         if (!value)
             return wf_fail(err, "the checkpoint lacks the weight '%s'", name);

@@ -291,11 +291,11 @@ static void memory_knows_nothing_of_the_second_part(void **state)
     (void)state;
     setup *s = begin("", WF_SPLIT_TRAIN);
     wf_bundle feeds = batch_of(s, 7, 0);
-    wf_tensor *before = compute_export(s, "update/memory/layer1", &feeds);
+    wf_tensor *before = compute_export(s, "update/" WF_TRAINING_STATE "memory1", &feeds);
     for (int64_t i = REUSED; i < LENGTH; i++)
         row_of(&feeds, "tokens", 0)[i] ^= 1;
     row_of(&feeds, "tokens", 1)[0] ^= 1;
-    wf_tensor *after = compute_export(s, "update/memory/layer1", &feeds);
+    wf_tensor *after = compute_export(s, "update/" WF_TRAINING_STATE "memory1", &feeds);
     assert_false(differ_in(before, after, 0, ROWS));
     assert_true(differ_in(before, after, 1, ROWS));
     wf_tensor_unref(before);
@@ -308,7 +308,7 @@ static void evaluation_remembers_only_the_held_out_text_before_an_example(void *
 {
     (void)state;
     setup *s = begin("", WF_SPLIT_EVAL);
-    assert_null(wf_graph_variable(s->g, "memory/layer0"));
+    assert_null(wf_graph_variable(s->g, WF_TRAINING_STATE "memory0"));
     wf_bundle feeds = batch_of(s, 0, 0);
     int32_t text[MEMORY + REUSED];
     memcpy(text, row_of(&feeds, "earlier", 1), MEMORY * sizeof *text);
@@ -353,7 +353,7 @@ static void a_run_resumes_with_its_memory_to_the_bit(void **state)
     train(&runs[0], "", 6, two);
     train(&runs[1], "", 3, two);
     train(&runs[2], "", 3, two);
-    wf_tensor *memory = wf_bundle_get(&runs[2].checkpoint, "memory/layer1");
+    wf_tensor *memory = wf_bundle_get(&runs[2].checkpoint, WF_TRAINING_STATE "memory1");
     require(memory && wf_tensor_count(memory) == (int64_t)ROWS * MEMORY * 16);
     memset(wf_tensor_edit(memory), 0, (size_t)wf_tensor_bytes(memory));
     for (int i = 1; i < WF_COUNT(runs); i++)

@@ -90,10 +90,11 @@ static void a_classifier_reads_the_last_token_whatever_the_padding(void **state)
         "end");
 }
 
-static void a_pretrained_model_goes_on_learning_by_permutations(void **state)
+static void a_pretrained_model_goes_on_learning_and_memory_is_no_weight(void **state)
 {
     assert_runs(state, "run = train(m, data.text('text.txt'), {steps = 1, length = 16})");
-    assert_gives(state, "run:weights()['memory/layer0']:size('memory')", "12");
+    assert_runs(state, "assert(tostring(run):find('permutation'))\n"
+                       "for name in pairs(run:weights()) do assert(not name:find('memory')) end");
 }
 
 int main(void)
@@ -105,7 +106,7 @@ int main(void)
         cmocka_unit_test(a_folder_with_only_spiece_model_says_how_to_convert_it),
         cmocka_unit_test(a_text_may_be_longer_than_usual),
         cmocka_unit_test(a_classifier_reads_the_last_token_whatever_the_padding),
-        cmocka_unit_test(a_pretrained_model_goes_on_learning_by_permutations),
+        cmocka_unit_test(a_pretrained_model_goes_on_learning_and_memory_is_no_weight),
     };
     return cmocka_run_group_tests(tests, pre_train, close_lua);
 }

@@ -114,7 +114,7 @@ static wf_value *state_of(const wf_tuning *t, const wf_permutation_spec *spec, i
 {
     const wf_shape *shape = WF_SHAPE(t->batch, {"share", spec->batches},
                                      {WF_XLNET_MEMORY, spec->memory}, {WF_WIDTH, t->sizes.width});
-    return wf_nn_variable(t->g, wf_numbered_name("memory/layer#", layer).text,
+    return wf_nn_variable(t->g, wf_numbered_name(WF_TRAINING_STATE "memory#", layer).text,
                           wf_fill(t->g, wf_graph_real(t->g), shape, 0), false);
 }
 
