@@ -410,6 +410,27 @@ static void an_interrupt_stops_the_loading(void **state)
     assert_int_equal(err.status, WF_INTERRUPTED);
 }
 
+static void xlnet_finds_its_last_token_with_padding_on_either_side(void **state)
+{
+    (void)state;
+    static const int32_t ids[] = {7, 8, 4, 3, 9, 9, 9, 9, 7, 8, 4, 3};
+    static const int32_t mask[] = {1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1};
+    wf_error err = {0};
+    wf_pretrained *model = wf_pretrained_open(
+        source_path("tests/reference/encoders/xlnet_tiny_qa").text, NULL, NULL, &err);
+    assert_ok(model, err);
+    wf_tensor *alone =
+        wf_pretrained_logits(model, WF_HEAD_NO_ANSWER, &(wf_token_batch){1, 4, ids}, &err);
+    wf_tensor *padded =
+        wf_pretrained_logits(model, WF_HEAD_NO_ANSWER, &(wf_token_batch){2, 6, ids, mask}, &err);
+    assert_ok(alone && padded, err);
+    for (int row = 0; row < 2; row++)
+        assert_close(wf_tensor_get(padded, row), wf_tensor_get(alone, 0), 1e-5, 1e-5);
+    wf_tensor_unref(padded);
+    wf_tensor_unref(alone);
+    wf_pretrained_free(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -423,6 +444,7 @@ int main(void)
         cmocka_unit_test(weights_of_each_real_type_are_read_exactly),
         cmocka_unit_test(berts_classifier_reads_the_pooled_output_under_names_with_no_prefix),
         cmocka_unit_test(only_training_has_dropout),
+        cmocka_unit_test(xlnet_finds_its_last_token_with_padding_on_either_side),
         cmocka_unit_test(weights_in_several_files_are_those_of_one),
         cmocka_unit_test(an_interrupt_stops_the_loading),
     };
