@@ -413,22 +413,22 @@ static void an_interrupt_stops_the_loading(void **state)
 static void xlnet_finds_its_last_token_with_padding_on_either_side(void **state)
 {
     (void)state;
-    static const int32_t ids[] = {7, 8, 4, 3, 9, 9, 9, 9, 7, 8, 4, 3};
+    static const int32_t tokens[] = {7, 8, 4, 3, 9, 9, 9, 9, 7, 8, 4, 3};
     static const int32_t mask[] = {1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1};
     wf_error err = {0};
-    wf_pretrained *model = wf_pretrained_open(
+    wf_pretrained *xlnet = wf_pretrained_open(
         source_path("tests/reference/encoders/xlnet_tiny_qa").text, NULL, NULL, &err);
-    assert_ok(model, err);
+    assert_ok(xlnet, err);
     wf_tensor *alone =
-        wf_pretrained_logits(model, WF_HEAD_NO_ANSWER, &(wf_token_batch){1, 4, ids}, &err);
+        wf_pretrained_logits(xlnet, WF_HEAD_NO_ANSWER, &(wf_token_batch){1, 4, tokens}, &err);
     wf_tensor *padded =
-        wf_pretrained_logits(model, WF_HEAD_NO_ANSWER, &(wf_token_batch){2, 6, ids, mask}, &err);
+        wf_pretrained_logits(xlnet, WF_HEAD_NO_ANSWER, &(wf_token_batch){2, 6, tokens, mask}, &err);
     assert_ok(alone && padded, err);
     for (int row = 0; row < 2; row++)
         assert_close(wf_tensor_get(padded, row), wf_tensor_get(alone, 0), 1e-5, 1e-5);
     wf_tensor_unref(padded);
     wf_tensor_unref(alone);
-    wf_pretrained_free(model);
+    wf_pretrained_free(xlnet);
 }
 
 int main(void)
