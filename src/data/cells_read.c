@@ -237,7 +237,8 @@ static bool read_format(wf_cells *cells, const char *path, wf_text *bytes, wf_er
         return read_json(cells, wf_text_string(bytes), err);
     if (!tabs && strcasecmp(extension.text, "txt") == 0)
         return read_lines(cells, bytes->bytes, err);
-    const bool ok = tabs || strcasecmp(extension.text, "tsv") == 0
+    const bool one_column = strcspn(start, ",;") >= strcspn(start, "\r\n");
+    const bool ok = tabs || (one_column && strcasecmp(extension.text, "tsv") == 0)
                         ? read_tabs(cells, bytes, err)
                         : parse(cells, bytes, 0, false, err);
     return ok && (cells->columns == 0 || has_header(cells) || number_columns(cells, err));

@@ -6,3 +6,4 @@ unit_tests += [
   'data/batches', 'data/files', 'data/moving_shapes', 'data/pairs', 'data/text', 'data/vocab',
 ]
 unit_tests += ['data/clips', 'data/images', 'data/masked_text', 'data/pieces', 'data/squad']
+unit_tests += ['data/labelled']

@@ -20,6 +20,7 @@ test('killed',
   suite: 'e2e', env: test_env, depends: test_depends, timeout: 240)
 unit_tests += ['e2e/decoding']
 unit_tests += ['e2e/network_examples']
+unit_tests += ['e2e/classify']
 unit_tests += ['e2e/flows']
 unit_tests += ['e2e/modes']
 unit_tests += ['e2e/images']

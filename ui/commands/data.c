@@ -89,7 +89,7 @@ const wf_command wf_command_data = {
         {
             {"SOURCE", WF_ARG_PATH, NULL, "whatever train takes as --data", .required = true},
             {"FOLDER", WF_ARG_PATH, NULL, "a new folder to prepare it in"},
-            {"--as", WF_ARG_TEXT, "KIND", "clips, images, text or pairs; without it, a guess"},
+            {"--as", WF_ARG_TEXT, "KIND", "clips, images, text, pairs or labelled; else a guess"},
             {"--width", WF_ARG_POSITIVE, "N", "of a frame; alone, it keeps the proportions"},
             {"--height", WF_ARG_POSITIVE, "N", "the same; with both, the middle is cut out"},
             {"--from", WF_ARG_REAL, "SECONDS", "leave out the start of each clip"},

@@ -86,7 +86,7 @@ static const wf_preset presets[] = {
 };
 
 const wf_text_objective wf_classify_objective = {
-    .family = {WF_TUNING_FAMILY("classify"), .content = "labelled",
+    .family = {WF_TUNING_FAMILY_OF("classify", "examples"), .content = "labelled",
                .own_content = &wf_classify_content},
     .head = WF_HEAD_CLASSIFIER,
     .presets = presets,

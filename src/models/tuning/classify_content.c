@@ -109,8 +109,8 @@ static bool are_amounts(const wf_labels *values, int64_t row_count)
         high = fmax(high, value);
     }
     const bool counted = high - low < 1.25 * (double)count && 2 * count <= row_count;
-    /* A stray word among many numbers is a fault, which reading them will name. */
-    return words * FEW_CLASSES < count && (fractions || (count > FEW_CLASSES && !counted));
+    /* A stray word among numbers is a fault, which reading them will name. */
+    return 2 * words < count && (fractions || (count > FEW_CLASSES && !counted));
 }
 
 static bool check_classes(const wf_column *column, const wf_labels *classes, wf_error *err)
@@ -185,8 +185,12 @@ static wf_tensor *read_labels(const wf_dataset *data, const wf_recipe *recipe,
     if (!wf_classify_classes(recipe, config, &classes, err) ||
         !wf_labelled_column(data, wf_columns_of(config).label, &column, err))
         return NULL;
-    return classes ? wf_column_classes(&column, classes, false, err)
-                   : wf_column_numbers(&column, false, err);
+    if (classes)
+        return wf_column_classes(&column, classes, false, err);
+    wf_tensor *numbers = wf_column_numbers(&column, false, err);
+    if (!numbers)
+        wf_error_prefix(err, "a regression (num_labels=1)");
+    return numbers;
 }
 
 static bool keep_classes(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,

@@ -36,8 +36,7 @@ typedef struct {
 typedef struct {
     const wf_recipe *recipe;
     const wf_config *config;
-    /* wf_tuning_model makes a model of it. If it is NULL, `from` and `to` are only to be checked.
-     */
+    /* wf_tuning_model makes a model of it. Without it, `from` and `to` are only checked. */
     const wf_bundle *checkpoint;
     const char *from; /* a file of inputs; NULL for the run's own data */
     const char *to;   /* the file to write; may be NULL */
@@ -74,8 +73,10 @@ typedef struct {
  *   max_position_embeddings  type_vocab_size  activation  norm_epsilon  initializer_range
  *   dropout  attention_dropout  head_dropout  length  vocabulary  vocab_size  do_lower_case
  *   layer_pattern, and those of experts (../pretrained/upcycle.h) */
-#define WF_TUNING_FAMILY(title)                                                                   \
-    .name = (title), .settings = &wf_tuning_settings, .unit = "tokens",                           \
+#define WF_TUNING_FAMILY(title) WF_TUNING_FAMILY_OF(title, "tokens")
+/* The same for one whose export "weight" counts something else. */
+#define WF_TUNING_FAMILY_OF(title, work)                                                          \
+    .name = (title), .settings = &wf_tuning_settings, .unit = (work),                             \
     .units_per_example = wf_tuning_length, .build = wf_tuning_build, .origin = &wf_tuning_origin, \
     .takes_experts = true
 
