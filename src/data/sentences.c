@@ -52,6 +52,11 @@ static bool is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static bool ends_line(const char *text)
+{
+    return text[0] == '\n' || (text[0] == '\r' && text[1] != '\n');
+}
+
 static bool is_capital(char c)
 {
     return c >= 'A' && c <= 'Z';
@@ -82,7 +87,8 @@ static int64_t skip_closers(const char *text, int64_t at)
 /* Where sentences begin with capitals, a small letter on this line or the next goes on with one. */
 static bool goes_on(const char *text, int64_t at)
 {
-    at += (int64_t)strspn(text + at, " \t\r");
+    at += (int64_t)strspn(text + at, " \t");
+    at += text[at] == '\r';
     at += text[at] == '\n';
     at += (int64_t)strspn(text + at, " \t");
     return is_capital(text[0]) && is_small(text[at]);
@@ -98,12 +104,12 @@ static bool abbreviates(const char *text, int64_t stop)
            stop - begin < LONGEST_ABBREVIATION;
 }
 
-static int64_t sentence_length(const char *text, int64_t length)
+static int64_t sentence_length(const char *text, int64_t length, bool may_wrap)
 {
     static const char *const stops[] = {".", "?", "!", "।", "؟", NULL};
     static const char *const unspaced_stops[] = {"。", "？", "！", NULL};
     for (int64_t at = 0; at < wf_min_i64(length, REACH); at++) {
-        if (text[at] == '\n' && !goes_on(text, at))
+        if (ends_line(text + at) && !(may_wrap && goes_on(text, at)))
             return at;
         const int64_t unspaced = mark_length(text + at, unspaced_stops);
         if (unspaced > 0)
@@ -191,14 +197,12 @@ static bool read_file(reader *r, wf_passage rest, wf_error *err)
     while (ok && (ok = refill(r, &rest, &at, err)) && at < r->buffer.length) {
         const char *text = r->buffer.bytes + at;
         if (is_space(*text)) {
-            newlines += *text == '\n';
+            newlines += ends_line(text);
             at++;
             continue;
         }
-        int64_t length = sentence_length(text, r->buffer.length - at);
-        const char *newline =
-            r->ends == WF_ENDS_AT_LINES ? memchr(text, '\n', (size_t)length) : NULL;
-        length = newline ? newline - text : length;
+        const int64_t length =
+            sentence_length(text, r->buffer.length - at, r->ends != WF_ENDS_AT_LINES);
         ok = (r->ends == WF_ENDS_AT_FILES || newlines < parting || end_document(r, err)) &&
              add_sentence(r, text, length, err);
         newlines = 0;

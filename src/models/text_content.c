@@ -10,12 +10,8 @@
 
 enum { LARGE_CORPUS = 32 << 20 }; /* one that keeps the user waiting for a second or more */
 
-bool wf_text_warn(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
-                  const wf_watcher *watcher, wf_error *err)
+static void tell_of_text(const wf_dataset *data, bool encodes, const wf_watcher *watcher)
 {
-    (void)recipe;
-    (void)config;
-    (void)err;
     const wf_corpus *corpus = wf_dataset_corpus(data);
     if (corpus->warning.status != WF_OK)
         wf_watcher_note(watcher, true, "%s", corpus->warning.message);
@@ -24,6 +20,18 @@ bool wf_text_warn(wf_recipe *recipe, const wf_config *config, const wf_dataset *
         wf_watcher_note(watcher, true,
                         "the data '%s' looks like %s, but this model reads it as text",
                         data->source, seeming);
+    if (corpus->text.size > LARGE_CORPUS && encodes)
+        wf_watcher_note(watcher, false, "encoding %s of text, into temporary files",
+                        wf_format_bytes(corpus->text.size).text);
+}
+
+bool wf_text_warn(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
+                  const wf_watcher *watcher, wf_error *err)
+{
+    (void)recipe;
+    (void)config;
+    (void)err;
+    tell_of_text(data, true, watcher);
     return true;
 }
 
@@ -31,11 +39,8 @@ static bool keep_vocab(wf_recipe *recipe, const wf_config *config, const wf_data
                        const wf_watcher *watcher, wf_error *err)
 {
     const wf_corpus *corpus = wf_dataset_corpus(data);
-    wf_text_warn(recipe, config, data, watcher, err);
     const bool padded = wf_config_vocab_is_padded(config, corpus->paired);
-    if (corpus->text.size > LARGE_CORPUS && padded)
-        wf_watcher_note(watcher, false, "encoding %s of text, into temporary files",
-                        wf_format_bytes(corpus->text.size).text);
+    tell_of_text(data, padded, watcher);
     const int64_t size = wf_config_vocab_size(config, corpus->paired);
     wf_vocab *vocab =
         size > WF_FIRST_SUBWORD ? wf_vocab_learn(corpus, size, err) : wf_vocab_bytes(padded, err);

@@ -260,7 +260,7 @@ static void sentences_and_documents_are_found_in_ordinary_files(void **state)
     (void)state;
     corpus_write("book/train1.txt",
                  "Mr. Li came\r\nhome. \"Why?\" Pi is 3.1, e.g. here\r\n \r\nEnd");
-    corpus_write("book/train2.txt", "no stop\nor [SEP] capital\n\n\n好。好！");
+    corpus_write("book/train2.txt", "no stop\ror [SEP] capital\r\r好。好！");
     corpus_write("book/valid.txt", "Held out.");
     wf_dataset *data = corpus_open("book", "text");
     const wf_corpus *corpus = wf_dataset_corpus(data);

@@ -98,8 +98,8 @@ static void a_pretrained_run_is_where_the_next_one_starts(void **state)
 {
     (void)state;
     scratch_write("notes.txt", sample_text());
-    weft_ok("train", "bert_tiny", "--data", "notes.txt", "--hparams",
-            SMALL "batch_size=8,train_steps=40,lr=0.02");
+    const char *settings = SMALL "batch_size=8,train_steps=40,lr=0.02";
+    weft_ok("train", "bert_tiny", "--data", "notes.txt", "--hparams", settings);
     weft_ok("train", "masked_lm", "--data", "notes.txt", "--steps", "1", "--hparams",
             "init_checkpoint=1,length=24,eval_examples=12,lr=0");
     const program_result result = weft_ok(
