@@ -10,12 +10,13 @@
 #include "src/data/pairs.h"
 #include "src/data/pictures/clips.h"
 #include "src/data/pictures/images.h"
+#include "src/data/questions.h"
 #include "src/data/tensors.h"
 #include "src/data/text.h"
 
 static const wf_data_kind *const built_in[] = {
-    &wf_text_data,    &wf_pairs_data,    &wf_clips_data,    &wf_images_data,
-    &wf_tensors_data, &wf_labelled_data, &wf_moving_shapes,
+    &wf_text_data,    &wf_pairs_data,    &wf_clips_data,     &wf_images_data,
+    &wf_tensors_data, &wf_labelled_data, &wf_questions_data, &wf_moving_shapes,
 };
 
 static wf_registry kinds = {.what = "data set"};

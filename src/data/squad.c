@@ -151,6 +151,8 @@ static bool read_answer(reader *r, const json_t *answer)
         return wf_fail(r->err, "its \"text\" is empty; give a question that has no answer "
                                "\"answers\": []");
     const json_t *start = json_object_get(answer, "answer_start");
+    if (json_is_null(start))
+        start = NULL;
     const double number = json_number_value(start); /* pandas writes 7.0 */
     if (start && (!json_is_number(start) || number != floor(number)))
         return refuse(r, "answer_start", start, "a whole number");

@@ -89,7 +89,8 @@ static void a_misplaced_answer_moves_to_its_nearest_occurrence_and_is_counted(vo
         {ANSWERED("{\"text\": \"cat\", \"answer_start\": 9}"), 9, "at character 7"},
         {ANSWERED("{\"text\": \"cat\", \"answer_start\": 999}"), 17, "at character 14"},
         {ANSWERED("{\"text\": \"Café\", \"answer_start\": -1}"), 0, "at character 0"},
-        {ANSWERED("{\"text\": \"dog\"}, {\"text\": \"cat\"}"), 9, "answers[1]: it has no"},
+        {ANSWERED("{\"text\": \"dog\", \"answer_start\": null}, {\"text\": \"cat\"}"), 9,
+         "answers[1]: it has no"},
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {
         wf_questions questions = {0};

@@ -1,4 +1,4 @@
-/* Data for networks: running text and pairs of sentences. */
+/* Data for networks: running text, pairs of sentences, and questions. */
 #include "ui/lua/corpus.h"
 
 #include "src/data/texts.h"
@@ -130,6 +130,17 @@ static int l_pairs(lua_State *L)
     return push_opened(L, source, "pairs");
 }
 
+static int l_squad(lua_State *L)
+{
+    const char *path = wf_lua_check_string(L, 1);
+    const char *held_out = NULL;
+    wf_lua_read_options(L, 2, &(wf_lua_option){"eval", WF_LUA_STRING, &held_out}, 1);
+    wf_dataset **data = wf_lua_new(L, &wf_lua_data_type);
+    wf_error err = {0};
+    *data = wf_dataset_open_both(path, held_out, "questions", &err);
+    return finish_data(L, *data, &err);
+}
+
 const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *config)
 {
     if (lua_type(L, index) == LUA_TSTRING) {
@@ -195,6 +206,14 @@ static const wf_lua_function functions[] = {
      "io.open('numbers.tsv', 'w'):write('one\\teins\\ntwo\\tzwei\\n'):close()\n"
      "print(data.pairs('numbers.tsv', {from = 2, to = 1}))\n"
      "return data.pairs{{'one', 'eins'}, {'two', 'zwei'}}"},
+    {"data.squad", l_squad, "data.squad(path, {eval})",
+     "Questions about passages, from JSON in the format of SQuAD 1.1 or 2.0. Those of the file "
+     "`eval` are held out; without it a tenth of the passages are, with their questions.",
+     "local qas = {{id = 1, question = 'Who?', answers = {{text = 'cat', answer_start = 4}}}}\n"
+     "local file = io.open('qa.json', 'w')\n"
+     "file:write(json.encode{data = {{paragraphs = {{context = 'The cat sat.', qas = qas}}}}})\n"
+     "file:close()\n"
+     "return data.squad('qa.json')"},
 };
 
 static const wf_lua_function methods[] = {

@@ -269,8 +269,9 @@ static void set_reply(lua_State *L, const wf_task *task, const void *results, in
     const wf_reply *reply = (const wf_reply *)results + i;
     set_string(L, "answer", "");
     set_number(L, "probability", 0);
-    if (reply->count > 0)
+    if (*wf_reply_text(reply))
         set_answer(L, reply->answers);
+    set_number(L, "no_answer", reply->no_answer);
     set_integer(L, "windows", reply->windows);
     set_cut(L, reply->cut);
     lua_newtable(L);
@@ -290,6 +291,8 @@ static void describe_reply(const wf_task *task, const void *results, int64_t i, 
         wf_text_add(text, "no answer%s", reply->windows == 0 ? ": the passage is empty" : "");
         return;
     }
+    if (reply->abstains)
+        wf_text_add(text, "no answer, with probability %.4f; otherwise:\n", reply->no_answer);
     wf_grid grid = grid_of_choices("answer");
     for (int64_t k = 0; k < wf_min_i64(reply->count, SHOWN_CHOICES); k++)
         add_choice(&grid, reply->answers[k].probability, reply->answers[k].text);
@@ -303,8 +306,8 @@ static void add_reply_cells(const wf_task *task, const void *results, int64_t i,
     enum { SHOWN_BYTES = 32 };
     const wf_reply *reply = (const wf_reply *)results + i;
     wf_text answer = {0};
-    add_start(&answer, reply->count > 0 ? reply->answers[0].text : "", SHOWN_BYTES);
-    wf_grid_cell(grid, "%.4f", reply->count > 0 ? reply->answers[0].probability : 0);
+    add_start(&answer, wf_reply_text(reply), SHOWN_BYTES);
+    wf_grid_cell(grid, "%.4f", *wf_reply_text(reply) ? reply->answers[0].probability : 0);
     wf_grid_text(grid, &answer);
     add_excerpt_cell(grid, task->first[i], NULL);
 }

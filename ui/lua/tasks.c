@@ -1,4 +1,6 @@
 /* What a pretrained model does with texts. */
+#include <math.h>
+
 #include "ui/commands/progress.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/pretrained.h"
@@ -178,13 +180,20 @@ static int l_classify(lua_State *L)
 static int l_answer(lua_State *L)
 {
     wf_reply_options chosen = {0};
+    double threshold = NAN;
     wf_lua_option options[] = {
         [1] = {"stride", WF_LUA_POSITIVE, &chosen.stride},
         {"question_length", WF_LUA_POSITIVE, &chosen.question_length},
         {"answer_length", WF_LUA_POSITIVE, &chosen.search.answer_length},
         {"n_best", WF_LUA_POSITIVE, &chosen.search.n_best},
+        {"start_n_top", WF_LUA_POSITIVE, &chosen.start_n_top},
+        {"end_n_top", WF_LUA_POSITIVE, &chosen.search.end_n_top},
+        {"no_answer_threshold", WF_LUA_REAL, &threshold},
     };
     call *c = begin_call(L, QUESTIONS, options, WF_COUNT(options));
+    if (threshold <= 0 || threshold > 1)
+        wf_lua_fail(L, "no_answer_threshold is %g, but must be above 0 and at most 1", threshold);
+    chosen.no_answer_threshold = isnan(threshold) ? 0 : threshold;
     const wf_reply *replies = wf_task_answer(&c->task, &chosen, &c->err);
     end_call(L, c, replies);
     wf_lua_push_replies(L, &c->task, replies, c->alone);
@@ -229,10 +238,11 @@ static const wf_lua_function methods[] = {
      "return m:classify{'A warm and funny film.', 'Two hours that I want back.'}"},
     {"answer", l_answer,
      "m:answer(question, passage, {n_best = 20, answer_length = 30, question_length = 64, "
-     "length = 384, stride = 128})",
+     "length = 384, stride = 128, no_answer_threshold = 1, start_n_top, end_n_top})",
      "Finds the answer in a passage of any length. Gives {answer, probability, first, last, best}: "
      "passage:sub(first, last) is where it lies, and `best` lists up to `n_best` answers. Either "
-     "argument may be a list, or both may be one list from squad.read; then it gives a list.",
+     "argument may be a list, or both may be one list from squad.read; then it gives a list. The "
+     "answer is empty if `no_answer`, the probability that there is none, is above the threshold.",
      "local m = pretrained('distilbert/distilbert-base-cased-distilled-squad')\n"
      "return m:answer('Where was John born?', 'John Smith was born in Paris.')"},
     {"embed", l_embed, "m:embed(text or list, {pooling = 'mean', normalize = false, length})",

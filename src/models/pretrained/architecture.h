@@ -112,6 +112,14 @@ typedef struct {
     struct wf_expert_layers *experts; /* optional: in place of feed-forward blocks (upcycle.h) */
 } wf_forward;
 
+/* A span head that reads the passage first, scores an end given its start, and judges whether there
+ * is an answer at all. Its parts are as in xlnet.h. */
+typedef struct {
+    wf_value *(*starts)(const wf_forward *f, wf_value *x, wf_value *allowed);
+    wf_value *(*ends)(const wf_forward *f, wf_value *x, wf_value *starts, wf_value *allowed);
+    wf_value *(*no_answer)(const wf_forward *f, wf_value *x, wf_value *allowed);
+} wf_stepwise_span;
+
 typedef struct {
     const char *name;             /* the config's model_type */
     const char *title;            /* for people */
@@ -133,6 +141,7 @@ typedef struct {
     /* NULL for those that it cannot have. `x` is the last layer; a head that keeps `length` also
      * takes any positions that were picked from it. */
     wf_value *(*heads[WF_HEAD_COUNT])(const wf_forward *f, wf_value *x);
+    const wf_stepwise_span *stepwise; /* NULL if it scores starts and ends apart */
 } wf_architecture;
 
 extern const wf_architecture wf_bert, wf_distilbert, wf_gpt2, wf_xlnet;

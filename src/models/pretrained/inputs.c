@@ -28,6 +28,7 @@ void wf_inputs_clear(wf_inputs *inputs)
 {
     free(inputs->tokens.items);
     free(inputs->picks.items);
+    free(inputs->allowed.items);
     free(inputs->rows.items);
     *inputs = (wf_inputs){0};
 }
@@ -52,18 +53,21 @@ static int32_t *fill_batch(const wf_inputs *inputs, const wf_ranked *order, wf_t
                            wf_error *err)
 {
     const int64_t size = batch->rows * batch->length;
-    int32_t *ids = wf_alloc_array(3 * size + batch->rows * batch->pick_count, sizeof *ids, err);
+    int32_t *ids = wf_alloc_array(4 * size + batch->rows * batch->pick_count, sizeof *ids, err);
     if (!ids)
         return NULL;
     int32_t *mask = ids + size;
     int32_t *segments = mask + size;
-    int32_t *picks = segments + size;
+    int32_t *allowed = segments + size;
+    int32_t *picks = allowed + size;
     for (int64_t r = 0; r < batch->rows; r++) {
         const wf_input_row *row = &inputs->rows.items[order[r].id];
         for (int64_t i = 0; i < row->count; i++) {
             ids[r * batch->length + i] = inputs->tokens.items[row->first + i].id;
             segments[r * batch->length + i] = inputs->tokens.items[row->first + i].segment;
             mask[r * batch->length + i] = 1;
+            if (inputs->allowed.count > 0)
+                allowed[r * batch->length + i] = inputs->allowed.items[row->first + i];
         }
         /* A model may hide what is picked, so a row with too few picks repeats them. */
         for (int64_t i = 0; row->pick_count > 0 && i < batch->pick_count; i++)
@@ -71,7 +75,8 @@ static int32_t *fill_batch(const wf_inputs *inputs, const wf_ranked *order, wf_t
                 inputs->picks.items[row->first_pick + i % row->pick_count];
     }
     batch->ids = ids;
-    batch->mask = mask[size - 1] ? NULL : mask;
+    batch->mask = mask;
+    batch->allowed = inputs->allowed.count > 0 ? allowed : NULL;
     batch->segments = segments;
     batch->picks = batch->pick_count > 0 ? picks : NULL;
     return ids;
@@ -92,13 +97,24 @@ static bool read_rows(const wf_tensor *result, const wf_ranked *order, int64_t r
     return true;
 }
 
+static wf_tensor *compute(wf_pretrained *model, const wf_row_reader *reader, wf_token_batch batch,
+                          wf_error *err)
+{
+    batch.start_n_top = reader->start_n_top;
+    if (reader->stand_in)
+        return reader->stand_in->compute(reader->stand_in->context, &batch, err);
+    if (batch.mask[batch.rows * batch.length - 1])
+        batch.mask = NULL;
+    return wf_pretrained_logits(model, reader->head, &batch, err);
+}
+
 static bool run_batch(const wf_inputs *inputs, const wf_ranked *order, wf_token_batch batch,
                       wf_pretrained *model, const wf_row_reader *reader, wf_error *err)
 {
     if (wf_interrupt_requested())
         return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
     int32_t *memory = fill_batch(inputs, order, &batch, err);
-    wf_tensor *result = memory ? wf_pretrained_logits(model, reader->head, &batch, err) : NULL;
+    wf_tensor *result = memory ? compute(model, reader, batch, err) : NULL;
     const bool ok = result && read_rows(result, order, batch.rows, reader, err);
     wf_tensor_unref(result);
     free(memory);

@@ -10,6 +10,7 @@
 #include "src/models/placing.h"
 #include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/parts.h"
+#include "src/models/pretrained/span_head.h"
 #include "src/models/pretrained/upcycle.h"
 
 /* All that decides a program. */
@@ -20,6 +21,7 @@ typedef struct {
     int64_t picks;
     int64_t masked;
     int64_t segmented;
+    int64_t start_n_top;
 } call_form;
 
 struct wf_pretrained {
@@ -57,6 +59,11 @@ static wf_value *build_head(const wf_pretrained *model, wf_graph *g, const call_
     const wf_forward f = begin_forward(model, g, form, &experts);
     const wf_architecture *architecture = model->folder.architecture;
     const wf_head head = (wf_head)form->head;
+    if (form->start_n_top > 0)
+        return wf_span_scores(
+            architecture, &f, architecture->body(&f),
+            ids_input(g, "allowed", form->rows, (wf_dim){WF_LENGTH, form->length}),
+            form->start_n_top);
     if (form->picks == 0)
         return wf_architecture_head(architecture, &f, head, architecture->body(&f));
     wf_value *picks = ids_input(g, "picks", form->rows, (wf_dim){"pick", form->picks});
@@ -329,8 +336,8 @@ static bool check_batch(const wf_model_folder *folder, wf_head head, const wf_to
 
 static const wf_executable *program_for(wf_pretrained *model, const call_form *form, wf_error *err)
 {
-    const wf_shelf_key key = {
-        {form->head, form->rows, form->length, form->picks, form->masked, form->segmented}};
+    const wf_shelf_key key = {{form->head, form->rows, form->length, form->picks, form->masked,
+                               form->segmented, form->start_n_top}};
     const wf_executable *program = wf_shelf_find(&model->programs, &key);
     wf_graph *g = program ? NULL : wf_graph_new(WF_FLOAT32, err);
     if (g) {
@@ -353,6 +360,17 @@ static bool feed(wf_bundle *feeds, const char *name, const int32_t *values, int6
     return ok;
 }
 
+bool wf_token_batch_feed(const wf_token_batch *batch, wf_bundle *feeds, wf_error *err)
+{
+    const wf_dim length = {WF_LENGTH, batch->length};
+    const wf_dim pick = {"pick", batch->pick_count};
+    return feed(feeds, "tokens", batch->ids, batch->rows, length, err) &&
+           feed(feeds, "mask", batch->mask, batch->rows, length, err) &&
+           feed(feeds, "segments", batch->segments, batch->rows, length, err) &&
+           feed(feeds, "allowed", batch->allowed, batch->rows, length, err) &&
+           feed(feeds, "picks", batch->picks, batch->rows, pick, err);
+}
+
 wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_token_batch *batch,
                                 wf_error *err)
 {
@@ -363,20 +381,16 @@ wf_tensor *wf_pretrained_logits(wf_pretrained *model, wf_head head, const wf_tok
         .picks = batch->picks ? batch->pick_count : 0,
         .masked = batch->mask != NULL,
         .segmented = batch->segments != NULL,
+        .start_n_top = batch->start_n_top,
     };
-    const wf_dim length = {WF_LENGTH, form.length};
     if (!wf_model_folder_require(&model->folder, head, err) ||
         !check_batch(&model->folder, head, batch, err))
         return NULL;
     const wf_executable *program = program_for(model, &form, err);
     wf_bundle feeds = {0};
     wf_tensor *result = NULL;
-    const bool ok =
-        program && feed(&feeds, "tokens", batch->ids, form.rows, length, err) &&
-        feed(&feeds, "mask", batch->mask, form.rows, length, err) &&
-        feed(&feeds, "segments", batch->segments, form.rows, length, err) &&
-        feed(&feeds, "picks", batch->picks, form.rows, (wf_dim){"pick", form.picks}, err) &&
-        wf_engine_call(model->engine, program, &feeds, (wf_key){0}, &result, err);
+    const bool ok = program && wf_token_batch_feed(batch, &feeds, err) &&
+                    wf_engine_call(model->engine, program, &feeds, (wf_key){0}, &result, err);
     wf_bundle_clear(&feeds);
     return ok ? result : NULL;
 }

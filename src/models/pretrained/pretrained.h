@@ -47,7 +47,13 @@ typedef struct {
      * then has `pick` in place of `length`. XLNet's masked_lm does not see the tokens there. */
     const int32_t *picks;
     int64_t pick_count;
+    /* With these, a stepwise span head gives the scores of span_head.h. */
+    const int32_t *allowed; /* [rows, length] */
+    int64_t start_n_top;
 } wf_token_batch;
+
+/* Adds a tensor for each of its arrays, under the name of a graph's input. */
+bool wf_token_batch_feed(const wf_token_batch *batch, wf_bundle *feeds, wf_error *err);
 
 /* A new reference to a head's float32 result, in the shape that wf_head gives. A head that the
  * checkpoint lacks is an error that names those it has. The programs of the latest calls are kept,

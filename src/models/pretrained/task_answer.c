@@ -1,32 +1,118 @@
 /* Finding the answers to questions in their passages. */
 #include <stdlib.h>
 
+#include "src/models/pretrained/span_head.h"
 #include "src/models/pretrained/task_parts.h"
+
+#define STATED_OPTIONS "answering" /* an object in a config file */
 
 typedef struct {
     wf_task_work work;
+    const wf_architecture *architecture;
+    wf_reply_options options; /* filled */
+    const wf_stand_in *stand_in;
     wf_reply *replies;
     wf_arena scratch;
     wf_question_windows *cuts; /* one for each question */
     wf_span_logits *logits;    /* one for each row, so question after question */
 } answerer;
 
-static int64_t given_or(int64_t given, int64_t usual)
+/* Options */
+
+static void fill(int64_t *option, int64_t usual)
 {
-    return given > 0 ? given : usual;
+    if (*option <= 0)
+        *option = usual;
 }
 
 /* Short inputs get a shorter stride and question than the usual, so that windows still overlap. */
-static wf_windowing choose_windowing(const wf_task_work *work, const wf_reply_options *options)
+wf_reply_options wf_reply_options_filled(wf_reply_options options,
+                                         const wf_architecture *architecture, int64_t length)
 {
+    enum { STEPWISE_TOP = 5, STEPWISE_ANSWER_LENGTH = 64 };
     const wf_windowing usual = WF_USUAL_WINDOWING;
-    const int64_t length = given_or(work->task->length, wf_min_i64(usual.length, work->length));
-    return (wf_windowing){
-        .length = length,
-        .stride = given_or(options->stride, wf_min_i64(usual.stride, wf_divide_up(length, 3))),
-        .question_length = given_or(options->question_length,
-                                    wf_min_i64(usual.question_length, wf_divide_up(length, 2))),
-    };
+    fill(&options.stride, wf_min_i64(usual.stride, wf_divide_up(length, 3)));
+    fill(&options.question_length, wf_min_i64(usual.question_length, wf_divide_up(length, 2)));
+    if (architecture->stepwise) {
+        fill(&options.start_n_top, STEPWISE_TOP);
+        fill(&options.search.end_n_top, STEPWISE_TOP);
+        fill(&options.search.n_best, STEPWISE_TOP);
+        fill(&options.search.answer_length, STEPWISE_ANSWER_LENGTH);
+    } else {
+        options.start_n_top = options.search.end_n_top = 0;
+    }
+    fill(&options.search.n_best, WF_USUAL_SPAN_SEARCH.n_best);
+    fill(&options.search.answer_length, WF_USUAL_SPAN_SEARCH.answer_length);
+    if (options.no_answer_threshold <= 0)
+        options.no_answer_threshold = 1;
+    return options;
+}
+
+wf_windowing wf_reply_windowing(const wf_reply_options *options,
+                                const wf_architecture *architecture, int64_t length)
+{
+    return (wf_windowing){length, options->stride, options->question_length,
+                          .passage_first = architecture->stepwise != NULL};
+}
+
+static bool state(json_t *object, const char *key, int64_t value)
+{
+    return value == 0 || json_object_set_new(object, key, json_integer(value)) == 0;
+}
+
+/* The numbers of starts and ends are where the transformers library has them. */
+bool wf_reply_options_state(const wf_reply_options *options, int64_t length, json_t *file,
+                            wf_error *err)
+{
+    json_t *own = json_pack("{sf}", "no_answer_threshold", options->no_answer_threshold);
+    const bool ok = json_object_set_new(file, STATED_OPTIONS, own) == 0 &&
+                    state(own, "length", length) && state(own, "stride", options->stride) &&
+                    state(own, "question_length", options->question_length) &&
+                    state(own, "n_best", options->search.n_best) &&
+                    state(own, "answer_length", options->search.answer_length) &&
+                    state(file, "start_n_top", options->start_n_top) &&
+                    state(file, "end_n_top", options->search.end_n_top);
+    return ok || wf_fail(err, "out of memory");
+}
+
+static int64_t stated(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* A stride and a question's length suit only the length that they were stated for. */
+static void take_stated(const wf_model_folder *folder, wf_reply_options *options, int64_t *length)
+{
+    const json_t *own = json_object_get(folder->config, STATED_OPTIONS);
+    fill(length, stated(own, "length"));
+    if (*length == stated(own, "length")) {
+        fill(&options->stride, stated(own, "stride"));
+        fill(&options->question_length, stated(own, "question_length"));
+    }
+    fill(length, wf_min_i64(WF_USUAL_WINDOWING.length, folder->sizes.positions));
+    fill(&options->search.n_best, stated(own, "n_best"));
+    fill(&options->search.answer_length, stated(own, "answer_length"));
+    fill(&options->start_n_top, stated(folder->config, "start_n_top"));
+    fill(&options->search.end_n_top, stated(folder->config, "end_n_top"));
+    if (options->no_answer_threshold <= 0)
+        options->no_answer_threshold =
+            json_number_value(json_object_get(own, "no_answer_threshold"));
+}
+
+/* Windows */
+
+static bool add_window(answerer *a, const wf_question_windows *cut, int64_t window, wf_error *err)
+{
+    wf_inputs *inputs = &a->work.inputs;
+    const int64_t before = inputs->tokens.count;
+    if (!wf_question_input(a->work.vocab, cut, window, &inputs->tokens, err))
+        return false;
+    for (int64_t i = 0; a->architecture->stepwise && i < inputs->tokens.count - before; i++) {
+        const bool inside = i >= cut->offset && i < cut->offset + cut->windows.items[window].count;
+        if (!wf_list_add(&inputs->allowed, inside || i == wf_question_nowhere(cut, window), err))
+            return false;
+    }
+    return wf_inputs_end_row(inputs, err);
 }
 
 static bool add_question(answerer *a, int64_t index, const wf_windowing *windowing, wf_error *err)
@@ -45,8 +131,7 @@ static bool add_question(answerer *a, int64_t index, const wf_windowing *windowi
     if (cut->question_is_cut)
         wf_task_mark_cut(work, index);
     for (int64_t w = 0; w < cut->windows.count; w++)
-        if (!wf_question_input(work->vocab, cut, w, &work->inputs.tokens, err) ||
-            !wf_inputs_end_row(&work->inputs, err))
+        if (!add_window(a, cut, w, err))
             return false;
     return true;
 }
@@ -55,31 +140,26 @@ static bool add_question(answerer *a, int64_t index, const wf_windowing *windowi
 static bool read_logits(void *context, int64_t row, const float *edges, wf_error *err)
 {
     answerer *a = context;
-    const int64_t count = a->work.inputs.rows.items[row].count;
-    float *both = wf_arena_alloc(&a->scratch, 2 * count, sizeof *both, err);
-    if (!both)
-        return false;
-    for (int64_t i = 0; i < count; i++) {
-        both[i] = edges[2 * i];
-        both[count + i] = edges[2 * i + 1];
-    }
-    a->logits[row] = (wf_span_logits){both, both + count, count};
-    return true;
+    return wf_span_logits_read(edges, a->work.inputs.rows.items[row].count, a->options.start_n_top,
+                               &a->scratch, &a->logits[row], err);
 }
 
-static bool score_windows(answerer *a, const wf_reply_options *options, wf_error *err)
+static bool score_windows(answerer *a, wf_error *err)
 {
     const wf_task *task = a->work.task;
-    const wf_windowing windowing = choose_windowing(&a->work, options);
+    const wf_windowing windowing = wf_reply_windowing(&a->options, a->architecture, task->length);
     for (int64_t i = 0; i < task->count; i++)
         if (!add_question(a, i, &windowing, err))
             return false;
     wf_task_warn_of_cuts(&a->work, "question", windowing.question_length,
                          "the end is left out; the question comes first, and then the passage");
     a->logits = wf_arena_alloc(&a->scratch, a->work.inputs.rows.count, sizeof *a->logits, err);
-    const wf_row_reader reader = {a->work.head, read_logits, a};
+    const wf_row_reader reader = {WF_HEAD_SPAN, read_logits, a, a->options.start_n_top,
+                                  a->stand_in};
     return a->logits && wf_inputs_run(&a->work.inputs, task->model, &reader, task->watcher, err);
 }
+
+/* Answers */
 
 static bool keep_answers(const wf_found_answers *found, wf_arena *arena, wf_reply *reply,
                          wf_error *err)
@@ -97,33 +177,69 @@ static bool keep_answers(const wf_found_answers *found, wf_arena *arena, wf_repl
     return true;
 }
 
-static bool search_windows(const answerer *a, const wf_reply_options *options, wf_error *err)
+static bool search_windows(const answerer *a, wf_error *err)
 {
     const wf_task *task = a->work.task;
-    const wf_span_search search = {
-        .n_best = given_or(options->search.n_best, WF_USUAL_SPAN_SEARCH.n_best),
-        .answer_length =
-            given_or(options->search.answer_length, WF_USUAL_SPAN_SEARCH.answer_length),
-    };
     const wf_span_logits *logits = a->logits;
     wf_found_answers found = {0};
     bool ok = true;
-    for (int64_t i = 0; ok && i < task->count; logits += a->replies[i++].windows)
-        ok = wf_find_answers(&a->cuts[i], task->second[i], logits, &search, &found, err) &&
-             keep_answers(&found, task->results, &a->replies[i], err);
+    for (int64_t i = 0; ok && i < task->count; logits += a->replies[i++].windows) {
+        wf_reply *reply = &a->replies[i];
+        ok = wf_find_answers(&a->cuts[i], task->second[i], logits, &a->options.search, &found,
+                             err) &&
+             keep_answers(&found, task->results, reply, err);
+        reply->no_answer = wf_no_answer_probability(&a->cuts[i], logits, &found);
+        reply->abstains = reply->no_answer > a->options.no_answer_threshold;
+    }
     wf_found_answers_clear(&found);
     return ok;
 }
 
+static wf_reply *answer(answerer *a, wf_error *err)
+{
+    const wf_task *task = a->work.task;
+    a->replies = wf_arena_alloc(task->results, task->count, sizeof *a->replies, err);
+    a->cuts = wf_arena_alloc(&a->scratch, task->count, sizeof *a->cuts, err);
+    const bool ok = a->replies && a->cuts && score_windows(a, err) && search_windows(a, err);
+    for (int64_t i = 0; a->cuts && i < task->count; i++)
+        wf_question_windows_clear(&a->cuts[i]);
+    wf_inputs_clear(&a->work.inputs);
+    wf_arena_clear(&a->scratch);
+    return ok ? a->replies : NULL;
+}
+
+static bool check_options(const wf_model_folder *folder, const wf_reply_options *options,
+                          wf_error *err)
+{
+    if (folder->architecture->stepwise)
+        return wf_model_folder_require(folder, WF_HEAD_NO_ANSWER, err);
+    return (options->start_n_top == 0 && options->search.end_n_top == 0) ||
+           wf_fail(err,
+                   "%s scores starts and ends apart, so it has no start_n_top or end_n_top; "
+                   "n_best says how many of each are tried",
+                   folder->architecture->title);
+}
+
 wf_reply *wf_task_answer(const wf_task *task, const wf_reply_options *options, wf_error *err)
 {
-    answerer a = {.replies = wf_arena_alloc(task->results, task->count, sizeof *a.replies, err)};
-    a.cuts = wf_arena_alloc(&a.scratch, task->count, sizeof *a.cuts, err);
-    const bool ok = a.replies && a.cuts && wf_task_begin(&a.work, task, WF_HEAD_SPAN, err) &&
-                    score_windows(&a, options, err) && search_windows(&a, options, err);
-    for (int64_t i = 0; a.cuts && i < task->count; i++)
-        wf_question_windows_clear(&a.cuts[i]);
-    wf_inputs_clear(&a.work.inputs);
-    wf_arena_clear(&a.scratch);
-    return ok ? a.replies : NULL;
+    const wf_model_folder *folder = wf_pretrained_folder(task->model);
+    answerer a = {.architecture = folder->architecture, .options = *options};
+    wf_task sized = *task;
+    take_stated(folder, &a.options, &sized.length);
+    a.options = wf_reply_options_filled(a.options, a.architecture, sized.length);
+    if (!wf_task_begin(&a.work, &sized, WF_HEAD_SPAN, err) || !check_options(folder, options, err))
+        return NULL;
+    return answer(&a, err);
+}
+
+wf_reply *wf_task_answer_by(const wf_stand_in *stand_in, const wf_architecture *architecture,
+                            const wf_vocab *vocab, const wf_task *task,
+                            const wf_reply_options *options, wf_error *err)
+{
+    return answer(&(answerer){{task, .vocab = vocab}, architecture, *options, stand_in}, err);
+}
+
+const char *wf_reply_text(const wf_reply *reply)
+{
+    return reply->count > 0 && !reply->abstains ? reply->answers[0].text : "";
 }

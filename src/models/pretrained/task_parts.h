@@ -28,4 +28,20 @@ void wf_task_warn_of_cuts(const wf_task_work *work, const char *noun, int64_t mo
 /* The log of the sum of the exponentials. */
 double wf_task_log_total(const float *logits, int64_t count);
 
+/* Answers */
+
+/* With the usual value for each that is 0, for inputs of at most `length` tokens. */
+wf_reply_options wf_reply_options_filled(wf_reply_options options,
+                                         const wf_architecture *architecture, int64_t length);
+/* From filled options. */
+wf_windowing wf_reply_windowing(const wf_reply_options *options,
+                                const wf_architecture *architecture, int64_t length);
+/* Makes filled options, and the length, those that a config file states. */
+bool wf_reply_options_state(const wf_reply_options *options, int64_t length, json_t *file,
+                            wf_error *err);
+/* As wf_task_answer, with no model: the task has its length, and the options are filled. */
+wf_reply *wf_task_answer_by(const wf_stand_in *stand_in, const wf_architecture *architecture,
+                            const wf_vocab *vocab, const wf_task *task,
+                            const wf_reply_options *options, wf_error *err);
+
 #endif

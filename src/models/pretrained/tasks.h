@@ -68,14 +68,21 @@ typedef struct {
     wf_found_answer *answers; /* best first; there may be none */
     int64_t count;
     int64_t windows;
-    bool cut; /* the question was too long, and lost its end */
+    double no_answer; /* the probability that the passage has none */
+    bool abstains;    /* that is above the threshold */
+    bool cut;         /* the question was too long, and lost its end */
 } wf_reply;
 
-/* Each is 0 for the usual one. */
+/* The best answer, or "" if there is none or it abstains. Borrowed. */
+const char *wf_reply_text(const wf_reply *reply);
+
+/* Each is 0 for what the config file states, or else the usual one. */
 typedef struct {
     int64_t stride;
     int64_t question_length;
     wf_span_search search;
+    int64_t start_n_top; /* like end_n_top, only for a stepwise head */
+    double no_answer_threshold;
 } wf_reply_options;
 
 /* The first texts are the questions, and the second their passages, of any length. */

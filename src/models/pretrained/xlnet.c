@@ -431,4 +431,5 @@ const wf_architecture wf_xlnet = {
     .heads[WF_HEAD_NO_ANSWER] = no_answer,
     .heads[WF_HEAD_SPAN] = span,
     .heads[WF_HEAD_CLASSIFIER] = classifier,
+    .stepwise = &(const wf_stepwise_span){wf_xlnet_starts, wf_xlnet_ends, wf_xlnet_no_answer},
 };

@@ -95,6 +95,7 @@ wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x);
 
 /* The objectives. They are listed in objective.c. */
 
+extern const wf_text_objective wf_answer_objective;
 extern const wf_text_objective wf_next_token_objective;
 extern const wf_text_objective wf_masked_text_objective;
 extern const wf_text_objective wf_permutation_objective;
