@@ -9,8 +9,6 @@
 #include "src/base/names.h"
 #include "src/base/system.h"
 #include "src/base/text.h"
-#include "src/kernels/kernels.h"
-#include "tests/support/mpirun.h"
 
 /* A piece of work that has been done in this round, and need not be done again for another row. */
 typedef struct {
@@ -71,6 +69,10 @@ static bool choose_peer(contest *c, tally *t, wf_error *err)
     const work *w = t->row->ours;
     const quantity q = t->row->quantity;
     double best = 0;
+    if (t->row->peer) {
+        t->peer = python_for(c, t->row->peer) ? t->row->peer : NULL;
+        return true;
+    }
     for (int i = 0; i < MOST_PEERS && w->peers[i]; i++) {
         trial tried = {.failed = true};
         if (python_for(c, w->peers[i]) && !attempt(c, w, w->peers[i], &tried, err))
@@ -133,6 +135,8 @@ static wf_phrase figure(const speed_row *row, const samples *s)
 {
     const bool is_time = row->quantity == STEP_TIME || row->quantity == START_TIME;
     const double value = samples_median(s) * (is_time ? 1000 : 1);
+    if (value < 100)
+        return wf_format("%.1f", value);
     return isnan(value) ? wf_format("unknown") : wf_format_count(llround(value));
 }
 
@@ -165,7 +169,7 @@ static bool print_row(const contest *c, const tally *t, wf_error *err)
     }
     printf("%7s", figure(row, &t->ours).text);
     print_comparison(t);
-    if (row->quantity == RATE || row->quantity == STEP_TIME) {
+    if (!row->ours->pretrained.task && (row->quantity == RATE || row->quantity == STEP_TIME)) {
         work_cost cost;
         if (!work_plan(c->weft, row->ours, &cost, err))
             return false;
@@ -194,11 +198,7 @@ static bool print_table(const contest *c, int rounds, wf_error *err)
 
 static bool add_row(contest *c, const speed_row *row, wf_error *err)
 {
-    tally t = {row};
-    if (row->ours->bfloat16 && !wf_kernel_set_active()->bfloat16)
-        t.skipped = "this CPU, or this kernel set, has no instructions for bfloat16";
-    if (row->ours->ranks > 0)
-        t.skipped = mpirun_obstacle();
+    const tally t = {row, .skipped = work_obstacle(row->ours)};
     return wf_list_add(&c->tallies, t, err);
 }
 

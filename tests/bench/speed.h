@@ -6,6 +6,15 @@
 
 enum { MOST_PEERS = 3 };
 
+/* What a pretrained model does, by its name in peers/encoders.py, to some examples of a file.
+ */
+typedef struct {
+    const char *task;
+    const char *model;
+    const char *data; /* under $WEFT_DATA */
+    int examples;
+} encoding;
+
 /* Training or decoding, as weft's command line gives it. */
 typedef struct {
     const char *title; /* for when it is what a row compares with */
@@ -21,6 +30,7 @@ typedef struct {
     bool bfloat16;
     int beam;                      /* above 0, the model decodes, and a step is one token */
     const char *peers[MOST_PEERS]; /* those that can do the same, by their names in peers/ */
+    encoding pretrained;           /* if it has a task, a step is one example */
 } work;
 
 typedef enum { RATE, STEP_TIME, START_TIME, PEAK_MEMORY, QUANTITIES } quantity;
@@ -36,11 +46,14 @@ typedef struct {
     double target; /* for the ratio: the least of a rate, and the most of the others; or 0 */
     const work *ours;
     const work *other; /* NULL to compare with the best of the peers */
+    const char *peer;  /* optional: in place of the best */
 } speed_row;
 
 /* Ends in a row without a name. */
 extern const speed_row speed_rows[];
 
+/* Why it cannot be done here, or NULL. */
+const char *work_obstacle(const work *w);
 bool work_in_weft(const char *weft, const work *w, reading *out, wf_error *err);
 bool work_in_peer(const char *python, const char *peer, const work *w, reading *out, wf_error *err);
 

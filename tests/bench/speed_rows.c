@@ -55,6 +55,17 @@ static const work short_text = {"10 MiB", "bench_dense", .steps = 5, .units = TO
 static const work long_text = {NULL, "bench_dense", .steps = 5, .units = TOKENS, .text_mib = 100};
 static const work many_experts = {MOE(7), .units = TOKENS, .settings = "num_experts=64"};
 
+#define DISTILBERT "distilbert/distilbert-base-"
+#define SENTIMENT DISTILBERT "uncased-finetuned-sst-2-english", "sst2/dev.tsv"
+#define PRETRAINED(...) .units = 1, .peers = {"transformers"}, .pretrained = {__VA_ARGS__}
+
+static const work loading = {PRETRAINED("load", "google-bert/bert-base-uncased", NULL, 1)};
+static const work one_text = {PRETRAINED("single", SENTIMENT, 128)};
+static const work classifying = {PRETRAINED("classify", SENTIMENT, 872)};
+static const work answering = {
+    PRETRAINED("answer", DISTILBERT "cased-distilled-squad", "squad/dev-v1.1-half.json", 128)};
+static const work tuning = {PRETRAINED("tune", DISTILBERT "uncased", "sst2/train.tsv", 40 * 32)};
+
 /* Rows that share work are neighbours, so that what is compared runs at about the same time. */
 const speed_row speed_rows[] = {
     {"dense", "bench_dense, tokens/s", RATE, 2, &dense},
@@ -78,5 +89,13 @@ const speed_row speed_rows[] = {
     {"frames", "next_frame_tiny, frames/s", RATE, 2, &frames},
     {"layers", "ms a step, 10 x the layers", STEP_TIME, 10, &deep, &shallow},
     {"corpus", "ms to start, 10 x the text", START_TIME, 10, &long_text, &short_text},
+    {"load", "ms to load BERT and fill", STEP_TIME, 0, &loading},
+    {"single", "ms to classify one text", STEP_TIME, 0.67, &one_text},
+    {"classify", "classifying, texts/s", RATE, 1.5, &classifying},
+    {"classify-sort", "classifying, texts/s", RATE, 1.5, &classifying, .peer = "sorted"},
+    {"answer", "answering, questions/s", RATE, 1.5, &answering},
+    {"answer-sort", "answering, questions/s", RATE, 1.5, &answering, .peer = "sorted"},
+    {"tune", "fine-tuning, examples/s", RATE, 1.5, &tuning},
+    {"tune-sort", "fine-tuning, examples/s", RATE, 1.5, &tuning, .peer = "sorted"},
     {0},
 };

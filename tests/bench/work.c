@@ -3,8 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "src/base/names.h"
+#include "src/base/system.h"
+#include "src/models/pretrained/folder.h"
 #include "tests/bench/speed.h"
 #include "tests/support/mpirun.h"
 
@@ -13,7 +16,7 @@ enum { PROMPTS = 8 };
 /* The number in the last "12,345 tokens/s" or the like; 0 if there is none. */
 static double last_rate(const char *text)
 {
-    static const char *const units[] = {" tokens/s", " frames/s"};
+    static const char *const units[] = {" tokens/s", " frames/s", " examples/s"};
     const char *end = text;
     for (int i = 0; i < WF_COUNT(units); i++)
         for (const char *next = end; (next = strstr(next, units[i])); next++)
@@ -31,7 +34,8 @@ static double last_rate(const char *text)
 static bool take_reading(const child *run, const work *w, double rate, reading *out, wf_error *err)
 {
     if (run->status != 0 || !(rate > 0))
-        return wf_fail(err, "%s gave no rate:\n%s", w->preset, run->output);
+        return wf_fail(err, "%s gave no rate:\n%s", w->preset ? w->preset : w->pretrained.task,
+                       run->output);
     *out = (reading){{[RATE] = rate, [STEP_TIME] = w->units / rate, [PEAK_MEMORY] = run->peak_mib}};
     return true;
 }
@@ -96,25 +100,94 @@ static bool decode(const char *weft, const work *w, reading *out, wf_error *err)
     return take_reading(&run, w, last_rate(run.output), out, err);
 }
 
+/* Pretrained models */
+
+static test_path data_of(const encoding *e)
+{
+    const char *folder = getenv("WEFT_DATA");
+    test_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", folder ? folder : "", e->data ? e->data : "");
+    return path;
+}
+
+const char *work_obstacle(const work *w)
+{
+    const encoding *e = &w->pretrained;
+    if (w->bfloat16 && !wf_kernel_set_active()->bfloat16)
+        return "this CPU, or this kernel set, has no instructions for bfloat16";
+    if (!e->task)
+        return w->ranks > 0 ? mpirun_obstacle() : NULL;
+    if (e->data && access(data_of(e).text, R_OK) != 0)
+        return wf_intern(wf_format("$WEFT_DATA has no %s", e->data).text, &(wf_error){0});
+    wf_model_folder folder = {0};
+    const bool there = wf_model_folder_open(&folder, e->model, &(wf_error){0});
+    wf_model_folder_clear(&folder);
+    return there ? NULL : wf_intern(wf_format("%s is not cached", e->model).text, &(wf_error){0});
+}
+
+static bool tune(const char *weft, const work *w, reading *out, wf_error *err)
+{
+    enum { BATCH = 32 };
+    const encoding *e = &w->pretrained;
+    const wf_phrase steps = wf_format("%d", e->examples / BATCH);
+    const wf_phrase settings = wf_format("%sbatch_size=%d", settings_of(w).text, BATCH);
+    remove_store(NULL);
+    const child run =
+        child_watch(WORDS(weft, "train", "classify", "--init-checkpoint", e->model, "--data",
+                          data_of(e).text, "--steps", steps.text, "--hparams", settings.text,
+                          "--db", scratch_path("weft.db").text),
+                    &(cue){"step "});
+    remove_store(NULL);
+    return take_reading(&run, w, last_rate(run.output), out, err);
+}
+
+/* The time runs to the end of the process. */
+static bool infer(const char *weft, const work *w, reading *out, wf_error *err)
+{
+    const encoding *e = &w->pretrained;
+    cue begin = {"begin"};
+    const double start = wf_seconds();
+    const child run =
+        child_watch(WORDS(weft, "run", "--db", scratch_path("weft.db").text,
+                          source_path("tests/bench/encoders.lua").text, e->task, e->model,
+                          data_of(e).text, wf_format("%d", e->examples).text),
+                    &begin);
+    return take_reading(&run, w, e->examples / (wf_seconds() - start - begin.seconds), out, err);
+}
+
+/* Either side */
+
 bool work_in_weft(const char *weft, const work *w, reading *out, wf_error *err)
 {
+    if (w->pretrained.task)
+        return (wf_same(w->pretrained.task, "tune") ? tune : infer)(weft, w, out, err);
     if (w->beam == 0)
         return train(weft, w, w->steps, out, err);
     return train(weft, w, 2, out, err) && decode(weft, w, out, err);
 }
 
-bool work_in_peer(const char *python, const char *peer, const work *w, reading *out, wf_error *err)
+static child run_peer(const char *python, const char *peer, const work *w, cue *first)
 {
+    const encoding *e = &w->pretrained;
+    if (e->task)
+        return child_run(WORDS(python, "-B", source_path("tests/bench/peers/encoders.py").text,
+                               e->task, peer, e->model, data_of(e).text,
+                               wf_format("%d", e->examples).text));
     const test_path script =
         source_path(w->beam ? "tests/bench/peers/decode.py" : "tests/bench/peers/train_step.py");
     const wf_phrase steps = wf_format("%d", w->steps);
     const wf_phrase beam = wf_format("%d", w->beam);
     const char *precision = w->bfloat16 ? "bfloat16" : "float32";
-    cue first = {"step 1"};
-    const child run = child_watch(
+    return child_watch(
         w->beam ? WORDS(python, "-B", script.text, peer, beam.text, steps.text)
                 : WORDS(python, "-B", script.text, w->preset, peer, precision, steps.text),
-        &first);
+        first);
+}
+
+bool work_in_peer(const char *python, const char *peer, const work *w, reading *out, wf_error *err)
+{
+    cue first = {"step 1"};
+    const child run = run_peer(python, peer, w, &first);
     static const char marker[] = "seconds: ";
     const char *line = strstr(run.output, marker);
     const double rate = line ? w->units / strtod(line + strlen(marker), NULL) : 0;
