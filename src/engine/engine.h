@@ -108,6 +108,11 @@ void wf_device_count_time(wf_device *device);
 
 /* Gives every variable of `g` its initial value, drawn at step 0 of the seed. */
 bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, wf_error *err);
+/* The same, but it spends no draws on those of the engine's variables that are `given` afterwards.
+ */
+typedef bool wf_variable_test(const void *context, const char *name);
+bool wf_engine_initialize_rest(wf_engine *engine, const wf_graph *g, uint64_t seed,
+                               wf_variable_test *given, const void *context, wf_error *err);
 /* In the order of their creation; NULL after the last. */
 const char *wf_engine_variable(const wf_engine *engine, int index);
 /* Returns a new reference. */

@@ -87,13 +87,11 @@ static bool write_initial_value(wf_copy *copy, const wf_node *node, wf_value *co
     return true;
 }
 
-/* Builds in `to` a write of its initial value for each variable of `g`. Returns how many. */
-static int list_initial_writes(const wf_graph *g, wf_graph *to, wf_value **values, wf_write *writes)
+/* Builds in `to` a write of its initial value for each of those variables of `g`, and for any that
+ * they start from. Returns how many. */
+static int list_initial_writes(const wf_graph *g, wf_graph *to, wf_value **values, int count,
+                               wf_write *writes)
 {
-    int count = 0;
-    for (int id = 0; id < wf_graph_node_count(g); id++)
-        if (wf_value_is_variable(wf_graph_node(g, id)->outputs))
-            values[count++] = wf_graph_node(g, id)->outputs;
     write_list list = {writes};
     wf_copy copy = {.from = g, .to = to, .rewrite = write_initial_value, .context = &list};
     wf_copy_values(&copy, values, count, values);
@@ -124,7 +122,8 @@ static bool run_initial_writes(wf_engine *engine, const wf_request *request, uin
     return ok;
 }
 
-bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, wf_error *err)
+bool wf_engine_initialize_rest(wf_engine *engine, const wf_graph *g, uint64_t seed,
+                               wf_variable_test *given, const void *context, wf_error *err)
 {
     const int64_t most = wf_graph_node_count(g);
     wf_ranks_begin(engine->ranks);
@@ -132,8 +131,15 @@ bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, w
     wf_value **values = wf_alloc_array(most, sizeof *values, err);
     wf_write *writes = wf_alloc_array(most, sizeof *writes, err);
     bool ok = starts && values && writes;
+    int wanted = 0;
+    for (int id = 0; ok && id < most; id++) {
+        wf_value *x = wf_graph_node(g, id)->outputs;
+        const char *name = wf_value_is_variable(x) ? wf_value_name(x) : NULL;
+        if (name && !(given && wf_engine_find(engine, name) >= 0 && given(context, name)))
+            values[wanted++] = x;
+    }
     if (ok) {
-        const int count = list_initial_writes(g, starts, values, writes);
+        const int count = list_initial_writes(g, starts, values, wanted, writes);
         const wf_request request = {.graph = starts,
                                     .writes = writes,
                                     .write_count = count,
@@ -145,6 +151,11 @@ bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, w
     free(values);
     free(writes);
     return wf_ranks_agree(engine->ranks, ok, err);
+}
+
+bool wf_engine_initialize(wf_engine *engine, const wf_graph *g, uint64_t seed, wf_error *err)
+{
+    return wf_engine_initialize_rest(engine, g, seed, NULL, NULL, err);
 }
 
 bool wf_evaluate(const wf_request *request, const wf_sharding *sharding, const wf_bundle *feeds,

@@ -43,6 +43,7 @@ typedef struct {
     /* Adds the tensors with which `give` needs no file. */
     bool (*pack)(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
     const char *const *settings; /* that only a start reads, so no fork can change: WF_WORDS(...) */
+    wf_variable_test *gives;     /* of a recipe: whether `give` sets a variable */
 } wf_origin;
 
 typedef struct wf_content wf_content;

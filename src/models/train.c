@@ -188,10 +188,11 @@ static bool fill_variables(const wf_trainer *t, wf_error *err)
 {
     const wf_graph *with_optimizer = t->training.buckets[0].graph;
     const bool restarts = t->run->step == t->optimizer_began;
-    if ((restarts || !t->run->checkpoint.send) &&
-        !wf_engine_initialize(t->engine, with_optimizer, t->run->recipe->seed, err))
-        return false;
     const wf_origin *origin = t->family->origin;
+    if ((restarts || !t->run->checkpoint.send) &&
+        !wf_engine_initialize_rest(t->engine, with_optimizer, t->run->recipe->seed,
+                                   origin ? origin->gives : NULL, t->run->recipe, err))
+        return false;
     if (!t->run->checkpoint.send)
         return (!origin || origin->give(t->run->recipe, t->engine, err)) &&
                wf_head_start_give(t->run->recipe, t->engine, err);

@@ -256,4 +256,5 @@ const wf_origin wf_tuning_origin = {
     wf_origin_give,
     wf_origin_pack,
     WF_WORDS("init_checkpoint", "init_heads", "initializer_range", "architecture", "vocabulary"),
+    wf_origin_gives,
 };

@@ -34,6 +34,7 @@ bool wf_origin_adopt_sizes(wf_config *config, wf_error *err);
 /* Members of wf_tuning_origin. */
 bool wf_origin_keep(wf_recipe *recipe, const wf_config *config, const wf_watcher *watcher,
                     wf_error *err);
+bool wf_origin_gives(const void *recipe, const char *name);
 bool wf_origin_give(const wf_recipe *recipe, wf_engine *engine, wf_error *err);
 bool wf_origin_pack(const wf_recipe *recipe, wf_bundle *tensors, wf_error *err);
 

@@ -194,6 +194,14 @@ static const char *taken_at(const wf_recipe *recipe, size_t index)
     return json_string_value(json_array_get(json_object_get(origin_of(recipe), "taken"), index));
 }
 
+bool wf_origin_gives(const void *recipe, const char *name)
+{
+    for (size_t i = 0; taken_at(recipe, i); i++)
+        if (wf_same(taken_at(recipe, i), name))
+            return true;
+    return false;
+}
+
 bool wf_origin_give(const wf_recipe *recipe, wf_engine *engine, wf_error *err)
 {
     if (!taken_at(recipe, 0))
@@ -202,11 +210,8 @@ bool wf_origin_give(const wf_recipe *recipe, wf_engine *engine, wf_error *err)
     while (wf_engine_variable(engine, count))
         count++;
     bool *wanted = wf_alloc_array(count, sizeof *wanted, err);
-    for (size_t i = 0; wanted && taken_at(recipe, i); i++) {
-        const int variable = wf_engine_find(engine, taken_at(recipe, i));
-        if (variable >= 0)
-            wanted[variable] = true;
-    }
+    for (int i = 0; wanted && i < count; i++)
+        wanted[i] = wf_origin_gives(recipe, wf_engine_variable(engine, i));
     wf_model_folder source = {0};
     const bool ok = wanted && reopen(&source, recipe, err) &&
                     wf_model_folder_read_all(&source, engine, wanted, err);
