@@ -3,10 +3,16 @@
 #include <inttypes.h>
 
 #include "src/base/memory.h"
+#include "src/graph/build.h"
+#include "src/graph/ops/rows.h"
 #include "src/models/family.h"
+#include "src/models/freezing.h"
 #include "src/models/phase.h"
 
 #define DATA_AXIS "data"
+#define LAYERS_SPLIT "heads:model;d_ff:model;vocab:model"
+
+enum { MANY_WEIGHTS = 1 << 24 }; /* far more than the caches hold */
 
 /* The axis of a layout's first rule; "" if it has none. */
 static wf_phrase first_axis(const char *layout)
@@ -95,6 +101,53 @@ static bool go_together(const char *mesh, const char *layout)
     return fits;
 }
 
+static bool has_dim(const wf_value *x, const char *name)
+{
+    return wf_shape_find(&x->shape, name) >= 0;
+}
+
+/* The elements of a node's result that devices would exchange under LAYERS_SPLIT. */
+static int64_t exchanged(const wf_node *node)
+{
+    const wf_value *y = node->outputs;
+    if (node->op != &wf_op_product || has_dim(y, "heads") || has_dim(y, "d_ff"))
+        return 0;
+    const bool summed = has_dim(node->inputs[0], "heads") || has_dim(node->inputs[0], "d_ff");
+    return summed || has_dim(y, "vocab") ? wf_shape_count(&y->shape) : 0;
+}
+
+/* A split batch sums every weight's gradient over the devices, and split layers sum each block's
+ * result. With a large text model and short texts, the second is far less. */
+static bool suits_split_layers(const wf_config *config, const wf_arrangement *asked)
+{
+    const int cores = wf_arrangement_cores(asked);
+    if (!wf_config_preset(config)->family->origin || cores == 1 || wf_arrangement_ranks(asked) > 1)
+        return false;
+    wf_error later = {0}; /* The run meets it again. */
+    wf_graph *g = wf_freeze_as_set(wf_model_build(config, true, &later), config, &later);
+    int64_t weights = 0;
+    int64_t results = 0;
+    int64_t heads = 0;
+    for (int id = 0; g && id < wf_graph_node_count(g); id++) {
+        const wf_value *x = wf_graph_node(g, id)->outputs;
+        weights += wf_value_is_trainable(x) ? wf_shape_count(&x->shape) : 0;
+        results += exchanged(x->node);
+        heads = has_dim(x, "heads") ? wf_shape_size(&x->shape, "heads") : heads;
+    }
+    wf_graph_free(g);
+    return heads > 0 && heads % cores == 0 && weights >= MANY_WEIGHTS && results < weights;
+}
+
+static bool split_layers(wf_sharding *sharding, int cores, const wf_watcher *watcher, wf_error *err)
+{
+    const wf_phrase mesh = wf_format("model:%d", cores);
+    wf_watcher_note(watcher, false,
+                    "using mesh %s and layout " LAYERS_SPLIT
+                    ": one device a core, the weights split",
+                    mesh.text);
+    return wf_sharding_parse(sharding, mesh.text, LAYERS_SPLIT, err);
+}
+
 static bool choose(const void *subject, const wf_arrangement *asked, const wf_watcher *watcher,
                    wf_sharding *sharding, wf_error *err)
 {
@@ -112,6 +165,8 @@ static bool choose(const void *subject, const wf_arrangement *asked, const wf_wa
         if (*layout)
             wf_watcher_note(watcher, false, "using the preset's layout: %s", layout);
     }
+    if (!mesh && !layout && suits_split_layers(config, asked))
+        return split_layers(sharding, wf_arrangement_cores(asked), watcher, err);
     const wf_arrangement filled = {mesh, layout, .ranks = asked->ranks, .cores = asked->cores};
     return wf_arrange_batch(sharding, &filled, wf_devices_for_batch(config), watcher, err);
 }

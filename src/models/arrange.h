@@ -10,7 +10,9 @@
 bool wf_arrange_batch(wf_sharding *sharding, const wf_arrangement *asked, int64_t batch,
                       const wf_watcher *watcher, wf_error *err);
 /* For a model in training, whose config it borrows. It chooses likewise, but where the model has
- * the settings below they come first: each fills in for what is NULL, if it goes with the other. */
+ * the settings below they come first: each fills in for what is NULL, if it goes with the other.
+ * A text model whose weights outweigh a batch's values has its layers split in place of the batch.
+ */
 wf_arranger wf_model_arranger(const wf_config *config);
 /* Warns if a fork changes those settings, since it keeps its parent's mesh and layout. */
 void wf_arrange_advise(const wf_config *before, const wf_config *after, const wf_watcher *watcher);

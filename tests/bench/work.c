@@ -125,20 +125,25 @@ const char *work_obstacle(const work *w)
     return there ? NULL : wf_intern(wf_format("%s is not cached", e->model).text, &(wf_error){0});
 }
 
+/* What is held out is not timed, so it is kept short. */
 static bool tune(const char *weft, const work *w, reading *out, wf_error *err)
 {
     enum { BATCH = 32 };
     const encoding *e = &w->pretrained;
     const wf_phrase steps = wf_format("%d", e->examples / BATCH);
-    const wf_phrase settings = wf_format("%sbatch_size=%d", settings_of(w).text, BATCH);
+    const wf_phrase settings = wf_format("batch_size=%d", BATCH);
+    const test_path held_out = scratch_path("held-out.tsv");
+    const test_path store = scratch_path("weft.db");
+    scratch_write("held-out.tsv", "sentence\tlabel\nA fine film.\t1\nA dull one.\t0\n");
     remove_store(NULL);
     const child run =
-        child_watch(WORDS(weft, "train", "classify", "--init-checkpoint", e->model, "--data",
-                          data_of(e).text, "--steps", steps.text, "--hparams", settings.text,
-                          "--db", scratch_path("weft.db").text),
-                    &(cue){"step "});
+        child_run(WORDS(weft, "train", "classify", "--init-checkpoint", e->model, "--data",
+                        data_of(e).text, "--eval-data", held_out.text, "--steps", steps.text,
+                        "--hparams", settings.text, "--db", store.text));
     remove_store(NULL);
-    return take_reading(&run, w, last_rate(run.output), out, err);
+    const char *end = strstr(run.output, " done at step ");
+    const wf_phrase line = wf_format("%.*s", end ? (int)strcspn(end, "\n") : 0, end ? end : "");
+    return take_reading(&run, w, last_rate(line.text), out, err);
 }
 
 /* The time runs to the end of the process. */
