@@ -9,6 +9,6 @@ read_globals = {
   "compare", "delete_runs", "gc", "new_run", "sweep",
   "concat", "eye", "fill", "positions", "stack",
   "expand_by_device", "mesh", "reduce_by_device",
-  "effects", "pretrained",
+  "effects", "pretrained", "squad",
   "nn", "weft",
 }

@@ -157,11 +157,11 @@ static bool set_up(wf_device *device, void *executable, wf_error *err)
     return wf_take_turn(device, executable) || wf_explain(device, err);
 }
 
-bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int count, wf_error *err)
+/* Ends the scope in which the executables were given their workspace, if `ok`. */
+static bool move_in(wf_engine *engine, wf_executable *const *executables, int count, bool ok,
+                    wf_error *err)
 {
     const int64_t known = engine->variables.count;
-    wf_ranks_begin(engine->ranks);
-    bool ok = executables[0]->workspace || provide_workspace(engine, executables, count, err);
     for (int i = 0; ok && i < count; i++)
         ok = wf_provide_variables(engine, executables[i]->program, err) &&
              wf_routine_bind(executables[i]->routine, executables[i]->workspace->memory,
@@ -170,6 +170,13 @@ bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int c
         wf_address_collectives(engine, executables[i]->routine);
     return wf_agree_on_variables(engine, known, ok, err) &&
            wf_engine_run(engine, set_up, executables[0], err);
+}
+
+bool wf_engine_place(wf_engine *engine, wf_executable *const *executables, int count, wf_error *err)
+{
+    wf_ranks_begin(engine->ranks);
+    const bool ok = provide_workspace(engine, executables, count, err);
+    return move_in(engine, executables, count, ok, err);
 }
 
 bool wf_fits_beside(const wf_executable *executable, const wf_executable *host)
@@ -183,9 +190,10 @@ bool wf_fits_beside(const wf_executable *executable, const wf_executable *host)
 
 bool wf_place_beside(wf_executable *executable, const wf_executable *host, wf_error *err)
 {
+    wf_ranks_begin(host->engine->ranks);
     executable->workspace = host->workspace;
     executable->workspace->users++;
-    return wf_engine_place(host->engine, &executable, 1, err);
+    return move_in(host->engine, &executable, 1, true, err);
 }
 
 wf_executable *wf_engine_load(wf_engine *engine, const wf_request *request, wf_error *err)
