@@ -24,27 +24,35 @@ static bool can_learn(const wf_architecture *architecture, const wf_text_objecti
            (!objective->suits || objective->suits(architecture));
 }
 
+/* The first that the architecture can learn from the content and with the head. NULL and
+ * WF_HEAD_HIDDEN stand for any. */
+static const wf_text_objective *first_for(const wf_architecture *architecture, const char *content,
+                                          wf_head head)
+{
+    for (int i = 0; i < WF_COUNT(objectives); i++)
+        if (can_learn(architecture, objectives[i]) &&
+            (!content || wf_same(objectives[i]->family.content, content)) &&
+            (head == WF_HEAD_HIDDEN || objectives[i]->head == head))
+            return objectives[i];
+    return NULL;
+}
+
 const char *wf_tuning_preset(const wf_model_folder *model, const char *content, wf_error *err)
 {
+    const wf_architecture *architecture = model->architecture;
     const wf_text_objective *chosen = NULL;
-    const wf_head main_head = wf_model_folder_main_head(model);
-    wf_phrase contents = {""};
-    for (int i = 0; i < WF_COUNT(objectives); i++) {
-        const wf_text_objective *objective = objectives[i];
-        const char *own = objective->family.content;
-        if (!can_learn(model->architecture, objective))
-            continue;
-        if (content ? !chosen && wf_same(own, content)
-                    : !chosen || (objective->head == main_head && chosen->head != main_head &&
-                                  main_head != WF_HEAD_HIDDEN))
-            chosen = objective;
-        if (!strstr(contents.text, own))
-            contents = wf_format("%s%s%s", contents.text, *contents.text ? ", " : "", own);
-    }
-    if (!chosen)
-        wf_error_set(err, WF_BAD_USAGE, "the data holds %s, but %s learns only from these: %s",
-                     content ? content : "nothing", model->architecture->title, contents.text);
-    return chosen ? chosen->presets->name : NULL;
+    for (int head = WF_HEAD_COUNT - 1; !chosen && head >= 0; head--)
+        if (model->has[head])
+            chosen = first_for(architecture, content, (wf_head)head);
+    if (chosen)
+        return chosen->presets->name;
+    wf_error_set(err, WF_BAD_USAGE,
+                 "the data's kind is '%s', but %s learns only from these:", content,
+                 architecture->title);
+    for (int i = 0, listed = 0; i < WF_COUNT(objectives); i++)
+        if (first_for(architecture, objectives[i]->family.content, WF_HEAD_HIDDEN) == objectives[i])
+            wf_error_append(err, "%s %s", listed++ ? "," : "", objectives[i]->family.content);
+    return NULL;
 }
 
 const wf_text_objective *wf_family_objective(const wf_family *family)
