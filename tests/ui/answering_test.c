@@ -39,6 +39,7 @@ static int open_task(void **state)
         "  cfg:set(more)\n"
         "  return cfg\n"
         "end\n"
+        "function epoch(path) return train(tiny('epochs=1'), path, {mesh = 'data:1'}) end\n"
         "set = data.squad(write('train, 100%.json', paragraphs(120, 1, 3)),\n"
         "                 {eval = write('dev.json', paragraphs(20, 2, 3))})");
     return status;
@@ -107,7 +108,7 @@ static void answers_are_written_as_json_with_their_lists_and_as_tsv(void **state
 {
     assert_runs(
         state,
-        "run = train(tiny('n_best=3,no_answer_threshold=1'), set, {steps = 1})\n"
+        "run = train(tiny('n_best=3,no_answer_threshold=1'), set, {steps = 1, mesh = 'data:1'})\n"
         "write('new.json', {{context = '\"ann\"\\tin rome', qas = {\n"
         "  {id = 'q 1', question = '\"who\"\\nis it'}, {id = 2, question = 'where'}}}})\n"
         "local r = run:predict('new.json', {to = 'out.json'})\n"
@@ -120,22 +121,20 @@ static void answers_are_written_as_json_with_their_lists_and_as_tsv(void **state
         "assert(next_line() == 'id\\tanswer\\tprobability\\tno_answer\\tquestion')\n"
         "assert(next_line():find('^q 1\\t[^\\t]+\\t[^\\t]+\\t[^\\t]+\\t\"\"\"who\"\" is it\"$'))");
     assert_refuses(state, "run:predict('new.json', {to = 'out.png'})", ".json or .tsv");
-    assert_refuses(state, "train(tiny('epochs=1'), 'new.json')", "\"q 1\" has no \"answers\"");
+    assert_refuses(state, "epoch('new.json')", "\"q 1\" has no \"answers\"");
 }
 
 static void a_passage_is_held_out_with_all_its_questions_wherever_they_are(void **state)
 {
-    assert_runs(
-        state,
-        "local all = {}\n"
-        "for i = 1, 40 do\n"
-        "  all[i] = {context = 'ann ' .. i % 20, qas = {{id = i, question = 'who',\n"
-        "            answers = {{text = 'ann', answer_start = 0}}}}}\n"
-        "end\n"
-        "local held = train(tiny('epochs=1'), write('twice.json', all)):predict().predictions\n"
-        "assert(#held == 4 and held[1].id + 20 == held[3].id + 0)\n"
-        "assert(held[2].id + 20 == held[4].id + 0)");
-    assert_refuses(state, "train(tiny('epochs=1'), write('one.json', paragraphs(1, 1)))",
+    assert_runs(state, "local all = {}\n"
+                       "for i = 1, 40 do\n"
+                       "  all[i] = {context = 'ann ' .. i % 20, qas = {{id = i, question = 'who',\n"
+                       "            answers = {{text = 'ann', answer_start = 0}}}}}\n"
+                       "end\n"
+                       "local held = epoch(write('twice.json', all)):predict().predictions\n"
+                       "assert(#held == 4 and held[1].id + 20 == held[3].id + 0)\n"
+                       "assert(held[2].id + 20 == held[4].id + 0)");
+    assert_refuses(state, "epoch(write('one.json', paragraphs(1, 1)))",
                    "1 passage leaves none to train on");
 }
 
@@ -143,7 +142,7 @@ static void flawed_answers_are_counted_and_the_rest_is_learned(void **state)
 {
     assert_runs(state, "local all = paragraphs(20, 3)\n"
                        "local function loss(path)\n"
-                       "  return train(tiny('epochs=1'), write(path, all)):metric('loss').last\n"
+                       "  return epoch(write(path, all)):metric('loss').last\n"
                        "end\n"
                        "local right = loss('right.json')\n"
                        "for i = 1, 7 do all[i].qas[1].answers[1].answer_start = 99 end\n"
@@ -159,7 +158,7 @@ static void a_checkpoint_is_tuned_by_the_questions_alone(void **state)
 {
     use_tiny_hub();
     assert_runs(state, "local m = pretrained('google-bert/bert-base-uncased')\n"
-                       "run = train(m, set, {steps = 1})\n"
+                       "run = train(m, set, {steps = 1, mesh = 'data:1'})\n"
                        "assert(run:model():answer('who', 'the cat sat').windows == 1)");
     assert_refuses(state, "train(pretrained('distilbert/distilgpt2'), set)", "GPT-2");
 }

@@ -240,8 +240,9 @@ static const wf_preset presets[] = {
 };
 
 const wf_text_objective wf_answer_objective = {
-    .family = {WF_TUNING_FAMILY("answer"), .content = "questions", .own_content = &content,
-               .more_settings = &answer_settings, .sample = wf_answer_evaluate},
+    .family = {WF_TUNING_FAMILY_OF("answer", "windows"), .content = "questions",
+               .own_content = &content, .more_settings = &answer_settings,
+               .sample = wf_answer_evaluate},
     .head = WF_HEAD_SPAN,
     .presets = presets,
     .loss = loss,
