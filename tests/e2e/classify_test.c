@@ -1,4 +1,6 @@
 /* Classifiers and regressions on labelled texts, from the shell and from Lua. */
+#include <stdio.h>
+
 #include "tests/e2e/small_runs.h"
 
 #define SMALL                                                                               \
@@ -73,6 +75,8 @@ static void classes_are_learned_and_predicted_in_the_files_order(void **state)
     assert_contains(weft_ok("predict", "1", "--from", "odd.csv").err,
                     "1 of the 2 rows is not scored");
     assert_contains(assert_status(weft("predict", "1", "--to", "dév.tsv"), 2).err, "has the data");
+    assert_int_equal(remove(scratch_path("dév.tsv").text), 0);
+    assert_refused(weft("predict", "1"), 1, "give the rows to predict for with --from");
 }
 
 /* The figures are those of transformers 5.17 on the same folder and rows, under BERT's AdamW. */

@@ -173,8 +173,15 @@ static bool score(wf_labelling *l, const wf_watcher *watcher, wf_error *err)
 
 static wf_dataset *open_rows(const wf_prediction *asked, wf_error *err)
 {
-    return asked->from ? wf_dataset_open(asked->from, wf_labelled_data.content, err)
-                       : wf_saved_source(asked->recipe, asked->config, err);
+    if (asked->from)
+        return wf_dataset_open(asked->from, wf_labelled_data.content, err);
+    wf_dataset *data = wf_saved_source(asked->recipe, asked->config, err);
+    if (!data && asked->recipe->data[0] == '/' && !wf_source_exists(asked->recipe->data))
+        wf_error_set(
+            err, WF_FAILED,
+            "the run's data is no longer at '%s'; give the rows to predict for with --from",
+            asked->recipe->data);
+    return data;
 }
 
 bool wf_classify_predict(const wf_prediction *asked, wf_error *err)
