@@ -125,21 +125,32 @@ const char *work_obstacle(const work *w)
     return there ? NULL : wf_intern(wf_format("%s is not cached", e->model).text, &(wf_error){0});
 }
 
-/* What is held out is not timed, so it is kept short. */
+static bool copy_lines(const char *from, const char *to, int count, wf_error *err)
+{
+    FILE *in = fopen(from, "r");
+    FILE *out = in ? fopen(to, "w") : NULL;
+    for (int c; out && count > 0 && (c = fgetc(in)) != EOF; count -= c == '\n')
+        fputc(c, out);
+    if (in)
+        fclose(in);
+    return (out && fclose(out) == 0) || wf_fail(err, "cannot copy '%s' to '%s'", from, to);
+}
+
+/* One epoch of the first examples, so that both sides meet the same lengths. What is held out is
+ * not timed, so it is kept short. */
 static bool tune(const char *weft, const work *w, reading *out, wf_error *err)
 {
-    enum { BATCH = 32 };
     const encoding *e = &w->pretrained;
-    const wf_phrase steps = wf_format("%d", e->examples / BATCH);
-    const wf_phrase settings = wf_format("batch_size=%d", BATCH);
+    const test_path data = scratch_path("train.tsv");
     const test_path held_out = scratch_path("held-out.tsv");
     const test_path store = scratch_path("weft.db");
+    if (!copy_lines(data_of(e).text, data.text, 1 + e->examples, err))
+        return false;
     scratch_write("held-out.tsv", "sentence\tlabel\nA fine film.\t1\nA dull one.\t0\n");
     remove_store(NULL);
-    const child run =
-        child_run(WORDS(weft, "train", "classify", "--init-checkpoint", e->model, "--data",
-                        data_of(e).text, "--eval-data", held_out.text, "--steps", steps.text,
-                        "--hparams", settings.text, "--db", store.text));
+    const child run = child_run(WORDS(weft, "train", "classify", "--init-checkpoint", e->model,
+                                      "--data", data.text, "--eval-data", held_out.text,
+                                      "--hparams", "batch_size=32,epochs=1", "--db", store.text));
     remove_store(NULL);
     const char *end = strstr(run.output, " done at step ");
     const wf_phrase line = wf_format("%.*s", end ? (int)strcspn(end, "\n") : 0, end ? end : "");

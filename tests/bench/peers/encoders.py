@@ -124,7 +124,8 @@ class Task:
 
     def training_batches(self) -> list[list[Example]]:
         examples = [{"input_ids": self.tokenizer(row["sentence"])["input_ids"],
-                     "labels": int(row["label"])} for row in read_sentences(self.data)]
+                     "labels": int(row["label"])}
+                    for row in read_sentences(self.data)[:self.count]]
         random.shuffle(examples)
         if self.grouped:
             examples = [one for group in cut(examples, GROUP) for one in by_length(group)]
@@ -133,7 +134,7 @@ class Task:
         return batches
 
     def tune(self) -> float:
-        """The mean after the first step, as weft gives it."""
+        """One epoch: the mean after the first step, as weft gives it."""
         model = AutoModelForSequenceClassification.from_pretrained(self.name, **OPTIONS).train()
         optimizer = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
 
@@ -143,7 +144,7 @@ class Task:
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1, foreach=True)
             optimizer.step()
 
-        batches = self.training_batches()[:self.count // BATCH]
+        batches = self.training_batches()
         step(batches[0])
         return statistics.mean(seconds_of(lambda: step(batch)) for batch in batches[1:]) / BATCH
 
