@@ -309,3 +309,22 @@ void wf_batch_plan_fill(const wf_batch_plan *plan, const wf_batch *batch, int64_
             memset(fields[i], 0, (size_t)wf_field_bytes(&form->fields[i]));
     }
 }
+
+bool wf_batch_plan_feeds(const wf_batch_plan *plan, const wf_batch *batch, wf_bundle *feeds,
+                         wf_error *err)
+{
+    const wf_bucket *bucket = wf_batch_plan_bucket(plan, batch->bucket);
+    const wf_form *form = &bucket->form;
+    void *fields[WF_MAX_FIELDS] = {0};
+    for (int i = 0; i < form->count; i++) {
+        fields[i] = wf_field_batch(&form->fields[i], bucket->rows, feeds, err);
+        if (!fields[i])
+            return false;
+    }
+    for (int64_t row = 0; row < bucket->rows; row++) {
+        wf_batch_plan_fill(plan, batch, row, fields);
+        for (int i = 0; i < form->count; i++)
+            fields[i] = (char *)fields[i] + wf_field_bytes(&form->fields[i]);
+    }
+    return true;
+}

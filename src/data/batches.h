@@ -56,5 +56,8 @@ wf_batch wf_batch_plan_at(const wf_batch_plan *plan, uint64_t seed, int64_t inde
 /* Writes one row of a batch, in its bucket's form, to fields[i]. */
 void wf_batch_plan_fill(const wf_batch_plan *plan, const wf_batch *batch, int64_t row,
                         void *const *fields);
+/* Adds all its rows to `feeds`, as a tensor for each field. */
+bool wf_batch_plan_feeds(const wf_batch_plan *plan, const wf_batch *batch, wf_bundle *feeds,
+                         wf_error *err);
 
 #endif

@@ -143,6 +143,8 @@ int wf_form_find(const wf_form *form, const char *name);
 /* The length of an int32 field of one dimension, or 0 if the form has no such field. */
 int64_t wf_form_sequence(const wf_form *form, const char *name);
 int64_t wf_field_bytes(const wf_field *field);
+/* Adds a tensor of zeros for `count` examples to `feeds`, and returns its data, to be filled. */
+void *wf_field_batch(const wf_field *field, int64_t count, wf_bundle *feeds, wf_error *err);
 
 /* For kinds: which of `count` items an example is. Each epoch of the training split is a new
  * permutation, and the held-out split has a fixed one. */

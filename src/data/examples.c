@@ -91,14 +91,13 @@ int64_t wf_example_item(wf_example example, int64_t count)
     return (int64_t)item;
 }
 
-/* Returns the data of a new tensor that `feeds` holds. */
-static char *add_batch(const wf_field *field, int64_t count, wf_bundle *feeds, wf_error *err)
+void *wf_field_batch(const wf_field *field, int64_t count, wf_bundle *feeds, wf_error *err)
 {
     wf_shape shape = {1, {{WF_BATCH, count}}};
     if (!wf_shape_extend(&shape, &field->shape, err))
         return NULL;
     wf_tensor *t = wf_tensor_new(field->dtype, &shape, NULL, err);
-    char *data = t ? wf_tensor_edit(t) : NULL;
+    void *data = t ? wf_tensor_edit(t) : NULL;
     const bool held = t && wf_bundle_put(feeds, field->name, t, err);
     wf_tensor_unref(t);
     return held ? data : NULL;
@@ -111,7 +110,7 @@ bool wf_dataset_batch(const wf_dataset *data, const wf_form *form, wf_example fi
         return false;
     void *fields[WF_MAX_FIELDS] = {0};
     for (int i = 0; i < form->count; i++) {
-        fields[i] = add_batch(&form->fields[i], count, feeds, err);
+        fields[i] = wf_field_batch(&form->fields[i], count, feeds, err);
         if (!fields[i])
             return false;
     }

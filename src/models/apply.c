@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "src/base/system.h"
+#include "src/data/batches.h"
 #include "src/graph/build.h"
 #include "src/graph/copy.h"
 #include "src/graph/labels.h"
@@ -162,24 +164,40 @@ static bool compute_batch(const application *a, const wf_executable *program, in
     return ok;
 }
 
-/* Computes `batches` of `rows` examples each, from the example `first` on. */
-static bool compute(const application *a, const wf_graph *g, int64_t first, int64_t rows,
-                    int64_t batches, wf_error *err)
+/* A new program of all the exports. `sized` may be NULL. */
+static wf_executable *load(const application *a, const wf_graph *sized, wf_error *err)
 {
-    wf_graph *sized = wf_graph_resize(g, rows > 0 ? WF_SHAPE({WF_BATCH, rows}) : WF_SCALAR, err);
     if (!sized)
-        return false;
+        return NULL;
     int count;
     const wf_export *exports = wf_graph_exports(sized, &count);
     for (int i = 0; i < count; i++)
         a->values[i] = exports[i].value;
     const wf_request request = {.graph = sized, .outputs = a->values, .output_count = count};
-    wf_executable *program = wf_engine_load(a->engine, &request, err);
+    return wf_engine_load(a->engine, &request, err);
+}
+
+/* Computes `batches` of `rows` examples each, from the example `first` on. */
+static bool compute(const application *a, const wf_graph *g, int64_t first, int64_t rows,
+                    int64_t batches, wf_error *err)
+{
+    wf_graph *sized = wf_graph_resize(g, rows > 0 ? WF_SHAPE({WF_BATCH, rows}) : WF_SCALAR, err);
+    wf_executable *program = load(a, sized, err);
     bool ok = program != NULL;
     for (int64_t i = 0; ok && i < batches; i++)
         ok = compute_batch(a, program, first + i * rows, rows, err);
     wf_executable_free(program);
     wf_graph_free(sized);
+    return ok;
+}
+
+static bool hand_over(const application *a, const wf_graph *g, wf_bundle *outputs, wf_error *err)
+{
+    int count;
+    const wf_export *exports = wf_graph_exports(g, &count);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok = wf_bundle_put(outputs, exports[i].name, a->results[i], err);
     return ok;
 }
 
@@ -190,14 +208,84 @@ static bool apply(const wf_graph *g, const wf_bundle *weights, const wf_fields *
     const int64_t batches = rows > 0 ? fields->examples.size / rows : 1;
     const int64_t rest = fields->examples.size - batches * rows;
     application a = {fields};
-    bool ok = open_application(&a, g, rows, options, err) &&
-              give_weights(a.engine, g, weights, err) && compute(&a, g, 0, rows, batches, err) &&
-              (rest == 0 || compute(&a, g, batches * rows, rest, 1, err));
-    int count;
-    const wf_export *exports = wf_graph_exports(g, &count);
-    for (int i = 0; ok && i < count; i++)
-        ok = wf_bundle_put(outputs, exports[i].name, a.results[i], err);
+    const bool ok = open_application(&a, g, rows, options, err) &&
+                    give_weights(a.engine, g, weights, err) &&
+                    compute(&a, g, 0, rows, batches, err) &&
+                    (rest == 0 || compute(&a, g, batches * rows, rest, 1, err)) &&
+                    hand_over(&a, g, outputs, err);
     close_application(&a);
+    return ok;
+}
+
+/* Rows of unlike lengths */
+
+static bool compute_rows(const application *a, const wf_executable *program,
+                         const wf_batch_plan *plan, const wf_batch *batch, const char *field,
+                         wf_error *err)
+{
+    if (wf_interrupt_requested())
+        return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
+    wf_bundle feeds = {0};
+    wf_tensor *rows =
+        wf_batch_plan_feeds(plan, batch, &feeds, err) ? wf_bundle_get(&feeds, field) : NULL;
+    const bool ok =
+        rows && wf_engine_call(a->engine, program, &feeds, (wf_key){a->seed}, a->parts, err);
+    for (int i = 0; ok && i < a->count; i++) {
+        double *to = wf_tensor_edit(a->results[i]);
+        for (int64_t j = 0; j < batch->count; j++)
+            to[(int64_t)wf_tensor_get(rows, j)] = wf_tensor_get(a->parts[i], j);
+        wf_tensor_unref(a->parts[i]);
+    }
+    wf_bundle_clear(&feeds);
+    return ok;
+}
+
+static bool compute_bucket(const application *a, const wf_graph *g, const wf_batch_plan *plan,
+                           int bucket, const char *field, wf_error *err)
+{
+    wf_graph *sized = wf_graph_resize(g, &wf_batch_plan_bucket(plan, bucket)->sizes, err);
+    wf_executable *program = load(a, sized, err);
+    bool ok = program != NULL;
+    for (int64_t i = 0; ok && i < wf_batch_plan_count(plan); i++) {
+        const wf_batch batch = wf_batch_plan_at(plan, 0, i);
+        ok = batch.bucket != bucket || compute_rows(a, program, plan, &batch, field, err);
+    }
+    wf_executable_free(program);
+    wf_graph_free(sized);
+    return ok;
+}
+
+static wf_batch_plan *plan_rows(const wf_graph *g, const wf_rows_asked *asked, wf_error *err)
+{
+    wf_form form;
+    if (!wf_form_of_graph(g, &form, &(int64_t){0}, err))
+        return NULL;
+    if (form.count == WF_MAX_FIELDS) {
+        wf_error_set(err, WF_FAILED, "the model reads too many fields");
+        return NULL;
+    }
+    form.fields[form.count++] = (wf_field){asked->field, WF_FLOAT64};
+    return wf_batch_plan_new(asked->data, &form, WF_SPLIT_EVAL, (wf_batch_size){asked->batch_size},
+                             err);
+}
+
+bool wf_apply_rows(const wf_graph *g, const wf_bundle *weights, const wf_rows_asked *asked,
+                   const wf_apply_options *options, wf_bundle *outputs, wf_error *err)
+{
+    application a = {0};
+    wf_batch_plan *plan = plan_rows(g, asked, err);
+    const int64_t work = wf_min_i64(asked->rows.size, asked->batch_size * ROWS_FOR_A_DEVICE);
+    bool ok = plan && open_application(&a, g, work, options, err) &&
+              give_weights(a.engine, g, weights, err);
+    for (int i = 0; ok && i < a.count; i++) {
+        a.results[i] = wf_tensor_new(WF_FLOAT64, WF_SHAPE(asked->rows), NULL, err);
+        ok = a.results[i] != NULL;
+    }
+    for (int i = 0; ok && i < wf_batch_plan_bucket_count(plan); i++)
+        ok = compute_bucket(&a, g, plan, i, asked->field, err);
+    ok = ok && hand_over(&a, g, outputs, err);
+    close_application(&a);
+    wf_batch_plan_free(plan);
     return ok;
 }
 

@@ -32,6 +32,19 @@ bool wf_predictor_run(const wf_predictor *predictor, const wf_bundle *weights,
                       const wf_bundle *given, const wf_apply_options *options, wf_bundle *outputs,
                       wf_error *err);
 
+/* The held-out examples of data that is ready. Each has a field that says which row it is. */
+typedef struct {
+    const wf_dataset *data;
+    const char *field; /* that the graph does not read: the row, from 0 */
+    wf_dim rows;
+    int64_t batch_size;
+} wf_rows_asked;
+
+/* Adds each export [batch] of a graph of outputs as a new float64 tensor over the rows, which is 0
+ * where there is no example. Examples of like length are computed together. */
+bool wf_apply_rows(const wf_graph *g, const wf_bundle *weights, const wf_rows_asked *asked,
+                   const wf_apply_options *options, wf_bundle *outputs, wf_error *err);
+
 /* Gathers the data for a new function, as the run's own was: with the same levels and dimension of
  * examples for fields of the same names. `examples` is as for wf_fields_gather. */
 bool wf_apply_gather(wf_fields *fields, const wf_recipe *recipe, const wf_bundle *given,

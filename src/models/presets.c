@@ -3,6 +3,7 @@
 #include "src/models/family.h"
 #include "src/models/image_transformer.h"
 #include "src/models/next_frame.h"
+#include "src/models/study/models.h"
 #include "src/models/transformer.h"
 #include "src/models/tuning/objective.h"
 
@@ -85,6 +86,7 @@ static void add_built_in(void)
     wf_registry_add_all(&presets, built_in, WF_COUNT(built_in), sizeof *built_in);
     wf_image_transformer_add_presets(&presets);
     wf_tuning_add_presets(&presets);
+    wf_study_add_presets(&presets);
 }
 
 wf_registry *wf_presets(void)

@@ -10,8 +10,6 @@
 #include "src/graph/op.h"
 #include "src/nn/binary_scores.h"
 
-#define MISSING_MARK (-1)
-
 wf_causal_spec wf_causal_defaults(wf_causal_kind kind)
 {
     return (wf_causal_spec){.kind = kind,
@@ -112,6 +110,7 @@ typedef struct {
     wf_value *arm;      /* int32 */
     wf_value *observed; /* 0 or 1 */
     wf_value *all;      /* ones */
+    wf_value *present;
 } builder;
 
 static void add(const builder *b, wf_causal_list *list, wf_phrase name, wf_value *value)
@@ -141,6 +140,7 @@ static void add_loss(const builder *b, const char *output, wf_value *terms, wf_v
 static void add_scores(const builder *b, const char *output, wf_value *chances, wf_value *targets,
                        wf_value *rows)
 {
+    rows = wf_mul(b->g, rows, b->present);
     if (!b->spec->training) {
         const wf_phrase name = wf_format("%s%s%s", b->name, *b->name ? "/" : "", output);
         wf_export_scores(b->g, name.text, &(wf_scored){WF_SCORE_CHANCES, chances, targets, rows});
@@ -248,13 +248,14 @@ void wf_nn_causal_head(wf_graph *g, const char *name, const wf_causal_logits *lo
     wf_value *outcome = wf_cast(g, labels->outcome, wf_graph_real(g));
     b.all = wf_fill(g, wf_graph_real(g), &labels->treatment->shape, 1);
     b.observed = b.all;
+    b.present = labels->present ? labels->present : b.all;
     head->loss = wf_scalar(g, 0);
     head->outcome = outcome;
     if (spec->kind == WF_HYDRA_MISSING) {
-        b.observed =
-            labels->observed ? differs(g, labels->observed, 0) : differs(g, outcome, MISSING_MARK);
+        b.observed = labels->observed ? differs(g, labels->observed, 0)
+                                      : differs(g, outcome, WF_MISSING_OUTCOME);
         head->outcome =
-            wf_where(g, b.observed, outcome, wf_scalar(g, spec->real ? NAN : MISSING_MARK));
+            wf_where(g, b.observed, outcome, wf_scalar(g, spec->real ? NAN : WF_MISSING_OUTCOME));
         outcome = wf_where(g, b.observed, outcome, wf_scalar(g, 0));
         add_softmax(&b, "g0", logits->g_missing, differs(g, b.observed, 1));
         add_softmax(&b, "g1", logits->g, b.observed);

@@ -10,6 +10,9 @@
 #define WF_ARM "arm"
 #define WF_HEAD_UNITS "head_units"
 
+/* What a binary outcome is where it is missing. */
+#define WF_MISSING_OUTCOME (-1)
+
 enum { WF_MOST_HEAD_ARMS = 32 };
 
 typedef enum {
@@ -49,6 +52,7 @@ typedef struct {
     /* For WF_HYDRA_MISSING: 0 where the outcome is not to be read. If it is NULL, that is where a
      * binary outcome is -1. */
     wf_value *observed;
+    wf_value *present; /* optional: 0 for a row that only pads the batch, and else 1 */
 } wf_causal_labels;
 
 /* Values by interned names. */

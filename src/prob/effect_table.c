@@ -134,16 +134,16 @@ static bool read_outcome(wf_effect_table *t, const wf_table *table, wf_outcome_k
         if (!is_observed(t, i))
             return wf_fail(err,
                            "'outcome' is missing%s in row %" PRId64 ", but there is no column "
-                           "'prob_y_obs'; predict with nn.hydra and {missing = true}%s",
+                           "'prob_y_obs'; predict with a hydra that allows for missing outcomes%s",
                            isnan(wf_tensor_get(t->outcome, i)) ? "" : " (-1)", i + 1,
-                           t->binary ? ", or if -1 is a value, give {outcome = \"real\"}" : "");
+                           t->binary ? ", or if -1 is a value, give `outcome` as \"real\"" : "");
     return true;
 }
 
 static bool read_expectations(wf_effect_table *t, const wf_table *table, wf_error *err)
 {
     static const range binary = {
-        0, 1, .expected = "from 0 to 1 for a binary outcome; otherwise give {outcome = \"real\"}"};
+        0, 1, .expected = "from 0 to 1 for a binary outcome; otherwise give `outcome` as \"real\""};
     for (int arm = 0; arm < t->arms.size; arm++) {
         t->q[arm] =
             read_numbers(t, table, wf_format("q%d", arm).text, t->binary ? &binary : &any, err);

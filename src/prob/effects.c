@@ -179,11 +179,28 @@ static bool find_arm(const wf_dim *arms, const char *option, const char *name, i
     return false;
 }
 
+bool wf_outcome_kind_named(const char *name, wf_outcome_kind *kind, wf_error *err)
+{
+    *kind = !name                   ? WF_OUTCOME_FROM_VALUES
+            : wf_same(name, "real") ? WF_OUTCOME_REAL
+                                    : WF_OUTCOME_BINARY;
+    return *kind != WF_OUTCOME_BINARY || wf_same(name, "binary") ||
+           wf_fail_as(err, WF_BAD_USAGE, "`outcome` is %s, but must be \"binary\" or \"real\"",
+                      wf_quoted(name).text);
+}
+
+bool wf_effects_check(const wf_effects_options *options, wf_error *err)
+{
+    return (options->trim >= 0 && options->trim < 0.5) ||
+           wf_fail_as(err, WF_BAD_USAGE, "`trim` is %g, but must be from 0 to below 0.5",
+                      options->trim);
+}
+
 bool wf_effects_of_table(wf_effects *effects, const wf_table *predictions,
                          const wf_effects_options *options, wf_error *err)
 {
-    if (!(options->trim >= 0 && options->trim < 0.5))
-        return wf_fail(err, "`trim` is %g, but must be from 0 to below 0.5", options->trim);
+    if (!wf_effects_check(options, err))
+        return false;
     effects->trim = options->trim;
     wf_effect_table t;
     int treated = -1;

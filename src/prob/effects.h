@@ -39,6 +39,10 @@ typedef struct {
     WF_LIST(wf_contrast) contrasts;
 } wf_effects;
 
+/* "binary" or "real"; NULL leaves it to the values. */
+bool wf_outcome_kind_named(const char *name, wf_outcome_kind *kind, wf_error *err);
+/* Refuses what is wrong whatever the predictions are. The next two do so too. */
+bool wf_effects_check(const wf_effects_options *options, wf_error *err);
 bool wf_effects_of_table(wf_effects *effects, const wf_table *predictions,
                          const wf_effects_options *options, wf_error *err);
 bool wf_effects_of_file(wf_effects *effects, const char *path, const wf_effects_options *options,

@@ -76,7 +76,7 @@ static void bad_predictions_are_named(void **state)
         {"with{q0 = {.5}}", "'q0' has 1 rows, but 'treatment' has 6"},
         {"with{g = {.5, 1.5, .5, .5, .5, .5}}", "'g' is 1.5 in row 2, but must be a probability"},
         {"with{g = {.5, 0/0, .5, .5, .5, .5}}", "'g' is missing in row 2"},
-        {"with{q0 = {.5, .5, 2, .5, .5, .5}}", "give {outcome = \"real\"}"},
+        {"with{q0 = {.5, .5, 2, .5, .5, .5}}", "give `outcome` as \"real\""},
         {"with{treatment = {0, 0, 2, 1, 1, 1}}", "'treatment' is 2 in row 3"},
         {"with{treatment = {0, 0, 0, 0, 0, 0}}", "arm 1 is empty"},
         {"with{}, {trim = 0.2, control = 2}", "the arms are 0 to 1"},
@@ -200,8 +200,7 @@ static double first_figure(const char *table, const char *row)
 static void the_example_finds_an_effect_that_confounding_reverses(void **state)
 {
     (void)state;
-    const char *out =
-        weft_ok("run", source_path("assets/examples/effects.lua").text, "", "150").out;
+    const char *out = weft_ok("run", source_path("assets/examples/effects.lua").text, "150").out;
     assert_true(first_figure(out, "unadjusted") < 0);
     assert_close(first_figure(out, "aiptw"), first_figure(out, "truth"), 0, 0.15);
     assert_true(scratch_exists("overlap.png"));

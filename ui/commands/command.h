@@ -19,6 +19,7 @@ typedef enum {
     WF_ARG_RUN, /* an id, a name or "last" */
     WF_ARG_PRESET,
     WF_ARG_RUN_OR_PRESET,
+    WF_ARG_RUN_OR_PATH,
     WF_ARG_SETTINGS,    /* "name=value,name=value" */
     WF_ARG_ARRANGEMENT, /* text: one of wf_arrangement_options */
     WF_ARG_TOPIC,       /* of help */

@@ -1,5 +1,6 @@
 #include "ui/commands/model_commands.h"
 
+#include "src/models/study/study.h"
 #include "src/models/traced.h"
 #include "src/models/tuning/objective.h"
 
@@ -15,6 +16,8 @@ const wf_model_commands *wf_model_commands_for(const wf_preset *preset)
     const wf_text_objective *objective = wf_family_objective(preset->family);
     if (objective && objective->predict)
         return &wf_objective_commands;
+    if (wf_preset_is_study(preset))
+        return &wf_study_commands;
     for (int i = 0; i < WF_COUNT(all); i++)
         if (wf_same(all[i]->content, preset->family->content))
             return all[i];

@@ -21,7 +21,8 @@ typedef struct {
 extern const wf_model_commands wf_frame_commands;
 extern const wf_model_commands wf_image_commands;
 extern const wf_model_commands wf_objective_commands; /* of a text model that predicts */
-extern const wf_model_commands wf_network_commands;   /* of any content */
+extern const wf_model_commands wf_study_commands;
+extern const wf_model_commands wf_network_commands; /* of any content */
 
 /* Returns false. */
 bool wf_refuse_to_decode_network(const wf_session *session, int64_t id, wf_error *err);

@@ -58,6 +58,9 @@ const wf_command wf_command_predict = {
         "A network from nn.model computes its outputs for the rows of a table, the images of\n"
         "a file or folder, or the windows of a text. It writes .csv, .json or .safetensors.\n"
         "\n"
+        "A model of effects, such as dragon, gives each row's propensity and outcomes. It\n"
+        "writes .tsv, .csv or .json, which the command effects reads.\n"
+        "\n"
         "A fitted joint model replicates its observed variables, and prints how well they\n"
         "cover the data. It writes each element's figures (.csv, .json) or a picture (.png,\n"
         ".svg). For new data, build the model on it and use run:predict(model).",
@@ -67,6 +70,8 @@ const wf_command wf_command_predict = {
             WF_PARAMETER_RUN,
             {"--from", WF_ARG_PATH, "FILE", "new input, for a kind of run that can read it"},
             {"--to", WF_ARG_PATH, "FILE", "write the prediction, in the format of the extension"},
+            {"--split", WF_ARG_TEXT, "NAME",
+             "of a model of effects: train, dev or test (all rows)"},
             {"--start", WF_ARG_TEXT, "N", "the first frame to read, or 'end' to go on past it (1)"},
             {"--frames", WF_ARG_POSITIVE, "N", "how many frames to predict (10)"},
             {"--temperature", WF_ARG_REAL, "T", "above 0, draws are random (frames 0, images 1)"},

@@ -21,6 +21,7 @@ static const wf_command *const built_in[] = {
     &wf_command_show,
     &wf_command_compare,
     &wf_command_loo,
+    &wf_command_effects,
     &wf_command_plot,
     &wf_command_routing,
     &wf_command_attention,

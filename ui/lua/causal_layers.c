@@ -41,7 +41,7 @@ static wf_lua_layer begin_head(lua_State *L, head_call *c)
         L, OPTIONS, options, WF_COUNT(options) - (*kind == WF_DRAGON ? ONLY_HYDRA : 0));
     c->spec.draws = wf_lua_layer_draws(L, &layer);
     c->spec.training = wf_network_training(layer.net);
-    c->spec.real = wf_lua_outcome_is_real(L, outcome);
+    c->spec.real = wf_lua_outcome_kind(L, outcome) == WF_OUTCOME_REAL;
     if ((scaled || centred) && !c->spec.real)
         wf_lua_layer_fail(L, &layer, "mean and deviation have no effect unless outcome = \"real\"");
     if (c->observed && !missing)
@@ -96,7 +96,7 @@ static int l_head(lua_State *L)
     head_call c;
     const wf_lua_layer layer = begin_head(L, &c);
     wf_value *features = wf_lua_layer_input(L, &layer, FEATURES);
-    wf_causal_labels labels;
+    wf_causal_labels labels = {0};
     labels.treatment = wf_lua_layer_value(L, &layer, TREATMENT);
     labels.outcome = wf_lua_layer_value(L, &layer, OUTCOME);
     labels.observed = c.observed ? wf_lua_layer_value(L, &layer, c.observed) : NULL;

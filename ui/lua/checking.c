@@ -1,5 +1,6 @@
 /* Checking a fit: leaving observations out, and predicting. */
 #include "ui/lua/checking.h"
+#include "ui/lua/effects.h"
 
 #include "ui/commands/export.h"
 #include "ui/commands/progress.h"
@@ -187,6 +188,8 @@ static int l_predict(lua_State *L)
         return wf_lua_predict_network(L, id);
     if (wf_lua_predicts_texts(L, id))
         return wf_lua_predict_texts(L, id);
+    if (wf_lua_is_study_run(L, id))
+        return wf_lua_predict_study(L, id);
     if (wf_lua_predicts_frames(L, id))
         return wf_lua_predict_frames(L);
     if (wf_lua_draws_images(L, id))
@@ -272,6 +275,7 @@ static const wf_lua_function run_methods[] = {
      "table, images or text. With nil as the data, `split` is \"train\" or \"val\" of its own. "
      "A classifier takes a path or what data.labelled does, or else its held-out rows, and gives "
      "`predictions` and any `scores`. "
+     "A model of effects gives the columns of its prediction file, for its own rows or others. "
      "A fit gives posterior predictive draws, by name, over chain, draw and their own dimensions. "
      "With no "
      "model they replicate the observed variables. `m` is the same model on new data: its "

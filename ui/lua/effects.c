@@ -1,8 +1,7 @@
 /* The effects of treatments, from predictions. */
 #include "ui/lua/effects.h"
 
-#include "src/prob/effects.h"
-#include "ui/commands/output.h"
+#include "ui/commands/effects.h"
 #include "ui/lua/feeding.h"
 #include "ui/lua/modules.h"
 
@@ -119,58 +118,77 @@ static const wf_bundle *hold_columns(lua_State *L)
     return columns;
 }
 
-bool wf_lua_outcome_is_real(lua_State *L, const char *outcome)
+wf_outcome_kind wf_lua_outcome_kind(lua_State *L, const char *outcome)
 {
-    if (!wf_same(outcome, "real") && !wf_same(outcome, "binary"))
-        wf_lua_fail(L, "`outcome` is \"%s\", but must be \"binary\" or \"real\"", outcome);
-    return wf_same(outcome, "real");
+    wf_outcome_kind kind;
+    wf_error err = {0};
+    if (!wf_outcome_kind_named(outcome, &kind, &err))
+        wf_lua_raise(L, &err);
+    return kind;
 }
 
-static wf_effects_options read_options(lua_State *L)
+/* `from` is NULL unless they are for a run. */
+static wf_effects_options read_options(lua_State *L, const char **from)
 {
     wf_effects_options asked = {.trim = WF_USUAL_TRIM};
     const char *outcome = NULL;
     const wf_lua_option options[] = {
         {"trim", WF_LUA_REAL, &asked.trim},       {"treated", WF_LUA_TEXT, &asked.treated},
         {"control", WF_LUA_TEXT, &asked.control}, {"split", WF_LUA_STRING, &asked.split},
-        {"outcome", WF_LUA_STRING, &outcome},
+        {"outcome", WF_LUA_STRING, &outcome},     {"from", WF_LUA_STRING, from},
     };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
-    if (outcome)
-        asked.outcome = wf_lua_outcome_is_real(L, outcome) ? WF_OUTCOME_REAL : WF_OUTCOME_BINARY;
+    wf_lua_read_options(L, 2, options, WF_COUNT(options) - !from);
+    asked.outcome = wf_lua_outcome_kind(L, outcome);
     return asked;
 }
 
-static void print_warnings(const wf_contrast *c)
+/* Ends a function that has tried to fill the effects on top of the stack. */
+static int finish(lua_State *L, bool filled, const wf_error *err)
 {
-    for (int i = 0; i < c->warning_count; i++)
-        wf_print_note("warning: %s: %s", wf_contrast_title(c).text, c->warnings[i].text);
+    if (!filled)
+        wf_lua_raise(L, err);
+    const wf_effects *effects = lua_touserdata(L, -1);
+    wf_print_effect_warnings(effects);
+    for (int64_t i = 0; i < effects->contrasts.count; i++)
+        wf_lua_charge(L, effects->contrasts.items[i].kept * (int64_t)sizeof(double));
+    return 1;
+}
+
+static int effects_of_run(lua_State *L)
+{
+    const int64_t id = wf_lua_check_run(L, 1);
+    const char *from = NULL;
+    const wf_effects_options options = read_options(L, &from);
+    wf_effects *effects = wf_lua_new(L, &wf_lua_effects_type);
+    wf_error err = {0};
+    return finish(L, wf_session_effects(wf_lua_session(L), id, from, &options, effects, &err),
+                  &err);
 }
 
 static int l_effects(lua_State *L)
 {
+    if (wf_lua_test(L, 1, &wf_lua_run_type))
+        return effects_of_run(L);
     const char *path = lua_type(L, 1) == LUA_TSTRING ? wf_lua_check_string(L, 1) : NULL;
     const wf_table *table = wf_lua_test_table(L, 1);
     if (!path && !table && !lua_istable(L, 1))
-        wf_lua_expected(L, 1, "predictions: a path, a data table, or columns by name");
-    const wf_effects_options options = read_options(L);
+        wf_lua_expected(L, 1, "a run, or predictions: a path, a data table, or columns by name");
+    const wf_effects_options options = read_options(L, NULL);
     const wf_table given = {.columns = path || table ? (wf_bundle){0} : *hold_columns(L)};
     wf_effects *effects = wf_lua_new(L, &wf_lua_effects_type);
     wf_error err = {0};
-    if (path ? !wf_effects_of_file(effects, path, &options, &err)
-             : !wf_effects_of_table(effects, table ? table : &given, &options, &err))
-        wf_lua_raise(L, &err);
-    for (int64_t i = 0; i < effects->contrasts.count; i++) {
-        print_warnings(&effects->contrasts.items[i]);
-        wf_lua_charge(L, effects->contrasts.items[i].kept * (int64_t)sizeof(double));
-    }
-    return 1;
+    return finish(L,
+                  path ? wf_effects_of_file(effects, path, &options, &err)
+                       : wf_effects_of_table(effects, table ? table : &given, &options, &err),
+                  &err);
 }
 
 static const wf_lua_function functions[] = {
-    {"effects", l_effects, "effects(predictions, {trim, treated, control, split, outcome})",
+    {"effects", l_effects,
+     "effects(run or predictions, {trim, treated, control, split, outcome, from})",
      "The average effect of a treatment on all rows (ATE) and on the treated (ATT), by six "
-     "estimators. The predictions are a file, a data table or columns by name: treatment, outcome, "
+     "estimators. A run with a causal head predicts for its own rows, or for those of the file "
+     "`from`. Predictions are a file, a data table or columns by name: treatment, outcome, "
      "g, q0 and q1, or whatever else nn.dragon or nn.hydra predicts. Rows whose propensity is "
      "within `trim` (0.03) of 0 or 1 are dropped. The result prints as a table, has figures such "
      "as e.ate.aiptw.estimate and .se, and plot(e) shows how the arms overlap. With more than two "

@@ -88,12 +88,15 @@ static int l_labelled(lua_State *L)
     const char *text = NULL;
     const char *pair = NULL;
     const char *label = NULL;
+    const char *treatment = NULL;
+    const char *outcome = NULL;
     const char *name = NULL;
     int eval = 0;
     const wf_lua_option options[] = {
-        {"text", WF_LUA_TEXT, &text},   {"pair", WF_LUA_TEXT, &pair},
-        {"label", WF_LUA_TEXT, &label}, {"eval", WF_LUA_ANY, &eval},
-        {"name", WF_LUA_STRING, &name},
+        {"text", WF_LUA_TEXT, &text},       {"pair", WF_LUA_TEXT, &pair},
+        {"label", WF_LUA_TEXT, &label},     {"eval", WF_LUA_ANY, &eval},
+        {"name", WF_LUA_STRING, &name},     {"treatment", WF_LUA_TEXT, &treatment},
+        {"outcome", WF_LUA_TEXT, &outcome},
     };
     wf_lua_read_options(L, 2, options, WF_COUNT(options));
     double share;
@@ -102,16 +105,20 @@ static int l_labelled(lua_State *L)
     choose_column(L, data, "text_column", text);
     choose_column(L, data, "pair_column", pair);
     choose_column(L, data, "label_column", label);
+    choose_column(L, data, "treatment_column", treatment);
+    choose_column(L, data, "outcome_column", outcome);
     if (shared)
         choose(L, data, "eval_share", json_real(share));
     return 1;
 }
 
 static const wf_lua_function functions[] = {
-    {"data.labelled", l_labelled, "data.labelled(path or rows, {text, pair, label, eval, name})",
+    {"data.labelled", l_labelled,
+     "data.labelled(path or rows, {text, pair, label, treatment, outcome, eval, name})",
      "Texts with a class or a number each: from a CSV, TSV or JSON file, or from a data table or a "
      "list of rows, which is stored with each run on it. `text`, `pair` and `label` name columns, "
-     "which are otherwise guessed. `eval` is the rows to hold out, or their share (0.1).",
+     "which are otherwise guessed; `treatment` and `outcome` do for a model of effects. `eval` is "
+     "the rows to hold out, or their share (0.1).",
      "io.open('films.tsv', 'w'):write('line\\tmood\\nA fine "
      "film.\\tglad\\nDull.\\tsad\\n'):close()\n"
      "print(data.labelled('films.tsv', {text = 'line', label = 'mood'}))\n"

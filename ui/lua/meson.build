@@ -19,6 +19,7 @@ ui_sources += files(
   'dist_statistics.c',
   'drawing.c',
   'effects.c',
+  'effects_predict.c',
   'expert_layers.c',
   'explain.c',
   'feeding.c',

@@ -1,6 +1,7 @@
 /* From a pretrained model to a run, and back. */
 #include "ui/lua/tuning.h"
 
+#include "src/data/labelled.h"
 #include "src/models/tuning/objective.h"
 #include "ui/commands/output.h"
 #include "ui/commands/tuned.h"
@@ -56,6 +57,13 @@ static const char *content_at(lua_State *L, int index)
     return (*data)->kind->content;
 }
 
+static bool names_a_treatment(lua_State *L, int index)
+{
+    wf_dataset **data = index ? wf_lua_test(L, index, &wf_lua_data_type) : NULL;
+    return data && (*data)->kind == &wf_labelled_data &&
+           json_object_get(wf_labelled_choices(*data), "treatment_column");
+}
+
 void wf_lua_config_for_model(lua_State *L, int index, int data, int table)
 {
     const int top = lua_gettop(L);
@@ -64,6 +72,8 @@ void wf_lua_config_for_model(lua_State *L, int index, int data, int table)
     const char *preset = take_objective(L, table);
     wf_config **config = wf_lua_new_config(L);
     wf_error err = {0};
+    if (!preset && names_a_treatment(L, data))
+        preset = wf_effects_objective.presets->name;
     if (!preset)
         preset = wf_tuning_preset(wf_pretrained_folder(model), content, &err);
     *config = preset ? wf_preset_config(preset, &err) : NULL;

@@ -75,6 +75,10 @@ static void offer_value(wf_completion *c, wf_session *session, const reading *r)
     case WF_ARG_PRESET:
         wf_offer_presets(c);
         break;
+    case WF_ARG_RUN_OR_PATH:
+        wf_offer_runs(c, session);
+        wf_offer_paths(c);
+        break;
     case WF_ARG_RUN_OR_PRESET:
         wf_offer_runs(c, session);
         wf_offer_presets(c);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "src/data/categorical.h"
-#include "src/data/pieces.h"
 #include "src/models/tuning/classify.h"
 #include "src/models/tuning/origin.h"
 #include "src/run/run.h"
@@ -321,34 +320,13 @@ const wf_content wf_classify_content = {"labelled", &settings, suggest, keep, re
 
 /* A vocabulary */
 
-static bool add_texts(wf_text *sample, const wf_dataset *data, const char *name,
-                      const wf_split *splits, wf_error *err)
-{
-    wf_column column;
-    if (!wf_labelled_column(data, name, &column, err))
-        return false;
-    const int64_t most = sample->length + WF_PIECES_SAMPLE;
-    for (int64_t i = 0; i < column.rows && sample->length < most; i++) {
-        const int64_t row = wf_example_item((wf_example){0, WF_SPLIT_EVAL, i}, column.rows);
-        if (splits[row] == WF_SPLIT_TRAIN)
-            wf_text_add(sample, "%s\n", wf_column_at(&column, row));
-    }
-    return !sample->failed || wf_fail(err, "out of memory");
-}
-
 wf_vocab *wf_classify_learn_vocab(const wf_dataset *data, const wf_config *config, wf_error *err)
 {
     wf_columns names;
     wf_split *splits = wf_columns_choose(&names, data, config, err)
                            ? wf_labelled_divide(data, eval_share(data, config), err)
                            : NULL;
-    wf_text sample = {0};
-    const bool ok = splits && add_texts(&sample, data, names.text, splits, err) &&
-                    (!names.pair[0] || add_texts(&sample, data, names.pair, splits, err));
-    const wf_pieces_spec spec = wf_tuning_pieces(config);
-    wf_vocab *vocab =
-        ok ? wf_pieces_learn(spec, wf_text_string(&sample), sample.length, err) : NULL;
-    wf_text_clear(&sample);
+    wf_vocab *vocab = splits ? wf_columns_learn_vocab(&names, data, splits, config, err) : NULL;
     free(splits);
     return vocab;
 }

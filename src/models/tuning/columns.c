@@ -1,7 +1,8 @@
 #include "src/models/tuning/columns.h"
 
+#include "src/data/pieces.h"
 #include "src/graph/labels.h"
-#include "src/models/content.h"
+#include "src/models/tuning/objective.h"
 
 /* The first of each list that a file has is taken, whatever its case. */
 static const char *const text_names[] = {"text",    "sentence", "review",   "content", "comment",
@@ -144,4 +145,45 @@ bool wf_columns_choose(wf_columns *c, const wf_dataset *data, const wf_config *c
     return !is_taken(&(wf_columns){c->text, c->pair}, c->label) ||
            wf_fail(err, "the column %s is named as a text and as the label; name two",
                    wf_quoted(c->label).text);
+}
+
+const char *wf_columns_choose_text(const wf_dataset *data, const wf_config *config, wf_error *err)
+{
+    const wf_cells *cells = wf_labelled_cells(data, WF_SPLIT_TRAIN);
+    wf_columns c = {0};
+    if (!read_choice(data, config, "text_column", &c.text, err))
+        return NULL;
+    c.text = c.text ? c.text : find_any(cells, &c, text_names);
+    c.text = c.text ? c.text : wordiest(cells, &c);
+    return check_found(data, c.text, "text", err) ? c.text : NULL;
+}
+
+/* A vocabulary */
+
+static bool add_texts(wf_text *sample, const wf_dataset *data, const char *name,
+                      const wf_split *splits, wf_error *err)
+{
+    wf_column column;
+    if (!wf_labelled_column(data, name, &column, err))
+        return false;
+    const int64_t most = sample->length + WF_PIECES_SAMPLE;
+    for (int64_t i = 0; i < column.rows && sample->length < most; i++) {
+        const int64_t row = wf_example_item((wf_example){0, WF_SPLIT_EVAL, i}, column.rows);
+        if (splits[row] == WF_SPLIT_TRAIN)
+            wf_text_add(sample, "%s\n", wf_column_at(&column, row));
+    }
+    return !sample->failed || wf_fail(err, "out of memory");
+}
+
+wf_vocab *wf_columns_learn_vocab(const wf_columns *columns, const wf_dataset *data,
+                                 const wf_split *splits, const wf_config *config, wf_error *err)
+{
+    wf_text sample = {0};
+    const bool ok = add_texts(&sample, data, columns->text, splits, err) &&
+                    (!columns->pair[0] || add_texts(&sample, data, columns->pair, splits, err));
+    const wf_pieces_spec spec = wf_tuning_pieces(config);
+    wf_vocab *vocab =
+        ok ? wf_pieces_learn(spec, wf_text_string(&sample), sample.length, err) : NULL;
+    wf_text_clear(&sample);
+    return vocab;
 }

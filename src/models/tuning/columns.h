@@ -16,7 +16,13 @@ typedef struct {
  * data. The rest are guessed from their names, or failing that from what they hold. */
 bool wf_columns_choose(wf_columns *columns, const wf_dataset *data, const wf_config *config,
                        wf_error *err);
+/* The same for a model that reads one text, and has only the first setting. */
+const char *wf_columns_choose_text(const wf_dataset *data, const wf_config *config, wf_error *err);
 /* Those that a run's settings have. */
 wf_columns wf_columns_of(const wf_config *config);
+
+/* A new vocabulary for a fresh model, from the texts of the rows that `splits` trains on. */
+wf_vocab *wf_columns_learn_vocab(const wf_columns *columns, const wf_dataset *data,
+                                 const wf_split *splits, const wf_config *config, wf_error *err);
 
 #endif

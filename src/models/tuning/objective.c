@@ -8,7 +8,7 @@
 
 static const wf_text_objective *const objectives[] = {
     &wf_answer_objective,      &wf_next_token_objective, &wf_masked_text_objective,
-    &wf_permutation_objective, &wf_classify_objective,
+    &wf_permutation_objective, &wf_classify_objective,   &wf_effects_objective,
 };
 
 void wf_tuning_add_presets(wf_registry *presets)

@@ -100,6 +100,7 @@ extern const wf_text_objective wf_next_token_objective;
 extern const wf_text_objective wf_masked_text_objective;
 extern const wf_text_objective wf_permutation_objective;
 extern const wf_text_objective wf_classify_objective;
+extern const wf_text_objective wf_effects_objective; /* in ../study */
 
 void wf_tuning_add_presets(wf_registry *presets);
 /* The preset by which a model learns from data of that content, or with NULL goes on with what its
