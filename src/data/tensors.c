@@ -289,9 +289,39 @@ bool wf_tensors_pack(const wf_dataset *data, wf_bundle *tensors, wf_error *err)
     return true;
 }
 
+/* A new tensor: the examples of one field, and then those of the other. */
+static wf_tensor *joined(const wf_tensor *first, const wf_tensor *second, wf_error *err)
+{
+    wf_shape shape = *wf_tensor_shape(first);
+    shape.dims[0] = (wf_dim){WF_BATCH, shape.dims[0].size + wf_tensor_shape(second)->dims[0].size};
+    wf_tensor *t = wf_tensor_new(wf_tensor_dtype(first), &shape, NULL, err);
+    if (!t)
+        return NULL;
+    char *to = wf_tensor_edit(t);
+    memcpy(to, wf_tensor_data(first), (size_t)wf_tensor_bytes(first));
+    memcpy(to + wf_tensor_bytes(first), wf_tensor_data(second), (size_t)wf_tensor_bytes(second));
+    wf_tensor_set_levels(t, wf_tensor_levels(first));
+    return t;
+}
+
+static bool add_both_splits(const tensor_set *set, wf_bundle *fields, wf_error *err)
+{
+    bool ok = true;
+    for (int64_t i = 0; ok && i < set->splits[WF_SPLIT_TRAIN].count; i++) {
+        const wf_named_tensor *field = &set->splits[WF_SPLIT_TRAIN].items[i];
+        wf_tensor *t = joined(field->tensor, set->splits[WF_SPLIT_EVAL].items[i].tensor, err);
+        ok = t && wf_bundle_put(fields, field->name, t, err);
+        wf_tensor_unref(t);
+    }
+    return ok;
+}
+
 bool wf_tensors_split(const wf_dataset *data, wf_split split, wf_bundle *fields, wf_error *err)
 {
     const tensor_set *set = data->state;
+    if (split == WF_SPLITS && !data->holds_none_out)
+        return add_both_splits(set, fields, err);
+    split = split == WF_SPLITS ? WF_SPLIT_TRAIN : split;
     if (count(data, NULL, split) == 0)
         return wf_fail(err, "the data has no examples in the split %s", wf_split_name(split));
     const wf_bundle *own = &set->splits[split];

@@ -23,7 +23,7 @@ const wf_dim *wf_tensors_levels(const wf_bundle *tensors, const char *field);
 
 /* All the fields that it has. */
 const wf_form *wf_tensors_form(const wf_dataset *data);
-/* Adds the fields of one split. Fails if it has no examples. */
+/* Adds the fields of one split, or with WF_SPLITS of both in turn. Fails if it has no examples. */
 bool wf_tensors_split(const wf_dataset *data, wf_split split, wf_bundle *fields, wf_error *err);
 int64_t wf_tensors_bytes(const wf_dataset *data);
 /* Adds the tensors that wf_dataset_unpack reads. */

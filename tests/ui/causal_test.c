@@ -134,6 +134,17 @@ static void a_dragon_learns_and_logs_the_same_on_any_layout(void **state)
               "end");
 }
 
+static void a_run_gives_the_effects_of_all_its_rows(void **state)
+{
+    assert_runs(state,
+                STUDY "local run = fit(function(b)\n"
+                      "  return nn.dragon('h', b.x, b.some, b.all, {hidden = 6})\n"
+                      "end, 3)\n"
+                      "local own, given = effects(run), effects(run:predict(study))\n"
+                      "assert(own.rows == 4000)\n"
+                      "assert(math.abs(own.ate.aiptw.estimate - given.ate.aiptw.estimate) < 1e-6)");
+}
+
 /* The chances are those of x: rows 1, 2 and 4 are called treated, and 1 and 3 are. */
 static void the_logged_figures_are_those_of_the_predictions(void **state)
 {
@@ -215,6 +226,7 @@ int main(void)
         lua_test(bad_predictions_are_named),
         lua_test(a_hydra_finds_the_effects_although_outcomes_are_missing),
         lua_test(a_dragon_learns_and_logs_the_same_on_any_layout),
+        lua_test(a_run_gives_the_effects_of_all_its_rows),
         lua_test(the_logged_figures_are_those_of_the_predictions),
         lua_test(held_out_figures_are_over_all_the_rows_at_once),
         lua_test(heads_refuse_what_they_cannot_use),
