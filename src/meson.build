@@ -26,6 +26,7 @@ subdir('prob')
 subdir('nn')
 subdir('decode')
 subdir('models')
+subdir('agents')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,
