@@ -14,9 +14,10 @@
 #include "src/data/tensors.h"
 #include "src/data/text.h"
 
+/* The first that recognizes a source has it, so questions come before any other JSON. */
 static const wf_data_kind *const built_in[] = {
-    &wf_text_data,    &wf_pairs_data,    &wf_clips_data,     &wf_images_data,
-    &wf_tensors_data, &wf_labelled_data, &wf_questions_data, &wf_moving_shapes,
+    &wf_text_data,    &wf_pairs_data,     &wf_clips_data,    &wf_images_data,
+    &wf_tensors_data, &wf_questions_data, &wf_labelled_data, &wf_moving_shapes,
 };
 
 static wf_registry kinds = {.what = "data set"};

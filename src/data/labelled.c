@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "src/base/system.h"
 #include "src/graph/labels.h"
@@ -367,6 +368,16 @@ static void fill(const wf_dataset *data, const wf_form *form, wf_example example
     }
 }
 
+static bool recognizes(const char *source)
+{
+    static const char *const tables[] = {"csv", "tsv", "json", "jsonl"};
+    const wf_phrase extension = wf_path_extension(source);
+    for (int i = 0; i < WF_COUNT(tables); i++)
+        if (strcasecmp(extension.text, tables[i]) == 0)
+            return !wf_path_is_folder(source);
+    return false;
+}
+
 const wf_data_kind wf_labelled_data = {
     .name = "labelled",
     .content = "labelled",
@@ -376,6 +387,7 @@ const wf_data_kind wf_labelled_data = {
     .open = open_files,
     .unpack = unpack,
     .clear = clear,
+    .recognizes = recognizes,
     .describe = describe,
     .check = check,
     .count = count,

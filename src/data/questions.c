@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <zlib.h>
 
 #include "src/data/question_set.h"
 #include "src/graph/labels.h"
@@ -75,11 +77,12 @@ static bool open_files(wf_dataset *data, const char *source, wf_text *absolute, 
 static bool recognizes(const char *source)
 {
     char head[4096] = "";
-    FILE *file = wf_same(wf_path_extension(source).text, "json") ? fopen(source, "rb") : NULL;
+    const bool is_json = strcasecmp(wf_path_extension(source).text, "json") == 0;
+    gzFile file = is_json ? gzopen(source, "rbe") : NULL;
     if (!file)
         return false;
-    const bool read = fread(head, 1, sizeof head - 1, file) > 0;
-    fclose(file);
+    const bool read = gzread(file, head, sizeof head - 1) > 0;
+    gzclose(file);
     return read && strstr(head, "\"data\"") && strstr(head, "\"paragraphs\"");
 }
 

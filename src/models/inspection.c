@@ -10,6 +10,7 @@
 #include "src/models/saved.h"
 #include "src/models/specimen.h"
 #include "src/models/train.h"
+#include "src/models/tuning/objective.h"
 #include "src/run/checkpoint.h"
 
 typedef struct {
@@ -153,7 +154,7 @@ static bool find_layers(survey *s, wf_error *err)
     if (s->known.offered > 0)
         return wf_suggestion_fail(&s->known, "layer", err);
     return routing ? wf_fail(err, "this model has no experts; train one with num_experts above 0")
-                   : wf_fail(err, "this model has no attention");
+                   : wf_fail(err, "this model has no attention of a kind that can be drawn");
 }
 
 static bool compute(survey *s, const wf_bundle *checkpoint, wf_error *err)
@@ -185,11 +186,26 @@ static bool count_experts(wf_inspection *inspection, const wf_recipe *recipe, wf
     return true;
 }
 
+/* An encoder's own graph has the inputs of its task, and its last layer only where a head reads it.
+ */
+static wf_graph *graph_to_inspect(const wf_recipe *recipe, wf_error *err)
+{
+    wf_config *config = wf_train_config(recipe, err);
+    if (!config)
+        return NULL;
+    const wf_text_objective *objective = wf_objective_of(config);
+    wf_graph *g = objective && objective->head != WF_HEAD_NEXT_TOKEN
+                      ? wf_tuning_layers(config, err)
+                      : wf_saved_graph(recipe, false, err);
+    wf_config_free(config);
+    return g;
+}
+
 bool wf_inspect(wf_inspection *inspection, const wf_recipe *recipe, const wf_bundle *checkpoint,
                 const wf_inspect_options *options, wf_error *err)
 {
     survey s = {inspection, options, .known.unknown = options->layer ? options->layer : ""};
-    wf_graph *saved = wf_saved_graph(recipe, false, err);
+    wf_graph *saved = graph_to_inspect(recipe, err);
     if (saved &&
         wf_specimen_read(&s.specimen, saved, recipe, checkpoint, options, &inspection->arena, err))
         s.g = wf_graph_resize(saved, WF_SHAPE({WF_BATCH, s.specimen.windows}), err);

@@ -1,5 +1,5 @@
 /* What a trained model does with a text: where its routers send each token, and what its heads
- * attend to. Both are read from the run's saved graph for evaluation, so no family has a part. */
+ * attend to. Both are read from the run's saved graph for evaluation, or an encoder's layers. */
 #ifndef WF_MODELS_INSPECTION_H
 #define WF_MODELS_INSPECTION_H
 

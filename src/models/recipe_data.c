@@ -29,12 +29,30 @@ static bool take_suggestions(wf_config *decided, const wf_config *asked, json_t 
     return true;
 }
 
+/* Of the same sort as the config's: one that starts from a checkpoint, or one that cannot. */
+static const wf_preset *preset_for(const wf_config *config, const char *content)
+{
+    const wf_registry *presets = wf_presets();
+    for (int i = 0; i < presets->count; i++) {
+        const wf_preset *preset = presets->rows[i];
+        if (wf_same(preset->family->content, content) &&
+            preset->family->origin == wf_config_preset(config)->family->origin)
+            return preset;
+    }
+    return NULL;
+}
+
 static bool check_content(const wf_config *config, const wf_dataset *data, wf_error *err)
 {
     const wf_content *content = wf_content_of(config);
-    return wf_same(data->kind->content, content->name) ||
-           wf_fail(err, "the data '%s' holds %s, but this model learns from %s", data->source,
-                   data->kind->content, content->name);
+    if (wf_same(data->kind->content, content->name))
+        return true;
+    wf_error_set(err, WF_FAILED, "the data '%s' holds %s, but this model learns from %s",
+                 data->source, data->kind->content, content->name);
+    const wf_preset *other = preset_for(config, data->kind->content);
+    if (other)
+        wf_error_append(err, "; use a preset such as %s", other->name);
+    return false;
 }
 
 static bool decide(wf_config *decided, const wf_config *asked, const wf_dataset *data,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/data/texts.h"
+#include "src/data/tokenizer.h"
 #include "src/models/saved.h"
 #include "src/models/text_model.h"
 #include "src/models/train.h"
@@ -18,6 +19,7 @@ typedef struct {
     const wf_inspect_options *options;
     const wf_field *tokens;
     const wf_field *source; /* NULL for a language model */
+    const wf_field *mask;   /* NULL unless it is an encoder */
     wf_vocab *vocab;
     wf_arena *arena;
     wf_text text;
@@ -158,8 +160,32 @@ static bool read_target(wf_specimen *specimen, reader *r, wf_error *err)
     return feed(specimen, r->tokens, ids->items, count, err);
 }
 
+/* An encoder reads the text between its special tokens, and is told where the padding is. */
+static bool read_framed(wf_specimen *specimen, reader *r, wf_error *err)
+{
+    if (!r->options->text || !r->options->text[0] || r->options->target)
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "this model is an encoder, so give it a text to look at, and no target");
+    wf_token_list input = {0};
+    wf_ids ones = {0};
+    wf_ids *ids = &r->text_ids;
+    bool ok = wf_vocab_input(r->vocab, r->options->text, NULL, 0, &input, err);
+    for (int64_t i = 0; ok && i < input.count; i++)
+        ok = wf_list_add(ids, input.items[i].id, err) && wf_list_add(&ones, 1, err);
+    specimen->windows = 1;
+    ok = ok && check_fit("text", ids->count, wf_shape_count(&r->tokens->shape), err) &&
+         spell(r, ids, 0, &specimen->read, err) &&
+         feed(specimen, r->tokens, ids->items, ids->count, err) &&
+         feed(specimen, r->mask, ones.items, ones.count, err);
+    free(ones.items);
+    free(input.items);
+    return ok;
+}
+
 static bool read_specimen(wf_specimen *specimen, reader *r, wf_error *err)
 {
+    if (r->mask && wf_vocab_is_pretrained(r->vocab))
+        return read_framed(specimen, r, err);
     if (r->options->text)
         wf_text_add(&r->text, "%s", r->options->text);
     else if (!take_held_out(r, err))
@@ -183,6 +209,7 @@ bool wf_specimen_read(wf_specimen *specimen, const wf_graph *g, const wf_recipe 
         return false;
     reader r = {recipe, checkpoint, options, .arena = arena};
     r.tokens = ids_field(&form, "tokens");
+    r.mask = ids_field(&form, "mask");
     r.source = ids_field(&form, "source");
     if (!r.tokens || wf_shape_count(&r.tokens->shape) == 0)
         return wf_fail(err, "this model reads no text; train one that does, such as moe_tiny");

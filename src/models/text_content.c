@@ -16,7 +16,13 @@ static void tell_of_text(const wf_dataset *data, bool encodes, const wf_watcher 
     if (corpus->warning.status != WF_OK)
         wf_watcher_note(watcher, true, "%s", corpus->warning.message);
     const char *seeming = data->in_memory ? "text" : wf_source_content(data->source);
-    if (!wf_same(seeming, "text"))
+    const bool is_table = wf_same(seeming, "labelled");
+    if (is_table && !corpus->paired)
+        wf_watcher_note(watcher, true,
+                        "the data '%s' looks like a table, but this model reads it as running "
+                        "text, labels and all; the preset classify learns from its columns",
+                        data->source);
+    if (!is_table && !wf_same(seeming, "text"))
         wf_watcher_note(watcher, true,
                         "the data '%s' looks like %s, but this model reads it as text",
                         data->source, seeming);

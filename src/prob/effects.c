@@ -9,6 +9,7 @@
 
 #define NOTABLE_SHARE 0.01 /* of rows with extreme propensities */
 #define HEAVY_WEIGHT 100
+#define FLAT_DEVIATION 0.01 /* of propensities */
 
 typedef WF_LIST(wf_effect_row) row_list;
 
@@ -107,6 +108,24 @@ static void warn_of_overlap(wf_contrast *c)
                                           : "");
 }
 
+/* A model that has learned nothing shows perfect overlap, and repeats the unadjusted figure. */
+static void warn_of_flatness(wf_contrast *c)
+{
+    double sum = 0;
+    double squares = 0;
+    for (int arm = 0; arm < 2; arm++)
+        for (int64_t i = 0; i < c->propensities[arm].count; i++) {
+            sum += c->propensities[arm].items[i];
+            squares += pow(c->propensities[arm].items[i], 2);
+        }
+    const double count = (double)(c->propensities[0].count + c->propensities[1].count);
+    if (squares / count - pow(sum / count, 2) < pow(FLAT_DEVIATION, 2))
+        c->warnings[c->warning_count++] = wf_format(
+            "the propensities are all near %.2f. Unless the treatment was given at random, "
+            "the model has not learned who gets it; train it longer",
+            sum / count);
+}
+
 static void warn_of_weights(wf_contrast *c, const row_list *kept)
 {
     double heaviest = 0;
@@ -129,6 +148,7 @@ static bool estimate(wf_contrast *c, const row_list *kept, bool binary, wf_error
     c->truth[WF_ATE] /= (double)kept->count;
     c->truth[WF_ATT] /= (double)(c->propensities[1].count - c->dropped[1]);
     warn_of_overlap(c);
+    warn_of_flatness(c);
     warn_of_weights(c, kept);
     if (c->estimates.unsettled)
         c->warnings[c->warning_count++] =

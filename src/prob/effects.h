@@ -8,7 +8,7 @@
 
 #define WF_USUAL_TRIM 0.03
 
-enum { WF_MOST_EFFECT_WARNINGS = 3 };
+enum { WF_MOST_EFFECT_WARNINGS = 4 };
 
 typedef struct {
     double trim; /* rows are dropped unless trim < g < 1 - trim */

@@ -176,6 +176,33 @@ static void rows_typed_in_lua_stay_with_the_run(void **state)
         "2 rows and 2 held out, with the columns \"text\", \"label\"");
 }
 
+static void a_table_read_as_text_and_large_numbers_are_warned_of(void **state)
+{
+    (void)state;
+    write_animals("a.tsv", 96);
+    assert_contains(weft_ok("train", "bert_tiny", "--data", "a.tsv", "--steps", "1", "--hparams",
+                            "batch_size=2,eval_examples=2,num_hidden_layers=1")
+                        .err,
+                    "looks like a table");
+    scratch_write("b.csv", "text,price\na flat,300.5\na house,400.5\n");
+    const char *said = weft_ok(TRAIN("b.csv", "train_steps=1,eval_share=0")).err;
+    assert_contains(said, "the numbers in \"price\" are about 354 in size");
+    assert_contains(said, "weft predict 2 --from FILE");
+}
+
+static void a_comparison_shows_the_classes_and_origins_that_differ(void **state)
+{
+    (void)state;
+    write_animals("a.tsv", 12);
+    scratch_write("b.csv", "text,label\nthe cat,x\nthe dog,y\n");
+    weft_ok(TRAIN("a.tsv", "label_column=kind,train_steps=1"));
+    weft_ok("train", "classify", "--data", "b.csv", "--steps", "1", "--hparams", "eval_share=0",
+            "--init-checkpoint", source_path("tests/reference/encoders/bert_tiny").text);
+    const char *out = weft_ok("compare", "1", "2").out;
+    assert_contains(out, "[\"farm\",\"pet\",\"wild\"]");
+    assert_null(strstr(out, " ... "));
+}
+
 static void the_example_tells_praise_from_blame(void **state)
 {
     (void)state;
@@ -193,6 +220,8 @@ int main(void)
         program_test(xlnet_finds_its_last_token_among_padded_pairs),
         program_test(faulty_data_is_named_before_there_is_a_run),
         program_test(rows_typed_in_lua_stay_with_the_run),
+        program_test(a_table_read_as_text_and_large_numbers_are_warned_of),
+        program_test(a_comparison_shows_the_classes_and_origins_that_differ),
         program_test(the_example_tells_praise_from_blame),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

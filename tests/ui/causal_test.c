@@ -38,6 +38,12 @@ static void trimming_says_what_it_dropped(void **state)
     assert_true(scratch_exists("overlap.svg"));
 }
 
+static void propensities_that_hardly_vary_are_warned_of(void **state)
+{
+    assert_runs(state, SIX_ROWS "e = effects(with{g = {.4, .401, .4, .399, .4, .4}})\n"
+                                "assert(#e.warnings == 1 and e.warnings[1]:find('all near 0.40'))");
+}
+
 static void a_file_gives_what_its_columns_do(void **state)
 {
     scratch_write("my 100% prédictions.tsv", TSV);
@@ -221,6 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         lua_test(trimming_says_what_it_dropped),
+        lua_test(propensities_that_hardly_vary_are_warned_of),
         lua_test(a_file_gives_what_its_columns_do),
         lua_test(two_arms_of_three_are_compared_on_their_own_rows),
         lua_test(bad_predictions_are_named),

@@ -178,6 +178,35 @@ static void only_such_runs_have_a_model_to_call_for(void **state)
     assert_refuses(state, "run:status()", "attempt to call a string value");
 }
 
+static void a_path_to_a_table_is_not_taken_for_running_text(void **state)
+{
+    begin(state);
+    scratch_write("rows.JSONL", "{\"text\": \"the cat\", \"label\": 0}\n"
+                                "{\"text\": \"a dog\", \"label\": 1}\n");
+    assert_gives(state, "tune(bert, 'rows.JSONL', {eval_share = 0}).model", "\"classify\"");
+    assert_refuses(state, "tune(config(bert), rows)", "use a preset such as classify");
+}
+
+static void a_named_run_tells_the_objective_when_there_is_no_data(void **state)
+{
+    begin(state);
+    assert_runs(state, "run = tune(bert, rows, {name = 'mood'})\n"
+                       "train(bert, nil, {name = 'mood', mode = 'export_only', to = 'mood'})");
+    assert_gives(state, "apart(pretrained('mood'), run:model(), 'classifier')", "0.0");
+}
+
+static void an_encoder_shows_its_attention_and_routing(void **state)
+{
+    begin(state);
+    assert_runs(state, "run = tune(upcycle(bert, {num_experts = 3}), rows)\n"
+                       "seen = run:attention('the cat', {quiet = true})\n"
+                       "routed = run:routing('the cat', {quiet = true})");
+    assert_gives(state, "{#seen, #routed, #seen[2].queries, #routed[2].tokens}", "[2,2,4,4]");
+    /* Padding gets none of it. */
+    assert_gives(state, "(seen[2].weights:sum('key') - 1):abs():max():item() < 1e-5", "true");
+    assert_refuses(state, "run:attention()", "give it a text");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +219,9 @@ int main(void)
         lua_test(split_layouts_learn_what_one_device_does),
         lua_test(a_run_or_its_model_is_a_start_that_the_recipe_keeps),
         lua_test(a_fresh_gpt2_has_a_tokenizer_that_loses_nothing),
+        lua_test(a_path_to_a_table_is_not_taken_for_running_text),
+        lua_test(a_named_run_tells_the_objective_when_there_is_no_data),
+        lua_test(an_encoder_shows_its_attention_and_routing),
         lua_test(only_such_runs_have_a_model_to_call_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,7 @@
 #include "ui/commands/rows.h"
 #include "ui/viewer/viewer.h"
 
-enum { MOST_CHARTS = 6 };
+enum { MOST_CHARTS = 6, WIDEST_LIST = 32 };
 
 static bool add_run(wf_store *store, const char *reference, wf_run_ids *ids, wf_error *err)
 {
@@ -54,6 +54,10 @@ static bool put_all(json_t *table, json_t *values, int place, int count)
     bool ok = true;
     for (void *at = json_object_iter(values); ok && at; at = json_object_iter_next(values, at)) {
         json_t *value = json_object_iter_value(at);
+        if (json_is_object(value)) /* a record, as of an origin, whose digest tells it apart */
+            value = json_object_get(value, "digest");
+        if (!value)
+            continue;
         const wf_cell cell = wf_cell_of_json(value); /* A path may not be UTF-8. */
         ok = put(table, json_object_iter_key(at), place, count,
                  json_is_string(value) ? wf_cell_json(&cell) : json_incref(value));
@@ -134,6 +138,16 @@ json_t *wf_compare_runs(wf_store *store, const int64_t *ids, int count, wf_error
     return comparison;
 }
 
+static void add_list(wf_grid *grid, const json_t *list)
+{
+    char *text = json_dumps(list, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    if (text && strlen(text) <= WIDEST_LIST)
+        wf_grid_cell(grid, "%s", text);
+    else
+        wf_grid_cell(grid, "a list of %zu", json_array_size(list));
+    free(text);
+}
+
 static void add_value(wf_grid *grid, const json_t *value, wf_phrase (*format)(double))
 {
     const wf_cell cell = wf_cell_of_json(value);
@@ -143,8 +157,10 @@ static void add_value(wf_grid *grid, const json_t *value, wf_phrase (*format)(do
         wf_grid_cell(grid, "%" PRId64, cell.integer);
     else if (cell.type == WF_CELL_REAL)
         wf_grid_cell(grid, "%s", format(cell.real).text);
+    else if (json_is_array(value))
+        add_list(grid, value);
     else
-        wf_grid_cell(grid, "%s", json_is_array(value) || json_is_object(value) ? "..." : "-");
+        wf_grid_cell(grid, "-");
 }
 
 static void add_section(wf_grid *grid, const char *title, json_t *table, size_t count,

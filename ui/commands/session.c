@@ -89,6 +89,8 @@ static void advise(wf_session *session, int64_t id, const wf_recipe *recipe)
         next = wf_session_advice(session, "decode %" PRId64 " --prompt TEXT", id);
     else if (wf_model_commands_of(session, id) == &wf_image_commands)
         next = wf_session_advice(session, "decode %" PRId64, id);
+    else if (wf_model_commands_of(session, id) == &wf_objective_commands)
+        next = wf_session_advice(session, "predict %" PRId64 " --from FILE", id);
     wf_print_note("next: %s   or   %s", wf_session_advice(session, "show %" PRId64, id).text,
                   next.text);
 }

@@ -168,10 +168,9 @@ static const char *pop_content(lua_State *L)
     const char *content = data ? (*data)->kind->content : wf_tensors_data.content;
     if (lua_type(L, -1) == LUA_TSTRING) {
         const char *path = wf_lua_check_string(L, -1);
-        const wf_phrase extension = wf_path_extension(path);
-        if (wf_same(extension.text, "csv") || wf_same(extension.text, "tsv"))
-            wf_lua_fail(L, "say how to read '%s': with data.table, or with data.text", path);
         content = wf_source_content(path);
+        if (wf_same(content, "labelled"))
+            wf_lua_fail(L, "say how to read '%s': with data.table, or with data.text", path);
     }
     lua_pop(L, 1);
     return content;

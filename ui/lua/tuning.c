@@ -45,12 +45,8 @@ static const char *content_at(lua_State *L, int index)
 {
     if (index == 0 || lua_isnoneornil(L, index))
         return NULL;
-    if (lua_type(L, index) == LUA_TSTRING) {
-        const char *path = wf_lua_check_string(L, index);
-        const wf_phrase extension = wf_path_extension(path);
-        const bool is_table = wf_same(extension.text, "csv") || wf_same(extension.text, "tsv");
-        return is_table ? "labelled" : wf_source_content(path);
-    }
+    if (lua_type(L, index) == LUA_TSTRING)
+        return wf_source_content(wf_lua_check_string(L, index));
     wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);
     if (!data)
         wf_lua_expected(L, index, "data, such as data.labelled(path), data.text(path) or a path");
@@ -64,12 +60,30 @@ static bool names_a_treatment(lua_State *L, int index)
            json_object_get(wf_labelled_choices(*data), "treatment_column");
 }
 
+/* That of the stored run that the table's `name` names, if it trained a text model. */
+static const char *preset_of_named_run(lua_State *L, int table)
+{
+    if (!lua_istable(L, table) || lua_getfield(L, table, "name") != LUA_TSTRING)
+        return NULL;
+    wf_store *store = wf_lua_session(L)->store;
+    wf_error absent;
+    int64_t id;
+    wf_run_list runs = {0};
+    const bool found = wf_store_find_run(store, lua_tostring(L, -1), &id, &absent) &&
+                       wf_store_list_runs(store, id, &runs, &absent) && runs.items->model;
+    const wf_preset *preset = found ? wf_preset_find(runs.items->model, &absent) : NULL;
+    wf_run_list_clear(&runs);
+    return preset && wf_family_objective(preset->family) ? preset->name : NULL;
+}
+
 void wf_lua_config_for_model(lua_State *L, int index, int data, int table)
 {
     const int top = lua_gettop(L);
     wf_pretrained *model = wf_lua_check_pretrained(L, index);
     const char *content = content_at(L, data);
     const char *preset = take_objective(L, table);
+    if (!preset && !content)
+        preset = preset_of_named_run(L, table);
     wf_config **config = wf_lua_new_config(L);
     wf_error err = {0};
     if (!preset && names_a_treatment(L, data))

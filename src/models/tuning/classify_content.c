@@ -10,7 +10,7 @@
 
 #define CLASSES_OPTION "classes"
 
-enum { FEW_CLASSES = 20, MOST_CLASSES = 100000 };
+enum { FEW_CLASSES = 20, MOST_CLASSES = 100000, LARGE_LABEL = 10 };
 
 static const wf_setting rows[] = {
     {"text_column", WF_SETTING_STRING, "", "The column of the text; guessed unless it is given."},
@@ -243,6 +243,22 @@ static bool tell_of_classes(const wf_tensor *labels, const wf_split *splits,
     return true;
 }
 
+/* A new head gives about 0, and each step moves its weights by about the rate. */
+static void warn_of_scale(const wf_tensor *labels, const wf_config *config,
+                          const wf_watcher *watcher)
+{
+    double squares = 0;
+    for (int64_t row = 0; row < wf_tensor_count(labels); row++)
+        squares += pow(wf_tensor_get(labels, row), 2);
+    const double size = sqrt(squares / (double)wf_tensor_count(labels));
+    if (size > LARGE_LABEL && !wf_config_is(config, "init_heads", "keep"))
+        wf_watcher_note(
+            watcher, true,
+            "the numbers in %s are about %.3g in size, and a new head may take too "
+            "long to get there from 0; subtract their mean and divide by their deviation",
+            wf_quoted(wf_columns_of(config).label).text, size);
+}
+
 static void tell_of_rows(const wf_dataset *data, const wf_config *config, const wf_split *splits,
                          const wf_watcher *watcher)
 {
@@ -279,6 +295,8 @@ static bool keep(wf_recipe *recipe, const wf_config *config, const wf_dataset *d
         labels ? wf_labelled_divide(data, wf_config_real(config, "eval_share"), err) : NULL;
     if (splits)
         tell_of_rows(data, config, splits, watcher);
+    if (splits && regresses(config))
+        warn_of_scale(labels, config, watcher);
     const bool ok = splits && (regresses(config) || tell_of_classes(labels, splits, watcher, err));
     free(splits);
     wf_tensor_unref(labels);

@@ -25,12 +25,12 @@ static bool can_learn(const wf_architecture *architecture, const wf_text_objecti
 }
 
 /* The first that the architecture can learn from the content and with the head. NULL and
- * WF_HEAD_HIDDEN stand for any. */
+ * WF_HEAD_HIDDEN stand for any. One that brings heads of its own is only had by asking. */
 static const wf_text_objective *first_for(const wf_architecture *architecture, const char *content,
                                           wf_head head)
 {
     for (int i = 0; i < WF_COUNT(objectives); i++)
-        if (can_learn(architecture, objectives[i]) &&
+        if (objectives[i]->head != WF_HEAD_HIDDEN && can_learn(architecture, objectives[i]) &&
             (!content || wf_same(objectives[i]->family.content, content)) &&
             (head == WF_HEAD_HIDDEN || objectives[i]->head == head))
             return objectives[i];
@@ -87,7 +87,8 @@ wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x)
     return wf_architecture_head(t->architecture, &t->forward, head, x);
 }
 
-void wf_tuning_build(wf_graph *g, const wf_config *config, bool training)
+static void build(wf_graph *g, const wf_config *config, bool training,
+                  wf_value *(*make_loss)(wf_tuning *t))
 {
     wf_expert_layers experts = {g, config, training, .task_metric = "metric/task_loss"};
     wf_tuning t = {
@@ -105,9 +106,35 @@ void wf_tuning_build(wf_graph *g, const wf_config *config, bool training)
         return;
     }
     wf_origin_specials(config, t.specials);
-    wf_value *loss = wf_objective_of(config)->loss(&t);
+    wf_value *loss = make_loss(&t);
     if (training)
         wf_graph_export(g, "loss", loss ? wf_expert_loss(&experts, loss) : NULL);
     else
         wf_graph_export(g, "task_loss", loss);
+}
+
+void wf_tuning_build(wf_graph *g, const wf_config *config, bool training)
+{
+    build(g, config, training, wf_objective_of(config)->loss);
+}
+
+static wf_value *only_layers(wf_tuning *t)
+{
+    t->forward.tokens = wf_tuning_ids(t, "tokens");
+    t->forward.mask = wf_tuning_ids(t, "mask");
+    return wf_tuning_body(t);
+}
+
+wf_graph *wf_tuning_layers(const wf_config *config, wf_error *err)
+{
+    const bool wide = wf_config_is(config, "precision", "float64");
+    wf_graph *g = wf_graph_new(wide ? WF_FLOAT64 : WF_FLOAT32, err);
+    if (!g)
+        return NULL;
+    build(g, config, false, only_layers);
+    wf_graph_scope(g, "");
+    if (wf_graph_check(g, err))
+        return g;
+    wf_graph_free(g);
+    return NULL;
 }

@@ -119,6 +119,8 @@ const wf_architecture *wf_tuning_sizes(const wf_config *config, wf_model_sizes *
                                        wf_error *err);
 /* The vocabulary that a fresh encoder of these settings learns. */
 wf_pieces_spec wf_tuning_pieces(const wf_config *config);
+/* A new graph of the layers alone, as they are evaluated. Its inputs are "tokens" and "mask". */
+wf_graph *wf_tuning_layers(const wf_config *config, wf_error *err);
 /* A new copy of the vocabulary of a config that has met its data, or is a run's. */
 wf_vocab *wf_tuning_vocab(const wf_config *config, wf_error *err);
 
