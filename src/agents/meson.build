@@ -1,2 +1,4 @@
 core_sources += files(
+  'play.c',
+  'player.c',
 )

@@ -36,11 +36,24 @@ typedef struct {
     const char *label;         /* optional: begins the detail of the progress */
 } wf_play_options;
 
+/* Takes the first free place. */
+bool wf_play_add_observer(wf_play_options *options, wf_play_observer observer, wf_error *err);
+
 /* Of the episodes that ended. The mean is NaN without any, and its error without two. */
 typedef struct {
     double mean;
     double standard_error;
 } wf_score;
+
+/* Start from {0}. */
+typedef struct {
+    int64_t count;
+    double sum;
+    double squares; /* about the mean */
+} wf_tally;
+
+void wf_tally_add(wf_tally *tally, double score);
+wf_score wf_tally_score(const wf_tally *tally);
 
 typedef struct {
     int64_t steps;    /* of single games */

@@ -26,6 +26,8 @@ typedef struct {
 wf_turn wf_turn_of(const wf_env *env, wf_key key, double temperature);
 wf_key wf_turn_key(const wf_turn *turn, int64_t game);
 bool wf_turn_is_playing(const wf_turn *turn, int64_t game);
+/* Whether a move is legal, of a game with so many actions. */
+bool wf_turn_allows(const wf_turn *turn, int actions, int64_t game, int action);
 
 /* The first rollout that a planner tried, from the stack of a game. */
 typedef struct {
