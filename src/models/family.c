@@ -78,7 +78,7 @@ static const wf_setting trainer_settings[] = {
      .steerable = true},
 };
 
-static const wf_settings trainer = {"training", trainer_settings, WF_COUNT(trainer_settings)};
+const wf_settings wf_trainer_settings = {"training", trainer_settings, WF_COUNT(trainer_settings)};
 
 const wf_preset *wf_preset_find(const char *name, wf_error *err)
 {
@@ -95,14 +95,9 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
     const wf_settings *more = preset->family->more_settings;
     const wf_settings *experts = preset->family->takes_experts ? &wf_expert_settings : &none;
     const wf_settings *data = wf_family_content(preset->family)->settings;
-    const wf_settings *const tables[] = {preset->family->settings,
-                                         more ? more : &none,
-                                         experts,
-                                         data ? data : &none,
-                                         &trainer,
-                                         &wf_optimizer_settings,
-                                         &wf_kfac_settings,
-                                         &wf_schedule_settings};
+    const wf_settings *const tables[] = {
+        preset->family->settings, more ? more : &none,    experts,           data ? data : &none,
+        &wf_trainer_settings,     &wf_optimizer_settings, &wf_kfac_settings, &wf_schedule_settings};
     return wf_config_new(preset->name, tables, WF_COUNT(tables), preset->settings, err);
 }
 

@@ -106,6 +106,8 @@ typedef struct {
     } baseline;
 } wf_family;
 
+extern const wf_settings wf_trainer_settings;
+
 /* These settings are in every config, and a preset may set them:
  *
  *   batch_size  precision  epochs  train_steps  eval_every  eval_examples  checkpoint_every

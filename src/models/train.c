@@ -14,27 +14,6 @@
 #include "src/models/trainer.h"
 #include "src/run/precision.h"
 
-static bool open_phase(const wf_trainer *t, wf_phase *phase, bool training, wf_error *err)
-{
-    *phase = (wf_phase){training, wf_saved_graph(t->run->recipe, training, err)};
-    wf_form form;
-    int64_t rows;
-    if (!phase->graph || !wf_form_of_graph(phase->graph, &form, &rows, err))
-        return false;
-    if (!training && t->data->holds_none_out)
-        return true;
-    phase->plan = wf_batch_plan_new(t->data, &form, training ? WF_SPLIT_TRAIN : WF_SPLIT_EVAL,
-                                    wf_config_batch_size(t->config), err);
-    return phase->plan != NULL;
-}
-
-static bool load_programs(wf_trainer *t, wf_error *err)
-{
-    return wf_phase_prepare(&t->training, t->engine, t->config, err) &&
-           wf_phase_prepare(&t->evaluation, t->engine, t->config, err) &&
-           wf_phases_place(&t->training, &t->evaluation, t->engine, t->config, err);
-}
-
 static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
 {
     const wf_recipe *recipe = t->run->recipe;
@@ -44,15 +23,12 @@ static bool read_recipe(wf_trainer *t, wf_sharding *sharding, wf_error *err)
                        "; give a later step",
                        t->run->step, recipe->steps);
     t->family = wf_config_preset(t->config)->family;
-    t->optimizer_began = wf_recipe_step(recipe, WF_OPTIMIZER_BEGAN);
-    if (t->optimizer_began < 0 || t->optimizer_began > t->run->step)
+    t->learner.optimizer_began = wf_recipe_step(recipe, WF_OPTIMIZER_BEGAN);
+    if (t->learner.optimizer_began < 0 || t->learner.optimizer_began > t->run->step)
         return wf_fail(err,
                        "the run's recipe is damaged: its optimizer begins after its checkpoint");
-    t->has_rate = wf_with_rate.holds(t->config);
-    t->batches = wf_batches_in_step(t->config);
     t->data = wf_data_of_run(t->run, err);
-    return t->data && wf_schedule_read(&t->schedule, t->config, err) &&
-           wf_recipe_sharding(recipe, sharding, err);
+    return t->data && wf_recipe_sharding(recipe, sharding, err);
 }
 
 static bool set_up(wf_trainer *t, wf_error *err)
@@ -60,12 +36,18 @@ static bool set_up(wf_trainer *t, wf_error *err)
     wf_sharding sharding;
     if (!read_recipe(t, &sharding, err))
         return false;
-    t->engine = wf_engine_new_across(t->run->ranks, &sharding, 1, err);
-    if (!t->engine || !open_phase(t, &t->training, true, err) ||
-        !open_phase(t, &t->evaluation, false, err) || !load_programs(t, err))
+    const wf_recipe *recipe = t->run->recipe;
+    wf_learner *l = &t->learner;
+    l->config = t->config;
+    l->seed = recipe->seed;
+    l->data = t->data;
+    l->step = t->run->step;
+    l->engine = wf_engine_new_across(t->run->ranks, &sharding, 1, err);
+    wf_graph *training = l->engine ? wf_saved_graph(recipe, true, err) : NULL;
+    if (!training || !wf_learner_open(l, training, wf_saved_graph(recipe, false, err), err))
         return false;
-    t->streaks =
-        wf_alloc_array(wf_phase_program(&t->training)->outputs.count, sizeof *t->streaks, err);
+    t->streaks = wf_alloc_array(wf_phase_program(&t->learner.training)->outputs.count,
+                                sizeof *t->streaks, err);
     return t->streaks != NULL;
 }
 
@@ -108,8 +90,8 @@ static void warn_of_warmup(const wf_trainer *t)
 
 static void warn_of_lead_in(const wf_trainer *t)
 {
-    const int64_t lead_in = wf_phase_program(&t->training)->rhythm.lead_in;
-    if (t->optimizer_began + lead_in >= t->run->recipe->steps && lead_in > 0)
+    const int64_t lead_in = wf_phase_program(&t->learner.training)->rhythm.lead_in;
+    if (t->learner.optimizer_began + lead_in >= t->run->recipe->steps && lead_in > 0)
         wf_watcher_note(t->run->watcher, true,
                         "the optimizer's burn-in of %" PRId64 " steps outlasts the run, so no "
                         "weight moves; shorten it",
@@ -120,7 +102,8 @@ static void warn_of_speed(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
     const char *text;
-    for (int i = 0; (text = wf_executable_warning(t->training.buckets[0].executables[0], i)); i++)
+    for (int i = 0;
+         (text = wf_executable_warning(t->learner.training.buckets[0].executables[0], i)); i++)
         wf_watcher_note(watcher, true, "%s", text);
     wf_warn_of_precision(watcher, wf_config_string(t->config, "precision"));
 }
@@ -128,19 +111,19 @@ static void warn_of_speed(const wf_trainer *t)
 static void warn(const wf_trainer *t)
 {
     const wf_watcher *watcher = t->run->watcher;
-    if (t->run->step == t->optimizer_began)
-        wf_note_blocks(watcher, t->training.graph, t->config);
+    if (t->run->step == t->learner.optimizer_began)
+        wf_note_blocks(watcher, t->learner.training.graph, t->config);
     warn_of_speed(t);
-    warn_of_data(t, &t->training);
-    warn_of_data(t, &t->evaluation);
+    warn_of_data(t, &t->learner.training);
+    warn_of_data(t, &t->learner.evaluation);
     warn_of_patience(t);
     warn_of_warmup(t);
     warn_of_lead_in(t);
     const int64_t span = wf_config_integer(t->config, "train_steps");
     const int64_t last = t->run->recipe->steps;
-    const double rate = wf_schedule_rate(&t->schedule, (double)(last - 1));
-    const bool has_bottomed = rate == t->schedule.rate * t->schedule.floor;
-    if (t->has_rate && last > span && has_bottomed && rate < t->schedule.rate)
+    const double rate = wf_schedule_rate(&t->learner.schedule, (double)(last - 1));
+    const bool has_bottomed = rate == t->learner.schedule.rate * t->learner.schedule.floor;
+    if (t->learner.has_rate && last > span && has_bottomed && rate < t->learner.schedule.rate)
         wf_watcher_note(watcher, true,
                         "the schedule ends at step %" PRId64 ", after which the learning rate "
                         "stays at %g; a new run with train_steps=%" PRId64 " stretches it",
@@ -164,38 +147,25 @@ static void read_intervals(wf_trainer *t)
     t->stepper.time_limit = wf_config_real(t->config, "time_limit");
 }
 
-static bool optimizer_differs(const wf_config *a, const wf_config *b)
-{
-    for (int i = 0; i < wf_config_count(a); i++)
-        if (wf_same(wf_config_group(a, i), wf_optimizer_settings.title) &&
-            wf_config_differs(a, b, i))
-            return true;
-    return false;
-}
-
-/* The optimizer's settings are constants of the program, so it is made again. Its state is in
- * variables, which stay. */
 static bool adjust(void *context, const wf_config *before, wf_error *err)
 {
     wf_trainer *t = context;
     read_intervals(t);
-    if (!wf_schedule_read(&t->schedule, t->config, err))
-        return false;
-    return !optimizer_differs(before, t->config) || load_programs(t, err);
+    return wf_learner_adjust(&t->learner, before, err);
 }
 
 static bool fill_variables(const wf_trainer *t, wf_error *err)
 {
-    const wf_graph *with_optimizer = t->training.buckets[0].graph;
-    const bool restarts = t->run->step == t->optimizer_began;
+    const wf_graph *with_optimizer = t->learner.training.buckets[0].graph;
+    const bool restarts = t->run->step == t->learner.optimizer_began;
     const wf_origin *origin = t->family->origin;
     if ((restarts || !t->run->checkpoint.send) &&
-        !wf_engine_initialize_rest(t->engine, with_optimizer, t->run->recipe->seed,
+        !wf_engine_initialize_rest(t->learner.engine, with_optimizer, t->run->recipe->seed,
                                    origin ? origin->gives : NULL, t->run->recipe, err))
         return false;
     if (!t->run->checkpoint.send)
-        return (!origin || origin->give(t->run->recipe, t->engine, err)) &&
-               wf_head_start_give(t->run->recipe, t->engine, err);
+        return (!origin || origin->give(t->run->recipe, t->learner.engine, err)) &&
+               wf_head_start_give(t->run->recipe, t->learner.engine, err);
     if (restarts)
         wf_watcher_note(
             t->run->watcher, false,
@@ -208,24 +178,24 @@ static bool get_ready(wf_trainer *t, wf_error *err)
     if (!set_up(t, err))
         return false;
     t->stepper = (wf_stepper){
-        .engine = t->engine,
+        .engine = t->learner.engine,
         .context = t,
         .step = wf_trainer_step,
-        .evaluate = t->evaluation.plan ? wf_trainer_evaluate : NULL,
+        .evaluate = t->learner.evaluation.plan ? wf_trainer_evaluate : NULL,
         .summarize = wf_trainer_summarize,
         .adjust = adjust,
     };
     read_intervals(t);
-    return fill_variables(t, err) && wf_trainer_start(t, err);
+    return fill_variables(t, err) && wf_learner_start(&t->learner, t->run->watcher, err);
 }
 
 static void tear_down(wf_trainer *t)
 {
     free(t->gauge_values.items);
     free(t->streaks);
-    wf_phase_clear(&t->evaluation);
-    wf_phase_clear(&t->training);
-    wf_engine_free(t->engine);
+    free(t->figures.items);
+    wf_learner_close(&t->learner);
+    wf_engine_free(t->learner.engine);
     wf_dataset_free(t->data);
 }
 
@@ -235,7 +205,7 @@ static bool execute(wf_run *run, wf_error *err)
     bool ok = get_ready(&t, err);
     if (ok)
         warn(&t);
-    ok = ok && wf_run_begin(run, t.engine, err) && wf_run_loop(run, &t.stepper, err);
+    ok = ok && wf_run_begin(run, t.learner.engine, err) && wf_run_loop(run, &t.stepper, err);
     tear_down(&t);
     return ok;
 }
@@ -247,7 +217,7 @@ static json_t *profile(wf_run *run, int64_t turns, wf_error *err)
     const bool ready = get_ready(&t, err);
     if (ready)
         warn_of_speed(&t);
-    json_t *result = ready ? wf_engine_profile(t.engine, &steps, err) : NULL;
+    json_t *result = ready ? wf_engine_profile(t.learner.engine, &steps, err) : NULL;
     tear_down(&t);
     return result;
 }

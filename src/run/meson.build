@@ -5,6 +5,7 @@ core_sources += files(
   'config.c',
   'control.c',
   'crew.c',
+  'figures.c',
   'finding.c',
   'loop.c',
   'monitor.c',

@@ -41,6 +41,40 @@ wf_sink wf_null_sink(void)
     return (wf_sink){.take = drop_piece};
 }
 
+static bool add_prefix(void *context, const wf_piece *piece, wf_error *err)
+{
+    const wf_prefixed *p = context;
+    wf_piece renamed = *piece;
+    renamed.name = wf_intern(wf_format("%s%s", p->prefix, piece->name).text, err);
+    return renamed.name && p->sink.take(p->sink.context, &renamed, err);
+}
+
+wf_sink wf_prefixing_sink(wf_prefixed *prefixed)
+{
+    return (wf_sink){add_prefix, prefixed};
+}
+
+static bool strip_prefix(void *context, const wf_piece *piece, wf_error *err)
+{
+    const wf_prefixed *p = context;
+    if (!wf_starts_with(piece->name, p->prefix))
+        return true;
+    wf_piece renamed = *piece;
+    renamed.name += strlen(p->prefix);
+    return p->sink.take(p->sink.context, &renamed, err);
+}
+
+static bool send_under(const void *context, wf_sink sink, wf_error *err)
+{
+    const wf_prefixed *p = context;
+    return wf_stream_send(p->stream, (wf_sink){strip_prefix, &(wf_prefixed){p->prefix, sink}}, err);
+}
+
+wf_stream wf_stream_under(const wf_prefixed *prefixed)
+{
+    return (wf_stream){send_under, prefixed};
+}
+
 static bool send_bundle(const void *context, wf_sink sink, wf_error *err)
 {
     const wf_bundle *bundle = context;

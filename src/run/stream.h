@@ -49,6 +49,18 @@ wf_sink wf_null_sink(void);
 wf_stream wf_bundle_stream(const wf_bundle *bundle);
 wf_sink wf_bundle_sink(wf_bundle *bundle);
 
+/* Under a prefix, several states lie in one checkpoint. Both functions borrow their argument. */
+typedef struct {
+    const char *prefix;
+    wf_sink sink;     /* for the first */
+    wf_stream stream; /* for the second */
+} wf_prefixed;
+
+/* Passes each piece on with the prefix before its name. */
+wf_sink wf_prefixing_sink(wf_prefixed *prefixed);
+/* Has only the tensors whose names begin with the prefix, and without it. */
+wf_stream wf_stream_under(const wf_prefixed *prefixed);
+
 /* A hash of the names, types and values, whatever their order and however they are cut. */
 bool wf_stream_digest(wf_stream stream, uint64_t *digest, wf_error *err);
 

@@ -5,10 +5,13 @@
 #include "src/graph/build.h"
 #include "src/graph/copy.h"
 #include "src/graph/variables.h"
-#include "src/models/trainer.h"
+#include "src/models/family.h"
+#include "src/models/learner.h"
+#include "src/run/run.h"
 
 typedef struct {
-    const wf_trainer *t;
+    const wf_learner *l;
+    const wf_watcher *watcher;
     int64_t number; /* of the batch, from 1 */
     wf_batch batch;
     wf_copy copy; /* of the model, in which a variable that has been started is its new value */
@@ -54,23 +57,21 @@ static bool read_exports(opening *o, wf_error *err)
 static bool show_batch(wf_device *device, void *context, wf_error *err)
 {
     const opening *o = context;
-    const wf_run *run = o->t->run;
-    const double step = (double)run->step + 1;
+    const double step = (double)o->l->step + 1;
     wf_feeder_feed(&o->feeder, device, &o->batch);
     wf_device_feed(device, o->executable, wf_executable_input(o->executable, WF_TRAINING_STEP),
                    &step);
-    if (!wf_device_call(device, o->executable, (wf_key){run->recipe->seed, (uint64_t)o->number},
-                        err))
+    if (!wf_device_call(device, o->executable, (wf_key){o->l->seed, (uint64_t)o->number}, err))
         return false;
     for (int i = 0; wf_device_leads(device) && i < o->texts.count; i++)
         if (wf_output_at(device, o->executable, i, 0) > 0)
-            wf_watcher_note(run->watcher, true, "%s", o->texts.items[i]);
+            wf_watcher_note(o->watcher, true, "%s", o->texts.items[i]);
     return true;
 }
 
 static bool run_program(opening *o, wf_error *err)
 {
-    const wf_trainer *t = o->t;
+    const wf_learner *l = o->l;
     const wf_request request = {
         .graph = o->copy.to,
         .outputs = o->notices.items,
@@ -79,18 +80,18 @@ static bool run_program(opening *o, wf_error *err)
         .writes = o->writes.items,
         .write_count = (int)o->writes.count,
     };
-    o->executable = wf_engine_load(t->engine, &request, err);
+    o->executable = wf_engine_load(l->engine, &request, err);
     return o->executable &&
-           wf_feeder_start(&o->feeder, t->training.plan, o->batch.bucket, t->engine, o->executable,
+           wf_feeder_start(&o->feeder, l->training.plan, o->batch.bucket, l->engine, o->executable,
                            err) &&
-           wf_engine_run(t->engine, show_batch, o, err);
+           wf_engine_run(l->engine, show_batch, o, err);
 }
 
-bool wf_trainer_start(const wf_trainer *t, wf_error *err)
+bool wf_learner_start(const wf_learner *l, const wf_watcher *watcher, wf_error *err)
 {
-    opening o = {.t = t, .number = t->run->step * t->batches + 1};
-    o.batch = wf_batch_plan_at(t->training.plan, t->run->recipe->seed, o.number - 1);
-    o.copy.from = t->training.buckets[o.batch.bucket].graph;
+    opening o = {l, watcher, .number = l->step * l->batches + 1};
+    o.batch = wf_batch_plan_at(l->training.plan, l->seed, o.number - 1);
+    o.copy.from = l->training.buckets[o.batch.bucket].graph;
     o.copy.to = wf_graph_new(wf_graph_real(o.copy.from), err);
     const bool ok = o.copy.to && read_exports(&o, err) &&
                     (o.writes.count + o.notices.count == 0 || run_program(&o, err));
