@@ -429,7 +429,8 @@ static void sizes_that_do_not_fit_are_named(void **state)
         {"reuse_len=20", "leave 5 tokens of the length of 24"},
         {"num_predict=17", "there is room for 16"},
         {"architecture=bert", "only XLNet learns by permutations, but this model is BERT"},
-        {"mem_len=60000, hidden_size=2", "but needs 60,048, which is mem_len and twice the length"},
+        {"mem_len=60000, hidden_size=2, num_heads=2",
+         "but needs 60,048, which is mem_len and twice the length"},
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {
         wf_config *config = small_xlnet(cases[i][0]);

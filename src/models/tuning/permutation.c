@@ -250,7 +250,8 @@ static const wf_preset presets[] = {
      XLNET "batch_size=8, learning_rate=2e-5, warmup_proportion=0.1, epochs=1, keep_latest=1"},
     {"xlnet_tiny", "Pre-trains a small XLNet on running text, by permutations and with memory.",
      &wf_permutation_objective.family,
-     XLNET "vocab_size=1024, length=64, batch_size=32, dropout=0, learning_rate=2e-3,"
+     XLNET "hidden_size=64, num_heads=4, d_ff=256, vocab_size=1024, length=32, batch_size=32,"
+           "dropout=0, learning_rate=4e-3, beta2=0.98,"
            "warmup_proportion=0.05, train_steps=2000, eval_every=200"},
     {"xlnet_base", "The same at the sizes of XLNet-Base.", &wf_permutation_objective.family,
      XLNET "num_hidden_layers=12, hidden_size=768, num_heads=12, d_ff=3072, vocab_size=32000,"
