@@ -69,7 +69,7 @@ wf_tensor *wf_env_stacks(const wf_env *env, wf_error *err);
 wf_tensor *wf_env_picture(const wf_env *env, int64_t game, wf_error *err);
 /* Adds the text form of one game, in whole lines; nothing if it has none. */
 bool wf_env_write(const wf_env *env, int64_t game, wf_text *text, wf_error *err);
-/* What it is, and how its first few games stand. */
+/* What it is, and how its first few games stand, in whole lines. */
 bool wf_env_describe(const wf_env *env, wf_text *text, wf_error *err);
 
 /* Begins the next episode of `count` games, or of all if `games` is NULL. */
@@ -102,8 +102,9 @@ typedef struct {
     int64_t game;    /* in the batch; its number adds `first_game` */
     int64_t episode; /* from 0 */
     wf_random random;
-    void *state; /* of a real game */
-    void *stack; /* to be filled */
+    void *state;        /* of a real game */
+    void *stack;        /* to be filled */
+    bool has_one_frame; /* out: only the first was, and the rest are to be copies of it */
 } wf_env_opening;
 
 /* A step of all games. What is written for one that has WF_NO_ACTION is ignored. */
@@ -111,7 +112,8 @@ typedef struct {
     int64_t games;
     const int32_t *actions;
     const void *stacks;
-    void *states;       /* of real games */
+    void *states; /* of real games, `state_bytes` apart */
+    int64_t state_bytes;
     wf_random *randoms; /* one for each */
     void *frames;       /* out: [games, observation] */
     float *rewards;     /* out: raw */

@@ -7,7 +7,7 @@
 #include "src/base/registry.h"
 #include "src/media/frames.h"
 
-enum { WF_MAX_ACTIONS = 1024 };
+enum { WF_MAX_ACTIONS = 1024, WF_MAX_STACK = 256 };
 
 /* What a player or a model must know of a game, real or simulated. It is a plain value, whose
  * strings last as long as the process. */
@@ -27,6 +27,8 @@ typedef struct {
     double fps;    /* steps a second, at the keyboard; 0 if it waits for each move */
 } wf_game_traits;
 
+/* Fails if they make no sense. */
+bool wf_game_traits_check(const wf_game_traits *traits, wf_error *err);
 int64_t wf_observation_bytes(const wf_game_traits *traits);
 /* The size of a frame, without pixels, if observations are grey or RGB pictures; or else {0}. */
 wf_frames wf_observation_frame(const wf_game_traits *traits);
@@ -36,7 +38,7 @@ bool wf_game_traits_check_alike(const wf_game_traits *a, const wf_game_traits *b
 /* An action from its name. */
 bool wf_action_parse(const wf_game_traits *traits, const char *name, int32_t *action,
                      wf_error *err);
-/* "3 actions (stay, left, right), observations uint8 [height=16, ...], rewards from -1 to 1" */
+/* "3 actions (0 stay, 1 left, 2 right), observations uint8 [...], rewards from -1 to 1" */
 bool wf_game_traits_describe(const wf_game_traits *traits, wf_text *text, wf_error *err);
 
 typedef struct {

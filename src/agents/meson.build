@@ -1,4 +1,9 @@
 core_sources += files(
+  'env.c',
+  'env_open.c',
+  'env_save.c',
+  'env_show.c',
+  'game.c',
   'play.c',
   'player.c',
 )

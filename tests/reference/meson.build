@@ -1,5 +1,6 @@
 # One test for each topic folder, from the file of the same name.
 reference_topics = [
+  'agents',
   'decode',
   'encoders',
   'video',
@@ -12,6 +13,9 @@ reference_topics = [
 
 # A topic's further sources.
 reference_parts = {
+  'agents': files(
+    'agents_tictactoe.c',
+  ),
   'encoders': files(
     'encoders_answers.c',
     'encoders_effects.c',

@@ -1,0 +1,9 @@
+/* The tests of reference/agents: one for each file. */
+#ifndef WF_TESTS_REFERENCE_AGENTS_CASES_H
+#define WF_TESTS_REFERENCE_AGENTS_CASES_H
+
+#include "tests/support/support.h"
+
+void tictactoe_boards_match(void **state);
+
+#endif

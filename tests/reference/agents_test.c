@@ -1,0 +1,9 @@
+#include "tests/reference/agents_cases.h"
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tictactoe_boards_match),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
