@@ -18,12 +18,15 @@ root = include_directories('.')
 shipped = []
 companion_folder = get_option('libdir') / 'weft'
 
+subdir('plugins')
 subdir('src')
 subdir('storage')
 subdir('assets')
 subdir('ui')
 
-shipped += executable('weft', 'ui/main.c', dependencies: ui, install: true)
+# It is not linked with the bundled plugins, but is of no use without them.
+shipped += executable('weft', 'ui/main.c', dependencies: ui, link_depends: bundled_plugins,
+  install: true)
 
 # Companions (src/base/companion.h) are defined here so that they are built beside the program.
 shipped += shared_module('weft-ffmpeg', ffmpeg_sources,

@@ -27,6 +27,7 @@ subdir('nn')
 subdir('decode')
 subdir('models')
 subdir('agents')
+subdir('plugins')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources,

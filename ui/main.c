@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "src/plugins/load.h"
 #include "ui/commands/command.h"
 #include "ui/commands/output.h"
 #include "ui/repl/cluster.h"
@@ -19,7 +20,11 @@ static bool finish_output(wf_error *err)
 static bool run_command(int count, const char *const *words, wf_error *err)
 {
     static wf_session session;
-    if (!wf_signals_handle(&session, err) || !wf_session_open(&session, NULL, err))
+    wf_error unbundled = {0};
+    if (!wf_plugins_load_bundled(&unbundled))
+        wf_print_note("warning: %s", unbundled.message);
+    if (!wf_plugins_load_listed(err) || !wf_signals_handle(&session, err) ||
+        !wf_session_open(&session, NULL, err))
         return false;
     wf_cluster_lend(&session);
     wf_text_add(&session.typed, "weft");
@@ -35,6 +40,7 @@ static int follow(void)
 {
     static wf_session none;
     wf_error err = {0};
+    wf_plugins_load_bundled(&(wf_error){0}); /* A run that needs one will say so. */
     if (wf_signals_handle(&none, &err) && wf_cluster_follow(&err))
         return 0;
     wf_print_note("weft: %s", err.message);

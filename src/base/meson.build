@@ -13,6 +13,7 @@ core_sources += files(
   'memory.c',
   'names.c',
   'pages.c',
+  'plugin.c',
   'quota.c',
   'random.c',
   'registry.c',

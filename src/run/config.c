@@ -42,6 +42,16 @@ static bool add_table(wf_config *config, const wf_settings *table, wf_error *err
     return true;
 }
 
+static bool set_lines(wf_config *config, const char *lines, wf_error *err)
+{
+    char *text = wf_copy_string(lines ? lines : "", err);
+    bool ok = text != NULL;
+    for (char *rest = text; ok && rest;)
+        ok = wf_config_set(config, strsep(&rest, "\n"), err);
+    free(text);
+    return ok;
+}
+
 wf_config *wf_config_new(const char *name, const wf_settings *const *tables, int table_count,
                          const char *preset, wf_error *err)
 {
@@ -56,7 +66,7 @@ wf_config *wf_config_new(const char *name, const wf_settings *const *tables, int
     bool ok = true;
     for (int i = 0; ok && i < table_count; i++)
         ok = add_table(config, tables[i], err);
-    if (!ok || !wf_config_set(config, preset, err)) {
+    if (!ok || !set_lines(config, preset, err)) {
         wf_error_prefix(err, "the preset %s", name);
         free(config);
         return NULL;

@@ -7,6 +7,7 @@ support_sources = files(
   'media_files.c',
   'mpirun.c',
   'pictures.c',
+  'plugins.c',
   'program.c',
   'ranks.c',
   'stepping.c',
@@ -22,6 +23,7 @@ mpirun = find_program('mpirun.openmpi', 'mpirun', required: false)
 test_dependencies += declare_dependency(link_with: static_library('support', support_sources,
   c_args: [
     '-DWF_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    '-DWF_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
     '-DWF_PROGRAM="@0@"'.format(meson.project_build_root() / 'weft'),
     '-DWF_MPI_MODULE="@0@"'.format(meson.project_build_root() / 'weft-mpi.so'),
     '-DWF_MPIRUN="@0@"'.format(mpirun.found() ? mpirun.full_path() : ''),

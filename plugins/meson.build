@@ -1,0 +1,16 @@
+# The plugins that come with weft. Each is NAME/NAME.c, and sees no header but weft_plugin.h.
+bundled_names = [
+]
+
+plugin_header = declare_dependency(include_directories: include_directories('.'))
+bundled_plugins = []
+listed = ''
+foreach name : bundled_names
+  bundled_plugins += shared_module(name, name / name + '.c',
+    name_prefix: '', name_suffix: 'so', gnu_symbol_visibility: 'hidden',
+    dependencies: [plugin_header, cc.find_library('m')],
+    install: true, install_dir: companion_folder / 'plugins')
+  listed += '"@0@", '.format(name)
+endforeach
+shipped += bundled_plugins
+configure_file(output: 'bundled.h', configuration: {'WF_BUNDLED_PLUGINS': listed})

@@ -1,0 +1,166 @@
+/* A plugin for weft is a shared library that includes this header and links against nothing of
+ * weft's. It is valid C11 and C++11. The least plugin is:
+ *
+ *     #include <weft_plugin.h>
+ *
+ *     static const weft_preset wide = {
+ *         .size = sizeof wide, .name = "moe_wide", .help = "moe_tiny, twice as wide.",
+ *         .base = "moe_tiny", .settings = "hidden_size=256",
+ *     };
+ *
+ *     static const char *start(weft_host *host)
+ *     {
+ *         host->add_preset(host, &wide);
+ *         return NULL;
+ *     }
+ *
+ *     WEFT_PLUGIN("wide", "1.0", "Wider presets.", start);
+ *
+ * Build it with `cc -shared -fPIC wide.c -o wide.so`, and load it with `--plugin ./wide.so`.
+ *
+ * What holds throughout:
+ *
+ * - A name is a lower-case letter, then up to 63 of those, digits and underscores. A help text is
+ *   one line of UTF-8.
+ * - weft copies each struct that it is given, but not the strings and lists that it points to.
+ *   Those must last, as literals do. A plugin that has loaded is never unloaded.
+ * - What weft passes to a function is lent for that call.
+ * - Any thread may call a plugin's functions, several at once. Their results must depend on their
+ *   arguments alone, or runs cannot be repeated. No exception or longjmp may leave them.
+ * - A function that returns `const char *` gives NULL, or a lasting message if it has failed.
+ *
+ * How the ABI grows. A struct starts with its size, has no padding, and gains members only at its
+ * end, where zero means what was so before. So weft takes a shorter struct from an older plugin,
+ * and a longer one from a newer plugin if the members that it does not know are zero. When weft's
+ * own structs gain members, WEFT_REVISION rises. */
+#ifndef WEFT_PLUGIN_H
+#define WEFT_PLUGIN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* weft loads only plugins of its own ABI, and of its own revision or an earlier one. A plugin that
+ * uses nothing of later revisions may define WEFT_REVISION itself, to load in an older weft. */
+#define WEFT_ABI 1
+#ifndef WEFT_REVISION
+#define WEFT_REVISION 1
+#endif
+
+/* Element types: uint8_t, int32_t, float and double. */
+enum { WEFT_UINT8 = 1, WEFT_INT32 = 2, WEFT_FLOAT32 = 3, WEFT_FLOAT64 = 4 };
+
+/* A stream of random numbers, and a plugin's only source of them: `random->below(random, 6)`. */
+typedef struct weft_random weft_random;
+struct weft_random {
+    size_t size;
+    uint64_t (*bits)(weft_random *random);
+    int64_t (*below)(weft_random *random, int64_t bound); /* from 0; 0 for a bound under 1 */
+    double (*uniform)(weft_random *random);               /* between 0 and 1, and never either */
+    double (*normal)(weft_random *random);
+};
+
+/* Environments */
+
+/* What a step has led to. It starts as a reward of 0, in a game that goes on. */
+typedef struct {
+    size_t size;
+    double reward;
+    int64_t done; /* 1 if the game is over */
+} weft_outcome;
+
+/* One game with a few discrete actions. Its state is plain bytes with no pointers, since weft
+ * copies it to plan ahead and keeps it in checkpoints. It is aligned for any basic type. */
+typedef struct {
+    size_t size;
+    const char *name;
+    const char *help;
+
+    const char *const *actions; /* their names, and then NULL */
+    const char *const *keys;    /* optional, for each action: "left", "space", "a", or "" */
+
+    /* An observation is [height, width, channels], row-major, and WEFT_UINT8 means pixels. With
+     * 0 channels it is [height, width], and with a width of 0 too, a vector. */
+    int64_t type;
+    int64_t height;
+    int64_t width;
+    int64_t channels;
+    /* A range that holds 0. For learning, rewards are clipped to it and rounded. */
+    int64_t lowest_reward;
+    int64_t highest_reward;
+
+    size_t state_size;
+    /* Begins a game in a state that is all zeros. */
+    void (*reset)(void *state, weft_random *random);
+    /* The action counts from 0 and is in range, though perhaps not legal. The game is not over. */
+    void (*step)(void *state, int64_t action, weft_random *random, weft_outcome *outcome);
+    /* Fills an observation that is all zeros. */
+    void (*observe)(const void *state, void *observation);
+
+    /* The rest is optional. */
+
+    int64_t stack;    /* how many observations in a row tell a player all that it needs */
+    int64_t has_noop; /* 1 if action 0 means "do nothing" */
+    double fps;       /* steps a second when a person plays; 0 waits for each move */
+
+    /* These read an observation, so they serve for recorded and imagined play too. */
+
+    /* Sets the flag of each action that may be taken. They start as zeros. */
+    void (*legal)(const void *observation, uint8_t *flags);
+    /* For observations that are no pictures: draws one on black RGB pixels of this size. */
+    void (*draw)(const void *observation, uint8_t *pixels);
+    int64_t picture_height;
+    int64_t picture_width;
+    /* Writes lines for a terminal, as snprintf would into `capacity` bytes. */
+    void (*write)(const void *observation, char *text, size_t capacity);
+} weft_environment;
+
+/* Presets */
+
+/* A name for another preset with some settings changed. */
+typedef struct {
+    size_t size;
+    const char *name;
+    const char *help;
+    const char *base;     /* built in, or of a plugin that was loaded before this one */
+    const char *settings; /* as for --hparams: "hidden_size=256,num_heads=8" */
+} weft_preset;
+
+/* The plugin */
+
+/* What weft offers a plugin while it starts. If weft refuses anything that is added, or `start`
+ * fails, the user is told why and nothing of the plugin is kept. */
+typedef struct weft_host weft_host;
+struct weft_host {
+    size_t size;
+    int64_t revision;
+    const char *version; /* weft's, as "0.1.0" */
+    void (*add_environment)(weft_host *host, const weft_environment *environment);
+    void (*add_preset)(weft_host *host, const weft_preset *preset);
+};
+
+/* The one symbol that weft looks for is `weft_plugin_entry`, which WEFT_PLUGIN defines. */
+typedef struct {
+    size_t size;
+    int64_t abi;
+    int64_t revision;
+    const char *name;
+    const char *version; /* one word, which runs record: change it when any result changes */
+    const char *help;
+    const char *(*start)(weft_host *host);
+} weft_plugin;
+
+__attribute__((visibility("default"))) extern const weft_plugin weft_plugin_entry;
+
+#define WEFT_PLUGIN(name, version, help, start) \
+    const weft_plugin weft_plugin_entry = {     \
+        sizeof(weft_plugin), WEFT_ABI, WEFT_REVISION, name, version, help, start}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
