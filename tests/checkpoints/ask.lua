@@ -1,6 +1,6 @@
 -- weft's side of check.py: weft run ask.lua REQUEST.json REPLY.json
 local request = json.read(arg[1])
-local model = request.model == "last" and runs("last"):model() or pretrained(request.model)
+local model = request.model == "last" and pretrained(runs("last")) or pretrained(request.model)
 local jobs = {}
 
 -- Appends a tensor's rows to a file as float32.

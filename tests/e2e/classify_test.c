@@ -164,7 +164,7 @@ static void rows_typed_in_lua_stay_with_the_run(void **state)
         "local got = run:predict{{text = 'a cat', pair = 'a cow'}}\n"
         "assert(got.predictions[1].prediction == 'false' and not got.scores)\n"
         "assert(run:predict().scores.accuracy == 1 and #run:predict().predictions == 8)\n"
-        "assert(run:model():classify('a cat', 'a cat').label == 'true')");
+        "assert(pretrained(run):classify('a cat', 'a cat').label == 'true')");
     weft_ok("rerun", "1");
     write_animals("a.tsv", 12);
     weft_ok("-e", SMALL_CONFIG

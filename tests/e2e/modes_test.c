@@ -110,7 +110,7 @@ static void one_line_tunes_predicts_and_exports_a_classifier(void **state)
     assert_contains(scratch_read("mood/config.json"), "BertForSequenceClassification");
     assert_contains(scratch_read("mood/config.json"), "\"1\": \"sad\"");
     assert_false(scratch_exists("mood/extra.safetensors"));
-    weft_ok("-e", "local a, b = pretrained('mood'), runs('mood'):model()\n"
+    weft_ok("-e", "local a, b = pretrained('mood'), pretrained(runs('mood'))\n"
                   "assert((a:logits('a film') - b:logits('a film')):abs():max():item() == 0)");
 }
 

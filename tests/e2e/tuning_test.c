@@ -62,7 +62,7 @@ static void a_changed_folder_is_refused_by_a_rerun(void **state)
     assert_refused(weft("rerun", "1"), 1, "the config file in");
     json_decref(set_key("layer_norm_epsilon", own));
     weft_ok("rerun", "1");
-    weft_ok("-e", "runs()[1]:model():save('" FOLDER "')");
+    weft_ok("-e", "pretrained(runs()[1]):save('" FOLDER "')");
     assert_refused(weft("rerun", "1"), 1, "the weights in");
 }
 

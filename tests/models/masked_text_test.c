@@ -105,7 +105,7 @@ static void a_pretrained_run_is_where_the_next_one_starts(void **state)
     const program_result result = weft_ok(
         "-e", "local a, b = runs(1):metric('eval/loss').last, runs(2):metric('eval/loss').last "
               "print(a < runs(1):metric('loss').max - 0.5, math.abs(a - b) < 1e-5, "
-              "runs(2):model():fill('the [MASK] .').id > 4)");
+              "pretrained(runs(2)):fill('the [MASK] .').id > 4)");
     assert_string_equal(result.out, "true\ttrue\ttrue\n");
 }
 

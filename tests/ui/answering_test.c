@@ -55,7 +55,7 @@ static void check_learning(void **state, const char *architecture)
         state,
         "local exact, f1 = run:metric('eval/exact_match').last, run:metric('eval/f1').last\n"
         "assert(exact >= 90 and f1 >= exact, exact)\n"
-        "local m, questions = run:model(), squad.read('dev.json')\n"
+        "local m, questions = pretrained(run), squad.read('dev.json')\n"
         "local given = m:answer(questions)\n"
         "assert(exact_match(given, questions) == exact)\n"
         "assert(math.abs(answer_f1(given, questions) - f1) < 1e-9)\n"
@@ -70,14 +70,15 @@ static void check_learning(void **state, const char *architecture)
 static void a_fresh_bert_learns_to_answer_and_to_abstain(void **state)
 {
     check_learning(state, "bert");
-    assert_refuses(state, "run:model():answer('who', 'ann', {start_n_top = 2})", "n_best says");
-    assert_refuses(state, "run:model():answer('who', 'ann', {no_answer_threshold = 0})", "above 0");
+    assert_refuses(state, "pretrained(run):answer('who', 'ann', {start_n_top = 2})", "n_best says");
+    assert_refuses(state, "pretrained(run):answer('who', 'ann', {no_answer_threshold = 0})",
+                   "above 0");
 }
 
 static void a_fresh_xlnet_learns_to_answer_and_to_abstain(void **state)
 {
     check_learning(state, "xlnet");
-    assert_runs(state, "local m = run:model()\n"
+    assert_runs(state, "local m = pretrained(run)\n"
                        "local function found(options)\n"
                        "  return #m:answer('who', 'ann in rome.', options).best\n"
                        "end\n"
@@ -159,7 +160,7 @@ static void a_checkpoint_is_tuned_by_the_questions_alone(void **state)
     use_tiny_hub();
     assert_runs(state, "local m = pretrained('google-bert/bert-base-uncased')\n"
                        "run = train(m, set, {steps = 1, mesh = 'data:1'})\n"
-                       "assert(run:model():answer('who', 'the cat sat').windows == 1)");
+                       "assert(pretrained(run):answer('who', 'the cat sat').windows == 1)");
     assert_refuses(state, "train(pretrained('distilbert/distilgpt2'), set)", "GPT-2");
 }
 

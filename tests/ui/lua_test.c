@@ -51,8 +51,6 @@ static void wrong_arguments_give_messages_and_never_a_crash(void **state)
     const wf_lua_type *type = NULL;
     const wf_lua_function *row = NULL;
     for (int i = 0; (row = wf_lua_row_at(L, i, &type)); i++) {
-        if (type && type->twofold && wf_same(row->name, type->twofold))
-            continue; /* Looking it up gives the field. */
         push_function(L, row, type);
         assert_ptr_equal(wf_lua_row_of(L, -1), row);
         lua_setglobal(L, "tried");

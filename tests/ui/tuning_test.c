@@ -57,11 +57,11 @@ static void a_config_has_the_checkpoints_sizes_and_refuses_others(void **state)
 static void a_run_begins_with_the_checkpoints_weights(void **state)
 {
     begin(state);
-    assert_gives(state, "apart(tune(gpt2, text):model(), gpt2) == 0", "true");
-    assert_gives(state, "apart(tune(gpt2, text, {precision = 'float64'}):model(), gpt2) == 0",
+    assert_gives(state, "apart(pretrained(tune(gpt2, text)), gpt2) == 0", "true");
+    assert_gives(state, "apart(pretrained(tune(gpt2, text, {precision = 'float64'})), gpt2) == 0",
                  "true");
-    assert_gives(state, "apart(tune(bert, text):model(), bert, 'masked_lm') == 0", "true");
-    assert_gives(state, "apart(tune(bert, rows):model(), bert, 'pooled') == 0", "true");
+    assert_gives(state, "apart(pretrained(tune(bert, text)), bert, 'masked_lm') == 0", "true");
+    assert_gives(state, "apart(pretrained(tune(bert, rows)), bert, 'pooled') == 0", "true");
 }
 
 static void a_tasks_head_is_kept_only_if_that_is_asked(void **state)
@@ -73,9 +73,9 @@ static void a_tasks_head_is_kept_only_if_that_is_asked(void **state)
                        "local function read(name) return data.labelled(name, {eval = name}) end\n"
                        "fits, other = read('three.tsv'), read('two.tsv')\n"
                        "if not three then fits, other = other, fits end\n"
-                       "new = tune(sst2, fits):model()\n"
-                       "kept = tune(sst2, fits, {init_heads = 'keep'}):model()\n"
-                       "fresh = tune(bert, text, {init_heads = 'fresh'}):model()");
+                       "new = pretrained(tune(sst2, fits))\n"
+                       "kept = pretrained(tune(sst2, fits, {init_heads = 'keep'}))\n"
+                       "fresh = pretrained(tune(bert, text, {init_heads = 'fresh'}))");
     assert_gives(state, "{apart(new, sst2, 'hidden') == 0, apart(new, sst2) > 0}", "[true,true]");
     assert_gives(state, "apart(kept, sst2) == 0", "true");
     assert_gives(state, "apart(fresh, bert, 'masked_lm') > 0", "true");
@@ -86,8 +86,8 @@ static void a_frozen_encoder_stays_and_costs_no_backward_pass(void **state)
 {
     begin(state);
     assert_runs(state,
-                "still = tune(bert, rows):model()\n"
-                "m = tune(bert, rows, {freeze = 'encoder', learning_rate = 0.1}):model()\n"
+                "still = pretrained(tune(bert, rows))\n"
+                "m = pretrained(tune(bert, rows, {freeze = 'encoder', learning_rate = 0.1}))\n"
                 "function work(freeze)\n"
                 "  return plan(bert, {objective = 'classify', freeze = freeze, quiet = true,\n"
                 "                     mesh = 'd:1'}).devices[1].flops\n"
@@ -120,12 +120,12 @@ static void split_layouts_learn_what_one_device_does(void **state)
         state,
         "for model, from in pairs{[gpt2] = text, [bert] = rows} do\n"
         "  local options = {optimizer = 'sgd', learning_rate = 0.1}\n"
-        "  local one = tune(model, from, options):model()\n"
+        "  local one = pretrained(tune(model, from, options))\n"
         "  assert(apart(one, model, 'hidden') > 1e-3)\n"
         "  options.mesh = 'd:2;m:2'\n"
         "  for _, layout in ipairs{'batch:d;heads:m;d_ff:m;vocab:m', 'length:d;d_model:m'} do\n"
         "    options.layout = layout\n"
-        "    assert(apart(tune(model, from, options):model(), one) < 1e-4, layout)\n"
+        "    assert(apart(pretrained(tune(model, from, options)), one) < 1e-4, layout)\n"
         "  end\n"
         "end");
 }
@@ -135,15 +135,15 @@ static void a_run_or_its_model_is_a_start_that_the_recipe_keeps(void **state)
     begin(state);
     assert_runs(state, "run = tune(gpt2, text, {learning_rate = 0.01, checkpoint_every = 1,\n"
                        "  keep_latest = 2, name = 'first'})\n"
-                       "early, late = run:model{from = 1}, run:model()\n"
+                       "early, late = pretrained(run, {from = 1}), pretrained(run)\n"
                        "function from(start)\n"
-                       "  return tune('next_token', text, {init_checkpoint = start}):model()\n"
+                       "  return pretrained(tune('next_token', text, {init_checkpoint = start}))\n"
                        "end\n"
                        "again = tune(early, text)");
     assert_gives(state, "apart(early, late) > 0", "true");
     assert_gives(state, "{apart(from(run), late) == 0, apart(from('first@1'), early) == 0}",
                  "[true,true]");
-    assert_gives(state, "{apart(again:model(), early) == 0, again:config().init_checkpoint}",
+    assert_gives(state, "{apart(pretrained(again), early) == 0, again:config().init_checkpoint}",
                  "[true,\"run 1@1\"]");
     assert_gives(state, "config('next_token', {init_checkpoint = early, length = 8}).n_embd", "16");
     assert_runs(state,
@@ -152,30 +152,33 @@ static void a_run_or_its_model_is_a_start_that_the_recipe_keeps(void **state)
     assert_gives(state, "trials[2]:config().init_checkpoint", "\"run 1@2\"");
     weft_ok("delete", "1", "--yes");
     weft_ok("rerun", "2");
-    assert_refuses(state, "again:model{from = 7}", "no checkpoint at step 7");
+    assert_refuses(state, "pretrained(again, {from = 7})", "no checkpoint at step 7");
     assert_refuses(state, "from('99')", "init_checkpoint: there is no run 99");
 }
 
 static void a_fresh_gpt2_has_a_tokenizer_that_loses_nothing(void **state)
 {
     begin(state);
-    assert_runs(state,
-                "m = tune('next_token', text, {n_embd = 8, d_ff = 8, vocab_size = 264}):model()\n"
-                "m:save('fresh')\n"
-                "vocab = pretrained('fresh'):tokenizer()");
+    assert_runs(
+        state,
+        "m = pretrained(tune('next_token', text, {n_embd = 8, d_ff = 8, vocab_size = 264}))\n"
+        "m:save('fresh')\n"
+        "vocab = pretrained('fresh'):tokenizer()");
     assert_gives(state,
                  "vocab:decode(vocab:encode('the cät\\t\\u{ad}ran')) == 'the cät\\t\\u{ad}ran'",
                  "true");
     assert_gives(state, "#vocab:encode('the cat ran. a dog sat.') < 20", "true");
 }
 
-static void only_such_runs_have_a_model_to_call_for(void **state)
+static void only_such_runs_give_a_pretrained_model(void **state)
 {
     begin(state);
     assert_runs(state, "run = tune('moe_tiny', text, {hidden_size = 8, d_ff = 8})");
     assert_gives(state, "run.model", "\"moe_tiny\"");
-    assert_refuses(state, "run:model()", "the run's model is moe_tiny, and no BERT");
-    assert_refuses(state, "run:status()", "attempt to call a string value");
+    assert_refuses(state, "pretrained(run)", "the run's model is moe_tiny, and no BERT");
+    assert_refuses(state, "pretrained(1)", "or a run");
+    assert_refuses(state, "pretrained('folder', {from = 'best'})", "no effect on a folder");
+    assert_gives(state, "getmetatable('').__call == nil", "true");
 }
 
 static void a_path_to_a_table_is_not_taken_for_running_text(void **state)
@@ -192,7 +195,7 @@ static void a_named_run_tells_the_objective_when_there_is_no_data(void **state)
     begin(state);
     assert_runs(state, "run = tune(bert, rows, {name = 'mood'})\n"
                        "train(bert, nil, {name = 'mood', mode = 'export_only', to = 'mood'})");
-    assert_gives(state, "apart(pretrained('mood'), run:model(), 'classifier')", "0.0");
+    assert_gives(state, "apart(pretrained('mood'), pretrained(run), 'classifier')", "0.0");
 }
 
 static void an_encoder_shows_its_attention_and_routing(void **state)
@@ -222,7 +225,7 @@ int main(void)
         lua_test(a_path_to_a_table_is_not_taken_for_running_text),
         lua_test(a_named_run_tells_the_objective_when_there_is_no_data),
         lua_test(an_encoder_shows_its_attention_and_routing),
-        lua_test(only_such_runs_have_a_model_to_call_for),
+        lua_test(only_such_runs_give_a_pretrained_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -108,11 +108,11 @@ static void the_task_trains_the_router(void **state)
 static void a_trained_one_is_saved_and_goes_on_from_its_folder(void **state)
 {
     load_models(state);
-    assert_runs(state, TRAINING "local model = tune(m, {steps = 1}):model()\n"
+    assert_runs(state, TRAINING "local model = pretrained(tune(m, {steps = 1}))\n"
                                 "moe = upcycle(model, {num_experts = 3, layers = 'de',\n"
                                 "                      router = 'loss_free', shared_experts = 1})\n"
                                 "assert(near(model, moe))\n"
-                                "tuned = tune(moe, {name = 'moe run'}):model()\n"
+                                "tuned = pretrained(tune(moe, {name = 'moe run'}))\n"
                                 "tuned:save('moe')\n"
                                 "function first(model) return tune(model, {steps = 1})"
                                 ":metric('loss').last end");

@@ -15,7 +15,7 @@ static int pre_train(void **state)
                 "local cfg = config('xlnet_tiny')\n"
                 "cfg:set('hidden_size=16,d_ff=16,length=16,batch_size=2,eval_examples=2,'\n"
                 "        .. 'initializer_range=0.3,untie_r=false,clamp_len=3')\n"
-                "trained = train(cfg, data.text('text.txt'), {steps = 2}):model()\n"
+                "trained = pretrained(train(cfg, data.text('text.txt'), {steps = 2}))\n"
                 "trained:save('model')\n"
                 "m = pretrained('model')");
     return status;
@@ -82,7 +82,7 @@ static void a_classifier_reads_the_last_token_whatever_the_padding(void **state)
         "end\n"
         "write('rows.tsv', table.concat(rows, '\\n'))\n"
         "local run = train(m, data.labelled('rows.tsv'), {epochs = 6, learning_rate = 0.01})\n"
-        "local tuned = run:model()\n"
+        "local tuned = pretrained(run)\n"
         "local texts = {'the the the the cat', 'dog', 'the cat'}\n"
         "for i, found in ipairs(tuned:classify(texts)) do\n"
         "  assert(found.label == texts[i]:sub(-3))\n"

@@ -49,7 +49,6 @@ typedef struct {
     wf_lua_lister *fields, *labels;
     wf_lua_lister *axes; /* likewise: those of its mesh */
     bool announced;      /* the prompt prints it even when it is only assigned to a name */
-    const char *twofold; /* optional: a string that `get` gives, and also the name of a method */
 } wf_lua_type;
 
 /* Rows and types must outlive the state. A dotted name makes its table, or adds to it. */

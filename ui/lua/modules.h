@@ -48,7 +48,6 @@ void wf_lua_open_vocabulary(lua_State *L);
 void wf_lua_open_tokenizer(lua_State *L);
 void wf_lua_open_scores(lua_State *L);
 void wf_lua_open_training(lua_State *L);
-void wf_lua_open_tuning(lua_State *L);
 void wf_lua_open_applying(lua_State *L);
 void wf_lua_open_mixing(lua_State *L);
 void wf_lua_open_decoding(lua_State *L);

@@ -1,4 +1,4 @@
-/* pretrained(name), and a model's raw outputs. */
+/* pretrained(source), and a model's raw outputs. */
 #include "ui/lua/pretrained.h"
 
 #include <inttypes.h>
@@ -7,6 +7,7 @@
 #include "src/data/dataset.h"
 #include "src/models/pretrained/save.h"
 #include "ui/commands/progress.h"
+#include "ui/commands/tuned.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/vocabulary.h"
 
@@ -38,17 +39,25 @@ wf_pretrained *wf_lua_check_pretrained(lua_State *L, int index)
 
 static int l_pretrained(lua_State *L)
 {
-    const char *name = wf_lua_check_string(L, 1);
+    const int64_t *run = wf_lua_test(L, 1, &wf_lua_run_type);
+    if (!run && lua_type(L, 1) != LUA_TSTRING)
+        wf_lua_expected(L, 1, "a folder, a cached \"org/name\" or a run");
+    const char *name = run ? NULL : wf_lua_check_string(L, 1);
+    const char *from = NULL;
     const char *mesh = NULL;
     const char *layout = NULL;
     const wf_lua_option options[] = {
+        {"from", WF_LUA_TEXT, &from},
         {"mesh", WF_LUA_STRING, &mesh},
         {"layout", WF_LUA_STRING, &layout},
     };
     wf_lua_read_options(L, 2, options, WF_COUNT(options));
+    if (from && !run)
+        wf_lua_fail(L, "`from` chooses among a run's checkpoints, and has no effect on a folder");
     wf_pretrained **model = wf_lua_new(L, &wf_lua_pretrained_type);
     wf_error err = {0};
-    *model = wf_pretrained_open(name, mesh, layout, &err);
+    *model = run ? wf_session_model(wf_lua_session(L), *run, from, mesh, layout, &err)
+                 : wf_pretrained_open(name, mesh, layout, &err);
     if (!*model)
         wf_lua_raise(L, &err);
     wf_lua_charge(L, wf_pretrained_parameters(*model) * (int64_t)sizeof(float));
@@ -247,9 +256,11 @@ static int l_logits(lua_State *L)
 }
 
 static const wf_lua_function functions[] = {
-    {"pretrained", l_pretrained, "pretrained(name, {mesh, layout})",
+    {"pretrained", l_pretrained, "pretrained(source, {from, mesh, layout})",
      "A BERT, DistilBERT, GPT-2 or XLNet model from a Hugging Face folder, or by its name from the "
-     "Hugging Face cache. It downloads nothing: if the model is not there, it says how to get it.",
+     "Hugging Face cache. It downloads nothing: if the model is not there, it says how to get it. "
+     "Of a run, it is what that has learned; `from` is \"latest\", \"best\" or a checkpoint's "
+     "step.",
      WF_LUA_EXAMPLE_BERT "return m"},
 };
 

@@ -152,10 +152,8 @@ static int describe_object(lua_State *L)
 static int index_object(lua_State *L)
 {
     const wf_lua_type *type = own_type(L);
-    const bool twofold = type->twofold && lua_type(L, 2) == LUA_TSTRING &&
-                         wf_same(lua_tostring(L, 2), type->twofold);
     lua_pushvalue(L, 2);
-    if (lua_rawget(L, lua_upvalueindex(2)) != LUA_TNIL && !twofold)
+    if (lua_rawget(L, lua_upvalueindex(2)) != LUA_TNIL)
         return 1;
     lua_settop(L, 2);
     if (type->get && type->get(L) > 0)
@@ -177,40 +175,11 @@ static int assign_object(lua_State *L)
     return own_type(L)->set(L);
 }
 
-/* The __call of strings. Lua reads x:name() as x.name(x), so for a twofold name it calls the field.
- */
-static int call_field(lua_State *L)
-{
-    const int count = lua_gettop(L);
-    const wf_lua_type *type = wf_lua_type_of(L, 2);
-    if (!type || !type->twofold || lua_getfield(L, 2, type->twofold) != LUA_TSTRING ||
-        !lua_rawequal(L, 1, -1))
-        wf_lua_fail(L, "attempt to call a string value, '%.40s'", lua_tostring(L, 1));
-    lua_getmetatable(L, 2);
-    lua_rawgetp(L, -1, &methods_key);
-    lua_getfield(L, -1, type->twofold);
-    lua_replace(L, 1);
-    lua_settop(L, count);
-    lua_call(L, count - 1, LUA_MULTRET);
-    return lua_gettop(L);
-}
-
-static void let_fields_be_called(lua_State *L)
-{
-    lua_pushliteral(L, "");
-    lua_getmetatable(L, -1);
-    lua_pushcfunction(L, call_field);
-    lua_setfield(L, -2, "__call");
-    lua_pop(L, 2);
-}
-
 static void push_metatable(lua_State *L, const wf_lua_type *type)
 {
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, type) == LUA_TTABLE)
         return;
     lua_pop(L, 1);
-    if (type->twofold)
-        let_fields_be_called(L);
     lua_newtable(L);
     const int metatable = lua_gettop(L);
     lua_pushstring(L, type->name);

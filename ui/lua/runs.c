@@ -75,7 +75,6 @@ const wf_lua_type wf_lua_run_type = {
     .describe = describe,
     .get = get_field,
     .fields = list_fields,
-    .twofold = "model",
 };
 
 void wf_lua_push_run(lua_State *L, int64_t id)

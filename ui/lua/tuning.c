@@ -1,9 +1,8 @@
-/* From a pretrained model to a run, and back. */
+/* Pretrained models and runs as what a config starts from. */
 #include "ui/lua/tuning.h"
 
 #include "src/data/labelled.h"
 #include "src/models/tuning/objective.h"
-#include "ui/commands/output.h"
 #include "ui/commands/tuned.h"
 #include "ui/lua/config.h"
 #include "ui/lua/corpus.h"
@@ -121,39 +120,4 @@ void wf_lua_take_origin(lua_State *L, wf_config *config, int table)
 {
     if (take_field(L, table, "init_checkpoint") != LUA_TNIL)
         wf_lua_assign(L, config, "init_checkpoint", lua_gettop(L));
-}
-
-static int l_model(lua_State *L)
-{
-    const int64_t id = wf_lua_check_run(L, 1);
-    const char *from = NULL;
-    const char *mesh = NULL;
-    const char *layout = NULL;
-    const wf_lua_option options[] = {
-        {"from", WF_LUA_TEXT, &from},
-        {"mesh", WF_LUA_STRING, &mesh},
-        {"layout", WF_LUA_STRING, &layout},
-    };
-    wf_lua_read_options(L, 2, options, WF_COUNT(options));
-    wf_pretrained **model = wf_lua_new(L, &wf_lua_pretrained_type);
-    wf_error err = {0};
-    *model = wf_session_model(wf_lua_session(L), id, from, mesh, layout, &err);
-    if (!*model)
-        wf_lua_raise(L, &err);
-    wf_lua_charge(L, wf_pretrained_parameters(*model) * (int64_t)sizeof(float));
-    return 1;
-}
-
-static const wf_lua_function methods[] = {
-    {"model", l_model, "run:model({from, mesh, layout})",
-     "What a run of BERT, DistilBERT, GPT-2 or XLNet has learned, as pretrained gives a model. "
-     "`from` is \"latest\", \"best\" or the step of a checkpoint. The field run.model is the name "
-     "of its preset.",
-     WF_LUA_EXAMPLE_GPT2 "local text = data.string(('warp and weft '):rep(99))\n"
-                         "return train(m, text, {steps = 1, length = 8, batch_size = 2}):model()"},
-};
-
-void wf_lua_open_tuning(lua_State *L)
-{
-    wf_lua_add_methods(L, &wf_lua_run_type, methods, WF_COUNT(methods));
 }
