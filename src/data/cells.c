@@ -163,3 +163,20 @@ bool wf_cells_load(wf_cells *cells, const char *prefix, const wf_bundle *tensors
     return (framed && cells->rows > 0 && cells->starts.count % cells->columns == 0) ||
            wf_fail(err, "the run's data is damaged at '%scells'", prefix);
 }
+
+/* Writing */
+
+void wf_cell_write(wf_text *out, char separator, const char *cell)
+{
+    if (separator == ',' && !wf_parse_real(cell, &(double){0})) {
+        wf_text_add_csv(out, cell);
+        return;
+    }
+    const int quotes = strchr(cell, '"') != NULL;
+    wf_text_add_bytes(out, "\"", quotes);
+    for (const char *c = cell; *c; c++) {
+        wf_text_add_bytes(out, strchr("\t\r\n", *c) ? " " : c, 1);
+        wf_text_add_bytes(out, "\"", *c == '"');
+    }
+    wf_text_add_bytes(out, "\"", quotes);
+}

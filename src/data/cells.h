@@ -48,5 +48,8 @@ wf_phrase wf_cells_place(const wf_cells *cells, int64_t row);
 bool wf_cell_is_missing(const char *cell);
 /* A finite number, whose decimal mark may be a comma; or true or false. */
 bool wf_cell_number(const char *cell, double *value);
+/* Adds a cell of CSV, or with a tab of TSV, but no separator. In TSV a row stays one line, so tabs
+ * and line ends become spaces, and a cell is quoted only if it has a quotation mark. */
+void wf_cell_write(wf_text *out, char separator, const char *cell);
 
 #endif

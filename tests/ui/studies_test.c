@@ -62,6 +62,15 @@ static void each_head_writes_its_own_columns(void **state)
     assert_contains(scratch_read("gaps.tsv"), "\t-1\t");
 }
 
+static void a_row_keeps_its_name_and_its_one_line(void **state)
+{
+    assert_runs(state, ROWS "local list = rows(40, 2, function(r, _, i) r.index = '@' .. i end)\n"
+                            "list[2].index = 'two\\nlines'\n"
+                            "fit('dragon_table', '', list):predict{to = 'named.tsv'}");
+    assert_contains(scratch_read("named.tsv"), "\n0\t@1\t");
+    assert_contains(scratch_read("named.tsv"), "\n1\ttwo lines\t");
+}
+
 static void a_masked_dragon_adjusts_for_what_the_text_says(void **state)
 {
     assert_runs(state, ROWS
@@ -274,6 +283,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         lua_test(each_head_writes_its_own_columns),
+        lua_test(a_row_keeps_its_name_and_its_one_line),
         lua_test(a_masked_dragon_adjusts_for_what_the_text_says),
         lua_test(unsup_scale_weighs_the_masked_loss),
         lua_test(a_table_gives_real_effects_of_three_arms_despite_gaps),

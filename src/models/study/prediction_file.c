@@ -6,6 +6,7 @@
 
 #include "src/base/draft.h"
 #include "src/base/system.h"
+#include "src/data/cells.h"
 #include "src/graph/labels.h"
 
 bool wf_prediction_file_check(const char *path, wf_error *err)
@@ -29,14 +30,12 @@ static bool is_whole(double x)
     return x == floor(x) && fabs(x) < 0x1p53;
 }
 
-static void add_cell(wf_text *text, const wf_named_tensor *column, int64_t row)
+static void add_cell(wf_text *text, char separator, const wf_named_tensor *column, int64_t row)
 {
     const char *name = wf_prediction_name(column, row);
     const double x = wf_tensor_get(column->tensor, row);
-    if (name && strchr(name, '\t') && !strpbrk(name, ",\"\r\n"))
-        wf_text_add(text, "\"%s\"", name);
-    else if (name)
-        wf_text_add_csv(text, name);
+    if (name)
+        wf_cell_write(text, separator, name);
     else if (is_whole(x))
         wf_text_add(text, "%.0f", x);
     else if (!isnan(x))
@@ -58,7 +57,7 @@ static char *delimited(const wf_table *table, char separator, wf_error *err)
         wf_text_add(&text, "\n%" PRId64, row);
         for (const wf_named_tensor *column = table->columns.items; column < end; column++) {
             wf_text_add(&text, "%c", separator);
-            add_cell(&text, column, row);
+            add_cell(&text, separator, column, row);
         }
     }
     wf_text_add(&text, "\n");

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "src/base/draft.h"
-#include "src/decode/segment.h"
+#include "src/data/cells.h"
 #include "src/models/tuning/answer.h"
 
 static json_t *best_of(const wf_reply *reply)
@@ -60,18 +60,10 @@ json_t *wf_answers_json(const wf_question_list *questions, const wf_reply *repli
     return all;
 }
 
-/* Without tabs or line ends. Only a quotation mark at its start could mislead a reader. */
 static void add_cell(wf_text *table, const char *text, char end)
 {
-    wf_text cell = {0};
-    wf_text_add_squeezed(&cell, text, (int64_t)strlen(text));
-    if (*wf_text_string(&cell) == '"')
-        wf_text_add_csv(table, cell.bytes);
-    else
-        wf_text_add(table, "%s", wf_text_string(&cell));
-    wf_text_add(table, "%c", end);
-    table->failed |= cell.failed;
-    wf_text_clear(&cell);
+    wf_cell_write(table, '\t', text);
+    wf_text_add_bytes(table, &end, 1);
 }
 
 static bool write_table(const wf_question_list *questions, const wf_reply *replies, const char *to,

@@ -40,21 +40,10 @@ static bool is_copied(const wf_labelling *l, int64_t column)
 
 /* Delimited text */
 
-/* In TSV a row stays one line, and a cell is quoted only if it has a quotation mark. */
 static void add_cell(wf_text *out, char separator, const char *cell)
 {
     wf_text_add_bytes(out, &separator, 1);
-    if (separator == ',' && !wf_parse_real(cell, &(double){0})) {
-        wf_text_add_csv(out, cell);
-        return;
-    }
-    const int quotes = strchr(cell, '"') != NULL;
-    wf_text_add_bytes(out, "\"", quotes);
-    for (const char *c = cell; *c; c++) {
-        wf_text_add_bytes(out, strchr("\t\r\n", *c) ? " " : c, 1);
-        wf_text_add_bytes(out, "\"", *c == '"');
-    }
-    wf_text_add_bytes(out, "\"", quotes);
+    wf_cell_write(out, separator, cell);
 }
 
 /* Row -1 is the header. */
