@@ -91,6 +91,27 @@ static void a_fresh_xlnet_learns_to_answer_and_to_abstain(void **state)
                        "assert(total > 0.5 and total <= 1, total)");
 }
 
+static void sizes_of_the_search_are_checked_wherever_they_come_from(void **state)
+{
+    assert_runs(state,
+                "run = train(tiny('architecture=xlnet'), set, {steps = 1, mesh = 'data:1'})\n"
+                "m = pretrained(run)\n"
+                "function stating(change)\n"
+                "  m:save('stating')\n"
+                "  local config = json.read('stating/config.json')\n"
+                "  change(config)\n"
+                "  assert(io.open('stating/config.json', 'w')):write(json.encode(config)):close()\n"
+                "  return pretrained('stating'):answer('who', 'ann')\n"
+                "end\n"
+                "assert(m:answer('who', 'ann', {length = math.maxinteger}).windows == 1)");
+    assert_refuses(state, "m:answer('who', 'ann', {start_n_top = 1025})", "at most 1024");
+    assert_refuses(state, "stating(function(c) c.start_n_top = 1025 end)", "at most 1024");
+    assert_refuses(state, "stating(function(c) c.answering.length = math.maxinteger end)",
+                   "length must be a whole number");
+    assert_refuses(state, "stating(function(c) c.answering.n_best = '3' end)",
+                   "the config of stating: n_best must be");
+}
+
 static void the_layout_changes_neither_loss_nor_answers(void **state)
 {
     assert_runs(
@@ -169,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fresh_bert_learns_to_answer_and_to_abstain),
         cmocka_unit_test(a_fresh_xlnet_learns_to_answer_and_to_abstain),
+        cmocka_unit_test(sizes_of_the_search_are_checked_wherever_they_come_from),
         cmocka_unit_test(the_layout_changes_neither_loss_nor_answers),
         cmocka_unit_test(answers_are_written_as_json_with_their_lists_and_as_tsv),
         cmocka_unit_test(a_passage_is_held_out_with_all_its_questions_wherever_they_are),

@@ -1,4 +1,5 @@
 /* Finding the answers to questions in their passages. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/models/pretrained/span_head.h"
@@ -31,8 +32,8 @@ wf_reply_options wf_reply_options_filled(wf_reply_options options,
 {
     enum { STEPWISE_TOP = 5, STEPWISE_ANSWER_LENGTH = 64 };
     const wf_windowing usual = WF_USUAL_WINDOWING;
-    fill(&options.stride, wf_min_i64(usual.stride, wf_divide_up(length, 3)));
-    fill(&options.question_length, wf_min_i64(usual.question_length, wf_divide_up(length, 2)));
+    fill(&options.stride, wf_divide_up(wf_min_i64(length, 3 * usual.stride), 3));
+    fill(&options.question_length, wf_divide_up(wf_min_i64(length, 2 * usual.question_length), 2));
     if (architecture->stepwise) {
         fill(&options.start_n_top, STEPWISE_TOP);
         fill(&options.search.end_n_top, STEPWISE_TOP);
@@ -75,28 +76,49 @@ bool wf_reply_options_state(const wf_reply_options *options, int64_t length, jso
     return ok || wf_fail(err, "out of memory");
 }
 
-static int64_t stated(const json_t *object, const char *key)
+/* Fills an option with what the file states of it, if anything. */
+static bool take(const json_t *object, const char *key, int64_t *option, wf_error *err)
 {
-    return json_integer_value(json_object_get(object, key));
+    const json_t *value = json_object_get(object, key);
+    if (!value || json_is_null(value))
+        return true;
+    const int64_t whole = json_integer_value(value);
+    if (whole < 1 || whole > INT32_MAX)
+        return wf_fail(err, "%s must be a whole number from 1 to %" PRId32, key, INT32_MAX);
+    fill(option, whole);
+    return true;
 }
 
 /* A stride and a question's length suit only the length that they were stated for. */
-static void take_stated(const wf_model_folder *folder, wf_reply_options *options, int64_t *length)
+static bool take_windowing(const json_t *own, wf_reply_options *options, int64_t *length,
+                           wf_error *err)
+{
+    int64_t stated = 0;
+    if (!take(own, "length", &stated, err))
+        return false;
+    fill(length, stated);
+    return *length != stated || (take(own, "stride", &options->stride, err) &&
+                                 take(own, "question_length", &options->question_length, err));
+}
+
+static bool take_stated(const wf_model_folder *folder, wf_reply_options *options, int64_t *length,
+                        wf_error *err)
 {
     const json_t *own = json_object_get(folder->config, STATED_OPTIONS);
-    fill(length, stated(own, "length"));
-    if (*length == stated(own, "length")) {
-        fill(&options->stride, stated(own, "stride"));
-        fill(&options->question_length, stated(own, "question_length"));
+    const json_t *tops = folder->architecture->stepwise ? folder->config : NULL;
+    if (!take_windowing(own, options, length, err) ||
+        !take(own, "n_best", &options->search.n_best, err) ||
+        !take(own, "answer_length", &options->search.answer_length, err) ||
+        !take(tops, "start_n_top", &options->start_n_top, err) ||
+        !take(tops, "end_n_top", &options->search.end_n_top, err)) {
+        wf_error_prefix(err, "the config of %s", folder->name);
+        return false;
     }
     fill(length, wf_min_i64(WF_USUAL_WINDOWING.length, folder->sizes.positions));
-    fill(&options->search.n_best, stated(own, "n_best"));
-    fill(&options->search.answer_length, stated(own, "answer_length"));
-    fill(&options->start_n_top, stated(folder->config, "start_n_top"));
-    fill(&options->search.end_n_top, stated(folder->config, "end_n_top"));
     if (options->no_answer_threshold <= 0)
         options->no_answer_threshold =
             json_number_value(json_object_get(own, "no_answer_threshold"));
+    return true;
 }
 
 /* Windows */
@@ -212,7 +234,10 @@ static bool check_options(const wf_model_folder *folder, const wf_reply_options 
                           wf_error *err)
 {
     if (folder->architecture->stepwise)
-        return wf_model_folder_require(folder, WF_HEAD_NO_ANSWER, err);
+        return wf_model_folder_require(folder, WF_HEAD_NO_ANSWER, err) &&
+               (options->start_n_top <= WF_MOST_TRIED ||
+                wf_fail(err, "start_n_top is %" PRId64 ", but may be at most %d",
+                        options->start_n_top, WF_MOST_TRIED));
     return (options->start_n_top == 0 && options->search.end_n_top == 0) ||
            wf_fail(err,
                    "%s scores starts and ends apart, so it has no start_n_top or end_n_top; "
@@ -225,10 +250,12 @@ wf_reply *wf_task_answer(const wf_task *task, const wf_reply_options *options, w
     const wf_model_folder *folder = wf_pretrained_folder(task->model);
     answerer a = {.architecture = folder->architecture, .options = *options};
     wf_task sized = *task;
-    take_stated(folder, &a.options, &sized.length);
-    a.options = wf_reply_options_filled(a.options, a.architecture, sized.length);
-    if (!wf_task_begin(&a.work, &sized, WF_HEAD_SPAN, err) || !check_options(folder, options, err))
+    if (!take_stated(folder, &a.options, &sized.length, err))
         return NULL;
+    if (!wf_task_begin(&a.work, &sized, WF_HEAD_SPAN, err) ||
+        !check_options(folder, &a.options, err))
+        return NULL;
+    a.options = wf_reply_options_filled(a.options, a.architecture, sized.length);
     return answer(&a, err);
 }
 

@@ -76,6 +76,10 @@ typedef struct {
 /* The best answer, or "" if there is none or it abstains. Borrowed. */
 const char *wf_reply_text(const wf_reply *reply);
 
+enum {
+    WF_MOST_TRIED = 1024
+}; /* starts of a window, each of which has its own pass over the ends */
+
 /* Each is 0 for what the config file states, or else the usual one. */
 typedef struct {
     int64_t stride;

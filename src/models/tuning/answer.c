@@ -13,7 +13,7 @@
 
 /* Settings */
 
-enum { MOST = 1048576, MOST_TRIED = 1024 };
+enum { MOST = 1048576 };
 
 static const wf_architecture *architecture_of(const wf_config *config, wf_error *err)
 {
@@ -39,10 +39,10 @@ static const wf_setting settings[] = {
      "The most tokens of a predicted answer; 0 for 30, or XLNet's 64.", 0, MOST,
      .aliases = WF_WORDS("max_answer_length")},
     {"n_best", WF_SETTING_INTEGER, "0", "Answers kept for a question; 0 for 20, or XLNet's 5.", 0,
-     MOST_TRIED, .aliases = WF_WORDS("n_best_size")},
-    {"start_n_top", WF_SETTING_INTEGER, "5", "Starts tried in each window.", 1, MOST_TRIED,
+     WF_MOST_TRIED, .aliases = WF_WORDS("n_best_size")},
+    {"start_n_top", WF_SETTING_INTEGER, "5", "Starts tried in each window.", 1, WF_MOST_TRIED,
      .needs = &stepwise},
-    {"end_n_top", WF_SETTING_INTEGER, "5", "Ends tried for each of those.", 1, MOST_TRIED,
+    {"end_n_top", WF_SETTING_INTEGER, "5", "Ends tried for each of those.", 1, WF_MOST_TRIED,
      .needs = &stepwise},
     {"no_answer_threshold", WF_SETTING_REAL, "1",
      "The answer is empty if the probability that there is none is above this.", 1e-9, 1},
