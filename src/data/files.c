@@ -189,6 +189,21 @@ bool wf_source_exists(const char *source)
     return wf_path_exists(source);
 }
 
+char *wf_path_in(const char *folder, const char *name, wf_error *err)
+{
+    wf_text path = {0};
+    wf_text_add(&path, "%s%s%s", folder, wf_ends_with(folder, "/") ? "" : "/", name);
+    return wf_text_take(&path, err);
+}
+
+bool wf_folder_has(const char *folder, const char *name)
+{
+    char *path = wf_path_in(folder, name, &(wf_error){0});
+    const bool has = path && wf_path_exists(path);
+    free(path);
+    return has;
+}
+
 bool wf_path_is_folder(const char *path)
 {
     struct stat status;

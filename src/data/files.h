@@ -31,6 +31,9 @@ bool wf_source_exists(const char *source);
 /* The comma between two paths, which may have commas of their own; or NULL. */
 char *wf_source_comma(char *source);
 bool wf_path_is_folder(const char *path);
+/* The path of a file in a folder, for free(). */
+char *wf_path_in(const char *folder, const char *name, wf_error *err);
+bool wf_folder_has(const char *folder, const char *name);
 /* Unless it is there already. */
 bool wf_path_make_folder(const char *path, wf_error *err);
 /* False for anything but a folder with no entry at all. */

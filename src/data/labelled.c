@@ -50,11 +50,6 @@ json_t *wf_labelled_choices(const wf_dataset *data)
     return set_of(data)->choices;
 }
 
-int64_t wf_labelled_row(const wf_dataset *data, wf_split split, int64_t item)
-{
-    return set_of(data)->items[split].items[item];
-}
-
 /* Opening */
 
 static bool finish(wf_dataset *data, wf_error *err)

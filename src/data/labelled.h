@@ -82,7 +82,5 @@ typedef struct {
  * long and lose their ends, `warning` says so; else it is left alone. */
 bool wf_labelled_ready(wf_dataset *data, const wf_labelled_use *use, wf_error *warning,
                        wf_error *err);
-/* Once it is ready: the row that an item of a split is. Items are in the order of the rows. */
-int64_t wf_labelled_row(const wf_dataset *data, wf_split split, int64_t item);
 
 #endif

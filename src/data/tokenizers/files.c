@@ -104,22 +104,6 @@ bool wf_tokenizer_lines(wf_tokenizer *t, const char *name, wf_line_taker *take, 
 
 /* Folders */
 
-/* For free(). */
-static char *path_in(const char *folder, const char *name, wf_error *err)
-{
-    wf_text path = {0};
-    wf_text_add(&path, "%s%s%s", folder, wf_ends_with(folder, "/") ? "" : "/", name);
-    return wf_text_take(&path, err);
-}
-
-static bool folder_has(const char *folder, const char *name)
-{
-    char *path = path_in(folder, name, &(wf_error){0});
-    const bool has = path && wf_path_exists(path);
-    free(path);
-    return has;
-}
-
 const char *wf_tokenizer_file_name(int index)
 {
     return index < WF_COUNT(names) ? names[index] : NULL;
@@ -128,7 +112,7 @@ const char *wf_tokenizer_file_name(int index)
 bool wf_folder_has_tokenizer(const char *folder)
 {
     for (int i = 0; i < VOCABULARIES; i++)
-        if (folder_has(folder, names[i]))
+        if (wf_folder_has(folder, names[i]))
             return true;
     return false;
 }
@@ -170,7 +154,7 @@ static bool keep_path(wf_bundle *files, const char *path, const char *name, wf_e
 
 static bool keep_file(wf_bundle *files, const char *folder, const char *name, wf_error *err)
 {
-    char *path = path_in(folder, name, err);
+    char *path = wf_path_in(folder, name, err);
     const bool ok = path && keep_path(files, path, name, err);
     free(path);
     return ok;
@@ -185,12 +169,12 @@ static bool keep_files(wf_bundle *files, const char *folder, wf_error *err)
     if (!wf_folder_has_tokenizer(folder))
         return wf_fail(
             err, "'%s' has no tokenizer.json, vocab.txt or vocab.json%s", folder,
-            folder_has(folder, "spiece.model")
+            wf_folder_has(folder, "spiece.model")
                 ? "; spiece.model is not read, so fetch the model's tokenizer.json, or make it in "
                   "transformers: AutoTokenizer.from_pretrained(folder).save_pretrained(folder)"
                 : "");
     for (int i = 0; i < WF_COUNT(names); i++)
-        if (folder_has(folder, names[i]) && !keep_file(files, folder, names[i], err))
+        if (wf_folder_has(folder, names[i]) && !keep_file(files, folder, names[i], err))
             return false;
     return true;
 }
@@ -203,8 +187,8 @@ static bool check_ending(wf_tokenizer *t, const char *folder, wf_error *err)
     const char *text = wf_tokenizer_file(t, "vocab.txt", &length);
     if (!text || kept(&t->files, "tokenizer.json") || text[length - 1] == '\n')
         return true;
-    char *path = path_in(
-        folder, folder_has(folder, "config.json") ? "config.json" : "bert_config.json", err);
+    char *path = wf_path_in(
+        folder, wf_folder_has(folder, "config.json") ? "config.json" : "bert_config.json", err);
     if (!path)
         return false;
     json_t *config = json_load_file(path, 0, NULL);
@@ -263,7 +247,7 @@ bool wf_vocab_write(const wf_vocab *vocab, const char *folder, wf_error *err)
         const wf_tensor *file = kept(&wf_vocab_tokenizer(vocab)->files, names[i]);
         if (!file)
             continue;
-        char *path = path_in(folder, names[i], err);
+        char *path = wf_path_in(folder, names[i], err);
         ok = path && wf_write_file(path, text_of(file).bytes, text_of(file).count, err);
         free(path);
     }

@@ -63,9 +63,11 @@ bool wf_tokenizer_add_all(wf_tokenizer *t, json_t *vocab, wf_error *err)
         return wf_fail(err, "it has no vocabulary; expected an object of tokens and their ids");
     const char *spelling;
     const json_t *id;
-    json_object_foreach(vocab, spelling,
-                        id) if (!wf_tokenizer_add(t, spelling, (int64_t)strlen(spelling), id_in(id),
-                                                  err)) return false;
+    json_object_foreach(vocab, spelling, id)
+    {
+        if (!wf_tokenizer_add(t, spelling, (int64_t)strlen(spelling), id_in(id), err))
+            return false;
+    }
     return true;
 }
 

@@ -2,23 +2,17 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "src/base/memory.h"
 #include "src/base/names.h"
 #include "src/base/text.h"
+#include "src/data/files.h"
 
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 /* The client passes over those that a model does not have. */
 #define FILES                                                                                  \
     "config.json model.safetensors tokenizer.json tokenizer_config.json vocab.txt vocab.json " \
     "merges.txt"
-
-static bool is_folder(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
 
 static const char *after_word(const char *text)
 {
@@ -86,7 +80,7 @@ static void add_snapshot(wf_text *path, const char *revision)
 void wf_hub_advise(const char *name, wf_error *err)
 {
     const int length = repository_length(name);
-    if (length == 0 || is_folder(name))
+    if (length == 0 || wf_path_is_folder(name))
         return;
     wf_error_append(err, "; to download it, run\n  hf download %.*s " FILES, length, name);
     if (name[length])
@@ -106,10 +100,9 @@ char *wf_hub_find(const char *name, wf_error *err)
 {
     wf_text path = {0};
     add_expanded(&path, name);
-    if (is_folder(wf_text_string(&path)))
+    if (wf_path_is_folder(wf_text_string(&path)))
         return wf_text_take(&path, err);
-    struct stat status;
-    const bool is_file = stat(wf_text_string(&path), &status) == 0;
+    const bool is_file = wf_path_exists(wf_text_string(&path));
     wf_text_clear(&path);
     const int length = repository_length(name);
     if (is_file || length == 0) {
@@ -122,7 +115,7 @@ char *wf_hub_find(const char *name, wf_error *err)
     add_cache(&path);
     const int cache_length = (int)path.length;
     add_cached_model(&path, name, length);
-    if (path.failed || is_folder(wf_text_string(&path)))
+    if (path.failed || wf_path_is_folder(wf_text_string(&path)))
         return wf_text_take(&path, err);
     wf_error_set(err, WF_FAILED, "'%s' is no folder, and is not in the Hugging Face cache at %.*s",
                  name, cache_length, wf_text_string(&path));

@@ -2,27 +2,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static char *path_in(const char *folder, const char *name, wf_error *err)
-{
-    wf_text path = {0};
-    wf_text_add(&path, "%s/%s", folder, name);
-    return wf_text_take(&path, err);
-}
-
-static bool has_file(const char *folder, const char *name)
-{
-    wf_error no_memory;
-    char *path = path_in(folder, name, &no_memory);
-    const bool found = path && access(path, F_OK) == 0;
-    free(path);
-    return found;
-}
+#include "src/data/files.h"
 
 bool wf_weight_files_exist(const char *folder)
 {
-    return has_file(folder, WF_MODEL_WEIGHTS) || has_file(folder, WF_WEIGHTS_INDEX);
+    return wf_folder_has(folder, WF_MODEL_WEIGHTS) || wf_folder_has(folder, WF_WEIGHTS_INDEX);
 }
 
 static bool is_open(const wf_weight_files *weights, const char *name)
@@ -35,7 +20,7 @@ static bool is_open(const wf_weight_files *weights, const char *name)
 
 static bool add_file(wf_weight_files *weights, const char *folder, const char *name, wf_error *err)
 {
-    wf_weight_file file = {path_in(folder, name, err)};
+    wf_weight_file file = {wf_path_in(folder, name, err)};
     file.contents = file.path ? wf_safetensors_open(file.path, err) : NULL;
     if (file.contents && wf_list_add(&weights->files, file, err))
         return true;
@@ -73,12 +58,12 @@ static bool read_index(wf_weight_files *weights, const char *folder, wf_error *e
 
 bool wf_weight_files_open(wf_weight_files *weights, const char *folder, wf_error *err)
 {
-    const bool whole = has_file(folder, WF_MODEL_WEIGHTS);
-    weights->path = path_in(folder, whole ? WF_MODEL_WEIGHTS : WF_WEIGHTS_INDEX, err);
+    const bool whole = wf_folder_has(folder, WF_MODEL_WEIGHTS);
+    weights->path = wf_path_in(folder, whole ? WF_MODEL_WEIGHTS : WF_WEIGHTS_INDEX, err);
     return weights->path &&
            (whole ? add_file(weights, folder, WF_MODEL_WEIGHTS, err)
                   : read_index(weights, folder, err)) &&
-           (!has_file(folder, WF_EXTRA_WEIGHTS) ||
+           (!wf_folder_has(folder, WF_EXTRA_WEIGHTS) ||
             add_file(weights, folder, WF_EXTRA_WEIGHTS, err));
 }
 

@@ -159,9 +159,7 @@ static wf_value *text_loss(wf_tuning *t)
     const bool masking = masks(t->config);
     if (masking && !check_masking(t))
         return NULL;
-    t->forward.tokens = wf_tuning_ids(t, "tokens");
-    t->forward.mask = wf_tuning_ids(t, "mask");
-    t->forward.segments = t->sizes.segments > 0 ? wf_tuning_ids(t, "segments") : NULL;
+    wf_tuning_read_texts(t);
     const wf_picks picks = masking && t->training ? mask_tokens(t) : (wf_picks){0};
     wf_value *x = wf_tuning_body(t);
     wf_value *loss = head_loss(t->g, t->config, t->training, pool(t, x));
@@ -203,10 +201,7 @@ static wf_vocab *learn_vocab(const wf_dataset *data, const wf_config *config, wf
     return vocab;
 }
 
-#define ON_TEXT                                                                             \
-    "length=250, batch_size=32, epochs=3, optimizer=adamw, epsilon=1e-6,"                   \
-    "weight_decay=0.01, clip_grad_norm=1, learning_rate_schedule=linear_warmup*bert_decay," \
-    "warmup_proportion=0.1, eval_examples=100000, keep_latest=1, keep_best=false, momentum=0,"
+#define ON_TEXT WF_FINE_TUNING ", length=250, momentum=0, "
 
 static const wf_preset text_presets[] = {
     {"dragon", "For the effect of a treatment of 0 or 1, where a text holds the confounders.",

@@ -7,6 +7,7 @@
 #include "src/data/fields.h"
 #include "src/graph/labels.h"
 #include "src/models/study/codebook.h"
+#include "src/models/tuning/columns.h"
 #include "src/models/tuning/objective.h"
 #include "src/nn/causal.h"
 #include "src/run/run.h"
@@ -387,15 +388,8 @@ static bool ready(wf_dataset *data, const wf_recipe *recipe, const wf_config *co
     return ok;
 }
 
-static bool pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
-                 wf_bundle *tensors, wf_error *err)
-{
-    (void)recipe;
-    (void)config;
-    return wf_labelled_pack(data, tensors, err);
-}
-
 const wf_content wf_study_content = {
-    "labelled", &(const wf_settings){"study", settings, WF_COUNT(settings)}, suggest, keep, ready,
-    pack,
+    "labelled", &(const wf_settings){"study", settings, WF_COUNT(settings)},
+    suggest,    keep,
+    ready,      wf_columns_pack,
 };

@@ -231,11 +231,7 @@ static wf_value *loss(wf_tuning *t)
 
 static const wf_preset presets[] = {
     {"answer", "Answers questions about passages: a model from init_checkpoint, or a fresh one.",
-     &wf_answer_objective.family,
-     "length=384, batch_size=32, epochs=3, optimizer=adamw, weight_decay=0.01, epsilon=1e-6,"
-     "beta2=0.999, clip_grad_norm=1, learning_rate=5e-5, warmup_proportion=0.1,"
-     "learning_rate_schedule=linear_warmup*bert_decay, eval_examples=100000, keep_latest=1, "
-     "keep_best=false"},
+     &wf_answer_objective.family, WF_FINE_TUNING ", learning_rate=5e-5, length=384"},
     {0},
 };
 

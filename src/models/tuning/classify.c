@@ -49,9 +49,7 @@ static wf_value *cross_entropy(const wf_tuning *t, wf_value *logits)
 static wf_value *loss(wf_tuning *t)
 {
     t->sizes.labels = wf_config_integer(t->config, "num_labels");
-    t->forward.tokens = wf_tuning_ids(t, "tokens");
-    t->forward.mask = wf_tuning_ids(t, "mask");
-    t->forward.segments = t->sizes.segments > 0 ? wf_tuning_ids(t, "segments") : NULL;
+    wf_tuning_read_texts(t);
     wf_value *logits = wf_tuning_head(t, WF_HEAD_CLASSIFIER, wf_tuning_body(t));
     wf_graph_export(t->g, "logits", logits);
     wf_graph_scope(t->g, "loss");
@@ -78,10 +76,7 @@ static bool describe(const wf_recipe *recipe, const wf_config *config, json_t *f
 
 static const wf_preset presets[] = {
     {"classify", "Gives a text, or a pair, a class or a number: from init_checkpoint, or fresh.",
-     &wf_classify_objective.family,
-     "batch_size=32, epochs=3, optimizer=adamw, learning_rate=5e-5, epsilon=1e-6,"
-     "weight_decay=0.01, clip_grad_norm=1, learning_rate_schedule=linear_warmup*bert_decay,"
-     "warmup_proportion=0.1, eval_examples=100000, keep_latest=1, keep_best=false"},
+     &wf_classify_objective.family, WF_FINE_TUNING ", learning_rate=5e-5"},
     {0},
 };
 

@@ -34,17 +34,14 @@ static bool regresses(const wf_config *config)
 
 static const wf_labels *labels_of_list(const json_t *list, wf_error *err)
 {
-    wf_lexicon names = {0};
     const int64_t count = (int64_t)json_array_size(list);
     const char **texts = wf_alloc_array(count, sizeof *texts, err);
     bool ok = texts != NULL;
     for (int64_t i = 0; ok && i < count; i++) {
         texts[i] = json_string_value(json_array_get(list, (size_t)i));
-        ok = (texts[i] && wf_lexicon_add(&names, texts[i], err) == i) ||
-             wf_fail(err, "the names of the model's classes are damaged");
+        ok = texts[i] || wf_fail(err, "the names of the model's classes are damaged");
     }
     const wf_labels *labels = ok ? wf_labels_intern(texts, count, err) : NULL;
-    wf_lexicon_clear(&names);
     free(texts);
     return labels;
 }
@@ -326,15 +323,8 @@ static bool ready(wf_dataset *data, const wf_recipe *recipe, const wf_config *co
     return ok;
 }
 
-static bool pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
-                 wf_bundle *tensors, wf_error *err)
-{
-    (void)recipe;
-    (void)config;
-    return wf_labelled_pack(data, tensors, err);
-}
-
-const wf_content wf_classify_content = {"labelled", &settings, suggest, keep, ready, pack};
+const wf_content wf_classify_content = {"labelled", &settings, suggest,
+                                        keep,       ready,     wf_columns_pack};
 
 /* A vocabulary */
 

@@ -187,3 +187,11 @@ wf_vocab *wf_columns_learn_vocab(const wf_columns *columns, const wf_dataset *da
     wf_text_clear(&sample);
     return vocab;
 }
+
+bool wf_columns_pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
+                     wf_bundle *tensors, wf_error *err)
+{
+    (void)recipe;
+    (void)config;
+    return wf_labelled_pack(data, tensors, err);
+}

@@ -3,7 +3,7 @@
 #define WF_MODELS_TUNING_COLUMNS_H
 
 #include "src/data/labelled.h"
-#include "src/run/config.h"
+#include "src/models/content.h"
 
 /* Borrowed from the data or the config. */
 typedef struct {
@@ -24,5 +24,8 @@ wf_columns wf_columns_of(const wf_config *config);
 /* A new vocabulary for a fresh model, from the texts of the rows that `splits` trains on. */
 wf_vocab *wf_columns_learn_vocab(const wf_columns *columns, const wf_dataset *data,
                                  const wf_split *splits, const wf_config *config, wf_error *err);
+/* The `pack` of a content of labelled data. */
+bool wf_columns_pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
+                     wf_bundle *tensors, wf_error *err);
 
 #endif

@@ -123,11 +123,6 @@ static wf_value *loss(wf_tuning *t)
 
 /* Data */
 
-static wf_vocab *learn_vocab(const wf_dataset *data, const wf_config *config, wf_error *err)
-{
-    return wf_pieces_of_corpus(wf_tuning_pieces(config), wf_dataset_corpus(data), err);
-}
-
 static void tell_of_documents(const wf_dataset *data, const wf_masked_text_spec *spec,
                               const wf_watcher *watcher)
 {
@@ -191,5 +186,5 @@ const wf_text_objective wf_masked_text_objective = {
     .suits = suits,
     .presets = presets,
     .loss = loss,
-    .learn_vocab = learn_vocab,
+    .learn_vocab = wf_tuning_learn_pieces,
 };

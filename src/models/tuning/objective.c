@@ -75,6 +75,13 @@ wf_value *wf_tuning_ids(const wf_tuning *t, const char *name)
     return wf_input(t->g, name, WF_INT32, WF_SHAPE(t->batch, t->length));
 }
 
+void wf_tuning_read_texts(wf_tuning *t)
+{
+    t->forward.tokens = wf_tuning_ids(t, "tokens");
+    t->forward.mask = wf_tuning_ids(t, "mask");
+    t->forward.segments = t->sizes.segments > 0 ? wf_tuning_ids(t, "segments") : NULL;
+}
+
 wf_value *wf_tuning_body(wf_tuning *t)
 {
     wf_value *x = t->architecture->body(&t->forward);

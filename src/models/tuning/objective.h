@@ -17,6 +17,7 @@
 #include "src/data/pieces.h"
 #include "src/models/content.h"
 #include "src/models/pretrained/pretrained.h"
+#include "src/optim/optimizer.h"
 
 /* One of the two graphs, while it is built. */
 typedef struct {
@@ -80,6 +81,11 @@ typedef struct {
     .units_per_example = wf_tuning_length, .build = wf_tuning_build, .origin = &wf_tuning_origin, \
     .takes_experts = true
 
+/* For presets: how BERT was fine-tuned, but for the rate. */
+#define WF_FINE_TUNING                                                    \
+    WF_BERT_OPTIMIZER ", batch_size=32, epochs=3, warmup_proportion=0.1," \
+                      "eval_examples=100000, keep_latest=1, keep_best=false"
+
 extern const wf_settings wf_tuning_settings;
 extern const wf_origin wf_tuning_origin;
 int64_t wf_tuning_length(const wf_config *config);
@@ -89,6 +95,8 @@ void wf_tuning_build(wf_graph *g, const wf_config *config, bool training);
 
 /* An input of int32 [batch, length]. */
 wf_value *wf_tuning_ids(const wf_tuning *t, const char *name);
+/* Gives `t->forward` its tokens and mask, and segments if the model tells any apart. */
+void wf_tuning_read_texts(wf_tuning *t);
 /* The last layer, for the inputs in `t->forward`. It is what freeze=encoder freezes. */
 wf_value *wf_tuning_body(wf_tuning *t);
 wf_value *wf_tuning_head(const wf_tuning *t, wf_head head, wf_value *x);
@@ -121,6 +129,8 @@ const wf_architecture *wf_tuning_sizes(const wf_config *config, wf_model_sizes *
 wf_pieces_spec wf_tuning_pieces(const wf_config *config);
 /* A new graph of the layers alone, as they are evaluated. Its inputs are "tokens" and "mask". */
 wf_graph *wf_tuning_layers(const wf_config *config, wf_error *err);
+/* A `learn_vocab` for running text. */
+wf_vocab *wf_tuning_learn_pieces(const wf_dataset *data, const wf_config *config, wf_error *err);
 /* A new copy of the vocabulary of a config that has met its data, or is a run's. */
 wf_vocab *wf_tuning_vocab(const wf_config *config, wf_error *err);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/data/texts.h"
 #include "src/models/pretrained/hub.h"
 #include "src/models/pretrained/upcycle.h"
 #include "src/run/run.h"
@@ -81,17 +82,13 @@ static bool attach_folder(wf_config *config, const char *name, wf_error *err)
     return attach(config, &d, ok, err);
 }
 
-static bool add_weights(draft *d, const wf_pretrained *model, wf_error *err)
+static bool add_weights(draft *d, const wf_bundle *weights, wf_error *err)
 {
-    wf_engine *engine = wf_pretrained_engine(model);
-    const char *name;
-    bool ok = true;
-    for (int i = 0; ok && (name = wf_engine_variable(engine, i)); i++) {
-        wf_tensor *t = wf_engine_get(engine, name, err);
-        ok = t && wf_bundle_put(&d->tensors, wf_origin_name(name).text, t, err);
-        wf_tensor_unref(t);
-    }
-    return ok;
+    for (int64_t i = 0; i < weights->count; i++)
+        if (!wf_bundle_put(&d->tensors, wf_origin_name(weights->items[i].name).text,
+                           weights->items[i].tensor, err))
+            return false;
+    return true;
 }
 
 bool wf_tuning_start_from(wf_config *config, wf_pretrained *model, wf_error *err)
@@ -105,8 +102,11 @@ bool wf_tuning_start_from(wf_config *config, wf_pretrained *model, wf_error *err
     wf_error none;
     const wf_vocab *vocab = wf_pretrained_vocab(model, &none);
     draft d = {json_pack("{sssO}", "name", folder->name, "file", folder->config)};
-    return attach(config, &d, add_weights(&d, model, err) && (!vocab || add_vocab(&d, vocab, err)),
-                  err);
+    wf_bundle weights = {0};
+    const bool ok = wf_pretrained_weights(model, &weights, err) && add_weights(&d, &weights, err) &&
+                    (!vocab || add_vocab(&d, vocab, err));
+    wf_bundle_clear(&weights);
+    return attach(config, &d, ok, err);
 }
 
 bool wf_tuning_start_from_run(wf_config *config, const char *name, const wf_recipe *recipe,
@@ -118,10 +118,7 @@ bool wf_tuning_start_from_run(wf_config *config, const char *name, const wf_reci
               wf_upcycling_adopt(folder.experts, config, err);
     wf_vocab *vocab = ok ? wf_vocab_load(&recipe->tensors, err) : NULL;
     draft d = {json_pack("{sssO}", "name", name, "file", folder.config)};
-    ok = vocab && add_vocab(&d, vocab, err);
-    for (int64_t i = 0; ok && i < folder.held.count; i++)
-        ok = wf_bundle_put(&d.tensors, wf_origin_name(folder.held.items[i].name).text,
-                           folder.held.items[i].tensor, err);
+    ok = vocab && add_vocab(&d, vocab, err) && add_weights(&d, &folder.held, err);
     wf_vocab_free(vocab);
     wf_model_folder_clear(&folder);
     return attach(config, &d, ok, err);
@@ -161,6 +158,11 @@ static wf_vocab *open_named(const char *name, wf_error *err)
     }
     free(path);
     return vocab;
+}
+
+wf_vocab *wf_tuning_learn_pieces(const wf_dataset *data, const wf_config *config, wf_error *err)
+{
+    return wf_pieces_of_corpus(wf_tuning_pieces(config), wf_dataset_corpus(data), err);
 }
 
 static wf_vocab *learn(const wf_config *config, const wf_dataset *data, wf_error *err)

@@ -222,11 +222,6 @@ static wf_value *loss(wf_tuning *t)
 
 /* Data */
 
-static wf_vocab *learn_vocab(const wf_dataset *data, const wf_config *config, wf_error *err)
-{
-    return wf_pieces_of_corpus(wf_tuning_pieces(config), wf_dataset_corpus(data), err);
-}
-
 static bool ready(wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                   const wf_watcher *watcher, wf_error *err)
 {
@@ -267,6 +262,6 @@ const wf_text_objective wf_permutation_objective = {
     .suits = suits,
     .presets = presets,
     .loss = loss,
-    .learn_vocab = learn_vocab,
+    .learn_vocab = wf_tuning_learn_pieces,
     .describe = describe,
 };
