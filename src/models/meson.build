@@ -52,6 +52,7 @@ core_sources += files(
   'pretrained/save.c',
   'pretrained/span_head.c',
   'pretrained/staging.c',
+  'pretrained/transfer.c',
   'pretrained/upcycle.c',
   'pretrained/task_answer.c',
   'pretrained/task_fill.c',

@@ -10,12 +10,8 @@
 #include "src/data/fields.h"
 #include "src/graph/build.h"
 #include "src/models/pretrained/hub.h"
+#include "src/models/pretrained/transfer.h"
 #include "src/models/pretrained/upcycle.h"
-
-enum {
-    PIECE = 1 << 16, /* elements that are written at once, from the cache */
-    STRIP = 16,      /* rows that are transposed at once: a cache line of each column */
-};
 
 /* Files */
 
@@ -238,77 +234,8 @@ bool wf_model_folder_check(const wf_model_folder *folder, const wf_graph *g, wf_
     return true;
 }
 
-typedef struct {
-    const wf_safetensors *file;
-    const wf_safetensor *tensor;
-    wf_stored_place place;
-    wf_engine *engine;
-    int variable;
-    float *whole;         /* where it goes, if there is no engine */
-    int64_t start;        /* of one expert's elements in the variable */
-    int64_t stored_start; /* and in the tensor */
-} transfer;
-
-static void put(const transfer *t, int64_t first, int64_t count, const float *values)
-{
-    if (!t->engine) {
-        memcpy(t->whole + first, values, (size_t)count * sizeof *values);
-    } else if (wf_engine_dtype(t->engine, t->variable) == WF_FLOAT32) {
-        wf_engine_write(t->engine, t->variable, first, count, values);
-    } else {
-        double wide[512];
-        for (int64_t done = 0; done < count; done += WF_COUNT(wide)) {
-            const int64_t size = wf_min_i64(WF_COUNT(wide), count - done);
-            for (int64_t i = 0; i < size; i++)
-                wide[i] = values[done + i];
-            wf_engine_write(t->engine, t->variable, first + done, size, wide);
-        }
-    }
-}
-
-/* A whole tensor goes in any pieces, and a part of one a row at a time. */
-static bool copy_in_order(const transfer *t, wf_error *err)
-{
-    const wf_stored_place *place = &t->place;
-    const int64_t count = place->rows * place->columns;
-    const int64_t parts = wf_max_i64(place->layer->parts, 1);
-    const int64_t most = parts > 1 ? place->columns : PIECE;
-    float *piece = wf_alloc_aligned(most * (int64_t)sizeof *piece, err);
-    bool ok = piece != NULL;
-    for (int64_t first = 0; ok && first < count; first += most) {
-        const int64_t size = wf_min_i64(most, count - first);
-        ok = wf_safetensors_read(t->file, t->tensor,
-                                 t->stored_start + first * parts + place->layer->part * most, size,
-                                 piece, err);
-        if (ok)
-            put(t, t->start + first, size, piece);
-    }
-    free(piece);
-    return ok;
-}
-
-static bool copy_transposed(const transfer *t, wf_error *err)
-{
-    const int64_t rows = t->place.rows;
-    const int64_t columns = t->place.columns;
-    float *stored = wf_alloc_aligned((rows + STRIP) * columns * (int64_t)sizeof *stored, err);
-    const bool ok =
-        stored && wf_safetensors_read(t->file, t->tensor,
-                                      t->stored_start + t->place.layer->part * rows * columns,
-                                      rows * columns, stored, err);
-    for (int64_t first = 0; ok && first < rows; first += STRIP) {
-        float *strip = stored + rows * columns;
-        const int64_t count = wf_min_i64(STRIP, rows - first);
-        const wf_matrix turned = {stored + first, 1, rows};
-        wf_kernel_set_active()->float32->copy(count, columns, &turned, strip, columns);
-        put(t, t->start + first * columns, count * columns, strip);
-    }
-    free(stored);
-    return ok;
-}
-
 static bool copy(const wf_model_folder *folder, const char *variable, const wf_shape *shape,
-                 transfer *t, wf_error *err)
+                 wf_transfer *t, wf_error *err)
 {
     if (wf_interrupt_requested())
         return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
@@ -318,12 +245,7 @@ static bool copy(const wf_model_folder *folder, const char *variable, const wf_s
         return false;
     const wf_weight_file *file = wf_weight_files_find(&folder->weights, t->tensor->name);
     t->file = file->contents;
-    bool ok = true;
-    for (int64_t expert = 0; ok && expert < wf_max_i64(t->place.experts, f.copies); expert++) {
-        t->start = expert * t->place.rows * t->place.columns;
-        t->stored_start = t->place.experts > 0 ? t->start : 0;
-        ok = t->place.transposed ? copy_transposed(t, err) : copy_in_order(t, err);
-    }
+    const bool ok = wf_transfer_run(t, f.copies, err);
     if (!ok)
         wf_error_prefix(err, "%s", file->path);
     return ok;
@@ -334,7 +256,7 @@ wf_tensor *wf_model_folder_tensor(const wf_model_folder *folder, const wf_value 
 {
     wf_tensor *t = wf_tensor_new(WF_FLOAT32, &variable->shape, NULL, err);
     if (t && copy(folder, wf_value_name(variable), &variable->shape,
-                  &(transfer){.whole = wf_tensor_edit(t)}, err))
+                  &(wf_transfer){.whole = wf_tensor_edit(t)}, err))
         return t;
     wf_tensor_unref(t);
     return NULL;
@@ -348,7 +270,8 @@ bool wf_model_folder_read(const wf_model_folder *folder, wf_engine *engine, int 
     if (wf_model_folder_is_new(folder, name))
         return true;
     if (folder->path)
-        return copy(folder, name, shape, &(transfer){.engine = engine, .variable = variable}, err);
+        return copy(folder, name, shape, &(wf_transfer){.engine = engine, .variable = variable},
+                    err);
     const wf_dtype dtype = wf_engine_dtype(engine, variable);
     const filling f = filling_of(folder, name, shape);
     wf_tensor *held = find_held(folder, f.name.text, &f.shape, err);
