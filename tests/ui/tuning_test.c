@@ -170,6 +170,18 @@ static void a_fresh_gpt2_has_a_tokenizer_that_loses_nothing(void **state)
     assert_gives(state, "#vocab:encode('the cat ran. a dog sat.') < 20", "true");
 }
 
+static void a_model_stays_itself_when_its_folder_is_written_over(void **state)
+{
+    begin(state);
+    assert_runs(state, "gpt2:save('reused')\n"
+                       "m = pretrained('reused')\n"
+                       "pretrained(tune(m, text, {learning_rate = 0.1})):save('reused')\n"
+                       "assert(apart(pretrained('reused'), m) > 1e-3)\n"
+                       "assert(apart(pretrained(tune(m, text)), m) == 0)\n"
+                       "local experts = upcycle(m, {num_experts = 2})\n"
+                       "assert(apart(experts, m) < 1e-4 and experts:tokenizer())");
+}
+
 static void only_such_runs_give_a_pretrained_model(void **state)
 {
     begin(state);
@@ -225,6 +237,7 @@ int main(void)
         lua_test(a_path_to_a_table_is_not_taken_for_running_text),
         lua_test(a_named_run_tells_the_objective_when_there_is_no_data),
         lua_test(an_encoder_shows_its_attention_and_routing),
+        lua_test(a_model_stays_itself_when_its_folder_is_written_over),
         lua_test(only_such_runs_give_a_pretrained_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -196,17 +196,19 @@ bool wf_pretrained_weights(const wf_pretrained *model, wf_bundle *weights, wf_er
     return ok;
 }
 
-/* One that has a folder reads it again, so that a run from it need not keep its weights. */
+/* One that is still in its folder reads that again, so that a run need not keep its weights. */
 static bool copy_source(const wf_pretrained *model, wf_model_folder *folder, wf_vocab **vocab,
                         wf_error *err)
 {
     const wf_model_folder *own = &model->folder;
-    if (own->path)
+    if (wf_weight_files_are_current(&own->weights))
         return wf_model_folder_open(folder, own->name, err);
     wf_bundle weights = {0};
     wf_bundle files = {0};
     bool ok = wf_pretrained_weights(model, &weights, err) &&
               wf_model_folder_hold(folder, own->name, own->config, &weights, err);
+    if (ok && !model->vocab && own->path)
+        *vocab = wf_vocab_open(own->path, &(wf_error){0});
     if (ok && model->vocab) {
         *vocab = wf_vocab_save(model->vocab, &files, err) ? wf_vocab_load(&files, err) : NULL;
         ok = *vocab != NULL;

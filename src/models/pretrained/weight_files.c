@@ -22,6 +22,8 @@ static bool add_file(wf_weight_files *weights, const char *folder, const char *n
 {
     wf_weight_file file = {wf_path_in(folder, name, err)};
     file.contents = file.path ? wf_safetensors_open(file.path, err) : NULL;
+    if (file.contents && stat(file.path, &file.status) != 0)
+        file.status = (struct stat){0};
     if (file.contents && wf_list_add(&weights->files, file, err))
         return true;
     if (file.path)
@@ -76,6 +78,23 @@ void wf_weight_files_clear(wf_weight_files *weights)
     free(weights->files.items);
     free(weights->path);
     *weights = (wf_weight_files){0};
+}
+
+static bool is_current(const wf_weight_file *file)
+{
+    const struct stat *then = &file->status;
+    struct stat now;
+    return stat(file->path, &now) == 0 && now.st_dev == then->st_dev &&
+           now.st_ino == then->st_ino && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
+bool wf_weight_files_are_current(const wf_weight_files *weights)
+{
+    for (int64_t i = 0; i < weights->files.count; i++)
+        if (!is_current(&weights->files.items[i]))
+            return false;
+    return weights->files.count > 0;
 }
 
 const wf_weight_file *wf_weight_files_find(const wf_weight_files *weights, const char *tensor)

@@ -2,6 +2,8 @@
 #ifndef WF_MODELS_PRETRAINED_WEIGHT_FILES_H
 #define WF_MODELS_PRETRAINED_WEIGHT_FILES_H
 
+#include <sys/stat.h>
+
 #include "src/base/memory.h"
 #include "src/graph/safetensors.h"
 
@@ -14,6 +16,7 @@
 typedef struct {
     char *path;
     wf_safetensors *contents;
+    struct stat status; /* as it was opened */
 } wf_weight_file;
 
 /* Start from {0}, and clear it whatever the outcome. */
@@ -27,6 +30,8 @@ bool wf_weight_files_exist(const char *folder);
 /* Reads their headers. An error names the file. */
 bool wf_weight_files_open(wf_weight_files *weights, const char *folder, wf_error *err);
 void wf_weight_files_clear(wf_weight_files *weights);
+/* Whether there are any, and their paths still lead to them as they were opened. */
+bool wf_weight_files_are_current(const wf_weight_files *weights);
 /* The first that has the tensor, or NULL. */
 const wf_weight_file *wf_weight_files_find(const wf_weight_files *weights, const char *tensor);
 /* Reads them through: "xxh3:0123456789abcdef". */

@@ -97,7 +97,7 @@ bool wf_tuning_start_from(wf_config *config, wf_pretrained *model, wf_error *err
     if (!wf_config_assign(config, "init_checkpoint", folder->name, err) ||
         !wf_upcycling_adopt(folder->experts, config, err))
         return false;
-    if (folder->path)
+    if (wf_weight_files_are_current(&folder->weights))
         return attach_folder(config, folder->name, err);
     wf_error none;
     const wf_vocab *vocab = wf_pretrained_vocab(model, &none);
