@@ -3,7 +3,9 @@ core_sources += files(
   'env_open.c',
   'env_save.c',
   'env_show.c',
+  'evaluate.c',
   'game.c',
+  'planner.c',
   'play.c',
   'player.c',
 )

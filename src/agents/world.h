@@ -8,6 +8,7 @@
 
 #include "src/agents/rollouts.h"
 #include "src/engine/engine.h"
+#include "src/run/config.h"
 #include "src/run/recipe.h"
 
 enum { WF_SIMULATED_STEPS = 50 }; /* the usual limit, since a model's errors compound */

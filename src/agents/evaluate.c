@@ -1,0 +1,218 @@
+#include "src/agents/evaluate.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "src/base/memory.h"
+
+wf_phrase wf_trial_name(double temperature, int64_t max_noops)
+{
+    const wf_phrase number = temperature == floor(temperature) ? wf_format("%.1f", temperature)
+                                                               : wf_format_real(temperature);
+    if (max_noops < 0)
+        return wf_format("sampling_temp_%s", number.text);
+    return wf_format("sampling_temp_%s_max_noops_%" PRId64, number.text, max_noops);
+}
+
+/* Each use of chance has a stream of its own, which no training with that seed shares. */
+static wf_key key_of(const wf_evaluation *e, const char *use)
+{
+    return wf_key_fold((wf_key){e->seed}, wf_random_site(use));
+}
+
+static bool log_figure(void *evaluation, const char *name, double value, wf_error *err)
+{
+    const wf_evaluation *e = evaluation;
+    return e->recorder->metric(e->recorder->context, name, e->step, value, err);
+}
+
+static bool log_under(wf_evaluation *e, const char *figure, const char *trial, double value,
+                      wf_error *err)
+{
+    return log_figure(e, wf_format("%s/%s", figure, trial).text, value, err);
+}
+
+static bool log_score(wf_evaluation *e, const char *trial, wf_score score, wf_error *err)
+{
+    return log_under(e, WF_MEAN_REWARD, trial, score.mean, err) &&
+           (isnan(score.standard_error) ||
+            log_under(e, "standard_error", trial, score.standard_error, err));
+}
+
+static bool poll_ranks(void *ranks, const wf_env *env, const wf_choices *choices, wf_error *err)
+{
+    (void)env;
+    (void)choices;
+    return wf_ranks_poll(ranks, err);
+}
+
+static wf_play_options play_options(const wf_evaluation *e, double temperature, const char *use)
+{
+    return (wf_play_options){
+        .temperature = temperature,
+        .key = key_of(e, use),
+        .observers = {{e->ranks, .after = poll_ranks}},
+        .watcher = e->watcher,
+        .progress_every = e->progress_every,
+    };
+}
+
+/* One episode in each game. */
+static bool play_trial(const wf_evaluation *e, wf_env *env, wf_player *player, int index,
+                       wf_play_result *result, wf_error *err)
+{
+    const double temperature = e->temperatures.items[index];
+    const wf_phrase label = wf_format("temperature %g", temperature);
+    wf_play_options options = play_options(e, temperature, "evaluation/player");
+    options.label = wf_player_is_tempered(player) ? label.text : NULL;
+    return wf_play(env, player, &options, result, err);
+}
+
+/* In the real game */
+
+static bool log_real_trial(wf_evaluation *e, double temperature, int64_t max_noops,
+                           const wf_play_result *result, wf_error *err)
+{
+    const wf_phrase trial = wf_format("eval/%s", wf_trial_name(temperature, max_noops).text);
+    return log_score(e, wf_format("%s_clipped", trial.text).text, result->clipped, err) &&
+           log_score(e, wf_format("%s_unclipped", trial.text).text, result->unclipped, err) &&
+           log_under(e, "episodes", trial.text, (double)result->episodes, err) &&
+           log_under(e, "episodes_cut", trial.text, (double)result->cut, err);
+}
+
+/* Only the first trial of all is the headline, and has videos. */
+static bool try_temperatures(wf_evaluation *e, const wf_env *real, wf_player *player,
+                             int64_t max_noops, bool first, wf_error *err)
+{
+    const wf_env_options options = {
+        .games = e->games,
+        .stack = wf_env_settings(real)->stack,
+        .max_noops = max_noops,
+        .step_limit = e->step_limit,
+        .seed = key_of(e, "evaluation/games").seed,
+    };
+    wf_play_result result = {0};
+    for (int i = 0; i < e->temperatures.count; i++) {
+        if (i == 0 || wf_player_is_tempered(player)) {
+            wf_env *env = wf_env_like(real, &options, err);
+            const bool played = env && play_trial(e, env, player, i, &result, err);
+            wf_env_free(env);
+            if (!played)
+                return false;
+        }
+        if (!log_real_trial(e, e->temperatures.items[i], max_noops, &result, err) ||
+            (first && i == 0 && !log_figure(e, WF_MEAN_REWARD, result.unclipped.mean, err)))
+            return false;
+        e->videos = 0;
+    }
+    return true;
+}
+
+bool wf_evaluate_real(const wf_evaluation *evaluation, const wf_env *real, wf_player *player,
+                      wf_error *err)
+{
+    wf_evaluation e = *evaluation;
+    const int64_t max_noops = wf_env_traits(real)->has_noop ? e.max_noops : 0;
+    return try_temperatures(&e, real, player, max_noops, true, err) &&
+           (max_noops == 0 || try_temperatures(&e, real, player, 0, false, err));
+}
+
+/* In the model */
+
+/* Returns a new reference. */
+static wf_rollouts *collect_starts(const wf_evaluation *e, const wf_env *real, wf_player *player,
+                                   wf_error *err)
+{
+    wf_play_options options = play_options(e, e->temperatures.items[0], "evaluation/starts");
+    options.steps = e->random_starts_steps;
+    options.label = "real play";
+    const wf_env_options limited = {.stack = wf_env_settings(real)->stack,
+                                    .step_limit = e->step_limit};
+    wf_env *game = wf_env_like(real, &limited, err);
+    wf_rollouts *played = game ? wf_rollouts_new(wf_env_traits(real), err) : NULL;
+    if (played && !wf_collect_frames_for_random_starts(game, player, &options, played, err)) {
+        wf_rollouts_unref(played);
+        played = NULL;
+    }
+    wf_env_free(game);
+    return played;
+}
+
+static bool start_games(const wf_evaluation *e, const wf_rollouts *played, wf_env *dream,
+                        wf_error *err)
+{
+    const int64_t stack = wf_env_settings(dream)->stack;
+    void *frames = wf_alloc_array(stack, (size_t)wf_observation_bytes(wf_env_traits(dream)), err);
+    bool ok = frames != NULL;
+    for (int64_t game = 0; ok && game < e->games; game++) {
+        wf_random random = wf_random_start(key_of(e, "evaluation/games"), 0, (uint64_t)game);
+        wf_rollout_window window;
+        ok = wf_rollouts_draw(played, WF_ALL_ROLLOUTS, stack, false, &random, &window, err);
+        if (ok)
+            wf_rollouts_read(played, window, (wf_records){frames});
+        ok = ok && wf_env_start(dream, game, frames, err);
+    }
+    free(frames);
+    return ok;
+}
+
+static bool dream_at_temperatures(wf_evaluation *e, const wf_rollouts *played, wf_env *dream,
+                                  wf_player *player, wf_error *err)
+{
+    wf_play_result result = {0};
+    for (int i = 0; i < e->temperatures.count; i++) {
+        if ((i == 0 || wf_player_is_tempered(player)) &&
+            !(start_games(e, played, dream, err) && play_trial(e, dream, player, i, &result, err)))
+            return false;
+        const wf_phrase trial =
+            wf_format("simulated/%s", wf_trial_name(e->temperatures.items[i], -1).text);
+        if (!log_score(e, trial.text, result.clipped, err) ||
+            !log_under(e, "episodes", trial.text, (double)result.episodes, err))
+            return false;
+        e->videos = 0;
+    }
+    return true;
+}
+
+bool wf_evaluate_simulated(const wf_evaluation *evaluation, const wf_env *real, wf_player *player,
+                           wf_world *world, wf_error *err)
+{
+    wf_evaluation e = *evaluation;
+    const wf_env_options options = {e.games, wf_env_settings(real)->stack,
+                                    .step_limit = e.simulated_steps};
+    wf_env *dream = wf_env_simulated(world, NULL, &options, err);
+    wf_rollouts *played = dream ? collect_starts(&e, real, player, err) : NULL;
+    const bool ok = played && dream_at_temperatures(&e, played, dream, player, err);
+    wf_rollouts_unref(played);
+    wf_env_free(dream);
+    return ok;
+}
+
+/* Of the model */
+
+bool wf_evaluate_model_on(const wf_evaluation *evaluation, const wf_rollouts *played, bool held_out,
+                          wf_world *world, wf_error *err)
+{
+    wf_evaluation e = *evaluation;
+    const wf_world_scoring scoring = {
+        .batch_size = e.model_batch_size,
+        .batches = e.model_batches,
+        .length = e.simulated_steps,
+        .ratios = e.model_ratios,
+        .held_out = held_out,
+        .seed = e.seed,
+        .context = &e,
+        .log = log_figure,
+    };
+    return wf_world_score(world, played, &scoring, err);
+}
+
+bool wf_evaluate_model(const wf_evaluation *evaluation, const wf_env *real, wf_player *player,
+                       wf_world *world, wf_error *err)
+{
+    wf_rollouts *played = collect_starts(evaluation, real, player, err);
+    const bool ok = played && wf_evaluate_model_on(evaluation, played, false, world, err);
+    wf_rollouts_unref(played);
+    return ok;
+}
