@@ -1,5 +1,8 @@
 # The plugins that come with weft. Each is NAME/NAME.c, and sees no header but weft_plugin.h.
 bundled_names = [
+  'bricks',
+  'catch',
+  'tictactoe',
 ]
 
 plugin_header = declare_dependency(include_directories: include_directories('.'))

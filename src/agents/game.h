@@ -3,6 +3,8 @@
 #ifndef WF_AGENTS_GAME_H
 #define WF_AGENTS_GAME_H
 
+#include <jansson.h>
+
 #include "src/base/random.h"
 #include "src/base/registry.h"
 #include "src/media/frames.h"
@@ -40,6 +42,9 @@ bool wf_action_parse(const wf_game_traits *traits, const char *name, int32_t *ac
                      wf_error *err);
 /* "3 actions (0 stay, 1 left, 2 right), observations uint8 [...], rewards from -1 to 1" */
 bool wf_game_traits_describe(const wf_game_traits *traits, wf_text *text, wf_error *err);
+/* A new object, or NULL without memory. Loading needs no plugin, and checks what it reads. */
+json_t *wf_game_traits_save(const wf_game_traits *traits);
+bool wf_game_traits_load(json_t *saved, wf_game_traits *traits, wf_error *err);
 
 typedef struct {
     double reward;

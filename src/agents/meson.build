@@ -5,7 +5,11 @@ core_sources += files(
   'env_show.c',
   'evaluate.c',
   'game.c',
+  'game_save.c',
   'planner.c',
   'play.c',
   'player.c',
+  'rollouts.c',
+  'rollouts_pack.c',
+  'rollouts_record.c',
 )

@@ -10,8 +10,9 @@
 
 #include "src/agents/env.h"
 #include "src/data/dataset.h"
+#include "src/data/tape.h"
 
-/* Epochs that have ended never change, and any thread may read them. References are atomic. */
+/* Any thread may read it while none records. References are atomic. */
 typedef struct wf_rollouts wf_rollouts;
 
 /* Returns a new reference, with no epochs. `traits` are copied. */
@@ -79,7 +80,7 @@ typedef struct {
 wf_rollout_totals wf_rollouts_totals(const wf_rollouts *rollouts, int64_t epoch);
 /* The memory that it holds. */
 int64_t wf_rollouts_bytes(const wf_rollouts *rollouts);
-/* A line in all, and one for each epoch if there are several. */
+/* A line in all, and one for each epoch if there are several. The last has no newline. */
 bool wf_rollouts_describe(const wf_rollouts *rollouts, wf_text *text, wf_error *err);
 
 /* Where to write, each with room for the window's count. Any may be NULL. */
@@ -104,21 +105,19 @@ bool wf_rollouts_draw(const wf_rollouts *rollouts, wf_rollout_choice choice, int
 
 /* Keeping */
 
-/* How the names of its tensors begin. Each epoch is one compressed tensor of bytes. The store
- * writes it once for a run, however many checkpoints hold it. */
-#define WF_PACKED_ROLLOUTS "rollouts/"
-
-/* Adds the epochs that have ended. Each is packed only once, so this is cheap to repeat. */
-bool wf_rollouts_pack(wf_rollouts *rollouts, wf_bundle *tensors, wf_error *err);
+/* Adds the epochs that have ended, under names that begin with WF_PACKED_ROLLOUTS. They are shared,
+ * not copied, and the store writes each once for a run, however many checkpoints hold it. */
+bool wf_rollouts_pack(const wf_rollouts *rollouts, wf_bundle *tensors, wf_error *err);
 bool wf_rollouts_are_packed(const wf_bundle *tensors);
 /* Returns a new reference. It needs no plugin, and refuses tensors that are damaged. */
 wf_rollouts *wf_rollouts_unpack(const wf_bundle *tensors, wf_error *err);
 
 /* Of a pixel game: a data set of clips in memory, with actions, rewards and done flags, split as
  * the rollouts are. It has the epochs that have ended by now, and does not borrow them. A run keeps
- * it as these packed tensors, so wf_rollouts_unpack reads those of its recipe. */
-wf_dataset *wf_rollouts_dataset(wf_rollouts *rollouts, wf_error *err);
-/* Borrowed: the rollouts of such a data set, or NULL for any other. */
-wf_rollouts *wf_dataset_rollouts(const wf_dataset *data);
+ * it as those epochs, so wf_rollouts_unpack also reads the tensors of its recipe. */
+wf_dataset *wf_rollouts_dataset(const wf_rollouts *rollouts, wf_error *err);
+/* Whether it is such a data set, and a new reference to its rollouts. */
+bool wf_dataset_has_rollouts(const wf_dataset *data);
+wf_rollouts *wf_dataset_rollouts(const wf_dataset *data, wf_error *err);
 
 #endif

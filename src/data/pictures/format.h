@@ -51,6 +51,7 @@ extern const wf_picture_format wf_cifar_format;
 extern const wf_picture_format wf_clip_files_format;
 extern const wf_picture_format wf_image_files_format;
 extern const wf_picture_format wf_held_format;
+extern const wf_picture_format wf_played_format;
 
 /* For scans */
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "src/data/pictures/format.h"
+#include "src/data/tape.h"
 
 /* The first to claim a source has it. */
 static const wf_picture_format *const formats[] = {
@@ -102,7 +103,8 @@ bool wf_pictures_open(wf_dataset *data, const char *source, wf_text *absolute, w
 bool wf_pictures_unpack(wf_dataset *data, const wf_bundle *tensors, wf_error *err)
 {
     wf_picture_set *set = begin(data);
-    set->format = &wf_held_format;
+    const bool is_played = wf_bundle_get(tensors, wf_tape_game_name(WF_PACKED_DATA).text) != NULL;
+    set->format = is_played ? &wf_played_format : &wf_held_format;
     for (const wf_named_tensor *t = tensors->items; t < tensors->items + tensors->count; t++)
         if (wf_starts_with(t->name, WF_PACKED_DATA) &&
             !wf_bundle_put(&set->held, t->name, t->tensor, err))
