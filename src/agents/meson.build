@@ -1,4 +1,5 @@
 core_sources += files(
+  'advantages.c',
   'env.c',
   'env_open.c',
   'env_save.c',
@@ -9,6 +10,12 @@ core_sources += files(
   'planner.c',
   'play.c',
   'player.c',
+  'policy.c',
+  'policy_network.c',
+  'ppo.c',
+  'ppo_loss.c',
+  'ppo_samples.c',
+  'ppo_settings.c',
   'rollouts.c',
   'rollouts_pack.c',
   'rollouts_record.c',

@@ -120,18 +120,30 @@ wf_config *wf_model_settle(const wf_config *config, const wf_dataset *data,
     return NULL;
 }
 
-wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err)
+wf_graph *wf_model_begin(const wf_config *config, wf_error *err)
 {
     const bool wide = wf_config_is(config, "precision", "float64");
     wf_graph *g = wf_graph_new(wide ? WF_FLOAT64 : WF_FLOAT32, err);
-    if (!g)
-        return NULL;
-    wf_graph_round(g, wf_config_is(config, "precision", "bfloat16"));
-    wf_config_preset(config)->family->build(g, config, training);
+    if (g)
+        wf_graph_round(g, wf_config_is(config, "precision", "bfloat16"));
+    return g;
+}
+
+wf_graph *wf_model_finish(wf_graph *g, wf_error *err)
+{
     wf_graph_round(g, false); /* An optimizer's products are never rounded. */
     wf_graph_scope(g, "");
     if (wf_graph_check(g, err))
         return g;
     wf_graph_free(g);
     return NULL;
+}
+
+wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err)
+{
+    wf_graph *g = wf_model_begin(config, err);
+    if (!g)
+        return NULL;
+    wf_config_preset(config)->family->build(g, config, training);
+    return wf_model_finish(g, err);
 }

@@ -141,5 +141,9 @@ wf_config *wf_model_settle(const wf_config *config, const wf_dataset *data,
                            const wf_watcher *watcher, wf_error *err);
 /* A new graph: the family's forward pass under these settings. */
 wf_graph *wf_model_build(const wf_config *config, bool training, wf_error *err);
+/* The same in two halves, for a forward pass that needs more than settings. The first gives an
+ * empty graph of their precision. The second returns it, or frees it if it has an error. */
+wf_graph *wf_model_begin(const wf_config *config, wf_error *err);
+wf_graph *wf_model_finish(wf_graph *g, wf_error *err);
 
 #endif
