@@ -20,10 +20,15 @@ endforeach
 # Started first, so that they do not keep one core busy after all the others have ended.
 long_tests = ['e2e/shakespeare', 'e2e/scripts', 'e2e/stopping', 'e2e/video']
 
+# They draw long chains to check a statistic, on paths that shorter tests take too. The suite
+# `statistics` is left out under ThreadSanitizer.
+statistical_tests = ['prob/calibration', 'prob/metric']
+
 foreach path : unit_tests
+  suites = [path.split('/')[0]] + (path in statistical_tests ? ['statistics'] : [])
   program = executable(path.underscorify(), path + '_test.c', dependencies: test_dependencies)
   test(path.split('/')[1], program, priority: path in long_tests ? 1 : 0,
-    suite: path.split('/')[0], env: test_env, depends: test_depends, timeout: 240)
+    suite: suites, env: test_env, depends: test_depends, timeout: 240)
 endforeach
 
 subdir('reference')

@@ -37,7 +37,7 @@ static void split_each_dim_and_pair(const test_trial *trial, const test_results 
 static void every_op_agrees_with_one_device(void **state)
 {
     (void)state;
-    for (int i = 0; i < wf_ops()->count; i++) {
+    for (int i = 0; i < wf_ops()->count; i += TEST_STRIDE) {
         test_trial trial = trial_of_op(wf_ops()->rows[i], WF_FLOAT64);
         test_results want;
         trial_run(&trial, NULL, &want);
@@ -122,14 +122,14 @@ static void random_graphs_agree_with_one_device_and_send_what_the_plan_says(void
     enum { GRAPHS = 120 };
     int legal = 0;
     wf_traffic seen = {0};
-    for (uint64_t seed = 0; seed < GRAPHS; seed++) {
+    for (uint64_t seed = 0; seed < GRAPHS; seed += TEST_STRIDE) {
         grower w = new_grower(WF_FLOAT64, seed, 1);
         const wf_phrase name = wf_format("graph %d", (int)seed);
         test_trial trial = random_trial(&w, name.text);
         legal += try_random_layouts(&w, &trial, &seen);
         trial_free(&trial);
     }
-    assert_true(legal > 2 * GRAPHS);
+    assert_true(legal > 2 * GRAPHS / TEST_STRIDE);
     for (int kind = 0; kind < WF_COUNT(seen.collectives); kind++)
         assert_true(seen.collectives[kind] > 0);
 }
@@ -176,9 +176,9 @@ static void sharing_values_out_or_giving_them_owners_changes_no_result(void **st
 {
     (void)state;
     grower chooser = {NULL, wf_random_start((wf_key){.seed = 1}, 0, 0)};
-    for (int i = 0; i < wf_ops()->count; i++)
+    for (int i = 0; i < wf_ops()->count; i += TEST_STRIDE)
         compare_with_sharing(&chooser, trial_of_op(wf_ops()->rows[i], WF_FLOAT64));
-    for (uint64_t seed = 0; seed < 40; seed++) {
+    for (uint64_t seed = 0; seed < 40; seed += TEST_STRIDE) {
         grower w = new_grower(WF_FLOAT64, seed, 1);
         const wf_phrase name = wf_format("graph %d", (int)seed);
         compare_with_sharing(&w, random_trial(&w, name.text));

@@ -9,7 +9,8 @@ unit_tests += [
 ]
 
 examples_test = executable('examples_test', 'examples_test.c', dependencies: test_dependencies)
-test('examples', examples_test, suite: 'prob', env: test_env, depends: test_depends, timeout: 240)
+test('examples', examples_test, suite: ['prob', 'statistics'],
+  env: test_env, depends: test_depends, timeout: 240)
 # Full runs on public data, which `./dev test` leaves out under the sanitizers.
 test('posteriors', examples_test, args: 'public',
   suite: 'posteriors', env: test_env, depends: test_depends, timeout: 600)

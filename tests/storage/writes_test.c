@@ -101,10 +101,10 @@ static void fail_each_write(const trial *t)
     int failures = 0;
     assert_false(fail_and_recover(t, &recipe, INT64_MAX, &failures));
     const uint64_t unbroken = hash_results();
-    for (int64_t n = 1; fail_and_recover(t, &recipe, n, &failures); n++)
+    for (int64_t n = 1; fail_and_recover(t, &recipe, n, &failures); n += TEST_STRIDE)
         if (hash_results() != unbroken)
             test_fail("the results differ after write %" PRId64 " failed", n);
-    assert_true(failures > 10);
+    assert_true(failures > 10 / TEST_STRIDE);
     wf_recipe_clear(&recipe);
 }
 

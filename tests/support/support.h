@@ -33,6 +33,14 @@ void check_close(double got, double want, double rel, double abs, const char *fi
 void check_tensors_close(const wf_tensor *got, const wf_tensor *want, double rel, double abs,
                          const char *file, int line);
 
+/* A long series of like cases takes every so many. ThreadSanitizer is ten times slower, and looks
+ * for races, which one case shows as well as its neighbours. The other builds run them all. */
+#ifdef __SANITIZE_THREAD__
+enum { TEST_STRIDE = 4 };
+#else
+enum { TEST_STRIDE = 1 };
+#endif
+
 typedef struct {
     char text[PATH_MAX];
 } test_path;
