@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "src/agents/videos.h"
 #include "src/base/memory.h"
 
 wf_phrase wf_trial_name(double temperature, int64_t max_noops)
@@ -47,6 +48,17 @@ static bool poll_ranks(void *ranks, const wf_env *env, const wf_choices *choices
     return wf_ranks_poll(ranks, err);
 }
 
+static bool play_and_film(const wf_evaluation *e, wf_env *env, wf_player *player,
+                          wf_play_options options, wf_play_result *result, wf_error *err)
+{
+    wf_videos *videos = wf_videos_new(wf_env_traits(env), e->videos, err);
+    const bool ok = videos && wf_play_add_observer(&options, wf_videos_observer(videos), err) &&
+                    wf_play(env, player, &options, result, err) &&
+                    wf_videos_record(videos, e->recorder, e->step, err);
+    wf_videos_free(videos);
+    return ok;
+}
+
 static wf_play_options play_options(const wf_evaluation *e, double temperature, const char *use)
 {
     return (wf_play_options){
@@ -66,7 +78,7 @@ static bool play_trial(const wf_evaluation *e, wf_env *env, wf_player *player, i
     const wf_phrase label = wf_format("temperature %g", temperature);
     wf_play_options options = play_options(e, temperature, "evaluation/player");
     options.label = wf_player_is_tempered(player) ? label.text : NULL;
-    return wf_play(env, player, &options, result, err);
+    return play_and_film(e, env, player, options, result, err);
 }
 
 /* In the real game */
@@ -191,10 +203,29 @@ bool wf_evaluate_simulated(const wf_evaluation *evaluation, const wf_env *real, 
 
 /* Of the model */
 
+/* What hears from the scoring of a model. */
+typedef struct {
+    wf_evaluation evaluation;
+    wf_videos *videos;
+} audience;
+
+static bool log_model_figure(void *context, const char *name, double value, wf_error *err)
+{
+    audience *a = context;
+    return log_figure(&a->evaluation, name, value, err);
+}
+
+static bool film_sequence(void *context, const wf_world_sequence *sequence, wf_error *err)
+{
+    const audience *a = context;
+    return wf_videos_see(a->videos, sequence, err);
+}
+
 bool wf_evaluate_model_on(const wf_evaluation *evaluation, const wf_rollouts *played, bool held_out,
                           wf_world *world, wf_error *err)
 {
-    wf_evaluation e = *evaluation;
+    const wf_evaluation e = *evaluation;
+    audience a = {e, wf_videos_new(wf_world_traits(world), e.videos, err)};
     const wf_world_scoring scoring = {
         .batch_size = e.model_batch_size,
         .batches = e.model_batches,
@@ -202,10 +233,14 @@ bool wf_evaluate_model_on(const wf_evaluation *evaluation, const wf_rollouts *pl
         .ratios = e.model_ratios,
         .held_out = held_out,
         .seed = e.seed,
-        .context = &e,
-        .log = log_figure,
+        .context = &a,
+        .log = log_model_figure,
+        .see = film_sequence,
     };
-    return wf_world_score(world, played, &scoring, err);
+    const bool ok = a.videos && wf_world_score(world, played, &scoring, err) &&
+                    wf_videos_record(a.videos, e.recorder, e.step, err);
+    wf_videos_free(a.videos);
+    return ok;
 }
 
 bool wf_evaluate_model(const wf_evaluation *evaluation, const wf_env *real, wf_player *player,

@@ -19,4 +19,5 @@ core_sources += files(
   'rollouts.c',
   'rollouts_pack.c',
   'rollouts_record.c',
+  'videos.c',
 )

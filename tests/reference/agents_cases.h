@@ -5,5 +5,6 @@
 #include "tests/support/support.h"
 
 void tictactoe_boards_match(void **state);
+void error_panels_match(void **state);
 
 #endif

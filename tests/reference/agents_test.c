@@ -4,6 +4,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tictactoe_boards_match),
+        cmocka_unit_test(error_panels_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,6 +15,7 @@ reference_topics = [
 reference_parts = {
   'agents': files(
     'agents_tictactoe.c',
+    'agents_videos.c',
   ),
   'encoders': files(
     'encoders_answers.c',
