@@ -3,6 +3,7 @@ bundled_names = [
   'bricks',
   'catch',
   'tictactoe',
+  'moving_shapes',
 ]
 
 plugin_header = declare_dependency(include_directories: include_directories('.'))

@@ -118,6 +118,66 @@ typedef struct {
     void (*write)(const void *observation, char *text, size_t capacity);
 } weft_environment;
 
+/* Data sets */
+
+/* What a data set holds: clips or images in RGB, running text, or sentences and their
+ * translations. */
+enum { WEFT_CLIPS = 1, WEFT_IMAGES = 2, WEFT_TEXT = 3, WEFT_PAIRS = 4 };
+
+/* One clip, image, passage or pair. A run's seed orders the examples, and does not change them. */
+typedef struct {
+    size_t size;
+    int64_t held_out;    /* 1 if it is for evaluation */
+    int64_t index;       /* from 0, in its split */
+    weft_random *random; /* the example's own stream, which starts again in each call */
+} weft_example;
+
+/* Generated data, whose name serves wherever a path to data would. */
+typedef struct {
+    size_t size;
+    const char *name;
+    const char *help;
+    int64_t content;
+    int64_t version; /* raise it when the examples change, so that old runs refuse the new ones */
+    int64_t train_examples;
+    int64_t held_out_examples;
+
+    /* For clips and images. `draw` paints black pixels, [height, width, 3], of any size that a
+     * model reads. `frame` counts from 0, and is 0 for an image. */
+    void (*draw)(const weft_example *example, int64_t frame, int64_t height, int64_t width,
+                 uint8_t *pixels);
+    int64_t height; /* the size when none is asked for */
+    int64_t width;
+    int64_t frames; /* in each clip */
+    /* Optional, for images: the names of the classes and then NULL, and an image's class from 0. */
+    const char *const *classes;
+    int64_t (*label)(const weft_example *example);
+
+    /* For text and pairs, as snprintf would into `capacity` bytes, which is 64 KiB or more.
+     * Passages of text are joined as they are. A pair is its source, a tab and its target. */
+    void (*write)(const weft_example *example, char *text, size_t capacity);
+} weft_dataset;
+
+/* Decode hooks */
+
+/* Lists of `count` texts, which is at least 1. */
+typedef struct {
+    size_t size;
+    int64_t count;
+    const char *const *inputs;
+    const char *const *outputs; /* the best for each input */
+    const char *const *targets; /* NULL if there are none */
+} weft_decoded;
+
+/* A figure of decoded texts, which `decode --hooks NAME` prints, and logs with the run. */
+typedef struct {
+    size_t size;
+    const char *name;
+    const char *help;
+    const char *(*measure)(const weft_decoded *decoded, double *value);
+    int64_t needs_targets; /* 1 if it cannot do without them */
+} weft_decode_hook;
+
 /* Presets */
 
 /* A name for another preset with some settings changed. */
@@ -125,7 +185,7 @@ typedef struct {
     size_t size;
     const char *name;
     const char *help;
-    const char *base;     /* built in, or of a plugin that was loaded before this one */
+    const char *base;     /* built in, or added before this one */
     const char *settings; /* as for --hparams: "hidden_size=256,num_heads=8" */
 } weft_preset;
 
@@ -140,6 +200,8 @@ struct weft_host {
     const char *version; /* weft's, as "0.1.0" */
     void (*add_environment)(weft_host *host, const weft_environment *environment);
     void (*add_preset)(weft_host *host, const weft_preset *preset);
+    void (*add_dataset)(weft_host *host, const weft_dataset *dataset);
+    void (*add_decode_hook)(weft_host *host, const weft_decode_hook *hook);
 };
 
 /* The one symbol that weft looks for is `weft_plugin_entry`, which WEFT_PLUGIN defines. */

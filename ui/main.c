@@ -40,7 +40,6 @@ static int follow(void)
 {
     static wf_session none;
     wf_error err = {0};
-    wf_plugins_load_bundled(&(wf_error){0}); /* A run that needs one will say so. */
     if (wf_signals_handle(&none, &err) && wf_cluster_follow(&err))
         return 0;
     wf_print_note("weft: %s", err.message);

@@ -6,7 +6,6 @@
 
 #include "src/base/memory.h"
 #include "src/data/labelled.h"
-#include "src/data/moving_shapes.h"
 #include "src/data/pairs.h"
 #include "src/data/pictures/clips.h"
 #include "src/data/pictures/images.h"
@@ -17,7 +16,7 @@
 /* The first that recognizes a source has it, so questions come before any other JSON. */
 static const wf_data_kind *const built_in[] = {
     &wf_text_data,    &wf_pairs_data,     &wf_clips_data,    &wf_images_data,
-    &wf_tensors_data, &wf_questions_data, &wf_labelled_data, &wf_moving_shapes,
+    &wf_tensors_data, &wf_questions_data, &wf_labelled_data,
 };
 
 static wf_registry kinds = {.what = "data set"};

@@ -18,7 +18,6 @@ core_sources += files(
   'lines.c',
   'masked_text.c',
   'masks.c',
-  'moving_shapes.c',
   'pair_files.c',
   'pair_lines.c',
   'pairs.c',

@@ -12,6 +12,7 @@ typedef struct {
     const char *const *outputs; /* the first of each input */
     const char *const *targets; /* NULL if there are none */
     int64_t count;
+    const void *context; /* that of the hook which is given them */
 } wf_predictions;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     bool needs_targets;
     bool usual; /* it runs wherever it can, unless the user names others */
     bool (*measure)(const wf_predictions *predictions, double *value, wf_error *err);
+    const void *context; /* optional: for a `measure` that serves several rows */
 } wf_decode_hook;
 
 /* The rows are wf_decode_hook. */

@@ -14,6 +14,7 @@
 #include "src/models/traced.h"
 #include "src/models/train.h"
 #include "src/run/changes.h"
+#include "src/run/plugins.h"
 
 const char *wf_saved_graph_name(bool training)
 {
@@ -129,6 +130,8 @@ static bool recall(wf_config *config, const wf_recipe *recipe, wf_error *err)
 wf_config *wf_train_config(const wf_recipe *recipe, wf_error *err)
 {
     wf_config *config = check_kind(recipe, err) ? wf_preset_config(recipe->model, err) : NULL;
+    if (!config)
+        wf_recipe_blame_plugins(recipe, err);
     if (config && !recall(config, recipe, err)) {
         wf_error_prefix(err, "the run's settings");
         wf_config_free(config);
@@ -152,7 +155,7 @@ wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err)
     if (!check_kind(recipe, err))
         return NULL;
     const json_t *saved = json_object_get(recipe->graphs, wf_saved_graph_name(training));
-    wf_graph *g = wf_graph_load(saved, &recipe->tensors, err);
+    wf_graph *g = wf_recipe_load_graph(recipe, saved, err);
     if (!g)
         wf_error_prefix(err, "the run's graph '%s'", wf_saved_graph_name(training));
     return g;

@@ -2,6 +2,7 @@
 #include "src/models/content.h"
 #include "src/models/saved.h"
 #include "src/models/train.h"
+#include "src/run/plugins.h"
 
 wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error *err)
 {
@@ -106,6 +107,8 @@ static wf_dataset *reopen(const wf_recipe *recipe, const char *content, wf_error
         wf_error_set(err, WF_FAILED,
                      "the run's data is no longer at '%s'; say where it is with --data",
                      recipe->data);
+    else if (!data && recipe->data[0] != '/')
+        wf_recipe_blame_plugins(recipe, err);
     return data;
 }
 

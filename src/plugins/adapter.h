@@ -16,6 +16,8 @@ bool wf_plugin_start(wf_plugin *plugin, const weft_plugin *entry, wf_error *err)
  * and help. The caller says in an error which row it is about. */
 
 bool wf_adapt_environment(wf_plugin *plugin, const weft_environment *given, wf_error *err);
+bool wf_adapt_dataset(wf_plugin *plugin, const weft_dataset *given, wf_error *err);
+bool wf_adapt_decode_hook(wf_plugin *plugin, const weft_decode_hook *given, wf_error *err);
 bool wf_adapt_preset(wf_plugin *plugin, const weft_preset *given, wf_error *err);
 
 /* For adapters. What they allocate belongs in `plugin->memory`. */

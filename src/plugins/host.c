@@ -61,6 +61,22 @@ static void add_environment(weft_host *face, const weft_environment *given)
         settle(h, wf_adapt_environment(h->plugin, row, &h->refusal), "environment", row);
 }
 
+static void add_dataset(weft_host *face, const weft_dataset *given)
+{
+    host *h = (host *)face;
+    const weft_dataset *row = take(h, "data set", given, sizeof *row);
+    if (row)
+        settle(h, wf_adapt_dataset(h->plugin, row, &h->refusal), "data set", row);
+}
+
+static void add_decode_hook(weft_host *face, const weft_decode_hook *given)
+{
+    host *h = (host *)face;
+    const weft_decode_hook *row = take(h, "hook", given, sizeof *row);
+    if (row)
+        settle(h, wf_adapt_decode_hook(h->plugin, row, &h->refusal), "hook", row);
+}
+
 static void add_preset(weft_host *face, const weft_preset *given)
 {
     host *h = (host *)face;
@@ -123,6 +139,8 @@ bool wf_plugin_start(wf_plugin *plugin, const weft_plugin *entry, wf_error *err)
         .face.version = wf_version(),
         .face.add_environment = add_environment,
         .face.add_preset = add_preset,
+        .face.add_dataset = add_dataset,
+        .face.add_decode_hook = add_decode_hook,
         .plugin = plugin,
     };
     const char *failure = known.start(&h.face);

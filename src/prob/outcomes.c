@@ -8,6 +8,7 @@
 #include "src/graph/build.h"
 #include "src/graph/save.h"
 #include "src/prob/walk.h"
+#include "src/run/plugins.h"
 
 enum { STORED_TRIES = 32 };
 
@@ -72,7 +73,7 @@ wf_graph *wf_outcomes_load(const wf_recipe *recipe, wf_error *err)
 {
     const json_t *saved = json_object_get(recipe->graphs, "outcomes");
     if (saved)
-        return wf_graph_load(saved, &recipe->tensors, err);
+        return wf_recipe_load_graph(recipe, saved, err);
     wf_error_set(err, WF_FAILED,
                  "the run's recipe does not describe its observations; fit it again");
     return NULL;

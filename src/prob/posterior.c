@@ -8,6 +8,7 @@
 #include "src/graph/build.h"
 #include "src/graph/save.h"
 #include "src/prob/minibatch.h"
+#include "src/run/plugins.h"
 #include "src/run/run.h"
 
 /* Teams */
@@ -96,7 +97,7 @@ bool wf_posterior_target(wf_target *target, const wf_recipe *recipe,
     const json_t *saved = json_object_get(recipe->graphs, "target");
     const int64_t batch_size = options->batch_size;
     wf_dim dim;
-    if (!wf_target_open(target, wf_graph_load(saved, &recipe->tensors, err), err))
+    if (!wf_target_open(target, wf_recipe_load_graph(recipe, saved, err), err))
         return false;
     if (batch_size == 0)
         return true;

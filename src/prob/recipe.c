@@ -7,6 +7,7 @@
 #include "src/prob/outcomes.h"
 #include "src/prob/posterior.h"
 #include "src/prob/start.h"
+#include "src/run/plugins.h"
 
 enum { NAMES_IN_TITLE = 4 };
 
@@ -125,7 +126,7 @@ static bool save_start(const wf_joint *joint, const wf_bundle *values, wf_recipe
 {
     const json_t *saved = json_object_get(recipe->graphs, "target");
     wf_target target;
-    const bool fits = wf_target_open(&target, wf_graph_load(saved, &recipe->tensors, err), err) &&
+    const bool fits = wf_target_open(&target, wf_recipe_load_graph(recipe, saved, err), err) &&
                       wf_joint_check_values(joint, values, false, err);
     wf_tensor *start = fits ? wf_start_vector(&target, values, err) : NULL;
     const bool ok = start && wf_bundle_put(&recipe->tensors, "init", start, err);
@@ -204,7 +205,7 @@ bool wf_infer_mode(const wf_recipe *recipe, const wf_bundle *checkpoint, wf_bund
     bool ok = wf_infer_draws(recipe, checkpoint, &draws, err) &&
               (draws.fit.kind == WF_FIT_MODE ||
                wf_fail(err, "this run has no mode; find one with infer(m, {method = \"map\"})")) &&
-              wf_target_open(&target, wf_graph_load(saved, &recipe->tensors, err), err);
+              wf_target_open(&target, wf_recipe_load_graph(recipe, saved, err), err);
     for (int i = 0; ok && i < target.free.count; i++)
         ok = add_first_draw(target.free.names[i],
                             wf_bundle_get(&draws.values, target.free.names[i]), mode, err);

@@ -12,8 +12,11 @@ json_t *wf_lead_profile(wf_run *run, int64_t turns, wf_error *err);
 /* Ends the others' wf_follow. */
 void wf_dismiss_followers(wf_ranks *ranks);
 
+typedef bool wf_plugin_loader(const char *path, wf_error *err);
+
 /* For the other ranks: does as rank 0 says, and sleeps in between. A run that fails is rank 0's to
- * report, so this fails only if rank 0 has gone without a word. `vitals` may be NULL. */
-bool wf_follow(wf_ranks *ranks, wf_vitals *vitals, wf_error *err);
+ * report, so this fails only if rank 0 has gone without a word. Before each run, `load` is given
+ * the path of any plugin that only rank 0 has. It and `vitals` may be NULL. */
+bool wf_follow(wf_ranks *ranks, wf_vitals *vitals, wf_plugin_loader *load, wf_error *err);
 
 #endif

@@ -9,6 +9,7 @@ core_sources += files(
   'finding.c',
   'loop.c',
   'monitor.c',
+  'plugins.c',
   'precision.c',
   'recipe.c',
   'recorder.c',

@@ -5,6 +5,7 @@
 #include "src/run/arrangement.h"
 #include "src/run/changes.h"
 #include "src/run/control.h"
+#include "src/run/plugins.h"
 #include "src/run/relay.h"
 #include "src/run/spread.h"
 
@@ -209,11 +210,14 @@ bool wf_run_check_recipe(const wf_recipe *recipe, wf_error *err)
     const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
     wf_run run = {recipe, .step = INT64_MAX};
     wf_sharding sharding;
-    const bool ok = kind && wf_recipe_sharding(recipe, &sharding, err) &&
-                    read_settings(&run, kind, err) && check_graphs(recipe, err) &&
+    if (!kind || !wf_recipe_sharding(recipe, &sharding, err) ||
+        !wf_recipe_check_plugin_list(recipe, err))
+        return false;
+    const bool ok = read_settings(&run, kind, err) && check_graphs(recipe, err) &&
                     (!kind->verify || kind->verify(recipe, err));
     release(&run);
-    return ok;
+    /* Its preset or its ops may be those of a plugin that is not there. */
+    return ok || !wf_recipe_check_plugins(recipe, &(wf_error){0});
 }
 
 static bool assign(wf_config *config, const json_t *asked, wf_error *err)

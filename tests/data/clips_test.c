@@ -9,6 +9,7 @@
 #include "src/media/writer.h"
 #include "tests/data/albums.h"
 #include "tests/support/media_files.h"
+#include "tests/support/plugins.h"
 
 enum { SIDE = 2, FRAME_BYTES = SIDE * SIDE * 3, MOST_FRAMES = 256, LONGEST_WINDOW = 8 };
 
@@ -438,6 +439,7 @@ static void unfinished_or_damaged_shards_are_never_taken_for_whole(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(windows_never_cross_clips_and_begin_where_they_are_told),
         cmocka_unit_test(the_window_does_not_change_which_clips_are_held_out),

@@ -1,7 +1,6 @@
-#include "src/data/moving_shapes.h"
-
 #include "src/data/pictures/set.h"
 #include "tests/support/pictures.h"
+#include "tests/support/plugins.h"
 
 /* Four pixels to a unit of the world down, and five across. */
 enum { HEIGHT = 40, WIDTH = 50, CLIPS = 64 };
@@ -15,6 +14,7 @@ static wf_form form_of(int64_t frames, int64_t channels)
 static int open_data(void **state)
 {
     wf_error err = {0};
+    load_bundled_plugins();
     *state = wf_dataset_open("moving_shapes", "clips", &err);
     const wf_picture_use use = {.take.size = {NULL, 1, HEIGHT, WIDTH, 3}, .windows.length = 5};
     wf_lines warnings = {0};

@@ -4,6 +4,7 @@
 
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
+#include "tests/support/plugins.h"
 
 static int64_t saved(const training *t, const char *name)
 {
@@ -125,6 +126,7 @@ static void layer_decay_scales_the_steps_of_lower_layers_only(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(epochs_set_the_steps_and_both_intervals),
         cmocka_unit_test(what_the_user_gives_wins_over_epochs),

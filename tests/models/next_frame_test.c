@@ -3,6 +3,7 @@
 
 #include "src/models/next_frame_rollout.h"
 #include "tests/support/pictures.h"
+#include "tests/support/plugins.h"
 #include "tests/support/training.h"
 
 #define TINY "next_frame_tiny"
@@ -316,6 +317,7 @@ static void actions_explain_the_next_frame_and_reward(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(predictions_follow_the_inputs_and_never_see_the_truth),
         cmocka_unit_test(later_frames_come_from_feeding_predictions_back),

@@ -10,6 +10,7 @@
 #include "src/models/programs.h"
 #include "src/nn/dispatch.h"
 #include "src/nn/router.h"
+#include "tests/support/plugins.h"
 #include "tests/support/training.h"
 
 static int select_bfloat16(void **state)
@@ -211,6 +212,7 @@ static void a_frame_predictor_learns_as_it_does_in_float32(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_product_rounds_forward_and_backward_and_stays_close),
         cmocka_unit_test(routers_and_optimizers_are_not_rounded),

@@ -32,7 +32,7 @@ static bool lead_or_follow(wf_ranks *ranks, void *context, wf_error *err)
 {
     scene *s = context;
     if (wf_ranks_index(ranks) > 0)
-        return wf_follow(ranks, NULL, err);
+        return wf_follow(ranks, NULL, NULL, err);
     s->t.ranks = ranks;
     s->done = training_resume(&s->t, s->t.recipe.steps);
     s->t.ranks = NULL;

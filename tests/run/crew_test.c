@@ -9,6 +9,7 @@
 #include "src/run/relay.h"
 #include "src/run/shelf.h"
 #include "tests/support/graphs.h"
+#include "tests/support/plugins.h"
 #include "tests/support/program.h"
 #include "tests/support/ranks.h"
 #include "tests/support/training.h"
@@ -41,7 +42,7 @@ static bool lead_or_follow(wf_ranks *ranks, void *context, wf_error *err)
 {
     scene *s = context;
     if (wf_ranks_index(ranks) > 0)
-        return wf_follow(ranks, NULL, err);
+        return wf_follow(ranks, NULL, NULL, err);
     s->t.ranks = ranks;
     (s->lead ? s->lead : go_on)(s);
     s->t.ranks = NULL;
@@ -488,6 +489,7 @@ static int set_up(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_family_records_the_same_bits_and_media_on_ranks),
         cmocka_unit_test(run_goes_on_from_its_checkpoint_on_any_number_of_ranks),

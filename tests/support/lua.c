@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "tests/support/plugins.h"
 #include "tests/support/program.h"
 #include "ui/lua/internal.h"
 
@@ -10,6 +11,7 @@ static wf_session session;
 int open_lua(void **state)
 {
     wf_error err = {0};
+    load_bundled_plugins();
     if (chdir(scratch_path("").text) != 0 || remove_store(NULL) != 0 ||
         !wf_session_open(&session, "weft.db", &err))
         return -1;

@@ -9,12 +9,14 @@
 #include "src/base/system.h"
 #include "ui/commands/jobs.h"
 #include "ui/commands/output.h"
+#include "ui/commands/plugins.h"
 #include "ui/commands/rows.h"
 
-enum { DB, HELP, VERSION, COMMON_FLAGS };
+enum { DB, PLUGIN, HELP, VERSION, COMMON_FLAGS };
 
 const wf_parameter wf_common_flags[COMMON_FLAGS + 1] = {
     [DB] = {"--db", WF_ARG_PATH, "FILE", "the store; without it, $WEFT_DB or else ./weft.db"},
+    [PLUGIN] = {"--plugin", WF_ARG_PATH, "FILE", "load a plugin, or a folder of them; may repeat"},
     [HELP] = {"--help", WF_ARG_SWITCH, NULL, "describe the command"},
     [VERSION] = {"--version", WF_ARG_SWITCH, NULL, "print weft's version"},
 };
@@ -26,6 +28,7 @@ typedef struct {
     int next;
     bool flags_ended;
     const char *common[COMMON_FLAGS];
+    WF_LIST(const char *) plugins;
     wf_arguments arguments;
 } parser;
 
@@ -116,6 +119,7 @@ static bool check_value(const wf_parameter *parameter, const char *value, wf_err
             wf_parse_real(value, &real) && isfinite(real) && real >= 0 ? NULL : "a number from 0";
         break;
     case WF_ARG_PATH:
+    case WF_ARG_DATA:
         expected = value[0] ? NULL : "a file's name";
         break;
     default:
@@ -193,6 +197,11 @@ static bool take_flag(parser *p, const char *word, wf_error *err)
     const int positional = next_positional(&p->arguments);
     const bool in_rest = positional >= 0 && command->parameters[positional].type == WF_ARG_REST;
     const int common = find_parameter(wf_common_flags, COMMON_FLAGS, name.text);
+    if (common == PLUGIN) {
+        const char *path = NULL;
+        return take_flag_value(p, &wf_common_flags[PLUGIN], word, &path, err) &&
+               wf_list_add(&p->plugins, path, err);
+    }
     if (common == DB || (common >= 0 && !in_rest))
         return take_flag_value(p, &wf_common_flags[common], word, &p->common[common], err);
     return in_rest ? take_positional(&p->arguments, word, err)
@@ -258,6 +267,9 @@ static bool run_on_store(wf_session *session, const char *path, const wf_argumen
 static bool dispatch(wf_session *session, const parser *p, wf_error *err)
 {
     const wf_command *command = p->arguments.command;
+    for (int64_t i = 0; i < p->plugins.count; i++)
+        if (!wf_session_load_plugins(session, p->plugins.items[i], NULL, err))
+            return false;
     if (p->common[HELP])
         return wf_print_help(session, p->command_at < p->count ? command : NULL, err);
     if (p->common[VERSION]) {
@@ -292,6 +304,7 @@ bool wf_command_run(wf_session *session, int count, const char *const *words, wf
         wf_error_append(err, " (see %shelp%s%s)", wf_session_prefix(session), named ? " " : "",
                         named ? words[p.command_at] : "");
     }
+    free(p.plugins.items);
     free(p.arguments.rest);
     return ok;
 }

@@ -16,7 +16,9 @@ typedef enum {
     WF_ARG_POSITIVE, /* a whole number from 1 */
     WF_ARG_REAL,     /* a finite number from 0 */
     WF_ARG_PATH,
-    WF_ARG_RUN, /* an id, a name or "last" */
+    WF_ARG_DATA,  /* a path, or the name of a generated data set or of an environment */
+    WF_ARG_HOOKS, /* "name,name" */
+    WF_ARG_RUN,   /* an id, a name or "last" */
     WF_ARG_PRESET,
     WF_ARG_RUN_OR_PRESET,
     WF_ARG_RUN_OR_PATH,

@@ -87,7 +87,7 @@ const wf_command wf_command_data = {
     .example = "data walks/ walks-64 --width 64 --step 2",
     .parameters =
         {
-            {"SOURCE", WF_ARG_PATH, NULL, "whatever train takes as --data", .required = true},
+            {"SOURCE", WF_ARG_DATA, NULL, "whatever train takes as --data", .required = true},
             {"FOLDER", WF_ARG_PATH, NULL, "a new folder to prepare it in"},
             {"--as", WF_ARG_TEXT, "KIND", "clips, images, text, pairs or labelled; else a guess"},
             {"--width", WF_ARG_POSITIVE, "N", "of a frame; alone, it keeps the proportions"},

@@ -174,7 +174,7 @@ static bool run_hooks(wf_session *session, wf_decode_job *job, wf_error *err)
     const char **outputs = wf_alloc_array(count, sizeof *outputs, err);
     for (int64_t i = 0; outputs && i < count; i++)
         outputs[i] = wf_text_string(&job->decoded.outputs[i].items[0].text);
-    const wf_predictions predictions = {
+    wf_predictions predictions = {
         (const char *const *)job->inputs.items,
         outputs,
         job->has_targets ? (const char *const *)job->targets.items : NULL,
@@ -183,6 +183,7 @@ static bool run_hooks(wf_session *session, wf_decode_job *job, wf_error *err)
     bool ok = outputs != NULL;
     for (int64_t i = 0; ok && count > 0 && i < job->hooks.count; i++) {
         double value;
+        predictions.context = job->hooks.items[i]->context;
         ok = job->hooks.items[i]->measure(&predictions, &value, err) &&
              wf_session_summarize_decoding(session, job, job->hooks.items[i]->name, value, err);
     }

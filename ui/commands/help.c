@@ -78,7 +78,8 @@ void wf_help_add_command(wf_text *out, const wf_session *session, const wf_comma
     wf_grid grid = wf_grid_of_terms();
     for (int i = 0; i < wf_parameter_count(command); i++)
         add_parameter(&grid, &command->parameters[i]);
-    add_parameter(&grid, &wf_common_flags[0]);
+    for (const wf_parameter *flag = wf_common_flags; flag->value; flag++)
+        add_parameter(&grid, flag);
     wf_grid_finish(&grid, "  ", out);
     if (command->example)
         wf_text_add(out, "\nExample:\n  %s%s\n", prefix, command->example);

@@ -240,6 +240,14 @@ bool wf_job_is_live(wf_session *session, int64_t id)
     return find_live(session, id) != NULL;
 }
 
+int64_t wf_job_any(const wf_session *session)
+{
+    const job *j = session->jobs;
+    while (j && wf_control_has_ended(j->control))
+        j = j->next;
+    return j ? j->id : 0;
+}
+
 int64_t wf_job_on_ranks(const wf_session *session)
 {
     for (const job *j = session->jobs; j; j = j->next)

@@ -11,6 +11,8 @@ bool wf_job_start(wf_session *session, wf_recording *recording, wf_loaded_run *f
 /* Whether the run is going on, or paused, in this session. If it has just ended, that is printed.
  */
 bool wf_job_is_live(wf_session *session, int64_t id);
+/* A run that is going on, or paused, in this session; or 0. */
+int64_t wf_job_any(const wf_session *session);
 /* The live run that has the session's ranks, or 0. */
 int64_t wf_job_on_ranks(const wf_session *session);
 /* Fills an empty `run` with the recipe and the state now, and sets `found`, if the run is live. */

@@ -47,6 +47,7 @@ ui_sources += files(
   'plan_report.c',
   'playback.c',
   'plot.c',
+  'plugins.c',
   'predict.c',
   'predicted_clips.c',
   'present.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/models/train.h"
+#include "src/plugins/uses.h"
 #include "src/run/crew.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
@@ -43,7 +44,8 @@ json_t *wf_session_profile_config(wf_session *session, const wf_config *config,
 {
     const wf_train_options place = {.where = options->where};
     wf_recipe recipe = {0};
-    json_t *profile = wf_train_recipe(&recipe, config, data, &place, wf_terminal_notes(), err)
+    json_t *profile = wf_train_recipe(&recipe, config, data, &place, wf_terminal_notes(), err) &&
+                              wf_recipe_note_plugins(&recipe, err)
                           ? measure(session, (wf_run){&recipe}, options->steps, err)
                           : NULL;
     wf_recipe_clear(&recipe);
@@ -116,7 +118,7 @@ const wf_command wf_command_profile = {
         {
             {"RUN", WF_ARG_RUN_OR_PRESET, NULL, "a run's id or name, 'last', or a preset",
              .required = true},
-            {"--data", WF_ARG_PATH, "PATH", "a preset's data, or a run's if it has moved"},
+            {"--data", WF_ARG_DATA, "PATH", "a preset's data, or a run's if it has moved"},
             WF_PARAMETER_HPARAMS,
             WF_PARAMETER_INIT,
             WF_PARAMETER_MIMIC,

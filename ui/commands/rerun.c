@@ -6,6 +6,7 @@
 #include "src/base/names.h"
 #include "src/base/system.h"
 #include "src/kernels/kernels.h"
+#include "src/run/plugins.h"
 #include "src/run/precision.h"
 #include "src/run/rerun.h"
 #include "src/run/spread.h"
@@ -79,6 +80,15 @@ static void note_precision(original *o, const char *kernels)
     if (asked)
         note_difference(o, "products in", wf_precision_used(asked, kernels),
                         wf_precision_used(asked, wf_kernel_set_active()->name));
+}
+
+static void note_plugins(original *o)
+{
+    wf_text changed = {0};
+    wf_recipe_add_plugin_changes(&o->recipe, &changed);
+    if (changed.length > 0)
+        json_array_append_new(o->reasons, wf_json_text(changed.bytes, changed.length));
+    wf_text_clear(&changed);
 }
 
 /* Only the tree, with nothing rounded, sums alike on any ranks. A sharding that is wrong is for the
@@ -201,6 +211,7 @@ static bool read_original(original *o, const wf_rerun_options *options, wf_error
         !wf_check_computes(&o->recipe, err) || !wf_resume_options_apply(&place, &o->recipe, err) ||
         !read_stretches(o, wf_arrangement_given(&place.where), err) || !read_metrics(o, err))
         return false;
+    note_plugins(o);
     const double usual = json_array_size(o->reasons) > 0 ? WF_RERUN_TOLERANCE : 0;
     o->rerun.tolerance = options->has_tolerance ? options->tolerance : usual;
     return read_state(o, err);

@@ -9,6 +9,7 @@ extern const wf_command wf_command_run_file;
 extern const wf_command wf_command_run_code;
 extern const wf_command wf_command_demo;
 extern const wf_command wf_command_presets;
+extern const wf_command wf_command_plugins;
 extern const wf_command wf_command_data;
 extern const wf_command wf_command_train;
 extern const wf_command wf_command_plan;

@@ -8,7 +8,9 @@
 
 #include "src/base/system.h"
 #include "src/kernels/kernels.h"
+#include "src/plugins/uses.h"
 #include "src/run/crew.h"
+#include "src/run/plugins.h"
 #include "src/run/precision.h"
 #include "storage/catalog.h"
 #include "ui/commands/command.h"
@@ -160,7 +162,14 @@ static bool compute(wf_session *session, wf_recording *recording, wf_run from, w
 
 static bool stamp(const wf_session *session, wf_recipe *recipe, wf_error *err)
 {
-    return (recipe->source ||
+    wf_text changed = {0};
+    wf_recipe_add_plugin_changes(recipe, &changed);
+    if (changed.length > 0)
+        wf_print_note("warning: the run goes on with %s, so it may not match an unbroken run",
+                      wf_text_string(&changed));
+    wf_text_clear(&changed);
+    return wf_recipe_note_plugins(recipe, err) &&
+           (recipe->source ||
             wf_recipe_set(&recipe->source, wf_text_string(&session->typed), err)) &&
            (recipe->version || wf_recipe_set(&recipe->version, wf_version(), err)) &&
            (recipe->kernels || wf_recipe_set(&recipe->kernels, wf_kernel_set_active()->name, err));
@@ -329,9 +338,10 @@ static void note_precision(const wf_recipe *recipe)
 
 bool wf_check_computes(const wf_recipe *recipe, wf_error *err)
 {
-    return !wf_same(recipe->kind, WF_LOG_KIND) ||
-           wf_fail(err, "this run holds only what was logged into it, so there is nothing to "
-                        "compute; add to it with log");
+    if (wf_same(recipe->kind, WF_LOG_KIND))
+        return wf_fail(err, "this run holds only what was logged into it, so there is nothing to "
+                            "compute; add to it with log");
+    return wf_recipe_check_plugins(recipe, err);
 }
 
 bool wf_resume_options_apply(const wf_resume_options *options, wf_recipe *recipe, wf_error *err)

@@ -56,7 +56,7 @@ typedef struct {
     bool background;
 } wf_resume_options;
 
-/* Fails for a run that only holds what was logged into it. */
+/* Fails for a run that only holds what was logged into it, or whose plugins are not loaded. */
 bool wf_check_computes(const wf_recipe *recipe, wf_error *err);
 bool wf_resume_options_apply(const wf_resume_options *options, wf_recipe *recipe, wf_error *err);
 

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/base/plugin.h"
 #include "src/models/traced.h"
 #include "src/run/changes.h"
+#include "src/run/plugins.h"
 #include "src/run/precision.h"
 #include "storage/catalog.h"
 #include "ui/commands/kinds.h"
@@ -160,6 +162,23 @@ static void add_lines(wf_grid *grid, const char *title, const char *text)
     }
 }
 
+static void add_plugins(wf_grid *grid, json_t *plugins)
+{
+    const char *title = "plugins";
+    for (void *at = json_object_iter(plugins); at; at = json_object_iter_next(plugins, at)) {
+        const char *name = json_object_iter_key(at);
+        const char *version = wf_json_string(plugins, name);
+        const wf_plugin *loaded = wf_plugin_named(name);
+        const wf_phrase remark = !loaded ? wf_format(" (not loaded)")
+                                 : wf_same(loaded->version, version)
+                                     ? (wf_phrase){0}
+                                     : wf_format(" (%s is loaded)", loaded->version);
+        wf_grid_cell(grid, "%s", title);
+        wf_grid_cell(grid, "%s %s%s", name, version, remark.text);
+        title = "";
+    }
+}
+
 static void add_computation(wf_grid *grid, const record *run)
 {
     for (size_t i = 0; i < json_array_size(run->stretches); i++)
@@ -179,6 +198,7 @@ static void add_computation(wf_grid *grid, const record *run)
         wf_grid_cell(grid, "data");
         wf_grid_cell(grid, "%s (%s)", run->recipe.data, or_none(run->recipe.data_digest));
     }
+    add_plugins(grid, wf_recipe_plugins(&run->recipe));
     add_checkpoints(grid, run->checkpoints);
 }
 
@@ -339,7 +359,7 @@ static json_t *record_json(wf_session *session, const record *run)
     const wf_recipe *recipe = &run->recipe;
     add_precisions(run->stretches, wf_precision_asked(recipe));
     /* clang-format off */
-    json_t *more = json_pack("{sI so so so so so sO? sO? sO sO sO sO sO}",
+    json_t *more = json_pack("{sI so so so so so sO? sO? sO? sO sO sO sO sO}",
                              "seed", (json_int_t)recipe->seed,
                              "data", wf_json_optional(recipe->data),
                              "data_digest", wf_json_optional(recipe->data_digest),
@@ -348,6 +368,7 @@ static json_t *record_json(wf_session *session, const record *run)
                              "source", wf_json_optional(recipe->source),
                              "config", recipe->config,
                              "options", recipe->options,
+                             "plugins", wf_recipe_plugins(recipe),
                              "changes", recipe->changes,
                              "stretches", run->stretches,
                              "checkpoints", run->checkpoints,

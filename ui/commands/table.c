@@ -10,6 +10,7 @@ static const wf_command *const built_in[] = {
     &wf_command_run_code,
     &wf_command_demo,
     &wf_command_presets,
+    &wf_command_plugins,
     &wf_command_data,
     &wf_command_train,
     &wf_command_sweep,

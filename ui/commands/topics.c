@@ -4,6 +4,7 @@
 #include "src/models/family.h"
 #include "src/models/traced.h"
 #include "ui/commands/output.h"
+#include "ui/commands/plugins.h"
 #include "ui/commands/rows.h"
 #include "ui/commands/wrap.h"
 #include "ui/lua/assets.h"
@@ -167,6 +168,7 @@ void wf_help_add_topic(wf_text *out, const wf_session *session, const char *topi
     wf_config_free(config);
     add_settings_named(out, topic);
     add_decoding_option(out, topic);
+    wf_help_add_plugin_topic(out, topic);
 }
 
 void wf_help_list_topics(wf_text *names)
@@ -184,4 +186,5 @@ void wf_help_list_topics(wf_text *names)
             wf_text_add(names, "%s\n", wf_config_setting(config, j)->name);
         wf_config_free(config);
     }
+    wf_help_list_plugin_topics(names);
 }

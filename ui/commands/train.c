@@ -120,7 +120,7 @@ const wf_command wf_command_train = {
     .parameters =
         {
             PARAMETER_PRESET,
-            {"--data", WF_ARG_PATH, "PATH",
+            {"--data", WF_ARG_DATA, "PATH",
              "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes"},
             PARAMETER_EVAL_DATA,
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
@@ -182,7 +182,7 @@ const wf_command wf_command_sweep = {
     .parameters =
         {
             PARAMETER_PRESET,
-            {"--data", WF_ARG_PATH, "PATH", "as for train", .required = true},
+            {"--data", WF_ARG_DATA, "PATH", "as for train", .required = true},
             PARAMETER_EVAL_DATA,
             {"--name", WF_ARG_TEXT, "NAME", "a word to find the sweep by", .required = true},
             {"--over", WF_ARG_TEXT, "K=V,V;...", "settings or 'seed', each with its values"},

@@ -55,6 +55,7 @@ ui_sources += files(
   'picture_data.c',
   'plot.c',
   'plot_series.c',
+  'plugins.c',
   'pretrained.c',
   'replay.c',
   'rows.c',

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "src/agents/game.h"
+#include "src/decode/hooks.h"
 #include "src/models/family.h"
 #include "ui/commands/output.h"
 
@@ -51,10 +53,31 @@ void wf_offer_paths(wf_completion *c)
     wf_text_clear(&path);
 }
 
+static void offer_rows(wf_completion *c, const wf_registry *registry)
+{
+    for (int i = 0; i < registry->count; i++)
+        wf_offer(c, *(const char *const *)registry->rows[i], "");
+}
+
+void wf_offer_data(wf_completion *c)
+{
+    wf_offer_paths(c);
+    for (int i = 0; i < wf_data_kinds()->count; i++) {
+        const wf_data_kind *kind = wf_data_kinds()->rows[i];
+        if (kind->generated)
+            wf_offer(c, kind->name, "");
+    }
+    offer_rows(c, wf_games());
+}
+
 void wf_offer_presets(wf_completion *c)
 {
-    for (int i = 0; i < wf_presets()->count; i++)
-        wf_offer(c, ((const wf_preset *)wf_presets()->rows[i])->name, "");
+    offer_rows(c, wf_presets());
+}
+
+void wf_offer_hooks(wf_completion *c)
+{
+    offer_rows(c, wf_decode_hooks());
 }
 
 void wf_offer_runs(wf_completion *c, wf_session *session)

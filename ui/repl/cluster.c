@@ -9,6 +9,7 @@
 
 #include "src/base/system.h"
 #include "src/kernels/kernels.h"
+#include "src/plugins/load.h"
 #include "src/run/crew.h"
 #include "ui/commands/kinds.h"
 
@@ -68,7 +69,10 @@ bool wf_cluster_follows(void)
 bool wf_cluster_follow(wf_error *err)
 {
     wf_kinds_register();
-    return wf_follow(ranks, &vitals, err);
+    /* One that is missing here is reported by the run that needs it. */
+    wf_plugins_load_bundled(&(wf_error){0});
+    wf_plugins_load_listed(&(wf_error){0});
+    return wf_follow(ranks, &vitals, wf_plugin_load, err);
 }
 
 void wf_cluster_lend(wf_session *session)

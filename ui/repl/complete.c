@@ -68,6 +68,13 @@ static void offer_value(wf_completion *c, wf_session *session, const reading *r)
     case WF_ARG_PATH:
         wf_offer_paths(c);
         break;
+    case WF_ARG_DATA:
+        wf_offer_data(c);
+        break;
+    case WF_ARG_HOOKS:
+        c->word = strrchr(c->word, ',') ? strrchr(c->word, ',') + 1 : c->word;
+        wf_offer_hooks(c);
+        break;
     case WF_ARG_RUN:
     case WF_ARG_REST:
         wf_offer_runs(c, session);

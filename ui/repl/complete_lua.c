@@ -287,6 +287,8 @@ static void offer_named_value(lua_State *L, const completer *k, const char *name
     const wf_arrangement_option *option = wf_arrangement_find(name);
     if (option)
         wf_offer_choices(k->c, option->choices);
+    else if (wf_same(name, "hooks"))
+        wf_offer_hooks(k->c);
     else if (k->c->choices.length == 0)
         wf_offer_paths(k->c);
 }
@@ -308,6 +310,8 @@ static void offer_string(lua_State *L, const completer *k)
         offer_axes(L, k->c, call.callee.text);
     else if (wf_token_is(parameter, "preset") || wf_token_is(parameter, "cfg"))
         wf_offer_presets(k->c);
+    else if (wf_token_is(parameter, "data"))
+        wf_offer_data(k->c);
     else if (wf_token_is(parameter, "settings"))
         wf_offer_overrides(k->c, find_config(L, k->code));
     else if (wf_token_is(parameter, "run") || wf_token_is(parameter, "runs"))

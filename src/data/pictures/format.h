@@ -42,7 +42,8 @@ struct wf_picture_format {
      */
     bool (*scan_file)(wf_intake *intake, const wf_picture_file *file, wf_error *err);
     /* Optional: draws any frame at any size, so that none need be kept. */
-    void (*draw)(int64_t origin, const wf_frames *size, uint8_t *pixels);
+    void (*draw)(const wf_picture_format *format, int64_t origin, const wf_frames *size,
+                 uint8_t *pixels);
 };
 
 extern const wf_picture_format wf_shards_format;

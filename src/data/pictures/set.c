@@ -149,7 +149,8 @@ int64_t wf_pictures_fill(const wf_picture_set *set, wf_example example, int64_t 
     if (!set->format->draw)
         wf_spool_read(&album->pixels, first * bytes, length * bytes, pixels);
     for (int64_t t = 0; set->format->draw && t < length; t++)
-        set->format->draw(wf_album_notes(album, first + t).origin, &size, pixels + t * bytes);
+        set->format->draw(set->format, wf_album_notes(album, first + t).origin, &size,
+                          pixels + t * bytes);
     if (example.split == WF_SPLIT_TRAIN) {
         const wf_color_change change =
             wf_augmentation_draw(&set->use.augmentation, example.seed, example.index);
