@@ -158,7 +158,9 @@ static void check_checkpoints(checker *c)
 static void check_media(checker *c)
 {
     wf_sql rows =
-        wf_sql_start(c->db, "SELECT name, step FROM media WHERE run = ?1 ORDER BY name, step",
+        wf_sql_start(c->db,
+                     "SELECT name, step FROM media WHERE run = ?1 AND NOT " WF_MEDIA_IS_PLAY
+                     " ORDER BY name, step",
                      WF_VALUES(wf_sql_integer(c->run.id)), &c->fault);
     while (next_row(c, &rows)) {
         const char *name = wf_sql_get_text(&rows, 0);

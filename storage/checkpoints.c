@@ -11,7 +11,7 @@ static bool insert_checkpoint(sqlite3 *db, int64_t id, int64_t step, wf_stream t
         return false;
     const wf_tensor_owner owner = {WF_OF_CHECKPOINT, sqlite3_last_insert_rowid(db)};
     int64_t count = 0;
-    return wf_write_tensors(db, owner, tensors, &count, err) &&
+    return wf_write_with_play(db, id, step, owner, tensors, &count, err) &&
            wf_sql_run(db, "UPDATE checkpoints SET tensor_count = ?2 WHERE id = ?1",
                       WF_VALUES(wf_sql_integer(owner.id), wf_sql_integer(count)), err);
 }
@@ -74,6 +74,7 @@ bool wf_read_checkpoint(sqlite3 *db, int64_t id, int64_t step, wf_sink sink, wf_
         return wf_fail(err, "there is none");
     int64_t sent = 0;
     return wf_send_tensors(db, owner, sink, &sent, err) &&
+           wf_send_play(db, id, step, sink, &sent, err) &&
            (sent == count ||
             wf_fail(err, "it holds %" PRId64 " of its %" PRId64 " tensors", sent, count));
 }

@@ -47,7 +47,7 @@ json_t *wf_store_list_media(wf_store *store, int64_t id, wf_error *err)
                            "SELECT json_object('name', media.name, 'step', step, 'kind', kind,"
                            " 'shape', json(shape), 'fps', fps, 'bytes', bytes)"
                            " FROM media JOIN tensors ON tensors.media = media.id"
-                           " WHERE run = ?1 ORDER BY media.name, step",
+                           " WHERE run = ?1 AND NOT " WF_MEDIA_IS_PLAY " ORDER BY media.name, step",
                            err);
 }
 

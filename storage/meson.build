@@ -12,6 +12,7 @@ storage_sources = files(
   'recipes.c',
   'recording.c',
   'removal.c',
+  'rollouts.c',
   'runs.c',
   'schema.c',
   'sql.c',

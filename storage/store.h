@@ -162,6 +162,9 @@ json_t *wf_store_list_checkpoints(wf_store *store, int64_t id, wf_error *err);
 bool wf_store_read_checkpoint(wf_store *store, int64_t id, int64_t step, wf_bundle *tensors,
                               wf_error *err);
 
+/* Adds the recorded play (src/data/tape.h) of the run's checkpoints, if they have any. */
+bool wf_store_read_rollouts(wf_store *store, int64_t id, wf_bundle *tensors, wf_error *err);
+
 /* A checkpoint that stays in the store, and is read a piece at a time. */
 typedef struct {
     wf_store *store;

@@ -36,6 +36,15 @@ bool wf_write_changes(sqlite3 *db, int64_t id, const json_t *changes, wf_error *
     " AND p.value NOT NULL ORDER BY p.value, c.step LIMIT 1))"
 /* Also drops those of the run that its policy does not keep. */
 bool wf_write_checkpoint(sqlite3 *db, int64_t id, const wf_checkpoint *checkpoint, wf_error *err);
+/* Recorded play (src/data/tape.h) is kept once for a run, in rows of `media` that are no media. */
+#define WF_PLAY_KIND "rollouts"
+#define WF_MEDIA_IS_PLAY "(kind = '" WF_PLAY_KIND "')"
+/* As wf_write_tensors for the run's newest checkpoint, which counts all its play as its own. */
+bool wf_write_with_play(sqlite3 *db, int64_t id, int64_t step, wf_tensor_owner owner,
+                        wf_stream tensors, int64_t *count, wf_error *err);
+/* Sends the play that the run had at a step, and adds to `count`. */
+bool wf_send_play(sqlite3 *db, int64_t id, int64_t step, wf_sink sink, int64_t *count,
+                  wf_error *err);
 /* Makes the new run `id` a fork: it gets its lineage, and a copy of that checkpoint. */
 bool wf_write_fork(sqlite3 *db, int64_t id, int64_t parent, int64_t step, wf_error *err);
 bool wf_write_media(sqlite3 *db, int64_t id, const wf_media *media, wf_error *err);

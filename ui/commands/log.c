@@ -18,8 +18,8 @@ static const wf_run_kind log_kind = {.name = WF_LOG_KIND, .execute = refuse_to_c
 
 const wf_kind_traits wf_log_traits = {.kind = &log_kind};
 
-bool wf_session_create_run(wf_session *session, const char *name, json_t *settings, int64_t *id,
-                           wf_error *err)
+bool wf_session_create_run(wf_session *session, const char *name, json_t *settings,
+                           const wf_bundle *tensors, int64_t *id, wf_error *err)
 {
     wf_recipe recipe = {.config = json_incref(settings)};
     char **const fields[] = {&recipe.kind, &recipe.name, &recipe.version, &recipe.source};
@@ -29,6 +29,8 @@ bool wf_session_create_run(wf_session *session, const char *name, json_t *settin
         *fields[i] = values[i] ? wf_copy_string(values[i], err) : NULL;
         ok = *fields[i] || !values[i];
     }
+    for (int64_t i = 0; ok && tensors && i < tensors->count; i++)
+        ok = wf_bundle_put(&recipe.tensors, tensors->items[i].name, tensors->items[i].tensor, err);
     wf_recording *recording = ok ? wf_recording_new(session->store, 0, err) : NULL;
     ok = recording != NULL;
     if (ok) {
@@ -105,9 +107,9 @@ static bool create(wf_session *session, const wf_arguments *arguments, wf_error 
     const char *hparams = wf_argument_text(arguments, "--hparams");
     json_t *settings = json_object();
     int64_t id = 0;
-    const bool ok =
-        (!hparams || read_settings(hparams, settings, err)) &&
-        wf_session_create_run(session, wf_argument_text(arguments, "NAME"), settings, &id, err);
+    const bool ok = (!hparams || read_settings(hparams, settings, err)) &&
+                    wf_session_create_run(session, wf_argument_text(arguments, "NAME"), settings,
+                                          NULL, &id, err);
     json_decref(settings);
     if (!ok)
         return false;

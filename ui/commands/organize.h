@@ -35,9 +35,10 @@ bool wf_session_delete(wf_session *session, const int64_t *ids, int count, bool 
 /* Shrinks the store, and prints by how much. With `checkpoints` it first drops the spare ones. */
 bool wf_session_gc(wf_session *session, bool checkpoints, wf_error *err);
 
-/* Makes a run that computes nothing, to log into. `name` and `settings`, an object, may be NULL. */
-bool wf_session_create_run(wf_session *session, const char *name, json_t *settings, int64_t *id,
-                           wf_error *err);
+/* Makes a run that computes nothing, to log into. `name`, `settings`, an object, and
+ * `tensors` for its recipe may be NULL. */
+bool wf_session_create_run(wf_session *session, const char *name, json_t *settings,
+                           const wf_bundle *tensors, int64_t *id, wf_error *err);
 /* `step` is as in storage/catalog.h. A clip of one frame is stored as an image. */
 bool wf_log_text(wf_store *store, int64_t id, const char *name, int64_t step, const char *bytes,
                  int64_t length, wf_error *err);

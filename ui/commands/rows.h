@@ -9,6 +9,8 @@ extern const wf_command wf_command_run_file;
 extern const wf_command wf_command_run_code;
 extern const wf_command wf_command_demo;
 extern const wf_command wf_command_presets;
+extern const wf_command wf_command_environments;
+extern const wf_command wf_command_rollouts;
 extern const wf_command wf_command_plugins;
 extern const wf_command wf_command_data;
 extern const wf_command wf_command_train;

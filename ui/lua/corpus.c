@@ -3,6 +3,7 @@
 
 #include "src/data/texts.h"
 #include "src/models/train.h"
+#include "ui/lua/games.h"
 #include "ui/lua/modules.h"
 
 static void release_data(void *object)
@@ -149,6 +150,14 @@ const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *co
         wf_error err = {0};
         *opened = wf_train_data(config, source, &err);
         finish_data(L, *opened, &err);
+        lua_replace(L, index);
+    }
+    if (wf_lua_test(L, index, &wf_lua_rollouts_type)) {
+        const wf_rollouts *rollouts = wf_lua_check_rollouts(L, index);
+        wf_dataset **made = wf_lua_new(L, &wf_lua_data_type);
+        wf_error err = {0};
+        *made = wf_rollouts_dataset(rollouts, &err);
+        finish_data(L, *made, &err);
         lua_replace(L, index);
     }
     wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);

@@ -49,6 +49,8 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_mixing,
     wf_lua_open_sights,
     wf_lua_open_decoding,
+    wf_lua_open_games,
+    wf_lua_open_rollouts,
     wf_lua_open_runs,
     wf_lua_open_organizing,
     wf_lua_open_lineage,

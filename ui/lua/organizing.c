@@ -27,7 +27,7 @@ static int l_new_run(lua_State *L)
         wf_lua_fail(L, "settings must be a table of names and values, such as {order = 2}");
     int64_t id = 0;
     wf_error err = {0};
-    if (!wf_session_create_run(wf_lua_session(L), name, settings, &id, &err))
+    if (!wf_session_create_run(wf_lua_session(L), name, settings, NULL, &id, &err))
         wf_lua_raise(L, &err);
     wf_lua_push_run(L, id);
     return 1;
