@@ -20,4 +20,9 @@ core_sources += files(
   'rollouts_pack.c',
   'rollouts_record.c',
   'videos.c',
+  'world.c',
+  'world_env.c',
+  'world_model.c',
+  'world_score.c',
+  'world_step.c',
 )

@@ -42,9 +42,13 @@ void wf_world_unref(wf_world *world);
 const wf_game_traits *wf_world_traits(const wf_world *world);
 /* Borrowed. */
 wf_rollouts *wf_world_rollouts(const wf_world *world);
+/* Borrowed. With those and its weights, wf_world_from_weights makes it again. */
+const wf_config *wf_world_config(const wf_world *world);
+/* Adds them under their own names after `prefix`. */
+bool wf_world_weights(const wf_world *world, const char *prefix, wf_bundle *weights, wf_error *err);
 
-/* Predicts what follows each game's stack, as the `step` of a wf_env_kind does. Only the first
- * call for a size of batch allocates. */
+/* Predicts what follows each game's stack, as the `step` of a wf_env_kind does. The stacks have
+ * `stack` frames. Only the first calls allocate. */
 bool wf_world_step(wf_world *world, const wf_env_move *move, int64_t stack, wf_error *err);
 
 /* Where a reset starts. {0} is a random start of the training split, of any epoch. */

@@ -175,9 +175,12 @@ bool wf_device_sum(wf_device *device, double *values, int64_t count, wf_error *e
  * shape and type. Sets `outputs` to new references to the whole outputs. */
 bool wf_engine_call(wf_engine *engine, const wf_executable *executable, const wf_bundle *feeds,
                     wf_key key, wf_tensor **outputs, wf_error *err);
+/* The same into tensors of the outputs' shapes and types, for a caller that repeats it. */
+bool wf_engine_call_into(wf_engine *engine, const wf_executable *executable, const wf_bundle *feeds,
+                         wf_key key, wf_tensor *const *outputs, wf_error *err);
 
-/* The same on an engine made for the purpose, with variables at their initial values. With a NULL
- * sharding, it all happens on the calling thread. */
+/* One attempt on an engine made for the purpose, with variables at their initial values. With a
+ * NULL sharding, it all happens on the calling thread. */
 bool wf_evaluate(const wf_request *request, const wf_sharding *sharding, const wf_bundle *feeds,
                  wf_key key, wf_tensor **outputs, wf_error *err);
 

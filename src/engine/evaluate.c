@@ -11,7 +11,7 @@ typedef struct {
     const wf_executable *executable;
     const wf_bundle *feeds;
     wf_key key;
-    wf_tensor **outputs;
+    wf_tensor *const *outputs;
 } single_call;
 
 static bool check_feed(const wf_value *input, const wf_bundle *feeds, wf_error *err)
@@ -44,23 +44,39 @@ static bool call_once(wf_device *device, void *context, wf_error *err)
     return true;
 }
 
+/* Within a scope of the ranks. */
+static bool call_into(wf_engine *engine, single_call *call, wf_error *err)
+{
+    const wf_program *program = call->executable->program;
+    bool ok = true;
+    for (int64_t i = 0; ok && i < program->inputs.count; i++)
+        ok = check_feed(program->inputs.items[i]->value, call->feeds, err);
+    ok = ok && wf_run_teams(engine, 1, call_once, call, err);
+    for (int i = 0; ok && engine->ranks && i < program->outputs.count; i++)
+        ok = wf_gather_output(call->executable, i, wf_tensor_edit(call->outputs[i]), err);
+    return ok;
+}
+
+bool wf_engine_call_into(wf_engine *engine, const wf_executable *executable, const wf_bundle *feeds,
+                         wf_key key, wf_tensor *const *outputs, wf_error *err)
+{
+    wf_ranks_begin(engine->ranks);
+    const bool ok = call_into(engine, &(single_call){executable, feeds, key, outputs}, err);
+    return wf_ranks_agree(engine->ranks, ok, err);
+}
+
 bool wf_engine_call(wf_engine *engine, const wf_executable *executable, const wf_bundle *feeds,
                     wf_key key, wf_tensor **outputs, wf_error *err)
 {
     const wf_program *program = executable->program;
     wf_ranks_begin(engine->ranks);
     bool ok = true;
-    for (int64_t i = 0; ok && i < program->inputs.count; i++)
-        ok = check_feed(program->inputs.items[i]->value, feeds, err);
     for (int64_t i = 0; i < program->outputs.count; i++) {
         const wf_value *y = program->outputs.items[i]->value;
         outputs[i] = ok ? wf_tensor_new(y->dtype, &y->shape, NULL, err) : NULL;
         ok = outputs[i] != NULL;
     }
-    ok = ok &&
-         wf_run_teams(engine, 1, call_once, &(single_call){executable, feeds, key, outputs}, err);
-    for (int i = 0; ok && engine->ranks && i < program->outputs.count; i++)
-        ok = wf_gather_output(executable, i, wf_tensor_edit(outputs[i]), err);
+    ok = ok && call_into(engine, &(single_call){executable, feeds, key, outputs}, err);
     ok = wf_ranks_agree(engine->ranks, ok, err);
     for (int64_t i = 0; !ok && i < program->outputs.count; i++) {
         wf_tensor_unref(outputs[i]);

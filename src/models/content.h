@@ -22,6 +22,8 @@ struct wf_content {
     bool (*pack)(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                  wf_bundle *tensors, wf_error *err);
     bool recasts; /* `ready` makes the data another kind, so only then can it be checked */
+    /* Optional: makes the data that the user names, in place of wf_dataset_open. */
+    wf_dataset *(*open)(const wf_config *config, const char *source, wf_error *err);
 };
 
 extern const wf_content wf_text_content;

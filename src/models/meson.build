@@ -32,7 +32,7 @@ core_sources += files(
   'next_frame_forecast.c',
   'next_frame_heads.c',
   'next_frame_network.c',
-  'next_frame_rollout.c',
+  'next_frame_sequel.c',
   'next_frame_settings.c',
   'next_frame_suit.c',
   'phase.c',

@@ -53,6 +53,27 @@ static wf_value *first_history(wf_graph *g, wf_value *frames, int64_t count)
     return wf_cast(g, x, wf_graph_real(g));
 }
 
+/* Of each example and channel; of two middle values, the larger. */
+static wf_value *median_color(wf_graph *g, wf_value *history)
+{
+    const wf_names *pixels = WF_NAMES("height", "width", "time");
+    wf_value *half = wf_floor(g, wf_scale(g, wf_offset(g, wf_size(g, history, pixels), 1), 0.5));
+    wf_value *upper = wf_mark_largest(g, history, pixels, half);
+    return wf_min(g, wf_where(g, upper, history, wf_scalar(g, UINT8_MAX)), pixels);
+}
+
+/* A model that has learned to fill in lost pixels stands its own errors better. */
+static wf_value *add_noise(const wf_frame_turn *turn, wf_value *history)
+{
+    wf_graph *g = turn->g;
+    const double share = wf_config_real(turn->config, "input_noise");
+    if (!history || !turn->training || share == 0)
+        return history;
+    const wf_shape pixels = wf_shape_without(&history->shape, WF_NAMES("channel"));
+    wf_value *lost = wf_gt(g, wf_scalar(g, share), wf_uniform(g, "input_noise", &pixels));
+    return wf_broadcast(g, wf_where(g, lost, median_color(g, history), history), &history->shape);
+}
+
 /* Drops the oldest frame of the history, and adds one. */
 static wf_value *slide(wf_graph *g, wf_value *history, wf_value *frame)
 {
@@ -129,7 +150,7 @@ static void take_turn(wf_frame_turn *turn, const window *w, tally *sums)
         turn->history = slide(g, turn->history, choose_feedback(turn, guess.likeliest, truth));
 }
 
-static void build(wf_graph *g, const wf_config *config, bool training)
+void wf_next_frame_build(wf_graph *g, const wf_config *config, bool training)
 {
     wf_frame_turn turn = {g, config, training};
     if (setting(&turn, "filter_double_steps") > setting(&turn, "num_compress_steps")) {
@@ -142,7 +163,7 @@ static void build(wf_graph *g, const wf_config *config, bool training)
     const int64_t targets = setting(&turn, "target_frames");
     const window w = read_window(&turn);
     tally sums = {0};
-    turn.history = first_history(g, w.frames, setting(&turn, "input_frames"));
+    turn.history = add_noise(&turn, first_history(g, w.frames, setting(&turn, "input_frames")));
     for (; turn.index < targets; turn.index++)
         take_turn(&turn, &w, &sums);
     wf_value *loss = wf_scale(g, sums.loss, 1.0 / (double)targets);
@@ -155,7 +176,7 @@ static void build(wf_graph *g, const wf_config *config, bool training)
                         wf_scale(g, sums.reward_hits, 1.0 / (double)targets));
 }
 
-static int64_t frames_per_example(const wf_config *config)
+int64_t wf_next_frame_targets(const wf_config *config)
 {
     return wf_config_integer(config, "target_frames");
 }
@@ -166,8 +187,8 @@ const wf_family wf_next_frame_family = {
     .more_settings = &wf_display_settings,
     .content = "clips",
     .unit = "frames",
-    .units_per_example = frames_per_example,
-    .build = build,
+    .units_per_example = wf_next_frame_targets,
+    .build = wf_next_frame_build,
     .suggest = wf_next_frame_suggest,
     .summarize = wf_next_frame_summarize,
 };

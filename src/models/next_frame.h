@@ -26,6 +26,10 @@ extern const wf_settings wf_display_settings;
 #define WF_SLOWEST_SUMMARY 0.01
 #define WF_FASTEST_SUMMARY 1000
 
+/* Its `build` and `units_per_example`, which the world model's family shares. */
+void wf_next_frame_build(wf_graph *g, const wf_config *config, bool training);
+int64_t wf_next_frame_targets(const wf_config *config);
+
 /* The family's `suggest`. Summaries play at the rate of the clips. Where a frame is mostly the one
  * before it, the sigmoid head gives way to the one that predicts the change. */
 bool wf_next_frame_suggest(const wf_dataset *data, const wf_config *config, json_t *values,

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "src/media/review.h"
-#include "src/models/next_frame_rollout.h"
+#include "src/models/next_frame_sequel.h"
 
 typedef struct {
     const wf_frame_decoding *asked;
     wf_form form;
-    wf_rollout rollout;
+    wf_sequel sequel;
     wf_review_spec spec;
     wf_review *review;
     wf_phrase prefix; /* of names: the folder and a slash, or nothing */
@@ -78,7 +78,7 @@ static int64_t count_samples(const decoder *d)
 static wf_review_spec plan_review(decoder *d)
 {
     const wf_config *display = d->asked->display;
-    const bool draws = d->rollout.temperature > 0;
+    const bool draws = d->sequel.temperature > 0;
     const int64_t decodes = draws ? wf_config_integer(display, "num_decodes") : 1;
     return (wf_review_spec){
         .decodes = decodes,
@@ -100,19 +100,18 @@ static bool set_up(decoder *d, wf_error *err)
 {
     const wf_snapshot *run = &d->asked->run;
     int64_t batch;
-    d->rollout =
-        (wf_rollout){run->engine, run->graph, wf_config_integer(run->config, "input_frames"),
-                     wf_config_real(d->asked->display, "temperature")};
+    d->sequel = (wf_sequel){run->engine, run->graph, wf_config_integer(run->config, "input_frames"),
+                            wf_config_real(d->asked->display, "temperature")};
     if (!wf_form_of_graph(run->graph, &d->form, &batch, err) ||
-        !run->data->kind->check(run->data, &d->form, err) || !wf_rollout_open(&d->rollout, err))
+        !run->data->kind->check(run->data, &d->form, err) || !wf_sequel_open(&d->sequel, err))
         return false;
     if (d->asked->folder)
         d->prefix = wf_format("%s/", d->asked->folder);
     d->spec = plan_review(d);
     const wf_field *frames = &d->form.fields[wf_max_i64(wf_form_find(&d->form, "frames"), 0)];
-    if (wf_shape_size(&frames->shape, "time") < d->rollout.inputs + d->spec.frames)
+    if (wf_shape_size(&frames->shape, "time") < d->sequel.inputs + d->spec.frames)
         return wf_fail(err, "the run's recipe is damaged: its settings do not fit its graph");
-    const size_t bytes = (size_t)wf_frame_bytes(&d->rollout.size);
+    const size_t bytes = (size_t)wf_frame_bytes(&d->sequel.size);
     d->black = wf_alloc_array(1, bytes, err);
     d->outputs = d->black ? wf_alloc_array(batch * d->spec.frames, bytes, err) : NULL;
     return d->outputs != NULL;
@@ -124,16 +123,16 @@ static wf_continuation prediction_at(const decoder *d, const wf_bundle *batch, i
 {
     const wf_tensor *frames = wf_bundle_get(batch, "frames");
     const int64_t window = wf_shape_size(wf_tensor_shape(frames), "time");
-    wf_frames given = d->rollout.size;
+    wf_frames given = d->sequel.size;
     given.pixels = wf_tensor_data(frames);
     given.count *= window;
-    wf_frames predicted = d->rollout.size;
+    wf_frames predicted = d->sequel.size;
     predicted.pixels = d->outputs;
     predicted.count *= d->spec.frames;
     return (wf_continuation){
-        .inputs = wf_frames_slice(&given, row * window, d->rollout.inputs),
+        .inputs = wf_frames_slice(&given, row * window, d->sequel.inputs),
         .outputs = wf_frames_slice(&predicted, row * d->spec.frames, d->spec.frames),
-        .targets = wf_frames_slice(&given, row * window + d->rollout.inputs, d->spec.frames),
+        .targets = wf_frames_slice(&given, row * window + d->sequel.inputs, d->spec.frames),
     };
 }
 
@@ -141,13 +140,13 @@ static wf_continuation prediction_at(const decoder *d, const wf_bundle *batch, i
 static bool predict_frame(decoder *d, const wf_bundle *batch, int64_t t, wf_key key, wf_error *err)
 {
     const wf_tensor *actions = wf_bundle_get(batch, "actions");
-    const int64_t rows = d->rollout.size.count;
+    const int64_t rows = d->sequel.size.count;
     for (int64_t row = 0; actions && row < rows; row++) {
-        const int64_t at = row * (wf_tensor_count(actions) / rows) + d->rollout.inputs - 1 + t;
-        wf_rollout_act(&d->rollout, row, (int32_t)wf_tensor_get(actions, at));
+        const int64_t at = row * (wf_tensor_count(actions) / rows) + d->sequel.inputs - 1 + t;
+        wf_sequel_act(&d->sequel, row, (int32_t)wf_tensor_get(actions, at));
     }
     wf_frames frames;
-    if (!wf_rollout_step(&d->rollout, wf_key_fold(key, (uint64_t)t), &frames, err))
+    if (!wf_sequel_step(&d->sequel, wf_key_fold(key, (uint64_t)t), &frames, err))
         return false;
     const int64_t bytes = wf_frame_bytes(&frames);
     for (int64_t row = 0; row < rows; row++)
@@ -176,11 +175,11 @@ static bool decode_once(decoder *d, const wf_bundle *batch, int64_t first, int64
                         wf_error *err)
 {
     const wf_frame_decoding *asked = d->asked;
-    const int64_t rows = d->rollout.size.count;
+    const int64_t rows = d->sequel.size.count;
     const wf_key key = wf_key_fold((wf_key){asked->seed, (uint64_t)decode}, (uint64_t)first);
     for (int64_t row = 0; row < rows; row++) {
         const wf_continuation p = prediction_at(d, batch, row);
-        wf_rollout_give(&d->rollout, row, &p.inputs);
+        wf_sequel_give(&d->sequel, row, &p.inputs);
     }
     bool ok = true;
     for (int64_t t = 0; ok && t < d->spec.frames; t++)
@@ -199,7 +198,7 @@ static bool decode_batch(decoder *d, int64_t first, wf_error *err)
 {
     const wf_frame_decoding *asked = d->asked;
     const wf_example example = {asked->run.seed, asked->split, first};
-    const int64_t rows = d->rollout.size.count;
+    const int64_t rows = d->sequel.size.count;
     wf_bundle batch = {0};
     bool ok = wf_dataset_batch(asked->run.data, &d->form, example, rows, &batch, err);
     for (int64_t decode = 0; ok && decode < d->spec.decodes; decode++)
@@ -217,7 +216,7 @@ static bool decode_all(decoder *d, wf_error *err)
 {
     d->review = wf_review_new(&d->spec, err);
     bool ok = d->review != NULL;
-    for (int64_t first = 0; ok && first < d->spec.samples; first += d->rollout.size.count)
+    for (int64_t first = 0; ok && first < d->spec.samples; first += d->sequel.size.count)
         ok = decode_batch(d, first, err);
     return ok && log_first_frame(d, WF_SCORE_PSNR, "psnr", err) &&
            log_first_frame(d, WF_SCORE_SSIM, "ssim", err) &&
@@ -230,7 +229,7 @@ bool wf_decode_frames(const wf_frame_decoding *decoding, wf_error *err)
     decoder d = {decoding};
     const bool ok = set_up(&d, err) && (d.spec.samples == 0 || decode_all(&d, err));
     wf_review_free(d.review);
-    wf_rollout_clear(&d.rollout);
+    wf_sequel_clear(&d.sequel);
     free(d.outputs);
     free(d.black);
     return ok;

@@ -8,7 +8,7 @@
 #include "src/graph/copy.h"
 #include "src/media/fitting.h"
 #include "src/models/next_frame.h"
-#include "src/models/next_frame_rollout.h"
+#include "src/models/next_frame_sequel.h"
 #include "src/models/placing.h"
 #include "src/models/saved.h"
 #include "src/models/train.h"
@@ -21,7 +21,7 @@ struct wf_forecast {
     uint64_t seed;
     wf_graph *graph;
     wf_engine *engine;
-    wf_rollout rollout;
+    wf_sequel sequel;
     int64_t done;              /* frames */
     uint8_t *pixels;           /* the inputs, and then the present truth */
     double *scores[WF_SCORES]; /* [decode, truth], and a last row for repeating */
@@ -32,7 +32,7 @@ static wf_config *predictor_config(const wf_recipe *recipe, wf_error *err)
     wf_config *config = wf_train_config(recipe, err);
     if (!config)
         return NULL;
-    if (wf_config_preset(config)->family != &wf_next_frame_family)
+    if (wf_config_preset(config)->family->build != wf_next_frame_build)
         wf_error_set(err, WF_FAILED, "%s predicts no frames; train next_frame_tiny for that",
                      recipe->model);
     else if (wf_config_integer(config, "num_actions") > 0)
@@ -105,16 +105,16 @@ static bool load_model(wf_forecast *f, const wf_recipe *recipe, const wf_bundle 
     if (f->graph)
         f->engine = wf_place_model(f->graph, recipe, checkpoint, options->mesh, options->layout,
                                    options->decodes, err);
-    f->rollout = (wf_rollout){f->engine, f->graph, inputs, options->temperature};
-    return f->engine && wf_rollout_open(&f->rollout, err);
+    f->sequel = (wf_sequel){f->engine, f->graph, inputs, options->temperature};
+    return f->engine && wf_sequel_open(&f->sequel, err);
 }
 
 /* Frames of the model's size: the inputs, and after them the present truth. */
 static wf_frames held(const wf_forecast *f, int64_t first, int64_t count)
 {
-    wf_frames all = f->rollout.size;
+    wf_frames all = f->sequel.size;
     all.pixels = f->pixels;
-    all.count = f->rollout.inputs + 1;
+    all.count = f->sequel.inputs + 1;
     return wf_frames_slice(&all, first, count);
 }
 
@@ -129,9 +129,9 @@ static bool read_frame(wf_forecast *f, int64_t index, int64_t place, wf_error *e
 
 static bool read_inputs(wf_forecast *f, wf_error *err)
 {
-    const int64_t inputs = f->rollout.inputs;
-    f->pixels = wf_alloc_array(inputs + 1, (size_t)wf_frame_bytes(&f->rollout.size), err);
-    f->fitting = (wf_fitting){.size = f->rollout.size, .crop = true};
+    const int64_t inputs = f->sequel.inputs;
+    f->pixels = wf_alloc_array(inputs + 1, (size_t)wf_frame_bytes(&f->sequel.size), err);
+    f->fitting = (wf_fitting){.size = f->sequel.size, .crop = true};
     bool ok = f->pixels != NULL;
     for (int64_t i = 0; ok && i < inputs; i++)
         ok = read_frame(f, i, i, err);
@@ -139,14 +139,14 @@ static bool read_inputs(wf_forecast *f, wf_error *err)
         return false;
     f->facts.inputs = held(f, 0, inputs);
     for (int64_t row = 0; row < f->facts.decodes; row++)
-        wf_rollout_give(&f->rollout, row, &f->facts.inputs);
+        wf_sequel_give(&f->sequel, row, &f->facts.inputs);
     return true;
 }
 
 static bool make_room_for_scores(wf_forecast *f, wf_error *err)
 {
     for (wf_score score = 0; score < WF_SCORES; score++) {
-        if (f->facts.truths == 0 || !wf_score_applies(score, &f->rollout.size))
+        if (f->facts.truths == 0 || !wf_score_applies(score, &f->sequel.size))
             continue;
         f->scores[score] =
             wf_alloc_array((f->facts.decodes + 1) * f->facts.truths, sizeof(double), err);
@@ -181,7 +181,7 @@ void wf_forecast_free(wf_forecast *forecast)
 {
     if (!forecast)
         return;
-    wf_rollout_clear(&forecast->rollout);
+    wf_sequel_clear(&forecast->sequel);
     wf_engine_free(forecast->engine);
     wf_graph_free(forecast->graph);
     for (int score = 0; score < WF_SCORES; score++)
@@ -203,7 +203,7 @@ static bool score_outputs(wf_forecast *f, wf_score score, const wf_frames *outpu
 {
     for (int64_t row = 0; f->scores[score] && row <= outputs->count; row++) {
         const wf_frames guess = row < outputs->count ? wf_frames_slice(outputs, row, 1)
-                                                     : held(f, f->rollout.inputs - 1, 1);
+                                                     : held(f, f->sequel.inputs - 1, 1);
         double *value = &f->scores[score][row * f->facts.truths + f->done];
         if (!wf_score_frame(score, &guess, truth, value, err))
             return false;
@@ -213,12 +213,12 @@ static bool score_outputs(wf_forecast *f, wf_score score, const wf_frames *outpu
 
 bool wf_forecast_next(wf_forecast *forecast, wf_frames *outputs, wf_frames *truth, wf_error *err)
 {
-    const int64_t inputs = forecast->rollout.inputs;
+    const int64_t inputs = forecast->sequel.inputs;
     const wf_key key = {forecast->seed, (uint64_t)forecast->done};
     if (wf_interrupt_requested())
         return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
     *truth = held(forecast, inputs, forecast->done < forecast->facts.truths);
-    bool ok = wf_rollout_step(&forecast->rollout, key, outputs, err) &&
+    bool ok = wf_sequel_step(&forecast->sequel, key, outputs, err) &&
               (truth->count == 0 || read_frame(forecast, inputs + forecast->done, inputs, err));
     for (wf_score score = 0; ok && truth->count > 0 && score < WF_SCORES; score++)
         ok = score_outputs(forecast, score, outputs, truth, err);

@@ -47,6 +47,9 @@ static const wf_setting model[] = {
     {"input_scaling", WF_SETTING_CHOICE, "fixed",
      "Divides pixels by 32, standardises each frame and channel, or magnifies what changed.",
      .choices = WF_WORDS("fixed", "standardize", "changes")},
+    {"input_noise", WF_SETTING_REAL, "0",
+     "Share of the pixels read in training that are replaced by the example's median colour.", 0,
+     0.99, .aliases = WF_WORDS("video_modality_input_noise")},
     {"pixel_head", WF_SETTING_CHOICE, "sigmoid",
      "Gives each value's brightness, a logit for each of its levels, or a change to the last "
      "frame.",

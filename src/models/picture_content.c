@@ -248,7 +248,7 @@ static bool load(wf_dataset *data, const wf_recipe *recipe, const wf_config *con
     }
     wf_lines_clear(&warnings);
     return ok && check_room(config, "num_actions", set->album.last_action + 1, err) &&
-           check_room(config, "num_rewards", WF_REWARD_CLASSES, err) &&
+           check_room(config, "num_rewards", wf_clips_reward_classes(set), err) &&
            wf_dataset_check_intact(data, err);
 }
 

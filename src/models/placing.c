@@ -139,14 +139,15 @@ bool wf_splits_only_positions(const wf_engine *engine, const wf_graph *graph)
            !splits_weights(sharding, graph);
 }
 
-static bool copy_weights(wf_engine *from, const wf_graph *graph, wf_bundle *weights, wf_error *err)
+bool wf_copy_weights(wf_engine *from, const wf_graph *graph, const char *prefix, wf_bundle *weights,
+                     wf_error *err)
 {
     wf_value_list variables = {0};
     bool ok = wf_model_variables(graph, false, &variables, err);
     for (int64_t i = 0; ok && i < variables.count; i++) {
         const char *name = wf_value_name(variables.items[i]);
         wf_tensor *value = wf_engine_get(from, name, err);
-        ok = value && wf_bundle_put(weights, name, value, err);
+        ok = value && wf_bundle_put(weights, wf_format("%s%s", prefix, name).text, value, err);
         wf_tensor_unref(value);
     }
     free(variables.items);
@@ -161,7 +162,7 @@ wf_engine *wf_place_by_batch(wf_engine *from, const wf_graph *graph, int64_t row
     wf_sharding sharding;
     wf_bundle weights = {0};
     const bool ok = wf_arrange_batch(&sharding, &(wf_arrangement){mesh.text}, rows, NULL, err) &&
-                    copy_weights(from, graph, &weights, err);
+                    wf_copy_weights(from, graph, "", &weights, err);
     wf_engine *engine = ok ? place(&sharding, graph, &weights, err) : NULL;
     wf_bundle_clear(&weights);
     return engine;

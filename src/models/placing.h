@@ -22,6 +22,9 @@ bool wf_split_as_given(wf_sharding *sharding, const wf_graph *g, const char *mes
 /* Whether its layout splits no weight, and something besides the batch: positions, that is.
  * A step of decoding has only one, so those devices would repeat each other's work. */
 bool wf_splits_only_positions(const wf_engine *engine, const wf_graph *graph);
+/* Adds an engine's values for the variables of `graph`, with `prefix` before each name. */
+bool wf_copy_weights(wf_engine *from, const wf_graph *graph, const char *prefix, wf_bundle *weights,
+                     wf_error *err);
 /* A new engine with the other's values for the variables of `graph`, and as many of its devices as
  * a batch of `rows` can keep busy. It is in this process alone, wherever the other lies. */
 wf_engine *wf_place_by_batch(wf_engine *from, const wf_graph *graph, int64_t rows, wf_error *err);

@@ -6,7 +6,9 @@
 
 wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error *err)
 {
-    return wf_dataset_open(source, wf_content_of(config)->name, err);
+    const wf_content *content = wf_content_of(config);
+    return content->open ? content->open(config, source, err)
+                         : wf_dataset_open(source, content->name, err);
 }
 
 /* Adds each change to `told`. */

@@ -1,7 +1,7 @@
 /* The frame predictor's graph, and feeding it back. tests/e2e/video_test.c trains it in full. */
 #include <math.h>
 
-#include "src/models/next_frame_rollout.h"
+#include "src/models/next_frame_sequel.h"
 #include "tests/support/pictures.h"
 #include "tests/support/plugins.h"
 #include "tests/support/training.h"
@@ -18,7 +18,7 @@ static const char *const heads[] = {"sigmoid", "softmax", "change"};
 typedef struct {
     wf_graph *graph;
     wf_engine *engine;
-    wf_rollout rollout;
+    wf_sequel sequel;
 } model;
 
 static model open_model(const char *settings, const char *mesh, const char *layout,
@@ -31,16 +31,16 @@ static model open_model(const char *settings, const char *mesh, const char *layo
     assert_ok(m.graph && wf_sharding_parse(&sharding, mesh, layout, &err), err);
     m.engine = wf_engine_new(&sharding, 1, &err);
     assert_ok(m.engine && wf_engine_initialize(m.engine, m.graph, 1, &err), err);
-    m.rollout =
-        (wf_rollout){m.engine, m.graph, wf_config_integer(config, "input_frames"), temperature};
-    assert_ok(wf_rollout_open(&m.rollout, &err), err);
+    m.sequel =
+        (wf_sequel){m.engine, m.graph, wf_config_integer(config, "input_frames"), temperature};
+    assert_ok(wf_sequel_open(&m.sequel, &err), err);
     wf_config_free(config);
     return m;
 }
 
 static void close_model(model *m)
 {
-    wf_rollout_clear(&m->rollout);
+    wf_sequel_clear(&m->sequel);
     wf_engine_free(m->engine);
     wf_graph_free(m->graph);
 }
@@ -73,14 +73,14 @@ static frame_of_each_row noise(uint64_t which)
 static void give(model *m, frame_of_each_row frames)
 {
     for (int row = 0; row < ROWS; row++)
-        wf_rollout_give(&m->rollout, row, &(wf_frames){frames.pixels[row], 1, HEIGHT, WIDTH, 3});
+        wf_sequel_give(&m->sequel, row, &(wf_frames){frames.pixels[row], 1, HEIGHT, WIDTH, 3});
 }
 
 static frame_of_each_row step(model *m, uint64_t seed)
 {
     wf_error err = {0};
     wf_frames frames;
-    assert_ok(wf_rollout_step(&m->rollout, (wf_key){seed}, &frames, &err), err);
+    assert_ok(wf_sequel_step(&m->sequel, (wf_key){seed}, &frames, &err), err);
     frame_of_each_row copy;
     memcpy(copy.pixels, frames.pixels, sizeof copy.pixels);
     return copy;
@@ -108,7 +108,7 @@ static void predictions_follow_the_inputs_and_never_see_the_truth(void **state)
         const frame_of_each_row usual = after(&m, noise(0), noise(1), 0);
         assert_false(same(after(&m, noise(2), noise(1), 0), usual));
         assert_false(same(after(&m, noise(0), noise(2), 0), usual));
-        wf_tensor *window = wf_bundle_get(&m.rollout.feeds, "frames");
+        wf_tensor *window = wf_bundle_get(&m.sequel.feeds, "frames");
         memset(wf_tensor_edit(window), 77, (size_t)wf_tensor_bytes(window));
         assert_true(same(after(&m, noise(0), noise(1), 0), usual));
         close_model(&m);

@@ -4,7 +4,7 @@
 
 #include "src/media/writer.h"
 #include "src/models/next_frame_decode.h"
-#include "src/models/next_frame_rollout.h"
+#include "src/models/next_frame_sequel.h"
 #include "src/models/placing.h"
 #include "src/models/saved.h"
 #include "src/models/train.h"

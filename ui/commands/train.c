@@ -68,9 +68,10 @@ static wf_config *configure(wf_session *session, const wf_arguments *arguments, 
 
 static wf_dataset *open_data(const wf_config *config, const wf_arguments *arguments, wf_error *err)
 {
-    return wf_dataset_open_both(wf_argument_text(arguments, "--data"),
-                                wf_argument_text(arguments, "--eval-data"),
-                                wf_content_of(config)->name, err);
+    const char *source = wf_argument_text(arguments, "--data");
+    const char *held_out = wf_argument_text(arguments, "--eval-data");
+    return held_out ? wf_dataset_open_both(source, held_out, wf_content_of(config)->name, err)
+                    : wf_train_data(config, source, err);
 }
 
 static wf_training read_training(const wf_session *session, const wf_arguments *arguments)

@@ -1,6 +1,7 @@
 #include "src/data/pictures/clips.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 wf_frames wf_form_frames(const wf_form *form)
 {
@@ -78,11 +79,25 @@ int64_t wf_clips_count(const wf_dataset *data, const wf_form *form, wf_split spl
     return wf_pictures_count(data->state, split, wf_form_frames(form).count);
 }
 
-static double value_of(const wf_frame_notes *notes, unsigned flag, wf_dtype dtype)
+int64_t wf_clips_reward_classes(const wf_picture_set *set)
+{
+    return set->reward_classes > 0 ? set->reward_classes : WF_REWARD_CLASSES;
+}
+
+static double class_of(const wf_picture_set *set, double reward)
+{
+    if (set->reward_classes == 0)
+        return 1 + (reward > 0) - (reward < 0);
+    const double above_lowest = round(reward) - (double)set->lowest_reward;
+    return fmin(fmax(above_lowest, 0), (double)(set->reward_classes - 1));
+}
+
+static double value_of(const wf_picture_set *set, const wf_frame_notes *notes, unsigned flag,
+                       wf_dtype dtype)
 {
     const double reward = (double)notes->reward;
     if (flag == WF_HAS_REWARD)
-        return wf_dtype_is_real(dtype) ? reward : 1 + (reward > 0) - (reward < 0);
+        return wf_dtype_is_real(dtype) ? reward : class_of(set, reward);
     return flag == WF_HAS_LABEL    ? notes->label
            : flag == WF_HAS_ACTION ? notes->action
                                    : notes->done;
@@ -100,7 +115,7 @@ void wf_clips_fill(const wf_dataset *data, const wf_form *form, wf_example examp
         const wf_dtype dtype = form->fields[i].dtype;
         for (int64_t t = 0; flag && t < length; t++) {
             const wf_frame_notes notes = wf_album_notes(&set->album, first + t);
-            wf_element_set(dtype, fields[i], t, value_of(&notes, flag, dtype));
+            wf_element_set(dtype, fields[i], t, value_of(set, &notes, flag, dtype));
         }
     }
 }

@@ -7,9 +7,13 @@
 
 enum { WF_REWARD_CLASSES = 3 };
 
+/* That many, unless the clips are a game's, which has a class for each reward in its range. */
+int64_t wf_clips_reward_classes(const wf_picture_set *set);
+
 /* Once loaded, it fills "frames": uint8 [time, height, width, channel], a window of one clip. If
  * the data has them, it also fills "actions", "rewards" and "done", each [time]. Whole-number
- * "rewards" are classes: 0 for a loss, 1 for none and 2 for a gain. */
+ * "rewards" are classes: 0 for a loss, 1 for none and 2 for a gain; or of a game, the amount by
+ * which a reward is above its lowest. */
 extern const wf_data_kind wf_clips_data;
 
 /* Its functions, for kinds that generate clips. */

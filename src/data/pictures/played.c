@@ -18,6 +18,9 @@ static bool read_game(wf_picture_set *set, wf_error *err)
                     ((set->has_clips && shape.rank == 3 && wf_shape_count(&shape) > 0) ||
                      wf_fail(err, "they are no clips"));
     const double fps = json_number_value(json_object_get(game, "fps"));
+    set->lowest_reward = (int32_t)json_integer_value(json_object_get(game, "lowest_reward"));
+    const int64_t highest = (int32_t)json_integer_value(json_object_get(game, "highest_reward"));
+    set->reward_classes = wf_max_i64(highest - set->lowest_reward + 1, 1);
     json_decref(game);
     set->fps = fps > 0 ? fps : WF_USUAL_FPS;
     set->size = (wf_frames){NULL, 1, shape.dims[0].size, shape.dims[1].size, shape.dims[2].size};

@@ -51,6 +51,9 @@ typedef struct {
     wf_frames size;  /* of its first frame */
     double fps;      /* of its first clip, before any step */
     unsigned fields; /* WF_HAS_... */
+    /* Of a game's rewards: a class counts from the lowest. With no classes, it is the sign. */
+    int64_t lowest_reward;
+    int64_t reward_classes;
     wf_lines classes;
     wf_lines warnings;
     wf_trim trim;    /* which its maker asks for, and which fills a run's settings */
