@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "src/models/traced.h"
+#include "src/models/train.h"
 #include "src/plugins/adapter.h"
 
 static const wf_preset *find_base(const wf_plugin *plugin, const char *name, wf_error *err)
@@ -10,6 +11,20 @@ static const wf_preset *find_base(const wf_plugin *plugin, const char *name, wf_
         return NULL;
     const wf_preset *base = wf_plugin_find_row(plugin, wf_presets(), name);
     return base ? base : wf_registry_find(wf_presets(), name, err);
+}
+
+/* A config finds its preset by name, so the row is registered for a moment. A model that starts
+ * from a checkpoint is not built, as that may not be on this machine. */
+static bool try_out(const wf_preset *preset, wf_error *err)
+{
+    if (!wf_registry_add(wf_presets(), preset, err))
+        return false;
+    wf_config *config = wf_preset_config(preset->name, err);
+    const bool ok =
+        config && (preset->family->origin || wf_train_parameter_count(config, err) >= 0);
+    wf_config_free(config);
+    wf_presets()->count--;
+    return ok;
 }
 
 bool wf_adapt_preset(wf_plugin *plugin, const weft_preset *given, wf_error *err)
@@ -29,5 +44,6 @@ bool wf_adapt_preset(wf_plugin *plugin, const weft_preset *given, wf_error *err)
     preset->name = given->name;
     preset->help = given->help;
     preset->settings = settings;
-    return wf_plugin_list_row(plugin, wf_presets(), preset, given->help, err);
+    return wf_plugin_list_row(plugin, wf_presets(), preset, given->help, err) &&
+           try_out(preset, err);
 }

@@ -59,8 +59,8 @@ typedef struct {
     const char *listed_by; /* optional, in a first table: a command that lists all the settings */
 } wf_settings;
 
-/* The initial values with the override string `preset` applied, which is what counts as unchanged.
- * The name and the tables must outlive the config. */
+/* The initial values with `preset` applied, which is what counts as unchanged. Each of its lines is
+ * an override string. The name and the tables must outlive the config. */
 wf_config *wf_config_new(const char *name, const wf_settings *const *tables, int table_count,
                          const char *preset, wf_error *err);
 wf_config *wf_config_copy(const wf_config *config, wf_error *err);

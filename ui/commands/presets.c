@@ -8,13 +8,16 @@ static json_t *describe(const wf_preset *preset, wf_error *err)
 {
     wf_config *config = wf_preset_config(preset->name, err);
     const int64_t parameters = config ? wf_train_parameter_count(config, err) : -1;
-    json_t *settings = parameters >= 0 ? wf_config_save(config, err) : NULL;
+    /* A plugin's preset may start from a checkpoint that is not on this machine. */
+    const bool listed = parameters >= 0 || (config && preset->family->origin);
+    json_t *settings = listed ? wf_config_save(config, err) : NULL;
     wf_config_free(config);
     if (!settings)
         return NULL;
-    json_t *row = json_pack("{ss ss ss sI ss so}", "name", preset->name, "family",
+    json_t *row = json_pack("{ss ss ss so ss so}", "name", preset->name, "family",
                             preset->family->name, "data", preset->family->content, "parameters",
-                            (json_int_t)parameters, "help", preset->help, "settings", settings);
+                            parameters >= 0 ? json_integer(parameters) : json_null(), "help",
+                            preset->help, "settings", settings);
     if (!row)
         wf_error_set(err, WF_FAILED, "out of memory");
     return row;
@@ -42,7 +45,9 @@ static void add_table(wf_text *out, const json_t *rows)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         wf_grid_cell(&grid, "%s", wf_json_string(row, "name"));
-        wf_grid_cell(&grid, "%s", wf_format_count(wf_json_integer(row, "parameters")).text);
+        const json_t *count = json_object_get(row, "parameters");
+        wf_grid_cell(&grid, "%s",
+                     json_is_null(count) ? "?" : wf_format_count(json_integer_value(count)).text);
         wf_grid_cell(&grid, "%s", wf_json_string(row, "help"));
     }
     wf_grid_finish(&grid, "", out);
