@@ -206,6 +206,38 @@ static bool check_copy(const wf_env *env, const wf_env *from, wf_error *err)
     return env->game || wf_game_traits_check_alike(&env->traits, &from->traits, err);
 }
 
+/* Dimensions count by position, whatever their names. */
+static bool has_stacks(const wf_env *env, const wf_tensor *stacks)
+{
+    const wf_shape *frame = &env->traits.shape;
+    const wf_shape *shape = wf_tensor_shape(stacks);
+    const int outer = shape->rank - frame->rank;
+    bool fits = wf_tensor_dtype(stacks) == env->traits.dtype && (outer == 1 || outer == 2) &&
+                shape->dims[outer - 1].size == env->options.stack &&
+                (outer == 1 || shape->dims[0].size == env->options.games);
+    for (int i = 0; fits && i < frame->rank; i++)
+        fits = shape->dims[outer + i].size == frame->dims[i].size;
+    return fits;
+}
+
+bool wf_env_start_all(wf_env *env, const wf_tensor *stacks, wf_error *err)
+{
+    if (!has_stacks(env, stacks))
+        return wf_fail(
+            err,
+            "found %s %s, but expected %" PRId64 " frames of %s %s, for all games or for "
+            "each of the %" PRId64,
+            wf_dtype_name(wf_tensor_dtype(stacks)), wf_shape_text(wf_tensor_shape(stacks)).text,
+            env->options.stack, wf_dtype_name(env->traits.dtype),
+            wf_shape_text(&env->traits.shape).text, env->options.games);
+    const uint8_t *frames = wf_tensor_data(stacks);
+    const int64_t bytes = env->options.stack * env->frame_bytes;
+    bool ok = true;
+    for (int64_t game = 0; ok && game < env->options.games; game++)
+        ok = wf_env_start(env, game, frames + game * bytes % wf_tensor_bytes(stacks), err);
+    return ok;
+}
+
 bool wf_env_copy(wf_env *env, int64_t game, const wf_env *from, int64_t other, wf_key key,
                  wf_error *err)
 {

@@ -80,10 +80,12 @@ bool wf_env_reset_done(wf_env *env, wf_error *err);
  * that is done is given any but WF_NO_ACTION, or in strict mode if one is illegal. */
 bool wf_env_step(wf_env *env, const int32_t *actions, wf_error *err);
 
-/* These two begin an episode in one game, with no steps, no score and no no-ops. */
+/* These begin an episode in one game, with no steps, no score and no no-ops. */
 
 /* Of a simulated environment: from a whole stack of starting frames. */
 bool wf_env_start(wf_env *env, int64_t game, const void *frames, wf_error *err);
+/* The same in all games, from [time, observation] or [game, time, observation]. */
+bool wf_env_start_all(wf_env *env, const wf_tensor *stacks, wf_error *err);
 /* From where a game of another environment stands, which must have the same stack. A real game
  * takes the state of a real one, and from then on draws its chance from `key`. A simulated one
  * takes the stack of either kind. The copy of a game that is over is over. */

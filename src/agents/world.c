@@ -155,3 +155,12 @@ bool wf_world_weights(const wf_world *world, const char *prefix, wf_bundle *weig
 {
     return wf_copy_weights(world->engine, world->graph, prefix, weights, err);
 }
+
+int64_t wf_world_bytes(const wf_world *world)
+{
+    int64_t bytes = wf_rollouts_bytes(world->rollouts);
+    for (int i = 0; wf_engine_variable(world->engine, i); i++)
+        bytes += wf_shape_count(wf_engine_shape(world->engine, i)) *
+                 wf_dtype_size(wf_engine_dtype(world->engine, i));
+    return bytes;
+}

@@ -47,6 +47,9 @@ const wf_config *wf_world_config(const wf_world *world);
 /* Adds them under their own names after `prefix`. */
 bool wf_world_weights(const wf_world *world, const char *prefix, wf_bundle *weights, wf_error *err);
 
+/* The memory of its weights and its rollouts. */
+int64_t wf_world_bytes(const wf_world *world);
+
 /* Predicts what follows each game's stack, as the `step` of a wf_env_kind does. The stacks have
  * `stack` frames. Only the first calls allocate. */
 bool wf_world_step(wf_world *world, const wf_env_move *move, int64_t stack, wf_error *err);

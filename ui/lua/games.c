@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "ui/commands/environments.h"
+#include "ui/commands/rollouts.h"
 #include "ui/lua/modules.h"
 
 static void check(lua_State *L, bool ok, const wf_error *err)
@@ -30,35 +31,76 @@ static int push_new(lua_State *L, wf_tensor **held, const wf_error *err)
     return 1;
 }
 
-static wf_env_options read_options(lua_State *L, int index)
+typedef struct {
+    wf_env_options env;
+    /* Of a simulated one: */
+    const char *split;
+    const char *mesh;
+    const char *layout;
+} env_request;
+
+static env_request read_options(lua_State *L, int index, bool simulated)
 {
-    wf_env_options options = {0};
+    enum { OF_MODELS = 3 };
+    env_request asked = {.env.step_limit = simulated ? WF_SIMULATED_STEPS : 0};
     int64_t seed = 1;
     bool has_limit = false;
     const wf_lua_option rows[] = {
-        {"games", WF_LUA_POSITIVE, &options.games},
-        {"stack", WF_LUA_POSITIVE, &options.stack},
-        {"max_noops", WF_LUA_WHOLE, &options.max_noops},
-        {"step_limit", WF_LUA_INTEGER, &options.step_limit, &has_limit},
-        {"strict", WF_LUA_BOOLEAN, &options.strict},
+        {"games", WF_LUA_POSITIVE, &asked.env.games},
+        {"stack", WF_LUA_POSITIVE, &asked.env.stack},
+        {"max_noops", WF_LUA_WHOLE, &asked.env.max_noops},
+        {"step_limit", WF_LUA_INTEGER, &asked.env.step_limit, &has_limit},
+        {"strict", WF_LUA_BOOLEAN, &asked.env.strict},
         {"seed", WF_LUA_WHOLE, &seed},
+        {"split", WF_LUA_STRING, &asked.split},
+        {"mesh", WF_LUA_STRING, &asked.mesh},
+        {"layout", WF_LUA_STRING, &asked.layout},
     };
-    wf_lua_read_options(L, index, rows, WF_COUNT(rows));
-    if (has_limit && options.step_limit == 0)
+    wf_lua_read_options(L, index, rows, WF_COUNT(rows) - (simulated ? 0 : OF_MODELS));
+    if (has_limit && asked.env.step_limit == 0)
         wf_lua_fail(L, "step_limit is 0, but must be above 0, or -1 for none");
-    options.seed = (uint64_t)seed;
-    return options;
+    asked.env.seed = (uint64_t)seed;
+    return asked;
+}
+
+static wf_env *open_real(const char *name, const env_request *asked, wf_error *err)
+{
+    const wf_game *game = wf_game_find(name, err);
+    return game ? wf_env_real(game, &asked->env, err) : NULL;
+}
+
+static wf_env *open_simulated(wf_session *session, int64_t id, const env_request *asked,
+                              wf_error *err)
+{
+    wf_split split = WF_SPLIT_TRAIN;
+    if (asked->split && !wf_split_parse(asked->split, &split, err))
+        return NULL;
+    if (split == WF_SPLIT_TEST) {
+        wf_error_set(err, WF_BAD_USAGE, "rollouts have no test split; choose train or val");
+        return NULL;
+    }
+    const wf_world_starts starts = {.held_out = split == WF_SPLIT_EVAL};
+    wf_world *world = wf_session_world(session, id, asked->mesh, asked->layout, err);
+    wf_env *env = world ? wf_env_simulated(world, &starts, &asked->env, err) : NULL;
+    wf_world_unref(world);
+    return env;
 }
 
 static int l_environment(lua_State *L)
 {
-    const char *name = wf_lua_check_string(L, 1);
-    const wf_env_options options = read_options(L, 2);
+    const bool simulated = wf_lua_test(L, 1, &wf_lua_run_type) != NULL;
+    if (!simulated && lua_type(L, 1) != LUA_TSTRING)
+        wf_lua_expected(L, 1, "a game's name, or the run of a world model");
+    const int64_t id = simulated ? wf_lua_check_run(L, 1) : 0;
+    const char *name = simulated ? NULL : wf_lua_check_string(L, 1);
+    const env_request asked = read_options(L, 2, simulated);
+    wf_session *session = wf_lua_session(L);
     wf_error err = {0};
-    const wf_game *game = wf_game_find(name, &err);
     wf_env **env = wf_lua_new_env(L);
-    *env = game ? wf_env_real(game, &options, &err) : NULL;
+    *env = simulated ? open_simulated(session, id, &asked, &err) : open_real(name, &asked, &err);
     check(L, *env != NULL, &err);
+    if (simulated)
+        wf_lua_charge(L, wf_world_bytes(wf_env_world(*env)));
     const wf_env_view *view = wf_env_look(*env);
     wf_lua_charge(L, view->games * (view->stack + 1) * wf_observation_bytes(wf_env_traits(*env)));
     return 1;
@@ -216,6 +258,17 @@ static int l_step(lua_State *L)
     return WF_COUNT(held);
 }
 
+static int l_start(lua_State *L)
+{
+    wf_env *env = wf_lua_check_env(L, 1);
+    const wf_tensor *stacks = wf_lua_check_tensor(L, 2);
+    wf_lua_check_at_most(L, 2);
+    wf_error err = {0};
+    check(L, wf_env_start_all(env, stacks, &err), &err);
+    push_observations(L, env, wf_lua_hold_tensor(L));
+    return 1;
+}
+
 /* The environment of a method that takes no other argument. */
 static const wf_env *check_alone(lua_State *L)
 {
@@ -331,10 +384,13 @@ const wf_lua_type wf_lua_env_type = {
 
 static const wf_lua_function functions[] = {
     {"environment", l_environment,
-     "environment(name, {games, stack, max_noops, step_limit, strict, seed})",
+     "environment(name or run, {games, stack, max_noops, step_limit, strict, seed})",
      "A batch of games, ready to play. Players see the last `stack` frames. An episode begins "
      "with 1 to max_noops steps of doing nothing, and ends after step_limit steps at the latest. "
-     "With strict, an illegal move is an error. It has the fields name, actions, games and stack.",
+     "With strict, an illegal move is an error. It has the fields name, actions, games and stack. "
+     "Given the run of a world model, the games are simulated: each starts from real frames that "
+     "the run keeps, and ends only at step_limit (50). Such a one also takes split, mesh and "
+     "layout.",
      CATCH "print(env)"},
     {"environments", l_environments, "environments()",
      "The games that can be played: those that come with weft, and those of plugins.",
@@ -346,6 +402,11 @@ static const wf_lua_function methods[] = {
      "Begins a new episode in all games, in those of a list, or with \"done\" in those that have "
      "ended. Gives the observations of all.",
      CATCH "print(env:reset{1, 3}:size('game'))"},
+    {"start", l_start, "env:start(stacks)",
+     "Begins an episode in each game of a simulated environment, from a stack of frames over "
+     "`time`, or from one for each `game`. Gives the observations.",
+     "local dream = environment(train(config('world_tiny'), 'catch', {steps = 1}))\n"
+     "print(dream:start(environment('catch'):stacks()):size('width'))"},
     {"step", l_step, "env:step(actions)",
      "Takes an action in each game: a number from 0, a name, or false to sit out. Gives the "
      "observations, the clipped rewards, the done flags and the raw rewards, each over `game`. A "
