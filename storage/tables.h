@@ -32,8 +32,8 @@ bool wf_write_changes(sqlite3 *db, int64_t id, const json_t *changes, wf_error *
 #define WF_CHECKPOINT_IS_BEST                                                               \
     "(checkpoints.step IS (SELECT c.step FROM checkpoints c JOIN series s ON s.run = c.run" \
     " JOIN points p ON p.series = s.id AND p.step = c.step WHERE c.run = checkpoints.run"   \
-    " AND s.name = 'eval/loss' AND NOT s.by_user"                                           \
-    " AND p.value NOT NULL ORDER BY p.value, c.step LIMIT 1))"
+    " AND s.name IN ('eval/loss', 'mean_reward') AND NOT s.by_user AND p.value NOT NULL"    \
+    " ORDER BY iif(s.name = 'eval/loss', p.value, -p.value), c.step LIMIT 1))"
 /* Also drops those of the run that its policy does not keep. */
 bool wf_write_checkpoint(sqlite3 *db, int64_t id, const wf_checkpoint *checkpoint, wf_error *err);
 /* Recorded play (src/data/tape.h) is kept once for a run, in rows of `media` that are no media. */

@@ -3,7 +3,7 @@
  * reports as mean_reward is the score in the real game.
  *
  * Their presets are among wf_presets, and wf_train_recipe makes their recipes, from the data of
- * arena.h. A checkpoint has the policy and its optimizer, the games in play, and of the loop also
+ * venue.h. A checkpoint has the policy and its optimizer, the games in play, and of the loop also
  * the world model, all real play, and the policy as each epoch left it. */
 #ifndef WF_AGENTS_AGENT_H
 #define WF_AGENTS_AGENT_H

@@ -29,7 +29,9 @@ extern const wf_settings wf_ppo_settings;
 
 /* Refuses settings that do not go together, or with so many games. */
 bool wf_ppo_check(const wf_config *config, int64_t games, wf_error *err);
-/* A new graph with the loss of a minibatch, and the exports that a learner reads. */
+/* Builds the loss of a minibatch, with the exports that a learner reads. */
+void wf_ppo_build(wf_graph *g, const wf_policy_spec *spec);
+/* A new graph with that. */
 wf_graph *wf_ppo_graph(const wf_policy_spec *spec, wf_error *err);
 
 typedef struct wf_ppo wf_ppo;

@@ -79,15 +79,20 @@ static void build_loss(wf_graph *g, wf_policy_heads heads, wf_dim batch, wf_dim 
     wf_graph_export(g, "weight", wf_size(g, advantage, NULL));
 }
 
-wf_graph *wf_ppo_graph(const wf_policy_spec *spec, wf_error *err)
+void wf_ppo_build(wf_graph *g, const wf_policy_spec *spec)
 {
-    wf_graph *g = wf_model_begin(spec->config, err);
-    if (!g)
-        return NULL;
     const wf_dim batch = {WF_BATCH, wf_config_integer(spec->config, "batch_size")};
     const wf_policy_heads heads = wf_policy_network(g, spec, batch.size);
     wf_graph_scope(g, "loss");
     wf_graph_round(g, false);
     build_loss(g, heads, batch, (wf_dim){WF_POLICY_ACTION, spec->traits->actions});
+}
+
+wf_graph *wf_ppo_graph(const wf_policy_spec *spec, wf_error *err)
+{
+    wf_graph *g = wf_model_begin(spec->config, err);
+    if (!g)
+        return NULL;
+    wf_ppo_build(g, spec);
     return wf_model_finish(g, err);
 }

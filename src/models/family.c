@@ -7,6 +7,7 @@
 #include "src/models/expert_settings.h"
 #include "src/models/text_settings.h"
 #include "src/models/traced.h"
+#include "src/models/train.h"
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
 
@@ -41,9 +42,6 @@ static const wf_condition with_stopping = {wf_stops_early,
 static const wf_setting trainer_settings[] = {
     {"batch_size", WF_SETTING_INTEGER, "16", "Examples in a batch, over the whole mesh.", 1,
      1048576, .needs = &with_examples},
-    {"epochs", WF_SETTING_REAL, "0",
-     "Passes over the training data, from which train_steps follows; 0 to go by that setting.", 0,
-     1e6, .aliases = WF_WORDS("num_train_epochs"), .needs = &wf_with_epochs},
     {"accumulate_steps", WF_SETTING_INTEGER, "1",
      "Batches whose gradients one step gathers, one after another; 0 is the same as 1.", 0, 65536,
      .aliases = WF_WORDS("gradient_accumulation_steps", "optimizer_multistep_accumulate_steps")},
@@ -54,6 +52,23 @@ static const wf_setting trainer_settings[] = {
      "Weights, layers or scopes that stay as they are, as \"embedding layer*\"."},
     {"eval_every", WF_SETTING_INTEGER, "500", "Steps between evaluations; 0 for the end only.", 0,
      1e12, .steerable = true},
+    {"time_limit", WF_SETTING_REAL, "0",
+     "Seconds after which a start or a resume takes its last step; 0 for no limit.", 0, 1e12,
+     .aliases = WF_WORDS("max_seconds"), .steerable = true},
+    {"checkpoint_every", WF_SETTING_INTEGER, "1000",
+     "Steps between checkpoints; 0 for the end only.", 0, 1e12, .aliases = WF_WORDS("save_steps"),
+     .steerable = true},
+    {"keep_latest", WF_SETTING_INTEGER, "3", "How many of the latest checkpoints are kept.", 1,
+     1e12, .steerable = true},
+    {"keep_best", WF_SETTING_BOOLEAN, "true",
+     "Also keep the checkpoint with the lowest eval/loss, or an agent's highest mean_reward.",
+     .steerable = true},
+    {"keep_every", WF_SETTING_INTEGER, "0",
+     "Also keep a checkpoint at each multiple of this step; 0 for none.", 0, 1e12,
+     .steerable = true},
+    {"epochs", WF_SETTING_REAL, "0",
+     "Passes over the training data, from which train_steps follows; 0 to go by that setting.", 0,
+     1e6, .aliases = WF_WORDS("num_train_epochs"), .needs = &wf_with_epochs},
     {"eval_examples", WF_SETTING_INTEGER, "256", "The most held-out examples in an evaluation.", 1,
      1e12, .steerable = true},
     {"early_stopping", WF_SETTING_INTEGER, "0",
@@ -63,22 +78,13 @@ static const wf_setting trainer_settings[] = {
     {"early_stopping_delta", WF_SETTING_REAL, "0", "The least fall in eval/loss that is a gain.", 0,
      1e30, .aliases = WF_WORDS("eval_early_stopping_metric_delta"), .needs = &with_stopping,
      .steerable = true},
-    {"time_limit", WF_SETTING_REAL, "0",
-     "Seconds after which a start or a resume takes its last step; 0 for no limit.", 0, 1e12,
-     .aliases = WF_WORDS("max_seconds"), .steerable = true},
-    {"checkpoint_every", WF_SETTING_INTEGER, "1000",
-     "Steps between checkpoints; 0 for the end only.", 0, 1e12, .aliases = WF_WORDS("save_steps"),
-     .steerable = true},
-    {"keep_latest", WF_SETTING_INTEGER, "3", "How many of the latest checkpoints are kept.", 1,
-     1e12, .steerable = true},
-    {"keep_best", WF_SETTING_BOOLEAN, "true", "Also keep the checkpoint with the lowest eval/loss.",
-     .steerable = true},
-    {"keep_every", WF_SETTING_INTEGER, "0",
-     "Also keep a checkpoint at each multiple of this step; 0 for none.", 0, 1e12,
-     .steerable = true},
 };
 
+enum { DATA_SETTINGS = 4 }; /* the last rows, which need a data set */
+
 const wf_settings wf_trainer_settings = {"training", trainer_settings, WF_COUNT(trainer_settings)};
+const wf_settings wf_dataless_trainer_settings = {"training", trainer_settings,
+                                                  WF_COUNT(trainer_settings) - DATA_SETTINGS};
 
 const wf_preset *wf_preset_find(const char *name, wf_error *err)
 {
@@ -91,6 +97,9 @@ wf_config *wf_preset_config(const char *name, wf_error *err)
     const wf_preset *preset = wf_preset_find(name, err);
     if (!preset)
         return NULL;
+    const wf_own_runs *own = preset->family->own_runs;
+    if (own)
+        return wf_config_new(preset->name, own->tables, own->table_count, preset->settings, err);
     static const wf_settings none = {""};
     const wf_settings *more = preset->family->more_settings;
     const wf_settings *experts = preset->family->takes_experts ? &wf_expert_settings : &none;

@@ -47,6 +47,7 @@ typedef struct {
 } wf_origin;
 
 typedef struct wf_content wf_content;
+typedef struct wf_own_runs wf_own_runs; /* train.h */
 
 typedef struct {
     const char *name;
@@ -104,9 +105,14 @@ typedef struct {
         const char *metric;
         bool (*measure)(const wf_snapshot *snapshot, double *value, wf_error *err);
     } baseline;
+    /* Optional, for a family whose runs are not of the kind "train". Its `build` then serves only
+     * to plan and arrange them. */
+    const wf_own_runs *own_runs;
 } wf_family;
 
 extern const wf_settings wf_trainer_settings;
+/* The same without epochs, eval_examples and early stopping, for a learner that has no data set. */
+extern const wf_settings wf_dataless_trainer_settings;
 
 /* These settings are in every config, and a preset may set them:
  *

@@ -4,9 +4,6 @@
 #include "src/models/text_settings.h"
 #include "src/run/checkpoint.h"
 
-/* The tensor that counts the steps, in a state that is saved under a prefix. */
-#define STEP "learner/step"
-
 static bool plan_batches(const wf_learner *l, wf_phase *phase, wf_error *err)
 {
     if (!l->data || !phase->graph || (!phase->training && l->data->holds_none_out))
@@ -97,7 +94,7 @@ bool wf_learner_save(const wf_learner *l, const char *prefix, wf_sink sink, wf_e
     wf_prefixed prefixed = {prefix, sink};
     const wf_sink under = wf_prefixing_sink(&prefixed);
     const double step = (double)l->step;
-    const wf_piece count = {STEP, WF_FLOAT64, WF_SCALAR, 0, 1, &step};
+    const wf_piece count = {WF_LEARNER_STEP, WF_FLOAT64, WF_SCALAR, 0, 1, &step};
     return wf_stream_send(wf_checkpoint_of(l->engine, l->step, WF_KEEP_USUAL).tensors, under,
                           err) &&
            wf_sink_take(under, &count, err);
@@ -113,7 +110,7 @@ typedef struct {
 static bool look_for_step(void *context, const wf_piece *piece, wf_error *err)
 {
     const step_finder *finder = context;
-    if (wf_same(piece->name, STEP) && piece->count == 1)
+    if (wf_same(piece->name, WF_LEARNER_STEP) && piece->count == 1)
         *finder->step = wf_element_get(piece->dtype, piece->data, 0);
     return finder->sink.take(finder->sink.context, piece, err);
 }
@@ -133,8 +130,10 @@ bool wf_learner_restore(wf_learner *l, const char *prefix, wf_stream saved, wf_e
     if (!wf_checkpoint_restore(l->engine, (wf_stream){send_past_finder, &finder}, err))
         return false;
     if (!(step >= 0 && step <= 0x1p53))
-        return wf_fail(
-            err, "the checkpoint has no count of steps in '%s" STEP "', so it is damaged", prefix);
+        return wf_fail(err,
+                       "the checkpoint has no count of steps in '%s" WF_LEARNER_STEP
+                       "', so it is damaged",
+                       prefix);
     l->step = (int64_t)step;
     return true;
 }

@@ -18,6 +18,9 @@
 #include "src/run/figures.h"
 #include "src/run/recorder.h"
 
+/* The tensor that counts the steps, in a state that is saved under a prefix. */
+#define WF_LEARNER_STEP "learner/step"
+
 /* Set the first group, and leave the rest 0. What it points to is borrowed. It must not be moved.
  */
 typedef struct {
@@ -27,6 +30,7 @@ typedef struct {
     const wf_dataset *data;  /* NULL if the caller gives the batches */
     int64_t step;            /* the steps taken so far */
     int64_t optimizer_began; /* after this step */
+    int64_t schedule_began;  /* likewise */
     int64_t stride;          /* steps that count as one in the schedule; 0 is the same as 1 */
 
     wf_schedule schedule;

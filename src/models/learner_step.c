@@ -78,7 +78,7 @@ bool wf_learner_compute(wf_learner_step *s, wf_error *err)
 {
     const wf_learner *l = s->learner;
     const wf_model_program *program = program_of(s);
-    const int64_t done = (s->step - 1) / wf_max_i64(l->stride, 1);
+    const int64_t done = (s->step - l->schedule_began - 1) / wf_max_i64(l->stride, 1);
     s->rate = wf_schedule_rate(&l->schedule, (double)done);
     s->occasion = wf_rhythm_occasion(&program->rhythm, s->step - l->optimizer_began);
     const wf_course *course = &program->courses[s->occasion];

@@ -162,14 +162,16 @@ static void add_part(wf_work *work, const wf_request *request, double times)
 bool wf_model_work_open(wf_model_work *model, const wf_config *config, wf_error *err)
 {
     *model = (wf_model_work){.training.training = true};
+    const bool is_evaluated = !wf_config_preset(config)->family->own_runs;
     if (!write_phase(&model->training, config, err) ||
-        !write_phase(&model->evaluation, config, err))
+        (is_evaluated && !write_phase(&model->evaluation, config, err)))
         return false;
     const wf_model_program *step = wf_phase_program(&model->training);
     for (int i = 0; i < step->stage_count; i++)
         add_part(&model->work, &step->stages[i].request,
                  wf_stage_calls(step, i, wf_batches_in_step(config)));
-    add_part(&model->work, &wf_phase_program(&model->evaluation)->stages[0].request, 0);
+    if (is_evaluated)
+        add_part(&model->work, &wf_phase_program(&model->evaluation)->stages[0].request, 0);
     return true;
 }
 

@@ -63,35 +63,59 @@ static bool arrange(wf_recipe *recipe, const wf_config *config, const wf_arrange
     return wf_arrange_recipe(asked, &arranger, watcher, recipe, err);
 }
 
-static bool fill_recipe(wf_recipe *recipe, wf_config *config, const wf_dataset *data,
-                        const wf_train_options *options, wf_error *err)
+static bool begin_recipe(wf_recipe *recipe, const wf_run_kind *kind, wf_config *config,
+                         const wf_train_options *options, wf_error *err)
 {
     if (options->steps < 0)
         return wf_fail_as(err, WF_BAD_USAGE, "steps is %" PRId64 ", but must be 1 or more",
                           options->steps);
     recipe->seed = options->seed;
-    recipe->graphs = json_object();
-    return wf_train_kind.check(config, err) &&
-           wf_recipe_set(&recipe->kind, wf_train_kind.name, err) &&
+    return kind->check(config, err) && wf_recipe_set(&recipe->kind, kind->name, err) &&
            wf_recipe_set(&recipe->model, wf_config_name(config), err) &&
            wf_recipe_set(&recipe->name, options->name, err) &&
            wf_recipe_set(&recipe->source, options->source, err) &&
-           keep_config(recipe, config, options, err) && check_freezing(config, err) &&
+           keep_config(recipe, config, options, err) && check_freezing(config, err);
+}
+
+static bool fill_recipe(wf_recipe *recipe, wf_config *config, const wf_dataset *data,
+                        const wf_train_options *options, const wf_watcher *watcher, wf_error *err)
+{
+    recipe->graphs = json_object();
+    return begin_recipe(recipe, &wf_train_kind, config, options, err) &&
            wf_traced_keep(recipe, config, err) && keep_graph(recipe, config, data, true, err) &&
-           keep_graph(recipe, config, data, false, err);
+           keep_graph(recipe, config, data, false, err) &&
+           arrange(recipe, config, &options->where, watcher, err) &&
+           wf_saved_keep_data(recipe, config, data, watcher, err) &&
+           wf_epochs_settle(recipe, config, options->steps, watcher, err) &&
+           (!options->initial || wf_head_start_keep(recipe, options->initial, watcher, err));
+}
+
+static bool fill_own_recipe(wf_recipe *recipe, wf_config *config, const wf_dataset *data,
+                            const wf_train_options *options, const wf_watcher *watcher,
+                            wf_error *err)
+{
+    const wf_own_runs *own = wf_config_preset(config)->family->own_runs;
+    if (options->initial)
+        return wf_fail_as(err, WF_BAD_USAGE,
+                          "%s takes no weights to start from; to go on from a run, fork it",
+                          wf_config_name(config));
+    const bool ok = own->settle(config, data, watcher, err) &&
+                    begin_recipe(recipe, own->kind, config, options, err) &&
+                    own->keep(recipe, config, data, err) &&
+                    arrange(recipe, config, &options->where, watcher, err);
+    if (options->steps > 0)
+        recipe->steps = options->steps;
+    return ok;
 }
 
 bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
                      const wf_train_options *options, const wf_watcher *watcher, wf_error *err)
 {
+    const bool is_own = wf_config_preset(config)->family->own_runs != NULL;
     wf_config *decided = wf_saved_decide(config, data, watcher, err);
     const bool ok =
         decided && wf_optimizer_suit(decided, NULL, watcher, err) &&
-        fill_recipe(recipe, decided, data, options, err) &&
-        arrange(recipe, decided, &options->where, watcher, err) &&
-        wf_saved_keep_data(recipe, decided, data, watcher, err) &&
-        wf_epochs_settle(recipe, decided, options->steps, watcher, err) &&
-        (!options->initial || wf_head_start_keep(recipe, options->initial, watcher, err));
+        (is_own ? fill_own_recipe : fill_recipe)(recipe, decided, data, options, watcher, err);
     wf_config_free(decided);
     if (!ok) {
         wf_recipe_clear(recipe);
@@ -105,7 +129,7 @@ bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_datase
 bool wf_train_arrange(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
                       wf_error *err)
 {
-    wf_config *config = wf_train_config(recipe, err);
+    wf_config *config = wf_recipe_settings(recipe, err);
     const bool ok = config && arrange(recipe, config, asked, watcher, err);
     wf_config_free(config);
     return ok;

@@ -132,19 +132,12 @@ static void warn(const wf_trainer *t)
 
 static void read_intervals(wf_trainer *t)
 {
-    t->stepper.eval_every = wf_config_integer(t->config, "eval_every");
-    t->stepper.checkpoint_every = wf_config_integer(t->config, "checkpoint_every");
-    t->stepper.keep = (wf_keep_policy){
-        .latest = wf_config_integer(t->config, "keep_latest"),
-        .best = wf_config_boolean(t->config, "keep_best"),
-        .every = wf_config_integer(t->config, "keep_every"),
-    };
+    wf_stepper_read_intervals(&t->stepper, t->config);
     t->stepper.stopping = (wf_stopping_rule){
         .patience = wf_config_integer(t->config, "early_stopping"),
         .delta = wf_config_real(t->config, "early_stopping_delta"),
         .examples = wf_config_integer(t->config, "eval_examples"),
     };
-    t->stepper.time_limit = wf_config_real(t->config, "time_limit");
 }
 
 static bool adjust(void *context, const wf_config *before, wf_error *err)

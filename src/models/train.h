@@ -31,6 +31,18 @@ typedef struct {
  * on the settings, so raising recipe->steps and resuming gives the bits of one longer run. */
 extern const wf_run_kind wf_train_kind;
 
+/* What a family has instead, if its runs are of another kind. */
+struct wf_own_runs {
+    const wf_run_kind *kind;
+    const wf_settings *const *tables; /* all of its config's, the trainer's among them */
+    int table_count;
+    /* Fills the settings that follow from others and from the data. */
+    bool (*settle)(wf_config *config, const wf_dataset *data, const wf_watcher *watcher,
+                   wf_error *err);
+    /* Gives a recipe, which has those settings, its data and its usual steps. */
+    bool (*keep)(wf_recipe *recipe, const wf_config *config, const wf_dataset *data, wf_error *err);
+};
+
 /* Opens a path or a built-in name as the kind of data that the config's family learns from. */
 wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error *err);
 
@@ -38,7 +50,7 @@ wf_dataset *wf_train_data(const wf_config *config, const char *source, wf_error 
  * hears of choices made for the user, and of changed settings that have no effect. */
 bool wf_train_recipe(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
                      const wf_train_options *options, const wf_watcher *watcher, wf_error *err);
-/* Arranges a recipe again, to resume it, as wf_arrange_recipe does. */
+/* Arranges such a recipe again, to resume it, as wf_arrange_recipe does. */
 bool wf_train_arrange(wf_recipe *recipe, const wf_arrangement *asked, const wf_watcher *watcher,
                       wf_error *err);
 

@@ -94,13 +94,20 @@ static int64_t next_checkpoint(const loop *l, int64_t step)
                       next_due(l, step, l->stepper->keep.every));
 }
 
+static wf_checkpoint state_of(const loop *l)
+{
+    const wf_stepper *stepper = l->stepper;
+    return stepper->take ? (wf_checkpoint){l->run->step, stepper->state, stepper->keep}
+                         : wf_checkpoint_of(stepper->engine, l->run->step, stepper->keep);
+}
+
 static bool save(loop *l, wf_error *err)
 {
-    const wf_engine *engine = l->stepper->engine;
-    const wf_checkpoint state = wf_checkpoint_of(engine, l->run->step, l->stepper->keep);
+    const wf_checkpoint state = state_of(l);
     if (l->saved == state.step)
         return true;
-    if (!wf_checkpoint_check(engine, err) || !wf_run_save(l->run, &state, err)) {
+    const bool is_sound = l->stepper->take || wf_checkpoint_check(l->stepper->engine, err);
+    if (!is_sound || !wf_run_save(l->run, &state, err)) {
         wf_error_prefix(err, "cannot checkpoint step %" PRId64, l->run->step);
         return false;
     }
@@ -155,12 +162,15 @@ static bool settle(loop *l, wf_error *err)
 {
     const wf_stepper *stepper = l->stepper;
     const int64_t step = l->run->step;
-    if (next_due(l, step - 1, stepper->eval_every) == step && !attempt(l, evaluate))
+    const bool is_milestone = stepper->is_milestone && stepper->is_milestone(stepper->context);
+    const bool evaluates = is_milestone || next_due(l, step - 1, stepper->eval_every) == step;
+    const bool saves = is_milestone || next_checkpoint(l, step - 1) == step;
+    if (evaluates && !attempt(l, evaluate))
         return false;
     const bool is_best = stepper->keep.best && l->standing.best_step == step;
-    if (next_checkpoint(l, step - 1) == step && !attempt(l, summarize))
+    if (saves && stepper->summarize && !attempt(l, summarize))
         return false;
-    return (next_checkpoint(l, step - 1) != step && !is_best) || save(l, err);
+    return (!saves && !is_best) || save(l, err);
 }
 
 /* A checkpoint holds the standing before its own step's evaluation, which a resume repeats. So the
@@ -209,27 +219,46 @@ static bool make_changes(loop *l)
 }
 
 /* Goes on to the next step at which something is due or asked for. */
-static bool advance(loop *l, wf_error *err)
+static bool drive_steps(loop *l, wf_error *err)
 {
     const wf_stepper *stepper = l->stepper;
+    l->until = wf_min_i64(next_due(l, l->from, stepper->eval_every), next_checkpoint(l, l->from));
+    l->until = wf_min_i64(l->until, wf_changes_next(l->run->changes, l->from + 1) - 1);
+    l->until = wf_min_i64(l->until, wf_run_last_step(l->run));
+    if (wf_engine_run(stepper->engine, drive, l, err))
+        return true;
+    /* An abandoned step has changed nothing. After any other failure the state may not be whole. */
+    l->halt = err->status == WF_INTERRUPTED ? *err : (wf_error){0};
+    return err->status == WF_INTERRUPTED;
+}
+
+static bool try_step(loop *l)
+{
+    if (wf_interrupt_requested())
+        return wf_fail_as(&l->halt, WF_INTERRUPTED, "interrupted");
+    return l->stepper->take(l->stepper->context, l->from + 1, &l->halt);
+}
+
+static bool take_step(loop *l)
+{
+    if (!attempt(l, try_step))
+        return false;
+    l->run->step++;
+    return true;
+}
+
+static bool advance(loop *l, wf_error *err)
+{
     l->from = l->run->step;
-    const wf_checkpoint state = wf_checkpoint_of(stepper->engine, l->from, stepper->keep);
+    const wf_checkpoint state = state_of(l);
     const double now = wf_seconds();
     if (!wf_run_serve(l->run, &state, err))
         return false;
     l->began += wf_seconds() - now;
     if (!attempt(l, make_changes))
         return false;
-    l->until = wf_min_i64(next_due(l, l->from, stepper->eval_every), next_checkpoint(l, l->from));
-    l->until = wf_min_i64(l->until, wf_changes_next(l->run->changes, l->from + 1) - 1);
-    l->until = wf_min_i64(l->until, wf_run_last_step(l->run));
-    const bool driven = wf_engine_run(stepper->engine, drive, l, err);
-    if (!driven && err->status != WF_INTERRUPTED) {
-        l->halt = (wf_error){0}; /* The state may not be whole. */
+    if (l->stepper->take ? !take_step(l) : !drive_steps(l, err))
         return false;
-    }
-    if (!driven) /* An abandoned step has changed nothing. */
-        l->halt = *err;
     if (l->run->step > l->from && !attempt(l, keep_standing))
         return false;
     return l->halt.status == WF_OK && watch_clock(l, err);
@@ -241,6 +270,18 @@ static void keep_state(loop *l, wf_error *err)
     *err = l->halt;
     if (!save(l, &unsaved))
         wf_error_append(err, " (%s)", unsaved.message);
+}
+
+void wf_stepper_read_intervals(wf_stepper *stepper, const wf_config *config)
+{
+    stepper->eval_every = wf_config_integer(config, "eval_every");
+    stepper->checkpoint_every = wf_config_integer(config, "checkpoint_every");
+    stepper->keep = (wf_keep_policy){
+        .latest = wf_config_integer(config, "keep_latest"),
+        .best = wf_config_boolean(config, "keep_best"),
+        .every = wf_config_integer(config, "keep_every"),
+    };
+    stepper->time_limit = wf_config_real(config, "time_limit");
 }
 
 /* A fork is a new run, and counts its evaluations afresh. */

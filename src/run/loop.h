@@ -1,5 +1,6 @@
-/* The loop of a run that advances in steps. Steps run in a driver on every device; evaluations,
- * checkpoints, changes of settings and what a wf_control asks are served between them. */
+/* The loop of a run that advances in steps. Steps run in a driver on every device, or start drivers
+ * of their own; evaluations, checkpoints, changes of settings and what a wf_control asks are served
+ * between them. */
 #ifndef WF_RUN_LOOP_H
 #define WF_RUN_LOOP_H
 
@@ -24,13 +25,24 @@ typedef struct {
     /* Called on every device. Steps count from 1. Sets `err` unless it is done. */
     wf_step_result (*step)(void *context, wf_device *device, int64_t step, wf_error *err);
     /* Called while no driver runs, after run->step: at the intervals, and at the last step. The
-     * first may be NULL, and the second comes just before the checkpoint. Either may stop with
-     * WF_INTERRUPTED. */
+     * second comes just before the checkpoint. Either may be NULL, or stop with WF_INTERRUPTED. */
     bool (*evaluate)(void *context, double *loss, wf_error *err);
     bool (*summarize)(void *context, wf_error *err);
     /* Called between steps when run->settings have changed. It may change the intervals. */
     bool (*adjust)(void *context, const wf_config *before, wf_error *err);
+
+    /* For a run whose steps are more than one engine's, these two replace `step` and the engine's
+     * variables. Every rank calls the first while no driver runs, and run->step moves on if all
+     * succeed. Whatever has become of a later step, the second sends the state after run->step. */
+    bool (*take)(void *context, int64_t step, wf_error *err);
+    wf_stream state;
+    /* Optional, with those: whether run->step is evaluated and checkpointed whatever the intervals
+     * are, as the end of an epoch is. */
+    bool (*is_milestone)(const void *context);
 } wf_stepper;
+
+/* Sets the intervals, the policy of keeping and the time limit from the settings of those names. */
+void wf_stepper_read_intervals(wf_stepper *stepper, const wf_config *config);
 
 /* Gives the engine's variables the values of the run's checkpoint, but for those whose names begin
  * with `fresh`, which may be NULL. */

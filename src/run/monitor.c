@@ -28,6 +28,13 @@ bool wf_monitor_open(wf_monitor *monitor, const wf_engine *engine, const wf_reco
     return monitor->busy && monitor->shares;
 }
 
+void wf_monitor_follow(wf_monitor *monitor, const wf_engine *engine)
+{
+    for (int i = 0; engine != monitor->engine && i < wf_engine_device_count(engine); i++)
+        monitor->busy[i] = wf_engine_busy_time(engine, i);
+    monitor->engine = engine;
+}
+
 void wf_monitor_skip(wf_monitor *monitor)
 {
     const double now = wf_seconds();

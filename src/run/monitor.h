@@ -19,6 +19,8 @@ typedef struct {
 
 bool wf_monitor_open(wf_monitor *monitor, const wf_engine *engine, const wf_recorder *recorder,
                      wf_error *err);
+/* From now on it reads the devices of another engine, which has as many. */
+void wf_monitor_follow(wf_monitor *monitor, const wf_engine *engine);
 /* Leaves the time since the last call to wf_monitor_read out of the next span. */
 void wf_monitor_skip(wf_monitor *monitor);
 void wf_monitor_close(wf_monitor *monitor);

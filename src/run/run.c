@@ -189,6 +189,15 @@ json_t *wf_run_profile(wf_run *run, int64_t turns, wf_error *err)
     return e.profile;
 }
 
+wf_config *wf_recipe_settings(const wf_recipe *recipe, wf_error *err)
+{
+    const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, err);
+    if (kind && !kind->settings)
+        wf_error_set(err, WF_FAILED, "this needs a trained model, but the run is of the kind '%s'",
+                     recipe->kind);
+    return kind && kind->settings ? kind->settings(recipe, err) : NULL;
+}
+
 static bool check_graphs(const wf_recipe *recipe, wf_error *err)
 {
     json_t *graphs = recipe->graphs;

@@ -86,6 +86,8 @@ bool wf_run_execute(wf_run *run, wf_error *err);
  * "mesh" and "layout", and the "step" that it began from. */
 json_t *wf_run_profile(wf_run *run, int64_t turns, wf_error *err);
 
+/* A new config with the settings that a run began with. Fails if its kind has none. */
+wf_config *wf_recipe_settings(const wf_recipe *recipe, wf_error *err);
 /* Whether a stored recipe's mesh, settings, changes and graphs load. It needs no data. */
 bool wf_run_check_recipe(const wf_recipe *recipe, wf_error *err);
 

@@ -2,11 +2,13 @@
 
 #include <pthread.h>
 
+#include "src/agents/agent_family.h"
 #include "src/agents/world_model.h"
 
 static const wf_kind_traits *const built_in[] = {
     &wf_training_traits,
     &wf_inference_traits,
+    &wf_agent_traits,
     &wf_log_traits,
 };
 
@@ -15,6 +17,7 @@ static void add_built_in(void)
     for (int i = 0; i < WF_COUNT(built_in); i++)
         wf_registry_add_all(wf_run_kinds(), built_in[i]->kind, 1, sizeof(wf_run_kind));
     wf_world_register();
+    wf_agent_add_presets(wf_presets());
 }
 
 void wf_kinds_register(void)

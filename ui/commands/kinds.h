@@ -63,6 +63,7 @@ typedef struct {
 
 extern const wf_kind_traits wf_training_traits;
 extern const wf_kind_traits wf_inference_traits;
+extern const wf_kind_traits wf_agent_traits;
 extern const wf_kind_traits wf_log_traits;
 
 /* Fills wf_run_kinds. Calling it again does nothing. */

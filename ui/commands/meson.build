@@ -1,5 +1,6 @@
 ui_dependencies += dependency('libutf8proc', include_type: 'system')
 ui_sources += files(
+  'agent_runs.c',
   'check.c',
   'checking.c',
   'command.c',

@@ -118,7 +118,7 @@ static bool read_run(job *j, wf_error *err)
     if (!wf_store_read_recipe(j->session->store, j->id, &j->recipe, err))
         return false;
     const char *model = j->recipe.model ? j->recipe.model : j->recipe.kind;
-    return (wf_same(j->recipe.kind, wf_train_kind.name) && wf_same(model, preset)) ||
+    return (wf_traits_of(j->recipe.kind)->weights && wf_same(model, preset)) ||
            wf_fail(err, "run %" PRId64 ", '%s', is of %s and not of %s; give another name", j->id,
                    j->asked->options.name, model, preset);
 }
@@ -135,7 +135,7 @@ static bool has_checkpoint(const job *j, bool *has, wf_error *err)
 static bool warn_of_settings(const job *j, wf_error *err)
 {
     const wf_training *asked = j->asked;
-    wf_config *own = wf_train_config(&j->recipe, err);
+    wf_config *own = wf_recipe_settings(&j->recipe, err);
     const bool ok = own && wf_changes_apply(j->recipe.changes, INT64_MAX, own, err);
     wf_text unused = {0};
     for (int i = 0; ok && i < wf_config_count(own); i++) {

@@ -9,8 +9,8 @@
 
 enum { MODEL_COLUMNS = 28, SPARK_CELLS = 40, BESIDE_SPARK = 34 };
 
-const char *const wf_main_figures[] = {"loss",     "eval/loss", "eval/psnr", "eval/bits_per_dim",
-                                       "log_prob", "elbo",      NULL};
+const char *const wf_main_figures[] = {"loss",     "eval/loss", "eval/psnr",   "eval/bits_per_dim",
+                                       "log_prob", "elbo",      "mean_reward", NULL};
 
 enum { MAIN_FIGURES = WF_COUNT(wf_main_figures) - 1 };
 

@@ -1,10 +1,12 @@
 /* The commands that take a preset: train, sweep and plan. */
 #include "src/models/train.h"
 
+#include "src/agents/venue.h"
 #include "src/models/content.h"
 #include "src/models/text_sample.h"
 #include "src/models/tuning/objective.h"
 #include "src/optim/optimizer.h"
+#include "ui/commands/agent_runs.h"
 #include "ui/commands/kinds.h"
 #include "ui/commands/modes.h"
 #include "ui/commands/output.h"
@@ -66,10 +68,18 @@ static wf_config *configure(wf_session *session, const wf_arguments *arguments, 
     return wf_argument_config(session, arguments, wf_argument_text(arguments, "PRESET"), err);
 }
 
-static wf_dataset *open_data(const wf_config *config, const wf_arguments *arguments, wf_error *err)
+static wf_dataset *open_data(wf_session *session, const wf_config *config,
+                             const wf_arguments *arguments, wf_error *err)
 {
     const char *source = wf_argument_text(arguments, "--data");
     const char *held_out = wf_argument_text(arguments, "--eval-data");
+    if (wf_content_of(config) == &wf_games_content && held_out) {
+        wf_error_set(err, WF_BAD_USAGE,
+                     "--eval-data has no effect on an agent, which is scored in its real game");
+        return NULL;
+    }
+    if (wf_content_of(config) == &wf_games_content)
+        return wf_session_open_venue(session, config, source, err);
     return held_out ? wf_dataset_open_both(source, held_out, wf_content_of(config)->name, err)
                     : wf_train_data(config, source, err);
 }
@@ -95,7 +105,7 @@ static bool train(wf_session *session, const wf_arguments *arguments, wf_error *
     wf_training training = read_training(session, arguments);
     const bool reads = wf_mode_trains(training.mode) && wf_argument_given(arguments, "--data");
     wf_config *config = configure(session, arguments, err);
-    wf_dataset *data = config && reads ? open_data(config, arguments, err) : NULL;
+    wf_dataset *data = config && reads ? open_data(session, config, arguments, err) : NULL;
     training.config = config;
     training.data = data;
     const bool ok =
@@ -115,14 +125,17 @@ const wf_command wf_command_train = {
         "--mode is train, predict, train_and_predict or export_only. With it, a run of that\n"
         "--name that has a checkpoint goes on from there; predict and export_only act on it,\n"
         "or on the preset's newest run. A model that labels, answers or estimates effects has\n"
-        "the mode train_and_predict unless another is given, as any has with --from or --to.",
+        "the mode train_and_predict unless another is given, as any has with --from or --to.\n"
+        "\n"
+        "An agent, such as ppo_tiny, takes a game as --data, or the RUN of a world model to learn\n"
+        "in its dream.",
     .example = "train moe_tiny --data plays.txt --mesh data:2 --layout 'batch:data;experts:data'",
     .result_is_run = true,
     .parameters =
         {
             PARAMETER_PRESET,
             {"--data", WF_ARG_DATA, "PATH",
-             "a file, a folder, FOLDER:en-de, SOURCES,TARGETS or moving_shapes"},
+             "a file, a folder, FOLDER:en-de, SOURCES,TARGETS, moving_shapes or a game"},
             PARAMETER_EVAL_DATA,
             {"--steps", WF_ARG_POSITIVE, "N", "the step to reach; without it, train_steps"},
             WF_PARAMETER_HPARAMS,
@@ -155,7 +168,7 @@ static bool run_sweep(wf_session *session, const wf_sweep *sweep, wf_error *err)
 static bool sweep(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     wf_config *config = configure(session, arguments, err);
-    wf_dataset *data = config ? open_data(config, arguments, err) : NULL;
+    wf_dataset *data = config ? open_data(session, config, arguments, err) : NULL;
     const wf_sweep asked = {
         .name = wf_argument_text(arguments, "--name"),
         .config = config,

@@ -1,6 +1,7 @@
 /* Data for networks: running text, pairs of sentences, and questions. */
 #include "ui/lua/corpus.h"
 
+#include "src/agents/venue.h"
 #include "src/data/texts.h"
 #include "src/models/train.h"
 #include "ui/lua/games.h"
@@ -160,7 +161,17 @@ const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *co
         finish_data(L, *made, &err);
         lua_replace(L, index);
     }
+    if (wf_lua_test(L, index, &wf_lua_env_type)) {
+        const wf_env *env = wf_lua_check_env(L, index);
+        wf_dataset **made = wf_lua_new(L, &wf_lua_data_type);
+        wf_error err = {0};
+        *made = wf_games_data_of_env(env, &err);
+        finish_data(L, *made, &err);
+        lua_replace(L, index);
+    }
     wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);
+    if (!data && wf_content_of(config) == &wf_games_content)
+        wf_lua_expected(L, index, "a game, or an environment such as environment(world)");
     if (!data)
         wf_lua_expected(L, index, "data, such as data.text(path), data.clips(path) or a path");
     return *data;

@@ -7,6 +7,7 @@
 
 #include "src/models/content.h"
 #include "src/run/changes.h"
+#include "ui/commands/kinds.h"
 #include "ui/commands/modes.h"
 #include "ui/commands/profile.h"
 #include "ui/commands/progress.h"
@@ -135,7 +136,9 @@ wf_bundle *wf_lua_check_trained(lua_State *L, int index)
     const wf_loaded_run *run = hold_loaded(L, wf_lua_check_run(L, index));
     wf_bundle *weights = wf_lua_hold_bundle(L);
     wf_error err = {0};
-    if (!wf_train_weights(&run->recipe, &run->checkpoint, weights, &err))
+    const wf_kind_traits *traits = wf_traits_of(run->recipe.kind);
+    if (!(traits->weights ? traits->weights : wf_train_weights)(&run->recipe, &run->checkpoint,
+                                                                weights, &err))
         wf_lua_raise(L, &err);
     return weights;
 }
@@ -253,7 +256,7 @@ static int l_config(lua_State *L)
     wf_config **config = wf_lua_new_config(L);
     wf_error err = {0};
     if (wf_store_read_recipe(wf_lua_session(L)->store, id, recipe, &err))
-        *config = wf_train_config(recipe, &err);
+        *config = wf_recipe_settings(recipe, &err);
     if (!*config || !wf_changes_apply(recipe->changes, INT64_MAX, *config, &err))
         wf_lua_raise(L, &err);
     return 1;
