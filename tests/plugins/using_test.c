@@ -115,6 +115,8 @@ static void computing_needs_the_plugin_and_looking_does_not(void **state)
     refused(weft("rerun", "1"), NEEDED);
     refused(weft("resume", "1", "--steps", "3"), NEEDED);
     refused(weft("fork", "1"), NEEDED);
+    refused(weft("decode", "1", "--prompt", "a"), NEEDED);
+    refused(weft("predict", "1"), NEEDED);
     refused(weft("export", "1", "all.db", "--with-data"), NEEDED);
     weft_ok("replay", "1", "--to", "replay.png");
     weft_ok("export", "1", "metrics.csv");

@@ -149,10 +149,24 @@ static void help_finds_a_thing_by_any_of_its_names(void **state)
     assert_contains(weft_ok("help", "string.format").out, "Lua's own");
 }
 
+static void what_plugins_add_is_completed(void **state)
+{
+    const example examples[] = {
+        {"environment('tict", "tictactoe"},
+        {"train(cfg, 'moving_", "moving_shapes"},
+        {":train moe_tiny --data bri", "bricks"},
+        {":decode 1 --hooks bleu,dis", "distinct"},
+        {":runs --plu", "--plugin "},
+        {"?moving_", "moving_shapes"},
+    };
+    check(*state, examples, WF_COUNT(examples));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         lua_test(lua_is_completed_by_its_place),
+        lua_test(what_plugins_add_is_completed),
         lua_test(commands_are_completed_by_their_parameters),
         lua_test(completing_runs_none_of_the_users_code),
         lua_test(every_preset_and_setting_has_an_example_that_runs),

@@ -96,11 +96,13 @@ static bool print_json(const wf_findings *findings, wf_error *err)
 
 static bool check_recipe(const wf_recipe *recipe, wf_error *err)
 {
+    if (!wf_run_check_recipe(recipe, err))
+        return false;
     wf_error missing = {0};
     if (!wf_recipe_check_plugins(recipe, &missing))
         wf_print_note("a recipe of %s is checked only in part, as %s",
                       recipe->model ? recipe->model : recipe->kind, missing.message);
-    return wf_run_check_recipe(recipe, err);
+    return true;
 }
 
 static bool check(wf_session *session, const wf_arguments *arguments, wf_error *err)

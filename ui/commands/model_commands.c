@@ -3,6 +3,7 @@
 #include "src/models/study/study.h"
 #include "src/models/traced.h"
 #include "src/models/tuning/objective.h"
+#include "src/run/plugins.h"
 
 static const wf_model_commands *const all[] = {
     &wf_frame_commands,
@@ -24,16 +25,35 @@ const wf_model_commands *wf_model_commands_for(const wf_preset *preset)
     return NULL;
 }
 
-const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)
+/* NULL unless it is a run of training, whose preset is known. */
+static const wf_preset *preset_of(wf_session *session, int64_t id, bool *is_training)
 {
     wf_error ignored;
     wf_run_list runs = {0};
-    if (!wf_store_list_runs(session->store, id, &runs, &ignored))
-        return NULL;
-    const wf_preset *preset =
-        wf_same(runs.items->kind, "train") ? wf_preset_find(runs.items->model, &ignored) : NULL;
+    *is_training = wf_store_list_runs(session->store, id, &runs, &ignored) &&
+                   wf_same(runs.items->kind, "train");
+    const wf_preset *preset = *is_training ? wf_preset_find(runs.items->model, &ignored) : NULL;
     wf_run_list_clear(&runs);
+    return preset;
+}
+
+const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)
+{
+    bool is_training;
+    const wf_preset *preset = preset_of(session, id, &is_training);
     return preset ? wf_model_commands_for(preset) : NULL;
+}
+
+bool wf_check_model_known(wf_session *session, int64_t id, wf_error *err)
+{
+    bool is_training;
+    if (preset_of(session, id, &is_training) || !is_training)
+        return true;
+    wf_recipe recipe = {0};
+    const bool ok = wf_store_read_recipe(session->store, id, &recipe, err) &&
+                    wf_recipe_check_plugins(&recipe, err);
+    wf_recipe_clear(&recipe);
+    return ok;
 }
 
 static bool is_among(const char *flag, const char *const *flags)

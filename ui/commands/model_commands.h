@@ -31,6 +31,9 @@ bool wf_refuse_to_decode_network(const wf_session *session, int64_t id, wf_error
 const wf_model_commands *wf_model_commands_for(const wf_preset *preset);
 /* NULL for any other run, and for one that cannot be read. */
 const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id);
+/* Fails if the run's preset is that of a plugin which is not loaded, so that nothing tells what
+ * sort of model it has. */
+bool wf_check_model_known(wf_session *session, int64_t id, wf_error *err);
 
 /* Refuses any flag that was given and is not among `flags`, which end in NULL, as having no effect
  * on `what`: "a frame predictor". */

@@ -35,7 +35,7 @@ static bool predict_by_kind(wf_session *session, int64_t id, const wf_arguments 
 static bool predict(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     int64_t id = 0;
-    if (!wf_argument_run(session, arguments, &id, err))
+    if (!wf_argument_run(session, arguments, &id, err) || !wf_check_model_known(session, id, err))
         return false;
     const wf_model_commands *model = wf_model_commands_of(session, id);
     return (model ? model->predict : predict_by_kind)(session, id, arguments, err);

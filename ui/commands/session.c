@@ -293,7 +293,7 @@ bool wf_session_load(wf_session *session, int64_t id, wf_loaded_run *run, wf_err
 
 bool wf_session_load_model(wf_session *session, int64_t id, wf_loaded_run *run, wf_error *err)
 {
-    if (!wf_session_load(session, id, run, err))
+    if (!wf_check_model_known(session, id, err) || !wf_session_load(session, id, run, err))
         return false;
     if (!session->told_of_precision)
         session->told_of_precision =

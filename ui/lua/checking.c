@@ -3,6 +3,7 @@
 #include "ui/lua/effects.h"
 
 #include "ui/commands/export.h"
+#include "ui/commands/model_commands.h"
 #include "ui/commands/progress.h"
 #include "ui/lua/applying.h"
 #include "ui/lua/drawing.h"
@@ -184,6 +185,9 @@ static int give_prediction(lua_State *L, const wf_prediction *prediction)
 static int l_predict(lua_State *L)
 {
     const int64_t id = wf_lua_check_run(L, 1);
+    wf_error unknown = {0};
+    if (!wf_check_model_known(wf_lua_session(L), id, &unknown))
+        wf_lua_raise(L, &unknown);
     if (wf_lua_is_network_run(L, id))
         return wf_lua_predict_network(L, id);
     if (wf_lua_predicts_texts(L, id))

@@ -59,6 +59,11 @@ static void offer_rows(wf_completion *c, const wf_registry *registry)
         wf_offer(c, *(const char *const *)registry->rows[i], "");
 }
 
+void wf_offer_games(wf_completion *c)
+{
+    offer_rows(c, wf_games());
+}
+
 void wf_offer_data(wf_completion *c)
 {
     wf_offer_paths(c);
@@ -67,7 +72,7 @@ void wf_offer_data(wf_completion *c)
         if (kind->generated)
             wf_offer(c, kind->name, "");
     }
-    offer_rows(c, wf_games());
+    wf_offer_games(c);
 }
 
 void wf_offer_presets(wf_completion *c)

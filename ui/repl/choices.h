@@ -13,7 +13,8 @@ void wf_offer_lines(wf_completion *c, wf_text *names, const char *suffix);
 void wf_offer_choices(wf_completion *c, const char *const *choices);
 
 void wf_offer_paths(wf_completion *c);
-/* Those, generated data sets and environments. */
+void wf_offer_games(wf_completion *c);
+/* Paths, generated data sets and environments. */
 void wf_offer_data(wf_completion *c);
 void wf_offer_presets(wf_completion *c);
 void wf_offer_hooks(wf_completion *c);

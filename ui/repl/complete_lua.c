@@ -310,6 +310,8 @@ static void offer_string(lua_State *L, const completer *k)
         offer_axes(L, k->c, call.callee.text);
     else if (wf_token_is(parameter, "preset") || wf_token_is(parameter, "cfg"))
         wf_offer_presets(k->c);
+    else if (wf_token_is(parameter, "game"))
+        wf_offer_games(k->c);
     else if (wf_token_is(parameter, "data"))
         wf_offer_data(k->c);
     else if (wf_token_is(parameter, "settings"))
