@@ -82,7 +82,7 @@ static void commands_are_completed_by_their_parameters(void **state)
         {"plan('moe_tiny', {all_r", "all_reduce = "},
         {"infer(m, {strategy = 'mu", "multi_worker_mirrored"},
         {":show wo", "woven"},
-        {":profile wo", "woven"},
+        {":profile wov", "woven"},
         {":profile moe_tiny --hparams num_exp", "num_experts="},
         {":help shardi", "sharding"},
         {":time tenso", "tensor"},

@@ -384,7 +384,7 @@ const wf_lua_type wf_lua_env_type = {
 
 static const wf_lua_function functions[] = {
     {"environment", l_environment,
-     "environment(name or run, {games, stack, max_noops, step_limit, strict, seed})",
+     "environment(game or run, {games, stack, max_noops, step_limit, strict, seed})",
      "A batch of games, ready to play. Players see the last `stack` frames. An episode begins "
      "with 1 to max_noops steps of doing nothing, and ends after step_limit steps at the latest. "
      "With strict, an illegal move is an error. It has the fields name, actions, games and stack. "
