@@ -12,7 +12,7 @@ unit_tests = []
 subdir('support')
 foreach folder : [
   'base', 'kernels', 'graph', 'shard', 'engine', 'media', 'data', 'run', 'optim', 'prob', 'nn',
-  'decode', 'models', 'plugins', 'storage', 'ui', 'e2e',
+  'decode', 'models', 'plugins', 'storage', 'agents', 'ui', 'e2e',
 ]
   subdir(folder)
 endforeach

@@ -16,6 +16,30 @@ wf_phrase wf_trial_name(double temperature, int64_t max_noops)
     return wf_format("sampling_temp_%s_max_noops_%" PRId64, number.text, max_noops);
 }
 
+static void show_portion(void *context, const wf_progress *progress)
+{
+    wf_portions *portions = context;
+    const wf_watcher *whole = portions->whole;
+    wf_progress overall = *progress;
+    overall.step += portions->done * progress->steps;
+    overall.steps *= portions->parts;
+    overall.work += portions->earlier_work;
+    portions->work = overall.work;
+    if (whole && whole->progress)
+        whole->progress(whole->context, &overall);
+}
+
+wf_watcher wf_portions_watcher(wf_portions *portions)
+{
+    return (wf_watcher){portions, show_portion};
+}
+
+void wf_portions_next(wf_portions *portions)
+{
+    portions->done++;
+    portions->earlier_work = portions->work;
+}
+
 /* Each use of chance has a stream of its own, which no training with that seed shares. */
 static wf_key key_of(const wf_evaluation *e, const char *use)
 {
@@ -70,15 +94,24 @@ static wf_play_options play_options(const wf_evaluation *e, double temperature, 
     };
 }
 
+static int temperatures_to_play(const wf_evaluation *e, const wf_player *player)
+{
+    return wf_player_is_tempered(player) ? e->temperatures.count : 1;
+}
+
 /* One episode in each game. */
 static bool play_trial(const wf_evaluation *e, wf_env *env, wf_player *player, int index,
-                       wf_play_result *result, wf_error *err)
+                       wf_portions *trials, wf_play_result *result, wf_error *err)
 {
+    const wf_watcher watcher = wf_portions_watcher(trials);
     const double temperature = e->temperatures.items[index];
     const wf_phrase label = wf_format("temperature %g", temperature);
     wf_play_options options = play_options(e, temperature, "evaluation/player");
     options.label = wf_player_is_tempered(player) ? label.text : NULL;
-    return play_and_film(e, env, player, options, result, err);
+    options.watcher = &watcher;
+    const bool ok = play_and_film(e, env, player, options, result, err);
+    wf_portions_next(trials);
+    return ok;
 }
 
 /* In the real game */
@@ -95,7 +128,7 @@ static bool log_real_trial(wf_evaluation *e, double temperature, int64_t max_noo
 
 /* Only the first trial of all is the headline, and has videos. */
 static bool try_temperatures(wf_evaluation *e, const wf_env *real, wf_player *player,
-                             int64_t max_noops, bool first, wf_error *err)
+                             int64_t max_noops, wf_portions *trials, wf_error *err)
 {
     const wf_env_options options = {
         .games = e->games,
@@ -106,15 +139,16 @@ static bool try_temperatures(wf_evaluation *e, const wf_env *real, wf_player *pl
     };
     wf_play_result result = {0};
     for (int i = 0; i < e->temperatures.count; i++) {
-        if (i == 0 || wf_player_is_tempered(player)) {
+        const bool first = trials->done == 0;
+        if (i < temperatures_to_play(e, player)) {
             wf_env *env = wf_env_like(real, &options, err);
-            const bool played = env && play_trial(e, env, player, i, &result, err);
+            const bool played = env && play_trial(e, env, player, i, trials, &result, err);
             wf_env_free(env);
             if (!played)
                 return false;
         }
         if (!log_real_trial(e, e->temperatures.items[i], max_noops, &result, err) ||
-            (first && i == 0 && !log_figure(e, WF_MEAN_REWARD, result.unclipped.mean, err)))
+            (first && !log_figure(e, WF_MEAN_REWARD, result.unclipped.mean, err)))
             return false;
         e->videos = 0;
     }
@@ -126,8 +160,10 @@ bool wf_evaluate_real(const wf_evaluation *evaluation, const wf_env *real, wf_pl
 {
     wf_evaluation e = *evaluation;
     const int64_t max_noops = wf_env_traits(real)->has_noop ? e.max_noops : 0;
-    return try_temperatures(&e, real, player, max_noops, true, err) &&
-           (max_noops == 0 || try_temperatures(&e, real, player, 0, false, err));
+    wf_portions trials = {e.watcher,
+                          (int64_t)temperatures_to_play(&e, player) * (max_noops ? 2 : 1)};
+    return try_temperatures(&e, real, player, max_noops, &trials, err) &&
+           (max_noops == 0 || try_temperatures(&e, real, player, 0, &trials, err));
 }
 
 /* In the model */
@@ -173,9 +209,10 @@ static bool dream_at_temperatures(wf_evaluation *e, const wf_rollouts *played, w
                                   wf_player *player, wf_error *err)
 {
     wf_play_result result = {0};
+    wf_portions trials = {e->watcher, temperatures_to_play(e, player)};
     for (int i = 0; i < e->temperatures.count; i++) {
-        if ((i == 0 || wf_player_is_tempered(player)) &&
-            !(start_games(e, played, dream, err) && play_trial(e, dream, player, i, &result, err)))
+        if (i < trials.parts && !(start_games(e, played, dream, err) &&
+                                  play_trial(e, dream, player, i, &trials, &result, err)))
             return false;
         const wf_phrase trial =
             wf_format("simulated/%s", wf_trial_name(e->temperatures.items[i], -1).text);

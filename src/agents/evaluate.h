@@ -32,6 +32,20 @@ typedef struct {
 /* "sampling_temp_0.5_max_noops_8". With a limit of -1 it has only the temperature. */
 wf_phrase wf_trial_name(double temperature, int64_t max_noops);
 
+/* Shows the progress of equal parts of some work as that of the whole. Start from {whole, parts},
+ * where the first may be NULL. */
+typedef struct {
+    const wf_watcher *whole;
+    int64_t parts;
+    int64_t done;
+    double earlier_work;
+    double work;
+} wf_portions;
+
+/* It borrows the argument. */
+wf_watcher wf_portions_watcher(wf_portions *portions);
+void wf_portions_next(wf_portions *portions);
+
 /* In each of these `real` is a real environment. It gives the game and the stack, and is left as it
  * is. */
 

@@ -54,7 +54,7 @@ bool wf_run_begin(wf_run *run, const wf_engine *engine, wf_error *err)
         return false;
     const bool shared = share_advice(run, err);
     wf_control_begin(run->control);
-    return shared && wf_monitor_open(&run->monitor, engine, run->recorder, err);
+    return shared && (!engine || wf_monitor_open(&run->monitor, engine, run->recorder, err));
 }
 
 static bool serve(const void *context, const wf_checkpoint *state, wf_error *err)
@@ -149,8 +149,9 @@ static bool take_part(wf_run *run, errand *e, wf_error *err)
 static bool perform(wf_run *run, errand *e, wf_error *err)
 {
     wf_sharding sharding;
+    const wf_watcher *watcher = run->recipe->mesh ? run->watcher : NULL;
     const int used = wf_recipe_sharding(run->recipe, &sharding, &(wf_error){0})
-                         ? wf_spread_devices(run->ranks, &sharding, run->watcher)
+                         ? wf_spread_devices(run->ranks, &sharding, watcher)
                          : 1;
     wf_ranks_begin(run->ranks);
     const bool ok = !wf_ranks_begin_among(run->ranks, used) || take_part(run, e, err);

@@ -103,6 +103,7 @@ bool wf_run_move_data(wf_recipe *recipe, const char *path, wf_error *err);
 
 /* For kinds. */
 int64_t wf_run_last_step(const wf_run *run);
+/* A run with no engine has no gauges, and shows its progress to the watcher itself. */
 bool wf_run_begin(wf_run *run, const wf_engine *engine, wf_error *err);
 /* Does what a wf_control has asked of rank 0, and waits while the run is paused. All ranks call it,
  * while no driver runs. */

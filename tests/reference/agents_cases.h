@@ -5,6 +5,8 @@
 #include "tests/support/support.h"
 
 void tictactoe_boards_match(void **state);
+void planner_decisions_match(void **state);
+void games_of_workers_match(void **state);
 void error_panels_match(void **state);
 
 #endif

@@ -22,6 +22,7 @@ typedef enum {
     WF_ARG_PRESET,
     WF_ARG_RUN_OR_PRESET,
     WF_ARG_RUN_OR_PATH,
+    WF_ARG_RUN_OR_GAME,
     WF_ARG_SETTINGS,    /* "name=value,name=value" */
     WF_ARG_ARRANGEMENT, /* text: one of wf_arrangement_options */
     WF_ARG_TOPIC,       /* of help */
@@ -59,6 +60,8 @@ struct wf_command {
     bool result_is_run;  /* the closing line of its run goes to standard output */
     wf_parameter parameters[WF_MAX_PARAMETERS]; /* up to the first without a name */
     bool (*run)(wf_session *session, const wf_arguments *arguments, wf_error *err);
+    /* Optional: a new config with what its --hparams can set, if that is not a preset's. */
+    wf_config *(*settings)(wf_error *err);
 };
 
 /* The rows are wf_command, in the order of the help. `weft` alone runs the row "prompt". */

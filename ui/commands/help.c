@@ -81,6 +81,10 @@ void wf_help_add_command(wf_text *out, const wf_session *session, const wf_comma
     for (const wf_parameter *flag = wf_common_flags; flag->value; flag++)
         add_parameter(&grid, flag);
     wf_grid_finish(&grid, "  ", out);
+    wf_config *settings = command->settings ? command->settings(&(wf_error){0}) : NULL;
+    if (settings)
+        wf_help_add_settings(out, settings);
+    wf_config_free(settings);
     if (command->example)
         wf_text_add(out, "\nExample:\n  %s%s\n", prefix, command->example);
 }

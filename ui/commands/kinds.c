@@ -6,10 +6,8 @@
 #include "src/agents/world_model.h"
 
 static const wf_kind_traits *const built_in[] = {
-    &wf_training_traits,
-    &wf_inference_traits,
-    &wf_agent_traits,
-    &wf_log_traits,
+    &wf_training_traits, &wf_inference_traits,  &wf_agent_traits,
+    &wf_log_traits,      &wf_evaluation_traits,
 };
 
 static void add_built_in(void)

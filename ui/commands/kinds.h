@@ -65,6 +65,7 @@ extern const wf_kind_traits wf_training_traits;
 extern const wf_kind_traits wf_inference_traits;
 extern const wf_kind_traits wf_agent_traits;
 extern const wf_kind_traits wf_log_traits;
+extern const wf_kind_traits wf_evaluation_traits;
 
 /* Fills wf_run_kinds. Calling it again does nothing. */
 void wf_kinds_register(void);

@@ -19,6 +19,8 @@ ui_sources += files(
   'drawing_outputs.c',
   'effects.c',
   'environments.c',
+  'evaluate.c',
+  'evaluate_report.c',
   'events.c',
   'export.c',
   'fit_pictures.c',

@@ -173,7 +173,7 @@ static bool read_metrics(original *o, wf_error *err)
             return false;
     o->rerun.metrics = o->metrics.items;
     o->rerun.metric_count = o->metrics.count;
-    return (o->metrics.count > 0 && o->rerun.last_step > 0) ||
+    return (o->metrics.count > 0 && (o->rerun.last_step > 0 || o->recipe.steps == 0)) ||
            wf_fail(err, "it has recorded nothing to compare with; resume it first");
 }
 

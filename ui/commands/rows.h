@@ -18,6 +18,7 @@ extern const wf_command wf_command_plan;
 extern const wf_command wf_command_profile;
 extern const wf_command wf_command_decode;
 extern const wf_command wf_command_predict;
+extern const wf_command wf_command_evaluate;
 extern const wf_command wf_command_effects;
 extern const wf_command wf_command_runs;
 extern const wf_command wf_command_show;

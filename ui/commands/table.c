@@ -19,6 +19,7 @@ static const wf_command *const built_in[] = {
     &wf_command_profile,
     &wf_command_decode,
     &wf_command_predict,
+    &wf_command_evaluate,
     &wf_command_runs,
     &wf_command_show,
     &wf_command_compare,

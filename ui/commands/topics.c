@@ -125,10 +125,8 @@ static void add_decoding_option(wf_text *out, const char *name)
     }
 }
 
-static void add_preset(wf_text *out, const wf_config *config)
+void wf_help_add_settings(wf_text *out, const wf_config *config)
 {
-    wf_help_add_heading(out, wf_config_name(config));
-    wf_text_add(out, ": %s\n", wf_config_preset(config)->help);
     for (int i = 0; i < wf_config_count(config);) {
         const char *group = wf_config_group(config, i);
         wf_text_add(out, "\n%s:\n", group);
@@ -142,6 +140,13 @@ static void add_preset(wf_text *out, const wf_config *config)
         }
         wf_grid_finish(&grid, "  ", out);
     }
+}
+
+static void add_preset(wf_text *out, const wf_config *config)
+{
+    wf_help_add_heading(out, wf_config_name(config));
+    wf_text_add(out, ": %s\n", wf_config_preset(config)->help);
+    wf_help_add_settings(out, config);
     if (wf_traced_preset(wf_config_name(config)))
         wf_help_add_example(out, "run = train(net, examples, {steps = 500, batch_size = 32})");
     else

@@ -9,6 +9,8 @@
 void wf_help_add_topic(wf_text *out, const wf_session *session, const char *topic);
 void wf_help_add_command(wf_text *out, const wf_session *session, const wf_command *command);
 void wf_help_add_setting(wf_text *out, const wf_config *config, int index);
+/* All of them, table by table. */
+void wf_help_add_settings(wf_text *out, const wf_config *config);
 /* Adds their names, each with a newline. Some come more than once. */
 void wf_help_list_topics(wf_text *names);
 

@@ -51,6 +51,8 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_decoding,
     wf_lua_open_games,
     wf_lua_open_rollouts,
+    wf_lua_open_players,
+    wf_lua_open_evaluating,
     wf_lua_open_runs,
     wf_lua_open_organizing,
     wf_lua_open_lineage,

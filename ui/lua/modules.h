@@ -48,6 +48,8 @@ void wf_lua_open_tasks(lua_State *L);
 void wf_lua_open_vocabulary(lua_State *L);
 void wf_lua_open_tokenizer(lua_State *L);
 void wf_lua_open_scores(lua_State *L);
+void wf_lua_open_players(lua_State *L);
+void wf_lua_open_evaluating(lua_State *L);
 void wf_lua_open_training(lua_State *L);
 void wf_lua_open_applying(lua_State *L);
 void wf_lua_open_mixing(lua_State *L);

@@ -1,4 +1,5 @@
 /* Completing a command, by the types of its parameters. */
+#include "src/agents/game.h"
 #include "src/models/family.h"
 #include "ui/commands/rows.h"
 #include "ui/repl/choices.h"
@@ -90,8 +91,14 @@ static void offer_value(wf_completion *c, wf_session *session, const reading *r)
         wf_offer_runs(c, session);
         wf_offer_presets(c);
         break;
+    case WF_ARG_RUN_OR_GAME:
+        wf_offer_runs(c, session);
+        for (int i = 0; i < wf_games()->count; i++)
+            wf_offer(c, ((const wf_game *)wf_games()->rows[i])->traits.name, " ");
+        break;
     case WF_ARG_SETTINGS:
-        config = wf_preset_config(r->preset.text, &ignored);
+        config = r->command->settings ? r->command->settings(&ignored)
+                                      : wf_preset_config(r->preset.text, &ignored);
         wf_offer_overrides(c, config);
         wf_config_free(config);
         break;

@@ -1,0 +1,1 @@
+unit_tests += ['agents/planner', 'agents/play']
