@@ -6,7 +6,7 @@
 
 #include "tests/support/support.h"
 
-#define BUILT(name) WF_TEST_PLUGINS "/" name ".so"
+#define BUILT(name) (WF_TEST_PLUGINS "/" name ".so")
 
 /* Copies at most `bytes` of a file into the scratch folder. */
 static inline test_path copy_file(const char *from, const char *name, size_t bytes)

@@ -33,7 +33,8 @@ static void nothing_loads_from_the_current_folder_unasked(void **state)
     assert_null(strstr(weft_ok("plugins").out, "sample"));
     assert_null(strstr(assert_status(list_with("::"), 0).out, "sample"));
     refused(list_with("."), "WEFT_PLUGIN_PATH: '.' is not an absolute path");
-    refused(list_with(BUILT("early") ":sample.so"), "'sample.so' is not an absolute path");
+    refused(list_with(WF_TEST_PLUGINS "/early.so:sample.so"),
+            "'sample.so' is not an absolute path");
     assert_contains(weft_ok("plugins", "--plugin", "sample.so").out, "preset moe_wee");
 }
 
@@ -83,16 +84,13 @@ static void data_sets_train_and_hooks_measure(void **state)
                     "\"input_bytes\": 7");
     refused(weft("decode", "1", "--split", "val", "--hooks", "input_bytes", WITH_SAMPLE),
             "the hook input_bytes failed: too much to count");
-    assert_string_equal(
-        weft_ok("-e",
-                "local net = nn.model(function(b)\n"
-                "  local x = nn.flatten(b.image / 100 - 1)\n"
-                "  return nn.cross_entropy(nn.dense('out', x, {to = b.label}), b.label) end)\n"
-                "local run = train(net, data.images('shades'), {steps = 30, learning_rate = 0.1})\n"
-                "print(run:metric('eval/loss').last < 0.05)",
-                WITH_SAMPLE)
-            .out,
-        "true\n");
+    const char *code =
+        "local net = nn.model(function(b)\n"
+        "  local x = nn.flatten(b.image / 100 - 1)\n"
+        "  return nn.cross_entropy(nn.dense('out', x, {to = b.label}), b.label) end)\n"
+        "local run = train(net, data.images('shades'), {steps = 30, learning_rate = 0.1})\n"
+        "print(run:metric('eval/loss').last < 0.05)";
+    assert_string_equal(weft_ok("-e", code, WITH_SAMPLE).out, "true\n");
 }
 
 static void run_records_only_the_plugins_that_it_used(void **state)
@@ -106,6 +104,8 @@ static void run_records_only_the_plugins_that_it_used(void **state)
     json_decref(shown);
     assert_contains(weft_ok("show", "1").out, "sample 1.0 (not loaded)");
     assert_contains(weft_ok("rerun", "1", WITH_SAMPLE).out, "identical");
+    weft_ok("train", "ppo_tiny", "--data", "countdown", "--steps", "1", WITH_SAMPLE);
+    refused(weft("rerun", "2"), NEEDED);
 }
 
 static void computing_needs_the_plugin_and_looking_does_not(void **state)
@@ -142,14 +142,13 @@ static void another_version_is_reported(void **state)
 static void nothing_new_loads_beside_a_run_in_the_background(void **state)
 {
     (void)state;
-    const char *code =
-        "local run = train('moe_wee', 'sums', {steps = 1e9, background = true})\n"
-        "plugin('" BUILT("sample") "')\n"
-                                   "print(pcall(plugin, '" BUILT(
-                                       "early") "'))\n"
-                                                "run:stop()\n"
-                                                "print(plugin('" BUILT("early") "').version)";
-    assert_contains(weft_ok("-e", code, WITH_SAMPLE).out,
+    scratch_write("busy.lua",
+                  "local run = train('moe_wee', 'sums', {steps = 1e9, background = true})\n"
+                  "plugin(arg[1])\n"
+                  "print(pcall(plugin, arg[2]))\n"
+                  "run:stop()\n"
+                  "print(plugin(arg[2]).version)");
+    assert_contains(weft_ok("run", "busy.lua", BUILT("sample"), BUILT("early"), WITH_SAMPLE).out,
                     "run 1 is in the background; wait for it or stop it first\n0.1\n");
 }
 

@@ -85,6 +85,7 @@ static _Noreturn void become_program(const program_options *options, int number,
     prctl(PR_SET_PDEATHSIG, options->launcher ? SIGTERM : SIGKILL);
     signal(SIGINT, SIG_DFL);
     unsetenv("WEFT_DB");
+    unsetenv("WEFT_PLUGIN_PATH");
     unsetenv("DISPLAY");
     unsetenv("WAYLAND_DISPLAY");
     if (options->variable)
