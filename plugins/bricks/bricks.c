@@ -69,23 +69,25 @@ static void bounce_off_sides(game *g)
         g->dx = (int16_t)-g->dx;
 }
 
-/* The paddle meets a ball that touches it, if only at a corner. */
+/* The paddle meets a ball that touches it, if only at a corner, or would after its move. */
 static void bounce_off_paddle(game *g)
 {
     const int reach = PADDLE_WIDTH + UNIT;
     const int place = g->x + UNIT - g->paddle;
-    if (g->y + g->dy != PADDLE_TOP || place < 0 || place > reach)
+    const int met = place >= 0 && place <= reach ? place : place + g->dx;
+    if (g->y + g->dy != PADDLE_TOP || met < 0 || met > reach)
         return;
-    g->dx = slants[place * 4 / (reach + 1)];
+    g->dx = slants[met * 4 / (reach + 1)];
     g->dy = -UNIT;
+    bounce_off_sides(g);
 }
 
 static void move_ball(game *g)
 {
     if (g->has_hit || g->y + g->dy < UNIT)
         g->dy = (int16_t)-g->dy;
-    bounce_off_paddle(g);
     bounce_off_sides(g);
+    bounce_off_paddle(g);
     g->x = (int16_t)(g->x + g->dx);
     g->y = (int16_t)(g->y + g->dy);
 }
@@ -104,7 +106,7 @@ static int break_brick(game *g)
     const uint32_t ahead = g->bricks & brick_at(g->x + (g->dx > 0), g->y);
     const uint32_t behind = g->bricks & brick_at(g->x + (g->dx < 0), g->y);
     g->bricks &= ~(ahead ? ahead : behind);
-    g->has_hit = ahead || behind;
+    g->has_hit = (int16_t)(ahead || behind);
     return g->has_hit ? ROWS - (g->y - WALL_TOP) / UNIT : 0;
 }
 

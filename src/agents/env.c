@@ -53,7 +53,7 @@ static bool check_game(const wf_env *env, int64_t game, wf_error *err)
 
 void wf_env_find_legal(wf_env *env, int64_t game)
 {
-    if (!env->legal)
+    if (!env->game || !env->game->legal)
         return;
     bool *legal = env->legal + game * env->traits.actions;
     memset(legal, 0, (size_t)env->traits.actions * sizeof *legal);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "src/agents/env_parts.h"
+#include "src/base/system.h"
 
 enum { MOST_GAMES = 1 << 20, MOST_NOOPS = 10000 };
 
@@ -38,6 +39,19 @@ static bool settle_options(wf_env *env, wf_error *err)
     return check_range("games", options->games, 1, MOST_GAMES, err) &&
            check_range("stack", options->stack, 1, WF_MAX_STACK, err) &&
            check_range("max_noops", options->max_noops, 0, MOST_NOOPS, err);
+}
+
+static bool check_memory(const wf_env *env, wf_error *err)
+{
+    const wf_env_options *options = &env->options;
+    const int64_t bytes =
+        options->games * ((options->stack + 1) * env->frame_bytes + env->state_bytes);
+    return bytes <= wf_memory_bytes() ||
+           wf_fail(err,
+                   "%s games of %s with a stack of %" PRId64 " need %s, but the memory is %s; "
+                   "ask for fewer",
+                   wf_format_count(options->games).text, env->traits.name, options->stack,
+                   wf_format_bytes(bytes).text, wf_format_bytes(wf_memory_bytes()).text);
 }
 
 /* Room for `size` bytes for each game, or NULL, as it also is after an earlier failure. */
@@ -118,7 +132,7 @@ static wf_env *open_env(const wf_env_kind *kind, void *context, const wf_game *g
         .state_bytes = game ? wf_divide_up(game->state_size, unit) * unit : 0,
         .site = wf_random_site("game"),
     };
-    if (settle_options(env, err) && allocate(env, err) && begin(env, err))
+    if (settle_options(env, err) && check_memory(env, err) && allocate(env, err) && begin(env, err))
         return env;
     wf_env_free(env);
     return NULL;
@@ -199,5 +213,6 @@ static wf_env *like_real(void *context, const wf_env_options *options, wf_error 
 wf_env *wf_env_real(const wf_game *game, const wf_env_options *options, wf_error *err)
 {
     static const wf_env_kind real = {"real", reset_real, step_real, like_real};
+    assert(game);
     return open_env(&real, NULL, game, &game->traits, options, err);
 }

@@ -72,10 +72,9 @@ bool wf_game_traits_describe(const wf_game_traits *traits, wf_text *text, wf_err
     wf_text_add(text, "%d action%s", traits->actions, traits->actions == 1 ? "" : "s");
     const bool named = traits->action_names && traits->actions <= MOST_NAMED;
     for (int i = 0; named && i < traits->actions; i++)
-        wf_text_add(text, "%s%d %s", i == 0 ? " (" : ", ", i, traits->action_names[i]);
-    wf_text_add(text, "%s, observations %s %s, rewards from %d to %d", named ? ")" : "",
-                wf_dtype_name(traits->dtype), wf_shape_text(&traits->shape).text,
-                traits->lowest_reward, traits->highest_reward);
+        wf_text_add(text, "%s%d %s", i == 0 ? ": " : ", ", i, traits->action_names[i]);
+    wf_text_add(text, "\nobservations %s %s, rewards from %d to %d", wf_dtype_name(traits->dtype),
+                wf_shape_text(&traits->shape).text, traits->lowest_reward, traits->highest_reward);
     return !text->failed || wf_fail(err, "out of memory while describing %s", traits->name);
 }
 

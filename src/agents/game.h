@@ -40,7 +40,7 @@ bool wf_game_traits_check_alike(const wf_game_traits *a, const wf_game_traits *b
 /* An action from its name. */
 bool wf_action_parse(const wf_game_traits *traits, const char *name, int32_t *action,
                      wf_error *err);
-/* "3 actions (0 stay, 1 left, 2 right), observations uint8 [...], rewards from -1 to 1" */
+/* Two lines, of which the last has no newline: its actions, and its observations and rewards. */
 bool wf_game_traits_describe(const wf_game_traits *traits, wf_text *text, wf_error *err);
 /* A new object, or NULL without memory. Loading needs no plugin, and checks what it reads. */
 json_t *wf_game_traits_save(const wf_game_traits *traits);

@@ -1,1 +1,2 @@
 unit_tests += ['agents/planner', 'agents/play']
+unit_tests += ['agents/env', 'agents/games', 'agents/rollouts']

@@ -7,6 +7,7 @@
 void tictactoe_boards_match(void **state);
 void planner_decisions_match(void **state);
 void games_of_workers_match(void **state);
+void tictactoe_games_match(void **state);
 void error_panels_match(void **state);
 
 #endif

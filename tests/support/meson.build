@@ -1,6 +1,8 @@
 support_sources = files(
   'blocks.c',
+  'counting.c',
   'display.c',
+  'games.c',
   'graphs.c',
   'growing.c',
   'hub.c',
