@@ -135,6 +135,16 @@ const wf_family wf_loop_family = {
 static const wf_preset presets[] = {
     {"ppo_tiny", "An agent that learns Catch by PPO in seconds, in the game or in a dream of it.",
      &wf_ppo_family, WF_PPO_TINY ",train_steps=75,eval_every=15,checkpoint_every=75"},
+    {"ppo_tictactoe", "An agent that learns tic-tac-toe by PPO in seconds.", &wf_ppo_family,
+     "game=tictactoe,games=32,policy_layers=[100,100],rollout_steps=32,batch_size=256,"
+     "clip_range=0.2,entropy_loss_coef=0.05,optimizer=adam,learning_rate=2e-3,clip_grad_norm=0.5,"
+     "learning_rate_schedule=linear_decay,train_steps=600,eval_every=100,eval_games=1000,"
+     "eval_max_noops=0"},
+    {"ppo_bricks", "An agent that learns bricks by PPO in half a minute.", &wf_ppo_family,
+     "game=bricks,games=32,frame_stack=1,policy_channels=[16,16],policy_window=2,"
+     "policy_layers=[64],rollout_steps=32,batch_size=128,gae_gamma=0.9,gae_lambda=0.8,"
+     "clip_range=0.2,value_loss_coef=0.1,entropy_loss_coef=0.03,optimizer=adam,learning_rate=1e-3,"
+     "clip_grad_norm=0.5,learning_rate_schedule=linear_decay,train_steps=300,eval_every=100"},
     {"ppo_original_params", "Tensor2Tensor's PPO for pixel games.", &wf_ppo_family,
      WF_PPO_BASE ",train_steps=10000,eval_every=200,checkpoint_every=200"},
     {"simple_tiny", "An agent that learns Catch in a minute, only inside its own world model.",

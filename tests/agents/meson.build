@@ -1,2 +1,3 @@
 unit_tests += ['agents/planner', 'agents/play']
 unit_tests += ['agents/env', 'agents/games', 'agents/rollouts']
+unit_tests += ['agents/ppo']

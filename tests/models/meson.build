@@ -1,6 +1,6 @@
 unit_tests += ['models/accumulation', 'models/epochs', 'models/masked_text', 'models/footprint', 'models/kernel_sets']
 unit_tests += ['models/layouts', 'models/next_frame', 'models/placing', 'models/train']
-unit_tests += ['models/permutation', 'models/strategies']
+unit_tests += ['models/permutation', 'models/strategies', 'models/learner']
 unit_tests += ['models/transformer', 'models/variants']
 unit_tests += ['models/expert_layers', 'models/routers']
 unit_tests += ['models/image_transformer']

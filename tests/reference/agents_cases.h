@@ -9,5 +9,6 @@ void planner_decisions_match(void **state);
 void games_of_workers_match(void **state);
 void tictactoe_games_match(void **state);
 void error_panels_match(void **state);
+void advantages_match(void **state);
 
 #endif

@@ -8,6 +8,7 @@ int main(void)
         cmocka_unit_test(games_of_workers_match),
         cmocka_unit_test(tictactoe_games_match),
         cmocka_unit_test(error_panels_match),
+        cmocka_unit_test(advantages_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,7 @@ reference_topics = [
 # A topic's further sources.
 reference_parts = {
   'agents': files(
+    'agents_advantages.c',
     'agents_planner.c',
     'agents_tictactoe.c',
     'agents_videos.c',
