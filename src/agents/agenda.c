@@ -2,6 +2,8 @@
 
 #include "src/base/memory.h"
 
+#define AGENDA_OPTION "agenda"
+
 static const wf_setting rows[] = {
     {"epochs", WF_SETTING_INTEGER, "1",
      "Turns of the loop, from which the steps of a run follow unless they are given.", 1, 10000},
@@ -103,11 +105,12 @@ int64_t wf_agenda_end(const wf_agenda *at, const wf_config *config, int64_t epoc
 bool wf_agenda_read(wf_agenda *at, const wf_recipe *recipe, const wf_config *config, int64_t step,
                     wf_error *err)
 {
+    const json_t *kept = json_object_get(recipe->options, AGENDA_OPTION);
     *at = (wf_agenda){
-        wf_recipe_step(recipe, "agenda_step"),
-        wf_recipe_step(recipe, "agenda_epoch"),
-        wf_recipe_step(recipe, "agenda_updates"),
-        wf_recipe_step(recipe, "agenda_iterations"),
+        json_integer_value(json_object_get(kept, "step")),
+        json_integer_value(json_object_get(kept, "epoch")),
+        json_integer_value(json_object_get(kept, "updates")),
+        json_integer_value(json_object_get(kept, "iterations")),
     };
     if (at->step > step || at->epoch < 0 || at->epoch > at->step || at->updates < 0 ||
         at->iterations < 0)
@@ -119,8 +122,9 @@ bool wf_agenda_read(wf_agenda *at, const wf_recipe *recipe, const wf_config *con
 
 bool wf_agenda_keep(const wf_agenda *at, wf_recipe *recipe, wf_error *err)
 {
-    return wf_recipe_set_step(recipe, "agenda_step", at->step, err) &&
-           wf_recipe_set_step(recipe, "agenda_epoch", at->epoch, err) &&
-           wf_recipe_set_step(recipe, "agenda_updates", at->updates, err) &&
-           wf_recipe_set_step(recipe, "agenda_iterations", at->iterations, err);
+    json_t *kept =
+        json_pack("{sI sI sI sI}", "step", (json_int_t)at->step, "epoch", (json_int_t)at->epoch,
+                  "updates", (json_int_t)at->updates, "iterations", (json_int_t)at->iterations);
+    return json_object_set_new(recipe->options, AGENDA_OPTION, kept) == 0 ||
+           wf_fail(err, "the run's options are damaged, or memory ran out");
 }

@@ -219,6 +219,17 @@ static void warn_if_short(const wf_agent *a)
                         first, end, run->recipe->steps);
 }
 
+static void tear_down(wf_agent *a)
+{
+    free(a->figures.items);
+    wf_bundle_clear(&a->states[0]);
+    wf_bundle_clear(&a->states[1]);
+    wf_agent_model_close(&a->model);
+    wf_ppo_free(a->ppo);
+    wf_engine_free(a->stepper.engine);
+    wf_env_free(a->real);
+}
+
 static bool execute(wf_run *run, wf_error *err)
 {
     wf_agent a = {.run = run, .config = run->settings};
@@ -228,14 +239,17 @@ static bool execute(wf_run *run, wf_error *err)
     if (ok && a.loops && run->step == 0)
         warn_if_short(&a);
     ok = ok && wf_run_begin(run, a.stepper.engine, err) && wf_run_loop(run, &a.stepper, err);
-    free(a.figures.items);
-    wf_bundle_clear(&a.states[0]);
-    wf_bundle_clear(&a.states[1]);
-    wf_agent_model_close(&a.model);
-    wf_ppo_free(a.ppo);
-    wf_engine_free(a.stepper.engine);
-    wf_env_free(a.real);
+    tear_down(&a);
     return ok;
+}
+
+/* Of the policy's updates. They cost the same wherever the games were played. */
+static json_t *profile(wf_run *run, int64_t turns, wf_error *err)
+{
+    wf_agent a = {.run = run, .config = run->settings};
+    json_t *result = get_ready(&a, err) ? wf_ppo_profile(a.ppo, a.real, turns, err) : NULL;
+    tear_down(&a);
+    return result;
 }
 
 const wf_run_kind wf_agent_kind = {
@@ -245,4 +259,5 @@ const wf_run_kind wf_agent_kind = {
     .check = wf_agent_check,
     .revise = wf_agent_revise,
     .verify = wf_agent_verify,
+    .profile = profile,
 };

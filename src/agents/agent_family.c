@@ -4,6 +4,8 @@
 #include "src/agents/agent_recipe.h"
 #include "src/agents/ppo.h"
 #include "src/agents/venue.h"
+#include "src/agents/world_model.h"
+#include "src/models/next_frame.h"
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
 
@@ -149,7 +151,12 @@ static const wf_preset presets[] = {
      WF_PPO_BASE ",train_steps=10000,eval_every=200,checkpoint_every=200"},
     {"simple_tiny", "An agent that learns Catch in a minute, only inside its own world model.",
      &wf_loop_family,
-     WF_PPO_TINY ",real_steps=4032,eval_model_steps=32,eval_every=0,checkpoint_every=0"},
+     WF_PPO_TINY ",entropy_loss_coef=0.05,real_steps=4032,eval_model_steps=32,eval_every=0,"
+                 "checkpoint_every=50"},
+    {"world_base", "Tensor2Tensor's frame predictor as a world model, which simple_base trains.",
+     &wf_world_family,
+     "frame_height=16, frame_width=16, num_actions=3, num_rewards=3, "
+     "input_noise=0.05," WF_NEXT_FRAME_BASIC},
     {"simple_base", "The same loop at the scale of SimPLe: 15 epochs, and 100,000 real steps.",
      &wf_loop_family,
      "optimizer=adam,learning_rate=1e-4,learning_rate_schedule=constant,clip_grad_norm=0.5,"

@@ -5,6 +5,7 @@
 
 #include "src/agents/ppo_samples.h"
 #include "src/data/fields.h"
+#include "src/engine/profile.h"
 #include "src/models/learner.h"
 #include "src/run/checkpoint.h"
 
@@ -132,19 +133,30 @@ static bool draw_minibatch(iteration *it, wf_bundle *minibatch, wf_error *err)
     return ok;
 }
 
-static bool learn(iteration *it, wf_error *err)
+static bool begin_passes(iteration *it, wf_error *err)
 {
-    wf_learner *l = &it->ppo->learner;
+    const wf_learner *l = &it->ppo->learner;
     wf_random random = wf_random_start(it->key, wf_random_site("ppo/order"), 0);
     it->next = (wf_example){wf_random_bits(&random), WF_SPLIT_TRAIN};
     it->rows = wf_alloc_array(wf_config_integer(l->config, "batch_size"), sizeof *it->rows, err);
     it->minibatches = it->rows ? wf_alloc_array(l->batches, sizeof *it->minibatches, err) : NULL;
-    bool ok = it->minibatches != NULL;
-    for (int64_t step = 0; ok && step < l->stride; step++) {
-        for (int64_t i = 0; ok && i < l->batches; i++)
-            ok = draw_minibatch(it, &it->minibatches[i], err);
-        ok = ok && wf_learner_train_on(l, it->minibatches, 1, &it->figures, err);
-    }
+    return it->minibatches != NULL;
+}
+
+static bool draw_step(iteration *it, wf_error *err)
+{
+    bool ok = true;
+    for (int64_t i = 0; ok && i < it->ppo->learner.batches; i++)
+        ok = draw_minibatch(it, &it->minibatches[i], err);
+    return ok;
+}
+
+static bool learn(iteration *it, wf_error *err)
+{
+    wf_learner *l = &it->ppo->learner;
+    bool ok = begin_passes(it, err);
+    for (int64_t step = 0; ok && step < l->stride; step++)
+        ok = draw_step(it, err) && wf_learner_train_on(l, it->minibatches, 1, &it->figures, err);
     return ok;
 }
 
@@ -212,6 +224,27 @@ bool wf_ppo_iterate(wf_ppo *ppo, wf_env *env, wf_figures *figures, wf_error *err
         *err = why;
     wf_bundle_clear(&games);
     return ok;
+}
+
+static bool rehearse(void *context, wf_device *device, int64_t turn, wf_error *err)
+{
+    const iteration *it = context;
+    const wf_learner *l = &it->ppo->learner;
+    return wf_learner_compute(&(wf_learner_step){l, device, l->step + turn + 1, it->minibatches},
+                              err);
+}
+
+json_t *wf_ppo_profile(wf_ppo *ppo, wf_env *env, int64_t turns, wf_error *err)
+{
+    const wf_learner *l = &ppo->learner;
+    iteration it = {ppo, {l->seed}};
+    const wf_ppo_play play = {l->config, l->training.graph, ppo->player, it.key};
+    const wf_workload updates = {"update", turns, &it, rehearse};
+    const bool ready = wf_ppo_sample(&play, env, &it.samples, NULL, err) &&
+                       begin_passes(&it, err) && draw_step(&it, err);
+    json_t *profile = ready ? wf_engine_profile(l->engine, &updates, err) : NULL;
+    clear_iteration(&it);
+    return profile;
 }
 
 /* State */

@@ -51,6 +51,9 @@ void wf_ppo_free(wf_ppo *ppo);
  * "approx_kl", "clip_fraction", "grad_norm" and "learning_rate"; "episodes", of those that ended;
  * and if there were any, their "score" in clipped rewards. */
 bool wf_ppo_iterate(wf_ppo *ppo, wf_env *env, wf_figures *figures, wf_error *err);
+/* What wf_engine_profile makes of `turns` updates, on one minibatch of play in `env`. They change
+ * the learner, so nothing is to be learned afterwards. */
+json_t *wf_ppo_profile(wf_ppo *ppo, wf_env *env, int64_t turns, wf_error *err);
 int64_t wf_ppo_iterations(const wf_ppo *ppo);
 /* Borrowed: a player (policy.h) that always has the latest weights, in this process alone. */
 wf_player *wf_ppo_player(const wf_ppo *ppo);

@@ -17,6 +17,14 @@
 
 #include "src/models/family.h"
 
+/* For presets: Tensor2Tensor's next_frame_basic_deterministic. */
+#define WF_NEXT_FRAME_BASIC                                                                      \
+    "input_frames=4, predicted_frames=1, input_scaling=standardize, pixel_head=softmax,"         \
+    "hidden_size=64, num_compress_steps=6, filter_double_steps=2, num_hidden_layers=2,"          \
+    "dropout=0.1, residual_dropout=0.5, reward_pooling=mean, batch_size=4, optimizer=adafactor," \
+    "clip_grad_norm=1, learning_rate=1.5, learning_rate_schedule=linear_warmup*rsqrt_decay,"     \
+    "warmup_steps=8000, train_steps=100000, eval_every=1000, eval_examples=128"
+
 extern const wf_family wf_next_frame_family;
 extern const wf_settings wf_next_frame_settings;
 /* How predictions are decoded and shown. */

@@ -67,12 +67,7 @@ static const wf_preset built_in[] = {
      "learning_rate=0.003, learning_rate_schedule=linear_warmup*linear_decay, train_steps=1000,"
      "warmup_steps=50, eval_every=200, eval_examples=128, checkpoint_every=200"},
     {"next_frame_basic_deterministic", "Tensor2Tensor's frame predictor, which reads four frames.",
-     &wf_next_frame_family,
-     "input_frames=4, predicted_frames=1, input_scaling=standardize, pixel_head=softmax,"
-     "hidden_size=64, num_compress_steps=6, filter_double_steps=2, num_hidden_layers=2,"
-     "dropout=0.1, residual_dropout=0.5, reward_pooling=mean, batch_size=4, optimizer=adafactor,"
-     "clip_grad_norm=1, learning_rate=1.5, learning_rate_schedule=linear_warmup*rsqrt_decay,"
-     "warmup_steps=8000, train_steps=100000, eval_every=1000, eval_examples=128"},
+     &wf_next_frame_family, WF_NEXT_FRAME_BASIC},
     {"bench_dense", "The dense transformer on which speed is measured.", &wf_transformer_family,
      BENCH_MODEL "d_ff=1024"},
     {"bench_moe", "The transformer with 16 experts on which speed is measured.",

@@ -32,3 +32,4 @@ if get_option('b_sanitize') == 'none' # mpirun gives a job one second to stop; r
   unit_tests += ['e2e/endings']
 endif
 unit_tests += ['e2e/strategies']
+unit_tests += ['e2e/agent_runs']

@@ -18,8 +18,9 @@ static bool pick(const json_t *checkpoints, int64_t step, const char *verb,
             return true;
     }
     const wf_phrase lead = wf_format("; %s from one of these steps: ", verb);
-    const wf_phrase wanted = step ? wf_format("at step %" PRId64, step)
-                                  : wf_format("with an eval/loss, so none is the best");
+    const wf_phrase wanted =
+        step ? wf_format("at step %" PRId64, step)
+             : wf_format("with an eval/loss or a mean_reward, so none is the best");
     wf_error_set(err, WF_FAILED, "run %" PRId64 " has no checkpoint %s", start->run, wanted.text);
     for (size_t i = 0; i < json_array_size(checkpoints); i++)
         wf_error_append(err, "%s%" PRId64, i == 0 ? lead.text : ", ",

@@ -17,6 +17,9 @@ static bool predict_by_kind(wf_session *session, int64_t id, const wf_arguments 
     const wf_kind_traits *traits = wf_session_traits(session, id, err);
     if (!traits || (request.to && !wf_session_check_target(session, request.to, err)))
         return false;
+    if (traits == &wf_agent_traits)
+        return wf_fail(err, "run %" PRId64 " is an agent, which plays; score it with: %s", id,
+                       wf_session_advice(session, "evaluate %" PRId64, id).text);
     if (!traits->predict)
         return wf_fail(err,
                        "run %" PRId64

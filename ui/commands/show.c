@@ -301,9 +301,13 @@ static void add_settings_in_effect(wf_text *out, const wf_recipe *recipe)
     const wf_run_kind *kind = wf_registry_find(wf_run_kinds(), recipe->kind, &ignored);
     wf_config *config = kind && kind->settings ? kind->settings(recipe, &ignored) : NULL;
     json_t *shown = json_copy(recipe->config);
-    for (int i = 0; config && i < wf_config_count(config); i++)
+    for (int i = 0; config && i < wf_config_count(config); i++) {
+        const char *name = wf_config_setting(config, i)->name;
         if (!wf_config_has_effect(config, i))
-            json_object_del(shown, wf_config_setting(config, i)->name);
+            json_object_del(shown, name);
+        else if (json_array_size(json_object_get(shown, name)) > 0)
+            json_object_set_new(shown, name, json_string(wf_config_text(config, i).text));
+    }
     add_settings(out, "Settings", shown);
     json_decref(shown);
     wf_config_free(config);

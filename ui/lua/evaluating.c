@@ -82,7 +82,7 @@ static void take_player(lua_State *L, call *c)
         c->own.world = wf_world_ref(p->parts.world);
 }
 
-static int push_figures(lua_State *L, int64_t id)
+static int push_figures(lua_State *L, int64_t id, bool quiet)
 {
     wf_error err = {0};
     json_t **figures = wf_lua_hold_json(L);
@@ -95,7 +95,8 @@ static int push_figures(lua_State *L, int64_t id)
     wf_lua_push_run(L, id);
     lua_setfield(L, -2, "run");
     wf_lua_print_as(L, text);
-    wf_lua_show(L);
+    if (!quiet)
+        wf_lua_show(L);
     return 1;
 }
 
@@ -113,13 +114,12 @@ static int l_evaluate(lua_State *L)
     if (!c->request.config)
         wf_lua_raise(L, &err);
     int model = 0;
+    bool quiet = false;
     int64_t seed = player ? (int64_t)player->seed : 0;
     const wf_lua_option options[] = {
-        {"model", WF_LUA_ANY, &model},
-        {"seed", WF_LUA_WHOLE, &seed},
-        {"name", WF_LUA_STRING, &c->request.name},
-        {"mesh", WF_LUA_STRING, &c->own.mesh},
-        {"layout", WF_LUA_STRING, &c->own.layout},
+        {"model", WF_LUA_ANY, &model},         {"seed", WF_LUA_WHOLE, &seed},
+        {"quiet", WF_LUA_BOOLEAN, &quiet},     {"name", WF_LUA_STRING, &c->request.name},
+        {"mesh", WF_LUA_STRING, &c->own.mesh}, {"layout", WF_LUA_STRING, &c->own.layout},
     };
     wf_lua_read_settings(L, table, options, WF_COUNT(options), c->request.config);
     c->request.seed = (uint64_t)seed;
@@ -135,15 +135,16 @@ static int l_evaluate(lua_State *L)
     int64_t id = 0;
     if (!wf_session_evaluate(wf_lua_session(L), c->request, &id, &err))
         wf_lua_raise(L, &err);
-    return push_figures(L, id);
+    return push_figures(L, id, quiet);
 }
 
 static const wf_lua_function functions[] = {
     {"evaluate", l_evaluate,
      "evaluate(run_or_player, env, {mode, player, model, games, temperatures, max_noops, "
-     "step_limit, all_epochs, videos, seed, name, mesh, layout})",
+     "step_limit, all_epochs, videos, seed, name, mesh, layout, quiet})",
      "Scores a player, an agent's run or a world model's, and stores that as a run. `env` is an "
-     "environment or a game's name, and is needed only if no run gives one. Prints a table, and "
+     "environment or a game's name, and is needed only if no run gives one. Prints a table unless "
+     "`quiet`, and "
      "gives mean_reward, standard_error, episodes, rows, metrics and run. The command evaluate "
      "lists all the settings.",
      "local scores = evaluate(player('planner'), 'tictactoe', {games = 4, videos = 0})\n"
