@@ -112,7 +112,7 @@ typedef struct {
     wf_bundle samples;
     wf_example next;        /* of those, in the order of the passes */
     int64_t *rows;          /* room for those of a minibatch */
-    wf_bundle *minibatches; /* of one step */
+    wf_bundle *minibatches; /* of one pass */
     wf_figures figures;
 } iteration;
 
@@ -133,30 +133,39 @@ static bool draw_minibatch(iteration *it, wf_bundle *minibatch, wf_error *err)
     return ok;
 }
 
+static int64_t steps_in_pass(const wf_learner *l)
+{
+    return wf_divide_up(l->stride, wf_config_integer(l->config, "passes"));
+}
+
 static bool begin_passes(iteration *it, wf_error *err)
 {
     const wf_learner *l = &it->ppo->learner;
     wf_random random = wf_random_start(it->key, wf_random_site("ppo/order"), 0);
     it->next = (wf_example){wf_random_bits(&random), WF_SPLIT_TRAIN};
     it->rows = wf_alloc_array(wf_config_integer(l->config, "batch_size"), sizeof *it->rows, err);
-    it->minibatches = it->rows ? wf_alloc_array(l->batches, sizeof *it->minibatches, err) : NULL;
-    return it->minibatches != NULL;
+    it->minibatches = wf_alloc_array(steps_in_pass(l) * l->batches, sizeof *it->minibatches, err);
+    return it->rows && it->minibatches;
 }
 
-static bool draw_step(iteration *it, wf_error *err)
+static bool draw_steps(iteration *it, int64_t steps, wf_error *err)
 {
     bool ok = true;
-    for (int64_t i = 0; ok && i < it->ppo->learner.batches; i++)
+    for (int64_t i = 0; ok && i < steps * it->ppo->learner.batches; i++)
         ok = draw_minibatch(it, &it->minibatches[i], err);
     return ok;
 }
 
+/* The devices' threads start once for a pass, at the price of a second copy of the samples. */
 static bool learn(iteration *it, wf_error *err)
 {
     wf_learner *l = &it->ppo->learner;
     bool ok = begin_passes(it, err);
-    for (int64_t step = 0; ok && step < l->stride; step++)
-        ok = draw_step(it, err) && wf_learner_train_on(l, it->minibatches, 1, &it->figures, err);
+    for (int64_t done = 0; ok && done < l->stride; done += steps_in_pass(l)) {
+        const int64_t steps = wf_min_i64(steps_in_pass(l), l->stride - done);
+        ok = draw_steps(it, steps, err) &&
+             wf_learner_train_on(l, it->minibatches, steps, &it->figures, err);
+    }
     return ok;
 }
 
@@ -171,7 +180,8 @@ static bool report(const iteration *it, const wf_play_result *played, wf_figures
 
 static void clear_iteration(iteration *it)
 {
-    for (int64_t i = 0; it->minibatches && i < it->ppo->learner.batches; i++)
+    const wf_learner *l = &it->ppo->learner;
+    for (int64_t i = 0; it->minibatches && i < steps_in_pass(l) * l->batches; i++)
         wf_bundle_clear(&it->minibatches[i]);
     free(it->minibatches);
     free(it->rows);
@@ -241,7 +251,7 @@ json_t *wf_ppo_profile(wf_ppo *ppo, wf_env *env, int64_t turns, wf_error *err)
     const wf_ppo_play play = {l->config, l->training.graph, ppo->player, it.key};
     const wf_workload updates = {"update", turns, &it, rehearse};
     const bool ready = wf_ppo_sample(&play, env, &it.samples, NULL, err) &&
-                       begin_passes(&it, err) && draw_step(&it, err);
+                       begin_passes(&it, err) && draw_steps(&it, 1, err);
     json_t *profile = ready ? wf_engine_profile(l->engine, &updates, err) : NULL;
     clear_iteration(&it);
     return profile;
