@@ -98,7 +98,8 @@ static void build(wf_graph *g, const wf_config *config, bool training)
     wf_error err = {0};
     wf_policy_spec spec;
     wf_config *suited = wf_config_copy(config, &err);
-    if (suited && wf_agent_spec(&spec, suited, &err) && wf_policy_suit(suited, spec.traits, &err))
+    if (suited && wf_agent_spec(&spec, suited, &err) &&
+        wf_policy_suit(suited, spec.traits, NULL, &err))
         wf_ppo_build(g, &spec);
     else
         wf_graph_fail(g, "%s", err.message);
@@ -141,7 +142,7 @@ static const wf_preset presets[] = {
      "game=tictactoe,games=32,policy_layers=[100,100],rollout_steps=32,batch_size=256,"
      "clip_range=0.2,entropy_loss_coef=0.05,optimizer=adam,learning_rate=2e-3,clip_grad_norm=0.5,"
      "learning_rate_schedule=linear_decay,train_steps=600,eval_every=100,eval_games=1000,"
-     "eval_max_noops=0"},
+     "eval_max_noops=0,default_mesh="},
     {"ppo_bricks", "An agent that learns bricks by PPO in half a minute.", &wf_ppo_family,
      "game=bricks,games=32,frame_stack=1,policy_channels=[16,16],policy_window=2,"
      "policy_layers=[64],rollout_steps=32,batch_size=128,gae_gamma=0.9,gae_lambda=0.8,"

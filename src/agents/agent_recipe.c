@@ -182,7 +182,7 @@ bool wf_agent_settle(wf_config *config, const wf_dataset *data, const wf_watcher
     if (!traits->has_noop && wf_setting_is_given(config, "eval_max_noops"))
         wf_watcher_note(watcher, true, "eval_max_noops has no effect, as %s has no no-op",
                         traits->name);
-    if (!settle_stack(config, venue, err) || !wf_policy_suit(config, traits, err))
+    if (!settle_stack(config, venue, err) || !wf_policy_suit(config, traits, watcher, err))
         return false;
     if (wf_agent_loops(config))
         return wf_world_check_game(traits, err) && settle_loop(config, venue, watcher, err);

@@ -6,6 +6,7 @@
 #include "src/agents/player.h"
 #include "src/graph/graph.h"
 #include "src/run/config.h"
+#include "src/run/recorder.h"
 
 /* The input: [batch, time, height, width, channel] for convolutions, or else [batch, input]. */
 #define WF_POLICY_STACKS "stacks"
@@ -26,8 +27,9 @@ typedef struct {
 } wf_policy_heads;
 
 /* Settles policy_network=auto by the game's observations, and refuses a network that does not fit
- * them. */
-bool wf_policy_suit(wf_config *config, const wf_game_traits *traits, wf_error *err);
+ * them. The watcher, which may be NULL, hears of settings that then have no effect. */
+bool wf_policy_suit(wf_config *config, const wf_game_traits *traits, const wf_watcher *watcher,
+                    wf_error *err);
 /* Builds the network for `rows` stacks. It follows the rules of graph.h. */
 wf_policy_heads wf_policy_network(wf_graph *g, const wf_policy_spec *spec, int64_t rows);
 

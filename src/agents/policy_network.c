@@ -1,7 +1,9 @@
 /* The policy's network: convolutions for pictures, hidden layers, and two linear heads. */
 #include "src/agents/policy.h"
 #include "src/data/dataset.h"
+#include "src/models/content.h"
 #include "src/nn/convolution.h"
+#include "src/run/run.h"
 
 #define CHANNELS "channels"
 #define HIDDEN "hidden"
@@ -36,10 +38,23 @@ static bool check_network(const wf_policy_spec *spec, wf_error *err)
                         "policy_network=dense");
 }
 
-bool wf_policy_suit(wf_config *config, const wf_game_traits *traits, wf_error *err)
+static void warn_of_convolutions(const wf_policy_spec *spec, const wf_watcher *watcher)
+{
+    static const char *const names[] = {"policy_channels", "policy_window", "policy_stride"};
+    for (int i = 0; i < WF_COUNT(names); i++)
+        if (wf_setting_is_given(spec->config, names[i]))
+            wf_watcher_note(watcher, true,
+                            "%s has no effect, as the observations of %s are no pictures", names[i],
+                            spec->traits->name);
+}
+
+bool wf_policy_suit(wf_config *config, const wf_game_traits *traits, const wf_watcher *watcher,
+                    wf_error *err)
 {
     const wf_policy_spec spec = {config, traits};
     const char *network = convolves(&spec) ? "convolutional" : "dense";
+    if (wf_config_is(config, "policy_network", "auto") && !convolves(&spec))
+        warn_of_convolutions(&spec, watcher);
     return check_network(&spec, err) && wf_config_assign(config, "policy_network", network, err);
 }
 

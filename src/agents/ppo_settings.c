@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "src/agents/ppo.h"
+#include "src/models/arrange.h"
 #include "src/models/programs.h"
 
 static bool may_convolve(const wf_config *config)
@@ -41,6 +42,7 @@ static const wf_setting settings[] = {
     {"entropy_loss_coef", WF_SETTING_REAL, "0.01",
      "The weight of the policy's entropy, which keeps it exploring.", 0, 1e6,
      .aliases = WF_WORDS("ent_coef"), .steerable = true},
+    WF_ARRANGEMENT_SETTINGS,
 };
 
 const wf_settings wf_ppo_settings = {"policy", settings, WF_COUNT(settings)};

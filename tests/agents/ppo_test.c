@@ -446,6 +446,20 @@ static void an_iteration_that_diverges_is_taken_back(void **state)
     close_agent(&undisturbed);
 }
 
+static void the_loss_follows_settings_that_change(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    agent a = trained(&(setup){"catch", SMALL}, 1);
+    steer(&a, "value_loss_coef=3,entropy_loss_coef=0.5");
+    assert_ok(iterate(&a, 1, &err), err);
+    const wf_figures *f = &a.figures;
+    assert_close(wf_figures_get(f, "loss"),
+                 wf_figures_get(f, "policy_loss") + 3 * wf_figures_get(f, "value_loss") -
+                     0.5 * wf_figures_get(f, "entropy"), 0, 1e-5);
+    close_agent(&a);
+}
+
 static void settings_that_do_not_fit_are_refused(void **state)
 {
     (void)state;
@@ -529,6 +543,7 @@ int main(void)
         cmocka_unit_test(ranks_give_the_bits_of_threads_and_stop_together),
         cmocka_unit_test(a_restored_agent_goes_on_to_the_bit),
         cmocka_unit_test(an_iteration_that_diverges_is_taken_back),
+        cmocka_unit_test(the_loss_follows_settings_that_change),
         cmocka_unit_test(settings_that_do_not_fit_are_refused),
         cmocka_unit_test(a_game_is_played_alike_in_any_batch_and_layout),
         cmocka_unit_test(it_learns_tic_tac_toe_by_legal_moves),
