@@ -456,7 +456,8 @@ static void the_loss_follows_settings_that_change(void **state)
     const wf_figures *f = &a.figures;
     assert_close(wf_figures_get(f, "loss"),
                  wf_figures_get(f, "policy_loss") + 3 * wf_figures_get(f, "value_loss") -
-                     0.5 * wf_figures_get(f, "entropy"), 0, 1e-5);
+                     0.5 * wf_figures_get(f, "entropy"),
+                 0, 1e-5);
     close_agent(&a);
 }
 
