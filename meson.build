@@ -17,6 +17,31 @@ root = include_directories('.')
 # The program and what it loads or starts at run time.
 shipped = []
 companion_folder = get_option('libdir') / 'weft'
+pkgconfig_folder = get_option('libdir') / 'pkgconfig'
+
+# Relative paths between installed folders, by which an installation can be moved.
+routes = {}
+foreach name, ends : {
+  'bin to companions': [get_option('bindir'), companion_folder],
+  'pkgconfig to bin': [pkgconfig_folder, get_option('bindir')],
+  'pkgconfig to companions': [pkgconfig_folder, companion_folder],
+  'pkgconfig to include': [pkgconfig_folder, get_option('includedir')],
+}
+  from = (get_option('prefix') / ends[0]).strip('/').split('/')
+  to = (get_option('prefix') / ends[1]).strip('/').split('/')
+  shared = 0
+  foreach i : range(from.length())
+    shared += shared == i and from[i] == to.get(i, '') ? 1 : 0
+  endforeach
+  route = ''
+  foreach i : range(shared, from.length())
+    route = route / '..'
+  endforeach
+  foreach i : range(shared, to.length())
+    route = route / to[i]
+  endforeach
+  routes += {name: route}
+endforeach
 
 subdir('plugins')
 subdir('src')

@@ -8,6 +8,9 @@ foreach path : [
   'help/prompt.txt',
   'help/sharding.txt',
   'help/strategies.txt',
+  'skeleton/build.meson.in',
+  'skeleton/known.lua.in',
+  'skeleton/plugin.c.in',
   'tales.lua',
   'tour.txt',
 ]

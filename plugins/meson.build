@@ -2,6 +2,8 @@
 bundled_names = [
   'bricks',
   'catch',
+  'skew_normal',
+  'sparsemax',
   'tictactoe',
   'moving_shapes',
 ]
@@ -18,3 +20,12 @@ foreach name : bundled_names
 endforeach
 shipped += bundled_plugins
 configure_file(output: 'bundled.h', configuration: {'WF_BUNDLED_PLUGINS': listed})
+
+install_headers('weft_plugin.h')
+configure_file(input: 'weft.pc.in', output: 'weft.pc', install_dir: pkgconfig_folder,
+  configuration: {
+    'VERSION': meson.project_version(),
+    'INCLUDEDIR': routes['pkgconfig to include'],
+    'PLUGINSDIR': routes['pkgconfig to companions'] / 'plugins',
+    'BINDIR': routes['pkgconfig to bin'],
+  })

@@ -63,6 +63,135 @@ struct weft_random {
     double (*normal)(weft_random *random);
 };
 
+/* Formulas. A gradient or a density that is built from weft's own ops runs on weft's kernels, is
+ * split over devices, and can be differentiated again. */
+
+/* A tensor of the graph that weft is building. Operands broadcast by the names of dimensions. */
+typedef struct weft_value weft_value;
+
+/* After a mistake every function gives NULL, and weft reports it, so a formula needs no checks. */
+typedef struct weft_graph weft_graph;
+struct weft_graph {
+    size_t size;
+    weft_value *(*number)(weft_graph *g, double value);
+    /* `op` is one that docs/plugins.md lists, such as "add", "log" or "sum", or one of a plugin.
+     * `dims` are the letters of the dimensions that it works along, or NULL. */
+    weft_value *(*apply)(weft_graph *g, const char *op, weft_value *const *in, int64_t count,
+                         const char *dims);
+};
+
+static inline weft_value *weft_unary(weft_graph *g, const char *op, weft_value *x)
+{
+    return g->apply(g, op, &x, 1, NULL);
+}
+
+static inline weft_value *weft_binary(weft_graph *g, const char *op, weft_value *a, weft_value *b)
+{
+    weft_value *const in[] = {a, b};
+    return g->apply(g, op, in, 2, NULL);
+}
+
+static inline weft_value *weft_along(weft_graph *g, const char *op, weft_value *x, const char *dims)
+{
+    return g->apply(g, op, &x, 1, dims);
+}
+
+typedef weft_value *weft_formula(weft_graph *g, weft_value *const *in);
+
+/* What a number may be. WEFT_REAL is any finite one, and WEFT_UNIT is from 0 to 1. */
+enum { WEFT_REAL, WEFT_POSITIVE, WEFT_NON_NEGATIVE, WEFT_UNIT, WEFT_COUNT, WEFT_BINARY };
+
+/* An input of an op or a parameter of a distribution. A list of them ends with one that has no
+ * name. Being a row of a list, this struct has no size and will never grow. */
+typedef struct {
+    const char *name;
+    int64_t domain;   /* weft enforces it for a distribution; for an op it only guides the checks */
+    double example;   /* a usual value, for help and for `weft plugin check` */
+    const char *dims; /* only for an op: the letters of its dimensions, outermost first */
+} weft_input;
+
+/* Ops */
+
+/* What a kernel knows besides its operands. */
+typedef struct {
+    size_t size;
+    const int64_t *sizes; /* of the op's dimensions, as this device has them; none is 0 */
+    void *scratch;        /* as many bytes as the op asked for, aligned for any basic type */
+} weft_call;
+
+/* A function of up to 5 real tensors, which becomes a method: x:name(other inputs..., dims...).
+ *
+ * It has up to 4 dimensions of its own, each a lower-case letter. They are in the order in which
+ * the inputs and then the result first mention them, and the user names them in that order. All
+ * other dimensions broadcast and may be split, and a kernel is called for each place along them. */
+typedef struct {
+    size_t size;
+    const char *name;
+    const char *help;
+    const char *example; /* Lua that uses it, for the help */
+
+    /* The shape rule. */
+    const weft_input *inputs;
+    const char *result; /* the letters of its dimensions */
+    /* Optional: checks the sizes, and sets those of the dimensions that only the result has. */
+    const char *(*shape)(int64_t *sizes);
+
+    /* The sharding rule. Each letter is in one of these, which says what happens if it is split. */
+    const char *mapped;  /* a stripe of the inputs gives that stripe of the result */
+    const char *reduced; /* the result lacks it, and is the sum of those of the stripes */
+    const char *whole;   /* weft gathers it first */
+
+    /* Give either a kernel, which fills `out` from dense row-major arrays... */
+    const char *(*kernel)(const weft_call *call, const double *const *in, double *out);
+    /* Optional: without it, float32 is converted to float64 and back. */
+    const char *(*kernel32)(const weft_call *call, const float *const *in, float *out);
+    size_t (*scratch)(const int64_t *sizes); /* optional: bytes */
+    /* ...or, if it has no dimensions, a function of one number from each input. */
+    double (*function)(const double *in);
+
+    /* Optional: the gradient by input number `input`, from the result `y` and the gradient `dy` by
+     * that. NULL means zero. weft sums it over the dimensions that the input lacks. */
+    weft_value *(*gradient)(weft_graph *g, int64_t input, weft_value *const *in, weft_value *y,
+                            weft_value *dy);
+    /* Or, beside `function`: sets its derivative by each input. There is then no second one. */
+    void (*slopes)(const double *in, double *slopes);
+} weft_op;
+
+/* Distributions */
+
+/* A distribution of one number, with up to 4 parameters, which becomes dist.name(parameters...).
+ * Below, `in` is the parameters; for a function of a value or a chance, that comes before them. */
+typedef struct {
+    size_t size;
+    const char *name;
+    const char *help;
+
+    const weft_input *parameters;
+    int64_t support; /* a domain */
+    const char *low; /* optional: the names of the parameters that bound it further */
+    const char *high;
+
+    /* The normalised log density, of which weft uses nothing outside the support. Give either a
+     * formula, or a function of numbers and its `slopes`, as for an op. */
+    weft_formula *log_density;
+    double (*log_density_at)(const double *in);
+    void (*slopes)(const double *in, double *slopes);
+
+    /* Each element has a stream of its own, so draws are the same on any mesh. Without this, a
+     * draw is the quantile of a uniform one, and so has gradients. */
+    double (*draw)(const double *in, weft_random *random);
+
+    /* The rest is optional. */
+
+    weft_formula *quantile;
+    weft_formula *log_cdf;      /* the log of the chance of at most the value */
+    weft_formula *log_survival; /* and of more; either gives the other, though with fewer digits */
+    weft_formula *mean;
+    weft_formula *variance;
+    weft_formula *mode;
+    weft_formula *entropy;
+} weft_distribution;
+
 /* Environments */
 
 /* What a step has led to. It starts as a reward of 0, in a game that goes on. */
@@ -202,6 +331,8 @@ struct weft_host {
     void (*add_preset)(weft_host *host, const weft_preset *preset);
     void (*add_dataset)(weft_host *host, const weft_dataset *dataset);
     void (*add_decode_hook)(weft_host *host, const weft_decode_hook *hook);
+    void (*add_op)(weft_host *host, const weft_op *op);
+    void (*add_distribution)(weft_host *host, const weft_distribution *distribution);
 };
 
 /* The one symbol that weft looks for is `weft_plugin_entry`, which WEFT_PLUGIN defines. */

@@ -5,6 +5,7 @@
 #include "src/plugins/load.h"
 #include "ui/commands/command.h"
 #include "ui/commands/output.h"
+#include "ui/lua/plugin_rows.h"
 #include "ui/repl/cluster.h"
 #include "ui/repl/signals.h"
 
@@ -49,6 +50,7 @@ static int follow(void)
 int main(int argc, char **argv)
 {
     wf_error err = {0};
+    wf_plugins_screen(wf_lua_admit_plugin);
     const bool joined = wf_cluster_join(&err);
     if (joined && wf_cluster_follows())
         return follow();

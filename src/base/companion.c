@@ -28,8 +28,8 @@ static char *search(const char *folder, const char *const *subfolders, int count
 
 char *wf_companion_path(const char *name, wf_error *err)
 {
-    /* Installed, the program is in <prefix>/bin; the build gives the folder under that prefix. */
-    static const char *const subfolders[] = {"", "../" WF_COMPANION_FOLDER "/"};
+    /* The build gives the way to them from where the program is installed. */
+    static const char *const subfolders[] = {"", WF_COMPANION_FOLDER "/"};
 
     const char *chosen = getenv("WEFT_COMPANIONS");
     if (chosen && chosen[0] == '/')

@@ -3,7 +3,7 @@ cc.has_header('Random123/philox.h', required: true)
 core_sources += configure_file(input: 'version.c.in', output: 'version.c',
   configuration: {'VERSION': meson.project_version()})
 configure_file(output: 'install.h',
-  configuration: {'WF_COMPANION_FOLDER': '"@0@"'.format(companion_folder)})
+  configuration: {'WF_COMPANION_FOLDER': '"@0@"'.format(routes['bin to companions'])})
 core_sources += files(
   'companion.c',
   'draft.c',

@@ -170,6 +170,8 @@ wf_value *wf_op_example(wf_graph *g, const wf_op *op)
 {
     if (op->example)
         return op->example(g);
+    if (op->example_of)
+        return op->example_of(g, op);
     if (!(op->flags & WF_OP_ELEMENTWISE))
         return wf_graph_fail(g, "the op '%s' has no example", op->name);
     wf_value *inputs[] = {

@@ -49,7 +49,7 @@ typedef struct {
 } wf_attr_spec;
 
 enum {
-    WF_OP_ELEMENTWISE = 1 << 0, /* applies `map` to each element */
+    WF_OP_ELEMENTWISE = 1 << 0, /* a function of each element: `map`, if it is built in */
     WF_OP_ADDITIVE = 1 << 1,    /* linear in all its inputs together, so partial sums pass it */
     WF_OP_VIEW = 1 << 2,        /* the output is the first input's bytes, and there is no kernel */
     WF_OP_RANDOM = 1 << 3,      /* reads the call's key */
@@ -137,6 +137,8 @@ struct wf_op {
      * gradient, decomposition, kernels, saved form and every layout. An op that only autodiff makes
      * gives the example of the op that makes it, and an elementwise op needs none. */
     wf_value *(*example)(wf_graph *g);
+    /* The same, for one function that serves many rows. */
+    wf_value *(*example_of)(wf_graph *g, const wf_op *op);
 };
 
 /* All ops; the rows are wf_op. */

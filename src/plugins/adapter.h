@@ -19,6 +19,8 @@ bool wf_adapt_environment(wf_plugin *plugin, const weft_environment *given, wf_e
 bool wf_adapt_dataset(wf_plugin *plugin, const weft_dataset *given, wf_error *err);
 bool wf_adapt_decode_hook(wf_plugin *plugin, const weft_decode_hook *given, wf_error *err);
 bool wf_adapt_preset(wf_plugin *plugin, const weft_preset *given, wf_error *err);
+bool wf_adapt_op(wf_plugin *plugin, const weft_op *given, wf_error *err);
+bool wf_adapt_distribution(wf_plugin *plugin, const weft_distribution *given, wf_error *err);
 
 /* For adapters. What they allocate belongs in `plugin->memory`. */
 

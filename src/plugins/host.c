@@ -85,6 +85,22 @@ static void add_preset(weft_host *face, const weft_preset *given)
         settle(h, wf_adapt_preset(h->plugin, row, &h->refusal), "preset", row);
 }
 
+static void add_op(weft_host *face, const weft_op *given)
+{
+    host *h = (host *)face;
+    const weft_op *row = take(h, "op", given, sizeof *row);
+    if (row)
+        settle(h, wf_adapt_op(h->plugin, row, &h->refusal), "op", row);
+}
+
+static void add_distribution(weft_host *face, const weft_distribution *given)
+{
+    host *h = (host *)face;
+    const weft_distribution *row = take(h, "distribution", given, sizeof *row);
+    if (row)
+        settle(h, wf_adapt_distribution(h->plugin, row, &h->refusal), "distribution", row);
+}
+
 /* Of another ABI, nothing after that number can be read. */
 static bool check_abi(const weft_plugin *entry, wf_error *err)
 {
@@ -141,6 +157,8 @@ bool wf_plugin_start(wf_plugin *plugin, const weft_plugin *entry, wf_error *err)
         .face.add_preset = add_preset,
         .face.add_dataset = add_dataset,
         .face.add_decode_hook = add_decode_hook,
+        .face.add_op = add_op,
+        .face.add_distribution = add_distribution,
         .plugin = plugin,
     };
     const char *failure = known.start(&h.face);

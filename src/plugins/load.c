@@ -15,6 +15,19 @@
 
 #define ENTRY "weft_plugin_entry"
 
+static bool (*screen)(const wf_plugin *plugin, wf_error *err);
+
+void wf_plugins_screen(bool (*admit)(const wf_plugin *plugin, wf_error *err))
+{
+    screen = admit;
+}
+
+static bool add_plugin(wf_plugin *plugin, const weft_plugin *entry, wf_error *err)
+{
+    return wf_plugin_start(plugin, entry, err) &&
+           (plugin->bundled || !screen || screen(plugin, err)) && wf_plugin_add(plugin, err);
+}
+
 static bool start_library(wf_plugin *plugin, wf_error *err)
 {
     /* The path is absolute, so nothing is searched. A symbol that it lacks is found out now. */
@@ -26,7 +39,7 @@ static bool start_library(wf_plugin *plugin, wf_error *err)
         return wf_fail(err, "%s", repeats ? reason + length + strlen(": ") : reason);
     }
     const weft_plugin *entry = dlsym(library, ENTRY);
-    const bool ok = entry ? wf_plugin_start(plugin, entry, err) && wf_plugin_add(plugin, err)
+    const bool ok = entry ? add_plugin(plugin, entry, err)
                           : wf_fail(err, "it lacks the symbol " ENTRY
                                          ", which WEFT_PLUGIN(...) of weft_plugin.h defines");
     if (!ok)

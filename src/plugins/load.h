@@ -18,6 +18,9 @@ bool wf_plugins_load(const char *path, wf_loading *loading, wf_error *err);
 /* The same, for a caller that wants no list. */
 bool wf_plugin_load(const char *path, wf_error *err);
 
+/* From now on, `admit` may refuse any plugin that is not bundled, once it has started. */
+void wf_plugins_screen(bool (*admit)(const wf_plugin *plugin, wf_error *err));
+
 /* Loads those that come with weft, which are companions (src/base/companion.h). It goes on after a
  * failure, and reports the first. */
 bool wf_plugins_load_bundled(wf_error *err);

@@ -1,11 +1,18 @@
 core_sources += files(
   'adapter.c',
+  'check.c',
+  'check_distribution.c',
   'dataset.c',
   'decode_hook.c',
+  'distribution.c',
   'environment.c',
+  'formula.c',
   'host.c',
   'library.c',
   'load.c',
+  'op.c',
+  'op_form.c',
+  'op_kernel.c',
   'preset.c',
   'uses.c',
 )

@@ -215,6 +215,39 @@ static const formulas rows[] = {
     ROW(exponential),      ROW(weibull),     ROW(uniform),
 };
 
+static wf_value *refuse_unknown(wf_graph *g, const char *what, const wf_dist *d)
+{
+    return wf_graph_fail(g,
+                         "weft has no closed form for the %s of %s; estimate it from "
+                         "d:sample{draws = 10000}",
+                         what, d->family->name);
+}
+
+/* Stands for the formulas that a family's own row has. They take all the arguments. */
+static const formulas own_row = {0};
+
+static wf_tails own_tails(wf_graph *g, const wf_dist *d, wf_value *x)
+{
+    const wf_dist_family *family = d->family;
+    if (!family->log_cdf && !family->log_survival)
+        return (wf_tails){refuse_unknown(g, "cdf", d)};
+    if (wf_dist_is_discrete(d))
+        x = wf_floor(g, x);
+    wf_value *below = family->log_cdf ? family->log_cdf(g, x, d) : NULL;
+    wf_value *above = family->log_survival ? family->log_survival(g, x, d) : NULL;
+    wf_value *low;
+    wf_value *high;
+    wf_dist_bounds(g, d, &low, &high);
+    wf_value *before = wf_eq(g, x, wf_scalar(g, -INFINITY));
+    if (low)
+        before = wf_dist_is_discrete(d) ? wf_gt(g, low, x) : wf_ge(g, low, x);
+    wf_value *past = wf_ge(g, x, high ? high : wf_scalar(g, INFINITY));
+    wf_value *outside = wf_maximum(g, before, past);
+    return (wf_tails){
+        wf_where(g, outside, wf_log(g, past), below ? below : wf_log1m_exp(g, above)),
+        wf_where(g, outside, wf_log(g, before), above ? above : wf_log1m_exp(g, below))};
+}
+
 /* Those of the family under all the maps, or NULL. */
 static const formulas *formulas_of(wf_graph *g, const wf_dist *d)
 {
@@ -232,10 +265,9 @@ static const formulas *formulas_of(wf_graph *g, const wf_dist *d)
     for (int i = 0; wf_graph_check(g, &err) && i < WF_COUNT(rows); i++)
         if (wf_same(rows[i].family, d->family->name))
             return &rows[i];
-    wf_graph_fail(g,
-                  "weft has no closed form for the cdf or the quantile of %s; estimate it from "
-                  "d:sample{draws = 10000}",
-                  d->family->name);
+    if (d->family->log_cdf || d->family->log_survival || d->family->quantile)
+        return &own_row;
+    refuse_unknown(g, "cdf or the quantile", d);
     return NULL;
 }
 
@@ -247,6 +279,9 @@ static wf_value *argument(wf_graph *g, const wf_dist *d, const char *name, doubl
 
 static wf_value *source_quantile(wf_graph *g, const formulas *row, const wf_dist *d, wf_value *p)
 {
+    if (row == &own_row)
+        return d->family->quantile ? d->family->quantile(g, p, d)
+                                   : refuse_unknown(g, "quantile", d);
     wf_value *z = row->quantile(g, p, d);
     z = wf_add(g, argument(g, d, "loc", 0), wf_mul(g, argument(g, d, "scale", 1), z));
     if (d->family->low) /* Rounding may cross an end. */
@@ -271,6 +306,8 @@ static wf_value *rises(wf_graph *g, const formulas *row, const wf_dist *d)
 
 static wf_tails source_tails(wf_graph *g, const formulas *row, const wf_dist *d, wf_value *x)
 {
+    if (row == &own_row)
+        return own_tails(g, d, x);
     wf_value *low;
     wf_value *high;
     wf_dist_bounds(g, d, &low, &high);

@@ -82,6 +82,11 @@ typedef struct {
     /* NULL for an improper family. `shape` has at least the dimensions of the distribution. */
     wf_value *(*draw)(wf_graph *g, const char *site, const wf_shape *shape, const wf_dist *d);
     wf_moments_formula *moments;
+    /* Optional, for a family that cumulative.c does not know: the logs of the chances of at most
+     * `x` and of more, inside the support; and the quantile. */
+    wf_value *(*log_cdf)(wf_graph *g, wf_value *x, const wf_dist *d);
+    wf_value *(*log_survival)(wf_graph *g, wf_value *x, const wf_dist *d);
+    wf_value *(*quantile)(wf_graph *g, wf_value *p, const wf_dist *d);
 
     /* For a family that is made of other distributions, its parts. */
 

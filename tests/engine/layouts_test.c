@@ -4,6 +4,7 @@
 #include "src/graph/copy.h"
 #include "src/graph/ragged.h"
 #include "tests/support/growing.h"
+#include "tests/support/plugins.h"
 
 /* Returns whether the layout is legal. */
 static bool compare_layout(const test_trial *trial, const test_results *want, const char *mesh,
@@ -187,6 +188,7 @@ static void sharing_values_out_or_giving_them_owners_changes_no_result(void **st
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_op_agrees_with_one_device),
         cmocka_unit_test(sharing_values_out_or_giving_them_owners_changes_no_result),

@@ -3,6 +3,7 @@
 #include "src/graph/op.h"
 #include "src/graph/save.h"
 #include "tests/support/graphs.h"
+#include "tests/support/plugins.h"
 
 enum { DAMAGES_PER_OP = 24 };
 
@@ -135,6 +136,7 @@ static void a_damaged_graph_of_any_op_is_refused_or_runs_safely(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_cannot_be_loaded_is_named),
         cmocka_unit_test(a_damaged_graph_of_any_op_is_refused_or_runs_safely),

@@ -5,6 +5,7 @@
 #include "src/graph/build.h"
 #include "src/graph/copy.h"
 #include "src/graph/save.h"
+#include "tests/support/plugins.h"
 #include "tests/support/trial.h"
 
 static const double nudge = 1e-6;
@@ -234,6 +235,7 @@ static void a_saved_graph_gives_the_same_bits(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_op_has_help_and_an_example_that_uses_it),
         cmocka_unit_test(gradients_match_finite_differences),

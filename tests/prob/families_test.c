@@ -4,6 +4,7 @@
 
 #include "src/prob/checks.h"
 #include "tests/prob/models.h"
+#include "tests/support/plugins.h"
 #include "tests/support/training.h"
 
 enum { DRAWS = 20000, CELLS = 40000 };
@@ -305,6 +306,7 @@ static void draws_do_not_depend_on_the_layout(void **state)
 
 int main(void)
 {
+    load_bundled_plugins();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(draws_follow_the_density),
         cmocka_unit_test(draws_follow_it_on_each_path_of_the_generators),

@@ -51,6 +51,7 @@ ui_sources += files(
   'plan_report.c',
   'playback.c',
   'plot.c',
+  'plugin.c',
   'plugins.c',
   'predict.c',
   'predicted_clips.c',

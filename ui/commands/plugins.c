@@ -10,6 +10,7 @@
 #include "ui/commands/rows.h"
 #include "ui/commands/topics.h"
 #include "ui/commands/wrap.h"
+#include "ui/lua/plugin_rows.h"
 
 bool wf_session_load_plugins(wf_session *session, const char *path, json_t *rows, wf_error *err)
 {
@@ -18,11 +19,18 @@ bool wf_session_load_plugins(wf_session *session, const char *path, json_t *rows
         wf_format("run %" PRId64 " is in the background; wait for it or stop it first", job);
     wf_loading loading = {.busy = job ? busy.text : NULL};
     bool ok = wf_plugins_load(path, &loading, err);
+    ok = wf_lua_catch_up(session->lua, ok ? err : &(wf_error){0}) && ok;
     for (int64_t i = 0; ok && rows && i < loading.found.count; i++)
         ok = json_array_append_new(rows, wf_plugin_json(loading.found.items[i])) == 0 ||
              wf_fail(err, "out of memory");
     free(loading.found.items);
     return ok;
+}
+
+/* Such as "skew_normal.draw", which only weft itself uses. */
+static bool is_part(const wf_plugin_row *row)
+{
+    return strchr(row->name, '.') != NULL;
 }
 
 /* Takes over both references. NULL if either is, or if memory runs out. */
@@ -39,6 +47,8 @@ json_t *wf_plugin_json(const wf_plugin *plugin)
     json_t *adds = json_array();
     for (int64_t i = 0; i < plugin->rows.count; i++) {
         const wf_plugin_row *row = &plugin->rows.items[i];
+        if (is_part(row))
+            continue;
         adds = append(adds, json_pack("{ss ss ss}", "kind", row->registry->what, "name", row->name,
                                       "help", row->help));
     }
@@ -91,6 +101,8 @@ static void add_plugin_help(wf_text *out, const wf_plugin *plugin)
     wf_grid grid = wf_grid_of_terms();
     for (int64_t i = 0; i < plugin->rows.count; i++) {
         const wf_plugin_row *row = &plugin->rows.items[i];
+        if (is_part(row))
+            continue;
         wf_grid_cell(&grid, "%s %s", row->registry->what, row->name);
         wf_grid_cell(&grid, "%s", row->help);
     }
@@ -128,7 +140,8 @@ void wf_help_list_plugin_topics(wf_text *names)
         const wf_plugin *plugin = wf_plugin_at(i);
         wf_text_add(names, "%s\n", plugin->name);
         for (int64_t k = 0; k < plugin->rows.count; k++)
-            wf_text_add(names, "%s\n", plugin->rows.items[k].name);
+            if (!is_part(&plugin->rows.items[k]))
+                wf_text_add(names, "%s\n", plugin->rows.items[k].name);
     }
 }
 

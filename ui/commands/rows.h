@@ -11,6 +11,7 @@ extern const wf_command wf_command_demo;
 extern const wf_command wf_command_presets;
 extern const wf_command wf_command_environments;
 extern const wf_command wf_command_rollouts;
+extern const wf_command wf_command_plugin;
 extern const wf_command wf_command_plugins;
 extern const wf_command wf_command_data;
 extern const wf_command wf_command_train;

@@ -1,16 +1,14 @@
 /* Operators, functions of each element, reductions and products. */
 #include "src/graph/build.h"
 #include "src/graph/formulas.h"
-#include "src/graph/op.h"
+#include "src/plugins/op.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/labels.h"
 #include "ui/lua/modules.h"
 
 enum { MOST_OPERANDS = 3 };
 
-/* Begins an operation on the first `count` arguments. A number takes the type of the last real
- * tensor beside it, so that x + 1 stays float32. */
-static wf_graph *begin(lua_State *L, int count, wf_value **operands)
+wf_graph *wf_lua_begin_arithmetic(lua_State *L, int count, wf_value **operands)
 {
     wf_lua_check_at_most(L, count);
     for (int i = 1; i <= count; i++)
@@ -37,7 +35,7 @@ static int l_map(lua_State *L)
 {
     const wf_op *op = wf_lua_row(L)->data;
     wf_value *operands[MOST_OPERANDS];
-    wf_graph *g = begin(L, op->inputs, operands);
+    wf_graph *g = wf_lua_begin_arithmetic(L, op->inputs, operands);
     return wf_lua_end_op(L, g, wf_map(g, op, operands));
 }
 
@@ -49,7 +47,7 @@ static int l_unary(lua_State *L)
 {
     const unary *op = wf_lua_row(L)->data;
     wf_value *x = NULL;
-    wf_graph *g = begin(L, 1, &x);
+    wf_graph *g = wf_lua_begin_arithmetic(L, 1, &x);
     return wf_lua_end_op(L, g, op->build(g, x));
 }
 
@@ -76,7 +74,7 @@ static int l_binary(lua_State *L)
     if (op->build == wf_mul || op->build == wf_div)
         refuse_categoricals(L);
     wf_value *x[2];
-    wf_graph *g = begin(L, 2, x);
+    wf_graph *g = wf_lua_begin_arithmetic(L, 2, x);
     return wf_lua_end_op(L, g, op->build(g, x[0], x[1]));
 }
 
@@ -85,7 +83,7 @@ static int l_power(lua_State *L)
 {
     const bool squares = lua_type(L, 2) == LUA_TNUMBER && lua_tonumber(L, 2) == 2;
     wf_value *x[2];
-    wf_graph *g = begin(L, 2, x);
+    wf_graph *g = wf_lua_begin_arithmetic(L, 2, x);
     return wf_lua_end_op(L, g, squares ? wf_square(g, x[0]) : wf_pow(g, x[0], x[1]));
 }
 
@@ -128,14 +126,14 @@ static int l_where(lua_State *L)
         wf_lua_fail(L, "where: the condition is a Lua boolean; compare tensors with x:gt(0), "
                        "x:eq(y) and the like");
     wf_value *x[3];
-    wf_graph *g = begin(L, 3, x);
+    wf_graph *g = wf_lua_begin_arithmetic(L, 3, x);
     return wf_lua_end_op(L, g, wf_where(g, x[0], x[1], x[2]));
 }
 
 static int l_clamp(lua_State *L)
 {
     wf_value *x[3];
-    wf_graph *g = begin(L, 3, x);
+    wf_graph *g = wf_lua_begin_arithmetic(L, 3, x);
     return wf_lua_end_op(L, g, wf_minimum(g, wf_maximum(g, x[0], x[1]), x[2]));
 }
 
@@ -209,7 +207,7 @@ static int l_dot(lua_State *L)
         wf_lua_check_dim(L, shapes[i % 2], names.names[i / 2]);
     lua_settop(L, 2);
     wf_value *x[2];
-    wf_graph *g = begin(L, 2, x);
+    wf_graph *g = wf_lua_begin_arithmetic(L, 2, x);
     return wf_lua_end_op(L, g, wf_dot(g, x[0], x[1], names.count ? &names : NULL));
 }
 
@@ -342,7 +340,8 @@ void wf_lua_open_arithmetic(lua_State *L)
     const wf_registry *ops = wf_ops();
     for (int i = 0; i < ops->count; i++) {
         const wf_op *op = ops->rows[i];
-        if ((op->flags & WF_OP_ELEMENTWISE) && !(op->flags & WF_OP_INTERNAL))
+        if ((op->flags & WF_OP_ELEMENTWISE) && !(op->flags & WF_OP_INTERNAL) &&
+            !wf_plugin_op_of(op))
             add_op_as_method(L, op);
     }
 }

@@ -29,6 +29,15 @@ static const unsigned char strategies[] = {
 static const unsigned char tour[] = {
 #include "assets/tour.inc"
     0};
+static const unsigned char plugin_source[] = {
+#include "assets/plugin.c.inc"
+    0};
+static const unsigned char plugin_build[] = {
+#include "assets/build.meson.inc"
+    0};
+static const unsigned char plugin_test[] = {
+#include "assets/known.lua.inc"
+    0};
 
 static const struct {
     const char *name;
@@ -43,6 +52,9 @@ static const struct {
     {"sharding", sharding},
     {"strategies", strategies},
     {"tour", tour},
+    {"plugin.c", plugin_source},
+    {"build.meson", plugin_build},
+    {"known.lua", plugin_test},
 };
 
 const char *wf_asset(const char *name)

@@ -553,11 +553,16 @@ static const wf_lua_function methods[] = {
      "dist.gamma(3, 2):sample{seed = 7, draws = 1000}:mean()"},
 };
 
+void wf_lua_add_families(lua_State *L)
+{
+    int *added = &wf_lua_context_of(L)->families_added;
+    while (*added < wf_dist_families()->count)
+        add_family(L, wf_dist_families()->rows[(*added)++]);
+}
+
 void wf_lua_open_dist(lua_State *L)
 {
-    const wf_registry *families = wf_dist_families();
-    for (int i = 0; i < families->count; i++)
-        add_family(L, families->rows[i]);
+    wf_lua_add_families(L);
     wf_lua_add_methods(L, &wf_lua_dist_type, methods, WF_COUNT(methods));
     wf_lua_open_composites(L);
     wf_lua_open_statistics(L);

@@ -17,6 +17,7 @@ typedef struct {
     wf_lua_entry *entries;
     int64_t entry_count, entry_capacity;
     wf_arena arena;                 /* rows that are made at run time */
+    int ops_added, families_added;  /* how far those registries have been made into rows */
     struct wf_lua_tracing *tracing; /* the innermost, or NULL */
     uint64_t trace_count;
     wf_error interruption; /* what interrupted work had to say, which pcall must not lose */
@@ -37,6 +38,12 @@ const wf_lua_type *wf_lua_type_of(lua_State *L, int index);
 wf_phrase wf_lua_kind_of(lua_State *L, int index);
 /* "model.lua:12" for the nearest function written in Lua; "" if there is none. */
 wf_phrase wf_lua_position(lua_State *L);
+
+/* Begins an operation on `count` arguments, which are all. A number takes the type of the last real
+ * tensor beside it, so that x + 1 stays float32. */
+wf_graph *wf_lua_begin_arithmetic(lua_State *L, int count, wf_value **operands);
+/* Adds dist.NAME for each family that has none yet. */
+void wf_lua_add_families(lua_State *L);
 
 /* The message on top of the stack. */
 const char *wf_lua_error_text(lua_State *L);

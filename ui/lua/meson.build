@@ -58,6 +58,7 @@ ui_sources += files(
   'players.c',
   'plot.c',
   'plot_series.c',
+  'plugin_rows.c',
   'plugins.c',
   'pretrained.c',
   'replay.c',

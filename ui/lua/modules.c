@@ -64,6 +64,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_colors,
     wf_lua_open_showing,
     wf_lua_open_plugins,
+    wf_lua_add_plugin_rows,
     wf_lua_open_json,
     wf_lua_open_replay,
     wf_lua_open_help,

@@ -26,6 +26,7 @@ void wf_lua_open_effects(lua_State *L);
 void wf_lua_open_devices(lua_State *L);
 void wf_lua_open_shards(lua_State *L);
 void wf_lua_open_plugins(lua_State *L);
+void wf_lua_add_plugin_rows(lua_State *L);
 void wf_lua_open_json(lua_State *L);
 void wf_lua_open_labels(lua_State *L);
 void wf_lua_open_table(lua_State *L);
