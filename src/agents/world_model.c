@@ -209,7 +209,7 @@ static const wf_preset tiny = {
     "world_tiny", "A small world model: it draws a game's next frame and reward from the action.",
     &wf_world_family,
     "frame_height=16, frame_width=16, num_actions=3, num_rewards=3, predicted_frames=8,"
-    "batch_size=16, optimizer=adam, clip_grad_norm=1, learning_rate=0.003,"
+    "position_signal=decoder, batch_size=16, optimizer=adam, clip_grad_norm=1, learning_rate=0.003,"
     "learning_rate_schedule=linear_warmup*linear_decay, train_steps=3000, warmup_steps=50,"
     "eval_every=500, eval_examples=128, checkpoint_every=1000"};
 

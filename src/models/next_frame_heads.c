@@ -1,4 +1,6 @@
-/* The three ways in which the frame predictor turns features into a frame. */
+/* The four ways in which the frame predictor turns features into a frame. */
+#include <limits.h>
+
 #include "src/graph/formulas.h"
 #include "src/graph/layers.h"
 #include "src/graph/losses.h"
@@ -29,6 +31,12 @@ static wf_value *uniform_like(wf_graph *g, const wf_value *x)
     return x ? wf_uniform(g, NOISE, &x->shape) : NULL;
 }
 
+static wf_value *logistic_like(wf_graph *g, const wf_value *x)
+{
+    wf_value *u = uniform_like(g, x);
+    return wf_sub(g, wf_log(g, u), wf_log1p(g, wf_neg(g, u)));
+}
+
 static wf_dim colors_of(const wf_value *frame)
 {
     return (wf_dim){"channel", wf_frame_size(frame, "channel")};
@@ -46,12 +54,49 @@ static wf_frame_guess by_sigmoid(wf_graph *g, wf_value *features, wf_value *trut
 {
     wf_value *logits = project(g, features, WF_SHAPE(colors_of(truth)), WF_FRAME_GAIN, FIRST_LOGIT);
     wf_value *terms = wf_bernoulli_loss(g, logits, wf_scale(g, truth, 1.0 / UINT8_MAX));
-    wf_value *u = uniform_like(g, logits);
-    wf_value *noise = wf_sub(g, wf_log(g, u), wf_log1p(g, wf_neg(g, u)));
+    wf_value *noise = logistic_like(g, logits);
     return (wf_frame_guess){
         .loss = wf_scale(g, wf_mean(g, terms, WF_NAMES(FRAME)), SIGMOID_LOSS_WEIGHT),
         .likeliest = brightness(g, logits),
         .drawn = brightness(g, wf_add(g, logits, wf_mul(g, noise, temperature))),
+    };
+}
+
+/* A logit for each of a value's bits. A drawn scene has few colours, and this gives one of them
+ * exactly, so a frame that is fed back has no small errors to grow. It costs a thirtieth of the
+ * next head. A draw adds logistic noise. */
+
+/* 1, 2, 4, ... */
+static wf_value *bit_worths(wf_graph *g)
+{
+    wf_value *places = wf_cast(g, wf_range(g, (wf_dim){"bit", CHAR_BIT}), wf_graph_real(g));
+    return wf_floor(g, wf_offset(g, wf_pow(g, wf_scalar(g, 2), places), 0.5));
+}
+
+static wf_value *to_bits(wf_graph *g, wf_value *frame)
+{
+    wf_value *levels = wf_cast(g, wf_range(g, (wf_dim){"level", UINT8_MAX + 1}), wf_graph_real(g));
+    wf_value *shifted = wf_floor(g, wf_div(g, levels, bit_worths(g)));
+    wf_value *table = wf_sub(g, shifted, wf_scale(g, wf_floor(g, wf_scale(g, shifted, 0.5)), 2));
+    return wf_gather(g, table, wf_cast(g, frame, WF_INT32), "level");
+}
+
+static wf_value *from_bits(wf_graph *g, wf_value *logits)
+{
+    return wf_dot(g, wf_gt(g, logits, wf_scalar(g, 0)), bit_worths(g), WF_NAMES("bit"));
+}
+
+static wf_frame_guess by_bits(wf_graph *g, wf_value *features, wf_value *truth,
+                              wf_value *temperature)
+{
+    const wf_shape *bits = WF_SHAPE(colors_of(truth), {"bit", CHAR_BIT});
+    wf_value *logits = project(g, features, bits, WF_FRAME_GAIN, FIRST_LOGIT);
+    wf_value *terms = wf_bernoulli_loss(g, logits, to_bits(g, truth));
+    wf_value *noise = logistic_like(g, logits);
+    return (wf_frame_guess){
+        .loss = wf_scale(g, wf_mean(g, terms, WF_NAMES(FRAME, "bit")), SIGMOID_LOSS_WEIGHT),
+        .likeliest = from_bits(g, logits),
+        .drawn = from_bits(g, wf_add(g, logits, wf_mul(g, noise, temperature))),
     };
 }
 
@@ -159,5 +204,7 @@ wf_frame_guess wf_frame_head(const wf_frame_turn *turn, wf_value *features, wf_v
         return by_change(turn->g, turn->history, features, truth, temperature);
     if (wf_config_is(turn->config, "pixel_head", "softmax"))
         return by_softmax(turn->g, features, truth, temperature);
+    if (wf_config_is(turn->config, "pixel_head", "bits"))
+        return by_bits(turn->g, features, truth, temperature);
     return by_sigmoid(turn->g, features, truth, temperature);
 }

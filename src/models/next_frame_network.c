@@ -38,6 +38,13 @@ static wf_value *add_position(wf_graph *g, wf_value *x)
                                         channels_of(x)));
 }
 
+/* Beside that constant, a small object hardly shows at the smallest size, and a model then takes
+ * several times as long to learn what one does to a distant part of the frame. */
+static wf_value *add_early_position(const wf_frame_turn *turn, wf_value *x)
+{
+    return wf_config_is(turn->config, "position_signal", "decoder") ? x : add_position(turn->g, x);
+}
+
 static wf_value *pad_to_even(wf_graph *g, wf_value *x, const char *name)
 {
     return wf_frame_size(x, name) % 2 ? wf_pad(g, x, name, 0, 1, 0) : x;
@@ -85,7 +92,7 @@ static wf_value *halve(const wf_frame_turn *turn, int level, wf_value *x)
     wf_graph_scope(g, layer.text);
     x = drop(turn, layer.text, x, "dropout");
     x = pad_to_even(g, pad_to_even(g, x, "height"), "width");
-    x = wf_relu(g, wf_nn_convolution(g, layer.text, add_position(g, x), &spec));
+    x = wf_relu(g, wf_nn_convolution(g, layer.text, add_early_position(turn, x), &spec));
     return normalize(g, layer.text, x);
 }
 
@@ -139,7 +146,7 @@ static wf_value *embed(const wf_frame_turn *turn)
     const wf_dim channels = {HIDDEN, setting(turn, "hidden_size")};
     wf_value *x =
         dense(turn->g, "embed", scale_inputs(turn), WF_NAMES("time", "channel"), channels);
-    return add_position(turn->g, x);
+    return add_early_position(turn, x);
 }
 
 static wf_value *guess_reward(const wf_frame_turn *turn, wf_value *smallest, wf_value *features)

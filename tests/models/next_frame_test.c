@@ -12,7 +12,7 @@
 
 enum { ROWS = 2, HEIGHT = 9, WIDTH = 13, FRAME_BYTES = HEIGHT * WIDTH * 3 };
 
-static const char *const heads[] = {"sigmoid", "softmax", "change"};
+static const char *const heads[] = {"sigmoid", "bits", "softmax", "change"};
 
 /* An untrained model. */
 typedef struct {
@@ -153,6 +153,45 @@ static void draws_follow_the_seed_and_not_the_mesh(void **state)
         close_model(&split);
         close_model(&alone);
     }
+}
+
+/* Of frames in one colour, but for some odd pixels of the first, which would move a mean. */
+static double loss_with_noise(double share, int odd_pixels)
+{
+    wf_error err = {0};
+    wf_config *config = preset_config(TINY, wf_format(SMALL "input_noise=%g", share).text);
+    wf_graph *g = wf_model_build(config, true, &err);
+    wf_tensor *frames = wf_tensor_new(WF_UINT8,
+                                      WF_SHAPE({"batch", ROWS}, {"time", 3}, {"height", HEIGHT},
+                                               {"width", WIDTH}, {"channel", 3}),
+                                      NULL, &err);
+    wf_bundle feeds = {0};
+    assert_ok(g && frames && wf_bundle_put(&feeds, "frames", frames, &err), err);
+    for (int i = 0; i < ROWS * 3 * FRAME_BYTES; i++) {
+        const int color = 40 + 50 * (i % 3) + 20 * (i / (3 * FRAME_BYTES));
+        ((uint8_t *)wf_tensor_edit(frames))[i] =
+            (uint8_t)(i < 3 * odd_pixels ? 255 - color : color);
+    }
+    wf_value *loss = wf_graph_exported(g, "loss");
+    wf_tensor *result;
+    compute_on("data:2", "batch:data", &(wf_request){g, &loss, 1}, NULL, &feeds, &result);
+    const double value = wf_tensor_get(result, 0);
+    wf_tensor_unref(result);
+    wf_tensor_unref(frames);
+    wf_bundle_clear(&feeds);
+    wf_graph_free(g);
+    wf_config_free(config);
+    return value;
+}
+
+static void input_noise_replaces_pixels_by_the_median_color(void **state)
+{
+    (void)state;
+    const double plain = loss_with_noise(0, 0);
+    assert_true(loss_with_noise(0, 4) != plain);
+    assert_close(loss_with_noise(0.99, 4), plain, 0, 0);
+    const double half = loss_with_noise(0.5, 40);
+    assert_true(half != plain && half != loss_with_noise(0, 40));
 }
 
 /* With no weights, level 0 has the logit log(255), and so the odds of all the others together. */
@@ -323,6 +362,7 @@ int main(void)
         cmocka_unit_test(later_frames_come_from_feeding_predictions_back),
         cmocka_unit_test(head_of_changes_starts_by_repeating_the_last_frame),
         cmocka_unit_test(draws_follow_the_seed_and_not_the_mesh),
+        cmocka_unit_test(input_noise_replaces_pixels_by_the_median_color),
         cmocka_unit_test(levels_are_drawn_by_their_tempered_probabilities),
         cmocka_unit_test(weights_are_those_of_the_described_layers),
         cmocka_unit_test(doubling_more_often_than_halving_is_refused),

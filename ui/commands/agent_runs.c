@@ -5,17 +5,24 @@
 #include "src/models/train.h"
 #include "ui/commands/kinds.h"
 
-static wf_dataset *open_dream(wf_session *session, int64_t id, wf_error *err)
+wf_world *wf_session_world(wf_session *session, int64_t id, const char *mesh, const char *layout,
+                           wf_error *err)
 {
     wf_loaded_run run = {0};
-    if (!wf_session_load(session, id, &run, err))
+    if (!wf_session_load_model(session, id, &run, err))
         return NULL;
     const bool is_agent = wf_same(run.recipe.kind, wf_agent_kind.name);
-    wf_world *world =
-        (is_agent ? wf_agent_world : wf_world_load)(&run.recipe, &run.checkpoint, NULL, NULL, err);
+    wf_world *world = (is_agent ? wf_agent_world : wf_world_load)(&run.recipe, &run.checkpoint,
+                                                                  mesh, layout, err);
+    wf_loaded_run_clear(&run);
+    return world;
+}
+
+static wf_dataset *open_dream(wf_session *session, int64_t id, wf_error *err)
+{
+    wf_world *world = wf_session_world(session, id, NULL, NULL, err);
     wf_dataset *data = world ? wf_games_data_of_world(world, err) : NULL;
     wf_world_unref(world);
-    wf_loaded_run_clear(&run);
     return data;
 }
 

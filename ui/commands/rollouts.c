@@ -26,17 +26,6 @@ wf_rollouts *wf_session_rollouts(wf_session *session, int64_t id, wf_error *err)
     return rollouts;
 }
 
-wf_world *wf_session_world(wf_session *session, int64_t id, const char *mesh, const char *layout,
-                           wf_error *err)
-{
-    wf_loaded_run run = {0};
-    wf_world *world = NULL;
-    if (wf_session_load_model(session, id, &run, err))
-        world = wf_world_load(&run.recipe, &run.checkpoint, mesh, layout, err);
-    wf_loaded_run_clear(&run);
-    return world;
-}
-
 bool wf_session_store_rollouts(wf_session *session, const wf_rollouts *rollouts, const char *name,
                                int64_t *id, wf_error *err)
 {

@@ -1,16 +1,12 @@
-/* Rollouts in the store, and the world models that have learnt from them. */
+/* Rollouts in the store. */
 #ifndef WF_UI_COMMANDS_ROLLOUTS_H
 #define WF_UI_COMMANDS_ROLLOUTS_H
 
-#include "src/agents/world.h"
+#include "src/agents/rollouts.h"
 #include "ui/commands/session.h"
 
 /* A new reference to those that a run has played, or else learnt from or been given. */
 wf_rollouts *wf_session_rollouts(wf_session *session, int64_t id, wf_error *err);
-/* A new reference to the world model that a run has trained, or has learnt in. `mesh` and `layout`
- * may be NULL. */
-wf_world *wf_session_world(wf_session *session, int64_t id, const char *mesh, const char *layout,
-                           wf_error *err);
 /* Makes a run that holds them, as wf_session_create_run does. `name` may be NULL. */
 bool wf_session_store_rollouts(wf_session *session, const wf_rollouts *rollouts, const char *name,
                                int64_t *id, wf_error *err);

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "ui/commands/agent_runs.h"
 #include "ui/commands/environments.h"
-#include "ui/commands/rollouts.h"
 #include "ui/lua/modules.h"
 
 static void check(lua_State *L, bool ok, const wf_error *err)
