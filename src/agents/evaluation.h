@@ -21,7 +21,7 @@ wf_evaluation wf_evaluation_of(const wf_config *config);
 typedef struct {
     wf_config *config;      /* it is settled in place */
     wf_player_parts *parts; /* its world is loaded if that is needed */
-    const char *game;       /* NULL for that of the parts, or for the setting game_list */
+    const char *game;       /* or a list of them; NULL for that of the parts, or for game_list */
     int64_t stack;          /* 0 for that of the parts, or the game's usual one */
     uint64_t seed;
     const char *name; /* may be NULL */
@@ -41,6 +41,8 @@ wf_config *wf_evaluation_settings(const wf_recipe *recipe, wf_error *err);
 bool wf_evaluation_parts(const wf_recipe *recipe, wf_player_parts *parts, wf_error *err);
 /* The id that the run of its "policy" or "model" had, or 0. */
 int64_t wf_evaluation_source(const wf_recipe *recipe, const char *part);
+/* Borrowed: the preset of one of those, or NULL. */
+const char *wf_evaluation_preset(const wf_recipe *recipe, const char *part);
 /* 0 unless games are dealt. */
 int64_t wf_evaluation_workers(const wf_recipe *recipe);
 /* Borrowed: the game of a worker, from 1; or of worker 0 if there are none. */

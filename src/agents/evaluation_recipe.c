@@ -53,6 +53,11 @@ int64_t wf_evaluation_source(const wf_recipe *recipe, const char *part)
     return integer_in(json_object_get(recipe->options, part), "run");
 }
 
+const char *wf_evaluation_preset(const wf_recipe *recipe, const char *part)
+{
+    return string_in(json_object_get(recipe->options, part), "preset");
+}
+
 int64_t wf_evaluation_workers(const wf_recipe *recipe)
 {
     return (int64_t)json_array_size(json_object_get(recipe->options, "games"));
@@ -169,6 +174,7 @@ typedef struct {
     wf_player_parts *parts;
     const wf_watcher *watcher;
     bool has_own_world; /* that came from no run */
+    const char *game;   /* that was asked for, if it is no list */
 } maker;
 
 static bool needs_world(const wf_config *config)
@@ -222,7 +228,7 @@ static bool find_home(const maker *m, const char **game, int64_t *stack, wf_erro
         *game = own ? own->traits.name : NULL;
         return own != NULL;
     }
-    if (!wf_parts_have_world(m->parts) || (m->request->game && !needs_world(m->config)))
+    if (!wf_parts_have_world(m->parts) || (m->game && !needs_world(m->config)))
         return true;
     const wf_world *world = wf_parts_world(m->parts, err);
     if (!world)
@@ -266,10 +272,10 @@ static bool choose_games(const maker *m, wf_error *err)
     if (!find_home(m, &game, &stack, err))
         return false;
     const char *list = wf_config_string(m->config, "game_list");
-    if (list[0] && m->request->game)
+    if (list[0] && m->game)
         return wf_fail(err, "both the game %s and a game_list are given; keep one of them",
-                       m->request->game);
-    game = m->request->game ? m->request->game : game;
+                       m->game);
+    game = m->game ? m->game : game;
     if (!game && !list[0])
         return wf_fail(err, "there is no game to play; give one, or the run of an agent");
     const wf_phrase title =
@@ -329,18 +335,31 @@ static bool keep_parts(const maker *m, wf_error *err)
            (!parts->layout || set_option(m->recipe, "layout", json_string(parts->layout), err));
 }
 
+/* Most of the settings are for another mode or player, and would only hide those that matter. */
+static json_t *save_in_effect(const wf_config *config, wf_error *err)
+{
+    json_t *saved = wf_config_save(config, err);
+    for (int i = 0; saved && i < wf_config_count(config); i++)
+        if (!wf_config_has_effect(config, i))
+            json_object_del(saved, wf_config_setting(config, i)->name);
+    return saved;
+}
+
 bool wf_evaluation_recipe(wf_recipe *recipe, const wf_evaluation_request *request,
                           const wf_watcher *watcher, wf_error *err)
 {
-    const maker m = {recipe,         request, request->config,
-                     request->parts, watcher, request->parts->world != NULL};
+    const bool is_list = request->game && wf_is_game_list(request->game) &&
+                         !wf_setting_is_given(request->config, "game_list");
+    const maker m = {recipe, request, request->config, request->parts, watcher,
+                     request->parts->world != NULL, is_list ? NULL : request->game};
     recipe->seed = request->seed;
     recipe->options = json_object();
     if (wf_recipe_set(&recipe->kind, wf_evaluation_kind.name, err) &&
-        wf_recipe_set(&recipe->name, request->name, err) && settle(&m, err) &&
+        wf_recipe_set(&recipe->name, request->name, err) &&
+(!is_list || wf_config_assign(m.config, "game_list", request->game, err)) && settle(&m, err) &&
         count_epochs(&m, err) && choose_games(&m, err) && rehearse_each_game(&m, err) &&
         keep_parts(&m, err))
-        recipe->config = wf_config_save(m.config, err);
+        recipe->config = save_in_effect(m.config, err);
     if (recipe->config)
         return true;
     wf_recipe_clear(recipe);

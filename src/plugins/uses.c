@@ -1,6 +1,7 @@
 #include "src/plugins/uses.h"
 
-#include "src/agents/game.h"
+#include "src/agents/evaluation.h"
+#include "src/base/names.h"
 #include "src/base/plugin.h"
 #include "src/graph/op.h"
 #include "src/models/family.h"
@@ -25,6 +26,17 @@ static bool note_ops(json_t *used, json_t *saved)
     return ok;
 }
 
+static bool note_evaluation(json_t *used, const wf_recipe *recipe)
+{
+    if (!wf_same(recipe->kind, wf_evaluation_kind.name))
+        return true;
+    bool ok = note_row(used, wf_presets(), wf_evaluation_preset(recipe, "policy")) &&
+              note_row(used, wf_presets(), wf_evaluation_preset(recipe, "model"));
+    for (int64_t worker = 0; ok && worker <= wf_evaluation_workers(recipe); worker++)
+        ok = note_row(used, wf_games(), wf_evaluation_game(recipe, worker));
+    return ok;
+}
+
 static bool keep(wf_recipe *recipe, json_t *used)
 {
     if (json_object_size(used) == 0) {
@@ -44,7 +56,7 @@ bool wf_recipe_note_plugins(wf_recipe *recipe, wf_error *err)
     const bool ok = used && note_row(used, wf_presets(), recipe->model) &&
                     note_row(used, wf_data_kinds(), data) &&
                     note_row(used, wf_games(), recipe->data) && note_ops(used, recipe->graphs) &&
-                    keep(recipe, used);
+                    note_evaluation(used, recipe) && keep(recipe, used);
     json_decref(used);
     return ok || wf_fail(err, "the run's options are damaged, or memory ran out");
 }

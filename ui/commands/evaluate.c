@@ -121,15 +121,9 @@ static bool read_request(wf_session *session, const wf_arguments *arguments,
                          wf_evaluation_request *request, wf_error *err)
 {
     const char *subject = wf_argument_text(arguments, "RUN|GAME");
-    if (!read_settings(arguments, request->config, err) ||
-        !read_model(session, arguments, request->parts, err) ||
-        (subject && !read_subject(session, subject, request, err)))
-        return false;
-    const char *list = request->game && wf_is_game_list(request->game) ? request->game : NULL;
-    if (!list || wf_config_string(request->config, "game_list")[0])
-        return true;
-    request->game = NULL;
-    return wf_config_assign(request->config, "game_list", list, err);
+    return read_settings(arguments, request->config, err) &&
+           read_model(session, arguments, request->parts, err) &&
+           (!subject || read_subject(session, subject, request, err));
 }
 
 static bool print_figures(wf_session *session, int64_t id, bool as_json, wf_error *err)

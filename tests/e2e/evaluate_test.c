@@ -1,0 +1,167 @@
+/* Evaluations as a user makes them. The agents are barely trained: what they learn is tested where
+ * they are. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "tests/e2e/small_runs.h"
+#include "tests/support/mpirun.h"
+
+#define SMALL_LOOP                                                                           \
+    "train", "simple_tiny", "--data", "catch", "--mesh", "data:1", "--hparams",              \
+        "epochs=2,real_steps=1008,world_updates=2,world_stride=2,policy_iterations=1,"       \
+        "world_hparams=hidden_size=8 batch_size=2,eval_games=1,videos=0,wm_eval_batch_size=1," \
+        "wm_eval_num_batches=1,simulated_rollout_length=4"
+#define SHORT_DREAMS "random_starts_step_limit=70,simulated_rollout_length=8"
+
+static double count_metrics(int run, const char *pattern)
+{
+    return sql_number(
+        wf_format("SELECT count(*) FROM metrics WHERE run = %d AND name GLOB '%s'", run, pattern)
+            .text);
+}
+
+static double metric(int run, const char *name)
+{
+    return sql_number(
+        wf_format("SELECT value FROM metrics WHERE run = %d AND name = '%s'", run, name).text);
+}
+
+static void an_evaluation_is_a_run_with_its_metrics_at_step_0(void **state)
+{
+    (void)state;
+    json_t *figures = program_json(weft_ok("evaluate", "catch", "--games", "200", "--json"));
+    const double headline = reference_member(figures, "mean_reward");
+    assert_close(headline, metric(1, "mean_reward/eval/sampling_temp_0.5_max_noops_8_unclipped"), 0,
+                 0);
+    assert_close(headline, metric(1, "mean_reward"), 0, 0);
+    assert_int_equal(reference_member(figures, "episodes"), 200);
+    assert_close(reference_member(figures, "standard_error"), 0.13, 0, 0.03);
+    json_decref(figures);
+    assert_close(metric(1, "mean_reward/eval/sampling_temp_1.0_max_noops_0_clipped"), -6, 0, 0.5);
+    assert_int_equal(count_metrics(1, "mean_reward/eval/*"), 12);
+    assert_int_equal(sql_number("SELECT max(step) FROM metrics"), 0);
+
+    assert_contains(weft_ok("runs").out, "random on catch");
+    assert_contains(weft_ok("show", "1").out, "play: 1 clip");
+    assert_contains(weft_ok("rerun", "1").out, "is identical");
+    weft_ok("export", "1", "scores.csv");
+    assert_contains(scratch_read("scores.csv"), "max_noops,episodes,episodes_cut,mean_reward,");
+    weft_ok("check");
+}
+
+static void the_step_limit_ends_episodes_and_says_so(void **state)
+{
+    (void)state;
+    assert_contains(weft_ok("evaluate", "catch", "--hparams", "step_limit=3,max_noops=0").out,
+                    "cut short");
+    assert_int_equal(metric(1, "episodes_cut/eval/sampling_temp_0.0_max_noops_0"), 64);
+}
+
+static void what_cannot_play_is_refused_before_anything_is_stored(void **state)
+{
+    (void)state;
+    assert_refused(weft("evaluate", "catch", "--player", "policy"), 1, "weights of a run");
+    assert_refused(weft("evaluate", "catch", "--mode", "model"), 1, "needs a world model");
+    assert_refused(weft("evaluate", "cach"), 1, "did you mean 'catch'");
+    assert_refused(weft("evaluate", "catch", "--all-epochs"), 1, "no policy plays");
+    assert_refused(weft("evaluate", "pixel", "--hparams", "workers=11"), 1, "for worker 11");
+    assert_refused(
+        weft("evaluate", "catch", "--player", "planner", "--hparams", "batch_size=100"), 1,
+        "would try nothing");
+    assert_false(scratch_exists("weft.db"));
+    assert_contains(weft_ok("evaluate", "tictactoe", "--hparams", "uct_const=1").err,
+                    "uct_const=1 has no effect unless player is planner");
+}
+
+static void evaluations_of_an_agent_outlive_its_run(void **state)
+{
+    (void)state;
+    weft_ok(SMALL_LOOP);
+    weft_ok("evaluate", "1", "--games", "2", "--all-epochs");
+    assert_int_equal(sql_number("SELECT sum(step) FROM metrics WHERE run = 2 AND name = "
+                                "'mean_reward'"),
+                     1 + 2);
+    weft_ok("evaluate", "1", "--games", "2", "--mode", "agent_simulated", "--hparams", SHORT_DREAMS);
+    assert_int_equal(count_metrics(3, "mean_reward/simulated/*"), 3);
+    assert_contains(weft_ok("evaluate", "1", "--mode", "model", "--hparams",
+                            SHORT_DREAMS ",wm_eval_num_batches=1")
+                        .out,
+                    "reward accuracy");
+    assert_int_equal(count_metrics(4, "reward_accuracy/at_[28]"), 2);
+    assert_contains(weft_ok("evaluate", "1", "--player", "planner", "--games", "1", "--hparams",
+                            "num_rollouts=3,planning_horizon=1,step_limit=4")
+                        .out,
+                    "3 policy rollouts, horizon 1, in the model");
+
+    json_t *alone = program_json(weft_ok("evaluate", "1", "--games", "1", "--json"));
+    assert_true(json_is_null(json_object_get(alone, "model")));
+    json_decref(alone);
+    assert_refused(weft("evaluate", "1", "--game", "tictactoe"), 1, "the player is one of catch");
+
+    weft_ok("delete", "1", "--yes");
+    for (int run = 2; run <= 5; run++)
+        assert_contains(weft_ok("rerun", wf_format("%d", run).text).out, "is identical");
+}
+
+static void an_interrupt_ends_an_evaluation(void **state)
+{
+    (void)state;
+    const program running = program_start(
+        NULL, WORDS("evaluate", "catch", "--player", "planner", "--hparams", "num_rollouts=99999"));
+    while (!strstr(weft("runs").out, "running"))
+        usleep(2000);
+    kill(running.pid, SIGINT);
+    assert_refused(program_wait(running), 130, "weft resume 1");
+    assert_contains(weft_ok("show", "1").out, "no figures yet");
+}
+
+static void lua_players_act_collect_and_are_evaluated(void **state)
+{
+    (void)state;
+    scratch_write(
+        "play.lua",
+        "local env = environment('tictactoe', {games = 30, strict = true})\n"
+        "local planner = player('planner', {num_rollouts = 18})\n"
+        "for _ = 1, 5 do env:step((planner:act(env))) end\n"
+        "assert(planner:act(env)[1] == false and env:scores():mean():item() > 0.4)\n"
+        "local scores = evaluate(planner, env)\n"
+        "assert(scores.episodes == 30 and scores.run:metric('mean_reward').last == "
+        "scores.mean_reward)\n"
+        "local catch = environment('catch', {games = 4})\n"
+        "local rollouts = collect(catch, 'random', {steps = 250})\n"
+        "print(collect(catch, 'random', {steps = 4, into = rollouts}))\n"
+        "print(pcall(player, 'planner', {num_rolouts = 3}))\n");
+    const char *out = weft_ok("run", "play.lua").out;
+    assert_contains(out, "the planner (18 random rollouts, horizon 16, in the real game)");
+    assert_contains(out, "epoch 0: 252 steps in 4 episodes");
+    assert_contains(out, "did you mean 'num_rollouts'");
+}
+
+#define DEALT "evaluate", "tictactoe+catch", "--games", "9", "--hparams"
+
+static void each_rank_is_a_worker_whose_results_are_kept(void **state)
+{
+    (void)state;
+    const mpirun_options counted = {.counts = true};
+    assert_status(mpirun_wait(mpirun_start(3, &counted, WORDS(DEALT, "workers_per_game=2"))), 0);
+    assert_in_range(mpirun_bytes_sent(1), 50 * 16 * 16 * 3, INT64_MAX); /* its video */
+    assert_int_equal(count_metrics(1, "worker[12]/catch/mean_reward"), 2);
+    assert_int_equal(count_metrics(1, "worker3/tictactoe/mean_reward"), 1);
+    assert_true(metric(1, "worker1/catch/mean_reward") != metric(1, "worker2/catch/mean_reward"));
+    assert_contains(weft_ok("show", "1").out, "worker3/tictactoe/play");
+    assert_contains(weft_ok("rerun", "1").out, "is identical");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        program_test(an_evaluation_is_a_run_with_its_metrics_at_step_0),
+        program_test(the_step_limit_ends_episodes_and_says_so),
+        program_test(what_cannot_play_is_refused_before_anything_is_stored),
+        program_test(evaluations_of_an_agent_outlive_its_run),
+        program_test(an_interrupt_ends_an_evaluation),
+        program_test(lua_players_act_collect_and_are_evaluated),
+        program_test(each_rank_is_a_worker_whose_results_are_kept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
