@@ -15,6 +15,7 @@ core_sources += files(
   'evaluation_recipe.c',
   'game.c',
   'game_save.c',
+  'memo.c',
   'planner.c',
   'play.c',
   'player.c',

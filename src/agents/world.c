@@ -58,6 +58,7 @@ static wf_world *place(wf_world *world, const wf_recipe *origin, const wf_bundle
     if (!world)
         return NULL;
     world->owns_engine = true;
+    world->memo.frame_bytes = wf_observation_bytes(&world->traits);
     world->engine = wf_place_model(world->graph, origin, weights, mesh, layout, WF_WORLD_ROWS, err);
     if (world->engine)
         return world;
@@ -129,6 +130,7 @@ void wf_world_unref(wf_world *world)
     wf_graph_free(world->graph);
     wf_rollouts_unref(world->rollouts);
     wf_config_free(world->config);
+    wf_memo_clear(&world->memo);
     free(world->rgb);
     free(world->distinct.items);
     free(world->twins.items);

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "src/agents/memo.h"
 #include "src/agents/world.h"
 #include "src/models/next_frame_sequel.h"
 
@@ -30,7 +31,8 @@ struct wf_world {
     wf_game_traits traits;
     wf_graph *graph; /* for evaluation */
     wf_engine *engine;
-    bool owns_engine;
+    bool owns_engine; /* or else the weights may change, and the memo is not used */
+    wf_memo memo;
 
     wf_world_program programs[WF_WORLD_PROGRAMS];
     uint8_t *rgb;              /* a frame */

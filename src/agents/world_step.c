@@ -28,6 +28,27 @@ static uint8_t *output_of(const step *s, int64_t game)
     return (uint8_t *)s->move->frames + game * wf_frame_bytes(&s->frame);
 }
 
+/* Remembering */
+
+static wf_memo_key key_of(const step *s, int64_t game)
+{
+    const wf_frames inputs = inputs_of(s, game);
+    return wf_memo_key_of(inputs.pixels, inputs.count * wf_frame_bytes(&inputs),
+                          s->move->actions[game]);
+}
+
+static bool recall(const step *s, int64_t game)
+{
+    return s->world->owns_engine && wf_memo_find(&s->world->memo, key_of(s, game),
+                                                 output_of(s, game), &s->move->rewards[game]);
+}
+
+static bool remember(const step *s, int64_t game, wf_error *err)
+{
+    return !s->world->owns_engine || wf_memo_add(&s->world->memo, key_of(s, game),
+                                                 output_of(s, game), s->move->rewards[game], err);
+}
+
 /* Finding twins */
 
 /* The slot that has a twin of the game, or else the empty one where it belongs. */
@@ -55,7 +76,7 @@ static bool sort_games(const step *s, wf_error *err)
     for (int64_t i = 0; ok && i < 2 * s->move->games; i++)
         ok = wf_list_add(&world->slots, -1, err);
     for (int64_t game = 0; ok && game < s->move->games; game++) {
-        if (s->move->actions[game] == WF_NO_ACTION)
+        if (s->move->actions[game] == WF_NO_ACTION || recall(s, game))
             continue;
         int64_t *slot = find_slot(s, game);
         if (*slot >= 0) {
@@ -134,6 +155,8 @@ static bool predict(const step *s, const int64_t *games, int64_t count, wf_error
         take(s, &frame, games[row]);
         s->move->rewards[games[row]] =
             (float)wf_sequel_reward(sequel, row) + (float)s->world->traits.lowest_reward;
+        if (!remember(s, games[row], err))
+            return false;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "src/agents/memo.h"
 #include "src/agents/play.h"
 #include "src/base/system.h"
 #include "tests/support/plugins.h"
@@ -233,6 +234,27 @@ static void the_first_rollout_is_kept_up_to_its_end(void **state)
     wf_env_free(env);
 }
 
+static void a_memo_gives_back_what_it_has_until_it_is_full(void **state)
+{
+    (void)state;
+    wf_memo memo = {sizeof(int32_t)};
+    wf_error err = {0};
+    int32_t stack = 0;
+    int32_t frame = 0;
+    float reward = 0;
+    const wf_memo_key first = wf_memo_key_of(&stack, sizeof stack, 1);
+    assert_ok(wf_memo_add(&memo, first, &(int32_t){-7}, 2, &err), err);
+    assert_false(wf_memo_find(&memo, wf_memo_key_of(&stack, sizeof stack, 0), &frame, &reward));
+    while (wf_memo_find(&memo, first, &frame, &reward)) {
+        require(frame == -7 && reward == 2 && ++stack < 1000000);
+        assert_ok(wf_memo_add(&memo, wf_memo_key_of(&stack, sizeof stack, 1), &stack, 0, &err), err);
+    }
+    assert_true(stack > 1000);
+    assert_true(wf_memo_find(&memo, wf_memo_key_of(&stack, sizeof stack, 1), &frame, &reward));
+    assert_int_equal(frame, stack);
+    wf_memo_clear(&memo);
+}
+
 static void hear(void *notes, bool warning, const char *text)
 {
     wf_text_add(notes, "%s%s\n", warning ? "warning: " : "", text);
@@ -287,6 +309,7 @@ int main(void)
         cmocka_unit_test(a_rollout_player_that_chooses_first_moves_keeps_to_legal_ones),
         cmocka_unit_test(games_are_planned_alike_together_and_alone),
         cmocka_unit_test(the_first_rollout_is_kept_up_to_its_end),
+        cmocka_unit_test(a_memo_gives_back_what_it_has_until_it_is_full),
         cmocka_unit_test(too_few_rollouts_are_refused_or_warned_of),
         cmocka_unit_test(an_interrupt_ends_a_search),
     };

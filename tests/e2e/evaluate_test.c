@@ -9,8 +9,8 @@
 #define SMALL_LOOP                                                                           \
     "train", "simple_tiny", "--data", "catch", "--mesh", "data:1", "--hparams",              \
         "epochs=2,real_steps=1008,world_updates=2,world_stride=2,policy_iterations=1,"       \
-        "world_hparams=hidden_size=8 batch_size=2,eval_games=1,videos=0,wm_eval_batch_size=1," \
-        "wm_eval_num_batches=1,simulated_rollout_length=4"
+        "world_hparams=hidden_size=8 batch_size=2,eval_games=1,debug_videos=0," \
+        "eval_model_batch_size=1,eval_model_batches=1,eval_model_steps=4"
 #define SHORT_DREAMS "random_starts_step_limit=70,simulated_rollout_length=8"
 
 static double count_metrics(int run, const char *pattern)
