@@ -295,11 +295,7 @@ static bool rehearse(const maker *m, int64_t worker, wf_error *err)
     wf_env *env = wf_evaluation_env(m->recipe, worker, err);
     wf_player *player =
         env ? wf_player_make(m->config, m->parts, WF_LATEST_POLICY, env, m->watcher, err) : NULL;
-    bool ok = player != NULL;
-    if (ok && needs_world(m->config)) {
-        const wf_world *world = wf_parts_world(m->parts, err);
-        ok = world && wf_game_traits_check_alike(wf_world_traits(world), wf_env_traits(env), err);
-    }
+    const bool ok = player && (!needs_world(m->config) || wf_parts_world_for(m->parts, env, err));
     if (ok && !wf_env_traits(env)->has_noop && wf_setting_is_given(m->config, "max_noops") &&
         wf_config_integer(m->config, "max_noops") > 0)
         wf_watcher_note(m->watcher, true, "max_noops has no effect in %s, which has no idle action",
@@ -350,15 +346,20 @@ bool wf_evaluation_recipe(wf_recipe *recipe, const wf_evaluation_request *reques
 {
     const bool is_list = request->game && wf_is_game_list(request->game) &&
                          !wf_setting_is_given(request->config, "game_list");
-    const maker m = {recipe, request, request->config, request->parts, watcher,
-                     request->parts->world != NULL, is_list ? NULL : request->game};
+    const maker m = {recipe,
+                     request,
+                     request->config,
+                     request->parts,
+                     watcher,
+                     request->parts->world != NULL,
+                     is_list ? NULL : request->game};
     recipe->seed = request->seed;
     recipe->options = json_object();
     if (wf_recipe_set(&recipe->kind, wf_evaluation_kind.name, err) &&
         wf_recipe_set(&recipe->name, request->name, err) &&
-(!is_list || wf_config_assign(m.config, "game_list", request->game, err)) && settle(&m, err) &&
-        count_epochs(&m, err) && choose_games(&m, err) && rehearse_each_game(&m, err) &&
-        keep_parts(&m, err))
+        (!is_list || wf_config_assign(m.config, "game_list", request->game, err)) &&
+        settle(&m, err) && count_epochs(&m, err) && choose_games(&m, err) &&
+        rehearse_each_game(&m, err) && keep_parts(&m, err))
         recipe->config = save_in_effect(m.config, err);
     if (recipe->config)
         return true;

@@ -179,6 +179,15 @@ wf_world *wf_parts_world(wf_player_parts *parts, wf_error *err)
     return parts->world;
 }
 
+wf_world *wf_parts_world_for(wf_player_parts *parts, const wf_env *env, wf_error *err)
+{
+    wf_world *world = wf_parts_world(parts, err);
+    if (!world || wf_game_traits_check_alike(wf_world_traits(world), wf_env_traits(env), err))
+        return world;
+    wf_error_prefix(err, "the model is one of %s", wf_world_traits(world)->name);
+    return NULL;
+}
+
 /* Settling */
 
 static bool take_preset(wf_config *draft, const wf_config *asked, wf_error *err)
@@ -281,13 +290,8 @@ static wf_env *make_inner(const wf_config *config, wf_player_parts *parts, const
     const wf_env_options options = {.stack = wf_env_settings(env)->stack};
     if (!wf_player_needs_world(config))
         return wf_env_like(env, &options, err);
-    wf_world *world = wf_parts_world(parts, err);
-    if (!world)
-        return NULL;
-    if (wf_game_traits_check_alike(wf_world_traits(world), wf_env_traits(env), err))
-        return wf_env_simulated(world, NULL, &options, err);
-    wf_error_prefix(err, "the model is one of %s", wf_world_traits(world)->name);
-    return NULL;
+    wf_world *world = wf_parts_world_for(parts, env, err);
+    return world ? wf_env_simulated(world, NULL, &options, err) : NULL;
 }
 
 wf_player *wf_player_make(const wf_config *config, wf_player_parts *parts, int64_t epoch,

@@ -36,6 +36,8 @@ bool wf_has_world(const wf_recipe *recipe);
 bool wf_parts_have_world(const wf_player_parts *parts);
 /* Borrowed. The first call loads it. */
 wf_world *wf_parts_world(wf_player_parts *parts, wf_error *err);
+/* The same, unless it is the model of a game unlike that of `env`. */
+wf_world *wf_parts_world_for(wf_player_parts *parts, const wf_env *env, wf_error *err);
 
 /* Fills in the settings that were not named, from the planner's preset and from what there is: with
  * no policy it rolls out at random, and with no model in the real game. Fails if what was named

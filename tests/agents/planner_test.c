@@ -247,7 +247,8 @@ static void a_memo_gives_back_what_it_has_until_it_is_full(void **state)
     assert_false(wf_memo_find(&memo, wf_memo_key_of(&stack, sizeof stack, 0), &frame, &reward));
     while (wf_memo_find(&memo, first, &frame, &reward)) {
         require(frame == -7 && reward == 2 && ++stack < 1000000);
-        assert_ok(wf_memo_add(&memo, wf_memo_key_of(&stack, sizeof stack, 1), &stack, 0, &err), err);
+        assert_ok(wf_memo_add(&memo, wf_memo_key_of(&stack, sizeof stack, 1), &stack, 0, &err),
+                  err);
     }
     assert_true(stack > 1000);
     assert_true(wf_memo_find(&memo, wf_memo_key_of(&stack, sizeof stack, 1), &frame, &reward));

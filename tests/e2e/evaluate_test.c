@@ -6,10 +6,10 @@
 #include "tests/e2e/small_runs.h"
 #include "tests/support/mpirun.h"
 
-#define SMALL_LOOP                                                                           \
-    "train", "simple_tiny", "--data", "catch", "--mesh", "data:1", "--hparams",              \
-        "epochs=2,real_steps=1008,world_updates=2,world_stride=2,policy_iterations=1,"       \
-        "world_hparams=hidden_size=8 batch_size=2,eval_games=1,debug_videos=0," \
+#define SMALL_LOOP                                                                     \
+    "train", "simple_tiny", "--data", "catch", "--mesh", "data:1", "--hparams",        \
+        "epochs=2,real_steps=1008,world_updates=2,world_stride=2,policy_iterations=1," \
+        "world_hparams=hidden_size=8 batch_size=2,eval_games=1,debug_videos=0,"        \
         "eval_model_batch_size=1,eval_model_batches=1,eval_model_steps=4"
 #define SHORT_DREAMS "random_starts_step_limit=70,simulated_rollout_length=8"
 
@@ -46,6 +46,7 @@ static void an_evaluation_is_a_run_with_its_metrics_at_step_0(void **state)
     assert_contains(weft_ok("rerun", "1").out, "is identical");
     weft_ok("export", "1", "scores.csv");
     assert_contains(scratch_read("scores.csv"), "max_noops,episodes,episodes_cut,mean_reward,");
+    weft_ok("export", "1", "replay.png", "--what", "replay");
     weft_ok("check");
 }
 
@@ -65,9 +66,8 @@ static void what_cannot_play_is_refused_before_anything_is_stored(void **state)
     assert_refused(weft("evaluate", "cach"), 1, "did you mean 'catch'");
     assert_refused(weft("evaluate", "catch", "--all-epochs"), 1, "no policy plays");
     assert_refused(weft("evaluate", "pixel", "--hparams", "workers=11"), 1, "for worker 11");
-    assert_refused(
-        weft("evaluate", "catch", "--player", "planner", "--hparams", "batch_size=100"), 1,
-        "would try nothing");
+    assert_refused(weft("evaluate", "catch", "--player", "planner", "--hparams", "batch_size=100"),
+                   1, "would try nothing");
     assert_false(scratch_exists("weft.db"));
     assert_contains(weft_ok("evaluate", "tictactoe", "--hparams", "uct_const=1").err,
                     "uct_const=1 has no effect unless player is planner");
@@ -81,7 +81,8 @@ static void evaluations_of_an_agent_outlive_its_run(void **state)
     assert_int_equal(sql_number("SELECT sum(step) FROM metrics WHERE run = 2 AND name = "
                                 "'mean_reward'"),
                      1 + 2);
-    weft_ok("evaluate", "1", "--games", "2", "--mode", "agent_simulated", "--hparams", SHORT_DREAMS);
+    weft_ok("evaluate", "1", "--games", "2", "--mode", "agent_simulated", "--hparams",
+            SHORT_DREAMS);
     assert_int_equal(count_metrics(3, "mean_reward/simulated/*"), 3);
     assert_contains(weft_ok("evaluate", "1", "--mode", "model", "--hparams",
                             SHORT_DREAMS ",wm_eval_num_batches=1")
@@ -118,19 +119,18 @@ static void an_interrupt_ends_an_evaluation(void **state)
 static void lua_players_act_collect_and_are_evaluated(void **state)
 {
     (void)state;
-    scratch_write(
-        "play.lua",
-        "local env = environment('tictactoe', {games = 30, strict = true})\n"
-        "local planner = player('planner', {num_rollouts = 18})\n"
-        "for _ = 1, 5 do env:step((planner:act(env))) end\n"
-        "assert(planner:act(env)[1] == false and env:scores():mean():item() > 0.4)\n"
-        "local scores = evaluate(planner, env)\n"
-        "assert(scores.episodes == 30 and scores.run:metric('mean_reward').last == "
-        "scores.mean_reward)\n"
-        "local catch = environment('catch', {games = 4})\n"
-        "local rollouts = collect(catch, 'random', {steps = 250})\n"
-        "print(collect(catch, 'random', {steps = 4, into = rollouts}))\n"
-        "print(pcall(player, 'planner', {num_rolouts = 3}))\n");
+    scratch_write("play.lua",
+                  "local env = environment('tictactoe', {games = 30, strict = true})\n"
+                  "local planner = player('planner', {num_rollouts = 18})\n"
+                  "for _ = 1, 5 do env:step((planner:act(env))) end\n"
+                  "assert(planner:act(env)[1] == false and env:scores():mean():item() > 0.4)\n"
+                  "local scores = evaluate(planner, env)\n"
+                  "assert(scores.episodes == 30 and scores.run:metric('mean_reward').last == "
+                  "scores.mean_reward)\n"
+                  "local catch = environment('catch', {games = 4})\n"
+                  "local rollouts = collect(catch, 'random', {steps = 250})\n"
+                  "print(collect(catch, 'random', {steps = 4, into = rollouts}))\n"
+                  "print(pcall(player, 'planner', {num_rolouts = 3}))\n");
     const char *out = weft_ok("run", "play.lua").out;
     assert_contains(out, "the planner (18 random rollouts, horizon 16, in the real game)");
     assert_contains(out, "epoch 0: 252 steps in 4 episodes");

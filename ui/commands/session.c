@@ -378,6 +378,10 @@ static bool prepare_resume(wf_session *session, int64_t id, const wf_resume_opti
                        "run %" PRId64 " is at step %" PRId64 " already; steps is the step to "
                        "reach, so give a later one than that",
                        id, run->step);
+    if (recipe->steps == 0 && was_done) {
+        wf_print_note("run %" PRId64 " is done", id);
+        return true;
+    }
     if (recipe->steps == run->step && was_done) {
         wf_print_note("run %" PRId64 " is done, at step %" PRId64 "; to go further: %s", id,
                       run->step,

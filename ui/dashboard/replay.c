@@ -26,7 +26,7 @@ typedef struct {
 
 struct wf_replay {
     scene *scene;
-    int64_t origin; /* the step before its first: 0, or where it was forked */
+    int64_t origin; /* the step before its first: usually 0, or where it was forked */
     int64_t last;
     int64_t moments; /* the steps that are shown; later frames hold the last */
     wf_figure figure;
@@ -179,11 +179,12 @@ static int64_t origin_of(const wf_records *records)
 static bool lay_out(wf_replay *replay, wf_error *err)
 {
     const wf_run_info *run = wf_records_run(&replay->scene->records);
-    if (run->step < 1)
+    const bool is_instant = run->steps == 0 && run->figure_count > 0; /* as an evaluation is */
+    if (run->step < 1 && !is_instant)
         return wf_fail(err, "run %" PRId64 " has taken no step, so there is nothing to replay",
                        run->id);
     replay->last = run->step;
-    replay->origin = origin_of(&replay->scene->records);
+    replay->origin = run->step < 1 ? -1 : origin_of(&replay->scene->records);
     replay->moments = wf_min_i64(replay->last - replay->origin, MOST_MOMENTS);
     const wf_plot *plot = plot_at(replay->scene, replay->last, err);
     if (!plot)
