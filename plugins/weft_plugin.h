@@ -171,8 +171,8 @@ typedef struct {
     const char *low; /* optional: the names of the parameters that bound it further */
     const char *high;
 
-    /* The normalised log density, of which weft uses nothing outside the support. Give either a
-     * formula, or a function of numbers and its `slopes`, as for an op. */
+    /* The normalised log density. Give either a formula, or a function of numbers and its `slopes`,
+     * as for an op. Those two and `draw` get only valid parameters, and values in the support. */
     weft_formula *log_density;
     double (*log_density_at)(const double *in);
     void (*slopes)(const double *in, double *slopes);

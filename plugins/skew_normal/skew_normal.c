@@ -74,4 +74,4 @@ static const char *start(weft_host *host)
     return NULL;
 }
 
-WEFT_PLUGIN("skew_normal", "1", "The skew normal distribution.", start);
+WEFT_PLUGIN("skew_normal", "1.0", "The skew normal distribution.", start);

@@ -69,4 +69,4 @@ static const char *start(weft_host *host)
     return NULL;
 }
 
-WEFT_PLUGIN("sparsemax", "1", "The op sparsemax.", start);
+WEFT_PLUGIN("sparsemax", "1.0", "The op sparsemax.", start);

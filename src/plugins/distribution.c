@@ -139,19 +139,25 @@ static bool check_functions(const weft_distribution *given, wf_error *err)
 static bool add_ops(wf_plugin *plugin, family *f, wf_error *err)
 {
     const weft_distribution *given = f->given;
-    const bool has_x = wf_dist_arg_index(&f->row, "x") >= 0;
-    f->inputs[0] = (weft_input){has_x ? "the_value" : "x", given->support,
-                                given->support >= WEFT_COUNT ? 1 : 0.5};
-    weft_op form = {.name = given->name, .help = given->help, .inputs = f->inputs};
+    const bool discrete = given->support >= WEFT_COUNT;
+    f->inputs[0] = (weft_input){"the_value", given->support, discrete ? 1 : 0.5};
+    wf_plugin_op part = {
+        .form = {.name = given->name, .help = given->help, .inputs = f->inputs},
+        .draw = given->draw,
+        .guarded = true,
+        .low = given->low ? wf_dist_arg_index(&f->row, given->low) + 1 : 0,
+        .high = given->high ? wf_dist_arg_index(&f->row, given->high) + 1 : 0,
+    };
     if (given->draw)
-        f->draw = wf_adapt_part(plugin, &form, "draw", given->draw, err);
+        f->draw = wf_adapt_part(plugin, part, "draw", err);
     if (given->draw && !f->draw)
         return false;
-    form.function = given->log_density_at;
-    form.slopes = given->slopes;
-    if (form.function)
-        f->density = wf_adapt_part(plugin, &form, "log_density", NULL, err);
-    return !form.function || f->density;
+    part.draw = NULL;
+    part.form.function = given->log_density_at;
+    part.form.slopes = given->slopes;
+    if (given->log_density_at)
+        f->density = wf_adapt_part(plugin, part, "log_density", err);
+    return !given->log_density_at || f->density;
 }
 
 bool wf_adapt_distribution(wf_plugin *plugin, const weft_distribution *given, wf_error *err)

@@ -11,6 +11,7 @@ core_sources += files(
   'library.c',
   'load.c',
   'op.c',
+  'op_example.c',
   'op_form.c',
   'op_kernel.c',
   'preset.c',

@@ -1,9 +1,7 @@
 #include "src/plugins/op.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "src/graph/autodiff.h"
 #include "src/graph/build.h"
 #include "src/graph/ops/map.h"
 #include "src/plugins/adapter.h"
@@ -202,82 +200,6 @@ static void refuse_gradient(const wf_backward *b)
                       op->row.name);
 }
 
-/* Examples */
-
-static wf_value *around_example(wf_graph *g, const weft_input *input, const wf_shape *shape,
-                                wf_value *(*noise)(wf_graph *, const wf_shape *))
-{
-    const double x = input->example;
-    if (input->domain == WEFT_COUNT || input->domain == WEFT_BINARY)
-        return wf_fill(g, wf_graph_real(g), shape, x);
-    wf_value *u = noise(g, shape);
-    if (input->domain == WEFT_REAL)
-        return wf_offset(g, u, x);
-    if (input->domain == WEFT_UNIT)
-        return wf_sigmoid(g, wf_offset(g, u, x > 0 && x < 1 ? log(x / (1 - x)) : 0));
-    return wf_scale(g, wf_exp(g, wf_scale(g, u, 0.5)), x > 0 ? x : 1);
-}
-
-/* The first sizes that the op accepts: unequal ones, or else equal ones. */
-static void choose_sizes(const wf_plugin_op *op, int64_t *sizes)
-{
-    static const int64_t choices[][WF_MAX_PLUGIN_DIMS] = {
-        {5, 4, 3, 2}, {4, 4, 4, 4}, {3, 3, 3, 3}, {2, 2, 2, 2}, {8, 8, 8, 8}};
-    for (int i = 0; i < WF_COUNT(choices); i++) {
-        int64_t tried[WF_MAX_PLUGIN_DIMS];
-        memcpy(sizes, choices[i], sizeof tried);
-        memcpy(tried, choices[i], sizeof tried);
-        if (!op->form.shape || !op->form.shape(tried))
-            return;
-    }
-}
-
-wf_names wf_plugin_op_letters(const wf_plugin_op *op)
-{
-    wf_names dims = {0};
-    for (; op->letters[dims.count]; dims.count++)
-        dims.names[dims.count] = op->row.attrs[dims.count].name;
-    return dims;
-}
-
-void wf_plugin_op_inputs(wf_graph *g, const wf_plugin_op *op,
-                         wf_value *(*noise)(wf_graph *g, const wf_shape *shape), wf_value **inputs)
-{
-    int64_t sizes[WF_MAX_PLUGIN_DIMS];
-    choose_sizes(op, sizes);
-    const wf_names dims = wf_plugin_op_letters(op);
-    for (int i = 0; i < op->row.inputs; i++) { /* Every other one is broadcast along the rows. */
-        wf_shape shape = i % 2 ? *WF_SHAPE({"col", 2}) : *WF_SHAPE({"row", 3}, {"col", 2});
-        for (const char *letter = op->dims[i]; *letter; letter++) {
-            const int at = wf_letter_index(op->letters, *letter);
-            shape.dims[shape.rank++] = (wf_dim){dims.names[at], sizes[at]};
-        }
-        inputs[i] = around_example(g, &op->form.inputs[i], &shape, noise);
-    }
-}
-
-static wf_value *fixed_noise(wf_graph *g, const wf_shape *shape)
-{
-    return wf_scale(g, wf_cast(g, wf_example_ids(g, shape, 10), wf_graph_real(g)), 0.1);
-}
-
-/* An op without a gradient gets constants, and is multiplied by an input. */
-static wf_value *example_of(wf_graph *g, const wf_op *row)
-{
-    const wf_plugin_op *op = wf_plugin_op_of(row);
-    if (op->function)
-        return example_of(g, &op->function->row);
-    const bool differentiable = row->grad != refuse_gradient && !op->draw;
-    wf_value *in[WF_MAX_PLUGIN_INPUTS] = {0};
-    const wf_names dims = wf_plugin_op_letters(op);
-    wf_plugin_op_inputs(g, op, differentiable ? wf_example_input : fixed_noise, in);
-    if (!in[0])
-        return NULL;
-    wf_value *y = op->draw ? wf_plugin_op_draw(g, op, "site", &in[0]->shape, in + 1)
-                           : wf_plugin_op_apply(g, op, in, &dims);
-    return y ? wf_mul(g, y, wf_example_input(g, &y->shape)) : NULL;
-}
-
 /* Rows */
 
 static const char *name_of_part(const char *owner, const char *part, wf_error *err)
@@ -315,7 +237,7 @@ static const wf_plugin_op *add_row(wf_plugin *plugin, const wf_plugin_op *draft,
     row->prepare = wf_plugin_op_prepare;
     row->plan_bytes = wf_plugin_op_plan_bytes;
     row->kernel = wf_plugin_op_kernel;
-    row->example_of = example_of;
+    row->example_of = wf_plugin_op_example;
     if (op->draw)
         row->attrs[0] = (wf_attr_spec){"site", WF_ATTR_NAME};
     else if (!op->letters[0] && row->inputs <= WF_MAP_INPUTS)
@@ -325,14 +247,14 @@ static const wf_plugin_op *add_row(wf_plugin *plugin, const wf_plugin_op *draft,
     return ok ? op : NULL;
 }
 
-const wf_plugin_op *wf_adapt_part(wf_plugin *plugin, const weft_op *form, const char *part,
-                                  double (*draw)(const double *, weft_random *), wf_error *err)
+const wf_plugin_op *wf_adapt_part(wf_plugin *plugin, wf_plugin_op draft, const char *part,
+                                  wf_error *err)
 {
-    wf_plugin_op draft = {.row.flags = WF_OP_INTERNAL, .form = *form, .draw = draw};
-    const int64_t domain = form->inputs[0].domain; /* of a draw: its support */
-    if (draw)
-        draft.row.flags |= WF_OP_RANDOM | (domain >= WEFT_COUNT ? WF_OP_FLAT : 0);
-    draft.form.name = name_of_part(form->name, part, err);
+    const bool discrete = draft.form.inputs[0].domain >= WEFT_COUNT;
+    draft.row.flags = WF_OP_INTERNAL;
+    if (draft.draw)
+        draft.row.flags |= WF_OP_RANDOM | (discrete ? WF_OP_FLAT : 0);
+    draft.form.name = name_of_part(draft.form.name, part, err);
     return draft.form.name ? add_row(plugin, &draft, err) : NULL;
 }
 

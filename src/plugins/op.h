@@ -17,7 +17,12 @@ struct wf_plugin_op {
     const char *dims[WF_MAX_PLUGIN_INPUTS + 1]; /* the letters of each input, then the result's */
     const wf_plugin_op *slopes;                 /* the op that computes `form.slopes` */
     const wf_plugin_op *function;               /* of that op: the one whose slopes they are */
+
+    /* For a part of a distribution. */
     double (*draw)(const double *in, weft_random *random); /* reads the inputs but the first */
+    bool guarded; /* the plugin sees only inputs that are in their domains and bounds */
+    int low;      /* the inputs that bound the first, or 0 */
+    int high;
 };
 
 /* NULL for a built-in op. */
@@ -44,9 +49,11 @@ bool wf_check_plugin_inputs(const weft_input *inputs, const char *what, int most
                             wf_error *err);
 /* Checks `op->form`, and fills the letters, the dims and the row's inputs and attributes. */
 bool wf_plugin_op_read(wf_plugin_op *op, wf_error *err);
-/* Adds the op `form` as "owner.part", which users do not see. With `draw` it is a random op. */
-const wf_plugin_op *wf_adapt_part(wf_plugin *plugin, const weft_op *form, const char *part,
-                                  double (*draw)(const double *, weft_random *), wf_error *err);
+/* Adds a distribution's op as "owner.part", which users do not see. `draft` has its form, whose
+ * first input is the value, and the members from `draw` on. */
+const wf_plugin_op *wf_adapt_part(wf_plugin *plugin, wf_plugin_op draft, const char *part,
+                                  wf_error *err);
+bool wf_is_in_plugin_domain(int64_t domain, double x);
 
 static inline int wf_letter_index(const char *letters, char letter)
 {
@@ -54,7 +61,8 @@ static inline int wf_letter_index(const char *letters, char letter)
     return at ? (int)(at - letters) : -1;
 }
 
-/* The members of the row that compute. */
+/* Members of the row. */
+wf_value *wf_plugin_op_example(wf_graph *g, const wf_op *row);
 extern const size_t wf_plugin_op_plan_bytes;
 int64_t wf_plugin_op_prepare(wf_call *call);
 void wf_plugin_op_kernel(const wf_call *call);

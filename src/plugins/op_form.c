@@ -4,7 +4,7 @@
 #include "src/plugins/adapter.h"
 #include "src/plugins/op.h"
 
-static bool is_in_domain(int64_t domain, double x)
+bool wf_is_in_plugin_domain(int64_t domain, double x)
 {
     if (!isfinite(x) || (domain != WEFT_REAL && x < 0))
         return false;
@@ -23,7 +23,7 @@ static bool check_input(const weft_input *inputs, int index, wf_error *err)
             return wf_fail(err, "an earlier one has that name");
     return wf_check_plugin_name(input->name, "name", err) &&
            wf_check_plugin_range("domain", input->domain, WEFT_REAL, WEFT_BINARY, err) &&
-           (is_in_domain(input->domain, input->example) ||
+           (wf_is_in_plugin_domain(input->domain, input->example) ||
             wf_fail(err, "its example, %g, is outside its domain", input->example));
 }
 

@@ -49,6 +49,16 @@ static void put(const wf_view *view, int64_t index, double value)
         ((float *)view->data)[index] = (float)value;
 }
 
+static bool is_allowed(const wf_plugin_op *op, const double *in)
+{
+    for (int i = op->draw != NULL; i < op->row.inputs; i++)
+        if (!wf_is_in_plugin_domain(op->form.inputs[i].domain, in[i]))
+            return false;
+    if (op->draw)
+        return !op->low || !op->high || in[op->low] <= in[op->high];
+    return in[op->low] <= in[0] && in[0] <= in[op->high];
+}
+
 /* Below, `at` has the offset of the result and then of each input. */
 
 static void call_with_numbers(const wf_plugin_op *op, const wf_call *call, const int64_t *at,
@@ -58,7 +68,11 @@ static void call_with_numbers(const wf_plugin_op *op, const wf_call *call, const
     for (int i = 0; i < op->row.inputs; i++)
         in[i] = call->in[i].dtype == WF_FLOAT64 ? ((const double *)call->in[i].data)[at[i + 1]]
                                                 : ((const float *)call->in[i].data)[at[i + 1]];
-    if (op->function) {
+    if (op->guarded && !is_allowed(op, in)) {
+        /* A slope of 0 keeps a mixture's gradient finite outside one component's support. */
+        for (int i = 0; i < call->node->output_count; i++)
+            put(&call->out[i], at[0], op->function ? 0 : NAN);
+    } else if (op->function) {
         double slopes[WF_MAX_PLUGIN_INPUTS] = {NAN, NAN, NAN, NAN, NAN};
         op->form.slopes(in, slopes);
         for (int i = 0; i < op->row.inputs; i++)

@@ -1,5 +1,6 @@
 /* Ops and distributions in the forms that the bundled plugins lack. With -DWRONG=1 each has a
  * mistake that loads, and with -DFIRST_NAME the first op has another name. */
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 #include <weft_plugin.h>
@@ -110,6 +111,7 @@ static weft_value *minor_gradient(weft_graph *g, int64_t input, weft_value *cons
 
 static double pareto_density(const double *in)
 {
+    assert(in[0] >= in[1] && in[1] > 0 && in[2] > 0);
     return log(in[2] / in[0]) + in[2] * log(in[1] / in[0]);
 }
 

@@ -42,6 +42,9 @@ static void bundled_examples_give_known_values(void **state)
             "near(dist.skew_normal(1, 2, 0):log_prob(0.3), dist.normal(1, 2):log_prob(0.3))\n"
             "near(d:mean():item(), 1 + 2 * math.sqrt(1.8 / math.pi))\n"
             "near(d:variance():item(), 4 * (1 - 1.8 / math.pi))\n"
+            "local far = joint.named{x = d}\n" /* In either tail it is a normal. */
+            "near(far:grad{x = 2001}.x:item(), -500, 1e-6)\n"
+            "near(far:grad{x = -1999}.x:item(), 5000, 1e-2)\n"
             "refused('scale is -2', function() dist.skew_normal(1, -2, 3):log_prob(0) end)\n"
             "refused('no closed form', function() d:cdf(0) end)\n"
             "refused('no closed form', function() d:entropy() end)\n");
@@ -78,6 +81,8 @@ static void distributions_have_what_their_plugin_gives(void **state)
             "near(p:quantile(7 / 8):item(), 4)\n"
             "near(g:cdf(tensor({-1, 0, 1.5}, 'i')), tensor({0, 1 / 4, 7 / 16}, 'i'))\n"
             "refused('quantile of geometric', function() g:quantile(0.5) end)\n"
+            "local mixed = joint.named{x = dist.mixture({0.5, 0.5}, {p, dist.normal(0, 1)})}\n"
+            "near(mixed:grad{x = -1}.x:item(), 1)\n"
             "local m = joint.named{a = p:over{i = 7}, b = g:over{i = 7}}\n"
             "local whole, split = m:sample{}, m:sample{mesh = 'a:3', layout = 'i:a'}\n"
             "near(whole.a, split.a, 0) near(whole.b, split.b, 0)\n");
