@@ -57,7 +57,7 @@ static int64_t *find_slot(const step *s, int64_t game)
     const int32_t *actions = s->move->actions;
     const wf_frames inputs = inputs_of(s, game);
     const size_t bytes = (size_t)(inputs.count * wf_frame_bytes(&inputs));
-    const uint64_t size = (uint64_t)s->world->slots.count;
+    const uint64_t size = 2 * (uint64_t)s->move->games;
     for (uint64_t at = wf_hash(inputs.pixels, bytes, (uint64_t)actions[game]) % size;; at++) {
         int64_t *slot = &s->world->slots.items[at % size];
         if (*slot < 0 || (actions[*slot] == actions[game] &&

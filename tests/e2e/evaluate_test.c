@@ -6,12 +6,11 @@
 #include "tests/e2e/small_runs.h"
 #include "tests/support/mpirun.h"
 
-#define SMALL_LOOP                                                                     \
-    "train", "simple_tiny", "--data", "catch", "--mesh", "data:1", "--hparams",        \
-        "epochs=2,real_steps=1008,world_updates=2,world_stride=2,policy_iterations=1," \
-        "world_hparams=hidden_size=8 batch_size=2,eval_games=1,debug_videos=0,"        \
-        "eval_model_batch_size=1,eval_model_batches=1,eval_model_steps=4"
-#define SHORT_DREAMS "random_starts_step_limit=70,simulated_rollout_length=8"
+static const char small_loop[] =
+    "epochs=2,real_steps=1008,world_updates=2,world_stride=2,policy_iterations=1,"
+    "world_hparams=hidden_size=8 batch_size=2,eval_games=1,debug_videos=0,"
+    "eval_model_batch_size=1,eval_model_batches=1,eval_model_steps=4";
+static const char short_dreams[] = "random_starts_step_limit=70,simulated_rollout_length=8";
 
 static double count_metrics(int run, const char *pattern)
 {
@@ -76,17 +75,15 @@ static void what_cannot_play_is_refused_before_anything_is_stored(void **state)
 static void evaluations_of_an_agent_outlive_its_run(void **state)
 {
     (void)state;
-    weft_ok(SMALL_LOOP);
+    weft_ok("train", "simple_tiny", "--data", "catch", "--mesh", "data:1", "--hparams", small_loop);
     weft_ok("evaluate", "1", "--games", "2", "--all-epochs");
     assert_int_equal(sql_number("SELECT sum(step) FROM metrics WHERE run = 2 AND name = "
                                 "'mean_reward'"),
                      1 + 2);
     weft_ok("evaluate", "1", "--games", "2", "--mode", "agent_simulated", "--hparams",
-            SHORT_DREAMS);
+            short_dreams);
     assert_int_equal(count_metrics(3, "mean_reward/simulated/*"), 3);
-    assert_contains(weft_ok("evaluate", "1", "--mode", "model", "--hparams",
-                            SHORT_DREAMS ",wm_eval_num_batches=1")
-                        .out,
+    assert_contains(weft_ok("evaluate", "1", "--mode", "model", "--hparams", short_dreams).out,
                     "reward accuracy");
     assert_int_equal(count_metrics(4, "reward_accuracy/at_[28]"), 2);
     assert_contains(weft_ok("evaluate", "1", "--player", "planner", "--games", "1", "--hparams",
