@@ -7,7 +7,6 @@
 #include "src/data/pictures/held.h"
 #include "src/models/content.h"
 #include "src/models/next_frame_decode.h"
-#include "src/run/run.h"
 
 enum { RANDOM_STEPS = 4032, MOST_RANDOM_STEPS = 100000000 };
 
@@ -143,9 +142,20 @@ static wf_dataset *open_game(const wf_config *config, const char *source, wf_err
     return data;
 }
 
+static bool check_length(const wf_picture_set *set, wf_split split, int64_t length, wf_error *err)
+{
+    return wf_pictures_count(set, split, length) > 0 ||
+           wf_fail(err,
+                   "the world model needs %" PRId64
+                   " frames in a row, but no rollout has so many %s; "
+                   "collect more play, or lower predicted_frames or input_frames",
+                   length,
+                   split == WF_SPLIT_TRAIN ? "for training"
+                                           : "in the last eleventh, which is held out");
+}
+
 /* Frames are taken as they are: any cut, change of colour or mirroring would be another game. */
-static bool load(wf_dataset *data, const wf_config *config, const wf_watcher *watcher,
-                 wf_error *err)
+static bool load(wf_dataset *data, const wf_config *config, wf_error *err)
 {
     const int64_t length = wf_config_integer(config, "input_frames") +
                            wf_max_i64(wf_config_integer(config, "target_frames"),
@@ -156,18 +166,18 @@ static bool load(wf_dataset *data, const wf_config *config, const wf_watcher *wa
         .take.exact = true,
         .windows.length = length,
     };
-    wf_lines warnings = {0};
-    const bool ok = wf_pictures_load(wf_dataset_pictures(data), &use, &warnings, err);
-    for (int64_t i = 0; ok && i < warnings.count; i++)
-        wf_watcher_note(watcher, true, "%s", warnings.items[i]);
-    wf_lines_clear(&warnings);
-    return ok;
+    wf_lines of_short_clips = {0}; /* which the end of play, and the cut between the splits, make */
+    wf_picture_set *set = wf_dataset_pictures(data);
+    const bool ok = wf_pictures_load(set, &use, &of_short_clips, err);
+    wf_lines_clear(&of_short_clips);
+    return ok && check_length(set, WF_SPLIT_TRAIN, length, err) &&
+           check_length(set, WF_SPLIT_EVAL, length, err);
 }
 
 wf_dataset *wf_world_data(const wf_config *config, const wf_rollouts *rollouts, wf_error *err)
 {
     wf_dataset *data = wf_rollouts_dataset(rollouts, err);
-    if (data && load(data, config, NULL, err))
+    if (data && load(data, config, err))
         return data;
     wf_dataset_free(data);
     return NULL;
@@ -177,9 +187,10 @@ static bool ready(wf_dataset *data, const wf_recipe *recipe, const wf_config *co
                   const wf_watcher *watcher, wf_error *err)
 {
     (void)recipe;
+    (void)watcher;
     return (wf_dataset_has_rollouts(data) ||
             wf_fail(err, "the run's recipe is damaged: it has no rollouts")) &&
-           load(data, config, watcher, err);
+           load(data, config, err);
 }
 
 static bool pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,

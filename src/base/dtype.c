@@ -88,6 +88,21 @@ static void widen_bytes(int64_t count, float *restrict to, const uint8_t *restri
         to[i] = from[i];
 }
 
+/* As saturate() does, with no call: a float of 2^23 or more has no fraction, so adding that rounds.
+ */
+static inline uint8_t nearest_byte(float value)
+{
+    const float above = value > 0 ? value : 0;
+    const float shifted = (above < UINT8_MAX ? above : UINT8_MAX) + 0x1p23F;
+    return (uint8_t)(int32_t)shifted;
+}
+
+static void narrow_to_bytes(int64_t count, uint8_t *to, const float *from)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = nearest_byte(from[i]);
+}
+
 static void widen_reals(int64_t count, double *to, const float *from)
 {
     for (int64_t i = 0; i < count; i++)
@@ -107,6 +122,8 @@ void wf_elements_convert(int64_t count, wf_dtype to_type, void *to, wf_dtype fro
         memmove(to, from, (size_t)(count * wf_dtype_size(to_type)));
     else if (to_type == WF_FLOAT32 && from_type == WF_UINT8)
         widen_bytes(count, to, from);
+    else if (to_type == WF_UINT8 && from_type == WF_FLOAT32)
+        narrow_to_bytes(count, to, from);
     else if (to_type == WF_FLOAT64 && from_type == WF_FLOAT32)
         widen_reals(count, to, from);
     else if (to_type == WF_FLOAT32 && from_type == WF_FLOAT64)

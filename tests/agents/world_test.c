@@ -359,18 +359,16 @@ static void what_does_not_suit_a_world_model_is_refused(void **state)
         {"", "tictactoe", "a world model draws pictures, but the observations of tictactoe are"},
         {"", "cach", "did you mean 'catch'?"},
         {"", "catch:many", "found 'many', but expected the steps of random play"},
+        {"", "catch:40", "needs 10 frames in a row, but no rollout has so many in the last"},
         {"num_actions=3", "lamps", "num_actions is 3, but lamps needs 2; leave it to the game"},
         {"frame_width=8", "catch:200", "frame_width is 8, but catch needs 16"},
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {
-        wf_error err = {0};
-        wf_recipe recipe = {0};
         wf_config *config = preset_config("world_tiny", cases[i][0]);
-        wf_dataset *data = wf_train_data(config, cases[i][1], &err);
-        assert_false(data &&
-                     wf_train_recipe(&recipe, config, data, &(wf_train_options){0}, NULL, &err));
-        assert_contains(err.message, cases[i][2]);
-        wf_dataset_free(data);
+        training t = {0};
+        assert_false(training_start(&t, config, cases[i][1], (wf_train_options){1}));
+        assert_contains(t.error.message, cases[i][2]);
+        training_clear(&t);
         wf_config_free(config);
     }
 }

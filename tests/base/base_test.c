@@ -81,6 +81,20 @@ static void normal_draws_have_the_moments_of_a_normal(void **state)
     assert_close(moments[4], 3, 0, 0.15);
 }
 
+static void reals_become_bytes_as_each_would_alone(void **state)
+{
+    (void)state;
+    static const float reals[] = {-INFINITY, -3,     -0.0F,  0.5F, 0.51F, 1.5F,     2.5F,
+                                  127.49F,   254.5F, 255.5F, 300,  3e9F,  INFINITY, NAN};
+    uint8_t bytes[WF_COUNT(reals)];
+    wf_elements_convert(WF_COUNT(reals), WF_UINT8, bytes, WF_FLOAT32, reals);
+    for (int i = 0; i < WF_COUNT(reals); i++) {
+        uint8_t alone;
+        wf_element_set(WF_UINT8, &alone, 0, reals[i]);
+        assert_int_equal(bytes[i], alone);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +102,7 @@ int main(void)
         cmocka_unit_test(allocation_that_overflows_is_an_error),
         cmocka_unit_test(unknown_name_suggests_the_nearest_or_lists_all),
         cmocka_unit_test(numbers_are_written_for_people_and_read_back_exactly),
+        cmocka_unit_test(reals_become_bytes_as_each_would_alone),
         cmocka_unit_test(random_bits_are_philox),
         cmocka_unit_test(normal_draws_have_the_moments_of_a_normal),
     };
