@@ -33,6 +33,7 @@ typedef struct {
     const char *layout;
     int64_t games; /* 0 for GAMES */
     wf_ranks *ranks;
+    uint64_t seed;
 } setup;
 
 static wf_config *new_config(const char *settings, wf_error *err)
@@ -49,7 +50,7 @@ static wf_config *new_config(const char *settings, wf_error *err)
 
 static bool open_agent(agent *a, const setup *s, wf_error *err)
 {
-    const wf_env_options options = {s->games > 0 ? s->games : GAMES, .seed = SEED};
+    const wf_env_options options = {s->games > 0 ? s->games : GAMES, .seed = s->seed};
     const wf_game *game = wf_game_find(s->game, err);
     wf_sharding sharding;
     *a = (agent){new_config(s->settings, err)};
@@ -58,7 +59,7 @@ static bool open_agent(agent *a, const setup *s, wf_error *err)
         return false;
     a->env = wf_env_real(game, &options, err);
     a->engine = a->env ? wf_engine_new_across(s->ranks, &sharding, 1, err) : NULL;
-    a->ppo = a->engine ? wf_ppo_new(a->config, a->env, a->engine, SEED, err) : NULL;
+    a->ppo = a->engine ? wf_ppo_new(a->config, a->env, a->engine, s->seed, err) : NULL;
     return a->ppo != NULL;
 }
 
@@ -518,19 +519,44 @@ static void a_game_is_played_alike_in_any_batch_and_layout(void **state)
     close_agent(&a);
 }
 
-/* In strict mode an illegal move is an error. Random play scores 0, and the best 0.96. */
+/* Learning */
+
+/* At temperature 0. An illegal move is an error. Closes the agent. */
+static double greedy_score(agent a, int64_t episodes)
+{
+    wf_error err = {0};
+    const bool strict = wf_env_look(a.env)->legal != NULL;
+    wf_env *env =
+        wf_env_like(a.env, &(wf_env_options){episodes, .strict = strict, .seed = SEED}, &err);
+    wf_play_result result;
+    assert_ok(env && wf_play(env, wf_ppo_player(a.ppo), &(wf_play_options){0}, &result, &err), err);
+    wf_env_free(env);
+    close_agent(&a);
+    return result.clipped.mean;
+}
+
+/* Random play scores 0, and the best 0.96. */
 static void it_learns_tic_tac_toe_by_legal_moves(void **state)
 {
     (void)state;
-    wf_error err = {0};
     agent a = trained(&(setup){"tictactoe", "policy_layers=[100,100]", .games = 16}, 60);
     assert_true(wf_figures_get(&a.figures, "score") > 0.6);
-    wf_env *env = wf_env_like(a.env, &(wf_env_options){500, .strict = true}, &err);
-    wf_play_result greedy;
-    assert_ok(env && wf_play(env, wf_ppo_player(a.ppo), &(wf_play_options){0}, &greedy, &err), err);
-    assert_true(greedy.clipped.mean > 0.75);
-    wf_env_free(env);
-    close_agent(&a);
+    assert_true(greedy_score(a, 500) > 0.75);
+}
+
+static double catch_score(uint64_t seed)
+{
+    return greedy_score(trained(&(setup){"catch", .games = 16, .seed = seed}, 75), 64);
+}
+
+/* One seed in thirty settles for some of the columns, and rounding decides which. So that this
+ * holds with any kernels, a second seed may stand in for the first. */
+static void it_learns_catch(void **state)
+{
+    (void)state;
+    if (TEST_STRIDE > 1) /* It has one thread, and so no races to find. */
+        skip();
+    assert_true(catch_score(0) >= 7.5 || catch_score(1) >= 7.5);
 }
 
 int main(void)
@@ -548,6 +574,7 @@ int main(void)
         cmocka_unit_test(settings_that_do_not_fit_are_refused),
         cmocka_unit_test(a_game_is_played_alike_in_any_batch_and_layout),
         cmocka_unit_test(it_learns_tic_tac_toe_by_legal_moves),
+        cmocka_unit_test(it_learns_catch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
