@@ -10,5 +10,6 @@ read_globals = {
   "concat", "eye", "fill", "positions", "stack",
   "expand_by_device", "mesh", "reduce_by_device",
   "effects", "pretrained", "squad",
+  "collect", "environment", "environments", "evaluate", "player",
   "nn", "weft",
 }

@@ -21,20 +21,20 @@ end
 
 report("random play", score(player("random"), 256))
 
--- With the preset's weaker bonus for exploring, about one seed in six settles for a poor habit.
+-- With the preset's weaker bonus for exploring, some seeds settle for a poor habit.
 local real = train("ppo_tiny", "catch", {seed = seed, eval_every = 0, entropy_loss_coef = 0.05})
 report("PPO in the real game", score(greedy(real), 64))
 
--- The loop records 64 episodes of aimless play, learns a model from them, and trains a policy in it.
+-- The loop records 64 episodes of aimless play, learns a model of them, and trains a policy in it.
 local loop = train("simple_tiny", "catch", {seed = seed})
 report("the model's reward accuracy at 32 steps", loop:metric("reward_accuracy/at_32").last)
 report("PPO only inside the model", score(greedy(loop), 64))
 
--- At each step the planner imagines 48 runs of random moves, and plays the best first move.
-local planner = player("planner", {model = loop, num_rollouts = 48, planning_horizon = 7,
+-- At each step the planner imagines 192 runs of random moves, and plays the best first move.
+local planner = player("planner", {model = loop, num_rollouts = 192, planning_horizon = 7,
                                    discount = 0.9})
 report("the planner inside the model", score(planner, 8))
 
-loop:export("catch.mp4")
 print(table.concat(results, "\n"))
+loop:export("catch.mp4")
 print("catch.mp4 shows the policy at play, and the model's frames beside the real ones")

@@ -10,7 +10,7 @@ extern const wf_family wf_ppo_family;
 extern const wf_family wf_loop_family;
 
 /* Adds ppo_tiny, simple_tiny and their like. */
-void wf_agent_add_presets(wf_registry *presets);
+void wf_agent_add_presets(wf_registry *registry);
 
 /* Each of these takes a config of either family. */
 

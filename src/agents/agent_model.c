@@ -6,6 +6,14 @@
 #include "src/agents/world_model.h"
 #include "src/run/checkpoint.h"
 
+/* Says whose failure it is. Returns false. */
+static bool blame_model(wf_error *err)
+{
+    if (err->status != WF_INTERRUPTED)
+        wf_error_prefix(err, "the world model");
+    return false;
+}
+
 static bool keep_model(const wf_agent_model *m, wf_bundle *state, wf_error *err)
 {
     return wf_checkpoint_check(m->engine, err) &&
@@ -26,7 +34,8 @@ static bool open_learner(wf_agent *a, wf_bundle *state, wf_error *err)
 {
     wf_agent_model *m = &a->model;
     wf_learner *l = &m->learner;
-    *l = (wf_learner){m->config, m->engine, wf_agent_key(a, "agent/world", 0).seed};
+    *l = (wf_learner){m->config, m->engine, wf_agent_key(a, "agent/world", 0).seed,
+                      .step_name = "update"};
     wf_graph *training = wf_model_build(m->config, true, err);
     if (!training || !wf_learner_open(l, training, wf_model_build(m->config, false, err), err))
         return false;
@@ -61,9 +70,7 @@ bool wf_agent_model_open(wf_agent *a, wf_bundle *state, wf_error *err)
         (a->loops ? open_learner(a, state, err) : open_trained(m, &recipe->tensors, err)) &&
         wf_game_traits_check_alike(wf_env_traits(a->real), wf_rollouts_traits(m->rollouts), err))
         m->world = wf_world_live(m->config, m->engine, m->rollouts, err);
-    if (!m->world && err->status != WF_INTERRUPTED)
-        wf_error_prefix(err, "the world model");
-    return m->world != NULL;
+    return m->world || blame_model(err);
 }
 
 void wf_agent_model_close(wf_agent_model *m)
@@ -132,8 +139,9 @@ bool wf_agent_collect(wf_agent *a, const wf_agenda *after, wf_bundle *state, wf_
     if (!play_real(a, after->step, &played, err))
         return false;
     if (!renew_data(m, err)) {
-        wf_error_prefix(err, "the world model cannot learn from real_steps=%" PRId64, played.steps);
-        return false;
+        if (err->status != WF_INTERRUPTED)
+            wf_error_append(err, " (real_steps is %" PRId64 ")", played.steps);
+        return blame_model(err);
     }
     return wf_rollouts_pack(m->rollouts, state, err) &&
            (ended == 0 || wf_policy_get_weights(wf_ppo_player(a->ppo), wf_epoch_prefix(ended).text,
@@ -158,11 +166,8 @@ bool wf_agent_teach_model(wf_agent *a, const wf_agenda *after, wf_bundle *state,
     const bool ok = (!wf_config_is(a->config, "world_schedule", "epoch") || span_epoch(a, err)) &&
                     wf_learner_train(&m->learner, updates, &a->figures, err) &&
                     keep_model(m, state, err);
-    if (!ok) {
-        if (err->status != WF_INTERRUPTED)
-            wf_error_prefix(err, "the world model");
-        return false;
-    }
+    if (!ok)
+        return blame_model(err);
     a->work += (double)(updates * m->learner.batches * wf_config_integer(m->config, "batch_size") *
                         wf_world_family.units_per_example(m->config));
     a->detail = wf_format("world/loss %#.4g", wf_figures_get(&a->figures, "loss"));

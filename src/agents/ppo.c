@@ -73,6 +73,7 @@ wf_ppo *wf_ppo_new(const wf_config *config, const wf_env *env, wf_engine *engine
     l->config = config;
     l->engine = engine;
     l->seed = seed;
+    l->step_name = "the policy's update";
     ppo->games = view->games;
     l->stride = steps_in_iteration(ppo);
     if (wf_learner_open_training(l, wf_ppo_graph(&spec, err), err) &&

@@ -32,6 +32,7 @@ typedef struct {
     int64_t optimizer_began; /* after this step */
     int64_t schedule_began;  /* likewise */
     int64_t stride;          /* steps that count as one in the schedule; 0 is the same as 1 */
+    const char *step_name;   /* in messages, where its steps are not the run's; or NULL */
 
     wf_schedule schedule;
     bool has_rate;   /* or else the optimizer ignores the schedule */

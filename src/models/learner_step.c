@@ -11,9 +11,10 @@ bool wf_learner_diverged(const wf_learner *l, int64_t step, const char *what, do
                          wf_error *err)
 {
     return wf_fail(err,
-                   "%s is %s at step %" PRId64 ", so training has diverged; train again with a "
+                   "%s is %s at %s %" PRId64 ", so training has diverged; train again with a "
                    "learning_rate below %g, or with %s",
-                   what, isnan(value) ? "NaN" : "infinite", step, l->schedule.rate,
+                   what, isnan(value) ? "NaN" : "infinite", l->step_name ? l->step_name : "step",
+                   step, l->schedule.rate,
                    wf_config_real(l->config, "clip_grad_norm") > 0 ? "a longer warm-up"
                                                                    : "clip_grad_norm=1");
 }
