@@ -60,7 +60,7 @@ static void a_clip_steps_scrubs_plays_and_resizes(void **state)
     display_await(frame_in(&screen) == 11);
 
     const wf_box slider =
-        wf_controls_place((wf_box){0, 0, WIDTH, HEIGHT}, &(wf_player){FRAMES}).slider;
+        wf_controls_place((wf_box){0, 0, WIDTH, HEIGHT}, &(wf_playhead){FRAMES}).slider;
     display_point(slider.x + slider.width * 3 / (FRAMES - 1), slider.y + 10);
     display_do("mousedown", "1");
     display_await(frame_in(&screen) == 3);

@@ -10,7 +10,7 @@
 #include "ui/commands/output.h"
 #include "ui/commands/screen.h"
 #include "ui/plot/print.h"
-#include "ui/viewer/player.h"
+#include "ui/viewer/playhead.h"
 
 #define LONGEST_REST 0.1 /* after which a new size or an interrupt is noticed */
 
@@ -18,7 +18,7 @@ enum { MOST_CELLS = 200, STATE_COLUMNS = 16 };
 
 typedef struct {
     wf_replay *replay;
-    wf_player player;
+    wf_playhead playhead;
     bool keyboard;
     bool ended;
 } playback;
@@ -29,7 +29,7 @@ static void add_timeline(wf_text *out, const playback *p, int columns)
 {
     const int last = (int)wf_max_i64(wf_min_i64(columns - STATE_COLUMNS, MOST_CELLS), 4) - 1;
     const json_t *changes = wf_replay_records(p->replay)->changes;
-    const int64_t step = wf_replay_step(p->replay, p->player.frame);
+    const int64_t step = wf_replay_step(p->replay, p->playhead.frame);
     const long at = lround(last * wf_replay_share(p->replay, step));
     char cells[MOST_CELLS + 1] = {0};
     for (int i = 0; i <= last; i++)
@@ -39,7 +39,8 @@ static void add_timeline(wf_text *out, const playback *p, int columns)
         cells[lround(last * wf_replay_share(p->replay, changed))] = '|';
     }
     cells[at] = 'O';
-    wf_text_add(out, "%s %s x%g", cells, p->player.paused ? "paused" : "playing", p->player.speed);
+    wf_text_add(out, "%s %s x%g", cells, p->playhead.paused ? "paused" : "playing",
+                p->playhead.speed);
 }
 
 static bool redraw(const playback *p, const wf_terminal *terminal, wf_error *err)
@@ -49,13 +50,13 @@ static bool redraw(const playback *p, const wf_terminal *terminal, wf_error *err
                            : "Ctrl-C stops it";
     wf_text caption = {0};
     wf_text footer = {0};
-    wf_text_add_inline(&caption, wf_replay_caption(p->replay, p->player.frame).text);
+    wf_text_add_inline(&caption, wf_replay_caption(p->replay, p->playhead.frame).text);
     wf_print_fitting(&footer, terminal, wf_text_string(&caption), terminal->columns - 1);
     wf_text_add(&footer, "\n");
     add_timeline(&footer, p, terminal->columns - 1);
     wf_text_add(&footer, "\n");
     wf_print_fitting(&footer, terminal, keys, terminal->columns - 1);
-    const wf_plot *plot = wf_replay_plot(p->replay, p->player.frame, err);
+    const wf_plot *plot = wf_replay_plot(p->replay, p->playhead.frame, err);
     const bool ok = plot && wf_screen_redraw(plot, wf_text_string(&footer), err);
     wf_text_clear(&caption);
     wf_text_clear(&footer);
@@ -74,15 +75,15 @@ static char next_byte(const playback *p, double seconds)
     return byte;
 }
 
-static void seek(wf_player *player, int64_t frame)
+static void seek(wf_playhead *playhead, int64_t frame)
 {
-    wf_player_seek(player, wf_max_i64(wf_min_i64(frame, player->frames - 1), 0));
+    wf_playhead_seek(playhead, wf_max_i64(wf_min_i64(frame, playhead->frames - 1), 0));
 }
 
 /* What follows Esc: "[C" is right, "[1;2C" the same with Shift, and "[H" or "[1~" is Home. */
 static void handle_sequence(playback *p)
 {
-    wf_player *player = &p->player;
+    wf_playhead *playhead = &p->playhead;
     p->ended = next_byte(p, LONGEST_REST) == 0; /* Esc alone */
     if (p->ended)
         return;
@@ -92,22 +93,22 @@ static void handle_sequence(playback *p)
         last = next_byte(p, LONGEST_REST);
     const int stride = first == last ? 1 : 10;
     if (last == 'C' || last == 'D')
-        seek(player, player->frame + (last == 'C' ? stride : -stride));
+        seek(playhead, playhead->frame + (last == 'C' ? stride : -stride));
     else if (last == 'H' || (last == '~' && (first == '1' || first == '7')))
-        seek(player, 0);
+        seek(playhead, 0);
     else if (last == 'F' || (last == '~' && (first == '4' || first == '8')))
-        seek(player, player->frames);
+        seek(playhead, playhead->frames);
 }
 
 static void handle_key(playback *p, char key)
 {
-    wf_player *player = &p->player;
+    wf_playhead *playhead = &p->playhead;
     if (key == ' ')
-        wf_player_toggle(player, wf_seconds());
+        wf_playhead_toggle(playhead, wf_seconds());
     else if (key == '[' || key == ']')
-        wf_player_hasten(player, key == ']' ? 2 : 0.5, wf_seconds());
+        wf_playhead_hasten(playhead, key == ']' ? 2 : 0.5, wf_seconds());
     else if (key >= '0' && key <= '9')
-        seek(player, player->frames * (key - '0') / 10);
+        seek(playhead, playhead->frames * (key - '0') / 10);
     else if (key == '\033')
         handle_sequence(p);
     else if (key == 'q' || key == CEOF)
@@ -139,11 +140,12 @@ static bool play(playback *p, wf_error *err)
         if (stale && !redraw(p, &terminal, err))
             return false;
         drawn = terminal;
-        const char key = next_byte(p, fmin(wf_player_rest(&p->player, wf_seconds()), LONGEST_REST));
+        const char key =
+            next_byte(p, fmin(wf_playhead_rest(&p->playhead, wf_seconds()), LONGEST_REST));
         handle_key(p, key);
         const double now = wf_seconds();
-        p->ended |= wf_player_has_looped(&p->player, now);
-        stale = wf_player_advance(&p->player, now) || key != 0;
+        p->ended |= wf_playhead_has_looped(&p->playhead, now);
+        stale = wf_playhead_advance(&p->playhead, now) || key != 0;
     }
     return true;
 }
@@ -152,7 +154,7 @@ bool wf_play_in_terminal(wf_replay *replay, wf_error *err)
 {
     const wf_figure figure = wf_replay_figure(replay);
     struct termios before;
-    playback p = {replay, wf_player_start(figure.frames, figure.fps, wf_seconds()),
+    playback p = {replay, wf_playhead_start(figure.frames, figure.fps, wf_seconds()),
                   take_keyboard(&before)};
     const bool ok = wf_screen_take(err) && play(&p, err);
     if (p.keyboard)

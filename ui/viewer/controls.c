@@ -18,14 +18,14 @@ enum {
 
 #define TEXT_SIZE 13.0
 
-wf_controls wf_controls_place(wf_box window, const wf_player *player)
+wf_controls wf_controls_place(wf_box window, const wf_playhead *playhead)
 {
     const double top = window.height - WF_BAR_HEIGHT;
     wf_controls controls = {
         .stage = {0, 0, window.width, top},
         .bar = {0, top, window.width, WF_BAR_HEIGHT},
         .hint = {window.width - HINT_WIDTH - PAD, top, HINT_WIDTH + PAD, WF_BAR_HEIGHT}};
-    if (player->frames > 1) {
+    if (playhead->frames > 1) {
         const double room = window.width - BUTTON_WIDTH - COUNTER_WIDTH - HINT_WIDTH - 2 * PAD;
         controls.button = (wf_box){0, top, BUTTON_WIDTH, WF_BAR_HEIGHT};
         controls.slider = (wf_box){BUTTON_WIDTH + PAD, top, fmax(room, 1), WF_BAR_HEIGHT};
@@ -33,10 +33,10 @@ wf_controls wf_controls_place(wf_box window, const wf_player *player)
     return controls;
 }
 
-int64_t wf_controls_frame_at(const wf_controls *controls, const wf_player *player, double x)
+int64_t wf_controls_frame_at(const wf_controls *controls, const wf_playhead *playhead, double x)
 {
     const double share = fmin(fmax((x - controls->slider.x) / controls->slider.width, 0), 1);
-    return llround(share * (double)(player->frames - 1));
+    return llround(share * (double)(playhead->frames - 1));
 }
 
 /* What a click would do: a triangle to play, or two bars to pause. */
@@ -57,9 +57,10 @@ static void draw_button(cairo_t *cr, wf_box box, bool paused)
     wf_draw_box(cr, (wf_box){left + SIDE - 4, top, 4, SIDE}, WF_COLOR_INK);
 }
 
-static void draw_slider(cairo_t *cr, wf_box box, const wf_player *player)
+static void draw_slider(cairo_t *cr, wf_box box, const wf_playhead *playhead)
 {
-    const double played = round(box.width * (double)player->frame / (double)(player->frames - 1));
+    const double played =
+        round(box.width * (double)playhead->frame / (double)(playhead->frames - 1));
     const double middle = box.y + box.height / 2;
     wf_draw_box(cr, (wf_box){box.x, middle - 2, box.width, 4}, COLOR_TRACK);
     wf_draw_box(cr, (wf_box){box.x, middle - 2, played, 4}, WF_COLOR_PLAYED);
@@ -69,13 +70,13 @@ static void draw_slider(cairo_t *cr, wf_box box, const wf_player *player)
     cairo_fill(cr);
 }
 
-static void draw_counter(cairo_t *cr, wf_box slider, const wf_player *player)
+static void draw_counter(cairo_t *cr, wf_box slider, const wf_playhead *playhead)
 {
-    const wf_phrase speed = player->speed == 1  ? (wf_phrase){0}
-                            : player->speed > 1 ? wf_format("  ×%g", player->speed)
-                                                : wf_format("  ÷%g", 1 / player->speed);
+    const wf_phrase speed = playhead->speed == 1  ? (wf_phrase){0}
+                            : playhead->speed > 1 ? wf_format("  ×%g", playhead->speed)
+                                                  : wf_format("  ÷%g", 1 / playhead->speed);
     const wf_phrase counter =
-        wf_format("%" PRId64 "/%" PRId64 "%s", player->frame + 1, player->frames, speed.text);
+        wf_format("%" PRId64 "/%" PRId64 "%s", playhead->frame + 1, playhead->frames, speed.text);
     const wf_box box = {slider.x + slider.width + PAD, slider.y, COUNTER_WIDTH, slider.height};
     wf_draw_text(cr, box, (wf_pen){TEXT_SIZE, WF_COLOR_INK}, counter.text);
 }
@@ -90,17 +91,17 @@ void wf_draw_scroll_bar(cairo_t *cr, wf_box stage, wf_box page)
                 WF_COLOR_PLAYED);
 }
 
-void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_player *player, bool zooms,
+void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_playhead *playhead, bool zooms,
                  bool scrolls)
 {
     const wf_box bar = controls->bar;
     wf_draw_box(cr, bar, WF_COLOR_BAR);
     wf_box line = {bar.x + PAD, bar.y, bar.width - 2 * PAD, bar.height};
     wf_draw_text(cr, line, (wf_pen){TEXT_SIZE, WF_COLOR_FAINT, WF_ANCHOR_RIGHT}, "?  keys");
-    if (player->frames > 1) {
-        draw_button(cr, controls->button, player->paused);
-        draw_slider(cr, controls->slider, player);
-        draw_counter(cr, controls->slider, player);
+    if (playhead->frames > 1) {
+        draw_button(cr, controls->button, playhead->paused);
+        draw_slider(cr, controls->slider, playhead);
+        draw_counter(cr, controls->slider, playhead);
         return;
     }
     line.width -= HINT_WIDTH;

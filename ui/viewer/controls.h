@@ -4,7 +4,7 @@
 #define WF_UI_VIEWER_CONTROLS_H
 
 #include "ui/plot/canvas.h"
-#include "ui/viewer/player.h"
+#include "ui/viewer/playhead.h"
 
 enum { WF_BAR_HEIGHT = 32, WF_COLOR_BAR = 0x2A2E38, WF_COLOR_PLAYED = 0x8FB8F0 };
 
@@ -17,11 +17,11 @@ typedef struct {
     wf_box hint; /* that tells of the keys */
 } wf_controls;
 
-wf_controls wf_controls_place(wf_box window, const wf_player *player);
+wf_controls wf_controls_place(wf_box window, const wf_playhead *playhead);
 /* The frame that the slider has at `x`, or at its nearer end. */
-int64_t wf_controls_frame_at(const wf_controls *controls, const wf_player *player, double x);
+int64_t wf_controls_frame_at(const wf_controls *controls, const wf_playhead *playhead, double x);
 
-void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_player *player, bool zooms,
+void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_playhead *playhead, bool zooms,
                  bool scrolls);
 /* A message of any length, over the foot of the stage. */
 void wf_draw_notice(cairo_t *cr, wf_box stage, const char *text);

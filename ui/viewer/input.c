@@ -18,7 +18,7 @@ static void save(wf_window *window, const char *extension, double now)
         figure.height = (int)page.height;
     }
     wf_viewpoint view = window->view;
-    view.frame = window->player.frame;
+    view.frame = window->playhead.frame;
     view.pointing = false;
     wf_error err = {0};
     char *path = wf_figure_save(&figure, &view, window->title.text, extension, &err);
@@ -58,11 +58,11 @@ static void handle_character(wf_window *window, char character, double now)
 {
     switch (character) {
     case ' ':
-        wf_player_toggle(&window->player, now);
+        wf_playhead_toggle(&window->playhead, now);
         break;
     case '[':
     case ']':
-        wf_player_hasten(&window->player, character == ']' ? 2 : 0.5, now);
+        wf_playhead_hasten(&window->playhead, character == ']' ? 2 : 0.5, now);
         break;
     case '+':
     case '=':
@@ -82,7 +82,7 @@ static void handle_character(wf_window *window, char character, double now)
         save(window, ".png", now);
         break;
     case 'S':
-        save(window, window->player.frames > 1 ? ".mp4" : ".svg", now);
+        save(window, window->playhead.frames > 1 ? ".mp4" : ".svg", now);
         break;
     case '?':
         window->lists_keys = !window->lists_keys;
@@ -97,15 +97,15 @@ static void handle_character(wf_window *window, char character, double now)
 
 static void handle_key(wf_window *window, SDL_Keysym key)
 {
-    wf_player *player = &window->player;
+    wf_playhead *playhead = &window->playhead;
     const int stride = key.mod & KMOD_SHIFT ? 10 : 1;
     const double screenful = wf_window_controls(window).stage.height - SCROLL_STEP;
     switch (key.sym) {
     case SDLK_LEFT:
-        wf_player_seek(player, player->frame - stride);
+        wf_playhead_seek(playhead, playhead->frame - stride);
         break;
     case SDLK_RIGHT:
-        wf_player_seek(player, player->frame + stride);
+        wf_playhead_seek(playhead, playhead->frame + stride);
         break;
     case SDLK_UP:
     case SDLK_DOWN:
@@ -116,10 +116,10 @@ static void handle_key(wf_window *window, SDL_Keysym key)
         scroll(window, key.sym == SDLK_PAGEUP ? -screenful : screenful);
         break;
     case SDLK_HOME:
-        wf_player_seek(player, 0);
+        wf_playhead_seek(playhead, 0);
         break;
     case SDLK_END:
-        wf_player_seek(player, -1);
+        wf_playhead_seek(playhead, -1);
         break;
     case SDLK_ESCAPE:
         window->closed = !window->lists_keys;
@@ -136,7 +136,7 @@ static void move_pointer(wf_window *window, int x, int y)
     wf_viewpoint *view = &window->view;
     window->stale |= window->drag != WF_DRAG_NOTHING || points_at_panel(window);
     if (window->drag == WF_DRAG_SLIDER)
-        wf_player_seek(&window->player, wf_controls_frame_at(&controls, &window->player, x));
+        wf_playhead_seek(&window->playhead, wf_controls_frame_at(&controls, &window->playhead, x));
     if (window->drag == WF_DRAG_PANEL)
         wf_figure_pan(&window->figure, wf_window_page(window), view, window->grip.x, window->grip.y,
                       x - view->pointer_x, y - view->pointer_y);
@@ -149,14 +149,14 @@ static void move_pointer(wf_window *window, int x, int y)
 static void press_button(wf_window *window, const SDL_MouseButtonEvent *press, double now)
 {
     const wf_controls controls = wf_window_controls(window);
-    const bool plays = window->player.frames > 1;
+    const bool plays = window->playhead.frames > 1;
     move_pointer(window, press->x, press->y);
     window->grip = (SDL_Point){press->x, press->y};
     window->stale = true;
     if (window->lists_keys)
         window->lists_keys = false;
     else if (plays && wf_box_holds(controls.button, press->x, press->y))
-        wf_player_toggle(&window->player, now);
+        wf_playhead_toggle(&window->playhead, now);
     else if (wf_box_holds(controls.hint, press->x, press->y))
         window->lists_keys = true;
     else if (plays && wf_box_holds(controls.bar, press->x, press->y))

@@ -86,7 +86,7 @@ static bool show(wf_figure figure, const char *title, wf_dashboard *dashboard)
     viewer v = {.dashboard = dashboard, .next_look = INFINITY};
     wf_error err = {0};
     if (wf_window_open(&v.window, &figure, title, 0, &err) && wf_window_update(&v.window, 0, &err))
-        v.window.player.origin = wf_seconds(); /* Opening takes none of the first frame's time. */
+        v.window.playhead.origin = wf_seconds(); /* Opening takes none of the first frame's time. */
     if (dashboard)
         v.next_look = wf_seconds() + wf_dashboard_rest(dashboard, 0);
     bool ok = answer(&err);

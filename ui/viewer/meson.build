@@ -1,5 +1,5 @@
 viewer = declare_dependency(
-  link_with: static_library('viewer', 'player.c', 'viewer.c', 'wire.c', dependencies: plot),
+  link_with: static_library('viewer', 'playhead.c', 'viewer.c', 'wire.c', dependencies: plot),
   dependencies: plot)
 ui_dependencies += viewer
 

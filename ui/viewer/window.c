@@ -42,7 +42,7 @@ bool wf_window_open(wf_window *window, const wf_figure *figure, const char *titl
                     wf_error *err)
 {
     *window = (wf_window){.figure = *figure,
-                          .player = wf_player_start(figure->frames, figure->fps, now),
+                          .playhead = wf_playhead_start(figure->frames, figure->fps, now),
                           .stale = true};
     if (!start_sdl(err))
         return false;
@@ -74,7 +74,7 @@ void wf_window_close(wf_window *window)
 void wf_window_replace(wf_window *window, const wf_figure *figure, const char *title, double now)
 {
     window->figure = *figure;
-    wf_player_fit(&window->player, figure->frames, figure->fps, now);
+    wf_playhead_fit(&window->playhead, figure->frames, figure->fps, now);
     set_title(window, title);
     window->stale = true;
 }
@@ -97,7 +97,7 @@ wf_controls wf_window_controls(const wf_window *window)
     int width = 0;
     int height = 0;
     SDL_GetWindowSize(window->handle, &width, &height);
-    return wf_controls_place((wf_box){0, 0, width, height}, &window->player);
+    return wf_controls_place((wf_box){0, 0, width, height}, &window->playhead);
 }
 
 bool wf_window_scrolls(const wf_window *window)
@@ -137,9 +137,9 @@ static void draw_controls(const wf_window *window, cairo_t *cr, const wf_control
     const bool scrolls = wf_window_scrolls(window);
     if (scrolls)
         wf_draw_scroll_bar(cr, controls->stage, wf_window_page(window));
-    wf_draw_bar(cr, controls, &window->player, zooms, scrolls);
+    wf_draw_bar(cr, controls, &window->playhead, zooms, scrolls);
     if (window->lists_keys)
-        wf_draw_keys(cr, controls->stage, window->player.frames > 1, zooms, scrolls);
+        wf_draw_keys(cr, controls->stage, window->playhead.frames > 1, zooms, scrolls);
     if (window->notice.length > 0)
         wf_draw_notice(cr, controls->stage, wf_text_string(&window->notice));
 }
@@ -167,8 +167,8 @@ static bool is_minimized(const wf_window *window)
 
 bool wf_window_update(wf_window *window, double now, wf_error *err)
 {
-    window->stale |= wf_player_advance(&window->player, now);
-    window->view.frame = window->player.frame;
+    window->stale |= wf_playhead_advance(&window->playhead, now);
+    window->view.frame = window->playhead.frame;
     if (window->notice.length > 0 && now >= window->notice_ends) {
         wf_text_clear(&window->notice);
         window->stale = true;
@@ -183,6 +183,6 @@ double wf_window_rest(const wf_window *window, double now)
 {
     if (is_minimized(window))
         return INFINITY;
-    return fmin(wf_player_rest(&window->player, now),
+    return fmin(wf_playhead_rest(&window->playhead, now),
                 window->notice.length > 0 ? window->notice_ends - now : INFINITY);
 }

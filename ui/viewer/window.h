@@ -14,7 +14,7 @@ typedef struct {
     SDL_Window *handle;
     wf_figure figure; /* its subject is borrowed */
     wf_phrase title;
-    wf_player player;
+    wf_playhead playhead;
     wf_viewpoint view;
     double scroll; /* the pixels of a long page that are above the window */
     wf_drag drag;
