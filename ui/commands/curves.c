@@ -5,6 +5,7 @@
 
 #include "ui/commands/output.h"
 #include "ui/dashboard/dashboard.h"
+#include "ui/dashboard/panels.h"
 
 enum { MAX_UNASKED_CHARTS = 16 };
 
@@ -32,11 +33,15 @@ static bool survey_runs(survey *s, wf_error *err)
     if (!ok || asked->metric_count > 0)
         return ok;
     const wf_run_info *first = s->runs[0].items;
-    if (wf_run_figure(first, "loss"))
-        ok = wf_list_add(&s->names, "loss", err);
-    for (int64_t i = 0; ok && i < first->figure_count; i++)
-        if (!wf_same(first->figures[i].name, "loss"))
-            ok = wf_list_add(&s->names, first->figures[i].name, err);
+    const bool scored = wf_run_figure(first, "mean_reward") != NULL;
+    const char *lead = scored ? "mean_reward" : "loss";
+    if (wf_run_figure(first, lead))
+        ok = wf_list_add(&s->names, lead, err);
+    for (int64_t i = 0; ok && i < first->figure_count; i++) {
+        const char *name = first->figures[i].name;
+        if (!wf_same(name, lead) && !(scored && wf_metric_is_of_a_trial(name)))
+            ok = wf_list_add(&s->names, name, err);
+    }
     return ok && (s->names.count > 0 ||
                   wf_fail(err, "run %" PRId64 " has logged no metrics to plot", first->id));
 }
@@ -47,6 +52,8 @@ static wf_phrase key_of(const survey *s, int64_t index)
     const char *name = s->names.items[index];
     if (s->asked->run_count > 1)
         return wf_format("%s", name);
+    if (wf_starts_with(name, "mean_reward/train/"))
+        return wf_format("mean_reward");
     return wf_fold_numbers(strncmp(name, "eval/", 5) == 0 ? name + 5 : name);
 }
 

@@ -1,6 +1,9 @@
 ui_dependencies += dependency('libutf8proc', include_type: 'system')
 ui_sources += files(
   'agent_runs.c',
+  'arcade.c',
+  'arcade_scene.c',
+  'arcade_terminal.c',
   'check.c',
   'checking.c',
   'command.c',
@@ -49,6 +52,7 @@ ui_sources += files(
   'plan_digest.c',
   'plan_picture.c',
   'plan_report.c',
+  'play.c',
   'playback.c',
   'plot.c',
   'plugin.c',

@@ -15,6 +15,7 @@ static const char *const sorts[] = {
     [WF_REEL_PLAIN] = "plain pictures",
     [WF_REEL_GRID] = "grids of images",
     [WF_REEL_SUMMARY] = "a video summary",
+    [WF_REEL_GAME] = "debug videos",
 };
 
 int64_t wf_pictures_step(const json_t *media)

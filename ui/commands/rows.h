@@ -10,6 +10,7 @@ extern const wf_command wf_command_run_code;
 extern const wf_command wf_command_demo;
 extern const wf_command wf_command_presets;
 extern const wf_command wf_command_environments;
+extern const wf_command wf_command_play;
 extern const wf_command wf_command_rollouts;
 extern const wf_command wf_command_plugin;
 extern const wf_command wf_command_plugins;

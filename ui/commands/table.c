@@ -11,6 +11,7 @@ static const wf_command *const built_in[] = {
     &wf_command_demo,
     &wf_command_presets,
     &wf_command_environments,
+    &wf_command_play,
     &wf_command_plugins,
     &wf_command_plugin,
     &wf_command_data,

@@ -81,15 +81,30 @@ static wf_layer curve_of(wf_plot *plot, wf_arena *arena, const wf_metric_record 
     return (wf_layer){mark, metric->name, count, steps, metric->curve.values};
 }
 
+bool wf_metric_is_of_a_trial(const char *name)
+{
+    return strstr(name, "/sampling_temp_") != NULL;
+}
+
+static bool has_metric(const wf_records *records, const char *name)
+{
+    for (int64_t i = 0; i < records->metrics.count; i++)
+        if (wf_same(records->metrics.items[i].name, name))
+            return true;
+    return false;
+}
+
 /* Held-out metrics come last, to be drawn on top. Returns how many there are. */
 static int gather_family(const wf_records *records, int64_t step, const char *family,
                          const wf_metric_record *members[MOST_LAYERS])
 {
+    const bool has_headline = has_metric(records, "mean_reward");
     int count = 0;
     for (int held_out = 0; held_out < 2; held_out++) {
         for (int64_t i = 0; i < records->metrics.count && count < MOST_LAYERS; i++) {
             const wf_metric_record *metric = &records->metrics.items[i];
             if ((after(metric->name, "eval/") != NULL) == held_out &&
+                !(has_headline && wf_metric_is_of_a_trial(metric->name)) &&
                 wf_same(wf_metric_family(records, metric->name).text, family) &&
                 wf_metric_count_to(metric, step) > 0)
                 members[count++] = metric;

@@ -9,6 +9,9 @@
 
 enum { WF_CHANGE_COLOR = 5 }; /* the place in the palette of what marks a change of settings */
 
+/* Whether it is one of the many figures of an agent's evaluation, for each temperature and limit of
+ * no-ops. Beside the headline, mean_reward, they are drawn only if they are asked for. */
+bool wf_metric_is_of_a_trial(const char *name);
 /* The metrics that share a chart: "loss" for eval/loss, and "psnr" for eval/psnr_black. */
 wf_phrase wf_metric_family(const wf_records *records, const char *name);
 

@@ -86,7 +86,7 @@ static wf_env *open_simulated(wf_session *session, int64_t id, const env_request
     return env;
 }
 
-static int l_environment(lua_State *L)
+int wf_lua_environment(lua_State *L)
 {
     const bool simulated = wf_lua_test(L, 1, &wf_lua_run_type) != NULL;
     if (!simulated && lua_type(L, 1) != LUA_TSTRING)
@@ -383,7 +383,7 @@ const wf_lua_type wf_lua_env_type = {
 #define BOARD "local env = environment('tictactoe')\n"
 
 static const wf_lua_function functions[] = {
-    {"environment", l_environment,
+    {"environment", wf_lua_environment,
      "environment(game or run, {games, stack, max_noops, step_limit, strict, seed})",
      "A batch of games, ready to play. Players see the last `stack` frames. An episode begins "
      "with 1 to max_noops steps of doing nothing, and ends after step_limit steps at the latest. "

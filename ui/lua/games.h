@@ -9,6 +9,9 @@
 extern const wf_lua_type wf_lua_env_type;
 extern const wf_lua_type wf_lua_rollouts_type;
 
+/* The function environment. */
+int wf_lua_environment(lua_State *L);
+
 /* Both are borrowed from the argument. */
 wf_env *wf_lua_check_env(lua_State *L, int index);
 wf_rollouts *wf_lua_check_rollouts(lua_State *L, int index);

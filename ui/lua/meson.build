@@ -56,6 +56,7 @@ ui_sources += files(
   'organizing.c',
   'picture_data.c',
   'players.c',
+  'playing.c',
   'plot.c',
   'plot_series.c',
   'plugin_rows.c',

@@ -50,6 +50,7 @@ static void (*const modules[])(lua_State *L) = {
     wf_lua_open_sights,
     wf_lua_open_decoding,
     wf_lua_open_games,
+    wf_lua_open_playing,
     wf_lua_open_rollouts,
     wf_lua_open_players,
     wf_lua_open_evaluating,

@@ -56,6 +56,7 @@ void wf_lua_open_applying(lua_State *L);
 void wf_lua_open_mixing(lua_State *L);
 void wf_lua_open_decoding(lua_State *L);
 void wf_lua_open_games(lua_State *L);
+void wf_lua_open_playing(lua_State *L);
 void wf_lua_open_rollouts(lua_State *L);
 void wf_lua_open_runs(lua_State *L);
 void wf_lua_open_sights(lua_State *L);

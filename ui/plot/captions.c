@@ -38,7 +38,7 @@ static wf_phrase size_of(const wf_reel *reel)
 
 static wf_phrase size_text(const wf_reels *reels)
 {
-    if (reels->kind == WF_REEL_PLAIN)
+    if (reels->kind == WF_REEL_PLAIN || reels->kind == WF_REEL_GAME)
         return (wf_phrase){0};
     for (int i = 1; i < reels->count; i++)
         if (!wf_same(size_of(&reels->items[i]).text, size_of(reels->items).text))
@@ -90,21 +90,35 @@ void wf_text_add_remarks(wf_text *line, const char *joint, const wf_reels *reels
     add_remark(line, joint, reels->exhibit.note);
 }
 
-void wf_draw_heading(const wf_reels *reels, wf_page page, const char *remark, double spare,
-                     cairo_t *cr, wf_box box, double unit)
+void wf_draw_title(const char *title, const char *remarks, double spare, cairo_t *cr, wf_box box,
+                   double unit)
 {
-    const char *title = reels->exhibit.title ? reels->exhibit.title : "";
     const wf_box line = {box.x + WF_PAGE_MARGIN * unit, box.y + 16 * unit,
                          box.width - 2 * WF_PAGE_MARGIN * unit, 28 * unit};
     wf_draw_text(cr, (wf_box){line.x, line.y, line.width - spare, line.height},
                  (wf_pen){21 * unit, WF_COLOR_INK, .bold = true}, title);
+    wf_draw_text(cr, (wf_box){line.x, line.y + line.height, line.width, 20 * unit},
+                 (wf_pen){14 * unit, WF_COLOR_FAINT}, remarks);
+}
+
+void wf_draw_heading(const wf_reels *reels, wf_page page, const char *remark, double spare,
+                     cairo_t *cr, wf_box box, double unit)
+{
     wf_text remarks = {0};
     add_remark(&remarks, DOT, page_text(reels, page).text);
     wf_text_add_remarks(&remarks, DOT, reels);
     add_remark(&remarks, DOT, remark);
-    wf_draw_text(cr, (wf_box){line.x, line.y + line.height, line.width, 20 * unit},
-                 (wf_pen){14 * unit, WF_COLOR_FAINT}, wf_text_string(&remarks));
+    wf_draw_title(reels->exhibit.title ? reels->exhibit.title : "", wf_text_string(&remarks), spare,
+                  cr, box, unit);
     wf_text_clear(&remarks);
+}
+
+void wf_draw_step(const wf_reels *reels, int moment, cairo_t *cr, wf_box box, double unit)
+{
+    const double margin = wf_even(WF_PAGE_MARGIN * unit);
+    wf_draw_text(cr, (wf_box){box.x + margin, box.y + 16 * unit, box.width - 2 * margin, 28 * unit},
+                 (wf_pen){21 * unit, WF_COLOR_INK, WF_ANCHOR_RIGHT, .bold = true},
+                 wf_format("step %s", wf_format_count(reels->moments.items[moment]).text).text);
 }
 
 double wf_draw_border_key(cairo_t *cr, wf_box line, double unit, bool given, const char *text)

@@ -14,10 +14,15 @@ void wf_page_set_size(wf_figure *figure, const wf_exhibit *exhibit, double width
 
 /* Adds the size of the pictures, how the makers differ, and the note, with `joint` between. */
 void wf_text_add_remarks(wf_text *line, const char *joint, const wf_reels *reels);
-/* The title, and beneath it which samples these are and what else the viewer should know, ending
- * in `remark`. It leaves `spare` pixels free at the right of the title. */
+/* A title over a line of remarks. It leaves `spare` pixels free at the right of the title. */
+void wf_draw_title(const char *title, const char *remarks, double spare, cairo_t *cr, wf_box box,
+                   double unit);
+/* The same of an exhibit: beneath its title which samples these are and what else the viewer should
+ * know, ending in `remark`. */
 void wf_draw_heading(const wf_reels *reels, wf_page page, const char *remark, double spare,
                      cairo_t *cr, wf_box box, double unit);
+/* The step of a timeline's moment, at the right of the title. */
+void wf_draw_step(const wf_reels *reels, int moment, cairo_t *cr, wf_box box, double unit);
 /* A swatch of a border's colour and its meaning. Returns the width that they took, with a gap. */
 double wf_draw_border_key(cairo_t *cr, wf_box line, double unit, bool given, const char *text);
 /* "35.2 dB" for a predicted frame that has a truth, and otherwise "". */

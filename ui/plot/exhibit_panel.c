@@ -7,6 +7,7 @@
 
 #include "ui/plot/captions.h"
 #include "ui/plot/film.h"
+#include "ui/plot/game_reel.h"
 #include "ui/plot/print.h"
 
 enum { FRAMES_PRINTED = 4, CARDS_PRINTED = 2, ROWS_FOR_SEVERAL = 20 };
@@ -152,7 +153,7 @@ static band band_of(const wf_terminal *terminal, const wf_reel *reel, int track,
     const bool grid = reel->kind == WF_REEL_GRID;
     const double width = (double)(grid ? reel->mosaic.width : frames->width);
     const double height = (double)(grid ? reel->mosaic.height : frames->height);
-    const double border = reel->kind != WF_REEL_PLAIN;
+    const double border = reel->kind != WF_REEL_PLAIN && reel->kind != WF_REEL_GAME;
     const double trim = 2 * border + 1;
     const double most = fmax(2.0 * terminal->rows - 2 * border, 1) / height;
     const double abreast = floor(terminal->columns / (width * fmin(most, 1) + trim));
@@ -229,6 +230,28 @@ static void describe(wf_text *line, const wf_reels *reels, const wf_reel *reel, 
         wf_text_add(line, ": %.3f bits/dim", wf_reel_bits(reel));
 }
 
+/* A debug video is mostly its numbers, so they go with the last frame of its first take. */
+static void print_video(wf_text *out, const wf_terminal *terminal, const wf_reels *reels,
+                        const wf_reel *reel)
+{
+    const wf_take take = wf_take_at(reel, 0);
+    wf_game_screen screens[WF_VIDEO_MODEL];
+    const int count = wf_video_screens(reels, reel, take.count - 1, screens);
+    wf_phrase caption = wf_format("%s, %s:", reel->item->name, screens[count > 1].place.text);
+    for (int i = count == WF_VIDEO_PLANS; i < count; i++) {
+        caption = wf_format("%s%s %s", caption.text, wf_ends_with(caption.text, ":") ? "" : " |",
+                            screens[i].name.text);
+        if (screens[i].scored)
+            caption = wf_format("%s, score %g", caption.text, screens[i].score);
+    }
+    wf_text line = {0};
+    wf_text_add(&line, "%s", caption.text);
+    print_line(out, terminal, &line);
+    wf_reel last = *reel;
+    last.tracks[WF_TRACK_SHOWN] = wf_frames_slice(&reel->tracks[WF_TRACK_SHOWN], take.count - 1, 1);
+    print_choice(out, terminal, &last, WF_TRACK_SHOWN);
+}
+
 static void print_exhibit(const wf_panel *panel, const wf_terminal *terminal, wf_text *out)
 {
     showing s;
@@ -252,6 +275,10 @@ static void print_exhibit(const wf_panel *panel, const wf_terminal *terminal, wf
                 wf_reels_find(reels, (int)reels->moments.count - 1, card, lane->maker);
             if (!reel || reel->tracks[lane->track].count == 0)
                 continue;
+            if (reel->kind == WF_REEL_GAME) {
+                print_video(out, &room, reels, reel);
+                continue;
+            }
             wf_text line = {0};
             describe(&line, reels, reel, lane->track);
             print_line(out, terminal, &line);

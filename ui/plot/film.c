@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "ui/plot/film_layout.h"
+#include "ui/plot/game_film.h"
 #include "ui/plot/scoreboard.h"
 
 enum { BAR = 6, COUNTER = 190 };
@@ -230,10 +231,7 @@ static void draw_backdrop(const void *subject, cairo_t *cr, wf_box box, const wf
     const double spare = reels->exhibit.timeline ? COUNTER * unit : 0;
     wf_draw_heading(reels, s->page, pace_text(film).text, spare, cr, box, unit);
     if (reels->exhibit.timeline)
-        wf_draw_text(
-            cr, (wf_box){s->layout.foot.x, box.y + 16 * unit, s->layout.foot.width, 28 * unit},
-            (wf_pen){21 * unit, WF_COLOR_INK, WF_ANCHOR_RIGHT, .bold = true},
-            wf_format("step %s", wf_format_count(reels->moments.items[s->page.moment]).text).text);
+        wf_draw_step(reels, s->page.moment, cr, box, unit);
     draw_cards(reels, s, 0, cr, draw_standing_part);
     wf_scoreboard_draw(&s->board, cr);
     draw_keys(reels, s, cr);
@@ -281,6 +279,8 @@ wf_film *wf_film_open(const wf_exhibit *exhibit, wf_error *err)
         wf_film_free(film);
         return NULL;
     }
+    if (film->reels.kind == WF_REEL_GAME)
+        return film;
     film->scene->number = -1;
     film->format = wf_film_format_of(&film->reels);
     film->pages = film->reels.moments.count *
@@ -310,6 +310,8 @@ const wf_reels *wf_film_reels(const wf_film *film)
 wf_figure wf_film_figure(const wf_film *film)
 {
     const wf_reels *reels = &film->reels;
+    if (reels->kind == WF_REEL_GAME)
+        return wf_game_film_figure(reels);
     wf_figure figure = {
         .frames = film->pages * reels->frames,
         .fps = reels->exhibit.fps > 0 ? reels->exhibit.fps : reels->fps / film->slowing,
@@ -326,6 +328,8 @@ wf_figure wf_film_figure(const wf_film *film)
 
 wf_figure wf_film_still(const wf_film *film)
 {
+    if (film->reels.kind == WF_REEL_GAME)
+        return wf_game_sheet_figure(&film->reels);
     const bool moves = film->reels.kind == WF_REEL_SUMMARY || film->reels.frames > 1;
     return moves ? wf_sheet_figure(&film->reels) : wf_film_figure(film);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ui/plot/game_reel.h"
 #include "ui/plot/panel.h"
 #include "ui/plot/tile.h"
 
@@ -21,6 +22,8 @@ wf_reel_kind wf_reel_kind_of(const wf_media *item)
 {
     if (has_role(item, WF_MEDIA_CLIP, "output"))
         return WF_REEL_SUMMARY;
+    if (has_role(item, WF_MEDIA_CLIP, "game"))
+        return WF_REEL_GAME;
     return has_role(item, WF_MEDIA_IMAGE, "grid") ? WF_REEL_GRID : WF_REEL_PLAIN;
 }
 
@@ -126,7 +129,7 @@ static bool add_reel(wf_reels *reels, const wf_media *item, wf_error *err)
     if (!place_maker(reels, reel, err) ||
         !view_track(reel, WF_TRACK_SHOWN, &reels->exhibit, item, err))
         return false;
-    if (reel->kind == WF_REEL_PLAIN)
+    if (reel->kind == WF_REEL_PLAIN || reel->kind == WF_REEL_GAME)
         return true;
     reel->border_percent = fmin(fmax(wf_member_number(item->details, "border_percent"), 0), 100);
     return reel->kind == WF_REEL_GRID ? read_grid(reel, err)
@@ -165,6 +168,8 @@ static int compare_cards(const wf_reel *a, const wf_reel *b)
 {
     if (a->kind == WF_REEL_SUMMARY)
         return (a->sample > b->sample) - (a->sample < b->sample);
+    if (a->kind == WF_REEL_GAME && wf_video_sort_of(a) != wf_video_sort_of(b))
+        return wf_video_sort_of(a) > wf_video_sort_of(b) ? 1 : -1;
     if ((a->mosaic.given_rows > 0) != (b->mosaic.given_rows > 0)) /* samples, then completions */
         return a->mosaic.given_rows > 0 ? 1 : -1;
     return strverscmp(a->item->name, b->item->name);

@@ -13,6 +13,7 @@ typedef enum {
     WF_REEL_PLAIN,
     WF_REEL_GRID,    /* of images: src/media/grid.h */
     WF_REEL_SUMMARY, /* one sample of src/media/summary.h */
+    WF_REEL_GAME,    /* a debug video of src/agents/videos.h */
 } wf_reel_kind;
 
 wf_reel_kind wf_reel_kind_of(const wf_media *item);
@@ -65,8 +66,8 @@ typedef struct {
     double fps;
 } wf_reels;
 
-/* Where there is a summary, the clips of one decode are taken; otherwise any grids; otherwise all.
- * Having no picture is an error. */
+/* Any debug videos are taken; otherwise of a summary the clips of one decode; otherwise any grids;
+ * otherwise all. Having no picture is an error. */
 bool wf_reels_gather(wf_reels *reels, const wf_exhibit *exhibit, wf_error *err);
 void wf_reels_clear(wf_reels *reels);
 

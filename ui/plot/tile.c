@@ -185,7 +185,7 @@ void wf_tile_draw_image(const wf_tile *tile, const wf_reel *reel, int track, int
     const wf_mosaic clip = {
         1, 1, 1, whole.height, whole.width, frame < reel->inputs ? whole.height : 0};
     const wf_mosaic *m = reel->kind == WF_REEL_GRID ? &reel->mosaic : &clip;
-    if (reel->kind != WF_REEL_PLAIN)
+    if (reel->kind != WF_REEL_PLAIN && reel->kind != WF_REEL_GAME)
         draw_border(tile, m, cr, outer);
     draw_pixels(reel, track, frame, m, place, cr,
                 (wf_box){outer.x + tile->border, outer.y + tile->border, enlarged(tile, m->width),

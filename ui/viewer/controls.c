@@ -91,6 +91,13 @@ void wf_draw_scroll_bar(cairo_t *cr, wf_box stage, wf_box page)
                 WF_COLOR_PLAYED);
 }
 
+void wf_draw_plain_bar(cairo_t *cr, wf_box bar, const char *text)
+{
+    wf_draw_box(cr, bar, WF_COLOR_BAR);
+    wf_draw_text(cr, (wf_box){bar.x + PAD, bar.y, bar.width - 2 * PAD, bar.height},
+                 (wf_pen){TEXT_SIZE, WF_COLOR_FAINT}, text);
+}
+
 void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_playhead *playhead, bool zooms,
                  bool scrolls)
 {

@@ -23,6 +23,7 @@ int64_t wf_controls_frame_at(const wf_controls *controls, const wf_playhead *pla
 
 void wf_draw_bar(cairo_t *cr, const wf_controls *controls, const wf_playhead *playhead, bool zooms,
                  bool scrolls);
+void wf_draw_plain_bar(cairo_t *cr, wf_box bar, const char *text);
 /* A message of any length, over the foot of the stage. */
 void wf_draw_notice(cairo_t *cr, wf_box stage, const char *text);
 /* Lists the keys that apply, over the stage. */

@@ -1,4 +1,5 @@
-/* weft-viewer: one window, for a plot that weft sends or a run that it names (see wire.h). */
+/* weft-viewer: one window, for a plot or a game that weft sends or a run that it names (see
+ * wire.h). */
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
@@ -9,6 +10,7 @@
 
 #include "src/base/system.h"
 #include "ui/dashboard/replay.h"
+#include "ui/viewer/game_window.h"
 #include "ui/viewer/window.h"
 #include "ui/viewer/wire.h"
 
@@ -73,14 +75,6 @@ static bool serve(viewer *v, wf_error *err)
     return ok;
 }
 
-/* Tells weft how opening went. */
-static bool answer(const wf_error *outcome)
-{
-    wf_error ignored;
-    return wf_wire_send(STDIN_FILENO, outcome, sizeof *outcome, &ignored) &&
-           outcome->status == WF_OK;
-}
-
 static bool show(wf_figure figure, const char *title, wf_dashboard *dashboard)
 {
     viewer v = {.dashboard = dashboard, .next_look = INFINITY};
@@ -89,7 +83,7 @@ static bool show(wf_figure figure, const char *title, wf_dashboard *dashboard)
         v.window.playhead.origin = wf_seconds(); /* Opening takes none of the first frame's time. */
     if (dashboard)
         v.next_look = wf_seconds() + wf_dashboard_rest(dashboard, 0);
-    bool ok = answer(&err);
+    bool ok = wf_wire_answer(STDIN_FILENO, &err);
     if (ok && !serve(&v, &err)) {
         fprintf(stderr, "weft-viewer: %s\n", err.message);
         ok = false;
@@ -109,7 +103,8 @@ static bool play_back(const wf_window_request *request)
     wf_store *store = wf_store_open(request->store, &err);
     wf_replay *replay = store ? wf_replay_open(store, request->run, &err) : NULL;
     const wf_phrase title = wf_format("replay of run %" PRId64, request->run);
-    const bool ok = replay ? show(wf_replay_figure(replay), title.text, NULL) : answer(&err);
+    const bool ok = replay ? show(wf_replay_figure(replay), title.text, NULL)
+                           : wf_wire_answer(STDIN_FILENO, &err);
     wf_replay_free(replay);
     wf_store_close(store);
     return ok;
@@ -122,7 +117,8 @@ static bool watch(const wf_window_request *request)
     wf_dashboard dashboard = {{store, request->run}};
     bool changed = false;
     const bool ready = store && wf_dashboard_update(&dashboard, &changed, &err);
-    const bool ok = ready ? show_plot(&dashboard.plot, &dashboard) : answer(&err);
+    const bool ok =
+        ready ? show_plot(&dashboard.plot, &dashboard) : wf_wire_answer(STDIN_FILENO, &err);
     wf_dashboard_clear(&dashboard);
     wf_store_close(store);
     return ok;
@@ -139,7 +135,9 @@ int main(void)
     wf_error err = {0};
     bool ok = false;
     if (!wf_wire_receive_request(STDIN_FILENO, &request, &err))
-        ok = answer(&err);
+        ok = wf_wire_answer(STDIN_FILENO, &err);
+    else if (request.game)
+        ok = wf_game_window_serve(STDIN_FILENO);
     else if (request.replay)
         ok = play_back(&request);
     else

@@ -2,6 +2,7 @@
 #include "ui/viewer/viewer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -114,16 +115,31 @@ static bool adopt(child *c, wf_error *err)
     return cause == 0 || wf_fail(err, "cannot start a thread for the viewer: %s", strerror(cause));
 }
 
-static bool hand_over(const child *c, const wf_window_request *request, wf_error *err)
+/* What a game has beside its request. */
+typedef struct {
+    const wf_game_scene *scene;
+    int line; /* a copy of the socket, since the child's is closed as soon as that ends */
+} game_link;
+
+static bool begin_game(const child *c, game_link *game, wf_error *err)
+{
+    game->line = fcntl(c->socket, F_DUPFD_CLOEXEC, 0);
+    if (game->line < 0)
+        return wf_fail(err, "cannot speak to the viewer: %s", strerror(errno));
+    return wf_wire_send_scene(c->socket, game->scene, err);
+}
+
+static bool hand_over(const child *c, const wf_window_request *request, game_link *game,
+                      wf_error *err)
 {
     wf_error answer = {0};
-    if (!wf_wire_send_request(c->socket, request, err) ||
+    if (!wf_wire_send_request(c->socket, request, err) || (game && !begin_game(c, game, err)) ||
         !wf_wire_receive(c->socket, &answer, sizeof answer, err))
         return false;
     return answer.status == WF_OK || wf_fail(err, "%s", answer.message);
 }
 
-static bool open_window(const wf_window_request *request, wf_error *err)
+static bool open_window(const wf_window_request *request, game_link *game, wf_error *err)
 {
     if (!wf_viewer_has_display())
         return wf_fail(err, "there is no display to open a window on");
@@ -131,7 +147,7 @@ static bool open_window(const wf_window_request *request, wf_error *err)
     if (!c)
         return false;
     if (start(c, err)) {
-        if (hand_over(c, request, err) && adopt(c, err))
+        if (hand_over(c, request, game, err) && adopt(c, err))
             return true;
         kill(c->pid, SIGKILL);
         reap(c);
@@ -143,7 +159,7 @@ static bool open_window(const wf_window_request *request, wf_error *err)
 
 static bool open_or_advise(const wf_window_request *request, const char *remedy, wf_error *err)
 {
-    if (open_window(request, err))
+    if (open_window(request, NULL, err))
         return true;
     if (err->status != WF_INTERRUPTED)
         wf_error_append(err, "%s%s", *remedy ? "; " : "", remedy);
@@ -164,6 +180,17 @@ bool wf_viewer_watch(const char *store, int64_t id, const char *remedy, wf_error
 bool wf_viewer_replay(const char *store, int64_t id, const char *remedy, wf_error *err)
 {
     return open_or_advise(&(wf_window_request){id, store, .replay = true}, remedy, err);
+}
+
+bool wf_viewer_open_game(const wf_game_scene *scene, int *line, wf_error *err)
+{
+    game_link game = {scene, -1};
+    const bool ok = open_window(&(wf_window_request){.game = true}, &game, err);
+    if (ok)
+        *line = game.line;
+    else if (game.line >= 0)
+        close(game.line);
+    return ok;
 }
 
 void wf_viewer_wait(void)

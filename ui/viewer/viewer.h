@@ -2,6 +2,7 @@
 #ifndef WF_UI_VIEWER_VIEWER_H
 #define WF_UI_VIEWER_VIEWER_H
 
+#include "ui/plot/game_scene.h"
 #include "ui/plot/plot.h"
 
 /* Whether the environment names a display to open a window on. */
@@ -14,6 +15,9 @@ bool wf_viewer_show_plot(const wf_plot *plot, const char *remedy, wf_error *err)
 bool wf_viewer_watch(const char *store, int64_t id, const char *remedy, wf_error *err);
 /* The same run on a timeline. */
 bool wf_viewer_replay(const char *store, int64_t id, const char *remedy, wf_error *err);
+/* A game, from its first scene. `line` is set to a socket for what follows (wire.h), which is the
+ * caller's to close. Shutting it down closes the window. */
+bool wf_viewer_open_game(const wf_game_scene *scene, int *line, wf_error *err);
 
 /* Waits until the user has closed every window; an interrupt (wf_interrupt_requested) closes them.
  * A command or script calls it before it ends, since windows close with the process. */

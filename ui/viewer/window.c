@@ -137,7 +137,10 @@ static void draw_controls(const wf_window *window, cairo_t *cr, const wf_control
     const bool scrolls = wf_window_scrolls(window);
     if (scrolls)
         wf_draw_scroll_bar(cr, controls->stage, wf_window_page(window));
-    wf_draw_bar(cr, controls, &window->playhead, zooms, scrolls);
+    if (window->legend)
+        wf_draw_plain_bar(cr, controls->bar, window->legend);
+    else
+        wf_draw_bar(cr, controls, &window->playhead, zooms, scrolls);
     if (window->lists_keys)
         wf_draw_keys(cr, controls->stage, window->playhead.frames > 1, zooms, scrolls);
     if (window->notice.length > 0)

@@ -18,7 +18,8 @@ typedef struct {
     wf_viewpoint view;
     double scroll; /* the pixels of a long page that are above the window */
     wf_drag drag;
-    SDL_Point grip; /* where the drag began */
+    SDL_Point grip;     /* where the drag began */
+    const char *legend; /* optional and borrowed: all that the bar has */
     bool lists_keys;
     wf_text notice;
     double notice_ends;

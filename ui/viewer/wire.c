@@ -147,14 +147,54 @@ bool wf_wire_send_request(int socket, const wf_window_request *request, wf_error
 {
     return wf_wire_send(socket, &request->run, sizeof request->run, err) &&
            wf_wire_send(socket, &request->replay, sizeof request->replay, err) &&
-           (request->run ? send_string(socket, request->store, err)
-                         : send_plot(socket, &request->plot, err));
+           wf_wire_send(socket, &request->game, sizeof request->game, err) &&
+           (request->game || (request->run ? send_string(socket, request->store, err)
+                                           : send_plot(socket, &request->plot, err)));
 }
 
 bool wf_wire_receive_request(int socket, wf_window_request *request, wf_error *err)
 {
     return wf_wire_receive(socket, &request->run, sizeof request->run, err) &&
            wf_wire_receive(socket, &request->replay, sizeof request->replay, err) &&
-           (request->run ? receive_name(socket, &request->store, err)
-                         : receive_plot(socket, &request->plot, err));
+           wf_wire_receive(socket, &request->game, sizeof request->game, err) &&
+           (request->game || (request->run ? receive_name(socket, &request->store, err)
+                                           : receive_plot(socket, &request->plot, err)));
+}
+
+bool wf_wire_answer(int socket, const wf_error *outcome)
+{
+    wf_error ignored;
+    return wf_wire_send(socket, outcome, sizeof *outcome, &ignored) && outcome->status == WF_OK;
+}
+
+bool wf_wire_send_scene(int socket, const wf_game_scene *scene, wf_error *err)
+{
+    bool ok = wf_wire_send(socket, scene, sizeof *scene, err);
+    for (int i = 0; ok && i < scene->screen_count; i++) {
+        const wf_frames *picture = &scene->screens[i].picture;
+        ok = wf_wire_send(socket, picture->pixels, wf_frame_bytes(picture), err);
+    }
+    return ok;
+}
+
+wf_game_scene *wf_wire_receive_scene(int socket, wf_error *err)
+{
+    wf_game_scene plain = {0};
+    if (!wf_wire_receive(socket, &plain, sizeof plain, err))
+        return NULL;
+    int64_t bytes = 0;
+    for (int i = 0; i < plain.screen_count; i++)
+        bytes += wf_frame_bytes(&plain.screens[i].picture);
+    wf_game_scene *scene = wf_alloc_array((int64_t)sizeof plain + bytes, 1, err);
+    if (!scene || !wf_wire_receive(socket, scene + 1, bytes, err)) {
+        free(scene);
+        return NULL;
+    }
+    *scene = plain;
+    const uint8_t *pixels = (const uint8_t *)(scene + 1);
+    for (int i = 0; i < scene->screen_count; i++) {
+        scene->screens[i].picture.pixels = pixels;
+        pixels += wf_frame_bytes(&scene->screens[i].picture);
+    }
+    return scene;
 }
