@@ -1,4 +1,5 @@
 /* Real windows on a real display, worked by keys and the pointer and judged by their pixels. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "tests/storage/fixture.h"
@@ -207,6 +208,22 @@ static void a_dashboard_follows_a_run_of_another_process(void **state)
     quit(running);
 }
 
+static void a_game_takes_clicks_and_gives_its_score_at_ctrl_c(void **state)
+{
+    (void)state;
+    const program running = open_program(WORDS("-e", "print(play('tictactoe') == 0)"));
+    display_await(pixel_at(&screen, 0, HEIGHT - 1, WIDTH - 1) == WF_COLOR_BAR);
+    const wf_frames before = display_look();
+    const int64_t black = count_color(&before, 0, 0, 0);
+    display_point(WIDTH / 2.0, HEIGHT / 3.0);
+    display_do("click", "1");
+    display_await(count_color(&screen, 0, 0, 0) < black - 2000);
+    kill(running.pid, SIGINT);
+    const program_result result = program_wait(running);
+    assert_status(result, 0);
+    assert_non_null(strstr(result.out, "after 1 step\ntrue\n"));
+}
+
 int main(void)
 {
     unsetenv("SDL_VIDEODRIVER");
@@ -216,6 +233,7 @@ int main(void)
         cmocka_unit_test(keys_are_listed_and_saving_replaces_no_file),
         cmocka_unit_test(a_tall_plot_scrolls_to_its_last_panel),
         cmocka_unit_test(a_plot_zooms_pans_and_reads_out),
+        cmocka_unit_test(a_game_takes_clicks_and_gives_its_score_at_ctrl_c),
         store_test(a_dashboard_follows_a_run_of_another_process),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

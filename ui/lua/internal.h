@@ -73,6 +73,8 @@ void wf_lua_open_library(lua_State *L);
  * came. The pairs may nest. */
 void wf_lua_arm_interrupt(lua_State *L);
 bool wf_lua_disarm_interrupt(lua_State *L);
+/* For a function that a Ctrl-C ends in good order: the code goes on as if none had come. */
+void wf_lua_absorb_interrupt(void);
 /* Makes the coroutine library tell the signal handler which coroutine is running. */
 void wf_lua_watch_coroutines(lua_State *L);
 

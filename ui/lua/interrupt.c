@@ -11,6 +11,7 @@
 
 static _Atomic(lua_State *) running;
 static volatile sig_atomic_t interrupted;
+static volatile sig_atomic_t leaving; /* it was no Ctrl-C */
 static pthread_t lua_thread;
 static const int signals[] = {SIGINT, SIGHUP, SIGTERM, SIGUSR1};
 static struct sigaction before[NSIG];
@@ -37,6 +38,7 @@ static void on_interrupt(int signal_number)
     if (pthread_equal(pthread_self(), lua_thread)) {
         if (before[signal_number].sa_handler != SIG_DFL)
             before[signal_number].sa_handler(signal_number); /* It decides whether to leave. */
+        leaving = leaving || signal_number != SIGINT;
         interrupted = true;
         wf_interrupt_set(true);
         set_hook(running);
@@ -73,6 +75,14 @@ bool wf_lua_disarm_interrupt(lua_State *L)
     const bool came = interrupted;
     interrupted = false;
     return came;
+}
+
+void wf_lua_absorb_interrupt(void)
+{
+    if (!interrupted || leaving)
+        return;
+    interrupted = false;
+    wf_interrupt_set(false);
 }
 
 void wf_lua_poll(lua_State *L)

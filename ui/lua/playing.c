@@ -1,7 +1,7 @@
 /* play. */
-#include "src/base/system.h"
 #include "ui/commands/play.h"
 #include "ui/lua/games.h"
+#include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/players.h"
 
@@ -47,8 +47,7 @@ static int l_play(lua_State *L)
     double scores[WF_SCENE_SCREENS];
     if (!wf_session_play(wf_lua_session(L), &asked, terminal, scores, &err))
         wf_lua_raise(L, &err);
-    if (wf_lua_session(L)->at_prompt)
-        wf_interrupt_set(false); /* A Ctrl-C was meant for the game. In a script it stops that. */
+    wf_lua_absorb_interrupt();
     lua_pushnumber(L, scores[0]);
     if (asked.beside)
         lua_pushnumber(L, scores[1]);
