@@ -20,9 +20,9 @@ endforeach
 # Started first, so that they do not keep one core busy after all the others have ended.
 long_tests = ['e2e/shakespeare', 'e2e/scripts', 'e2e/stopping', 'e2e/video']
 
-# They draw long chains to check a statistic, on paths that shorter tests take too. The suite
-# `statistics` is left out under ThreadSanitizer.
-statistical_tests = ['prob/calibration', 'prob/metric']
+# They draw long chains or train for long to check a statistic, on paths that shorter tests take
+# too. The suite `statistics` is left out under ThreadSanitizer.
+statistical_tests = ['agents/world_catch', 'prob/calibration', 'prob/metric']
 
 foreach path : unit_tests
   suites = [path.split('/')[0]] + (path in statistical_tests ? ['statistics'] : [])
