@@ -25,8 +25,8 @@ enum {
 
 /* In the order in which they get a chart. The first that a run has leads its dashboard. */
 static const char *const telling_families[] = {
-    "mean_reward",  "reward_accuracy", "loss",   "log_prob",  "psnr",
-    "bits_per_dim", "divergences",     "accept", "step_size", "grad_norm"};
+    "mean_reward",  "reward_accuracy", "ppo/entropy", "loss",      "log_prob", "psnr",
+    "bits_per_dim", "divergences",     "accept",      "step_size", "grad_norm"};
 /* The main things that routers log. A dashboard has them before any further metrics. */
 static const char *const routing_families[] = {"entropy", "dropped", "balance_loss"};
 

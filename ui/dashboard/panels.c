@@ -60,6 +60,8 @@ static const char *without_eval(const char *name)
 
 wf_phrase wf_metric_family(const wf_records *records, const char *name)
 {
+    if (after(name, "ppo/") || after(name, "world/")) /* An agent's learners log unlike things. */
+        return wf_format("%s", name);
     const char *family = name;
     for (int64_t i = 0; i < records->metrics.count; i++) {
         const char *rest = after(family, records->metrics.items[i].name);

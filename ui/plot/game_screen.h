@@ -18,11 +18,11 @@ typedef struct {
     wf_phrase name; /* goes above the header */
     wf_color name_color;
     wf_color stripe; /* along the header's top */
-    bool scored;     /* the header's first line has the next two */
     double score;
     double reward;
     wf_phrase place;  /* the second line: "frame 12" */
     wf_phrase remark; /* and at its right, "left" */
+    bool scored;      /* the header's first line has the score and the reward */
     bool dimmed;
 } wf_game_screen;
 
