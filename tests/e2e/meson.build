@@ -18,7 +18,7 @@ unit_tests += ['e2e/frames', 'e2e/rerun', 'e2e/stopping', 'e2e/tuning']
 test('killed',
   executable('killed_test', 'killed_test.c', dependencies: [lua_support, test_dependencies]),
   suite: 'e2e', env: test_env, depends: test_depends, timeout: 240)
-unit_tests += ['e2e/decoding']
+unit_tests += ['e2e/decoding', 'e2e/docs']
 unit_tests += ['e2e/network_examples']
 unit_tests += ['e2e/classify']
 unit_tests += ['e2e/flows']

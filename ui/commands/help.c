@@ -2,32 +2,32 @@
 
 #include "src/models/family.h"
 #include "ui/commands/output.h"
+#include "ui/commands/reference.h"
 #include "ui/commands/rows.h"
 #include "ui/commands/topics.h"
 #include "ui/lua/help.h"
 
-/* "--steps N", "RUN" or "ARG..." */
-static wf_phrase spell(const wf_parameter *parameter)
+wf_phrase wf_parameter_spelling(const wf_parameter *parameter)
 {
     if (parameter->value)
         return wf_format("%s %s", parameter->name, parameter->value);
     return wf_format("%s%s", parameter->name, parameter->type == WF_ARG_REST ? "..." : "");
 }
 
-/* The name and what must be given, with the optional positionals but not the optional flags. */
-static void add_synopsis(wf_text *out, const wf_command *command)
+void wf_help_add_synopsis(wf_text *out, const wf_command *command)
 {
     wf_text_add(out, "%s", command->name);
     for (int i = 0; i < wf_parameter_count(command); i++) {
         const wf_parameter *parameter = &command->parameters[i];
         if (parameter->required || !wf_parameter_is_flag(parameter))
-            wf_text_add(out, parameter->required ? " %s" : " [%s]", spell(parameter).text);
+            wf_text_add(out, parameter->required ? " %s" : " [%s]",
+                        wf_parameter_spelling(parameter).text);
     }
 }
 
 static void add_parameter(wf_grid *grid, const wf_parameter *parameter)
 {
-    wf_grid_cell(grid, "%s", spell(parameter).text);
+    wf_grid_cell(grid, "%s", wf_parameter_spelling(parameter).text);
     wf_grid_cell(grid, "%s", parameter->help);
 }
 
@@ -42,7 +42,7 @@ static void add_overview(wf_text *out, const wf_session *session)
         if (!wf_command_is_offered(session, command))
             continue;
         wf_text synopsis = {0};
-        add_synopsis(&synopsis, command);
+        wf_help_add_synopsis(&synopsis, command);
         wf_grid_text(&grid, &synopsis);
         wf_grid_cell(&grid, "%s", command->help);
     }
@@ -68,7 +68,7 @@ void wf_help_add_command(wf_text *out, const wf_session *session, const wf_comma
 {
     const char *prefix = command->prompt_only ? ":" : wf_session_prefix(session);
     wf_text_add(out, "usage: %s", prefix);
-    add_synopsis(out, command);
+    wf_help_add_synopsis(out, command);
     wf_text_add(out, " [FLAG...]\n\n%c%s.\n", toupper((unsigned char)command->help[0]),
                 command->help + 1);
     if (command->details)
@@ -102,6 +102,11 @@ bool wf_print_help(const wf_session *session, const wf_command *command, wf_erro
 static bool help(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     const char *topic = wf_argument_text(arguments, "TOPIC");
+    const char *folder = wf_argument_text(arguments, "--to");
+    if (folder && topic)
+        return wf_fail_as(err, WF_BAD_USAGE, "--to writes all of the help; leave out the topic");
+    if (folder)
+        return wf_reference_write(session, folder, err);
     wf_error ignored;
     const wf_command *command = topic ? wf_command_find(topic, &ignored) : NULL;
     if (!topic || (command && !session->at_prompt))
@@ -114,6 +119,7 @@ const wf_command wf_command_help = {
     .help = "describe a command, a function, a preset or a setting",
     .example = "help train",
     .parameters = {{"TOPIC", WF_ARG_TOPIC, NULL,
-                    "its name; or functions, keys, sharding or strategies"}},
+                    "its name; or functions, keys, sharding or strategies"},
+                   {"--to", WF_ARG_PATH, "FOLDER", "write all of the help there, as Markdown"}},
     .run = help,
 };

@@ -49,6 +49,19 @@ static void add_meaning(wf_text *out, const wf_setting *setting)
                     setting->choices[i + 1] ? "" : "]");
 }
 
+void wf_help_describe_setting(wf_text *out, const wf_setting *setting)
+{
+    add_meaning(out, setting);
+    if (setting->type == WF_SETTING_INTEGER || setting->type == WF_SETTING_REAL)
+        wf_text_add(out, setting->high < 1e9 ? " From %.10g to %.10g." : " From %.10g.",
+                    setting->low, setting->high);
+    if (setting->needs)
+        wf_text_add(out, " It has no effect unless %s.", setting->needs->text);
+    for (int i = 0; setting->aliases && setting->aliases[i]; i++)
+        wf_text_add(out, "%s%s%s", i ? ", " : " Also spelled ", setting->aliases[i],
+                    setting->aliases[i + 1] ? "" : ".");
+}
+
 static void add_setting_example(wf_text *out, const wf_config *config, int index)
 {
     const wf_setting *setting = wf_config_setting(config, index);
@@ -71,15 +84,7 @@ void wf_help_add_setting(wf_text *out, const wf_config *config, int index)
     wf_text_add(out, ": a setting, %s in %s", wf_config_text(config, index).text,
                 wf_config_name(config));
     wf_text words = {0};
-    add_meaning(&words, setting);
-    if (setting->type == WF_SETTING_INTEGER || setting->type == WF_SETTING_REAL)
-        wf_text_add(&words, setting->high < 1e9 ? " From %.10g to %.10g." : " From %.10g.",
-                    setting->low, setting->high);
-    if (setting->needs)
-        wf_text_add(&words, " It has no effect unless %s.", setting->needs->text);
-    for (int i = 0; setting->aliases && setting->aliases[i]; i++)
-        wf_text_add(&words, "%s%s%s", i ? ", " : " Also spelled ", setting->aliases[i],
-                    setting->aliases[i + 1] ? "" : ".");
+    wf_help_describe_setting(&words, setting);
     wf_text_add_wrapped(out, wf_text_string(&words));
     wf_text_clear(&words);
     add_setting_example(out, config, index);

@@ -1,6 +1,7 @@
 /* help(), from the rows. */
 #include "ui/lua/help.h"
 
+#include "ui/commands/markdown.h"
 #include "ui/commands/output.h"
 #include "ui/commands/topics.h"
 #include "ui/commands/wrap.h"
@@ -29,22 +30,40 @@ static wf_phrase group_of(const wf_lua_function *row, const wf_lua_type *type)
     return dot ? wf_format("%.*s.*", (int)(dot - row->name), row->name) : wf_format("functions");
 }
 
-/* Adds the group of the row `first`, unless an earlier row has done so. */
-static void add_group(lua_State *L, int first, wf_text *text)
+/* The first row of a group from `*index` on, which is moved past it. NULL after the last. */
+static const wf_lua_function *next_in(lua_State *L, const char *group, int *index)
 {
     const wf_lua_type *type = NULL;
-    const wf_lua_function *row = wf_lua_row_at(L, first, &type);
-    const wf_phrase group = group_of(row, type);
-    wf_text names = {0};
+    const wf_lua_function *row = NULL;
+    do
+        row = wf_lua_row_at(L, (*index)++, &type);
+    while (row && !wf_same(group_of(row, type).text, group));
+    return row;
+}
+
+/* Calls `add` for each group, in the order of their first rows. */
+static void add_groups(lua_State *L, void (*add)(lua_State *L, const char *group, wf_text *text),
+                       wf_text *text)
+{
+    const wf_lua_type *type = NULL;
+    const wf_lua_function *row = NULL;
     for (int i = 0; (row = wf_lua_row_at(L, i, &type)); i++) {
-        if (!wf_same(group_of(row, type).text, group.text))
-            continue;
-        if (i < first)
-            return;
+        const wf_phrase group = group_of(row, type);
+        int after_first = 0;
+        next_in(L, group.text, &after_first);
+        if (after_first == i + 1)
+            add(L, group.text, text);
+    }
+}
+
+static void add_names(lua_State *L, const char *group, wf_text *text)
+{
+    wf_text names = {0};
+    const wf_lua_function *row = NULL;
+    for (int i = 0; (row = next_in(L, group, &i));)
         if (!is_operator(row))
             wf_text_add(&names, "%s ", short_name(row));
-    }
-    wf_text_add_styled(text, WF_STYLE_HEADING, group.text);
+    wf_text_add_styled(text, WF_STYLE_HEADING, group);
     wf_text_add_wrapped(text, wf_text_string(&names));
     wf_text_add(text, "\n");
     wf_text_clear(&names);
@@ -52,9 +71,7 @@ static void add_group(lua_State *L, int first, wf_text *text)
 
 static void add_overview(lua_State *L, wf_text *text)
 {
-    const wf_lua_type *type = NULL;
-    for (int i = 0; wf_lua_row_at(L, i, &type); i++)
-        add_group(L, i, text);
+    add_groups(L, add_names, text);
     const wf_session *session = wf_lua_session(L);
     wf_text_add(text, "\n%s describes one of them, and %s lists the commands.\n",
                 session->at_prompt ? "?scan" : "help(\"scan\")",
@@ -86,11 +103,8 @@ static void add_listing(lua_State *L, const char *group, wf_text *text)
 {
     wf_grid grid = wf_grid_of_terms();
     const int64_t before = text->length;
-    const wf_lua_type *type = NULL;
     const wf_lua_function *row = NULL;
-    for (int i = 0; (row = wf_lua_row_at(L, i, &type)); i++) {
-        if (!wf_same(group_of(row, type).text, group))
-            continue;
+    for (int i = 0; (row = next_in(L, group, &i));) {
         if (text->length == before) {
             wf_help_add_heading(text, group);
             wf_text_add(text, "\n");
@@ -241,13 +255,50 @@ static int answer(lua_State *L)
     return 0;
 }
 
-bool wf_print_topic(wf_session *session, const char *topic, wf_error *err)
+static bool call_in_state(wf_session *session, lua_CFunction body, void *context, wf_error *err)
 {
     lua_State *own = session->lua ? NULL : wf_lua_open(session, err);
-    question q = {topic, err};
-    const bool ok = session->lua && wf_lua_protect(session->lua, answer, &q, err) && q.printed;
+    const bool ok = session->lua && wf_lua_protect(session->lua, body, context, err);
     wf_lua_close(own);
     return ok;
+}
+
+bool wf_print_topic(wf_session *session, const char *topic, wf_error *err)
+{
+    question q = {topic, err};
+    return call_in_state(session, answer, &q, err) && q.printed;
+}
+
+static void add_section_link(lua_State *L, const char *group, wf_text *text)
+{
+    (void)L;
+    wf_text_add(text, "- [`%s`](#%s)\n", group, wf_markdown_anchor(group).text);
+}
+
+static void add_section(lua_State *L, const char *group, wf_text *text)
+{
+    wf_text_add(text, "\n## `%s`\n", group);
+    const wf_lua_function *row = NULL;
+    for (int i = 0; (row = next_in(L, group, &i));) {
+        wf_text_add(text, "\n#### `%s`\n\n", row->signature);
+        wf_markdown_add_words(text, row->help);
+        wf_text_add(text, "\n");
+        wf_markdown_add_block(text, "lua", row->example);
+    }
+}
+
+static int add_sections(lua_State *L)
+{
+    wf_text *text = lua_touserdata(L, 1);
+    wf_text_add(text, "\n");
+    add_groups(L, add_section_link, text);
+    add_groups(L, add_section, text);
+    return 0;
+}
+
+bool wf_lua_add_reference(wf_session *session, wf_text *out, wf_error *err)
+{
+    return call_in_state(session, add_sections, out, err);
 }
 
 static int l_help(lua_State *L)

@@ -8,5 +8,7 @@
 /* Prints all that the topic can mean. An unknown one is WF_BAD_USAGE, and suggests the nearest. It
  * uses the session's Lua state, or else one of its own. */
 bool wf_print_topic(wf_session *session, const char *topic, wf_error *err);
+/* Adds every function and method, as Markdown. It takes a state likewise. */
+bool wf_lua_add_reference(wf_session *session, wf_text *out, wf_error *err);
 
 #endif
