@@ -141,7 +141,8 @@ typedef struct {
     const char *reduced; /* the result lacks it, and is the sum of those of the stripes */
     const char *whole;   /* weft gathers it first */
 
-    /* Give either a kernel, which fills `out` from dense row-major arrays... */
+    /* Give either a kernel, which sets all of `out` from dense row-major arrays that never overlap
+     * it... */
     const char *(*kernel)(const weft_call *call, const double *const *in, double *out);
     /* Optional: without it, float32 is converted to float64 and back. */
     const char *(*kernel32)(const weft_call *call, const float *const *in, float *out);
@@ -209,7 +210,9 @@ typedef struct {
     const char *help;
 
     const char *const *actions; /* their names, and then NULL */
-    const char *const *keys;    /* optional, for each action: "left", "space", "a", or "" */
+    /* Optional, for each action: "a" to "z", "0" to "9", "left", "right", "up", "down", "space", or
+     * "" for none. */
+    const char *const *keys;
 
     /* An observation is [height, width, channels], row-major, and WEFT_UINT8 means pixels. With
      * 0 channels it is [height, width], and with a width of 0 too, a vector. */

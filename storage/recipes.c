@@ -126,6 +126,7 @@ json_t *wf_store_list_stretches(wf_store *store, int64_t id, wf_error *err)
         store, id,
         "SELECT json_object('from_step', from_step, 'steps', steps, 'mesh', mesh,"
         " 'layout', layout, 'teamwork', teamwork, 'version', version, 'kernels', kernels,"
+        " 'plugins', json(CASE WHEN json_valid(plugins) THEN plugins END),"
         " 'ranks', ranks, 'started', started) FROM stretches WHERE run = ?1 ORDER BY from_step",
         err);
 }

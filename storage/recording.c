@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "src/base/system.h"
+#include "src/run/plugins.h"
 #include "storage/claim.h"
 #include "storage/connection.h"
 #include "storage/tables.h"
@@ -157,6 +158,9 @@ static bool begin_stretch(sqlite3 *db, void *context, wf_error *err)
                         : create_run(db, recording, recipe, call->step, err)))
         return false;
 
+    char *plugins = NULL;
+    if (!wf_sql_dump_json(wf_recipe_plugins(recipe), &plugins, err))
+        return false;
     const wf_cell stretch[] = {
         wf_sql_integer(recording->id),
         wf_sql_integer(call->step),
@@ -167,12 +171,13 @@ static bool begin_stretch(sqlite3 *db, void *context, wf_error *err)
         wf_sql_text(recipe->version),
         wf_sql_text(recipe->kernels),
         wf_sql_integer(wf_max_i64(recipe->ranks, 1)),
+        wf_sql_text(plugins),
     };
     int64_t milliseconds = 0;
     const bool ok =
         wf_sql_run(db,
                    "INSERT INTO stretches (run, from_step, steps, mesh, layout, teamwork, version,"
-                   " kernels, ranks) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                   " kernels, ranks, plugins) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
                    (wf_sql_values){WF_COUNT(stretch), stretch}, err) &&
         wf_sql_run(db,
                    "UPDATE runs SET status = 'running', message = NULL, step = ?2, steps = ?3,"
@@ -182,6 +187,7 @@ static bool begin_stretch(sqlite3 *db, void *context, wf_error *err)
                    WF_VALUES(stretch[0], wf_sql_text(recipe->data)), err) &&
         wf_sql_number(db, "SELECT seconds * 1000 FROM runs WHERE id = ?1", WF_VALUES(stretch[0]),
                       &milliseconds, err);
+    free(plugins);
     recording->origin = wf_seconds() - (double)milliseconds / 1000;
     return ok;
 }

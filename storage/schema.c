@@ -50,6 +50,7 @@ static const char *const migrations[] = {
     "  teamwork TEXT,\n"
     "  version TEXT,\n"
     "  kernels TEXT,\n"
+    "  plugins TEXT,\n"
     "  ranks INTEGER NOT NULL DEFAULT 1,\n"
     "  started TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),\n"
     "  PRIMARY KEY (run, from_step)) WITHOUT ROWID;\n"

@@ -104,8 +104,8 @@ const wf_last_point *wf_run_figure(const wf_run_info *run, const char *name);
  * are all that have been made. */
 bool wf_store_read_recipe(wf_store *store, int64_t id, wf_recipe *recipe, wf_error *err);
 /* A new reference to [{"from_step": 0, "steps": 500, "mesh": "data:2", "layout": "batch:data",
- * "version": "0.1.0", "kernels": "avx2", "started": "2026-03-14T09:26:53Z"}]: how the run began,
- * and then each resume. */
+ * "version": "0.1.0", "kernels": "avx2", "plugins": {"maze": "1.0"} or null, "started":
+ * "2026-03-14T09:26:53Z"}]: how the run began, and then each resume. */
 json_t *wf_store_list_stretches(wf_store *store, int64_t id, wf_error *err);
 /* A new reference to the run's changes of settings (src/run/changes.h), by step. */
 json_t *wf_store_list_changes(wf_store *store, int64_t id, wf_error *err);

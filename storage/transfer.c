@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "src/base/draft.h"
-#include "src/run/run.h"
-#include "storage/check.h"
 #include "storage/connection.h"
 #include "storage/copier.h"
 #include "storage/facts.h"
@@ -199,10 +197,10 @@ static bool merge_runs(sqlite3 *to, void *context, wf_error *err)
     return wf_sql_finish(&row) && ok;
 }
 
-static bool check_sound(wf_store *source, wf_error *err)
+static bool check_sound(wf_store *source, wf_recipe_check *check_recipe, wf_error *err)
 {
     wf_findings found = {0};
-    bool ok = wf_store_check(source, wf_run_check_recipe, &found, err);
+    bool ok = wf_store_check(source, check_recipe, &found, err);
     if (ok && found.faults.count > 0)
         ok = wf_fail(err,
                      "%s; `weft check --db` on it tells which runs are whole, and can be exported",
@@ -213,21 +211,22 @@ static bool check_sound(wf_store *source, wf_error *err)
     return ok;
 }
 
-static sqlite3 *open_source(const char *path, wf_error *err)
+static sqlite3 *open_source(const char *path, wf_recipe_check *check_recipe, wf_error *err)
 {
     if (access(path, R_OK) != 0) {
         wf_error_set(err, WF_FAILED, "%s", strerror(errno));
         return NULL;
     }
     wf_store *source = wf_store_open(path, err);
-    const bool sound = source && check_sound(source, err);
+    const bool sound = source && check_sound(source, check_recipe, err);
     wf_store_close(source);
     return sound ? wf_connect_reader(path, err) : NULL;
 }
 
-bool wf_store_import(wf_store *store, const char *path, wf_arrival_list *arrivals, wf_error *err)
+bool wf_store_import(wf_store *store, const char *path, wf_recipe_check *check_recipe,
+                     wf_arrival_list *arrivals, wf_error *err)
 {
-    transfer t = {store, open_source(path, err), .arrivals = arrivals};
+    transfer t = {store, open_source(path, check_recipe, err), .arrivals = arrivals};
     wf_writer *writer = t.from ? wf_store_hold_writer(store, err) : NULL;
     const bool ok =
         writer && wf_writer_transact(writer, WF_SURVIVES_POWER_CUT, merge_runs, &t, err);

@@ -2,6 +2,7 @@
 #ifndef WF_STORAGE_TRANSFER_H
 #define WF_STORAGE_TRANSFER_H
 
+#include "storage/check.h"
 #include "storage/store.h"
 
 /* Adds to `tensors` those that the recipe of a run is to gain in the copy, such as its data. */
@@ -38,6 +39,7 @@ typedef WF_LIST(wf_arrival) wf_arrival_list;
 
 /* Merges every run of the store at `path`, which is not trusted: all of them or none. Start
  * `arrivals` from {0}, and free its items whatever the outcome. */
-bool wf_store_import(wf_store *store, const char *path, wf_arrival_list *arrivals, wf_error *err);
+bool wf_store_import(wf_store *store, const char *path, wf_recipe_check *check_recipe,
+                     wf_arrival_list *arrivals, wf_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "src/plugins/load.h"
 #include "ui/commands/command.h"
+#include "ui/commands/kinds.h"
 #include "ui/commands/output.h"
 #include "ui/lua/plugin_rows.h"
 #include "ui/repl/cluster.h"
@@ -21,6 +22,7 @@ static bool finish_output(wf_error *err)
 static bool run_command(int count, const char *const *words, wf_error *err)
 {
     static wf_session session;
+    wf_kinds_register(); /* A plugin may build on their presets, and may not take their names. */
     wf_error unbundled = {0};
     if (!wf_plugins_load_bundled(&unbundled))
         wf_print_note("warning: %s", unbundled.message);

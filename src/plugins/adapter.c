@@ -14,7 +14,7 @@ bool wf_copy_sized(void *to, size_t size, const void *from, wf_error *err)
     if (!from)
         return wf_fail(err, "it is NULL");
     memcpy(&given, from, sizeof given);
-    if (given == 0 || given % sizeof given != 0 || given > LARGEST_STRUCT)
+    if (given <= sizeof from || given % sizeof given != 0 || given > LARGEST_STRUCT)
         return wf_fail(err, "its size is %zu; set that member to the sizeof of the struct", given);
     memset(to, 0, size);
     memcpy(to, from, given < size ? given : size);

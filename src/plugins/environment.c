@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "src/agents/game.h"
+#include "src/base/names.h"
 #include "src/data/dataset.h"
 #include "src/plugins/adapter.h"
 
@@ -52,15 +53,39 @@ static void write_text(const wf_game *game, const void *observation, char *text,
     text[size - 1] = '\0';
 }
 
+static bool is_key(const char *key)
+{
+    static const char *const named[] = {"left", "right", "up", "down", "space"};
+    for (int i = 0; i < WF_COUNT(named); i++)
+        if (wf_same(key, named[i]))
+            return true;
+    return strlen(key) == 1 && strchr("abcdefghijklmnopqrstuvwxyz0123456789", key[0]);
+}
+
+/* Otherwise nobody could press it. */
+static bool check_key(const weft_environment *given, int action, wf_error *err)
+{
+    const char *key = given->keys[action];
+    if (key && !key[0])
+        return true;
+    if (!wf_check_plugin_line(key, "key for an action", err))
+        return false;
+    for (int i = 0; i < action; i++)
+        if (wf_same(given->keys[i], key))
+            return wf_fail(err, "two of its actions have the key '%s'", key);
+    return is_key(key) || wf_fail(err,
+                                  "it has the key '%.20s', but a key is a lower-case letter, a "
+                                  "digit, left, right, up, down, space, or \"\" for none",
+                                  key);
+}
+
 static bool read_actions(const weft_environment *given, wf_game_traits *traits, wf_error *err)
 {
     int count = 0;
-    for (; given->actions && count <= WF_MAX_ACTIONS && given->actions[count]; count++) {
-        const char *key = given->keys ? given->keys[count] : "";
+    for (; given->actions && count <= WF_MAX_ACTIONS && given->actions[count]; count++)
         if (!wf_check_plugin_line(given->actions[count], "name for an action", err) ||
-            ((!key || key[0]) && !wf_check_plugin_line(key, "key for an action", err)))
+            (given->keys && !check_key(given, count, err)))
             return false;
-    }
     traits->actions = count;
     traits->action_names = given->actions;
     traits->action_keys = given->keys;

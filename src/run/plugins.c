@@ -55,9 +55,8 @@ wf_graph *wf_recipe_load_graph(const wf_recipe *recipe, const json_t *saved, wf_
     return g;
 }
 
-void wf_recipe_add_plugin_changes(const wf_recipe *recipe, wf_text *text)
+void wf_add_plugin_changes(json_t *used, wf_text *text)
 {
-    json_t *used = wf_recipe_plugins(recipe);
     const char *before = "";
     for (void *at = json_object_iter(used); at; at = json_object_iter_next(used, at)) {
         const wf_plugin *loaded = wf_plugin_named(json_object_iter_key(at));

@@ -21,7 +21,8 @@ bool wf_recipe_check_plugins(const wf_recipe *recipe, wf_error *err);
 void wf_recipe_blame_plugins(const wf_recipe *recipe, wf_error *err);
 /* wf_graph_load of one of the recipe's graphs, which does so. */
 wf_graph *wf_recipe_load_graph(const wf_recipe *recipe, const json_t *saved, wf_error *err);
-/* Adds "version 2.0 of the plugin 'maze', not 1.0" for each that is loaded in another version. */
-void wf_recipe_add_plugin_changes(const wf_recipe *recipe, wf_text *text);
+/* Adds "version 2.0 of the plugin 'maze', not 1.0" for each that is loaded in another version.
+ * `used` is those of a recipe or of a stretch, and may be NULL. */
+void wf_add_plugin_changes(json_t *used, wf_text *text);
 
 #endif

@@ -16,7 +16,7 @@ foreach name, how : test_plugin_builds
     dependencies: [plugin_header, cc.find_library('m')])
 endforeach
 
-foreach name : ['forms', 'loading', 'maths', 'using']
+foreach name : ['abi', 'forms', 'loading', 'maths', 'using']
   test(name,
     executable(name + '_test', name + '_test.c', dependencies: test_dependencies,
       c_args: '-DWF_TEST_PLUGINS="@0@"'.format(meson.current_build_dir()),

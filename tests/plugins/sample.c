@@ -81,6 +81,7 @@ static const weft_preset presets[] = {
      "hidden_size=16,d_ff=16,length=8,batch_size=4,eval_examples=4,num_hidden_layers=1"},
     {sizeof(weft_preset), "moe_wee_pair", "The same with two experts.", "moe_wee",
      "num_experts=2,batch_size=2"},
+    {sizeof(weft_preset), "ppo_hasty", "Long strides.", "ppo_tiny", "learning_rate=0.01"},
 };
 
 static const char *start(weft_host *host)
@@ -89,8 +90,8 @@ static const char *start(weft_host *host)
     for (size_t i = 0; i < sizeof data / sizeof *data; i++)
         host->add_dataset(host, &data[i]);
     host->add_decode_hook(host, &hook);
-    host->add_preset(host, &presets[0]);
-    host->add_preset(host, &presets[1]);
+    for (size_t i = 0; i < sizeof presets / sizeof *presets; i++)
+        host->add_preset(host, &presets[i]);
     return NULL;
 }
 

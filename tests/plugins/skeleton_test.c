@@ -24,7 +24,7 @@ static void the_skeleton_builds_outside_the_tree_and_fits_sharded(void **state)
           "ln -s \"$(find \"" ROOT "\" -type f -name weft)\" weft\n"
           "./weft plugin new wind\n"
           "\"$1\" setup wind/build wind --werror >&2\n"
-          "\"$1\" test -C wind/build --print-errorlogs >&2\n"
+          "WEFT_PLUGIN_PATH=/stale \"$1\" test -C wind/build --print-errorlogs >&2\n"
           "grep -q '^Ok: *2' wind/build/meson-logs/testlog.txt\n");
     assert_contains(shell("./weft help sparsemax").out, "my 100%");
 

@@ -106,6 +106,9 @@ static void run_records_only_the_plugins_that_it_used(void **state)
     assert_contains(weft_ok("rerun", "1", WITH_SAMPLE).out, "identical");
     weft_ok("train", "ppo_tiny", "--data", "countdown", "--steps", "1", WITH_SAMPLE);
     refused(weft("rerun", "2"), NEEDED);
+    refused(weft("evaluate", "2"), NEEDED);
+    weft_ok("train", "ppo_hasty", "--data", "countdown", "--steps", "1", WITH_SAMPLE);
+    refused(weft("evaluate", "3", "--game", "catch"), NEEDED);
 }
 
 static void computing_needs_the_plugin_and_looking_does_not(void **state)
@@ -121,7 +124,7 @@ static void computing_needs_the_plugin_and_looking_does_not(void **state)
     weft_ok("replay", "1", "--to", "replay.png");
     weft_ok("export", "1", "metrics.csv");
     weft_ok("export", "1", "copy.db");
-    weft_ok("import", "copy.db", "--db", "other.db");
+    assert_contains(weft_ok("import", "copy.db", "--db", "other.db").err, "checked only in part");
     assert_contains(weft_ok("check", "--db", "other.db").err, "checked only in part");
     weft_ok("resume", "1", "--steps", "3", "--db", "other.db", WITH_SAMPLE);
 }
@@ -137,6 +140,11 @@ static void another_version_is_reported(void **state)
     assert_contains(weft_ok("show", "2", WITH_SAMPLE).out, "sample 2.0 (1.0 is loaded)");
     assert_contains(weft_ok("resume", "1", "--steps", "3", "--plugin", BUILT("sample_2")).err,
                     change);
+    const char *shown = weft_ok("show", "1", WITH_SAMPLE).out;
+    assert_contains(shown, "the plugin sample 1.0\n");
+    assert_contains(shown, "the plugin sample 2.0 (1.0 is loaded)");
+    assert_contains(weft_ok("rerun", "1", WITH_SAMPLE).out,
+                    "version 1.0 of the plugin 'sample', not 2.0");
 }
 
 static void nothing_new_loads_beside_a_run_in_the_background(void **state)

@@ -1,5 +1,4 @@
 #include "storage/check.h"
-#include "src/run/plugins.h"
 
 #include <inttypes.h>
 
@@ -94,22 +93,11 @@ static bool print_json(const wf_findings *findings, wf_error *err)
     return wf_fail(err, "out of memory");
 }
 
-static bool check_recipe(const wf_recipe *recipe, wf_error *err)
-{
-    if (!wf_run_check_recipe(recipe, err))
-        return false;
-    wf_error missing = {0};
-    if (!wf_recipe_check_plugins(recipe, &missing))
-        wf_print_note("a recipe of %s is checked only in part, as %s",
-                      recipe->model ? recipe->model : recipe->kind, missing.message);
-    return true;
-}
-
 static bool check(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     wf_findings findings = {0};
     const bool as_json = wf_argument_given(arguments, "--json");
-    const bool printed = wf_store_check(session->store, check_recipe, &findings, err) &&
+    const bool printed = wf_store_check(session->store, wf_check_stored_recipe, &findings, err) &&
                          (as_json ? print_json : print_text)(&findings, err);
     const int64_t faults = findings.faults.count;
     wf_findings_clear(&findings);

@@ -5,6 +5,8 @@
 #include "src/agents/agent.h"
 #include "src/agents/workers.h"
 #include "src/base/names.h"
+#include "src/models/family.h"
+#include "src/run/plugins.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
 #include "ui/commands/rows.h"
@@ -14,6 +16,13 @@ bool wf_session_load_trained(wf_session *session, int64_t id, wf_trained *run, w
     wf_loaded_run loaded = {0};
     if (!wf_session_load_model(session, id, &loaded, err))
         return false;
+    /* Only its preset is needed here: a world model dreams without its game. */
+    if (loaded.recipe.model &&
+        !wf_registry_find(wf_presets(), loaded.recipe.model, &(wf_error){0}) &&
+        !wf_recipe_check_plugins(&loaded.recipe, err)) {
+        wf_loaded_run_clear(&loaded);
+        return false;
+    }
     *run = (wf_trained){id, loaded.recipe, loaded.checkpoint};
     return true;
 }
@@ -59,8 +68,10 @@ bool wf_session_evaluate(wf_session *session, wf_evaluation_request request, int
     request.ranks = wf_ranks_count(session->ranks);
     const bool was_quiet = session->quiet;
     session->quiet = true;
-    const bool ok = wf_evaluation_recipe(&recipe, &request, wf_terminal_notes(), err) &&
-                    wf_session_start(session, &recipe, id, err);
+    const bool planned = wf_evaluation_recipe(&recipe, &request, wf_terminal_notes(), err);
+    if (!planned && !request.game) /* The game is then the policy's. */
+        wf_recipe_blame_plugins(&request.parts->policy.recipe, err);
+    const bool ok = planned && wf_session_start(session, &recipe, id, err);
     session->quiet = was_quiet;
     wf_recipe_clear(&recipe);
     return ok;

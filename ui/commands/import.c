@@ -76,7 +76,8 @@ static bool import(wf_session *session, const wf_arguments *arguments, wf_error 
 {
     wf_arrival_list arrivals = {0};
     const bool ok =
-        wf_store_import(session->store, wf_argument_text(arguments, "FILE"), &arrivals, err) &&
+        wf_store_import(session->store, wf_argument_text(arguments, "FILE"), wf_check_stored_recipe,
+                        &arrivals, err) &&
         (wf_argument_given(arguments, "--json") ? print_json : print_lines)(&arrivals, err);
     free(arrivals.items);
     return ok;

@@ -63,15 +63,18 @@ static bool read_standing(original *o, wf_error *err)
     return true;
 }
 
+static void note_once(original *o, const char *reason)
+{
+    for (size_t i = 0; i < json_array_size(o->reasons); i++)
+        if (wf_same(json_string_value(json_array_get(o->reasons, i)), reason))
+            return;
+    json_array_append_new(o->reasons, wf_json_text(reason, (int64_t)strlen(reason)));
+}
+
 static void note_difference(original *o, const char *what, const char *then, const char *now)
 {
-    if (wf_same(then, now))
-        return;
-    const wf_phrase text = wf_format("%s '%s', not '%s'", what, now, then);
-    for (size_t i = 0; i < json_array_size(o->reasons); i++)
-        if (wf_same(json_string_value(json_array_get(o->reasons, i)), text.text))
-            return;
-    json_array_append_new(o->reasons, wf_json_text(text.text, (int64_t)strlen(text.text)));
+    if (!wf_same(then, now))
+        note_once(o, wf_format("%s '%s', not '%s'", what, now, then).text);
 }
 
 static void note_precision(original *o, const char *kernels)
@@ -82,12 +85,12 @@ static void note_precision(original *o, const char *kernels)
                         wf_precision_used(asked, wf_kernel_set_active()->name));
 }
 
-static void note_plugins(original *o)
+static void note_plugins(original *o, json_t *used)
 {
     wf_text changed = {0};
-    wf_recipe_add_plugin_changes(&o->recipe, &changed);
+    wf_add_plugin_changes(used, &changed);
     if (changed.length > 0)
-        json_array_append_new(o->reasons, wf_json_text(changed.bytes, changed.length));
+        note_once(o, wf_text_string(&changed));
     wf_text_clear(&changed);
 }
 
@@ -116,6 +119,7 @@ static bool add_stretch(original *o, const json_t *row, bool moved, wf_error *er
     note_difference(o, "the version", wf_json_string(row, "version"), wf_version());
     note_difference(o, "the kernels", wf_json_string(row, "kernels"), wf_kernel_set_active()->name);
     note_precision(o, wf_json_string(row, "kernels"));
+    note_plugins(o, json_object_get(row, "plugins"));
     note_difference(o, "the mesh", wf_json_string(row, "mesh"), mesh);
     note_difference(o, "the layout", wf_json_string(row, "layout"), layout);
     note_difference(o, "the options", wf_json_string(row, "teamwork"), teamwork);
@@ -211,7 +215,6 @@ static bool read_original(original *o, const wf_rerun_options *options, wf_error
         !wf_check_computes(&o->recipe, err) || !wf_resume_options_apply(&place, &o->recipe, err) ||
         !read_stretches(o, wf_arrangement_given(&place.where), err) || !read_metrics(o, err))
         return false;
-    note_plugins(o);
     const double usual = json_array_size(o->reasons) > 0 ? WF_RERUN_TOLERANCE : 0;
     o->rerun.tolerance = options->has_tolerance ? options->tolerance : usual;
     return read_state(o, err);

@@ -163,7 +163,7 @@ static bool compute(wf_session *session, wf_recording *recording, wf_run from, w
 static bool stamp(const wf_session *session, wf_recipe *recipe, wf_error *err)
 {
     wf_text changed = {0};
-    wf_recipe_add_plugin_changes(recipe, &changed);
+    wf_add_plugin_changes(wf_recipe_plugins(recipe), &changed);
     if (changed.length > 0)
         wf_print_note("warning: the run goes on with %s, so it may not match an unbroken run",
                       wf_text_string(&changed));
@@ -342,6 +342,17 @@ bool wf_check_computes(const wf_recipe *recipe, wf_error *err)
         return wf_fail(err, "this run holds only what was logged into it, so there is nothing to "
                             "compute; add to it with log");
     return wf_recipe_check_plugins(recipe, err);
+}
+
+bool wf_check_stored_recipe(const wf_recipe *recipe, wf_error *err)
+{
+    if (!wf_run_check_recipe(recipe, err))
+        return false;
+    wf_error missing = {0};
+    if (!wf_recipe_check_plugins(recipe, &missing))
+        wf_print_note("a recipe of %s is checked only in part, as %s",
+                      recipe->model ? recipe->model : recipe->kind, missing.message);
+    return true;
 }
 
 bool wf_resume_options_apply(const wf_resume_options *options, wf_recipe *recipe, wf_error *err)

@@ -58,6 +58,8 @@ typedef struct {
 
 /* Fails for a run that only holds what was logged into it, or whose plugins are not loaded. */
 bool wf_check_computes(const wf_recipe *recipe, wf_error *err);
+/* wf_run_check_recipe, with a note if that could do only a part for lack of a plugin. */
+bool wf_check_stored_recipe(const wf_recipe *recipe, wf_error *err);
 bool wf_resume_options_apply(const wf_resume_options *options, wf_recipe *recipe, wf_error *err);
 
 /* Goes on from the run's latest checkpoint, or from the start if it has none. A paused run goes on

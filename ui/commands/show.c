@@ -65,6 +65,21 @@ static const char *or_none(const char *text)
     return text && text[0] ? text : "none";
 }
 
+static void add_plugins(wf_grid *grid, json_t *plugins)
+{
+    for (void *at = json_object_iter(plugins); at; at = json_object_iter_next(plugins, at)) {
+        const char *name = json_object_iter_key(at);
+        const char *version = wf_json_string(plugins, name);
+        const wf_plugin *loaded = wf_plugin_named(name);
+        const wf_phrase remark = !loaded ? wf_format(" (not loaded)")
+                                 : wf_same(loaded->version, version)
+                                     ? (wf_phrase){0}
+                                     : wf_format(" (%s is loaded)", loaded->version);
+        wf_grid_cell(grid, "%s", "");
+        wf_grid_cell(grid, "with the plugin %s %s%s", name, version, remark.text);
+    }
+}
+
 static void add_stretch(wf_grid *grid, const json_t *stretch, const char *precision, bool first)
 {
     const int64_t from = wf_json_integer(stretch, "from_step");
@@ -82,6 +97,7 @@ static void add_stretch(wf_grid *grid, const json_t *stretch, const char *precis
         wf_grid_cell(grid, "%s", "");
         wf_grid_cell(grid, "with %s", wf_json_string(stretch, "teamwork"));
     }
+    add_plugins(grid, json_object_get(stretch, "plugins"));
     if (!precision || !wf_same(precision, "bfloat16"))
         return;
     const char *used = wf_precision_used(precision, wf_json_string(stretch, "kernels"));
@@ -162,23 +178,6 @@ static void add_lines(wf_grid *grid, const char *title, const char *text)
     }
 }
 
-static void add_plugins(wf_grid *grid, json_t *plugins)
-{
-    const char *title = "plugins";
-    for (void *at = json_object_iter(plugins); at; at = json_object_iter_next(plugins, at)) {
-        const char *name = json_object_iter_key(at);
-        const char *version = wf_json_string(plugins, name);
-        const wf_plugin *loaded = wf_plugin_named(name);
-        const wf_phrase remark = !loaded ? wf_format(" (not loaded)")
-                                 : wf_same(loaded->version, version)
-                                     ? (wf_phrase){0}
-                                     : wf_format(" (%s is loaded)", loaded->version);
-        wf_grid_cell(grid, "%s", title);
-        wf_grid_cell(grid, "%s %s%s", name, version, remark.text);
-        title = "";
-    }
-}
-
 static void add_computation(wf_grid *grid, const record *run)
 {
     for (size_t i = 0; i < json_array_size(run->stretches); i++)
@@ -198,7 +197,6 @@ static void add_computation(wf_grid *grid, const record *run)
         wf_grid_cell(grid, "data");
         wf_grid_cell(grid, "%s (%s)", run->recipe.data, or_none(run->recipe.data_digest));
     }
-    add_plugins(grid, wf_recipe_plugins(&run->recipe));
     add_checkpoints(grid, run->checkpoints);
 }
 

@@ -38,7 +38,7 @@ static int l_import(lua_State *L)
     wf_lua_check_at_most(L, 1);
     wf_arrival_list *arrivals = wf_lua_hold(L, sizeof *arrivals, release_arrivals);
     wf_error err = {0};
-    if (!wf_store_import(wf_lua_session(L)->store, path, arrivals, &err))
+    if (!wf_store_import(wf_lua_session(L)->store, path, wf_check_stored_recipe, arrivals, &err))
         wf_lua_raise(L, &err);
     lua_createtable(L, (int)arrivals->count, 0);
     for (int64_t i = 0; i < arrivals->count; i++) {
