@@ -1,5 +1,6 @@
 project('weft', 'c',
   version: '0.1.0',
+  license: 'GPL-3.0-or-later',
   meson_version: '>= 0.61',
   default_options: ['c_std=c11', 'warning_level=3', 'optimization=2', 'debug=true'])
 
@@ -17,6 +18,7 @@ root = include_directories('.')
 # The program and what it loads or starts at run time.
 shipped = []
 companion_folder = get_option('libdir') / 'weft'
+doc_folder = get_option('datadir') / 'doc/weft'
 pkgconfig_folder = get_option('libdir') / 'pkgconfig'
 
 # Relative paths between installed folders, by which an installation can be moved.
@@ -50,8 +52,18 @@ subdir('assets')
 subdir('ui')
 
 # It is not linked with the bundled plugins, but is of no use without them.
-shipped += executable('weft', 'ui/main.c', dependencies: ui, link_depends: bundled_plugins,
+weft = executable('weft', 'ui/main.c', dependencies: ui, link_depends: bundled_plugins,
   install: true)
+shipped += weft
+
+# The program writes its own man page, so a build whose programs may not start here has none.
+if meson.can_run_host_binaries() and get_option('b_sanitize') == 'none'
+  shipped += custom_target(output: 'weft.1', command: [weft, 'manual'], capture: true,
+    env: {'WEFT_COMPANIONS': '', 'WEFT_KERNELS': '', 'WEFT_PLUGIN_PATH': ''},
+    install: true, install_dir: get_option('mandir') / 'man1')
+endif
+install_data('README.md', 'assets/system/copyright', install_dir: doc_folder)
+install_subdir('docs', install_dir: doc_folder)
 
 # Companions (src/base/companion.h) are defined here so that they are built beside the program.
 shipped += shared_module('weft-ffmpeg', ffmpeg_sources,

@@ -19,3 +19,11 @@ foreach path : [
 endforeach
 
 install_subdir('examples', install_dir: get_option('datadir') / 'weft')
+
+foreach script, path : {
+  'weft.bash': 'bash-completion/completions/weft',
+  'weft.fish': 'fish/vendor_completions.d/weft.fish',
+  'weft.zsh': 'zsh/site-functions/_weft',
+}
+  install_data('system' / script, rename: path, install_dir: get_option('datadir'))
+endforeach

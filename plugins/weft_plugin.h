@@ -32,7 +32,10 @@
  * How the ABI grows. A struct starts with its size, has no padding, and gains members only at its
  * end, where zero means what was so before. So weft takes a shorter struct from an older plugin,
  * and a longer one from a newer plugin if the members that it does not know are zero. When weft's
- * own structs gain members, WEFT_REVISION rises. */
+ * own structs gain members, WEFT_REVISION rises.
+ *
+ * Unlike the rest of weft, this header may be copied into anything, with no conditions.
+ * SPDX-License-Identifier: 0BSD */
 #ifndef WEFT_PLUGIN_H
 #define WEFT_PLUGIN_H
 

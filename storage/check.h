@@ -37,4 +37,9 @@ bool wf_store_check(wf_store *store, wf_recipe_check *check_recipe, wf_findings 
                     wf_error *err);
 void wf_findings_clear(wf_findings *findings);
 
+/* Whether runs could be written. It opens the store if there is one, and makes and removes another
+ * beside it. */
+bool wf_store_try(wf_store *store, wf_error *err);
+const char *wf_sqlite_version(void);
+
 #endif

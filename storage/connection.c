@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "src/base/system.h"
+#include "storage/check.h"
 #include "storage/schema.h"
 
 enum {
@@ -242,6 +243,39 @@ void wf_fold_log(const char *path)
         sqlite3_close(open_existing(path, &(probe){0}, &ignored));
     if (folder >= 0)
         close(folder);
+}
+
+static bool try_beside(const char *path, wf_error *err)
+{
+    file_name trial = real_name(path, "");
+    const size_t length = strlen(trial.text);
+    snprintf(trial.text + length, sizeof trial.text - length, ".XXXXXX");
+    const int file = mkostemp(trial.text, O_CLOEXEC);
+    if (file < 0)
+        return wf_fail(err, "cannot make a file beside the store '%s': %s; name another with --db",
+                       path, strerror(errno));
+    close(file);
+    sqlite3 *db = wf_connect_writer(trial.text, err);
+    const bool written = db != NULL;
+    sqlite3_close(db);
+    unlink(real_name(trial.text, "-wal").text);
+    unlink(real_name(trial.text, "-shm").text);
+    unlink(trial.text);
+    return written;
+}
+
+bool wf_store_try(wf_store *store, wf_error *err)
+{
+    const char *path = wf_store_path(store);
+    sqlite3 *db = check_folder(path, err) ? wf_connect_reader(path, err) : NULL;
+    const bool readable = db != NULL;
+    sqlite3_close(db);
+    return readable && try_beside(path, err);
+}
+
+const char *wf_sqlite_version(void)
+{
+    return sqlite3_libversion();
 }
 
 json_t *wf_list_for_run(wf_store *store, int64_t id, const char *select, wf_error *err)

@@ -8,6 +8,7 @@ subdir('viewer')
 subdir('commands')
 subdir('lua')
 subdir('repl')
+subdir('doctor')
 
 ui = declare_dependency(
   link_with: static_library('ui', ui_sources, dependencies: ui_dependencies),

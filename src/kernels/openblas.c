@@ -50,6 +50,7 @@ static void load(void)
     void (*set_threads)(int threads) = NULL;
     if (!library || !find(library, "cblas_sgemm", &functions.sgemm) ||
         !find(library, "cblas_dgemm", &functions.dgemm) ||
+        !find(library, "openblas_get_config", &functions.describe) ||
         !find(library, "openblas_get_parallel", &get_parallel) ||
         !find(library, "openblas_set_num_threads", &set_threads))
         return;

@@ -8,6 +8,7 @@
 typedef struct {
     __typeof__(cblas_sgemm) *sgemm;
     __typeof__(cblas_dgemm) *dgemm;
+    __typeof__(openblas_get_config) *describe; /* "OpenBLAS 0.3.21", then how it was built */
 } wf_openblas;
 
 /* Every call into the library comes between these two. Entering waits while it has as many callers

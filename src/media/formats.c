@@ -1,6 +1,7 @@
 /* The kinds of file that weft writes. */
 #include <strings.h>
 
+#include "src/media/inventory.h"
 #include "src/media/series.h"
 #include "src/media/writer.h"
 
@@ -21,6 +22,11 @@ static const wf_video_format formats[] = {
     {".jpg", NULL, NULL, WF_PIXELS_YUV444, {{JPEG}}},
 };
 /* clang-format on */
+
+const wf_video_format *wf_video_format_at(int index)
+{
+    return index < WF_COUNT(formats) ? &formats[index] : NULL;
+}
 
 static const wf_video_format *find(const char *extension)
 {

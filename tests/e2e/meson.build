@@ -32,5 +32,6 @@ unit_tests += ['e2e/ranks']
 if get_option('b_sanitize') == 'none' # mpirun gives a job one second to stop; run/crew has the paths.
   unit_tests += ['e2e/endings']
 endif
+unit_tests += ['e2e/machine']
 unit_tests += ['e2e/strategies']
 unit_tests += ['e2e/agent_runs']

@@ -21,7 +21,7 @@ static void the_skeleton_builds_outside_the_tree_and_fits_sharded(void **state)
         skip();
     shell("\"$1\" install -C \"$2\" --no-rebuild --quiet --destdir \"" ROOT "\" >&2\n"
           "export PKG_CONFIG_PATH=\"" ROOT "$3\"\n"
-          "ln -s \"$(find \"" ROOT "\" -type f -name weft)\" weft\n"
+          "ln -s \"$(find \"" ROOT "\" -path '*/bin/weft')\" weft\n"
           "./weft plugin new wind\n"
           "\"$1\" setup wind/build wind --werror >&2\n"
           "WEFT_PLUGIN_PATH=/stale \"$1\" test -C wind/build --print-errorlogs >&2\n"

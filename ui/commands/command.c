@@ -6,11 +6,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/base/system.h"
 #include "ui/commands/jobs.h"
 #include "ui/commands/output.h"
 #include "ui/commands/plugins.h"
 #include "ui/commands/rows.h"
+#include "ui/doctor/versions.h"
 
 enum { DB, PLUGIN, HELP, VERSION, COMMON_FLAGS };
 
@@ -18,7 +18,7 @@ const wf_parameter wf_common_flags[COMMON_FLAGS + 1] = {
     [DB] = {"--db", WF_ARG_PATH, "FILE", "the store; without it, $WEFT_DB or else ./weft.db"},
     [PLUGIN] = {"--plugin", WF_ARG_PATH, "FILE", "load a plugin, or a folder of them; may repeat"},
     [HELP] = {"--help", WF_ARG_SWITCH, NULL, "describe the command"},
-    [VERSION] = {"--version", WF_ARG_SWITCH, NULL, "print weft's version"},
+    [VERSION] = {"--version", WF_ARG_SWITCH, NULL, "print weft's version, kernels and libraries"},
 };
 
 typedef struct {
@@ -93,7 +93,7 @@ static bool takes_next_word(const char *word)
     return has_value_flag(wf_common_flags, COMMON_FLAGS, word);
 }
 
-static int find_command_word(int count, const char *const *words)
+int wf_find_command_word(int count, const char *const *words)
 {
     wf_error ignored;
     int at = 0;
@@ -272,11 +272,8 @@ static bool dispatch(wf_session *session, const parser *p, wf_error *err)
             return false;
     if (p->common[HELP])
         return wf_print_help(session, p->command_at < p->count ? command : NULL, err);
-    if (p->common[VERSION]) {
-        wf_text out = {0};
-        wf_text_add(&out, "weft %s\n", wf_version());
-        return wf_print(&out, err);
-    }
+    if (p->common[VERSION])
+        return wf_print_versions(err);
     if (command->shell_only && session->lua)
         return wf_fail_as(err, WF_BAD_USAGE,
                           "'%s' works from the shell, not at the prompt or in a script",
@@ -290,7 +287,7 @@ static bool dispatch(wf_session *session, const parser *p, wf_error *err)
 
 bool wf_command_run(wf_session *session, int count, const char *const *words, wf_error *err)
 {
-    parser p = {.words = words, .count = count, .command_at = find_command_word(count, words)};
+    parser p = {.words = words, .count = count, .command_at = wf_find_command_word(count, words)};
     const bool named = p.command_at < count;
     p.arguments.command = wf_command_find(named ? words[p.command_at] : "prompt", err);
     p.arguments.rest = p.arguments.command ? wf_alloc_array(count, sizeof *words, err) : NULL;

@@ -40,6 +40,7 @@ ui_sources += files(
   'kinds.c',
   'labels.c',
   'log.c',
+  'manual.c',
   'markdown.c',
   'metrics.c',
   'model_commands.c',

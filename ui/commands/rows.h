@@ -55,6 +55,9 @@ extern const wf_command wf_command_time;
 extern const wf_command wf_command_edit;
 extern const wf_command wf_command_save;
 extern const wf_command wf_command_tour;
+extern const wf_command wf_command_doctor;
+extern const wf_command wf_command_manual;
+extern const wf_command wf_command_complete;
 extern const wf_command wf_command_help;
 
 /* clang-format off */
@@ -119,6 +122,11 @@ const wf_parameter *wf_line_parameter(const wf_command *command);
 bool wf_command_is_offered(const wf_session *session, const wf_command *command);
 /* An unknown name is WF_BAD_USAGE, and suggests the nearest. */
 const wf_command *wf_command_find(const char *name, wf_error *err);
+/* The place of the word that names the command, after any flags; `count` if none does. */
+int wf_find_command_word(int count, const char *const *words);
+/* Copies the word at `*line` to `*word`, without its quotes, and moves both past it. It fails if a
+ * quote is left open, and has copied the word even so. */
+bool wf_copy_word(const char **line, char **word, wf_error *err);
 /* Prints the help of one command, or with NULL the list of them all. */
 bool wf_print_help(const wf_session *session, const wf_command *command, wf_error *err);
 

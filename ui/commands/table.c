@@ -51,11 +51,14 @@ static const wf_command *const built_in[] = {
     &wf_command_gc,
     &wf_command_sql,
     &wf_command_check,
+    &wf_command_doctor,
     &wf_command_who,
     &wf_command_time,
     &wf_command_edit,
     &wf_command_save,
     &wf_command_tour,
+    &wf_command_complete,
+    &wf_command_manual,
     &wf_command_help,
 };
 /* clang-format on */

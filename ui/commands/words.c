@@ -23,8 +23,7 @@ void wf_text_add_words(wf_text *out, int count, const char *const *words)
     }
 }
 
-/* Copies the word at `*line` to `*word`, without its quotes, and moves both past it. */
-static bool copy_word(const char **line, char **word, wf_error *err)
+bool wf_copy_word(const char **line, char **word, wf_error *err)
 {
     char quote = '\0';
     const char *c = *line;
@@ -104,7 +103,7 @@ bool wf_command_run_line(wf_session *session, const char *line, wf_error *err)
         if (command && starts_line(command, words[count - 1], line))
             copy_line(command, &line, &next);
         else
-            ok = copy_word(&line, &next, err);
+            ok = wf_copy_word(&line, &next, err);
         count++;
     }
     if (ok && count == 0)

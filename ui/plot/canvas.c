@@ -2,10 +2,8 @@
 
 #include <math.h>
 
+#include "ui/plot/fonts.h"
 #include "ui/plot/svg.h"
-
-#define FONT "DejaVu Sans" /* Fontconfig gives another if it is missing. */
-#define MONO_FONT "monospace"
 
 enum { LONGEST_LINE = 240 }; /* bytes, so that a phrase holds it with an ellipsis */
 
@@ -117,7 +115,7 @@ static void take_pen(cairo_t *cr, wf_pen pen)
     cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_ON); /* alike in every file */
     cairo_set_font_options(cr, options);
     cairo_font_options_destroy(options);
-    cairo_select_font_face(cr, pen.mono ? MONO_FONT : FONT, CAIRO_FONT_SLANT_NORMAL,
+    cairo_select_font_face(cr, pen.mono ? WF_MONO_FONT : WF_FONT, CAIRO_FONT_SLANT_NORMAL,
                            pen.bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
     cairo_set_font_size(cr, pen.size);
 }

@@ -113,6 +113,22 @@ static void offer_value(wf_completion *c, wf_session *session, const reading *r)
     }
 }
 
+/* `quotes` are those that may open the value, and are no part of it. */
+static void complete_last(wf_session *session, reading *r, const char *word, const char *quotes,
+                          wf_completion *c)
+{
+    const char *equals = word[0] == '-' ? strchr(word, '=') : NULL;
+    if (equals) {
+        read_word(r, wf_format("%.*s", (int)(equals - word), word).text);
+        word = equals + 1;
+    }
+    c->word = word + (*word && strchr(quotes, *word));
+    if (*word == '-' || !expected(r))
+        offer_flags(c, r->command);
+    else
+        offer_value(c, session, r);
+}
+
 static void complete_arguments(wf_session *session, reading *r, const char *word, wf_completion *c)
 {
     for (word += strspn(word, " \t"); *end_of_word(word); word += strspn(word, " \t")) {
@@ -120,27 +136,24 @@ static void complete_arguments(wf_session *session, reading *r, const char *word
         read_word(r, wf_format("%.*s", (int)(end - word), word).text);
         word = end;
     }
-    const char *equals = word[0] == '-' ? strchr(word, '=') : NULL;
-    if (equals) {
-        read_word(r, wf_format("%.*s", (int)(equals - word), word).text);
-        word = equals + 1;
+    complete_last(session, r, word, "\"'", c);
+}
+
+static void offer_commands(wf_completion *c, const wf_session *session)
+{
+    for (int i = 0; i < wf_commands()->count; i++) {
+        const wf_command *command = wf_commands()->rows[i];
+        if (wf_command_is_offered(session, command))
+            wf_offer(c, command->name, " ");
     }
-    c->word = word + (*word == '"' || *word == '\'');
-    if (*word == '-' || !expected(r))
-        offer_flags(c, r->command);
-    else
-        offer_value(c, session, r);
 }
 
 static void complete_command(wf_session *session, const char *line, wf_completion *c)
 {
     const char *end = end_of_word(line);
     c->word = line;
-    for (int i = 0; !*end && i < wf_commands()->count; i++) {
-        const wf_command *command = wf_commands()->rows[i];
-        if (wf_command_is_offered(session, command))
-            wf_offer(c, command->name, " ");
-    }
+    if (!*end)
+        offer_commands(c, session);
     wf_error ignored;
     reading r = {wf_command_find(wf_format("%.*s", (int)(end - line), line).text, &ignored)};
     if (!*end || !r.command)
@@ -162,4 +175,23 @@ void wf_complete(wf_session *session, const char *text, wf_completion *completio
         wf_complete_lua(session, line + strspn(line, "? "), true, completion);
     else
         wf_complete_lua(session, text, false, completion);
+}
+
+void wf_complete_words(wf_session *session, int count, const char *const *words, wf_completion *c)
+{
+    const int last = count - 1;
+    const int command_at = wf_find_command_word(last, words);
+    wf_error ignored;
+    reading r = {command_at < last ? wf_command_find(words[command_at], &ignored)
+                                   : &wf_command_prompt};
+    c->word = words[last];
+    if (!r.command)
+        return;
+    for (int i = 0; i < last; i++)
+        if (i != command_at)
+            read_word(&r, words[i]);
+    if (command_at == last && !r.flag && words[last][0] != '-')
+        offer_commands(c, session);
+    else
+        complete_last(session, &r, words[last], "", c);
 }

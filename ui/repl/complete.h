@@ -13,5 +13,7 @@ typedef struct {
 
 /* `text` is the entry up to the cursor. The session must have a Lua state. */
 void wf_complete(wf_session *session, const char *text, wf_completion *completion);
+/* The same for the last of a shell's words, which follow "weft" and have no quotes. */
+void wf_complete_words(wf_session *session, int count, const char *const *words, wf_completion *c);
 
 #endif

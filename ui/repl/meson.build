@@ -5,6 +5,7 @@ ui_sources += files(
   'cluster.c',
   'complete.c',
   'complete_lua.c',
+  'complete_shell.c',
   'decode_loop.c',
   'demo.c',
   'draw_loop.c',

@@ -139,6 +139,13 @@ static bool hand_over(const child *c, const wf_window_request *request, game_lin
     return answer.status == WF_OK || wf_fail(err, "%s", answer.message);
 }
 
+static void dismiss(const child *c)
+{
+    kill(c->pid, SIGKILL);
+    reap(c);
+    close(c->socket);
+}
+
 static bool open_window(const wf_window_request *request, game_link *game, wf_error *err)
 {
     if (!wf_viewer_has_display())
@@ -149,9 +156,7 @@ static bool open_window(const wf_window_request *request, game_link *game, wf_er
     if (start(c, err)) {
         if (hand_over(c, request, game, err) && adopt(c, err))
             return true;
-        kill(c->pid, SIGKILL);
-        reap(c);
-        close(c->socket);
+        dismiss(c);
     }
     free(c);
     return false;
@@ -191,6 +196,16 @@ bool wf_viewer_open_game(const wf_game_scene *scene, int *line, wf_error *err)
     else if (game.line >= 0)
         close(game.line);
     return ok;
+}
+
+bool wf_viewer_try(const wf_plot *plot, wf_error *err)
+{
+    child c = {0};
+    if (!wf_plot_check(plot, err) || !start(&c, err))
+        return false;
+    const bool opened = hand_over(&c, &(wf_window_request){.plot = *plot}, NULL, err);
+    dismiss(&c);
+    return opened;
 }
 
 void wf_viewer_wait(void)

@@ -19,6 +19,9 @@ bool wf_viewer_replay(const char *store, int64_t id, const char *remedy, wf_erro
  * caller's to close. Shutting it down closes the window. */
 bool wf_viewer_open_game(const wf_game_scene *scene, int *line, wf_error *err);
 
+/* Opens a window on the plot, and closes it again. */
+bool wf_viewer_try(const wf_plot *plot, wf_error *err);
+
 /* Waits until the user has closed every window; an interrupt (wf_interrupt_requested) closes them.
  * A command or script calls it before it ends, since windows close with the process. */
 void wf_viewer_wait(void);

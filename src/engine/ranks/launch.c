@@ -41,17 +41,25 @@ int wf_ranks_launched_index(void)
     return count_launched() < 2 ? 0 : (int)number_in(launchers[find_launcher()].index);
 }
 
+const wf_transport_module *wf_transport_module_load(wf_error *err)
+{
+    if (WF_BUILT_WITH_MPI)
+        return wf_companion_load("weft-mpi.so", "wf_mpi_module", err);
+    wf_error_set(err, WF_FAILED,
+                 "this weft was built without MPI; install Open MPI (libopenmpi-dev) and "
+                 "build it again with -Dmpi=enabled, or start one process");
+    return NULL;
+}
+
 static bool open_transport(wf_transport *transport, long launched, wf_error *err)
 {
-    if (!WF_BUILT_WITH_MPI)
-        return wf_fail(err,
-                       "this weft was built without MPI; install Open MPI (libopenmpi-dev) and "
-                       "build it again with -Dmpi=enabled, or start one process");
+    const wf_transport_module *module = wf_transport_module_load(err);
+    if (!module)
+        return false;
     if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK"))
         return wf_fail(err, "the launcher gives Open MPI no way to join them; start weft with Open "
                             "MPI's mpirun, or with srun --mpi=pmix");
-    const wf_transport_module *module = wf_companion_load("weft-mpi.so", "wf_mpi_module", err);
-    if (!module || !module->open(transport, err))
+    if (!module->open(transport, err))
         return false;
     return transport->count == launched ||
            wf_fail(err,

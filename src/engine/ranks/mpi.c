@@ -1,6 +1,7 @@
 /* The transport over Open MPI. It is a module, as loading MPI takes time and few runs need it. */
 #include <assert.h>
 #include <mpi.h>
+#include <string.h>
 
 #include "src/engine/ranks/transport.h"
 
@@ -148,4 +149,16 @@ static bool initialize(wf_transport *transport, wf_error *err)
     return true;
 }
 
-__attribute__((visibility("default"))) const wf_transport_module wf_mpi_module = {initialize};
+static const char *version(void)
+{
+    static char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length = 0;
+    MPI_Get_library_version(text, &length);
+    text[strcspn(text, ",\n")] = '\0';
+    return text;
+}
+
+__attribute__((visibility("default"))) const wf_transport_module wf_mpi_module = {
+    .open = initialize,
+    .version = version,
+};

@@ -55,7 +55,11 @@ typedef struct {
 /* The one symbol of the module weft-mpi.so, under the name wf_mpi_module. */
 typedef struct {
     bool (*open)(wf_transport *transport, wf_error *err);
+    const char *(*version)(void); /* "Open MPI v4.1.4"; it does not start MPI */
 } wf_transport_module;
+
+/* Loads it. Fails if weft was built without MPI. */
+const wf_transport_module *wf_transport_module_load(wf_error *err);
 
 /* What a rank says of itself at the start. */
 typedef struct {

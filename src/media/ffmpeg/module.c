@@ -4,6 +4,8 @@
 #include <libavcodec/avcodec.h>
 #include <libavutil/avstring.h>
 
+#include "src/media/inventory.h"
+
 __attribute__((visibility("default"))) const wf_codec wf_ffmpeg_codec = {
     .encoder_open = wf_encoder_open,
     .encode = wf_encoder_add,
@@ -16,6 +18,23 @@ __attribute__((visibility("default"))) const wf_codec wf_ffmpeg_codec = {
     .convert = wf_decoder_convert,
     .stream_facts = wf_decoder_facts,
     .decoder_free = wf_decoder_free,
+};
+
+static bool has_encoder(const char *name)
+{
+    return avcodec_find_encoder_by_name(name) != NULL;
+}
+
+static bool has_decoder(const char *format)
+{
+    const AVCodecDescriptor *descriptor = avcodec_descriptor_get_by_name(format);
+    return descriptor && avcodec_find_decoder(descriptor->id);
+}
+
+__attribute__((visibility("default"))) const wf_inventory wf_ffmpeg_inventory = {
+    .version = av_version_info,
+    .has_encoder = has_encoder,
+    .has_decoder = has_decoder,
 };
 
 /* The core never prints: failures come back as errors. */
