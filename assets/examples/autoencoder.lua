@@ -45,7 +45,7 @@ end
 plot(runs, "loss", {title = "The deep autoencoder", y_label = "nats an image", log_y = true,
   to = "autoencoder.png"})
 
-local held_out = images:tensors("val", {count = 8}).image
+local held_out = images:tensors("val", {limit = 8}).image
 local function bordered(pixels, colour)
   return video.border(video.clip(pixels:rename{batch = "time"}), colour, {percent = 4})
 end

@@ -18,7 +18,7 @@ local net = nn.model(function(batch)
   local h = nn.dense("first", batch.x, {to = 64}):gelu()
   h = nn.dense("second", h, {to = 64}):gelu()
   return nn.dragon("head", h, batch.treatment, batch.outcome, {
-    outcome = "real", mean = mean, deviation = deviation, hidden = 64, outcome_loss_weight = 1,
+    outcome = "real", mean = mean, deviation = deviation, head_units = 64, outcome_loss_weight = 1,
   })
 end)
 local run = train(net, study, {

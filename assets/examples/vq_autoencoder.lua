@@ -14,7 +14,7 @@ local function made_up(count)
   return ((8 * (1 - x:square() - y:square())):sigmoid() * draw(5, 160, 255)):uint8()
 end
 local images = data.images(arg[1] ~= "" and arg[1] or made_up(math.min(20 * steps, 4000)))
-local held_out = images:tensors("val", {count = 400})
+local held_out = images:tensors("val", {limit = 400})
 
 local function decode(q)
   local sides = {}

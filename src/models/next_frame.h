@@ -30,7 +30,7 @@ extern const wf_settings wf_next_frame_settings;
 /* How predictions are decoded and shown. */
 extern const wf_settings wf_display_settings;
 
-/* The range of its frames_per_second. */
+/* The range of its fps. */
 #define WF_SLOWEST_SUMMARY 0.01
 #define WF_FASTEST_SUMMARY 1000
 

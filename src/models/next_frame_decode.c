@@ -91,7 +91,7 @@ static wf_review_spec plan_review(decoder *d)
                     .max_samples = wf_config_integer(display, "max_display_outputs"),
                     .emit = record_item,
                     .context = d,
-                    .fps = wf_config_real(display, "frames_per_second")},
+                    .fps = wf_config_real(display, "fps")},
         .log = log_metric,
     };
 }

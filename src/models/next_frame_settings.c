@@ -97,8 +97,8 @@ static const wf_setting display[] = {
      1000, .steerable = true},
     {"border_percent", WF_SETTING_REAL, "2", "Thickness of a summary's borders.", 0, 50,
      .steerable = true},
-    {"frames_per_second", WF_SETTING_REAL, "10", "The rate at which a summary plays.",
-     WF_SLOWEST_SUMMARY, WF_FASTEST_SUMMARY, .steerable = true},
+    {"fps", WF_SETTING_REAL, "10", "The rate at which a summary plays.", WF_SLOWEST_SUMMARY,
+     WF_FASTEST_SUMMARY, .aliases = WF_WORDS("frames_per_second"), .steerable = true},
 };
 
 const wf_settings wf_display_settings = {"summaries", display, WF_COUNT(display)};

@@ -112,7 +112,6 @@ bool wf_next_frame_suggest(const wf_dataset *data, const wf_config *config, json
     const double fps = set->fps / (double)wf_config_integer(config, "frame_step");
     const bool ok = json_object_update_new(values, suited) == 0 &&
                     (!(fps >= WF_SLOWEST_SUMMARY && fps <= WF_FASTEST_SUMMARY) ||
-                     json_object_set_new(values, "frames_per_second",
-                                         json_real(round(fps * 1000) / 1000)) == 0);
+                     json_object_set_new(values, "fps", json_real(round(fps * 1000) / 1000)) == 0);
     return ok || wf_fail(err, "out of memory");
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/data/files.h"
 #include "src/graph/labels.h"
 
 #define MISSING_MARK (-1)  /* of a binary outcome */
@@ -189,11 +190,19 @@ static bool read_propensities(wf_effect_table *t, const wf_table *table, wf_erro
     return t->g[1][1] != NULL;
 }
 
+wf_phrase wf_effect_split_column(const char *split)
+{
+    wf_split known;
+    const bool is_held_out =
+        wf_split_parse(split, &known, &(wf_error){0}) && known == WF_SPLIT_EVAL;
+    return wf_format("in_%s", is_held_out ? "dev" : split);
+}
+
 static bool read_optional(wf_effect_table *t, const wf_table *table, const char *split,
                           wf_error *err)
 {
     if (split) {
-        t->chosen = read_numbers(t, table, wf_format("in_%s", split).text, &flag, err);
+        t->chosen = read_numbers(t, table, wf_effect_split_column(split).text, &flag, err);
         if (!t->chosen)
             return false;
     }

@@ -9,6 +9,9 @@ enum { WF_MOST_EFFECT_ARMS = 64 };
 
 typedef enum { WF_OUTCOME_FROM_VALUES, WF_OUTCOME_BINARY, WF_OUTCOME_REAL } wf_outcome_kind;
 
+/* The column that marks a split's rows: "in_dev" for "val" or any other name of that split. */
+wf_phrase wf_effect_split_column(const char *split);
+
 /* It borrows its columns. */
 typedef struct {
     int64_t count;

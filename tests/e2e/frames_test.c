@@ -94,15 +94,15 @@ static void decodes_differ_but_follow_the_seed_on_any_mesh(void **state)
     (void)state;
     assert_string_equal(
         lua("local function draw(options) options.temperature, options.frames = 1, 2\n"
-            "  return select(2, run:predict('a clip.mkv', options)).decodes end\n"
+            "  return select(2, run:predict('a clip.mkv', options)).outputs end\n"
             "local function same(a, b) return video.psnr(a, b):min():item() == math.huge end\n"
-            "local three = draw{decodes = 3, mesh = 'data:1'}\n"
+            "local three = draw{outputs = 3, mesh = 'data:1'}\n"
             "print(#three, same(three[1], three[2]), same(three[1], draw{}[1]),\n"
-            "  same(three[3], draw{decodes = 4, mesh = 'data:2'}[3]),\n"
+            "  same(three[3], draw{outputs = 4, mesh = 'data:2'}[3]),\n"
             "  same(three[1], draw{seed = 5}[1]))"),
         "3\tfalse\ttrue\ttrue\tfalse\n");
     const program_result result =
-        weft_ok(PREDICT, "--decodes", "2", "--temperature", "1", "--bare", "--to", "draw.mkv");
+        weft_ok(PREDICT, "--outputs", "2", "--temperature", "1", "--bare", "--to", "draw.mkv");
     assert_contains(result.out, "worst");
     assert_true(scratch_exists("draw_2.mkv"));
 }
@@ -205,7 +205,7 @@ static void mistakes_say_what_to_do(void **state)
         const char *message;
     } cases[] = {
         {weft("predict", "model"), 2, "--from FILE"},
-        {weft(PREDICT, "--decodes", "3"), 2, "all 3 decodes would be the same"},
+        {weft(PREDICT, "--outputs", "3"), 2, "all 3 decodes would be the same"},
         {weft(PREDICT, "--start", "8"), 2, "at most frame 7, not 8"},
         {weft(PREDICT, "--start", "0"), 2, "from 1, or 'end'"},
         {weft(PREDICT, "--bare", "--to", "x.mp4", "--size", "640"), 2, "a size has no effect"},

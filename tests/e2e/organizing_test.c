@@ -16,7 +16,7 @@
 static void make_scores(void)
 {
     weft_ok("-e", "for i, score in ipairs{2, 0/0, -1/0, false, 1/0, 1} do\n"
-                  "  local run = new_run{name = 'r' .. i, settings = {odd = i % 2, order = i}}\n"
+                  "  local run = new_run{name = 'r' .. i, hparams = {odd = i % 2, order = i}}\n"
                   "  if score then run:log('score', 7) run:log('score', score) end\n"
                   "end");
 }

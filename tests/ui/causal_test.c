@@ -116,7 +116,7 @@ static void a_hydra_finds_the_effects_although_outcomes_are_missing(void **state
 {
     assert_runs(state, STUDY "for _, options in ipairs{{missing = true}, {outcome = 'real'}} do\n"
                              "  local e = effects(fit(function(b)\n"
-                             "    options.arms, options.hidden = 3, 8\n"
+                             "    options.arms, options.head_units = 3, 8\n"
                              "    options.observed = options.outcome and b.seen\n"
                              "    return nn.hydra('head', b.x, b.t, b.y, options)\n"
                              "  end, 100):predict(study))\n"
@@ -129,22 +129,22 @@ static void a_hydra_finds_the_effects_although_outcomes_are_missing(void **state
 static void a_dragon_learns_and_logs_the_same_on_any_layout(void **state)
 {
     assert_runs(
-        state,
-        STUDY "local function head(b) return nn.dragon('h', b.x, b.some, b.all, {hidden = 6}) end\n"
-              "local one = fit(head, 3)\n"
-              "for _, layout in ipairs{'batch:a;head_units:b', 'batch:a;arm:b'} do\n"
-              "  local split = fit(head, 3, 'a:3;b:2', layout)\n"
-              "  for _, name in ipairs{'loss', 'h/q1/loss', 'h/g/auc', 'eval/h/q0/auc'} do\n"
-              "    assert(math.abs(one:metric(name).last - split:metric(name).last) < 1e-5)\n"
-              "  end\n"
-              "end");
+        state, STUDY
+        "local function head(b) return nn.dragon('h', b.x, b.some, b.all, {head_units = 6}) end\n"
+        "local one = fit(head, 3)\n"
+        "for _, layout in ipairs{'batch:a;head_units:b', 'batch:a;arm:b'} do\n"
+        "  local split = fit(head, 3, 'a:3;b:2', layout)\n"
+        "  for _, name in ipairs{'loss', 'h/q1/loss', 'h/g/auc', 'eval/h/q0/auc'} do\n"
+        "    assert(math.abs(one:metric(name).last - split:metric(name).last) < 1e-5)\n"
+        "  end\n"
+        "end");
 }
 
 static void a_run_gives_the_effects_of_all_its_rows(void **state)
 {
     assert_runs(state,
                 STUDY "local run = fit(function(b)\n"
-                      "  return nn.dragon('h', b.x, b.some, b.all, {hidden = 6})\n"
+                      "  return nn.dragon('h', b.x, b.some, b.all, {head_units = 6})\n"
                       "end, 3)\n"
                       "local own, given = effects(run), effects(run:predict(study))\n"
                       "assert(own.rows == 4000)\n"

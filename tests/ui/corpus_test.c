@@ -17,7 +17,7 @@ static void pairs_come_from_files_a_folder_or_a_list(void **state)
                      "[[\"zwei\"],[\"two\"]]");
     assert_shows(state, "data.pairs({{'a', 'b'}, {'c', 'd'}, {'e', 'f'}}, {name = 'abc'})",
                  "pairs data 'abc': train 2, val 1");
-    assert_gives(state, "data.string('a\\nb\\nc\\n'):lines('train', {count = 2})", "[\"a\",\"b\"]");
+    assert_gives(state, "data.string('a\\nb\\nc\\n'):lines('train', {limit = 2})", "[\"a\",\"b\"]");
 }
 
 static void bad_pairs_are_refused(void **state)

@@ -135,7 +135,7 @@ static void a_setting_chooses_by_pattern_and_overrides_the_layer(void **state)
 static void layers_that_are_used_many_times_can_be_diagonal(void **state)
 {
     assert_learns(state,
-                  "local h = nn.attention('a', b.text, {heads = 1, kfac = 'diagonal'})\n"
+                  "local h = nn.attention('a', b.text, {num_heads = 1, kfac = 'diagonal'})\n"
                   "h = nn.conv('c', h, {to = 2, dilation = 2, kfac = 'diagonal'})\n"
                   "return (nn.experts('e', h, {num_experts = 2, d_ff = 2, kfac = 'diagonal'}))",
                   "{}");
@@ -157,7 +157,7 @@ static void padding_that_attention_or_a_cell_hides_changes_no_step(void **state)
         "  end, data, {optimizer = 'kfac', kfac_estimation = 'exact'}):weights()['in/weight']\n"
         "end\n"
         "function attend(h, real)\n"
-        "  return (nn.attention('a', h, {heads = 1, mask = real}) * real):sum('length')\n"
+        "  return (nn.attention('a', h, {num_heads = 1, mask = real}) * real):sum('length')\n"
         "end\n"
         "function recur(h, real)\n"
         "  return select(2, nn.rnn('r', h, {to = 2, mask = real, kfac = 'kron_series_2'}))\n"

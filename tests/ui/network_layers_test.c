@@ -209,21 +209,22 @@ static void pooling_leaves_padding_out(void **state)
 static void attention_reads_itself_or_a_memory(void **state)
 {
     assert_runs(
-        state, "function attend(x, memory, from, w, seen)\n"
-               "  memory = memory:rename{length = 'key'}\n"
-               "  local scores = dot(dense(x, w, 'a/query', 'feature'),\n"
-               "    dense(memory, w, 'a/key', from), 'd_kv') / math.sqrt(2)\n"
-               "  local weights = where(seen, scores, -1e30):softmax('key')\n"
-               "  local read = dot(weights, dense(memory, w, 'a/value', from), 'key')\n"
-               "  return dense(read, w, 'a/output', 'heads', 'd_kv')\n"
-               "end\n"
-               "check(sequences, nn.attention('a', {heads = 2, causal = true}), function(x, w)\n"
-               "  return attend(x, x, 'feature', w, positions{length = 5}:ge(positions{key = 5}))\n"
-               "end, 'batch:a;heads:b')");
+        state,
+        "function attend(x, memory, from, w, seen)\n"
+        "  memory = memory:rename{length = 'key'}\n"
+        "  local scores = dot(dense(x, w, 'a/query', 'feature'),\n"
+        "    dense(memory, w, 'a/key', from), 'd_kv') / math.sqrt(2)\n"
+        "  local weights = where(seen, scores, -1e30):softmax('key')\n"
+        "  local read = dot(weights, dense(memory, w, 'a/value', from), 'key')\n"
+        "  return dense(read, w, 'a/output', 'heads', 'd_kv')\n"
+        "end\n"
+        "check(sequences, nn.attention('a', {num_heads = 2, causal = true}), function(x, w)\n"
+        "  return attend(x, x, 'feature', w, positions{length = 5}:ge(positions{key = 5}))\n"
+        "end, 'batch:a;heads:b')");
     assert_runs(state, "function memory(x) return x:slice{length = {1, 3}, feature = {1, 3}}\n"
                        "  :rename{feature = 'other'} end\n"
                        "check(sequences, function(x)\n"
-                       "  return nn.attention('a', x, memory(x), {heads = 2,\n"
+                       "  return nn.attention('a', x, memory(x), {num_heads = 2,\n"
                        "    mask = tensor({1, 0, 1}, 'length')})\n"
                        "end, function(x, w)\n"
                        "  return attend(x, memory(x), 'other', w, tensor({1, 0, 1}, 'key'))\n"

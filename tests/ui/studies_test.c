@@ -127,6 +127,8 @@ static void rows_are_dealt_evenly_and_test_rows_are_never_learned(void **state)
              "local chosen, all = run:predict{split = 'test'}, p.g:totable()\n"
              "assert(#chosen.g:totable() == 30 and effects(run, {split = 'test'}).rows == 30)\n"
              "near(chosen.g:totable()[30], all[chosen.index:totable()[30] + 1], 1e-6)\n"
+             "assert(#run:predict{split = 'val'}.g:totable() == 20)\n"
+             "assert(effects(run, {split = 'val'}).rows == effects(run, {split = 'dev'}).rows)\n"
              "local tests = p.in_test:totable()\n"
              "local other = fit('dragon_table', splits, rows(100, 2, function(r, _, i)\n"
              "  r.outcome = math.abs(r.outcome - tests[i])\n"

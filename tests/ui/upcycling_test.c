@@ -53,10 +53,10 @@ static void what_would_change_the_function_is_refused(void **state)
     load_models(state);
     assert_runs(state, "m = tiny('bert_tiny')");
     assert_refuses(state, "upcycle(m)", "say how many experts");
-    assert_refuses(state, "upcycle(m, {num_experts = 2, top_k = 3})", "at most num_experts");
+    assert_refuses(state, "upcycle(m, {num_experts = 2, moe_k = 3})", "at most num_experts");
     assert_refuses(state, "upcycle(m, {num_experts = 4, router = 'expert_choice'})", "no expert");
     assert_refuses(state, "upcycle(m, {num_experts = 4, expert_layers = {8}})", "leave it out");
-    assert_refuses(state, "upcycle(m, {num_experts = 4, router = 'switch', top_k = 2})",
+    assert_refuses(state, "upcycle(m, {num_experts = 4, router = 'switch', moe_k = 2})",
                    "has no effect unless");
     assert_refuses(state, "upcycle(m, {num_experts = 4, layers = {3}})", "count from 1 to 2");
     assert_refuses(state, "upcycle(upcycle(m, {num_experts = 2}), {num_experts = 2})",

@@ -7,6 +7,7 @@
 
 #include "src/base/draft.h"
 #include "src/prob/infer.h"
+#include "ui/commands/comma_list.h"
 #include "ui/commands/organize.h"
 #include "ui/commands/output.h"
 #include "ui/commands/progress.h"
@@ -96,12 +97,13 @@ static json_t *loo_alone(wf_session *session, int64_t id, const wf_loo_options *
 
 static bool leave_out(wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
-    const char *variable = wf_argument_text(arguments, "--variable");
-    const wf_loo_options options = {&variable, variable != NULL};
+    wf_comma_list names = {0};
+    const bool named = wf_comma_list_read(wf_argument_text(arguments, "--variables"), &names, err);
+    const wf_loo_options options = {names.parts.items, (int)names.parts.count};
     wf_run_ids ids = {0};
     wf_text text = {0};
     json_t *json = NULL;
-    if (wf_argument_runs(session, arguments, &ids, err))
+    if (named && wf_argument_runs(session, arguments, &ids, err))
         json = ids.count == 1
                    ? loo_alone(session, ids.items[0], &options, &text, err)
                    : wf_session_rank(session, ids.items, (int)ids.count, &options, &text, err);
@@ -111,6 +113,7 @@ static bool leave_out(wf_session *session, const wf_arguments *arguments, wf_err
     json_decref(json);
     wf_text_clear(&text);
     free(ids.items);
+    wf_comma_list_clear(&names);
     return ok;
 }
 
@@ -122,8 +125,8 @@ const wf_command wf_command_loo = {
     .example = "loo pooled by_county",
     .parameters = {WF_PARAMETER_RUN,
                    WF_PARAMETER_MORE_RUNS,
-                   {"--variable", WF_ARG_TEXT, "NAME",
-                    "an observed variable or a factor; by default all that is observed"},
+                   {"--variables", WF_ARG_TEXT, "NAMES",
+                    "observed variables or factors, with commas; by default all observed"},
                    WF_PARAMETER_JSON},
     .run = leave_out,
 };

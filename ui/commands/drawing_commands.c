@@ -4,18 +4,24 @@
 #include "ui/commands/pictures.h"
 
 #define WHAT "a model of images"
-#define SHARED_FLAGS                                                                        \
-    "--from", "--class", "--given", "--limit", "--temperature", "--seed", "--to", "--bare", \
-        "--mesh", "--layout"
+#define SHARED_FLAGS                                                                           \
+    "--from", "--outputs", "--class", "--given", "--limit", "--temperature", "--seed", "--to", \
+        "--bare", "--mesh", "--layout"
 
 static bool read_flag(const wf_drawing *d, const wf_parameter *flag, const char *value,
                       wf_error *err)
 {
     static const char *const options[][2] = {
-        {"--class", "class"},     {"--prompt", "class"},    {"--given", "given"},
-        {"--outputs", "outputs"}, {"--decodes", "outputs"}, {"--temperature", "temperature"},
-        {"--top-k", "top_k"},     {"--top-p", "top_p"},     {"--limit", "limit"},
-        {"--seed", "seed"},       {"--bare", "bare"},
+        {"--class", "class"},
+        {"--prompt", "class"},
+        {"--given", "given"},
+        {"--outputs", "outputs"},
+        {"--temperature", "temperature"},
+        {"--top-k", "top_k"},
+        {"--top-p", "top_p"},
+        {"--limit", "limit"},
+        {"--seed", "seed"},
+        {"--bare", "bare"},
     };
     for (int i = 0; i < WF_COUNT(options); i++) {
         if (!wf_same(flag->name, options[i][0]))
@@ -64,8 +70,8 @@ static bool draw_each_line(wf_drawing *d, wf_error *err)
 
 static bool decode(wf_session *session, int64_t id, const wf_arguments *arguments, wf_error *err)
 {
-    const char *const *flags = WF_WORDS(SHARED_FLAGS, "--outputs", "--top-k", "--top-p", "--prompt",
-                                        "--split", "--data", "--interactive", "--hparams");
+    const char *const *flags = WF_WORDS(SHARED_FLAGS, "--top-k", "--top-p", "--prompt", "--split",
+                                        "--data", "--interactive", "--hparams");
     const bool loops = wf_argument_given(arguments, "--interactive");
     wf_drawing d = {.split = wf_argument_text(arguments, "--split"),
                     .data = wf_argument_text(arguments, "--data")};
@@ -81,10 +87,9 @@ static bool decode(wf_session *session, int64_t id, const wf_arguments *argument
 static bool predict(wf_session *session, int64_t id, const wf_arguments *arguments, wf_error *err)
 {
     wf_drawing d = {.split = wf_argument_given(arguments, "--from") ? NULL : "val"};
-    const bool ok =
-        wf_drawing_begin(&d, session, id, err) &&
-        wf_arguments_within(arguments, WF_WORDS(SHARED_FLAGS, "--decodes"), WHAT, err) &&
-        read_request(&d, arguments, NULL, err) && draw_once(&d, err);
+    const bool ok = wf_drawing_begin(&d, session, id, err) &&
+                    wf_arguments_within(arguments, WF_WORDS(SHARED_FLAGS), WHAT, err) &&
+                    read_request(&d, arguments, NULL, err) && draw_once(&d, err);
     wf_drawing_clear(&d);
     return ok;
 }

@@ -174,7 +174,7 @@ const wf_command wf_command_effects = {
             {"RUN|FILE", WF_ARG_RUN_OR_PATH, NULL, "a run, or a file of predictions",
              .required = true},
             {"--from", WF_ARG_PATH, "FILE", "other rows than those of the run's data"},
-            {"--split", WF_ARG_TEXT, "NAME", "only the rows of train, dev or test"},
+            {"--split", WF_ARG_TEXT, "NAME", "only the rows of train, val or test"},
             {"--trim", WF_ARG_REAL, "T", "drop rows whose propensity is this near 0 or 1 (0.03)"},
             {"--control", WF_ARG_TEXT, "ARM", "by its label, or its number (0)"},
             {"--treated", WF_ARG_TEXT, "ARM", "likewise; by default each other arm in turn"},

@@ -247,11 +247,11 @@ static bool read_job(const wf_session *session, int64_t id, const wf_arguments *
                      wf_frames_job *job, wf_error *err)
 {
     const char *const *flags =
-        WF_WORDS("--from", "--to", "--start", "--frames", "--decodes", "--temperature", "--seed",
+        WF_WORDS("--from", "--to", "--start", "--frames", "--outputs", "--temperature", "--seed",
                  "--size", "--fps", "--bare", "--json", "--mesh", "--layout");
     job->options = (wf_forecast_options){
         .frames = wf_argument_integer(arguments, "--frames", WF_FORECAST_FRAMES),
-        .decodes = wf_argument_integer(arguments, "--decodes", 1),
+        .decodes = wf_argument_integer(arguments, "--outputs", 1),
         .temperature = wf_argument_real(arguments, "--temperature", 0),
         .seed = (uint64_t)wf_argument_integer(arguments, "--seed", WF_FORECAST_SEED),
         .mesh = wf_argument_text(arguments, "--mesh"),

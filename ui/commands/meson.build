@@ -6,6 +6,7 @@ ui_sources += files(
   'arcade_terminal.c',
   'check.c',
   'checking.c',
+  'comma_list.c',
   'command.c',
   'compare.c',
   'curves.c',

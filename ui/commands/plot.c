@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "ui/commands/checking.h"
+#include "ui/commands/comma_list.h"
 #include "ui/commands/curves.h"
 #include "ui/commands/output.h"
 #include "ui/commands/present.h"
@@ -9,63 +10,30 @@
 #include "ui/viewer/viewer.h"
 
 /* The parts of "a,b,c[1,2]". */
-typedef struct {
-    char *text;
-    WF_LIST(const char *) parts;
-} word_list;
-
-/* Ends the first part, and returns what follows it, or NULL. */
-static char *cut(char *text)
-{
-    for (int depth = 0; *text; text++) {
-        depth += (*text == '[') - (*text == ']');
-        if (*text == ',' && depth <= 0) {
-            *text = '\0';
-            return text + 1;
-        }
-    }
-    return NULL;
-}
-
-static bool split(const char *text, word_list *list, wf_error *err)
-{
-    list->text = wf_copy_string(text ? text : "", err);
-    bool ok = list->text != NULL;
-    for (char *rest = text ? list->text : NULL; ok && rest; rest = cut(rest))
-        ok = wf_list_add(&list->parts, rest, err);
-    return ok;
-}
-
-static void clear_words(word_list *list)
-{
-    free(list->text);
-    free(list->parts.items);
-}
-
 static bool build_fits(wf_plot *plot, wf_session *session, const wf_arguments *arguments,
                        const wf_curves *asked, wf_error *err)
 {
     if (asked->chart.smoothing > 0 || asked->chart.x.log || asked->chart.y.log || asked->mean)
         return wf_fail_as(err, WF_BAD_USAGE,
                           "--smooth, --log-x, --log-y and --mean are for metrics; leave them out");
-    word_list names = {0};
-    bool ok = split(wf_argument_text(arguments, "--variables"), &names, err);
+    wf_comma_list names = {0};
+    bool ok = wf_comma_list_read(wf_argument_text(arguments, "--variables"), &names, err);
     const wf_fit_picture picture = {asked->metrics[0],
                                     asked->runs,
                                     asked->run_count,
                                     {names.parts.items, (int)names.parts.count}};
     ok = ok && wf_plot_fits(plot, session, &picture, err);
-    clear_words(&names);
+    wf_comma_list_clear(&names);
     return ok;
 }
 
 static bool build(wf_plot *plot, wf_session *session, const wf_arguments *arguments, wf_error *err)
 {
     wf_store *store = session->store;
-    word_list runs = {0};
-    word_list metrics = {0};
-    bool ok = split(wf_argument_text(arguments, "RUN"), &runs, err) &&
-              split(wf_argument_text(arguments, "METRIC"), &metrics, err);
+    wf_comma_list runs = {0};
+    wf_comma_list metrics = {0};
+    bool ok = wf_comma_list_read(wf_argument_text(arguments, "RUN"), &runs, err) &&
+              wf_comma_list_read(wf_argument_text(arguments, "METRIC"), &metrics, err);
     int64_t *ids = ok ? wf_alloc_array(runs.parts.count, sizeof *ids, err) : NULL;
     ok = ids != NULL;
     for (int64_t i = 0; ok && i < runs.parts.count; i++)
@@ -88,8 +56,8 @@ static bool build(wf_plot *plot, wf_session *session, const wf_arguments *argume
     else
         ok = ok && wf_plot_add_curves(plot, store, &curves, err);
     free(ids);
-    clear_words(&runs);
-    clear_words(&metrics);
+    wf_comma_list_clear(&runs);
+    wf_comma_list_clear(&metrics);
     return ok;
 }
 

@@ -23,7 +23,7 @@ static bool check_not_read(const char *source, const char *to, wf_error *err)
     return !same || wf_fail_as(err, WF_BAD_USAGE, "'%s' has the data; write to another file", to);
 }
 
-static bool check_content(const wf_prediction *asked, wf_error *err)
+static bool check_content(const wf_text_request *asked, wf_error *err)
 {
     const char *content = wf_content_of(asked->config)->name;
     return !asked->data || wf_same(asked->data->kind->content, content) ||
@@ -31,7 +31,7 @@ static bool check_content(const wf_prediction *asked, wf_error *err)
                    asked->data->kind->content, content);
 }
 
-static bool ask(wf_prediction *asked, wf_error *err)
+static bool ask(wf_text_request *asked, wf_error *err)
 {
     const char *const sources[] = {asked->recipe->data, asked->from,
                                    asked->data ? asked->data->source : NULL};
@@ -46,7 +46,7 @@ static bool ask(wf_prediction *asked, wf_error *err)
     return ok;
 }
 
-bool wf_session_predict_texts(wf_session *session, int64_t id, wf_prediction asked, wf_error *err)
+bool wf_session_predict_texts(wf_session *session, int64_t id, wf_text_request asked, wf_error *err)
 {
     wf_loaded_run run = {0};
     wf_meter meter = {0};
@@ -65,7 +65,7 @@ bool wf_session_predict_texts(wf_session *session, int64_t id, wf_prediction ask
 
 static bool check(const wf_recipe *recipe, const wf_predict_request *request, wf_error *err)
 {
-    return ask(&(wf_prediction){recipe, .from = request->from, .to = request->to}, err);
+    return ask(&(wf_text_request){recipe, .from = request->from, .to = request->to}, err);
 }
 
 static bool predict(wf_session *session, int64_t id, const wf_arguments *arguments, wf_error *err)
@@ -73,7 +73,7 @@ static bool predict(wf_session *session, int64_t id, const wf_arguments *argumen
     wf_text report = {0};
     wf_text out = {0};
     json_t *result = NULL;
-    const wf_prediction asked = {
+    const wf_text_request asked = {
         .from = wf_argument_text(arguments, "--from"),
         .to = wf_argument_text(arguments, "--to"),
         .mesh = wf_argument_text(arguments, "--mesh"),

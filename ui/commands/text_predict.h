@@ -6,6 +6,7 @@
 #include "ui/commands/session.h"
 
 /* `asked` needs no recipe, config, checkpoint or watcher. */
-bool wf_session_predict_texts(wf_session *session, int64_t id, wf_prediction asked, wf_error *err);
+bool wf_session_predict_texts(wf_session *session, int64_t id, wf_text_request asked,
+                              wf_error *err);
 
 #endif

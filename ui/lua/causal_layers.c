@@ -29,7 +29,7 @@ static wf_lua_layer begin_head(lua_State *L, head_call *c)
         {"outcome", WF_LUA_STRING, &outcome},
         {"mean", WF_LUA_REAL, &c->spec.mean, &centred},
         {"deviation", WF_LUA_REAL, &c->spec.deviation, &scaled},
-        {"hidden", WF_LUA_POSITIVE, &c->spec.hidden},
+        {"head_units", WF_LUA_POSITIVE, &c->spec.hidden},
         {"treatment_loss_weight", WF_LUA_REAL, &c->spec.treatment_weight},
         {"outcome_loss_weight", WF_LUA_REAL, &c->spec.outcome_weight},
         {"labels", WF_LUA_BOOLEAN, &c->labels},
@@ -116,7 +116,7 @@ static const wf_causal_kind dragon = WF_DRAGON;
 static const wf_causal_kind hydra = WF_HYDRA;
 
 #define OPTION_NAMES \
-    "outcome, mean, deviation, hidden, treatment_loss_weight, outcome_loss_weight, labels})"
+    "outcome, mean, deviation, head_units, treatment_loss_weight, outcome_loss_weight, labels})"
 
 static const wf_lua_function functions[] = {
     {"nn.dragon", l_head, "nn.dragon(name, x, treatment, outcome, {" OPTION_NAMES,

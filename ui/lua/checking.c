@@ -272,7 +272,7 @@ static const wf_lua_function run_methods[] = {
      "the observed variables or factors that count. `memory` bounds its working bytes.",
      EXAMPLE_FIT "return run:loo()"},
     {"predict", l_predict,
-     "run:predict([data, m or clip,] {split, draws, seed, mesh, layout, start, frames, decodes, "
+     "run:predict([data, m or clip,] {split, draws, seed, mesh, layout, start, frames, outputs, "
      "temperature, "
      "to, size, fps, bare, show})",
      "A network gives its outputs by name, for any number of examples: tensors by name, a data "
@@ -285,7 +285,7 @@ static const wf_lua_function run_methods[] = {
      "model they replicate the observed variables. `m` is the same model on new data: its "
      "variables take the fit's draws by name and label, and unseen labels come from the prior. "
      "A frame predictor continues a clip or a file, as the command `predict` does. It gives the "
-     "predicted clip, and a table of the `decodes`, the `truth` and lists such as `psnr` and "
+     "predicted clip, and a table of the `outputs`, the `truth` and lists such as `psnr` and "
      "`psnr_repeat`. A model of images completes a picture, with the options and results of "
      "run:decode.",
      EXAMPLE_FIT "return run:predict().x:mean('chain', 'draw')"},

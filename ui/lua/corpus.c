@@ -196,7 +196,7 @@ static int l_lines(lua_State *L)
     const wf_dataset *data = *(wf_dataset **)wf_lua_check(L, 1, &wf_lua_data_type);
     const char *name = wf_lua_check_string(L, 2);
     int64_t most = INT64_MAX;
-    wf_lua_read_options(L, 3, &(wf_lua_option){"count", WF_LUA_POSITIVE, &most}, 1);
+    wf_lua_read_options(L, 3, &(wf_lua_option){"limit", WF_LUA_POSITIVE, &most}, 1);
     wf_lines *sources = wf_lua_hold(L, sizeof *sources, release_lines);
     wf_lines *targets = wf_lua_hold(L, sizeof *targets, release_lines);
     wf_split split;
@@ -237,7 +237,7 @@ static const wf_lua_function functions[] = {
 };
 
 static const wf_lua_function methods[] = {
-    {"lines", l_lines, "corpus:lines(split, {count})",
+    {"lines", l_lines, "corpus:lines(split, {limit})",
      "The lines of \"train\", \"val\" or \"test\" as a list. Pairs give two lists: the sources and "
      "the targets.",
      "local sources, targets = data.pairs{{'one', 'eins'}, {'two', 'zwei'}}:lines('val')\n"

@@ -35,7 +35,7 @@ static wf_frames_job read_job(lua_State *L)
     const wf_lua_option options[] = {
         {"start", WF_LUA_ANY, &start},
         {"frames", WF_LUA_POSITIVE, &job.options.frames},
-        {"decodes", WF_LUA_POSITIVE, &job.options.decodes},
+        {"outputs", WF_LUA_POSITIVE, &job.options.decodes},
         {"temperature", WF_LUA_REAL, &job.options.temperature},
         {"seed", WF_LUA_WHOLE, &seed, &seeded},
         {"to", WF_LUA_STRING, &job.to},
@@ -70,7 +70,7 @@ static void add_clips(lua_State *L, const wf_frames_job *job)
         wf_lua_push_clip(L, job->outputs[i], facts->fps);
         lua_rawseti(L, -2, i + 1);
     }
-    lua_setfield(L, -2, "decodes");
+    lua_setfield(L, -2, "outputs");
     if (job->truth) {
         wf_lua_push_clip(L, job->truth, facts->fps);
         lua_setfield(L, -2, "truth");

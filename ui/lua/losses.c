@@ -100,7 +100,8 @@ static void warn_of_fractions(lua_State *L, const loss_call *call)
 static int l_cross_entropy(lua_State *L)
 {
     double smoothing = 0;
-    const loss_call c = begin_classes(L, &(wf_lua_option){"smoothing", WF_LUA_REAL, &smoothing});
+    const loss_call c =
+        begin_classes(L, &(wf_lua_option){"label_smoothing", WF_LUA_REAL, &smoothing});
     const wf_example_loss result =
         wf_nn_cross_entropy(c.g, c.outputs, c.targets, smoothing, &c.spec);
     if (result.loss)
@@ -131,7 +132,7 @@ static int l_bernoulli_loss(lua_State *L)
 
 static const wf_lua_function functions[] = {
     {"nn.cross_entropy", l_cross_entropy,
-     "nn.cross_entropy(logits, labels, [dim,] {mask, weights, smoothing})",
+     "nn.cross_entropy(logits, labels, [dim,] {mask, weights, label_smoothing})",
      "Each example's cross-entropy along `dim`, by default the last, as a mean over any other "
      "dimensions. Labels are classes from 0, or probabilities. Weights multiply the terms, and "
      "those where the mask is 0 do not count.",

@@ -18,13 +18,13 @@ static int l_new_run(lua_State *L)
     int settings_at = 0;
     const wf_lua_option options[] = {
         {"name", WF_LUA_STRING, &name},
-        {"settings", WF_LUA_ANY, &settings_at},
+        {"hparams", WF_LUA_ANY, &settings_at},
     };
     wf_lua_read_options(L, 1, options, WF_COUNT(options));
     json_t *settings = settings_at ? wf_lua_check_json(L, settings_at) : NULL;
     if (settings && !json_is_object(settings) &&
         !(json_is_array(settings) && !json_array_size(settings)))
-        wf_lua_fail(L, "settings must be a table of names and values, such as {order = 2}");
+        wf_lua_fail(L, "hparams must be a table of names and values, such as {order = 2}");
     int64_t id = 0;
     wf_error err = {0};
     if (!wf_session_create_run(wf_lua_session(L), name, settings, NULL, &id, &err))
@@ -193,15 +193,15 @@ static int l_gc(lua_State *L)
 }
 
 static const wf_lua_function functions[] = {
-    {"new_run", l_new_run, "new_run{name, settings}",
-     "A run that computes nothing, to log your own results into. `settings` is a table of your "
+    {"new_run", l_new_run, "new_run{name, hparams}",
+     "A run that computes nothing, to log your own results into. `hparams` is a table of your "
      "own, which `runs` and `compare` can show.",
-     "new_run{name = 'bigram', settings = {smoothing = 0.5}}:log('eval/loss', 2.45)"},
+     "new_run{name = 'bigram', hparams = {smoothing = 0.5}}:log('eval/loss', 2.45)"},
     {"compare", l_compare, "compare(run..., {metric, to, terminal, quiet})",
      "Prints the settings that differ between runs, or a list of runs, and their final figures, "
      "and overlays their curves, unless `quiet`. Gives {runs, settings, metrics}, and for fits the "
      "`ranking` of loo; their picture is a forest.",
-     "local a, b = new_run{settings = {order = 2}}, new_run{settings = {order = 3}}\n"
+     "local a, b = new_run{hparams = {order = 2}}, new_run{hparams = {order = 3}}\n"
      "return compare(a, b, {quiet = true}).settings.order"},
     {"delete_runs", l_delete, "delete_runs(list, {yes})",
      "Deletes all of the runs or none, as run:delete does one.",

@@ -274,7 +274,7 @@ static int l_tensors(lua_State *L)
     const wf_dataset *data = *(wf_dataset **)wf_lua_check(L, 1, &wf_lua_data_type);
     const char *name = wf_lua_check_string(L, 2);
     int64_t most = INT64_MAX;
-    wf_lua_read_options(L, 3, &(wf_lua_option){"count", WF_LUA_POSITIVE, &most}, 1);
+    wf_lua_read_options(L, 3, &(wf_lua_option){"limit", WF_LUA_POSITIVE, &most}, 1);
     wf_bundle *tensors = wf_lua_hold_bundle(L);
     wf_split split;
     wf_error err = {0};
@@ -310,10 +310,10 @@ static const wf_lua_function methods[] = {
     {"classes", l_classes, "images:classes()",
      "The names of the classes as a list, whose first is that of the label 0.",
      EXAMPLE_IMAGES "return images:classes()[1]"},
-    {"tensors", l_tensors, "images:tensors(split, {count})",
+    {"tensors", l_tensors, "images:tensors(split, {limit})",
      "The first images of \"train\", \"val\" or \"test\", as the tensors `image` and `label` that "
      "a network gets.",
-     EXAMPLE_IMAGES "return images:tensors('train', {count = 1}).image"},
+     EXAMPLE_IMAGES "return images:tensors('train', {limit = 1}).image"},
     {"prepare", l_prepare, "clips:prepare(folder, {width, height, dump})",
      "Writes clips or images as shards of lossless frames, as the command data does, and gives the "
      "data in that folder.",

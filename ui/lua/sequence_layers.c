@@ -83,8 +83,8 @@ static int l_attention(lua_State *L)
     sequence_dims memory = {0};
     int mask = 0;
     const wf_lua_option options[] = {
-        {"heads", WF_LUA_POSITIVE, &spec.heads.size},
-        {"depth", WF_LUA_POSITIVE, &spec.depth.size},
+        {"num_heads", WF_LUA_POSITIVE, &spec.heads.size},
+        {"d_kv", WF_LUA_POSITIVE, &spec.depth.size},
         {"causal", WF_LUA_BOOLEAN, &spec.causal},
         {"rotary", WF_LUA_BOOLEAN, &spec.rotary},
         {"bias", WF_LUA_BOOLEAN, &spec.bias},
@@ -104,7 +104,7 @@ static int l_attention(lua_State *L)
     if (!spec.depth.size && width % spec.heads.size != 0)
         wf_lua_layer_fail(L, &layer,
                           "%" PRId64 " heads do not divide the %" PRId64
-                          " features of '%s'; change `heads`, or give each a `depth`",
+                          " features of '%s'; change `num_heads`, or give each a `d_kv`",
                           spec.heads.size, width, from.width);
     spec.width = from.width;
     spec.depth.size = spec.depth.size ? spec.depth.size : width / spec.heads.size;
@@ -185,7 +185,8 @@ static const wf_lua_function functions[] = {
      "Adds to a sequence a vector for each position: learned, or else of sines and cosines.",
      PREDICT("h = nn.positions('positions', h)")},
     {"nn.attention", l_attention,
-     "nn.attention(name, x, [memory,] {heads, depth, causal, mask, rotary, dropout, length, from})",
+     "nn.attention(name, x, [memory,] {num_heads, d_kv, causal, mask, rotary, dropout, length, "
+     "from})",
      "What each position of x reads in x, or in another sequence, with 4 heads by default. The "
      "mask "
      "hides the positions where it is 0. The result has the dimensions of x.",

@@ -14,7 +14,7 @@ int wf_lua_predict_texts(lua_State *L, int64_t id)
 {
     const bool only_options = lua_gettop(L) == 2 && lua_istable(L, 2) && lua_rawlen(L, 2) == 0;
     const bool given = !only_options && !lua_isnoneornil(L, 2);
-    wf_prediction asked = {0};
+    wf_text_request asked = {0};
     const wf_lua_option options[] = {
         {"from", WF_LUA_STRING, &asked.from},
         {"to", WF_LUA_STRING, &asked.to},

@@ -98,13 +98,13 @@ static int l_upcycle(lua_State *L)
 }
 
 static const wf_lua_function functions[] = {
-    {"upcycle", l_upcycle, "upcycle(m, {num_experts, top_k, layers, router, mesh, layout})",
+    {"upcycle", l_upcycle, "upcycle(m, {num_experts, moe_k, layers, router, mesh, layout})",
      "A new pretrained model whose feed-forward layers are experts. Each is a copy of its layer, "
      "so "
      "the model gives what `m` does until it is trained. `layers` lists those to change, from 1, "
      "or "
      "is a pattern such as 'de'. Other settings of experts can be options too.",
-     WF_LUA_EXAMPLE_BERT "return upcycle(m, {num_experts = 4, top_k = 2})"},
+     WF_LUA_EXAMPLE_BERT "return upcycle(m, {num_experts = 4, moe_k = 2})"},
 };
 
 void wf_lua_open_upcycling(lua_State *L)

@@ -9,6 +9,7 @@
 #include "src/models/study/study.h"
 #include "src/models/train.h"
 #include "src/nn/causal.h"
+#include "src/prob/effect_table.h"
 
 #define ROW "row"
 
@@ -155,9 +156,9 @@ static bool choose_rows(prediction *p, wf_error *err)
     const char *split = p->request->split;
     if (!split)
         return true;
-    p->chosen = wf_bundle_get(&p->all.columns, wf_format("in_%s", split).text);
+    p->chosen = wf_bundle_get(&p->all.columns, wf_effect_split_column(split).text);
     if (!p->chosen)
-        return wf_fail_as(err, WF_BAD_USAGE, "the split is %s, but must be train, dev or test",
+        return wf_fail_as(err, WF_BAD_USAGE, "the split is %s, but must be train, val or test",
                           wf_quoted(split).text);
     for (int64_t row = 0; row < p->all.rows.size; row++)
         if (wf_tensor_get(p->chosen, row) > 0)

@@ -11,7 +11,7 @@ typedef struct {
     const wf_recipe *recipe;
     const wf_bundle *checkpoint;
     wf_dataset *data;  /* labelled, and made ready here; NULL for the run's own */
-    const char *split; /* "train", "dev" or "test"; NULL for every row */
+    const char *split; /* "train", "val" or "test"; NULL for every row */
     wf_arrangement where;
     const wf_watcher *watcher;
 } wf_study_request;

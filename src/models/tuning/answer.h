@@ -14,7 +14,7 @@ wf_reply_options wf_answer_options(const wf_config *config, const wf_architectur
 
 /* Logs the scores of the answers to held-out questions, and a few of those answers. */
 bool wf_answer_evaluate(const wf_snapshot *snapshot, wf_error *err);
-bool wf_answer_predict(const wf_prediction *prediction, wf_error *err);
+bool wf_answer_predict(const wf_text_request *asked, wf_error *err);
 
 /* These have a reply for each question. */
 

@@ -151,7 +151,7 @@ static bool add_all(quiz *q, const wf_questions *questions, wf_error *err)
 }
 
 /* Of the run's own data, those that it held out; without any, those that it learned from. */
-static bool gather(quiz *q, const wf_prediction *p, const wf_dataset *data, wf_error *err)
+static bool gather(quiz *q, const wf_text_request *p, const wf_dataset *data, wf_error *err)
 {
     const bool own = !p->from && !p->data;
     if (own && !wf_questions_of_split(data, wf_config_real(p->config, "eval_share"), WF_SPLIT_EVAL,
@@ -162,7 +162,7 @@ static bool gather(quiz *q, const wf_prediction *p, const wf_dataset *data, wf_e
     return q->questions.count > 0 || add_all(q, wf_questions_file(data, WF_SPLIT_TRAIN), err);
 }
 
-static bool answer_by_checkpoint(const wf_prediction *p, quiz *q, wf_error *err)
+static bool answer_by_checkpoint(const wf_text_request *p, quiz *q, wf_error *err)
 {
     wf_task task = {0};
     if (!pose(q, &task, err))
@@ -174,7 +174,7 @@ static bool answer_by_checkpoint(const wf_prediction *p, quiz *q, wf_error *err)
     return q->replies != NULL;
 }
 
-static bool report(quiz *q, const wf_prediction *p, wf_error *err)
+static bool report(quiz *q, const wf_text_request *p, wf_error *err)
 {
     wf_answer_scores scores = {0};
     int64_t count;
@@ -194,7 +194,7 @@ static bool report(quiz *q, const wf_prediction *p, wf_error *err)
     return *p->result || wf_fail(err, "out of memory for the answers");
 }
 
-static bool predict(const wf_prediction *p, const wf_dataset *data, wf_error *err)
+static bool predict(const wf_text_request *p, const wf_dataset *data, wf_error *err)
 {
     quiz q = {0};
     bool ok = gather(&q, p, data, err);
@@ -205,7 +205,7 @@ static bool predict(const wf_prediction *p, const wf_dataset *data, wf_error *er
     return ok;
 }
 
-bool wf_answer_predict(const wf_prediction *p, wf_error *err)
+bool wf_answer_predict(const wf_text_request *p, wf_error *err)
 {
     if (p->to && !wf_answers_check_target(p->to, err))
         return false;

@@ -15,7 +15,7 @@ bool wf_classify_classes(const wf_recipe *recipe, const wf_config *config,
                          const wf_labels **classes, wf_error *err);
 /* Members of the objective. */
 wf_vocab *wf_classify_learn_vocab(const wf_dataset *data, const wf_config *config, wf_error *err);
-bool wf_classify_predict(const wf_prediction *asked, wf_error *err);
+bool wf_classify_predict(const wf_text_request *asked, wf_error *err);
 
 /* Predictions for some rows of a table. */
 typedef struct {
@@ -33,6 +33,6 @@ typedef struct {
 /* Fails unless its extension is that of a format. Accepts NULL. */
 bool wf_labelling_check_target(const char *path, wf_error *err);
 /* Gives the file, the result and the report. */
-bool wf_labelling_deliver(const wf_labelling *l, const wf_prediction *asked, wf_error *err);
+bool wf_labelling_deliver(const wf_labelling *l, const wf_text_request *asked, wf_error *err);
 
 #endif

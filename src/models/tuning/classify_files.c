@@ -200,7 +200,7 @@ static void report(const wf_labelling *l, const char *to, wf_text *out)
     wf_text_add(out, "\n");
 }
 
-bool wf_labelling_deliver(const wf_labelling *l, const wf_prediction *asked, wf_error *err)
+bool wf_labelling_deliver(const wf_labelling *l, const wf_text_request *asked, wf_error *err)
 {
     if ((asked->to && !write_file(l, asked->to, err)) ||
         (asked->result && !make_result(l, asked->result, err)))

@@ -56,7 +56,7 @@ static bool find_columns(wf_labelling *l, const wf_dataset *data, const wf_confi
 }
 
 /* Of the run's own data those that it held out, if it did; else all. */
-static bool choose_rows(wf_labelling *l, const wf_dataset *data, const wf_prediction *asked,
+static bool choose_rows(wf_labelling *l, const wf_dataset *data, const wf_text_request *asked,
                         wf_error *err)
 {
     const bool own = !asked->from && !asked->data;
@@ -83,7 +83,7 @@ static const char **list_texts(wf_labelling *l, int64_t column, wf_error *err)
     return texts;
 }
 
-static bool compute(wf_labelling *l, const wf_prediction *asked, wf_error *err)
+static bool compute(wf_labelling *l, const wf_text_request *asked, wf_error *err)
 {
     wf_task task = {
         .first = list_texts(l, l->texts[0], err),
@@ -171,7 +171,7 @@ static bool score(wf_labelling *l, const wf_watcher *watcher, wf_error *err)
 
 /* The whole */
 
-static wf_dataset *open_rows(const wf_prediction *asked, wf_error *err)
+static wf_dataset *open_rows(const wf_text_request *asked, wf_error *err)
 {
     if (asked->from)
         return wf_dataset_open(asked->from, wf_labelled_data.content, err);
@@ -184,7 +184,7 @@ static wf_dataset *open_rows(const wf_prediction *asked, wf_error *err)
     return data;
 }
 
-bool wf_classify_predict(const wf_prediction *asked, wf_error *err)
+bool wf_classify_predict(const wf_text_request *asked, wf_error *err)
 {
     wf_labelling l = {0};
     if (!wf_labelling_check_target(asked->to, err) ||

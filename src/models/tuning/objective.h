@@ -47,7 +47,7 @@ typedef struct {
     wf_text *report;        /* for the user: a few predictions, and any scores */
     const wf_dataset *data; /* optional: of the objective's content, in place of `from` */
     json_t **result;        /* optional: for a new object of "predictions" and any "scores" */
-} wf_prediction;
+} wf_text_request;
 
 typedef struct {
     wf_family family; /* its `more_settings` are the objective's own */
@@ -64,7 +64,7 @@ typedef struct {
     /* Optional: adds to the config file of a trained model, as "id2label" and "problem_type". */
     bool (*describe)(const wf_recipe *recipe, const wf_config *config, json_t *file, wf_error *err);
     /* Optional. */
-    bool (*predict)(const wf_prediction *prediction, wf_error *err);
+    bool (*predict)(const wf_text_request *asked, wf_error *err);
 } wf_text_objective;
 
 /* The members that every objective's family has. Its settings are these, which neither the
