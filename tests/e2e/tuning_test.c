@@ -42,6 +42,9 @@ static void a_run_with_a_checkpoint_needs_its_folder_only_to_be_rerun(void **sta
     weft_ok("rerun", "1");
     weft_ok("export", "1", "whole.db", "--with-data");
     move(FOLDER, "elsewhere");
+    assert_contains(weft_ok("export", "1", "tuned/").err, "--what tensorboard");
+    weft_ok("export", "1", "board/", "--what", "tensorboard");
+    assert_true(scratch_exists("tuned/config.json") && !scratch_exists("board/config.json"));
 
     weft_ok("fork", "2", "--steps", "3");
     weft_ok("resume", "2", "--steps", "4");

@@ -34,6 +34,13 @@ static void the_data_chooses_the_objective(void **state)
     assert_gives(state, "{tune(gpt2, text).model, tune(bert, text).model, tune(bert, rows).model}",
                  "[\"next_token\",\"masked_lm\",\"classify\"]");
     assert_gives(state, "tune(bert, text, {objective = 'bert_tiny'}).model", "\"bert_tiny\"");
+    assert_gives(state, "tune(bert, data.table('train.tsv'), {eval_share = 0}).model",
+                 "\"classify\"");
+    assert_refuses(
+        state,
+        "tune(bert, data.labelled('train.tsv', {treatment = 'label'}), {objective = 'classify'})",
+        "treatment_column \"label\", which classify does not read");
+    assert_refuses(state, "tune(gpt2, text):predict('train.tsv')", "a language model writes with");
     assert_refuses(state, "tune(gpt2, rows)", "GPT-2 learns only from");
     assert_refuses(state, "tune(bert, text, {objective = 'next_token'})", "no head 'next_token'");
     assert_refuses(state, "tune(bert, text, {objective = 'moe_tiny'})", "no pretrained model");

@@ -13,6 +13,7 @@
 #include "storage/transfer.h"
 #include "ui/commands/curves.h"
 #include "ui/commands/kinds.h"
+#include "ui/commands/model_commands.h"
 #include "ui/commands/output.h"
 #include "ui/commands/pictures.h"
 #include "ui/commands/progress.h"
@@ -313,10 +314,20 @@ static bool check_options(const char *path, format chosen, const wf_export_optio
            wf_fail_as(err, WF_BAD_USAGE, "only a store can include the data; write a .db file");
 }
 
+/* Unless something else is asked for, the folder of a pretrained architecture gets the model. */
+static format format_for(wf_session *session, int64_t id, const char *path,
+                         const wf_export_options *options)
+{
+    const format usual = format_of(path, options);
+    const wf_preset *preset =
+        usual == EVENTS && !options->what ? wf_trained_preset(session, id) : NULL;
+    return preset && wf_family_objective(preset->family) ? MODEL : usual;
+}
+
 bool wf_session_export(wf_session *session, int64_t id, const char *path,
                        const wf_export_options *options, wf_error *err)
 {
-    const format chosen = format_of(path, options);
+    const format chosen = format_for(session, id, path, options);
     if (!wf_session_check_target(session, path, err) || !check_options(path, chosen, options, err))
         return false;
     switch (chosen) {
@@ -362,9 +373,12 @@ static bool export_run(wf_session *session, const wf_arguments *arguments, wf_er
     if (!wf_argument_run(session, arguments, &id, err) ||
         !wf_session_export(session, id, path, &options, err))
         return false;
-    if (format_of(path, &options) == EVENTS)
+    const format chosen = format_for(session, id, path, &options);
+    if (chosen == EVENTS)
         return announce_events(session, id, path, options.what, err);
-    if (format_of(path, &options) != TABLE && !options.pictures.bare) /* Those may be several. */
+    if (chosen == MODEL && !options.what)
+        wf_print_note("wrote the model to %s; for TensorBoard, add --what tensorboard", path);
+    else if (chosen != TABLE && !options.pictures.bare) /* Those may be several. */
         wf_print_note("wrote %s", path);
     return true;
 }
@@ -381,7 +395,8 @@ const wf_command wf_command_export = {
         "is a folder for TensorBoard. Beside draws.csv go draws_1.csv and so on, in the\n"
         "form of CmdStan's files, which ArviZ reads; --what table leaves them out. An inference\n"
         "run's .png or .svg has its traces, or any picture that `plot` names: --what forest.\n"
-        "With --what model, a BERT, DistilBERT, GPT-2 or XLNet becomes a Hugging Face folder.\n"
+        "The folder of a BERT, DistilBERT, GPT-2 or XLNet gets the model instead, in Hugging\n"
+        "Face's form, unless --what is tensorboard.\n"
         "\n"
         "--step, --sample, --decode, --only, --size and --fps are for clips and images. A film of\n"
         "grids goes through every step. With --bare, --only also takes output, truth or strip.\n"

@@ -1,5 +1,7 @@
 #include "ui/commands/model_commands.h"
 
+#include <inttypes.h>
+
 #include "src/models/study/study.h"
 #include "src/models/traced.h"
 #include "src/models/tuning/objective.h"
@@ -25,7 +27,6 @@ const wf_model_commands *wf_model_commands_for(const wf_preset *preset)
     return NULL;
 }
 
-/* NULL unless it is a run of training, whose preset is known. */
 static const wf_preset *preset_of(wf_session *session, int64_t id, bool *is_training)
 {
     wf_error ignored;
@@ -37,10 +38,15 @@ static const wf_preset *preset_of(wf_session *session, int64_t id, bool *is_trai
     return preset;
 }
 
-const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)
+const wf_preset *wf_trained_preset(wf_session *session, int64_t id)
 {
     bool is_training;
-    const wf_preset *preset = preset_of(session, id, &is_training);
+    return preset_of(session, id, &is_training);
+}
+
+const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id)
+{
+    const wf_preset *preset = wf_trained_preset(session, id);
     return preset ? wf_model_commands_for(preset) : NULL;
 }
 
@@ -54,6 +60,20 @@ bool wf_check_model_known(wf_session *session, int64_t id, wf_error *err)
                     wf_recipe_check_plugins(&recipe, err);
     wf_recipe_clear(&recipe);
     return ok;
+}
+
+bool wf_check_kind_predicts(const wf_session *session, int64_t id, const wf_kind_traits *traits,
+                            wf_error *err)
+{
+    if (traits == &wf_agent_traits)
+        return wf_fail(err, "run %" PRId64 " is an agent, which plays; score it with: %s", id,
+                       wf_session_advice(session, "evaluate %" PRId64, id).text);
+    return traits->predict ||
+           wf_fail(err,
+                   "run %" PRId64
+                   " is no fitted joint model and no model of pictures, so it has no "
+                   "predictions; a language model writes with: %s",
+                   id, wf_session_advice(session, "decode %" PRId64, id).text);
 }
 
 static bool is_among(const char *flag, const char *const *flags)

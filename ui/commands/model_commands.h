@@ -27,6 +27,8 @@ extern const wf_model_commands wf_network_commands; /* of any content */
 /* Returns false. */
 bool wf_refuse_to_decode_network(const wf_session *session, int64_t id, wf_error *err);
 
+/* NULL unless it is a run of training, whose preset is known. */
+const wf_preset *wf_trained_preset(wf_session *session, int64_t id);
 /* NULL for any other preset. */
 const wf_model_commands *wf_model_commands_for(const wf_preset *preset);
 /* NULL for any other run, and for one that cannot be read. */
@@ -34,6 +36,9 @@ const wf_model_commands *wf_model_commands_of(wf_session *session, int64_t id);
 /* Fails if the run's preset is that of a plugin which is not loaded, so that nothing tells what
  * sort of model it has. */
 bool wf_check_model_known(wf_session *session, int64_t id, wf_error *err);
+/* For a run with no such commands: unless its kind predicts, says what to do instead. */
+bool wf_check_kind_predicts(const wf_session *session, int64_t id, const wf_kind_traits *traits,
+                            wf_error *err);
 
 /* Refuses any flag that was given and is not among `flags`, which end in NULL, as having no effect
  * on `what`: "a frame predictor". */

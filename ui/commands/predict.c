@@ -1,6 +1,4 @@
 /* The command `predict`, which each kind of run serves in its own way. */
-#include <inttypes.h>
-
 #include "src/prob/joint.h"
 #include "ui/commands/export.h"
 #include "ui/commands/kinds.h"
@@ -17,16 +15,8 @@ static bool predict_by_kind(wf_session *session, int64_t id, const wf_arguments 
     const wf_kind_traits *traits = wf_session_traits(session, id, err);
     if (!traits || (request.to && !wf_session_check_target(session, request.to, err)))
         return false;
-    if (traits == &wf_agent_traits)
-        return wf_fail(err, "run %" PRId64 " is an agent, which plays; score it with: %s", id,
-                       wf_session_advice(session, "evaluate %" PRId64, id).text);
-    if (!traits->predict)
-        return wf_fail(err,
-                       "run %" PRId64
-                       " is no fitted joint model and no model of pictures, so it has no "
-                       "predictions; a language model writes with: %s",
-                       id, wf_session_advice(session, "decode %" PRId64, id).text);
-    if (!wf_arguments_within(arguments, WF_WORDS("--from", "--to", "--seed"),
+    if (!wf_check_kind_predicts(session, id, traits, err) ||
+        !wf_arguments_within(arguments, WF_WORDS("--from", "--to", "--seed"),
                              "a fitted joint model", err) ||
         !traits->predict(session, id, &request, err))
         return false;

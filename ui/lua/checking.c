@@ -198,6 +198,9 @@ static int l_predict(lua_State *L)
         return wf_lua_predict_frames(L);
     if (wf_lua_draws_images(L, id))
         return wf_lua_complete_images(L);
+    const wf_kind_traits *traits = wf_session_traits(wf_lua_session(L), id, &unknown);
+    if (!traits || !wf_check_kind_predicts(wf_lua_session(L), id, traits, &unknown))
+        wf_lua_raise(L, &unknown);
     const bool anew = lua_gettop(L) >= 2 && !lua_istable(L, 2);
     const wf_joint *joint = anew ? wf_lua_check_joint(L, 2) : NULL;
     const wf_predict_options options = read_predict_options(L, anew ? 3 : 2);

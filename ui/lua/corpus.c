@@ -2,8 +2,10 @@
 #include "ui/lua/corpus.h"
 
 #include "src/agents/venue.h"
+#include "src/data/labelled.h"
 #include "src/data/texts.h"
 #include "src/models/train.h"
+#include "ui/lua/feeding.h"
 #include "ui/lua/games.h"
 #include "ui/lua/modules.h"
 
@@ -151,6 +153,11 @@ const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *co
         wf_error err = {0};
         *opened = wf_train_data(config, source, &err);
         finish_data(L, *opened, &err);
+        lua_replace(L, index);
+    }
+    if (wf_lua_test_table(L, index) &&
+        wf_same(wf_content_of(config)->name, wf_labelled_data.content)) {
+        wf_lua_push_labelled(L, index);
         lua_replace(L, index);
     }
     if (wf_lua_test(L, index, &wf_lua_rollouts_type)) {

@@ -6,6 +6,7 @@
 #include "ui/commands/tuned.h"
 #include "ui/lua/config.h"
 #include "ui/lua/corpus.h"
+#include "ui/lua/feeding.h"
 #include "ui/lua/modules.h"
 #include "ui/lua/pretrained.h"
 
@@ -46,6 +47,8 @@ static const char *content_at(lua_State *L, int index)
         return NULL;
     if (lua_type(L, index) == LUA_TSTRING)
         return wf_source_content(wf_lua_check_string(L, index));
+    if (wf_lua_test_table(L, index))
+        return wf_labelled_data.content;
     wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);
     if (!data)
         wf_lua_expected(L, index, "data, such as data.labelled(path), data.text(path) or a path");

@@ -242,9 +242,7 @@ static bool check_choice(const wf_config *config, const char *setting, const jso
                wf_fail(err, "%s holds out whole splits, and no share; set dev_splits instead",
                        wf_config_name(config));
     if (wf_config_find(config, setting, &(wf_error){0}) < 0)
-        return !*column ||
-               wf_fail(err, "the data was opened with a %s, which %s does not read; leave it out",
-                       setting, wf_config_name(config));
+        return true;
     return !wf_setting_is_given(config, setting) || wf_config_is(config, setting, column) ||
            wf_fail(err, "%s is %s, but the data was opened with %s; leave one out", setting,
                    wf_quoted(wf_config_string(config, setting)).text, wf_quoted(column).text);
@@ -252,6 +250,8 @@ static bool check_choice(const wf_config *config, const char *setting, const jso
 
 static bool suggest(const wf_dataset *data, const wf_config *config, json_t *values, wf_error *err)
 {
+    if (!wf_columns_check_read(data, config, err))
+        return false;
     json_t *choices = wf_labelled_choices(data);
     for (void *at = json_object_iter(choices); at; at = json_object_iter_next(choices, at))
         if (!check_choice(config, json_object_iter_key(at), json_object_iter_value(at), err))

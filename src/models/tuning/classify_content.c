@@ -157,7 +157,8 @@ static bool suggest(const wf_dataset *data, const wf_config *config, json_t *val
     wf_columns names;
     wf_column label;
     int64_t count;
-    if (!wf_columns_choose(&names, data, config, err) ||
+    if (!wf_columns_check_read(data, config, err) ||
+        !wf_columns_choose(&names, data, config, err) ||
         !wf_labelled_column(data, names.label, &label, err) ||
         !count_labels(config, &label, &count, err))
         return false;

@@ -130,6 +130,20 @@ static bool check_found(const wf_dataset *data, const char *name, const char *wh
     return false;
 }
 
+bool wf_columns_check_read(const wf_dataset *data, const wf_config *config, wf_error *err)
+{
+    json_t *choices = wf_labelled_choices(data);
+    for (void *at = json_object_iter(choices); at; at = json_object_iter_next(choices, at)) {
+        const char *setting = json_object_iter_key(at);
+        const char *column = json_string_value(json_object_iter_value(at));
+        if (column && *column && wf_config_find(config, setting, &(wf_error){0}) < 0)
+            return wf_fail(
+                err, "the data was opened with the %s %s, which %s does not read; leave it out",
+                setting, wf_quoted(column).text, wf_config_name(config));
+    }
+    return true;
+}
+
 bool wf_columns_choose(wf_columns *c, const wf_dataset *data, const wf_config *config,
                        wf_error *err)
 {

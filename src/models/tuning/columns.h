@@ -27,5 +27,7 @@ wf_vocab *wf_columns_learn_vocab(const wf_columns *columns, const wf_dataset *da
 /* The `pack` of a content of labelled data. */
 bool wf_columns_pack(const wf_dataset *data, const wf_recipe *recipe, const wf_config *config,
                      wf_bundle *tensors, wf_error *err);
+/* Fails if the data was opened with a column for which the config has no setting. */
+bool wf_columns_check_read(const wf_dataset *data, const wf_config *config, wf_error *err);
 
 #endif
