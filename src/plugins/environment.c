@@ -66,7 +66,9 @@ static bool is_key(const char *key)
 static bool check_key(const weft_environment *given, int action, wf_error *err)
 {
     const char *key = given->keys[action];
-    if (key && !key[0])
+    if (!key)
+        return wf_fail(err, "it has fewer keys than actions; give \"\" for one that has none");
+    if (!key[0])
         return true;
     if (!wf_check_plugin_line(key, "key for an action", err))
         return false;
