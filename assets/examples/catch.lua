@@ -21,8 +21,7 @@ end
 
 report("random play", score(player("random"), 256))
 
--- With the preset's weaker bonus for exploring, some seeds settle for a poor habit.
-local real = train("ppo_tiny", "catch", {seed = seed, eval_every = 0, entropy_loss_coef = 0.05})
+local real = train("ppo_tiny", "catch", {seed = seed, eval_every = 0})
 report("PPO in the real game", score(greedy(real), 64))
 
 -- The loop records 64 episodes of aimless play, learns a model of them, and trains a policy in it.

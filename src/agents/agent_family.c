@@ -18,7 +18,7 @@ static const wf_setting game_rows[] = {
      .aliases = WF_WORDS("frame_stack_size", "stack")},
     {"max_noops", WF_SETTING_INTEGER, "0",
      "Real play in training begins with from 1 to so many steps of doing nothing; 0 for none.", 0,
-     1e6, .aliases = WF_WORDS("max_num_noops")},
+     WF_MAX_NOOPS, .aliases = WF_WORDS("max_num_noops")},
     {"step_limit", WF_SETTING_INTEGER, "-1",
      "Steps after which a real episode in training ends; -1 for no limit.", -1, 1e12,
      .aliases = WF_WORDS("rl_env_max_episode_steps")},
@@ -31,7 +31,7 @@ static const wf_setting evaluation_rows[] = {
      "The policy is tried at each; the first gives mean_reward.", 0, 1e6,
      .aliases = WF_WORDS("eval_sampling_temps")},
     {"eval_max_noops", WF_SETTING_INTEGER, "8",
-     "Each is tried with up to so many no-ops at the start, and with none.", 0, 1e6,
+     "Each is tried with up to so many no-ops at the start, and with none.", 0, WF_MAX_NOOPS,
      .aliases = WF_WORDS("eval_max_num_noops"), .steerable = true},
     {"eval_step_limit", WF_SETTING_INTEGER, "1000",
      "Steps after which an episode of an evaluation ends; -1 for no limit.", -1, 1e12,
@@ -85,9 +85,9 @@ bool wf_agent_spec(wf_policy_spec *spec, const wf_config *config, wf_error *err)
     const wf_game *game = wf_game_find(wf_config_string(config, "game"), err);
     if (!game)
         return false;
-    const int64_t usual = game->traits.stack > 0 ? game->traits.stack : WF_USUAL_STACK;
     const int64_t given = wf_config_integer(config, "frame_stack");
-    *spec = (wf_policy_spec){config, &game->traits, given > 0 ? given : usual};
+    *spec =
+        (wf_policy_spec){config, &game->traits, given > 0 ? given : wf_usual_stack(&game->traits)};
     return true;
 }
 
@@ -152,7 +152,7 @@ static const wf_preset presets[] = {
      WF_PPO_BASE ",train_steps=10000,eval_every=200,checkpoint_every=200"},
     {"simple_tiny", "An agent that learns Catch in a minute, only inside its own world model.",
      &wf_loop_family,
-     WF_PPO_TINY ",entropy_loss_coef=0.05,real_steps=4032,eval_model_steps=32,eval_every=0,"
+     WF_PPO_TINY ",real_steps=4032,eval_model_steps=32,eval_every=0,"
                  "checkpoint_every=50"},
     {"world_base", "Tensor2Tensor's frame predictor as a world model, which simple_base trains.",
      &wf_world_family,

@@ -177,7 +177,7 @@ bool wf_agent_teach_model(wf_agent *a, const wf_agenda *after, wf_bundle *state,
 /* Episodes may be short at first, which is no reason to give up the run. */
 static bool can_score(const wf_agent *a, const wf_evaluation *e)
 {
-    const wf_world_scoring scoring = {.length = e->simulated_steps, .ratios = e->model_ratios};
+    const wf_world_scoring scoring = wf_evaluation_scoring(e);
     const int64_t records = wf_world_scoring_records(a->model.world, &scoring);
     const wf_rollout_choice held_out = {WF_ALL_EPOCHS, WF_SPLIT_EVAL};
     for (int64_t i = 0; i < wf_rollouts_count(a->model.rollouts); i++)

@@ -26,11 +26,9 @@ static bool differs(const wf_config *a, const wf_config *b, const char *name)
 
 bool wf_agent_check(const wf_config *config, wf_error *err)
 {
-    if (wf_config_list(config, "eval_temperatures").count == 0)
-        return wf_fail(err, "eval_temperatures is empty, but needs one or more");
-    if (wf_agent_loops(config) && wf_config_list(config, "eval_model_ratios").count == 0)
-        return wf_fail(err, "eval_model_ratios is empty, but needs one or more");
-    return wf_schedule_read(&(wf_schedule){0}, config, err) && wf_optimizer_check(config, err) &&
+    const wf_evaluation e = wf_agent_evaluation(config);
+    return wf_evaluation_check(&e, "eval_", wf_agent_loops(config), err) &&
+           wf_schedule_read(&(wf_schedule){0}, config, err) && wf_optimizer_check(config, err) &&
            wf_ppo_check(config, wf_config_integer(config, "games"), err);
 }
 

@@ -10,8 +10,12 @@
 
 enum {
     WF_USUAL_STACK = 4,
+    WF_MAX_NOOPS = 10000,
     WF_NO_ACTION = -1, /* the game sits this step out */
 };
+
+/* The game's own, or else WF_USUAL_STACK. */
+int64_t wf_usual_stack(const wf_game_traits *traits);
 
 /* {0} is one game with its own usual stack, no no-ops and no step limit. */
 typedef struct {

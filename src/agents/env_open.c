@@ -7,7 +7,12 @@
 #include "src/agents/env_parts.h"
 #include "src/base/system.h"
 
-enum { MOST_GAMES = 1 << 20, MOST_NOOPS = 10000 };
+enum { MOST_GAMES = 1 << 20 };
+
+int64_t wf_usual_stack(const wf_game_traits *traits)
+{
+    return traits->stack > 0 ? traits->stack : WF_USUAL_STACK;
+}
 
 static bool check_range(const char *name, int64_t value, int64_t low, int64_t high, wf_error *err)
 {
@@ -23,7 +28,7 @@ static bool settle_options(wf_env *env, wf_error *err)
     if (options->games == 0)
         options->games = 1;
     if (options->stack == 0)
-        options->stack = env->traits.stack > 0 ? env->traits.stack : WF_USUAL_STACK;
+        options->stack = wf_usual_stack(&env->traits);
     if (options->step_limit == -1)
         options->step_limit = 0;
     if (options->step_limit < 0)
@@ -38,7 +43,7 @@ static bool settle_options(wf_env *env, wf_error *err)
         return wf_fail(err, "every move of %s is legal; leave out strict", name);
     return check_range("games", options->games, 1, MOST_GAMES, err) &&
            check_range("stack", options->stack, 1, WF_MAX_STACK, err) &&
-           check_range("max_noops", options->max_noops, 0, MOST_NOOPS, err);
+           check_range("max_noops", options->max_noops, 0, WF_MAX_NOOPS, err);
 }
 
 static bool check_memory(const wf_env *env, wf_error *err)

@@ -7,6 +7,38 @@
 #include "src/agents/videos.h"
 #include "src/base/memory.h"
 
+wf_world_scoring wf_evaluation_scoring(const wf_evaluation *e)
+{
+    return (wf_world_scoring){
+        .batch_size = e->model_batch_size,
+        .batches = e->model_batches,
+        .length = e->simulated_steps,
+        .ratios = e->model_ratios,
+        .seed = e->seed,
+    };
+}
+
+bool wf_evaluation_check(const wf_evaluation *e, const char *prefix, bool scores_model,
+                         wf_error *err)
+{
+    const wf_numbers *temperatures = &e->temperatures;
+    if (temperatures->count == 0)
+        return wf_fail(err, "%stemperatures is empty; give one or more", prefix);
+    for (int i = 0; i < temperatures->count; i++)
+        for (int j = 0; j < i; j++)
+            if (temperatures->items[i] == temperatures->items[j])
+                return wf_fail(err, "%stemperatures has %g twice; leave one out", prefix,
+                               temperatures->items[i]);
+    if (e->step_limit == 0)
+        return wf_fail(err, "%sstep_limit is 0; give 1 or more, or -1 for no limit", prefix);
+    if (!scores_model)
+        return true;
+    if (e->model_ratios.count == 0)
+        return wf_fail(err, "there is no ratio at which to score the model; give one or more");
+    const wf_world_scoring scoring = wf_evaluation_scoring(e);
+    return wf_world_scoring_check(&scoring, err);
+}
+
 wf_phrase wf_trial_name(double temperature, int64_t max_noops)
 {
     const wf_phrase number = temperature == floor(temperature) ? wf_format("%.1f", temperature)
@@ -263,17 +295,11 @@ bool wf_evaluate_model_on(const wf_evaluation *evaluation, const wf_rollouts *pl
 {
     const wf_evaluation e = *evaluation;
     audience a = {e, wf_videos_new(wf_world_traits(world), e.videos, err)};
-    const wf_world_scoring scoring = {
-        .batch_size = e.model_batch_size,
-        .batches = e.model_batches,
-        .length = e.simulated_steps,
-        .ratios = e.model_ratios,
-        .held_out = held_out,
-        .seed = e.seed,
-        .context = &a,
-        .log = log_model_figure,
-        .see = film_sequence,
-    };
+    wf_world_scoring scoring = wf_evaluation_scoring(&e);
+    scoring.held_out = held_out;
+    scoring.context = &a;
+    scoring.log = log_model_figure;
+    scoring.see = film_sequence;
     const bool ok = a.videos && wf_world_score(world, played, &scoring, err) &&
                     wf_videos_record(a.videos, e.recorder, e.step, err);
     wf_videos_free(a.videos);

@@ -29,6 +29,13 @@ typedef struct {
     wf_ranks *ranks; /* optional: it stops when one of them has failed */
 } wf_evaluation;
 
+/* Refuses what could only fail, or would log a figure twice. The settings for the temperatures and
+ * the step limit are named with the prefix. */
+bool wf_evaluation_check(const wf_evaluation *e, const char *prefix, bool scores_model,
+                         wf_error *err);
+/* How it scores a world model, with nobody to hear of it yet. */
+wf_world_scoring wf_evaluation_scoring(const wf_evaluation *e);
+
 /* "sampling_temp_0.5_max_noops_8". With a limit of -1 it has only the temperature. */
 wf_phrase wf_trial_name(double temperature, int64_t max_noops);
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "src/agents/agent.h"
-#include "src/agents/workers.h"
+#include "src/agents/outbox.h"
 #include "src/base/names.h"
 #include "src/shard/mesh.h"
 
@@ -53,7 +53,7 @@ static const wf_setting rows[] = {
      "Of a policy; the first gives mean_reward, and 0 is greedy.", 0, 100,
      .aliases = WF_WORDS("eval_sampling_temps")},
     {"max_noops", WF_SETTING_INTEGER, "8",
-     "Games are played with up to so many idle steps first, and again with none.", 0, 1e6,
+     "Games are played with up to so many idle steps first, and again with none.", 0, WF_MAX_NOOPS,
      .aliases = WF_WORDS("eval_max_num_noops"), .needs = &in_real},
     {"all_epochs", WF_SETTING_BOOLEAN, "false",
      "Evaluates the policy that each epoch of the loop left."},

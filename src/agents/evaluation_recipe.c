@@ -28,15 +28,8 @@ static int64_t integer_in(const json_t *object, const char *key)
 
 static bool check_settings(const wf_config *config, wf_error *err)
 {
-    const wf_numbers temperatures = wf_config_list(config, "temperatures");
-    for (int i = 0; i < temperatures.count; i++)
-        for (int j = 0; j < i; j++)
-            if (temperatures.items[i] == temperatures.items[j])
-                return wf_fail(err, "temperatures has %g twice; leave one out",
-                               temperatures.items[i]);
-    if (wf_config_integer(config, "step_limit") == 0)
-        return wf_fail(err, "step_limit is 0; give 1 or more, or -1 for no limit");
-    return temperatures.count > 0 || wf_fail(err, "temperatures is empty; give one or more");
+    const wf_evaluation e = wf_evaluation_of(config);
+    return wf_evaluation_check(&e, "", wf_config_is(config, "mode", "model"), err);
 }
 
 wf_config *wf_evaluation_settings(const wf_recipe *recipe, wf_error *err)

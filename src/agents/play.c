@@ -8,7 +8,13 @@
 
 /* Scores */
 
-void wf_tally_add(wf_tally *tally, double score)
+typedef struct {
+    int64_t count;
+    double sum;
+    double squares; /* about the mean */
+} score_tally;
+
+static void add_score(score_tally *tally, double score)
 {
     const double before = tally->count > 0 ? tally->sum / (double)tally->count : 0;
     tally->count++;
@@ -16,7 +22,7 @@ void wf_tally_add(wf_tally *tally, double score)
     tally->squares += (score - before) * (score - tally->sum / (double)tally->count);
 }
 
-wf_score wf_tally_score(const wf_tally *tally)
+static wf_score summarize(const score_tally *tally)
 {
     const double n = (double)tally->count;
     return (wf_score){n > 0 ? tally->sum / n : NAN,
@@ -33,8 +39,8 @@ typedef struct {
     int64_t step;
     int64_t moves;
     int64_t cut;
-    wf_tally clipped;
-    wf_tally unclipped;
+    score_tally clipped;
+    score_tally unclipped;
 } match;
 
 static bool has_steps_left(const match *m)
@@ -76,8 +82,8 @@ static void count_step(match *m, const int32_t *actions)
         if (actions[game] == WF_NO_ACTION || view->status[game] == WF_GAME_PLAYING)
             continue;
         m->cut += view->status[game] == WF_GAME_CUT;
-        wf_tally_add(&m->clipped, view->scores[game]);
-        wf_tally_add(&m->unclipped, view->raw_scores[game]);
+        add_score(&m->clipped, view->scores[game]);
+        add_score(&m->unclipped, view->raw_scores[game]);
     }
 }
 
@@ -93,7 +99,7 @@ static void show_progress(const match *m)
     wf_phrase standing = wf_format("%" PRId64 " steps", m->step);
     if (ended > 0)
         standing = wf_format("%" PRId64 " episodes, mean score %.3g", ended,
-                             wf_tally_score(&m->unclipped).mean);
+                             summarize(&m->unclipped).mean);
     const wf_phrase detail =
         options->label ? wf_format("%s: %s", options->label, standing.text) : standing;
     const wf_progress progress = {
@@ -137,8 +143,8 @@ bool wf_play(wf_env *env, wf_player *player, const wf_play_options *options, wf_
         if (!take_step(&m, err))
             return false;
     if (result)
-        *result = (wf_play_result){m.moves, m.clipped.count, m.cut, wf_tally_score(&m.clipped),
-                                   wf_tally_score(&m.unclipped)};
+        *result = (wf_play_result){m.moves, m.clipped.count, m.cut, summarize(&m.clipped),
+                                   summarize(&m.unclipped)};
     return true;
 }
 
@@ -157,11 +163,6 @@ static bool record_after(void *rollouts, const wf_env *env, const wf_choices *ch
     return wf_rollouts_after_step(rollouts, env, err);
 }
 
-wf_play_observer wf_rollouts_observer(wf_rollouts *rollouts)
-{
-    return (wf_play_observer){rollouts, record_before, record_after};
-}
-
 bool wf_play_add_observer(wf_play_options *options, wf_play_observer observer, wf_error *err)
 {
     for (int i = 0; i < WF_PLAY_OBSERVERS; i++) {
@@ -178,7 +179,8 @@ bool wf_collect(wf_env *env, wf_player *player, const wf_play_options *options,
 {
     wf_play_options recording = *options;
     recording.collecting = true;
-    if (!wf_play_add_observer(&recording, wf_rollouts_observer(rollouts), err))
+    const wf_play_observer recorder = {rollouts, record_before, record_after};
+    if (!wf_play_add_observer(&recording, recorder, err))
         return false;
     const bool played = wf_play(env, player, &recording, result, err);
     return wf_rollouts_end_epoch(rollouts, true, played ? err : &(wf_error){0}) && played;

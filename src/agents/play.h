@@ -17,9 +17,6 @@ typedef struct {
     int64_t imagined; /* it wants wf_choices.imagined of the first so many games */
 } wf_play_observer;
 
-/* Records into an open epoch, which is the caller's to end. */
-wf_play_observer wf_rollouts_observer(wf_rollouts *rollouts);
-
 enum { WF_PLAY_OBSERVERS = 4 };
 
 typedef struct {
@@ -44,16 +41,6 @@ typedef struct {
     double mean;
     double standard_error;
 } wf_score;
-
-/* Start from {0}. */
-typedef struct {
-    int64_t count;
-    double sum;
-    double squares; /* about the mean */
-} wf_tally;
-
-void wf_tally_add(wf_tally *tally, double score);
-wf_score wf_tally_score(const wf_tally *tally);
 
 typedef struct {
     int64_t steps;    /* of single games */

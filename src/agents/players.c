@@ -83,7 +83,7 @@ bool wf_player_needs_world(const wf_config *config)
     return plans(config) && wf_config_is(config, "planning_env", "simulated");
 }
 
-wf_planning wf_planning_of(const wf_config *config)
+static wf_planning planning_of(const wf_config *config)
 {
     return (wf_planning){
         .num_rollouts = wf_config_integer(config, "num_rollouts"),
@@ -101,7 +101,7 @@ wf_phrase wf_player_description(const wf_config *config)
 {
     if (!plans(config))
         return wf_format("the %s", wf_player_needs_policy(config) ? "policy" : "random player");
-    const wf_planning planning = wf_planning_of(config);
+    const wf_planning planning = planning_of(config);
     return wf_format("the planner (%" PRId64 " %s rollout%s, horizon %" PRId64 ", in the %s)",
                      planning.num_rollouts, wf_config_string(config, "rollout_player"),
                      planning.num_rollouts == 1 ? "" : "s", planning.horizon,
@@ -305,7 +305,7 @@ wf_player *wf_player_make(const wf_config *config, wf_player_parts *parts, int64
                      "simulated one; give it the model to plan in");
         return NULL;
     }
-    const wf_planning planning = wf_planning_of(config);
+    const wf_planning planning = planning_of(config);
     wf_env *inner = wf_planning_check(&planning, wf_env_traits(env), watcher, err)
                         ? make_inner(config, parts, env, err)
                         : NULL;

@@ -47,7 +47,6 @@ bool wf_player_settle(wf_config *config, const wf_player_parts *parts, const wf_
                       wf_error *err);
 bool wf_player_needs_policy(const wf_config *config);
 bool wf_player_needs_world(const wf_config *config);
-wf_planning wf_planning_of(const wf_config *config);
 /* "the planner, with 64 random rollouts of 17 steps in the model" */
 wf_phrase wf_player_description(const wf_config *config);
 

@@ -74,9 +74,8 @@ static bool offer_facts(const wf_config *config, const wf_game_traits *traits, j
     bool ok = check_facts(config, traits, true, err);
     for (int i = 0; ok && i < FACTS; i++)
         ok = offer(values, facts[i].name, json_integer(facts[i].value), err);
-    const int64_t stack = traits->stack > 0 ? traits->stack : WF_USUAL_STACK;
     return ok && (wf_setting_is_given(config, "input_frames") ||
-                  offer(values, "input_frames", json_integer(stack), err));
+                  offer(values, "input_frames", json_integer(wf_usual_stack(traits)), err));
 }
 
 bool wf_world_suit(wf_config *config, const wf_game_traits *traits, wf_error *err)

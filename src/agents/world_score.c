@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "src/base/system.h"
 #include "src/media/quality.h"
 
 enum { USUAL_BATCH = 16, USUAL_BATCHES = 8, MOST_SEQUENCES = 1 << 20, MOST_STEPS = 1 << 20 };
@@ -64,19 +65,19 @@ int64_t wf_world_scoring_records(const wf_world *world, const wf_world_scoring *
     return wf_world_traits(world)->stack + steps;
 }
 
-static bool check(const wf_world_scoring *full, wf_error *err)
+bool wf_world_scoring_check(const wf_world_scoring *scoring, wf_error *err)
 {
-    if (full->batch_size < 1 || full->batches < 1 ||
-        full->batches > MOST_SEQUENCES / full->batch_size)
+    const wf_world_scoring full = with_usual(scoring);
+    if (full.batch_size < 1 || full.batches < 1 || full.batches > MOST_SEQUENCES / full.batch_size)
         return wf_fail_as(err, WF_BAD_USAGE,
                           "a world model is scored on 1 to %d sequences, not on %" PRId64
                           " batches of %" PRId64,
-                          MOST_SEQUENCES, full->batches, full->batch_size);
-    for (int i = 0; i < full->ratios.count; i++)
-        if (length_at(full, i) < 1 || length_at(full, i) > MOST_STEPS)
+                          MOST_SEQUENCES, full.batches, full.batch_size);
+    for (int i = 0; i < full.ratios.count; i++)
+        if (length_at(&full, i) < 1 || length_at(&full, i) > MOST_STEPS)
             return wf_fail_as(err, WF_BAD_USAGE,
                               "a ratio of %g to a length of %" PRId64 " must give 1 to %d steps",
-                              full->ratios.items[i], full->length, MOST_STEPS);
+                              full.ratios.items[i], full.length, MOST_STEPS);
     return true;
 }
 
@@ -154,6 +155,8 @@ static bool replay(scorer *s, wf_error *err)
 {
     keep_record(s, s->stack - 1);
     for (int64_t record = s->stack; record < s->records; record++) {
+        if (wf_interrupt_requested())
+            return wf_fail_as(err, WF_INTERRUPTED, "interrupted");
         if (!wf_env_step(s->env, s->move, err))
             return false;
         keep_record(s, record);
@@ -243,7 +246,7 @@ bool wf_world_score(wf_world *world, const wf_rollouts *real, const wf_world_sco
     const wf_game_traits *traits = wf_world_traits(world);
     scorer s = {with_usual(scoring), real, .frame = wf_observation_frame(traits),
                 .stack = traits->stack, .records = wf_world_scoring_records(world, scoring)};
-    if (!check(&s.asked, err) ||
+    if (!wf_world_scoring_check(scoring, err) ||
         !wf_game_traits_check_alike(traits, wf_rollouts_traits(real), err) ||
         !draw(&s, 0, &(wf_rollout_window){0}, err))
         return false;

@@ -36,6 +36,8 @@ typedef struct {
     bool (*see)(void *context, const wf_world_sequence *sequence, wf_error *err);
 } wf_world_scoring;
 
+/* Refuses too many stretches, and lengths that are out of range. */
+bool wf_world_scoring_check(const wf_world_scoring *scoring, wf_error *err);
 /* The records in a row that a stretch needs: the model's stack, and the steps. */
 int64_t wf_world_scoring_records(const wf_world *world, const wf_world_scoring *scoring);
 /* `real` is of the same game. Fails if none of its rollouts is long enough, and at an interrupt. */

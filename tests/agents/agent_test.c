@@ -315,7 +315,11 @@ static void settings_that_cannot_work_are_refused_before_the_run(void **state)
         {"simple_tiny", "world_hparams=input_frames=3", "catch", "frame_stack is 2"},
         {"ppo_tiny", "game=bricks", "catch", "the data is catch"},
         {"ppo_tiny", "games=1", "catch", "lower batch_size"},
-        {"ppo_tiny", "eval_temperatures=[]", "catch", "needs one or more"},
+        {"ppo_tiny", "eval_temperatures=[]", "catch", "eval_temperatures is empty"},
+        {"ppo_tiny", "eval_temperatures=[1,0,1]", "catch", "eval_temperatures has 1 twice"},
+        {"ppo_tiny", "eval_step_limit=0", "catch", "eval_step_limit is 0"},
+        {"simple_tiny", "eval_model_steps=3", "catch", "a ratio of 0.25 to a length of 3"},
+        {"simple_tiny", "eval_model_ratios=[]", "catch", "no ratio at which to score"},
         {"ppo_tiny", "", "cach", "did you mean 'catch'"},
     };
     for (int i = 0; i < WF_COUNT(cases); i++) {

@@ -4,6 +4,7 @@
 
 #include "src/agents/world_model.h"
 #include "src/agents/world_score.h"
+#include "src/base/system.h"
 #include "src/models/learner.h"
 #include "tests/support/plugins.h"
 #include "tests/support/training.h"
@@ -299,6 +300,24 @@ static void lengths_that_cannot_be_scored_are_refused(void **state)
     wf_world_unref(world);
 }
 
+/* The second time the world remembers every step, and so never calls its engine. */
+static void an_interrupt_stops_the_scoring_of_remembered_steps(void **state)
+{
+    (void)state;
+    wf_error err = {0};
+    wf_world *world = load("data:1", NULL);
+    findings f = {0};
+    const wf_world_scoring scoring = {.length = LENGTH, .context = &f, .log = note};
+    assert_ok(wf_world_score(world, wf_world_rollouts(world), &scoring, &err), err);
+    wf_interrupt_set(true);
+    const bool ok = wf_world_score(world, wf_world_rollouts(world), &scoring, &err);
+    wf_interrupt_set(false);
+    assert_false(ok);
+    assert_int_equal(err.status, WF_INTERRUPTED);
+    free(f.figures.items);
+    wf_world_unref(world);
+}
+
 /* Training */
 
 static double accuracy_of(wf_world *world)
@@ -385,6 +404,7 @@ int main(void)
         cmocka_unit_test(model_that_has_learned_beats_guessing_the_commonest_sum),
         cmocka_unit_test(accuracy_counts_exact_sums),
         cmocka_unit_test(lengths_that_cannot_be_scored_are_refused),
+        cmocka_unit_test(an_interrupt_stops_the_scoring_of_remembered_steps),
         cmocka_unit_test(live_world_has_the_latest_weights),
         cmocka_unit_test(run_on_a_game_resumes_to_the_bit),
         cmocka_unit_test(what_does_not_suit_a_world_model_is_refused),

@@ -79,7 +79,7 @@ static void steered_run_and_its_fork_rerun(void **state)
         "local from = scores.steps[best]\n"
         "local fork = run:fork{from = 'best', steps = from + 1, hparams = {games = 4}}\n"
         "assert(fork:metric('ppo/loss').steps[1] == from + 1 and fork:rerun().identical)\n");
-    weft_ok("run", "steer.lua");
+    assert_null(strstr(weft_ok("run", "steer.lua").err, "seed has no effect"));
 }
 
 static void presets_are_planned_and_swept_as_networks_are(void **state)
@@ -98,6 +98,15 @@ static void presets_are_planned_and_swept_as_networks_are(void **state)
     assert_refused(weft("train", "ppo_tiny", "--data", "cach"), 1, "did you mean 'catch'");
 }
 
+/* It gets as far as needing a window. */
+static void policy_may_see_more_frames_of_its_dream_than_the_model_reads(void **state)
+{
+    (void)state;
+    weft_ok("train", "simple_tiny", "--data", "catch", "--steps", "1", "--hparams",
+            ("frame_stack=3," SMALL_LOOP " input_frames=2"));
+    assert_refused(weft("play", "1", "--player", "policy"), 1, "so it needs a window");
+}
+
 static void run_under_mpirun_reruns_in_one_process(void **state)
 {
     (void)state;
@@ -112,6 +121,7 @@ int main(void)
         program_test(killed_run_goes_on_to_the_bits_of_an_unbroken_one),
         program_test(steered_run_and_its_fork_rerun),
         program_test(presets_are_planned_and_swept_as_networks_are),
+        program_test(policy_may_see_more_frames_of_its_dream_than_the_model_reads),
         program_test(run_under_mpirun_reruns_in_one_process),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -131,6 +131,17 @@ static bool open_game(setting *s, const wf_game *game, wf_env_options options, w
     return s->env != NULL;
 }
 
+/* An agent's policy may see more frames than its model reads. */
+static bool read_stack(const wf_recipe *agent, int64_t *stack, wf_error *err)
+{
+    wf_config *config = wf_agent_config(agent, err);
+    if (!config)
+        return false;
+    *stack = wf_config_integer(config, "frame_stack");
+    wf_config_free(config);
+    return true;
+}
+
 /* A run that has a world model is played in it, unless the real game is asked for. */
 static bool open_run(setting *s, bool real, wf_env_options options, wf_error *err)
 {
@@ -142,6 +153,8 @@ static bool open_run(setting *s, bool real, wf_env_options options, wf_error *er
     if (!world)
         return false;
     options.stack = wf_world_traits(world)->stack;
+    if (s->parts.policy.id && !read_stack(&s->parts.policy.recipe, &options.stack, err))
+        return false;
     if (real)
         return open_game(s, wf_game_find(wf_world_traits(world)->name, err), options, err);
     s->env = wf_env_simulated(world, &(wf_world_starts){.first_from_start = true}, &options, err);

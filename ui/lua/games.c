@@ -43,7 +43,7 @@ static env_request read_options(lua_State *L, int index, bool simulated)
 {
     enum { OF_MODELS = 3 };
     env_request asked = {.env.step_limit = simulated ? WF_SIMULATED_STEPS : 0};
-    int64_t seed = 1;
+    int64_t seed = 0;
     bool has_limit = false;
     const wf_lua_option rows[] = {
         {"games", WF_LUA_POSITIVE, &asked.env.games},
