@@ -8,6 +8,7 @@
 #include "src/agents/agent_family.h"
 #include "src/agents/agent_parts.h"
 #include "src/agents/agent_recipe.h"
+#include "src/models/saved.h"
 #include "src/run/checkpoint.h"
 #include "src/run/precision.h"
 
@@ -151,6 +152,19 @@ static bool adjust(void *context, const wf_config *before, wf_error *err)
 
 /* Setting up */
 
+static bool open_ppo(wf_agent *a, wf_error *err)
+{
+    const wf_recipe *recipe = a->run->recipe;
+    wf_graph *loss = wf_saved_get(recipe, WF_POLICY_TRAIN_GRAPH, err);
+    wf_graph *policy = loss ? wf_saved_get(recipe, WF_POLICY_EVAL_GRAPH, err) : NULL;
+    if (policy)
+        a->ppo = wf_ppo_new(a->config, (wf_ppo_graphs){loss, policy}, a->real, a->stepper.engine,
+                            recipe->seed, err);
+    wf_graph_free(policy);
+    wf_graph_free(loss);
+    return a->ppo != NULL;
+}
+
 static bool open_policy(wf_agent *a, wf_error *err)
 {
     const wf_recipe *recipe = a->run->recipe;
@@ -167,9 +181,7 @@ static bool open_policy(wf_agent *a, wf_error *err)
     if (!a->real || !wf_recipe_sharding(recipe, &a->sharding, err))
         return false;
     a->stepper.engine = wf_engine_new_across(a->run->ranks, &a->sharding, 1, err);
-    if (a->stepper.engine)
-        a->ppo = wf_ppo_new(a->config, a->real, a->stepper.engine, recipe->seed, err);
-    return a->ppo != NULL;
+    return a->stepper.engine && open_ppo(a, err);
 }
 
 static bool restore_policy(wf_agent *a, const wf_bundle *state, wf_error *err)

@@ -4,6 +4,7 @@
 #include "src/agents/agent_parts.h"
 #include "src/agents/agent_recipe.h"
 #include "src/agents/world_model.h"
+#include "src/models/saved.h"
 #include "src/run/checkpoint.h"
 
 /* Says whose failure it is. Returns false. */
@@ -36,8 +37,9 @@ static bool open_learner(wf_agent *a, wf_bundle *state, wf_error *err)
     wf_learner *l = &m->learner;
     *l = (wf_learner){m->config, m->engine, wf_agent_key(a, "agent/world", 0).seed,
                       .step_name = "update"};
-    wf_graph *training = wf_model_build(m->config, true, err);
-    if (!training || !wf_learner_open(l, training, wf_model_build(m->config, false, err), err))
+    wf_graph *training = wf_saved_get(a->run->recipe, WF_WORLD_TRAIN_GRAPH, err);
+    if (!training ||
+        !wf_learner_open(l, training, wf_saved_get(a->run->recipe, WF_WORLD_EVAL_GRAPH, err), err))
         return false;
     if (a->run->step == 0) {
         m->rollouts = wf_rollouts_new(wf_env_traits(a->real), err);
@@ -69,7 +71,8 @@ bool wf_agent_model_open(wf_agent *a, wf_bundle *state, wf_error *err)
     if (m->engine &&
         (a->loops ? open_learner(a, state, err) : open_trained(m, &recipe->tensors, err)) &&
         wf_game_traits_check_alike(wf_env_traits(a->real), wf_rollouts_traits(m->rollouts), err))
-        m->world = wf_world_live(m->config, m->engine, m->rollouts, err);
+        m->world = wf_world_live(m->config, wf_saved_get(recipe, WF_WORLD_EVAL_GRAPH, err),
+                                 m->engine, m->rollouts, err);
     return m->world || blame_model(err);
 }
 

@@ -8,6 +8,7 @@
 #include "src/agents/ppo.h"
 #include "src/agents/venue.h"
 #include "src/agents/world_model.h"
+#include "src/models/saved.h"
 #include "src/optim/optimizer.h"
 #include "src/optim/schedule.h"
 
@@ -85,6 +86,12 @@ static int64_t sum_over_epochs(const wf_config *config,
     return sum;
 }
 
+static bool span_epochs(wf_config *world, const wf_config *config, wf_error *err)
+{
+    return assign(world, "train_steps", wf_max_i64(sum_over_epochs(config, wf_epoch_updates), 1),
+                  err);
+}
+
 static bool suit_world(wf_config *world, const wf_config *config, wf_error *err)
 {
     wf_policy_spec spec;
@@ -98,9 +105,8 @@ static bool suit_world(wf_config *world, const wf_config *config, wf_error *err)
     return apply_world_hparams(world, wf_config_string(config, "world_hparams"), err) &&
            check_world_hparams(world, err) && wf_world_suit(world, &traits, err) &&
            check_stack(config, wf_config_integer(world, "input_frames"), err) &&
-           assign(world, "train_steps", wf_max_i64(sum_over_epochs(config, wf_epoch_updates), 1),
-                  err) &&
-           wf_optimizer_suit(world, NULL, NULL, err) && wf_train_kind.check(world, err);
+           span_epochs(world, config, err) && wf_optimizer_suit(world, NULL, NULL, err) &&
+           wf_train_kind.check(world, err);
 }
 
 static wf_config *configure_world(const wf_config *config, wf_error *err)
@@ -189,6 +195,24 @@ bool wf_agent_settle(wf_config *config, const wf_dataset *data, const wf_watcher
 
 /* Keeping */
 
+/* Takes the graph, which may be NULL for a failure that `err` has. A fork's replaces another. */
+static bool keep_graph(wf_recipe *recipe, const char *name, wf_graph *g, wf_error *err)
+{
+    const bool replaces = json_object_get(recipe->graphs, name) != NULL;
+    const bool ok = g && (!replaces || wf_saved_check_weights(recipe, name, g, err)) &&
+                    wf_saved_put(recipe, name, g, err);
+    wf_graph_free(g);
+    return ok;
+}
+
+static bool keep_policy(wf_recipe *recipe, const wf_config *config, wf_error *err)
+{
+    wf_policy_spec spec;
+    return wf_agent_spec(&spec, config, err) &&
+           keep_graph(recipe, WF_POLICY_TRAIN_GRAPH, wf_ppo_graph(&spec, err), err) &&
+           keep_graph(recipe, WF_POLICY_EVAL_GRAPH, wf_policy_graph(&spec, err), err);
+}
+
 /* All of its settings are kept, so that the run does not depend on what becomes of the preset. */
 static bool keep_world_config(wf_recipe *recipe, const wf_config *world, wf_error *err)
 {
@@ -205,7 +229,10 @@ static bool keep_world_config(wf_recipe *recipe, const wf_config *world, wf_erro
 static bool keep_own_world(wf_recipe *recipe, const wf_config *config, wf_error *err)
 {
     wf_config *world = configure_world(config, err);
-    const bool ok = world && keep_world_config(recipe, world, err);
+    const bool ok =
+        world && keep_world_config(recipe, world, err) &&
+        keep_graph(recipe, WF_WORLD_TRAIN_GRAPH, wf_model_build(world, true, err), err) &&
+        keep_graph(recipe, WF_WORLD_EVAL_GRAPH, wf_model_build(world, false, err), err);
     wf_config_free(world);
     return ok;
 }
@@ -213,6 +240,7 @@ static bool keep_own_world(wf_recipe *recipe, const wf_config *config, wf_error 
 static bool keep_dream(wf_recipe *recipe, wf_world *world, wf_error *err)
 {
     return keep_world_config(recipe, wf_world_config(world), err) &&
+           wf_saved_put(recipe, WF_WORLD_EVAL_GRAPH, wf_world_graph(world), err) &&
            wf_world_weights(world, WF_AGENT_WORLD, &recipe->tensors, err) &&
            wf_rollouts_pack(wf_world_rollouts(world), &recipe->tensors, err);
 }
@@ -227,7 +255,7 @@ bool wf_agent_keep(wf_recipe *recipe, const wf_config *config, const wf_dataset 
               : wf_config_integer(config, "train_steps");
     return wf_recipe_set(&recipe->data, data->source, err) &&
            wf_recipe_set(&recipe->data_digest, wf_dataset_digest(data).text, err) &&
-           (!loops || keep_own_world(recipe, config, err)) &&
+           keep_policy(recipe, config, err) && (!loops || keep_own_world(recipe, config, err)) &&
            (!world || keep_dream(recipe, world, err));
 }
 
@@ -303,6 +331,19 @@ static bool check_same_learner(const wf_config *before, const wf_config *after, 
     return true;
 }
 
+/* Other lengths of the loop leave the model as it was stored. */
+static bool revise_world(wf_recipe *recipe, const wf_config *before, const wf_config *after,
+                         wf_error *err)
+{
+    if (differs(before, after, "world_hparams"))
+        return keep_own_world(recipe, after, err);
+    wf_config *world = wf_agent_world_config(recipe, err);
+    const bool ok = world && span_epochs(world, after, err) && wf_train_kind.check(world, err) &&
+                    keep_world_config(recipe, world, err);
+    wf_config_free(world);
+    return ok;
+}
+
 /* A fork from the end of the last epoch has one more. */
 static bool revise_loop(wf_recipe *recipe, const wf_config *before, const wf_config *after,
                         wf_error *err)
@@ -318,13 +359,14 @@ static bool revise_loop(wf_recipe *recipe, const wf_config *before, const wf_con
         return true;
     recipe->steps =
         wf_agenda_end(&at, after, wf_max_i64(wf_config_integer(after, "epochs"), at.epoch));
-    return !is_resized || keep_own_world(recipe, after, err);
+    return !is_resized || revise_world(recipe, before, after, err);
 }
 
 bool wf_agent_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err)
 {
     wf_config *before = wf_agent_config(recipe, err);
     bool ok = before && check_same_learner(before, settings, err) &&
+              (!wf_may_change_graphs(before, settings) || keep_policy(recipe, settings, err)) &&
               (!wf_agent_loops(before) || revise_loop(recipe, before, settings, err));
     if (ok && (differs(before, settings, "games") || differs(before, settings, "max_noops") ||
                differs(before, settings, "step_limit")))

@@ -11,6 +11,12 @@
 #define WF_AGENT_GAMES "games/"
 #define WF_AGENT_WORLD "world/"
 
+/* The recipe's graphs, from which all is computed. Only the loop has the third. */
+#define WF_POLICY_TRAIN_GRAPH "policy/train"
+#define WF_POLICY_EVAL_GRAPH "policy/eval"
+#define WF_WORLD_TRAIN_GRAPH "world/train"
+#define WF_WORLD_EVAL_GRAPH "world/eval"
+
 /* "epoch3/": the policy's weights as that epoch left them. */
 wf_phrase wf_epoch_prefix(int64_t epoch);
 /* Adds the weights of the learner that was saved under `prefix`, and not the rest of its state. */

@@ -1,9 +1,10 @@
 /* What a stored agent gives: its game, its policies and its world model. */
 #include <inttypes.h>
 
-#include "src/agents/agent_family.h"
 #include "src/agents/agent_recipe.h"
+#include "src/agents/policy.h"
 #include "src/models/learner.h"
+#include "src/models/saved.h"
 #include "src/optim/optimizer.h"
 
 wf_phrase wf_epoch_prefix(int64_t epoch)
@@ -77,13 +78,11 @@ wf_player *wf_agent_player(const wf_recipe *recipe, const wf_bundle *checkpoint,
         return NULL;
     }
     const wf_phrase prefix = is_latest ? wf_format(WF_AGENT_POLICY) : wf_epoch_prefix(epoch);
-    wf_config *config = wf_agent_config(recipe, err);
-    wf_policy_spec spec;
-    wf_player *player = config && wf_agent_spec(&spec, config, err)
-                            ? wf_player_policy(&spec, checkpoint, prefix.text, mesh, layout, err)
-                            : NULL;
-    wf_config_free(config);
-    return player;
+    int64_t stack;
+    const wf_game *game = wf_agent_game(recipe, &stack, err);
+    return game ? wf_player_policy(wf_saved_get(recipe, WF_POLICY_EVAL_GRAPH, err), &game->traits,
+                                   stack, checkpoint, prefix.text, mesh, layout, err)
+                : NULL;
 }
 
 wf_world *wf_agent_world(const wf_recipe *recipe, const wf_bundle *checkpoint, const char *mesh,
@@ -93,7 +92,8 @@ wf_world *wf_agent_world(const wf_recipe *recipe, const wf_bundle *checkpoint, c
     wf_config *config = wf_agent_world_config(recipe, err);
     wf_rollouts *starts = config ? wf_rollouts_unpack(home, err) : NULL;
     wf_world *world =
-        starts ? wf_world_from_weights(config, home, WF_AGENT_WORLD, starts, mesh, layout, err)
+        starts ? wf_world_from_weights(config, wf_saved_get(recipe, WF_WORLD_EVAL_GRAPH, err), home,
+                                       WF_AGENT_WORLD, starts, mesh, layout, err)
                : NULL;
     wf_rollouts_unref(starts);
     wf_config_free(config);

@@ -5,7 +5,8 @@
  *   mesh, layout      of the policy and the world model, if they were given
  *   policy, model     if they are needed: the id of a run, its preset and its settings
  *
- * Its tensors are the policy's, the model's under "model/", and the real play of that. */
+ * Its graphs are those that the two are evaluated with, named as in an agent's recipe. Its tensors
+ * are the policy's, the model's under "model/", and the real play of that. */
 #include <inttypes.h>
 
 #include "src/agents/agent_recipe.h"
@@ -13,6 +14,7 @@
 #include "src/agents/workers.h"
 #include "src/base/names.h"
 #include "src/models/content.h"
+#include "src/models/saved.h"
 
 /* Reading */
 
@@ -97,12 +99,20 @@ static bool copy_policies(const wf_bundle *from, int64_t epochs, wf_bundle *to, 
     return ok;
 }
 
+static bool copy_policy_graph(const wf_recipe *from, wf_recipe *to, wf_error *err)
+{
+    wf_graph *g = wf_saved_get(from, WF_POLICY_EVAL_GRAPH, err);
+    const bool ok = g && wf_saved_put(to, WF_POLICY_EVAL_GRAPH, g, err);
+    wf_graph_free(g);
+    return ok;
+}
+
 static bool keep_policy(wf_recipe *recipe, const wf_trained *run, wf_error *err)
 {
     const wf_recipe *own = &run->recipe;
     json_t *saved = json_pack("{sI ss sO* sO*}", "run", (json_int_t)run->id, "preset", own->model,
                               "config", own->config, "options", own->options);
-    return set_option(recipe, "policy", saved, err) &&
+    return set_option(recipe, "policy", saved, err) && copy_policy_graph(own, recipe, err) &&
            copy_policies(&run->checkpoint, recipe->steps, &recipe->tensors, err);
 }
 
@@ -118,6 +128,7 @@ static bool take_policy(const wf_recipe *recipe, wf_trained *run, wf_error *err)
     run->recipe.options = json_incref(json_object_get(saved, "options"));
     return wf_recipe_set(&run->recipe.kind, wf_agent_kind.name, err) &&
            wf_recipe_set(&run->recipe.model, string_in(saved, "preset"), err) &&
+           copy_policy_graph(recipe, &run->recipe, err) &&
            copy_policies(&recipe->tensors, wf_agent_epochs(&recipe->tensors), &run->checkpoint,
                          err);
 }
@@ -128,6 +139,7 @@ static bool keep_model(wf_recipe *recipe, const wf_world *world, int64_t id, wf_
     json_t *saved = json_pack("{sI ss so}", "run", (json_int_t)id, "preset", wf_config_name(config),
                               "config", wf_config_save(config, err));
     return set_option(recipe, "model", saved, err) &&
+           wf_saved_put(recipe, WF_WORLD_EVAL_GRAPH, wf_world_graph(world), err) &&
            wf_world_weights(world, MODEL_WEIGHTS, &recipe->tensors, err) &&
            wf_rollouts_pack(wf_world_rollouts(world), &recipe->tensors, err);
 }
@@ -144,8 +156,9 @@ static bool take_model(const wf_recipe *recipe, wf_player_parts *parts, wf_error
                               ? wf_rollouts_unpack(&recipe->tensors, err)
                               : NULL;
     if (starts)
-        parts->world = wf_world_from_weights(config, &recipe->tensors, MODEL_WEIGHTS, starts,
-                                             parts->mesh, parts->layout, err);
+        parts->world = wf_world_from_weights(config, wf_saved_get(recipe, WF_WORLD_EVAL_GRAPH, err),
+                                             &recipe->tensors, MODEL_WEIGHTS, starts, parts->mesh,
+                                             parts->layout, err);
     wf_rollouts_unref(starts);
     wf_config_free(config);
     return parts->world != NULL;

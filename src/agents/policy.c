@@ -3,6 +3,7 @@
 #include "src/agents/policy.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/data/dataset.h"
@@ -122,16 +123,47 @@ static policy *policy_of(const wf_player *player)
     return pi;
 }
 
-static bool build_graph(policy *pi, const wf_policy_spec *spec, wf_error *err)
+wf_graph *wf_policy_graph(const wf_policy_spec *spec, wf_error *err)
 {
     wf_graph *g = wf_model_begin(spec->config, err);
     if (!g)
-        return false;
+        return NULL;
     const wf_policy_heads heads = wf_policy_network(g, spec, 1);
     wf_graph_export(g, exported[LOGITS], wf_cast(g, heads.logits, WF_FLOAT32));
     wf_graph_export(g, exported[VALUES], wf_cast(g, heads.value, WF_FLOAT32));
-    pi->graph = wf_model_finish(g, err);
-    return pi->graph && wf_model_variables(pi->graph, false, &pi->weights, err);
+    return wf_model_finish(g, err);
+}
+
+static const wf_value *find_stacks(const wf_graph *g)
+{
+    for (int id = 0; id < wf_graph_node_count(g); id++) {
+        const wf_value *x = wf_graph_node(g, id)->outputs;
+        if (wf_value_is_input(x) && wf_same(wf_value_name(x), WF_POLICY_STACKS))
+            return x;
+    }
+    return NULL;
+}
+
+static bool has_rows_of(const wf_value *x, wf_dtype dtype, int64_t count)
+{
+    return x && x->dtype == dtype && wf_shape_find(&x->shape, WF_BATCH) == 0 &&
+           wf_shape_count(&x->shape) == x->shape.dims[0].size * count;
+}
+
+/* A stored graph may come from anywhere, and its game may have changed since. */
+static bool check_graph(const wf_graph *g, const wf_game_traits *traits, int64_t stack,
+                        wf_error *err)
+{
+    const int64_t numbers = stack * wf_shape_count(&traits->shape);
+    return (has_rows_of(find_stacks(g), traits->dtype, numbers) &&
+            has_rows_of(wf_graph_exported(g, exported[LOGITS]), WF_FLOAT32, traits->actions) &&
+            has_rows_of(wf_graph_exported(g, exported[VALUES]), WF_FLOAT32, 1)) ||
+           wf_fail(err,
+                   "the policy was not made for %s as it is now, with %d actions and stacks of "
+                   "%" PRId64
+                   " observations of %s %s; load the version of the game that it learned",
+                   traits->name, traits->actions, stack, wf_dtype_name(traits->dtype),
+                   wf_shape_text(&traits->shape).text);
 }
 
 /* A turn is too short to be worth waking threads for, unless the user says otherwise. */
@@ -145,16 +177,21 @@ static bool make_engine(policy *pi, const char *mesh, const char *layout, wf_err
     return pi->engine != NULL;
 }
 
-wf_player *wf_player_policy(const wf_policy_spec *spec, const wf_bundle *weights,
-                            const char *prefix, const char *mesh, const char *layout, wf_error *err)
+wf_player *wf_player_policy(wf_graph *graph, const wf_game_traits *traits, int64_t stack,
+                            const wf_bundle *weights, const char *prefix, const char *mesh,
+                            const char *layout, wf_error *err)
 {
-    policy *pi = wf_alloc_array(1, sizeof *pi, err);
-    const wf_player_needs needs = {spec->traits, spec->stack, .tempered = true};
-    wf_player *player = pi ? wf_player_new(&kind, pi, needs, err) : NULL;
-    if (!player)
+    policy *pi = graph ? wf_alloc_array(1, sizeof *pi, err) : NULL;
+    if (!pi) {
+        wf_graph_free(graph);
         return NULL;
-    pi->actions = spec->traits->actions;
-    if (build_graph(pi, spec, err) && make_engine(pi, mesh, layout, err) &&
+    }
+    pi->graph = graph;
+    pi->actions = traits->actions;
+    const wf_player_needs needs = {traits, stack, .tempered = true};
+    wf_player *player = wf_player_new(&kind, pi, needs, err);
+    if (player && check_graph(graph, traits, stack, err) &&
+        wf_model_variables(graph, false, &pi->weights, err) && make_engine(pi, mesh, layout, err) &&
         wf_policy_set_weights(player, weights, prefix, err))
         return player;
     wf_player_free(player);
@@ -170,7 +207,7 @@ static bool set_weight(const policy *pi, const wf_value *weight, const wf_bundle
         return wf_fail(err, "the checkpoint lacks the policy's weight '%s'", name.text);
     if (wf_tensor_dtype(t) != weight->dtype || !wf_shape_equal(wf_tensor_shape(t), &weight->shape))
         return wf_fail(err,
-                       "the policy's weight '%s' is %s %s, but this game and these settings need "
+                       "the policy's weight '%s' is %s %s, but its network needs "
                        "%s %s",
                        name.text, wf_dtype_name(wf_tensor_dtype(t)),
                        wf_shape_text(wf_tensor_shape(t)).text, wf_dtype_name(weight->dtype),

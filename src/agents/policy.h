@@ -32,12 +32,15 @@ bool wf_policy_suit(wf_config *config, const wf_game_traits *traits, const wf_wa
                     wf_error *err);
 /* Builds the network for `rows` stacks. It follows the rules of graph.h. */
 wf_policy_heads wf_policy_network(wf_graph *g, const wf_policy_spec *spec, int64_t rows);
+/* A new graph with that network, which exports "logits" and "values". */
+wf_graph *wf_policy_graph(const wf_policy_spec *spec, wf_error *err);
 
-/* A player with the weights that have their own names after `prefix`, which may be "". It borrows
- * nothing. `mesh` and `layout` are as for wf_place_model; if both are NULL it has one device. */
-wf_player *wf_player_policy(const wf_policy_spec *spec, const wf_bundle *weights,
-                            const char *prefix, const char *mesh, const char *layout,
-                            wf_error *err);
+/* A player of such a graph, with the weights that have their own names after `prefix`, which may be
+ * "". It takes the graph, which may be NULL for a failure that `err` has, and borrows nothing.
+ * `mesh` and `layout` are as for wf_place_model; if both are NULL it has one device. */
+wf_player *wf_player_policy(wf_graph *graph, const wf_game_traits *traits, int64_t stack,
+                            const wf_bundle *weights, const char *prefix, const char *mesh,
+                            const char *layout, wf_error *err);
 
 /* These take such a player. */
 

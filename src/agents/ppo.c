@@ -6,6 +6,7 @@
 #include "src/agents/ppo_samples.h"
 #include "src/data/fields.h"
 #include "src/engine/profile.h"
+#include "src/graph/copy.h"
 #include "src/models/learner.h"
 #include "src/run/checkpoint.h"
 
@@ -60,11 +61,10 @@ static int64_t steps_in_iteration(const wf_ppo *ppo)
            (wf_config_integer(config, "batch_size") * wf_batches_in_step(config));
 }
 
-wf_ppo *wf_ppo_new(const wf_config *config, const wf_env *env, wf_engine *engine, uint64_t seed,
-                   wf_error *err)
+wf_ppo *wf_ppo_new(const wf_config *config, wf_ppo_graphs graphs, const wf_env *env,
+                   wf_engine *engine, uint64_t seed, wf_error *err)
 {
     const wf_env_view *view = wf_env_look(env);
-    const wf_policy_spec spec = {config, wf_env_traits(env), view->stack};
     wf_ppo *ppo =
         wf_ppo_check(config, view->games, err) ? wf_alloc_array(1, sizeof *ppo, err) : NULL;
     if (!ppo)
@@ -76,9 +76,11 @@ wf_ppo *wf_ppo_new(const wf_config *config, const wf_env *env, wf_engine *engine
     l->step_name = "the policy's update";
     ppo->games = view->games;
     l->stride = steps_in_iteration(ppo);
-    if (wf_learner_open_training(l, wf_ppo_graph(&spec, err), err) &&
+    if (wf_learner_open_training(l, wf_graph_resize(graphs.loss, WF_SCALAR, err), err) &&
         wf_learner_initialize(l, err) && settle(ppo, err))
-        ppo->player = wf_player_policy(&spec, &ppo->settled, "", NULL, NULL, err);
+        ppo->player =
+            wf_player_policy(wf_graph_resize(graphs.policy, WF_SCALAR, err), wf_env_traits(env),
+                             view->stack, &ppo->settled, "", NULL, NULL, err);
     if (ppo->player)
         return ppo;
     wf_ppo_free(ppo);

@@ -1,7 +1,7 @@
 /* Proximal policy optimization (Schulman et al. 2017). An iteration plays rollout_steps in each
  * game of an environment, real or simulated, and then takes steps of a learner on what it saw.
  *
- *     ppo = wf_ppo_new(config, env, engine, seed, err);      then perhaps wf_ppo_restore
+ *     ppo = wf_ppo_new(config, graphs, env, engine, seed, err);      then perhaps wf_ppo_restore
  *     wf_ppo_iterate(ppo, env, &figures, err);
  *
  * The config has wf_ppo_settings and those of a learner. batch_size is the samples in a minibatch,
@@ -38,10 +38,16 @@ wf_graph *wf_ppo_graph(const wf_policy_spec *spec, wf_error *err);
 
 typedef struct wf_ppo wf_ppo;
 
+/* Of one network: as wf_ppo_graph and wf_policy_graph made them. */
+typedef struct {
+    const wf_graph *loss;
+    const wf_graph *policy;
+} wf_ppo_graphs;
+
 /* A policy with the seed's first weights, for environments with the game, the stack and the number
  * of games of `env`. The config and the engine, which has no other model, must outlive it. */
-wf_ppo *wf_ppo_new(const wf_config *config, const wf_env *env, wf_engine *engine, uint64_t seed,
-                   wf_error *err);
+wf_ppo *wf_ppo_new(const wf_config *config, wf_ppo_graphs graphs, const wf_env *env,
+                   wf_engine *engine, uint64_t seed, wf_error *err);
 /* Accepts NULL. */
 void wf_ppo_free(wf_ppo *ppo);
 

@@ -65,12 +65,35 @@ static bool keep_outcome(void *context, const wf_env *env, const wf_choices *cho
     return true;
 }
 
-static bool make_room(sampler *s, wf_bundle *samples, wf_arena *memory, wf_error *err)
+static bool has_field(const wf_form *form, const char *name, wf_dtype dtype, int64_t count)
+{
+    const int at = wf_form_find(form, name);
+    return at >= 0 && form->fields[at].dtype == dtype &&
+           wf_shape_count(&form->fields[at].shape) == count;
+}
+
+/* A stored graph may come from anywhere, and its sizes decide what is written. */
+static bool check_form(const wf_form *form, const wf_env *env, wf_error *err)
+{
+    const wf_game_traits *traits = wf_env_traits(env);
+    const int64_t numbers = wf_env_look(env)->stack * wf_shape_count(&traits->shape);
+    return (has_field(form, WF_POLICY_STACKS, traits->dtype, numbers) &&
+            has_field(form, WF_PPO_LEGAL, WF_UINT8, traits->actions) &&
+            has_field(form, WF_PPO_ACTION, WF_INT32, 1) &&
+            has_field(form, WF_PPO_LOG_PROBABILITY, WF_FLOAT32, 1) &&
+            has_field(form, WF_PPO_ADVANTAGE, WF_FLOAT32, 1) &&
+            has_field(form, WF_PPO_RETURN, WF_FLOAT32, 1)) ||
+           wf_fail(err, "the run's recipe is damaged: its loss does not read samples of %s",
+                   traits->name);
+}
+
+static bool make_room(sampler *s, const wf_env *env, wf_bundle *samples, wf_arena *memory,
+                      wf_error *err)
 {
     const int64_t count = s->steps * s->games;
     wf_form form;
     int64_t rows;
-    bool ok = wf_form_of_graph(s->play->loss, &form, &rows, err);
+    bool ok = wf_form_of_graph(s->play->loss, &form, &rows, err) && check_form(&form, env, err);
     for (int i = 0; ok && i < form.count; i++)
         ok = wf_field_batch(&form.fields[i], count, samples, err) != NULL;
     s->rewards = ok ? wf_arena_alloc(memory, count, sizeof *s->rewards, err) : NULL;
@@ -102,8 +125,8 @@ bool wf_ppo_sample(const wf_ppo_play *play, wf_env *env, wf_bundle *samples, wf_
         .observers = {{&s, keep_turn, keep_outcome}},
     };
     wf_arena memory = {0};
-    const bool ok =
-        make_room(&s, samples, &memory, err) && wf_play(env, play->policy, &options, result, err);
+    const bool ok = make_room(&s, env, samples, &memory, err) &&
+                    wf_play(env, play->policy, &options, result, err);
     if (ok)
         estimate_advantages(&s);
     wf_arena_clear(&memory);

@@ -84,28 +84,29 @@ wf_world *wf_world_load(const wf_recipe *recipe, const wf_bundle *checkpoint, co
     return place(world, recipe, checkpoint, mesh, layout, err);
 }
 
-wf_world *wf_world_from_weights(const wf_config *config, const wf_bundle *weights,
+wf_world *wf_world_from_weights(const wf_config *config, wf_graph *graph, const wf_bundle *weights,
                                 const char *prefix, wf_rollouts *starts, const char *mesh,
                                 const char *layout, wf_error *err)
 {
+    wf_world *world = world_new(config, graph, starts, err);
     wf_bundle own = {0};
-    bool ok = true;
+    bool ok = world != NULL;
     for (int64_t i = 0; ok && i < weights->count; i++) {
         const wf_named_tensor *item = &weights->items[i];
         if (wf_starts_with(item->name, prefix))
             ok = wf_bundle_put(&own, item->name + strlen(prefix), item->tensor, err);
     }
-    wf_world *world =
-        ok ? world_new(config, wf_model_build(config, false, err), starts, err) : NULL;
-    world = place(world, &(wf_recipe){0}, &own, mesh, layout, err);
+    if (!ok)
+        wf_world_unref(world);
+    world = place(ok ? world : NULL, &(wf_recipe){0}, &own, mesh, layout, err);
     wf_bundle_clear(&own);
     return world;
 }
 
-wf_world *wf_world_live(const wf_config *config, wf_engine *engine, wf_rollouts *starts,
-                        wf_error *err)
+wf_world *wf_world_live(const wf_config *config, wf_graph *graph, wf_engine *engine,
+                        wf_rollouts *starts, wf_error *err)
 {
-    wf_world *world = world_new(config, wf_model_build(config, false, err), starts, err);
+    wf_world *world = world_new(config, graph, starts, err);
     if (world)
         world->engine = engine;
     return world;
@@ -151,6 +152,11 @@ wf_rollouts *wf_world_rollouts(const wf_world *world)
 const wf_config *wf_world_config(const wf_world *world)
 {
     return world->config;
+}
+
+const wf_graph *wf_world_graph(const wf_world *world)
+{
+    return world->graph;
 }
 
 bool wf_world_weights(const wf_world *world, const char *prefix, wf_bundle *weights, wf_error *err)

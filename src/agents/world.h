@@ -24,15 +24,16 @@ bool wf_is_world_recipe(const wf_recipe *recipe);
 /* From such a run, whose rollouts give the starts. It borrows nothing, and needs no plugin. */
 wf_world *wf_world_load(const wf_recipe *recipe, const wf_bundle *checkpoint, const char *mesh,
                         const char *layout, wf_error *err);
-/* From a config that wf_world_suit has suited to `starts`, and the weights under their own names
- * after `prefix`, which may be "". It keeps a reference to `starts`, and borrows nothing. */
-wf_world *wf_world_from_weights(const wf_config *config, const wf_bundle *weights,
+/* From a config that wf_world_suit has suited to `starts`, the model's graph for evaluation, and
+ * the weights under their own names after `prefix`, which may be "". It takes the graph, which may
+ * be NULL for a failure that `err` has, keeps a reference to `starts`, and borrows nothing. */
+wf_world *wf_world_from_weights(const wf_config *config, wf_graph *graph, const wf_bundle *weights,
                                 const char *prefix, wf_rollouts *starts, const char *mesh,
                                 const char *layout, wf_error *err);
-/* On the engine of a model that is learning, so it always has the latest weights, and the latest
- * epochs of `starts`. The engine must outlive it and its environments. */
-wf_world *wf_world_live(const wf_config *config, wf_engine *engine, wf_rollouts *starts,
-                        wf_error *err);
+/* The same on the engine of a model that is learning, so it always has the latest weights, and the
+ * latest epochs of `starts`. The engine must outlive it and its environments. */
+wf_world *wf_world_live(const wf_config *config, wf_graph *graph, wf_engine *engine,
+                        wf_rollouts *starts, wf_error *err);
 /* Returns `world`. */
 wf_world *wf_world_ref(wf_world *world);
 /* Accepts NULL. */
@@ -42,8 +43,9 @@ void wf_world_unref(wf_world *world);
 const wf_game_traits *wf_world_traits(const wf_world *world);
 /* Borrowed. */
 wf_rollouts *wf_world_rollouts(const wf_world *world);
-/* Borrowed. With those and its weights, wf_world_from_weights makes it again. */
+/* Borrowed. With these two and its weights, wf_world_from_weights makes it again. */
 const wf_config *wf_world_config(const wf_world *world);
+const wf_graph *wf_world_graph(const wf_world *world);
 /* Adds them under their own names after `prefix`. */
 bool wf_world_weights(const wf_world *world, const char *prefix, wf_bundle *weights, wf_error *err);
 

@@ -21,6 +21,23 @@ const char *wf_saved_graph_name(bool training)
     return training ? "train" : "eval";
 }
 
+bool wf_saved_put(wf_recipe *recipe, const char *name, const wf_graph *g, wf_error *err)
+{
+    if (!recipe->graphs)
+        recipe->graphs = json_object();
+    json_t *saved = wf_graph_save(g, &recipe->tensors, err);
+    return saved && (json_object_set_new(recipe->graphs, name, saved) == 0 ||
+                     wf_fail(err, "out of memory while saving the model"));
+}
+
+wf_graph *wf_saved_get(const wf_recipe *recipe, const char *name, wf_error *err)
+{
+    wf_graph *g = wf_recipe_load_graph(recipe, json_object_get(recipe->graphs, name), err);
+    if (!g)
+        wf_error_prefix(err, "the run's graph '%s'", name);
+    return g;
+}
+
 static bool keep_graph(wf_recipe *recipe, const wf_config *config, const wf_dataset *data,
                        bool training, wf_error *err)
 {
@@ -29,11 +46,9 @@ static bool keep_graph(wf_recipe *recipe, const wf_config *config, const wf_data
     int64_t batch;
     const bool fits = g && wf_form_of_graph(g, &form, &batch, err) &&
                       (wf_content_of(config)->recasts || data->kind->check(data, &form, err));
-    json_t *saved = fits ? wf_graph_save(g, &recipe->tensors, err) : NULL;
+    const bool ok = fits && wf_saved_put(recipe, wf_saved_graph_name(training), g, err);
     wf_graph_free(g);
-    return saved &&
-           (json_object_set_new(recipe->graphs, wf_saved_graph_name(training), saved) == 0 ||
-            wf_fail(err, "out of memory while saving the model"));
+    return ok;
 }
 
 /* The saved graphs are not frozen, so that a fork may train more of them. */
@@ -80,7 +95,6 @@ static bool begin_recipe(wf_recipe *recipe, const wf_run_kind *kind, wf_config *
 static bool fill_recipe(wf_recipe *recipe, wf_config *config, const wf_dataset *data,
                         const wf_train_options *options, const wf_watcher *watcher, wf_error *err)
 {
-    recipe->graphs = json_object();
     return begin_recipe(recipe, &wf_train_kind, config, options, err) &&
            wf_traced_keep(recipe, config, err) && keep_graph(recipe, config, data, true, err) &&
            keep_graph(recipe, config, data, false, err) &&
@@ -176,13 +190,8 @@ bool wf_train_seeks_best(const wf_recipe *recipe)
 
 wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err)
 {
-    if (!check_kind(recipe, err))
-        return NULL;
-    const json_t *saved = json_object_get(recipe->graphs, wf_saved_graph_name(training));
-    wf_graph *g = wf_recipe_load_graph(recipe, saved, err);
-    if (!g)
-        wf_error_prefix(err, "the run's graph '%s'", wf_saved_graph_name(training));
-    return g;
+    return check_kind(recipe, err) ? wf_saved_get(recipe, wf_saved_graph_name(training), err)
+                                   : NULL;
 }
 
 static bool same_variable(const wf_value *a, const wf_value *b)
@@ -211,19 +220,27 @@ static bool check_same_variables(const wf_value_list *before, const wf_value_lis
                    wf_value_name(i < before->count ? before->items[i] : after->items[i]));
 }
 
-static bool check_same_weights(const wf_recipe *recipe, const wf_config *settings, wf_error *err)
+bool wf_saved_check_weights(const wf_recipe *recipe, const char *name, const wf_graph *revised,
+                            wf_error *err)
 {
-    wf_graph *stored = wf_saved_graph(recipe, true, err);
-    wf_graph *revised = stored ? wf_model_build(settings, true, err) : NULL;
+    wf_graph *stored = wf_saved_get(recipe, name, err);
     wf_value_list before = {0};
     wf_value_list after = {0};
-    const bool ok = revised && wf_model_variables(stored, false, &before, err) &&
+    const bool ok = stored && wf_model_variables(stored, false, &before, err) &&
                     wf_model_variables(revised, false, &after, err) &&
                     check_same_variables(&before, &after, err);
     free(before.items);
     free(after.items);
-    wf_graph_free(revised);
     wf_graph_free(stored);
+    return ok;
+}
+
+static bool check_same_weights(const wf_recipe *recipe, const wf_config *settings, wf_error *err)
+{
+    wf_graph *revised = wf_model_build(settings, true, err);
+    const bool ok =
+        revised && wf_saved_check_weights(recipe, wf_saved_graph_name(true), revised, err);
+    wf_graph_free(revised);
     return ok;
 }
 
@@ -238,7 +255,7 @@ static bool rebuild_graphs(wf_recipe *recipe, const wf_config *settings, wf_erro
 }
 
 /* What can be steered is no part of the saved graphs. */
-static bool may_change_graphs(const wf_config *before, const wf_config *after)
+bool wf_may_change_graphs(const wf_config *before, const wf_config *after)
 {
     for (int i = 0; i < wf_config_count(after); i++)
         if (!wf_config_setting(after, i)->steerable && wf_config_differs(before, after, i))
@@ -309,7 +326,7 @@ bool wf_saved_revise(wf_recipe *recipe, const wf_config *settings, wf_error *err
 {
     wf_config *before = wf_train_config(recipe, err);
     const bool fits = before && check_same_origin(before, settings, err) &&
-                      (!may_change_graphs(before, settings) ||
+                      (!wf_may_change_graphs(before, settings) ||
                        (rebuild_graphs(recipe, settings, err) &&
                         restart_changed_optimizer(recipe, before, settings, err)));
     const bool lengthens =

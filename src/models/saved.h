@@ -5,7 +5,17 @@
 #include "src/models/family.h"
 #include "src/run/run.h"
 
-/* What a recipe calls each of its two graphs. */
+/* For a recipe of any kind: adds a graph, or replaces the one of that name. */
+bool wf_saved_put(wf_recipe *recipe, const char *name, const wf_graph *g, wf_error *err);
+/* A new graph: the one of that name. */
+wf_graph *wf_saved_get(const wf_recipe *recipe, const char *name, wf_error *err);
+/* A fork keeps its graphs unless this holds. Then it builds them anew, and is refused unless those
+ * have the variables of the ones that they replace. */
+bool wf_may_change_graphs(const wf_config *before, const wf_config *after);
+bool wf_saved_check_weights(const wf_recipe *recipe, const char *name, const wf_graph *revised,
+                            wf_error *err);
+
+/* What a recipe of training calls each of its two graphs. */
 const char *wf_saved_graph_name(bool training);
 /* A new graph: the forward pass for training, or the one for evaluation. */
 wf_graph *wf_saved_graph(const wf_recipe *recipe, bool training, wf_error *err);

@@ -4,6 +4,7 @@
 #include "src/agents/agenda.h"
 #include "src/agents/agent_family.h"
 #include "src/agents/agent_recipe.h"
+#include "src/agents/evaluation.h"
 #include "src/agents/venue.h"
 #include "src/agents/world_model.h"
 #include "src/run/crew.h"
@@ -14,12 +15,14 @@
 #define SMALL                                                                              \
     "games=2,rollout_steps=5,batch_size=5,passes=1,policy_channels=[2],policy_layers=[4]," \
     "eval_games=1,eval_temperatures=[0],eval_max_noops=0,eval_step_limit=8,debug_videos=0"
+#define SMALL_WORLD                                                                  \
+    "world_hparams=hidden_size=8 batch_size=2 eval_examples=2 num_compress_steps=1 " \
+    "num_hidden_layers=0 predicted_frames=1 warmup_steps=1"
 /* Its steps: collect; then twice world, world, policy, policy and collect. */
-#define SMALL_LOOP                                                                         \
-    SMALL ",epochs=2,real_steps=100,world_updates=3,world_stride=2,policy_iterations=2,"   \
-          "eval_model_steps=2,eval_model_ratios=[1],eval_model_batch_size=1,"              \
-          "eval_model_batches=1,world_hparams=hidden_size=8 batch_size=2 eval_examples=2 " \
-          "num_compress_steps=1 num_hidden_layers=0 predicted_frames=1 warmup_steps=1"
+#define SMALL_LOOP                                                                       \
+    SMALL ",epochs=2,real_steps=100,world_updates=3,world_stride=2,policy_iterations=2," \
+          "eval_model_steps=2,eval_model_ratios=[1],eval_model_batch_size=1,"            \
+          "eval_model_batches=1," SMALL_WORLD
 
 enum { FIRST_EPOCH_ENDS = 6, LOOP_STEPS = 11 };
 
@@ -303,6 +306,88 @@ static void fork_with_other_games_begins_them_anew(void **state)
     training_clear(&t);
 }
 
+/* As after a release that builds other graphs from the same settings: here with other weights for
+ * the policy, and for the world model with the same weights and another meaning. */
+static void outdate_settings(training *t)
+{
+    json_t *world = json_object_get(json_object_get(t->recipe.options, "world_model"), "config");
+    require(json_object_set_new(t->recipe.config, "policy_layers", json_pack("[ii]", 3, 3)) == 0);
+    require(json_object_set_new(world, "input_scaling", json_string("standardize")) == 0);
+}
+
+/* The planner, with the run's policy and in its model. */
+static void evaluate_planner(training *t, const training *agent)
+{
+    wf_error err = {0};
+    wf_player_parts parts = {0};
+    wf_config *config = wf_evaluation_config(&err);
+    const char *settings = "player=planner,num_rollouts=3,planning_horizon=2,games=2,mode=agent_"
+                           "simulated,simulated_rollout_length=4,videos=1";
+    const wf_evaluation_request request = {config, &parts};
+    assert_ok(config && wf_config_set(config, settings, &err) &&
+                  wf_trained_share(
+                      &(wf_trained){.recipe = agent->recipe, .checkpoint = agent->checkpoint},
+                      &parts.policy, &err) &&
+                  wf_evaluation_recipe(&t->recipe, &request, NULL, &err),
+              err);
+    go_to(t, 0);
+    wf_player_parts_clear(&parts);
+    wf_config_free(config);
+}
+
+static void run_computes_from_its_graphs_whatever_its_settings_would_build(void **state)
+{
+    (void)state;
+    training runs[2] = {0};
+    training dreams[2] = {0};
+    training trials[2] = {0};
+    for (int is_old = 0; is_old < 2; is_old++) {
+        prepare(&runs[is_old], "simple_tiny", SMALL_LOOP, one);
+        if (is_old)
+            outdate_settings(&runs[is_old]);
+        go_to(&runs[is_old], FIRST_EPOCH_ENDS);
+        evaluate_planner(&trials[is_old], &runs[is_old]);
+        prepare_dream(&dreams[is_old], &runs[is_old], one);
+        go_to(&dreams[is_old], 2);
+    }
+    assert_same_run(&runs[1], &runs[0]);
+    assert_same_run(&dreams[1], &dreams[0]);
+    assert_true(trials[0].media_digest != 0 && trials[1].media_digest == trials[0].media_digest);
+    for (int i = 0; i < 2; i++) {
+        training_clear(&runs[i]);
+        training_clear(&dreams[i]);
+        training_clear(&trials[i]);
+    }
+}
+
+static void fork_builds_anew_only_what_it_may_change(void **state)
+{
+    (void)state;
+    training t = {0};
+    wf_error err = {0};
+    prepare(&t, "simple_tiny", SMALL_LOOP, one);
+    go_to(&t, 2);
+    json_t *before = json_deep_copy(t.recipe.graphs);
+    const json_t *world = json_object_get(before, WF_WORLD_TRAIN_GRAPH);
+    outdate_settings(&t);
+    assert_ok(fork_with(&t, "learning_rate=0.001", &err), err);
+    assert_true(json_equal(t.recipe.graphs, before));
+    assert_false(fork_with(&t, "precision=bfloat16", &err));
+    assert_contains(err.message, "the checkpoint would not fit");
+
+    json_object_set_new(t.recipe.config, "policy_layers", json_pack("[i]", 4));
+    assert_ok(fork_with(&t, "precision=bfloat16,epochs=3", &err), err);
+    assert_false(json_equal(t.recipe.graphs, before));
+    assert_true(json_equal(json_object_get(t.recipe.graphs, WF_WORLD_TRAIN_GRAPH), world));
+    assert_false(fork_with(&t, "world_hparams=hidden_size=16", &err));
+    assert_contains(err.message, "the checkpoint would not fit");
+    assert_ok(fork_with(&t, SMALL_WORLD " dropout=0.5", &err), err);
+    assert_false(json_equal(json_object_get(t.recipe.graphs, WF_WORLD_TRAIN_GRAPH), world));
+    go_to(&t, 4);
+    json_decref(before);
+    training_clear(&t);
+}
+
 static void settings_that_cannot_work_are_refused_before_the_run(void **state)
 {
     (void)state;
@@ -350,6 +435,7 @@ int main(void)
 {
     load_bundled_plugins();
     wf_registry_add_all(wf_run_kinds(), &wf_agent_kind, 1, sizeof wf_agent_kind);
+    wf_registry_add_all(wf_run_kinds(), &wf_evaluation_kind, 1, sizeof wf_evaluation_kind);
     wf_world_register();
     wf_agent_add_presets(wf_presets());
     const struct CMUnitTest tests[] = {
@@ -362,6 +448,8 @@ int main(void)
         cmocka_unit_test(ranks_compute_the_bits_of_one_process),
         cmocka_unit_test(fork_keeps_its_place_in_an_epoch_whose_lengths_it_changes),
         cmocka_unit_test(fork_with_other_games_begins_them_anew),
+        cmocka_unit_test(run_computes_from_its_graphs_whatever_its_settings_would_build),
+        cmocka_unit_test(fork_builds_anew_only_what_it_may_change),
         cmocka_unit_test(settings_that_cannot_work_are_refused_before_the_run),
         cmocka_unit_test(short_play_and_short_runs_are_warned_of),
     };

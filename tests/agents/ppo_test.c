@@ -59,7 +59,16 @@ static bool open_agent(agent *a, const setup *s, wf_error *err)
         return false;
     a->env = wf_env_real(game, &options, err);
     a->engine = a->env ? wf_engine_new_across(s->ranks, &sharding, 1, err) : NULL;
-    a->ppo = a->engine ? wf_ppo_new(a->config, a->env, a->engine, s->seed, err) : NULL;
+    if (!a->engine)
+        return false;
+    const wf_policy_spec spec = {a->config, &game->traits, wf_env_look(a->env)->stack};
+    wf_graph *loss = wf_ppo_graph(&spec, err);
+    wf_graph *policy = loss ? wf_policy_graph(&spec, err) : NULL;
+    if (policy)
+        a->ppo =
+            wf_ppo_new(a->config, (wf_ppo_graphs){loss, policy}, a->env, a->engine, s->seed, err);
+    wf_graph_free(policy);
+    wf_graph_free(loss);
     return a->ppo != NULL;
 }
 
@@ -314,7 +323,8 @@ static void only_a_true_end_forfeits_the_value_of_the_last_stack(void **state)
     put_numbers(&weights, "value/bias", WF_SCALAR, NULL);
     const wf_policy_spec spec = {config, &traits, 1};
     wf_graph *loss = wf_ppo_graph(&spec, &err);
-    wf_player *policy = wf_player_policy(&spec, &weights, "", NULL, NULL, &err);
+    wf_player *policy = wf_player_policy(wf_policy_graph(&spec, &err), spec.traits, spec.stack,
+                                         &weights, "", NULL, NULL, &err);
     wf_bundle samples = {0};
     assert_ok(loss && policy &&
                   wf_ppo_sample(&(wf_ppo_play){config, loss, policy}, env, &samples, NULL, &err),
@@ -494,7 +504,8 @@ static void a_game_is_played_alike_in_any_batch_and_layout(void **state)
     const wf_policy_spec spec = spec_of(&a);
     wf_bundle weights = weights_of(&a);
     wf_player *split =
-        wf_player_policy(&spec, &weights, "", "data:2;model:2", "batch:data;hidden:model", &err);
+        wf_player_policy(wf_policy_graph(&spec, &err), spec.traits, spec.stack, &weights, "",
+                         "data:2;model:2", "batch:data;hidden:model", &err);
     const wf_turn all = wf_turn_of(a.env, (wf_key){SEED}, 1);
     const wf_choices *want = wf_player_act(wf_ppo_player(a.ppo), &all, &err);
     assert_ok(split && want, err);
@@ -509,11 +520,15 @@ static void a_game_is_played_alike_in_any_batch_and_layout(void **state)
         assert_close(got->probabilities[0], want->probabilities[first * spec.traits->actions], 0,
                      1e-6);
     }
-    assert_null(wf_player_policy(&spec, &weights, "policy/", NULL, NULL, &err));
+    assert_null(wf_player_policy(wf_policy_graph(&spec, &err), spec.traits, spec.stack, &weights,
+                                 "policy/", NULL, NULL, &err));
     assert_contains(err.message, "lacks the policy's weight 'policy/convolution0/weight'");
-    assert_null(wf_player_policy(&(wf_policy_spec){a.config, spec.traits, 3}, &weights, "", NULL,
+    assert_null(wf_player_policy(wf_policy_graph(&spec, &err), spec.traits, 3, &weights, "", NULL,
                                  NULL, &err));
-    assert_contains(err.message, "but this game and these settings need");
+    assert_contains(err.message, "was not made for catch as it is now");
+    wf_graph *wider = wf_policy_graph(&(wf_policy_spec){a.config, spec.traits, 3}, &err);
+    assert_null(wf_player_policy(wider, spec.traits, 3, &weights, "", NULL, NULL, &err));
+    assert_contains(err.message, "but its network needs");
     wf_player_free(split);
     wf_bundle_clear(&weights);
     close_agent(&a);

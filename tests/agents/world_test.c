@@ -274,7 +274,8 @@ static void accuracy_counts_exact_sums(void **state)
     wf_tensor *bias = wf_bundle_get(&weights, "world/reward/logits/bias");
     require(bias);
     wf_element_set(WF_FLOAT32, wf_tensor_edit(bias), 1, 1e6);
-    wf_world *stubborn = wf_world_from_weights(wf_world_config(good), &weights, "world/",
+    wf_graph *graph = wf_model_build(wf_world_config(good), false, &err);
+    wf_world *stubborn = wf_world_from_weights(wf_world_config(good), graph, &weights, "world/",
                                                wf_world_rollouts(good), "data:1", NULL, &err);
     assert_ok(stubborn, err);
     findings f = score(stubborn);
@@ -340,7 +341,8 @@ static void live_world_has_the_latest_weights(void **state)
     assert_ok(data && wf_learner_open_training(&l, wf_model_build(config, true, &err), &err) &&
                   wf_learner_initialize(&l, &err),
               err);
-    wf_world *world = wf_world_live(config, l.engine, rollouts, &err);
+    wf_world *world =
+        wf_world_live(config, wf_model_build(config, false, &err), l.engine, rollouts, &err);
     assert_ok(world, err);
     assert_true(accuracy_of(world) < 0.5);
     wf_figures figures = {0};
