@@ -321,8 +321,9 @@ static void evaluate_planner(training *t, const training *agent)
     wf_error err = {0};
     wf_player_parts parts = {0};
     wf_config *config = wf_evaluation_config(&err);
-    const char *settings = "player=planner,num_rollouts=3,planning_horizon=2,games=2,mode=agent_"
-                           "simulated,simulated_rollout_length=4,videos=1";
+    const char *settings =
+        "player=planner,num_rollouts=3,planning_horizon=2,games=2,mode=agent_"
+        "simulated,simulated_rollout_length=4,videos=1,random_starts_step_limit=20";
     const wf_evaluation_request request = {config, &parts};
     assert_ok(config && wf_config_set(config, settings, &err) &&
                   wf_trained_share(

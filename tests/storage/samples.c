@@ -10,7 +10,8 @@ int restore_samples(void **state)
 {
     (void)state;
     if (!scratch_exists("samples.db"))
-        weft_ok("run", "--db", "samples.db", source_path("tests/storage/formats/make.lua").text);
+        weft_ok("run", "--db", "samples.db", source_path("tests/storage/formats/make.lua").text,
+                "samples");
     copy_store(scratch_path("samples.db").text);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* A store with a small, real run of each kind, as formats/make.lua leaves it. */
+/* A store with the first three of the small, real runs that formats/make.lua makes. */
 #ifndef WF_TESTS_STORAGE_SAMPLES_H
 #define WF_TESTS_STORAGE_SAMPLES_H
 

@@ -37,11 +37,11 @@ static void kept_stores_are_in_step_with_the_schema(void **state)
 static void kept_stores_open_whole_list_check_and_resume(void **state)
 {
     (void)state;
-    const char *const names[] = {"words", "draws", "frames"};
+    const char *const names[] = {"words", "draws", "frames", "agent", "tuned"};
     for (int version = 1; version <= wf_current_schema.version; version++) {
         copy_kept_store(version);
         const int64_t points = raw_sql("SELECT count(*) FROM metrics");
-        assert_contains(weft_ok("check").out, wf_format("3 runs, with %" PRId64, points).text);
+        assert_contains(weft_ok("check").out, wf_format("6 runs, with %" PRId64, points).text);
         assert_int_equal(raw_sql("PRAGMA user_version"), wf_current_schema.version);
         weft_ok("export", "frames", "frames.png", "--what", "summary");
         const char *listing = weft_ok("runs").out;
@@ -51,8 +51,18 @@ static void kept_stores_open_whole_list_check_and_resume(void **state)
             assert_contains(weft_ok("resume", names[i], "--steps", "6").err, "from step 4");
         }
         assert_int_equal(raw_sql("SELECT count(*) FROM runs WHERE status = 'done' AND step = 6"),
-                         3);
+                         WF_COUNT(names));
         weft_ok("check");
+    }
+}
+
+static void kept_agents_and_tuned_models_compute_what_they_did(void **state)
+{
+    (void)state;
+    for (int version = 1; version <= wf_current_schema.version; version++) {
+        copy_kept_store(version);
+        for (const char *const *name = WORDS("agent", "trial", "tuned"); *name; name++)
+            weft_ok("rerun", *name);
     }
 }
 
@@ -116,6 +126,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kept_stores_are_in_step_with_the_schema),
         cmocka_unit_test(kept_stores_open_whole_list_check_and_resume),
+        cmocka_unit_test(kept_agents_and_tuned_models_compute_what_they_did),
         samples_test(example_queries_of_the_manual_give_rows),
         samples_test(manual_lists_every_column),
     };
