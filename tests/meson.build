@@ -24,9 +24,11 @@ long_tests = ['e2e/shakespeare', 'e2e/scripts', 'e2e/stopping', 'e2e/video']
 # too. The suite `statistics` is left out under ThreadSanitizer.
 statistical_tests = ['agents/world_catch', 'prob/calibration', 'prob/metric']
 
+# A test's own code takes longer to optimize than to run, but for the oracles of kernels.
 foreach path : unit_tests
   suites = [path.split('/')[0]] + (path in statistical_tests ? ['statistics'] : [])
-  program = executable(path.underscorify(), path + '_test.c', dependencies: test_dependencies)
+  program = executable(path.underscorify(), path + '_test.c', dependencies: test_dependencies,
+    override_options: path.startswith('kernels/') ? [] : ['optimization=0'])
   test(path.split('/')[1], program, priority: path in long_tests ? 1 : 0,
     suite: suites, env: test_env, depends: test_depends, timeout: 240)
 endforeach

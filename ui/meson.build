@@ -10,6 +10,9 @@ subdir('lua')
 subdir('repl')
 subdir('doctor')
 
+# Under a sanitizer it takes longer to optimize than all its tests take to run.
+ui_options = get_option('b_sanitize') == 'none' ? [] : ['optimization=0']
 ui = declare_dependency(
-  link_with: static_library('ui', ui_sources, dependencies: ui_dependencies),
+  link_with: static_library('ui', ui_sources, dependencies: ui_dependencies,
+    override_options: ui_options),
   dependencies: ui_dependencies)

@@ -1,4 +1,4 @@
-#Only its header : openblas.c loads the library on first use.
+# Only its header: openblas.c loads the library on first use.
 openblas_header = dependency('openblas', include_type: 'system').partial_dependency(
   compile_args: true, includes: true)
 
@@ -6,7 +6,7 @@ core_sources += files('eigen.c', 'inverse.c', 'probability.c', 'special.c')
 core_libraries += static_library('openblas_loader', 'openblas.c',
   include_directories: root, dependencies: openblas_header)
 
-#Each set's sources are compiled once for each real type; see variant.h.
+# Each set's sources are compiled once for each real type; see variant.h.
 vector_sources = files(
   'vector/basics.c',
   'vector/cross_entropy.c',
@@ -73,8 +73,8 @@ endif
 core_libraries += static_library('kernel_sets', 'sets.c', c_args: left_out,
   include_directories: root)
 
-#These checks keep a tile's sums out of the registers, which makes products nine times slower.
-#AddressSanitizer still checks each access to an array.
+# These checks keep a tile's sums out of the registers, which makes products nine times slower.
+# AddressSanitizer still checks each access to an array.
 common_flags = get_option('b_sanitize').contains('undefined') ? [
   '-fno-sanitize=pointer-overflow,object-size,alignment,null',
   '-fno-sanitize-address-use-after-scope',
@@ -92,7 +92,7 @@ foreach name, set : kernel_sets
   endforeach
 endforeach
 
-#Products in bfloat16, on top of a set's float32 kernels. Only avx512 has instructions for them.
+# Products in bfloat16, on top of a set's float32 kernels. Only avx512 has instructions for them.
 foreach name, set : kernel_sets
   if name != 'plain'
     core_libraries += static_library(name + '_bf16',
