@@ -158,7 +158,7 @@ static bool log_real_trial(wf_evaluation *e, double temperature, int64_t max_noo
            log_under(e, "episodes_cut", trial.text, (double)result->cut, err);
 }
 
-/* Only the first trial of all is the headline, and has videos. */
+/* The first temperature gives the headlines. Only the first trial of all has videos. */
 static bool try_temperatures(wf_evaluation *e, const wf_env *real, wf_player *player,
                              int64_t max_noops, wf_portions *trials, wf_error *err)
 {
@@ -169,9 +169,9 @@ static bool try_temperatures(wf_evaluation *e, const wf_env *real, wf_player *pl
         .step_limit = e->step_limit,
         .seed = key_of(e, "evaluation/games").seed,
     };
+    const char *headline = trials->done == 0 ? WF_MEAN_REWARD : WF_REWARD_WITHOUT_NOOPS;
     wf_play_result result = {0};
     for (int i = 0; i < e->temperatures.count; i++) {
-        const bool first = trials->done == 0;
         if (i < temperatures_to_play(e, player)) {
             wf_env *env = wf_env_like(real, &options, err);
             const bool played = env && play_trial(e, env, player, i, trials, &result, err);
@@ -180,7 +180,7 @@ static bool try_temperatures(wf_evaluation *e, const wf_env *real, wf_player *pl
                 return false;
         }
         if (!log_real_trial(e, e->temperatures.items[i], max_noops, &result, err) ||
-            (first && !log_figure(e, WF_MEAN_REWARD, result.unclipped.mean, err)))
+            (i == 0 && !log_figure(e, headline, result.unclipped.mean, err)))
             return false;
         e->videos = 0;
     }

@@ -8,6 +8,8 @@
 
 /* The unclipped score in the real game, at the first temperature and with no-ops. */
 #define WF_MEAN_REWARD "mean_reward"
+/* Its twin, where it had no-ops: they can put a game's best score out of reach. */
+#define WF_REWARD_WITHOUT_NOOPS WF_MEAN_REWARD "/without_noops"
 
 typedef struct {
     int64_t games;
@@ -63,7 +65,7 @@ void wf_portions_next(wf_portions *portions);
  *   episodes/eval/TRIAL
  *   episodes_cut/eval/TRIAL             those of them that the step limit ended
  *
- * and WF_MEAN_REWARD. All trials have the same games and the same chance, so a player that no
+ * and the two headlines. All trials have the same games and the same chance, so a player that no
  * temperature affects plays only at the first. */
 bool wf_evaluate_real(const wf_evaluation *evaluation, const wf_env *real, wf_player *player,
                       wf_error *err);

@@ -49,6 +49,21 @@ static void an_evaluation_is_a_run_with_its_metrics_at_step_0(void **state)
     weft_ok("check");
 }
 
+/* A ball that falls during the no-ops is lost even to the best play. */
+static void the_score_without_noops_stands_beside_the_headline(void **state)
+{
+    (void)state;
+    assert_contains(weft_ok("evaluate", "catch").out, "can cost even a perfect player");
+    const double without = metric(1, "mean_reward/eval/sampling_temp_0.5_max_noops_0_unclipped");
+    assert_true(without != metric(1, "mean_reward"));
+    assert_close(metric(1, "mean_reward/without_noops"), without, 0, 0);
+    assert_contains(weft_ok("show", "1").out,
+                    wf_format("after no-op starts and %.5g without", without).text);
+
+    assert_null(strstr(weft_ok("evaluate", "tictactoe").out, "no-op"));
+    assert_null(strstr(weft_ok("show", "2").out, "no-op"));
+}
+
 static void the_step_limit_ends_episodes_and_says_so(void **state)
 {
     (void)state;
@@ -62,7 +77,8 @@ static void what_cannot_play_is_refused_before_anything_is_stored(void **state)
     (void)state;
     assert_refused(weft("evaluate", "catch", "--player", "policy"), 1, "weights of a run");
     assert_refused(weft("evaluate", "catch", "--mode", "model"), 1, "needs a world model");
-    assert_refused(weft("evaluate", "cach"), 1, "did you mean 'catch'");
+    assert_refused(weft("evaluate", "cach"), 1, "for a game, did you mean 'catch'");
+    assert_refused(weft("play", "pong"), 1, "(the games are bricks, catch, tictactoe)");
     assert_refused(weft("evaluate", "catch", "--all-epochs"), 1, "no policy plays");
     assert_refused(weft("evaluate", "pixel", "--hparams", "workers=11"), 1, "for worker 11");
     assert_refused(weft("evaluate", "catch", "--player", "planner", "--hparams", "batch_size=100"),
@@ -95,6 +111,9 @@ static void evaluations_of_an_agent_outlive_its_run(void **state)
     assert_true(json_is_null(json_object_get(alone, "model")));
     json_decref(alone);
     assert_refused(weft("evaluate", "1", "--game", "tictactoe"), 1, "the player is one of catch");
+    assert_refused(weft("evaluate", "last"), 1, "run 6 is an evaluation of run 1");
+    assert_refused(weft("evaluate", "1", "--model", "last"), 1, "run 6 is an evaluation");
+    assert_refused(weft("fork", "last"), 1, "it ended without one");
 
     weft_ok("delete", "1", "--yes");
     for (int run = 2; run <= 5; run++)
@@ -127,10 +146,14 @@ static void lua_players_act_collect_and_are_evaluated(void **state)
                   "local catch = environment('catch', {games = 4})\n"
                   "local rollouts = collect(catch, 'random', {steps = 250})\n"
                   "print(collect(catch, 'random', {steps = 4, into = rollouts}))\n"
+                  "print(pcall(train, 'world_tiny', catch))\n"
+                  "print(pcall(train, 'ppo_tiny', rollouts))\n"
                   "print(pcall(player, 'planner', {num_rolouts = 3}))\n");
     const char *out = weft_ok("run", "play.lua").out;
     assert_contains(out, "the planner (18 random rollouts, horizon 16, in the real game)");
     assert_contains(out, "epoch 0: 252 steps in 4 episodes");
+    assert_contains(out, "give it collect(env, ");
+    assert_contains(out, "expected a game, or an environment");
     assert_contains(out, "did you mean 'num_rollouts'");
 }
 
@@ -153,6 +176,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         program_test(an_evaluation_is_a_run_with_its_metrics_at_step_0),
+        program_test(the_score_without_noops_stands_beside_the_headline),
         program_test(the_step_limit_ends_episodes_and_says_so),
         program_test(what_cannot_play_is_refused_before_anything_is_stored),
         program_test(evaluations_of_an_agent_outlive_its_run),

@@ -11,10 +11,29 @@
 #include "ui/commands/progress.h"
 #include "ui/commands/rows.h"
 
+/* After an evaluation, "last" means that and no longer the agent. */
+static bool check_is_no_evaluation(wf_session *session, int64_t id, wf_error *err)
+{
+    wf_recipe recipe = {0};
+    if (!wf_store_read_recipe(session->store, id, &recipe, err))
+        return false;
+    const bool is_evaluation = wf_same(recipe.kind, wf_evaluation_kind.name);
+    const int64_t policy = wf_evaluation_source(&recipe, "policy");
+    const int64_t source = policy > 0 ? policy : wf_evaluation_source(&recipe, "model");
+    wf_recipe_clear(&recipe);
+    if (!is_evaluation)
+        return true;
+    const wf_phrase of = wf_format(" of run %" PRId64, source);
+    return wf_fail(
+        err, "run %" PRId64 " is an evaluation%s; give the run that did the training (see %s)", id,
+        source > 0 ? of.text : "", wf_session_advice(session, "runs").text);
+}
+
 bool wf_session_load_trained(wf_session *session, int64_t id, wf_trained *run, wf_error *err)
 {
     wf_loaded_run loaded = {0};
-    if (!wf_session_load_model(session, id, &loaded, err))
+    if (!check_is_no_evaluation(session, id, err) ||
+        !wf_session_load_model(session, id, &loaded, err))
         return false;
     /* Only its preset is needed here: a world model dreams without its game. */
     if (loaded.recipe.model &&
@@ -42,13 +61,27 @@ static bool find_role(wf_session *session, int64_t id, role *found, wf_error *er
     return ok;
 }
 
+bool wf_fail_as_no_game_or_run(const char *word, wf_error *err)
+{
+    const wf_registry *games = wf_games();
+    wf_suggestion game = {.unknown = word};
+    for (int i = 0; i < games->count; i++)
+        wf_suggestion_offer(&game, ((const wf_game *)games->rows[i])->traits.name);
+    if (game.best)
+        wf_error_append(err, " (for a game, did you mean '%s'?)", game.best);
+    else
+        wf_error_append(err, " (the games are %s)", game.listed);
+    return false;
+}
+
 bool wf_session_load_subject(wf_session *session, int64_t id, wf_player_parts *parts, wf_error *err)
 {
     role found;
     if (!find_role(session, id, &found, err))
         return false;
     if (found == NEITHER)
-        return wf_fail(err,
+        return check_is_no_evaluation(session, id, err) &&
+               wf_fail(err,
                        "run %" PRId64 " trained neither an agent nor a world model; give a run "
                        "of a preset such as ppo_tiny, world_tiny or simple_tiny (see %s)",
                        id, wf_session_advice(session, "runs").text);
@@ -108,8 +141,7 @@ static bool read_subject(wf_session *session, const char *word, wf_evaluation_re
 {
     int64_t id = 0;
     role found = NEITHER;
-    wf_error no_game = {0};
-    const bool is_game = wf_is_game_list(word) || wf_game_find(word, &no_game);
+    const bool is_game = wf_is_game_list(word) || wf_game_find(word, &(wf_error){0});
     const bool is_run =
         wf_store_find_run(session->store, word, &id, err) && find_role(session, id, &found, err);
     if (is_run && (found != NEITHER || !is_game)) {
@@ -118,10 +150,8 @@ static bool read_subject(wf_session *session, const char *word, wf_evaluation_re
                           id, word);
         return wf_session_load_subject(session, id, request->parts, err);
     }
-    if (!is_game) {
-        wf_error_append(err, "; nor is it a game: %s", no_game.message);
-        return false;
-    }
+    if (!is_game)
+        return wf_fail_as_no_game_or_run(word, err);
     if (request->game)
         return wf_fail_as(err, WF_BAD_USAGE, "the game is given twice; keep one of them");
     request->game = word;

@@ -11,6 +11,8 @@ bool wf_session_load_trained(wf_session *session, int64_t id, wf_trained *run, w
  * world model's their model. */
 bool wf_session_load_subject(wf_session *session, int64_t id, wf_player_parts *parts,
                              wf_error *err);
+/* For a word that may name either, when `err` says why it is no run. Returns false. */
+bool wf_fail_as_no_game_or_run(const char *word, wf_error *err);
 /* Computes an evaluation as a new run, and prints no result. It fills in the request's ranks. */
 bool wf_session_evaluate(wf_session *session, wf_evaluation_request request, int64_t *id,
                          wf_error *err);

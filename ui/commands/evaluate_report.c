@@ -307,6 +307,9 @@ void wf_report_evaluation(wf_text *out, const json_t *figures)
                     cell_text(json_object_get(row, columns[c].key), columns[c].decimals).text);
     }
     wf_grid_finish(&grid, "  ", out);
+    if (is_telling(rows, "max_noops"))
+        wf_text_add(out,
+                    "  no-ops are idle steps at the start, which can cost even a perfect player\n");
 }
 
 static char *scores_text(wf_session *session, int64_t id, wf_error *err)

@@ -28,14 +28,30 @@ static bool pick(const json_t *checkpoints, int64_t step, const char *verb,
     return false;
 }
 
+/* Resuming helps only a run that has steps left. */
+static bool fail_without_checkpoint(wf_session *session, int64_t id, const char *verb,
+                                    wf_error *err)
+{
+    wf_run_list runs = {0};
+    if (!wf_store_list_runs(session->store, id, &runs, err))
+        return false;
+    const bool done = runs.items[0].status == WF_RUN_DONE;
+    wf_run_list_clear(&runs);
+    wf_error_set(err, WF_FAILED, "run %" PRId64 " has no checkpoint to %s from; ", id, verb);
+    if (done)
+        wf_error_append(err, "it ended without one, so give a run that trained something");
+    else
+        wf_error_append(err, "let it go on with: %s",
+                        wf_session_advice(session, "resume %" PRId64, id).text);
+    return false;
+}
+
 bool wf_session_find_checkpoint(wf_session *session, int64_t parent, const char *from,
                                 const char *verb, wf_stored_checkpoint *start, wf_error *err)
 {
     if (!from || wf_same(from, "latest"))
         return wf_session_find_latest(session, parent, start, err) &&
-               (start->step > 0 ||
-                wf_fail(err, "run %" PRId64 " has no checkpoint to %s from; let it go on with: %s",
-                        parent, verb, wf_session_advice(session, "resume %" PRId64, parent).text));
+               (start->step > 0 || fail_without_checkpoint(session, parent, verb, err));
     int64_t step = 0;
     if (!wf_same(from, "best") && (!wf_parse_integer(from, &step) || step < 1))
         return wf_fail_as(err, WF_BAD_USAGE,

@@ -167,16 +167,14 @@ static bool open_subject(wf_session *session, const wf_arguments *arguments, set
 {
     const char *word = wf_argument_text(arguments, "GAME|RUN");
     const wf_env_options options = {.seed = (uint64_t)wf_argument_integer(arguments, "--seed", 0)};
-    wf_error no_game = {0};
-    const wf_game *game = wf_game_find(word, &no_game);
+    const wf_game *game = wf_game_find(word, &(wf_error){0});
     int64_t id = 0;
     if (game)
         return open_game(s, game, options, err);
     if (wf_store_find_run(session->store, word, &id, err))
         return wf_session_load_subject(session, id, &s->parts, err) &&
                open_run(s, wf_argument_given(arguments, "--real"), options, err);
-    wf_error_append(err, "; nor is it a game: %s", no_game.message);
-    return false;
+    return wf_fail_as_no_game_or_run(word, err);
 }
 
 static bool make_player(const wf_arguments *arguments, setting *s, wf_error *err)

@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "src/agents/evaluate.h"
 #include "ui/commands/output.h"
 #include "ui/commands/report.h"
 #include "ui/commands/rows.h"
@@ -31,6 +32,16 @@ wf_phrase wf_format_moment(const char *stored)
     return local;
 }
 
+/* The no-ops may have been turned off since it was last logged. */
+static void add_score_without_noops(wf_text *out, const wf_run_info *run)
+{
+    const wf_last_point *with = wf_run_figure(run, WF_MEAN_REWARD);
+    const wf_last_point *without = wf_run_figure(run, WF_REWARD_WITHOUT_NOOPS);
+    if (with && without && with->step == without->step)
+        wf_text_add(out, " after no-op starts and %s without",
+                    wf_format_figure(without->value).text);
+}
+
 void wf_report_headline(wf_text *out, const wf_run_info *run)
 {
     wf_text_add(out, "run %" PRId64 " (", run->id);
@@ -49,6 +60,7 @@ void wf_report_headline(wf_text *out, const wf_run_info *run)
             separator = ", ";
         }
     }
+    add_score_without_noops(out, run);
     /* Those figures mean little by themselves. */
     static const char *const baselines[][2] = {{"eval/psnr_repeat", "repeating the last frame"},
                                                {"eval/bits_per_dim_histogram", "a histogram"}};

@@ -160,7 +160,8 @@ const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *co
         wf_lua_push_labelled(L, index);
         lua_replace(L, index);
     }
-    if (wf_lua_test(L, index, &wf_lua_rollouts_type)) {
+    const bool plays = wf_content_of(config) == &wf_games_content;
+    if (!plays && wf_lua_test(L, index, &wf_lua_rollouts_type)) {
         const wf_rollouts *rollouts = wf_lua_check_rollouts(L, index);
         wf_dataset **made = wf_lua_new(L, &wf_lua_data_type);
         wf_error err = {0};
@@ -169,6 +170,11 @@ const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *co
         lua_replace(L, index);
     }
     if (wf_lua_test(L, index, &wf_lua_env_type)) {
+        if (!plays)
+            wf_lua_fail(L,
+                        "%s learns from data, and not by playing; give it collect(env, "
+                        "\"random\"), or choose an agent's preset such as ppo_tiny",
+                        wf_config_name(config));
         const wf_env *env = wf_lua_check_env(L, index);
         wf_dataset **made = wf_lua_new(L, &wf_lua_data_type);
         wf_error err = {0};
@@ -177,7 +183,7 @@ const wf_dataset *wf_lua_check_data(lua_State *L, int index, const wf_config *co
         lua_replace(L, index);
     }
     wf_dataset **data = wf_lua_test(L, index, &wf_lua_data_type);
-    if (!data && wf_content_of(config) == &wf_games_content)
+    if (!data && plays)
         wf_lua_expected(L, index, "a game, or an environment such as environment(world)");
     if (!data)
         wf_lua_expected(L, index, "data, such as data.text(path), data.clips(path) or a path");
