@@ -90,7 +90,7 @@ static bool log_under(wf_evaluation *e, const char *figure, const char *trial, d
     return log_figure(e, wf_format("%s/%s", figure, trial).text, value, err);
 }
 
-static bool log_score(wf_evaluation *e, const char *trial, wf_score score, wf_error *err)
+static bool log_score(wf_evaluation *e, const char *trial, wf_mean_score score, wf_error *err)
 {
     return log_under(e, WF_MEAN_REWARD, trial, score.mean, err) &&
            (isnan(score.standard_error) ||
@@ -230,7 +230,7 @@ static bool start_games(const wf_evaluation *e, const wf_rollouts *played, wf_en
         wf_rollout_window window;
         ok = wf_rollouts_draw(played, WF_ALL_ROLLOUTS, stack, false, &random, &window, err);
         if (ok)
-            wf_rollouts_read(played, window, (wf_records){frames});
+            wf_rollouts_read(played, window, (wf_record_arrays){frames});
         ok = ok && wf_env_start(dream, game, frames, err);
     }
     free(frames);

@@ -22,11 +22,11 @@ static void add_score(score_tally *tally, double score)
     tally->squares += (score - before) * (score - tally->sum / (double)tally->count);
 }
 
-static wf_score summarize(const score_tally *tally)
+static wf_mean_score summarize(const score_tally *tally)
 {
     const double n = (double)tally->count;
-    return (wf_score){n > 0 ? tally->sum / n : NAN,
-                      n > 1 ? sqrt(fmax(tally->squares, 0) / (n - 1) / n) : NAN};
+    return (wf_mean_score){n > 0 ? tally->sum / n : NAN,
+                           n > 1 ? sqrt(fmax(tally->squares, 0) / (n - 1) / n) : NAN};
 }
 
 /* The loop */

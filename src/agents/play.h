@@ -40,14 +40,14 @@ bool wf_play_add_observer(wf_play_options *options, wf_play_observer observer, w
 typedef struct {
     double mean;
     double standard_error;
-} wf_score;
+} wf_mean_score;
 
 typedef struct {
     int64_t steps;    /* of single games */
     int64_t episodes; /* that ended */
     int64_t cut;      /* of those, by the environment's step limit */
-    wf_score clipped;
-    wf_score unclipped;
+    wf_mean_score clipped;
+    wf_mean_score unclipped;
 } wf_play_result;
 
 /* Plays on from where the games stand, having reset those that are done. Unless it is collecting,

@@ -163,7 +163,8 @@ bool wf_rollouts_describe(const wf_rollouts *rollouts, wf_text *text, wf_error *
     return !text->failed || wf_fail(err, "out of memory while describing rollouts");
 }
 
-void wf_rollouts_read(const wf_rollouts *rollouts, wf_rollout_window window, wf_records records)
+void wf_rollouts_read(const wf_rollouts *rollouts, wf_rollout_window window,
+                      wf_record_arrays records)
 {
     const wf_placed_rollout *rollout = &rollouts->rollouts.items[window.rollout];
     const wf_tape *tape = &rollouts->epochs.items[rollout->facts.epoch].tape;
@@ -201,7 +202,7 @@ bool wf_rollouts_tensors(const wf_rollouts *rollouts, wf_rollout_window window, 
     wf_shape shape = *time;
     if (!wf_shape_extend(&shape, &rollouts->traits.shape, err))
         return false;
-    wf_records records;
+    wf_record_arrays records;
     records.frames = put_room("frames", rollouts->traits.dtype, &shape, tensors, err);
     records.actions = put_room("actions", WF_INT32, time, tensors, err);
     records.rewards = put_room("rewards", WF_FLOAT32, time, tensors, err);

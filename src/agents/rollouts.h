@@ -90,9 +90,10 @@ typedef struct {
     float *rewards; /* clipped */
     float *raw_rewards;
     bool *done;
-} wf_records;
+} wf_record_arrays;
 
-void wf_rollouts_read(const wf_rollouts *rollouts, wf_rollout_window window, wf_records records);
+void wf_rollouts_read(const wf_rollouts *rollouts, wf_rollout_window window,
+                      wf_record_arrays records);
 /* Adds "frames", "actions", "rewards", "raw_rewards" and "done", each over "time" first. */
 bool wf_rollouts_tensors(const wf_rollouts *rollouts, wf_rollout_window window, wf_bundle *tensors,
                          wf_error *err);

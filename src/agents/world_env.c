@@ -21,7 +21,7 @@ static bool reset(void *context, wf_env_opening *opening, wf_error *err)
     wf_rollout_window window;
     if (!wf_rollouts_draw(rollouts, choice, d->stack, from_start, &opening->random, &window, err))
         return false;
-    wf_rollouts_read(rollouts, window, (wf_records){.frames = opening->stack});
+    wf_rollouts_read(rollouts, window, (wf_record_arrays){.frames = opening->stack});
     return true;
 }
 

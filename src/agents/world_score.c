@@ -132,7 +132,7 @@ static bool start(scorer *s, int64_t first, wf_error *err)
         if (!draw(s, first + row, &window, err))
             return false;
         wf_rollouts_read(s->rollouts, window,
-                         (wf_records){frames, s->actions + at, s->real_rewards + at});
+                         (wf_record_arrays){frames, s->actions + at, s->real_rewards + at});
         s->real_rewards[at + s->stack - 1] = 0;
         if (!wf_env_start(s->env, row, frames, err))
             return false;

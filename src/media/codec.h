@@ -63,14 +63,14 @@ typedef struct {
     bool transpose;
     bool flip_rows;    /* the top goes to the bottom */
     bool flip_columns; /* the left goes to the right */
-} wf_turn;
+} wf_orientation;
 
 /* A decoded frame. */
 typedef struct {
     double seconds; /* from the file's first */
     int width;      /* as it is meant to be seen: upright, and with square pixels */
     int height;
-    wf_turn turn;
+    wf_orientation turn;
 } wf_frame_facts;
 
 /* What a reader got past. */

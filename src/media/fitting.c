@@ -84,7 +84,7 @@ static walk walk_middle(int64_t length, int64_t wanted, int64_t step, bool backw
     return backwards ? (walk){(length - 1 - margin) * step, -step} : (walk){margin * step, step};
 }
 
-static void copy_upright(const wf_raster *picture, wf_turn turn, const wf_frames *size,
+static void copy_upright(const wf_raster *picture, wf_orientation turn, const wf_frames *size,
                          uint8_t *pixels)
 {
     const bool swap = turn.transpose;

@@ -60,7 +60,7 @@ static void an_action_explains_the_next_frame_and_reward(void **state)
     bool done[RECORDS];
     const wf_rollout_window whole = wf_rollouts_part(rollouts, 1, WF_ALL_ROLLOUTS);
     require(whole.count == RECORDS);
-    wf_rollouts_read(rollouts, whole, (wf_records){frames, actions, rewards, raw, done});
+    wf_rollouts_read(rollouts, whole, (wf_record_arrays){frames, actions, rewards, raw, done});
     for (int t = 0; t < RECORDS; t++) {
         assert_int_equal(frames[t].steps, t);
         assert_int_equal(frames[t].mark, frames[0].mark);

@@ -170,7 +170,7 @@ static bool opens_an_episode(const wf_rollouts *rollouts, const void *stack, int
 {
     uint8_t first[EPISODE][FRAME];
     for (int64_t i = 0; i < wf_rollouts_count(rollouts); i++) {
-        wf_rollouts_read(rollouts, (wf_rollout_window){i, 0, frames}, (wf_records){first});
+        wf_rollouts_read(rollouts, (wf_rollout_window){i, 0, frames}, (wf_record_arrays){first});
         if (memcmp(first, stack, (size_t)(frames * FRAME)) == 0)
             return true;
     }

@@ -146,19 +146,19 @@ static double frame_time(wf_decoder *d)
 
 /* The matrix takes a stored (x, y) to (m0 x + m3 y, m1 x + m4 y). Newer versions of FFmpeg copy a
  * stream's matrix to its frames, so only one of the two counts. */
-static wf_turn frame_turn(wf_decoder *d)
+static wf_orientation frame_turn(wf_decoder *d)
 {
     const AVFrameSideData *side = av_frame_get_side_data(d->frame, AV_FRAME_DATA_DISPLAYMATRIX);
     const int32_t *m = side ? (const int32_t *)side->data : wf_av_display_matrix(d->stream);
     if (!m)
-        return (wf_turn){0};
+        return (wf_orientation){0};
     const double straight = fabs((double)m[0]) + fabs((double)m[4]);
     const double crossed = fabs((double)m[1]) + fabs((double)m[3]);
     if (FFMIN(straight, crossed) > 0.02 * FFMAX(straight, crossed))
         d->doubts |= WF_VIDEO_SLANTED;
     if (crossed > straight)
-        return (wf_turn){.transpose = true, .flip_rows = m[1] < 0, .flip_columns = m[3] < 0};
-    return (wf_turn){.flip_rows = m[4] < 0, .flip_columns = m[0] < 0};
+        return (wf_orientation){.transpose = true, .flip_rows = m[1] < 0, .flip_columns = m[3] < 0};
+    return (wf_orientation){.flip_rows = m[4] < 0, .flip_columns = m[0] < 0};
 }
 
 static wf_frame_facts describe_frame(wf_decoder *d)
