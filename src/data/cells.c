@@ -10,13 +10,11 @@ enum { LISTED = 12 };
 
 bool wf_cells_add(wf_cells *cells, const char *text, wf_error *err)
 {
-    char *converted = NULL;
     if (!wf_is_utf8(text))
-        text = converted = wf_from_windows(text, err);
-    if (!text || !wf_list_add(&cells->starts, cells->bytes.length, err))
+        return wf_fail(err, "%s is not UTF-8", wf_quoted(text).text);
+    if (!wf_list_add(&cells->starts, cells->bytes.length, err))
         return false;
     wf_text_add_bytes(&cells->bytes, text, (int64_t)strlen(text) + 1);
-    free(converted);
     cells->rows = wf_max_i64(cells->starts.count / cells->columns - 1, 0);
     return !cells->bytes.failed || wf_fail(err, "there is not enough memory");
 }
@@ -74,9 +72,11 @@ wf_phrase wf_cells_place(const wf_cells *cells, int64_t row)
 
 bool wf_cell_is_missing(const char *cell)
 {
-    static const char *const spellings[] = {"", "NA", "N/A", "#N/A", "NaN", "null"};
+    static const char *const spellings[] = {
+        "",    "NA",  "na",   "N/A",  "n/a",  "N/a",     "<NA>",    "#N/A",  "#NV",   "NaN",
+        "nan", "NAN", "null", "Null", "NULL", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!"};
     for (int i = 0; i < WF_COUNT(spellings); i++)
-        if (strcasecmp(cell, spellings[i]) == 0)
+        if (*cell == *spellings[i] && wf_same(cell, spellings[i]))
             return true;
     return false;
 }

@@ -25,8 +25,7 @@ bool wf_cells_of_table(wf_cells *cells, const wf_table *table, wf_error *err);
 /* From an object of lists, or a list of rows, which it may rewrite. A row is an object, a text, or
  * a list: of a text and its label, or of two texts and their label. */
 bool wf_cells_of_json(wf_cells *cells, json_t *rows, wf_error *err);
-/* For making one by hand: set `columns`, and add the names and then each row. Text that is not
- * UTF-8 is read as Windows-1252. */
+/* For making one by hand: set `columns`, and add the names and then each row. */
 bool wf_cells_add(wf_cells *cells, const char *text, wf_error *err);
 void wf_cells_clear(wf_cells *cells);
 

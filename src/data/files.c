@@ -9,8 +9,7 @@
 #include <sys/stat.h>
 
 #include "src/base/names.h"
-#include "src/base/system.h"
-#include "src/data/binary.h"
+#include "src/data/encoding.h"
 #include "src/media/folder.h"
 
 /* Splits and lists */
@@ -77,58 +76,29 @@ void wf_lines_clear(wf_lines *lines)
 
 /* Reading */
 
-#define MARK "\xef\xbb\xbf"
-
-static bool starts_with(const char *block, int64_t count, const char *start)
+/* With no spool, it only goes as far as the text is the file's own bytes, and says if all is. */
+static bool read_text(const char *path, wf_spool *spool, bool *verbatim, wf_error *warning,
+                      wf_error *err)
 {
-    return (size_t)count >= strlen(start) && memcmp(block, start, strlen(start)) == 0;
+    wf_text_file *file = wf_text_file_open(path, err);
+    wf_text block = {0};
+    bool ok = file != NULL;
+    for (; ok && !wf_text_file_is_done(file) && (spool || wf_text_file_is_verbatim(file));
+         block.length = 0)
+        ok = wf_text_file_take(file, &block, err) &&
+             (!spool || wf_spool_add(spool, block.bytes, block.length, err));
+    *verbatim = ok && wf_text_file_is_verbatim(file);
+    if (ok && warning && warning->status == WF_OK && wf_text_file_doubt(file).text[0])
+        wf_error_set(warning, WF_FAILED, "'%s': %s", path, wf_text_file_doubt(file).text);
+    wf_text_clear(&block);
+    wf_text_file_close(file);
+    if (!ok)
+        wf_error_prefix(err, "cannot read the data '%s'", path);
+    return ok;
 }
 
-/* Refuses what would be learned as noise. */
-static bool check_start(const char *path, const char *block, int64_t count, wf_error *err)
-{
-    static const char *const formats[][3] = {
-        {"\xff\xfe", "UTF-16", "convert it with iconv -f utf-16 -t utf-8"},
-        {"\xfe\xff", "UTF-16", "convert it with iconv -f utf-16 -t utf-8"},
-        {"PK\x03\x04", "a zip archive", "unpack it with unzip"},
-        {"\xfd\x37zXZ", "compressed by xz", "unpack it with unxz, or use gzip"},
-        {"\x28\xb5\x2f\xfd", "compressed by zstd", "unpack it with unzstd, or use gzip"},
-        {"BZh91AY&SY", "compressed by bzip2", "unpack it with bunzip2, or use gzip"},
-        {"\x1f\x8b\x08", "compressed twice", "unpack it once with gunzip"},
-    };
-    enum { TAR_MAGIC_AT = 257 };
-    for (int i = 0; i < WF_COUNT(formats); i++)
-        if (starts_with(block, count, formats[i][0]))
-            return wf_fail(err, "the data '%s' is %s; %s", path, formats[i][1], formats[i][2]);
-    if (count > TAR_MAGIC_AT && block[TAR_MAGIC_AT - 1] == '\0' &&
-        starts_with(block + TAR_MAGIC_AT, count - TAR_MAGIC_AT, "ustar"))
-        return wf_fail(err, "the data '%s' is a tar archive; unpack it, and give the folder", path);
-    return true;
-}
-
-static bool read_block(wf_binary *file, char *block, int64_t *count, wf_error *err)
-{
-    return wf_binary_read(file, block, WF_BLOCK_BYTES, count, err) &&
-           (!wf_interrupt_requested() || wf_fail_as(err, WF_INTERRUPTED, "interrupted"));
-}
-
-static bool read_blocks(wf_binary *file, bool adopt, wf_spool *spool, wf_error *err)
-{
-    char block[WF_BLOCK_BYTES];
-    int64_t count;
-    if (!read_block(file, block, &count, err) || !check_start(file->path, block, count, err))
-        return false;
-    int skip = starts_with(block, count, MARK) ? (int)strlen(MARK) : 0;
-    if (adopt && skip == 0 && !file->is_gzip)
-        return wf_spool_adopt(spool, file->path, err);
-    for (; count > 0; skip = 0)
-        if (!wf_spool_add(spool, block + skip, count - skip, err) ||
-            !read_block(file, block, &count, err))
-            return false;
-    return true;
-}
-
-static bool read_file(const char *path, bool alone, wf_spool *spool, wf_error *err)
+static bool read_file(const char *path, bool alone, wf_spool *spool, wf_error *warning,
+                      wf_error *err)
 {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -137,21 +107,21 @@ static bool read_file(const char *path, bool alone, wf_spool *spool, wf_error *e
     if (!S_ISREG(status.st_mode))
         return wf_fail(err, "the data '%s' is %s; give a file, which a run can read again", path,
                        S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-    wf_binary file;
-    const bool ok = wf_binary_open(&file, path, err) &&
-                    read_blocks(&file, alone && status.st_size > WF_SPOOL_HELD, spool, err);
-    wf_binary_close(&file);
-    return ok;
+    bool verbatim = false;
+    if (alone && status.st_size > WF_SPOOL_HELD && !read_text(path, NULL, &verbatim, NULL, err))
+        return false;
+    return verbatim ? wf_spool_adopt(spool, path, err)
+                    : read_text(path, spool, &verbatim, warning, err);
 }
 
-bool wf_file_append(const char *path, wf_spool *spool, wf_error *err)
+bool wf_file_append(const char *path, wf_spool *spool, wf_error *warning, wf_error *err)
 {
-    return read_file(path, false, spool, err);
+    return read_file(path, false, spool, warning, err);
 }
 
-bool wf_file_load(const char *path, wf_spool *spool, wf_error *err)
+bool wf_file_load(const char *path, wf_spool *spool, wf_error *warning, wf_error *err)
 {
-    return read_file(path, true, spool, err);
+    return read_file(path, true, spool, warning, err);
 }
 
 /* Paths */

@@ -20,10 +20,11 @@ bool wf_lines_add(wf_lines *lines, const char *bytes, size_t count, wf_error *er
 void wf_lines_sort(wf_lines *lines);
 void wf_lines_clear(wf_lines *lines);
 
-/* Adds a file's text to a spool: unpacked if it is gzip, and without a byte order mark. */
-bool wf_file_append(const char *path, wf_spool *spool, wf_error *err);
+/* Adds a file's text to a spool, as encoding.h gives it. A guess at the encoding sets `warning`,
+ * unless that is NULL or set already. */
+bool wf_file_append(const char *path, wf_spool *spool, wf_error *warning, wf_error *err);
 /* The same for an empty spool that will get no more, so that a large file can stay where it is. */
-bool wf_file_load(const char *path, wf_spool *spool, wf_error *err);
+bool wf_file_load(const char *path, wf_spool *spool, wf_error *warning, wf_error *err);
 
 bool wf_path_exists(const char *path);
 /* The same for a source, which may be "FIRST,SECOND" or end in ":FROM-TO". */

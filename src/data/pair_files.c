@@ -41,7 +41,7 @@ static bool add_table(wf_corpus *corpus, const char *path, const direction *d, w
                        "1, such as 2-1",
                        path, d->from.text, d->to.text);
     wf_spool rows = {0};
-    const bool ok = wf_file_load(path, &rows, err) &&
+    const bool ok = wf_file_load(path, &rows, &corpus->warning, err) &&
                     wf_pairs_add_rows(corpus, path, wf_spool_whole(&rows), columns, err);
     wf_spool_clear(&rows);
     return ok;

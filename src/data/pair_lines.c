@@ -70,8 +70,7 @@ static bool next_line(file *f, wf_span *line, wf_error *err)
         line->count--;
     if (f->reader.number == 1 && wf_line_reader_is_done(&f->reader) &&
         memchr(bytes, '\r', line->count))
-        return wf_fail(err, "the lines of '%s' end in CR alone; convert it with tr '\\r' '\\n'",
-                       f->name);
+        return wf_fail(err, "the lines of '%s' end in CR alone; end them in LF", f->name);
     return check_characters(*line, err) || fail_at(f, err);
 }
 
@@ -138,9 +137,9 @@ static bool zip_lines(wf_corpus *corpus, file *sources, file *targets, wf_error 
     return check_rest(sources, targets, err) && check_rest(targets, sources, err);
 }
 
-static bool load(const char *path, wf_spool *text, file *f, wf_error *err)
+static bool load(wf_corpus *corpus, const char *path, wf_spool *text, file *f, wf_error *err)
 {
-    if (!wf_file_load(path, text, err))
+    if (!wf_file_load(path, text, &corpus->warning, err))
         return false;
     *f = (file){path, {wf_spool_whole(text)}};
     return text->size > 0 || fail_empty(path, err);
@@ -151,8 +150,8 @@ bool wf_pairs_add_aligned(wf_corpus *corpus, const char *sources, const char *ta
 {
     wf_spool texts[2] = {0};
     file files[2] = {0};
-    const bool ok = load(sources, &texts[0], &files[0], err) &&
-                    load(targets, &texts[1], &files[1], err) &&
+    const bool ok = load(corpus, sources, &texts[0], &files[0], err) &&
+                    load(corpus, targets, &texts[1], &files[1], err) &&
                     zip_lines(corpus, &files[0], &files[1], err);
     for (int i = 0; i < WF_COUNT(files); i++) {
         wf_line_reader_clear(&files[i].reader);

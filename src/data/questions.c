@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <zlib.h>
 
+#include "src/data/encoding.h"
 #include "src/data/question_set.h"
 #include "src/graph/labels.h"
 
@@ -76,14 +76,13 @@ static bool open_files(wf_dataset *data, const char *source, wf_text *absolute, 
 
 static bool recognizes(const char *source)
 {
-    char head[4096] = "";
-    const bool is_json = strcasecmp(wf_path_extension(source).text, "json") == 0;
-    gzFile file = is_json ? gzopen(source, "rbe") : NULL;
-    if (!file)
-        return false;
-    const bool read = gzread(file, head, sizeof head - 1) > 0;
-    gzclose(file);
-    return read && strstr(head, "\"data\"") && strstr(head, "\"paragraphs\"");
+    wf_text head = {0};
+    const bool found = strcasecmp(wf_path_extension(source).text, "json") == 0 &&
+                       wf_text_file_peek(source, &head) &&
+                       strstr(wf_text_string(&head), "\"data\"") &&
+                       strstr(wf_text_string(&head), "\"paragraphs\"");
+    wf_text_clear(&head);
+    return found;
 }
 
 static bool pack_file(const wf_questions *questions, const char *name, wf_bundle *tensors,

@@ -286,7 +286,7 @@ bool wf_squad_parse(const char *label, wf_passage bytes, wf_questions *questions
 bool wf_squad_read(const char *path, wf_questions *questions, wf_error *err)
 {
     wf_spool spool = {0};
-    const bool ok = wf_file_load(path, &spool, err) &&
+    const bool ok = wf_file_load(path, &spool, NULL, err) &&
                     wf_squad_parse(path, wf_spool_whole(&spool), questions, err);
     wf_spool_clear(&spool);
     return ok;

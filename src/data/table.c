@@ -11,6 +11,7 @@ void wf_table_clear(wf_table *table)
 {
     wf_bundle_clear(&table->columns);
     free(table->unread.items);
+    wf_text_clear(&table->notes);
     *table = (wf_table){0};
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     wf_bundle columns;
     WF_LIST(wf_unread_column) unread;
     wf_phrase dropped; /* a sentence about the rows that were, or "" */
-    wf_phrase doubt;   /* one about levels that look like misspellings of each other, or "" */
+    wf_text notes;     /* a line for each guess or doubt in the reading */
 } wf_table;
 
 typedef enum {
@@ -27,6 +27,9 @@ typedef enum {
     WF_MISSING_DROP,   /* its whole row */
     WF_MISSING_KEEP,   /* as NaN */
 } wf_missing;
+
+/* Of a date such as 01/02/2024. */
+typedef enum { WF_DATES_UNKNOWN, WF_DAY_FIRST, WF_MONTH_FIRST } wf_date_order;
 
 typedef struct {
     const char *field;
@@ -42,8 +45,11 @@ typedef struct {
     const wf_dim *levels;           /* of columns, where they are not to be found and sorted */
     wf_missing missing;
     /* For delimited text. */
-    const char *const *header; /* the names of the columns, if no line has them */
-    const char *const *na;     /* the spellings of a missing cell */
+    const char *const *header;  /* the names of the columns, if no line has them */
+    const char *const *na;      /* the spellings of a missing cell */
+    const char *const *numeric; /* columns of numbers even if written as codes are, such as 007 */
+    int64_t skip;               /* lines above the table; with 0, a title is found by its look */
+    wf_date_order dates;
     char separator;
     char decimal;
     /* For JSON. */

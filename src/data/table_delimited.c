@@ -7,6 +7,9 @@
 
 #include "src/data/table_reader.h"
 
+#define MINUS_SIGN "\xe2\x88\x92"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum { POINT, COMMA, MARKS };
 
 /* How a decimal mark has been used so far. */
@@ -21,6 +24,7 @@ typedef struct {
     char separator;    /* 0 until the first line is seen */
     const char *marks; /* that may be decimal */
     mark_use uses[MARKS];
+    int64_t skip; /* lines above the table */
     int64_t rows;
     int64_t total_line;  /* of the latest row, if its first cell says that it is a total; else 0 */
     int64_t blank_line;  /* the latest one since the first row; else 0 */
@@ -67,6 +71,10 @@ static bool parse_any(const char *cell, const char *mark, double *value)
     if (!mark && strchr(cell, '.'))
         return false;
     wf_phrase pointed;
+    if (wf_starts_with(cell, MINUS_SIGN) && strlen(cell) < sizeof pointed.text) {
+        pointed = wf_format("-%s", cell + strlen(MINUS_SIGN));
+        return parse_any(pointed.text, mark ? strchr(pointed.text, *mark) : NULL, value);
+    }
     if (mark && *mark == ',' && strlen(cell) < sizeof pointed.text) {
         pointed = wf_format("%s", cell);
         pointed.text[mark - cell] = '.';
@@ -77,7 +85,7 @@ static bool parse_any(const char *cell, const char *mark, double *value)
 
 bool wf_could_part_thousands(const char *cell, const char *mark)
 {
-    cell += *cell == '-' || *cell == '+';
+    cell += wf_starts_with(cell, MINUS_SIGN) ? strlen(MINUS_SIGN) : *cell == '-' || *cell == '+';
     return mark > cell && mark - cell <= 3 && *cell != '0' && strspn(mark + 1, "0123456789") == 3 &&
            !mark[4];
 }
@@ -116,9 +124,9 @@ static bool check_marks(const parser *p)
 
 static bool is_missing(const parser *p, const char *cell)
 {
-    static const char *const usual[] = {"",    "NA",   "na",   "N/A", "n/a", "#N/A", "NaN",
-                                        "nan", "null", "NULL", ".",   "-",   NULL};
-    for (const char *const *na = p->r->options->na ? p->r->options->na : usual; *na; na++)
+    if (!p->r->options->na)
+        return wf_cell_is_missing(cell) || ((*cell == '.' || *cell == '-') && !cell[1]);
+    for (const char *const *na = p->r->options->na; *na; na++)
         if (**na == *cell && wf_same(*na, cell))
             return true;
     return false;
@@ -140,9 +148,12 @@ static bool add_cell(parser *p, wf_field *field, const char *cell)
     double value;
     if (is_missing(p, cell))
         return wf_field_add_missing(p->r, field);
-    if (!field->categorical && parse_number(p, cell, &value))
+    if (!wf_field_notice_code(p->r, field, cell))
+        return false;
+    const bool as_word = field->categorical || field->coded;
+    if (!as_word && parse_number(p, cell, &value))
         return wf_field_add_number(p->r, field, value);
-    if (!field->categorical && (is_word(cell, "true") || is_word(cell, "false")))
+    if (!as_word && (is_word(cell, "true") || is_word(cell, "false")))
         return wf_field_add_number(p->r, field, is_word(cell, "true"));
     return wf_field_add_word(p->r, field, cell);
 }
@@ -171,7 +182,8 @@ static bool refuse_row(const parser *p, int64_t columns)
     return wf_fail(p->r->err,
                    "row %" PRId64 " (line %" PRId64 ") has %" PRId64
                    " cell%s, but the header has %" PRId64
-                   "; the first line must name the columns, with %s between each two",
+                   "; the first line must name the columns, with %s between each two, and no "
+                   "title above or notes below",
                    p->rows, p->r->line, p->cell_count, p->cell_count == 1 ? "" : "s", columns,
                    p->separator == '\t' ? "a tab" : wf_format("'%c'", p->separator).text);
 }
@@ -192,13 +204,17 @@ static bool add_row(parser *p)
     if (p->rows == 1 && p->header_length == 1 && p->filled_count > 1 && !r->fields.items->row_names)
         return wf_fail(r->err,
                        "the first line names only one column of %" PRId64
-                       "; remove any title above the columns' names",
+                       "; remove any title above the columns' names, or pass over its lines with "
+                       "the option `skip`",
                        p->filled_count);
     const char *cell = p->cells.bytes;
     p->total_line = is_total(cell) ? r->line : 0;
-    for (int64_t i = 0; i < r->fields.count; i++, cell = next_cell(cell))
-        if (r->fields.items[i].wanted && !add_cell(p, &r->fields.items[i], cell))
+    for (int64_t i = 0; i < r->fields.count; i++, cell = next_cell(cell)) {
+        wf_field *field = &r->fields.items[i];
+        const bool may_be_missed = !field->name[0] && *cell && !r->options->columns;
+        if ((field->wanted || may_be_missed) && !add_cell(p, field, cell))
             return false;
+    }
     return true;
 }
 
@@ -262,15 +278,30 @@ static bool add_texts(parser *p)
 
 /* The parser's callbacks */
 
+/* The bytes of a space that starts or ends a cell, or 0. */
+static size_t space_at(const char *start, size_t count)
+{
+    if (count >= 2 && memcmp(start, NO_BREAK_SPACE, 2) == 0)
+        return 2;
+    return count > 0 && *start == ' ';
+}
+
+static size_t space_before(const char *end, size_t count)
+{
+    if (count >= 2 && memcmp(end - 2, NO_BREAK_SPACE, 2) == 0)
+        return 2;
+    return count > 0 && end[-1] == ' ';
+}
+
 static void on_cell(void *bytes, size_t count, void *context)
 {
     parser *p = context;
     const char *cell = count ? bytes : "";
-    /* The parser trims only cells without quotes. */
-    while (count > 0 && cell[count - 1] == ' ')
-        count--;
-    for (; count > 0 && *cell == ' '; count--)
-        cell++;
+    /* The parser trims only cells without quotes, and knows no space that does not break. */
+    for (size_t space; (space = space_before(cell + count, count)) > 0;)
+        count -= space;
+    for (size_t space; (space = space_at(cell, count)) > 0; count -= space)
+        cell += space;
     wf_text_add_bytes(&p->cells, cell, (int64_t)count);
     wf_text_add_bytes(&p->cells, "", 1);
     p->cell_count++;
@@ -350,7 +381,8 @@ static bool refuse_syntax(parser *p)
 
 static bool parse_line(parser *p, const char *line, size_t length)
 {
-    p->r->line++;
+    if (++p->r->line <= p->skip)
+        return true;
     const bool blank = *line == '\r' || *line == '\n';
     if (!p->separator && strncmp(line, "sep=", 4) == 0 && strcspn(line, "\r\n") == 5) {
         set_separator(p, line[4]); /* Excel's hint */
@@ -390,8 +422,28 @@ static bool parse_lines(parser *p)
     return true;
 }
 
+/* Cells have no way to say what was passed over, so they ask for a surer sign of a title. */
+static void pass_title(parser *p)
+{
+    wf_table_reader *r = p->r;
+    const char *text = wf_text_string(&r->bytes);
+    p->skip = r->options->skip;
+    if (p->skip > 0 || r->options->header || wf_starts_with(text, "sep="))
+        return;
+    const wf_title title = wf_find_title(text, r->options->separator);
+    if (title.lines == 0 || (r->cells && !title.set_off))
+        return;
+    p->skip = title.lines;
+    set_separator(p, title.separator);
+    if (!r->cells)
+        wf_reader_note(r, wf_format("the columns are named on line %" PRId64
+                                    ", and what is above it is taken for a title",
+                                    title.lines + 1));
+}
+
 static bool parse_file(parser *p)
 {
+    pass_title(p);
     bool ok = parse_lines(p);
     while (ok && !p->r->ended)
         ok = wf_reader_fill(p->r) && parse_lines(p);
@@ -429,13 +481,42 @@ bool wf_read_delimited(wf_table_reader *r)
     return ok;
 }
 
+/* Cells outlive the knowledge of their separator, so their decimal commas become points now. */
+static bool settle_marks(parser *p)
+{
+    wf_cells *cells = p->r->cells;
+    bool sure[MARKS] = {false, p->separator == ';'};
+    const char *point = NULL;
+    double value;
+    for (int64_t i = cells->columns; i < cells->starts.count; i++) {
+        const char *cell = cells->bytes.bytes + cells->starts.items[i];
+        const char *mark = strpbrk(cell, ".,");
+        if (!mark || !parse_any(cell, mark, &value))
+            continue;
+        sure[*mark == ','] |= !wf_could_part_thousands(cell, mark);
+        point = *mark == '.' && !point ? cell : point;
+    }
+    if (p->separator == ';' && point && !sure[POINT])
+        return wf_fail(p->r->err,
+                       "the mark in %s may be decimal or may separate thousands; remove any marks "
+                       "of thousands, and write decimal commas between semicolons",
+                       wf_quoted(point).text);
+    for (int64_t i = cells->columns; sure[COMMA] && !point && i < cells->starts.count; i++) {
+        char *cell = cells->bytes.bytes + cells->starts.items[i];
+        char *mark = strchr(cell, ',');
+        if (mark && parse_any(cell, mark, &value))
+            *mark = '.';
+    }
+    return true;
+}
+
 bool wf_read_delimited_cells(wf_table_reader *r)
 {
     parser p = {.r = r, .marks = "."};
     csv_init(&p.csv, CSV_STRICT | CSV_STRICT_FINI);
     if (r->bare_quotes)
         csv_set_quote(&p.csv, '\0');
-    const bool ok = parse_file(&p);
+    const bool ok = parse_file(&p) && (p.separator == ',' || settle_marks(&p));
     csv_free(&p.csv);
     wf_text_clear(&p.cells);
     return ok;

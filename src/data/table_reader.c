@@ -1,60 +1,26 @@
 #include "src/data/table_reader.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
-#include "src/base/system.h"
 #include "src/data/categorical.h"
-
-enum { BLOCK_BYTES = 1 << 16 };
 
 /* The file */
 
 bool wf_reader_fill(wf_table_reader *r)
 {
-    if (wf_interrupt_requested())
-        return wf_fail_as(r->err, WF_INTERRUPTED, "interrupted");
-    char block[BLOCK_BYTES];
-    const int count = gzread(r->file, block, sizeof block);
-    int status;
-    gzerror(r->file, &status);
-    if (status != Z_OK)
-        return wf_fail(r->err, "%s",
-                       status == Z_ERRNO ? strerror(errno)
-                                         : "its gzip data is damaged or cut short; copy it again");
-    if (memchr(block, 0, (size_t)count))
-        return wf_fail(r->err, "it has zero bytes, as UTF-16 and spreadsheet files do; save it as "
-                               "CSV in UTF-8");
-    r->ended = count == 0;
-    wf_text_add_bytes(&r->bytes, block, count);
-    return !r->bytes.failed || wf_fail(r->err, "there is not enough memory");
+    const bool ok = wf_text_file_take(r->file, &r->bytes, r->err);
+    r->ended = wf_text_file_is_done(r->file);
+    return ok;
 }
 
-char *wf_from_windows(const char *text, wf_error *err)
+void wf_reader_note(wf_table_reader *r, wf_phrase note)
 {
-    size_t left = strlen(text);
-    size_t room = 3 * left;
-    char *converted = wf_alloc_array((int64_t)(room + 1 + left + 1), 1, err);
-    if (!converted)
-        return NULL;
-    char *from = memcpy(converted + room + 1, text, left + 1); /* iconv takes no const. */
-    char *to = converted;
-    iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
-    const bool opened = (intptr_t)converter != -1;
-    const bool ok = opened && iconv(converter, &from, &left, &to, &room) != (size_t)-1;
-    if (opened)
-        iconv_close(converter);
-    if (ok)
-        return converted;
-    free(converted);
-    wf_error_set(err, WF_FAILED, "%s is not UTF-8; save the file in that encoding",
-                 wf_quoted(text).text);
-    return NULL;
+    if (note.text[0])
+        wf_text_add(&r->notes, "%s\n", note.text);
 }
 
 static bool is_ascii(const char *text)
@@ -67,8 +33,10 @@ static bool is_ascii(const char *text)
 /* UTF-8 with accents composed, so that what looks the same is the same. For free(). */
 static char *normalized(const char *text, wf_error *err)
 {
-    if (!wf_is_utf8(text))
-        return wf_from_windows(text, err);
+    if (!wf_is_utf8(text)) {
+        wf_error_set(err, WF_FAILED, "%s is not UTF-8", wf_quoted(text).text);
+        return NULL;
+    }
     char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text);
     if (!composed)
         wf_error_set(err, WF_FAILED, "there is not enough memory");
@@ -120,6 +88,7 @@ wf_field *wf_reader_add_field(wf_table_reader *r, const char *name)
         .name = name,
         .wanted = r->options->columns ? is_listed(r->options->columns, name) : name[0] != '\0',
         .categorical = is_listed(r->options->categorical, name) || levels_of(r, name).labels,
+        .numeric = is_listed(r->options->numeric, name),
     };
     if (field.wanted && find_field(r, name)) {
         wf_error_set(r->err, WF_FAILED, "two columns have the name %s; rename one",
@@ -149,6 +118,8 @@ bool wf_reader_check_names(const wf_table_reader *r)
         ok = check_name(r, "columns", *name);
     for (const char *const *name = options->categorical; ok && name && *name; name++)
         ok = check_name(r, "categorical", *name);
+    for (const char *const *name = options->numeric; ok && name && *name; name++)
+        ok = check_name(r, "numeric", *name);
     for (const wf_dim *levels = options->levels; ok && levels && levels->name; levels++)
         ok = check_name(r, "levels", levels->name);
     for (const wf_field_dims *dims = options->dims; ok && dims && dims->field; dims++)
@@ -242,16 +213,18 @@ static bool has_dressed_numbers(const wf_field *field)
 
 static bool check_sorts(const wf_table_reader *r, const wf_field *field)
 {
-    if (field->categorical || field->texts.count == 0 ||
-        (field->numbers.count == 0 && !has_dressed_numbers(field)))
+    if (field->categorical || field->coded || field->texts.count == 0 ||
+        (field->numbers.count == 0 && !field->numeric && !has_dressed_numbers(field)))
         return true;
-    const bool under_title = field->texts.first == 0 && field->numbers.count > 0 && r->line > 0;
-    return wf_fail(r->err,
-                   "%s is not a number: %s; %swrite a plain number such as -1234.5 there, or list "
-                   "the column in the option `categorical`, or the others in `columns`",
-                   place_of_first(field, &field->texts).text,
-                   wf_quoted(wf_lexicon_at(&field->words, 0)).text,
-                   under_title ? "remove any title above the columns' names, " : "");
+    const bool under_title = field->texts.first == 0 && field->numbers.count > 0 && r->line > 0 &&
+                             !is_dressed_number(wf_lexicon_at(&field->words, 0));
+    return wf_fail(
+        r->err,
+        "%s is not a number: %s; %swrite a plain number such as -1234.5 there, or list "
+        "it in the option `na` if it means missing, or the column in `categorical`, or "
+        "the others in `columns`",
+        place_of_first(field, &field->texts).text, wf_quoted(wf_lexicon_at(&field->words, 0)).text,
+        under_title ? "remove any title above the columns' names or units below them, " : "");
 }
 
 static bool has_rows(const wf_table *table, const wf_shape *shape)
@@ -280,7 +253,9 @@ static bool check_missing(const wf_table_reader *r, const wf_field *field)
 /* A fault in a column of numbers stops the reading. One in a column of remarks, say, does not. */
 static bool keep_field(wf_table_reader *r, wf_field *field)
 {
-    if (!check_sorts(r, field) || !check_missing(r, field))
+    const bool as_written = levels_of(r, field->name).labels || field->numbers.count > 0;
+    if (!(as_written || wf_field_settle_dates(r, field)) || !check_sorts(r, field) ||
+        !check_missing(r, field))
         return (field->numbers.count == 0 || field->numbers.count < field->texts.count) &&
                wf_reader_skip(r, field);
     wf_tensor *t = field->texts.count > 0
@@ -295,9 +270,28 @@ static bool keep_field(wf_table_reader *r, wf_field *field)
 /* R's row names are of use if they are words, and no column has the name of the rows. */
 static void adopt_row_names(const wf_table_reader *r, wf_field *field)
 {
-    field->wanted = field->words.count == field->values.count && !has_dressed_numbers(field) &&
+    field->wanted = field->words.count == field->values.count &&
+                    (field->coded || !has_dressed_numbers(field)) &&
                     !find_field(r, r->table->rows.name);
     field->name = r->table->rows.name;
+}
+
+/* As pandas and R number the rows. */
+static bool only_counts(const wf_field *field)
+{
+    const double *values = field->values.items;
+    bool counts = field->numbers.count == field->values.count;
+    for (int64_t i = 0; counts && i < field->values.count; i++)
+        counts = values[i] == (double)i + (values[0] == 1);
+    return counts;
+}
+
+static void note_if_nameless(wf_table_reader *r, const wf_field *field)
+{
+    const bool has_cells = field->numbers.count + field->texts.count > 0;
+    if (!field->wanted && has_cells && !r->options->columns && !only_counts(field))
+        wf_reader_note(
+            r, wf_format("column %td has no name, and is left out", field - r->fields.items + 1));
 }
 
 static bool keep_fields(wf_table_reader *r)
@@ -305,6 +299,8 @@ static bool keep_fields(wf_table_reader *r)
     for (wf_field *field = r->fields.items; field < r->fields.items + r->fields.count; field++) {
         if (field->row_names)
             adopt_row_names(r, field);
+        if (field->row_names || !field->name[0])
+            note_if_nameless(r, field);
         if (field->wanted && !keep_field(r, field))
             return false;
         clear_field(field); /* at once, so that only one column is ever held twice */
@@ -430,15 +426,16 @@ static bool label_rows(wf_table_reader *r)
 static void doubt_levels(wf_table_reader *r)
 {
     wf_table *table = r->table;
-    for (int64_t i = 0; i < table->columns.count && !table->doubt.text[0]; i++) {
+    for (int64_t i = 0; i < table->columns.count; i++) {
         const wf_dim *levels = wf_tensor_levels(table->columns.items[i].tensor);
         int64_t twins[2];
         if (levels && !levels_of(r, levels->name).labels && wf_levels_find_twins(levels, twins))
-            table->doubt = wf_format("%s and %s are different levels of %s; if they mean the same, "
+            wf_reader_note(r,
+                           wf_format("%s and %s are different levels of %s; if they mean the same, "
                                      "spell them alike",
                                      wf_quoted(wf_labels_at(levels->labels, twins[0])).text,
                                      wf_quoted(wf_labels_at(levels->labels, twins[1])).text,
-                                     wf_quoted(levels->name).text);
+                                     wf_quoted(levels->name).text));
     }
 }
 
@@ -446,24 +443,17 @@ static void doubt_levels(wf_table_reader *r)
 
 bool wf_reader_open(wf_table_reader *r, const char *path)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    r->file = gzopen(path, "rbe");
-    if (!r->file)
-        return wf_fail(r->err, "%s", strerror(errno));
-    if (!wf_reader_fill(r))
-        return false;
-    const size_t mark = strlen(byte_order_mark);
-    if (strncmp(wf_text_string(&r->bytes), byte_order_mark, mark) == 0) {
-        r->bytes.length -= (int64_t)mark;
-        memmove(r->bytes.bytes, r->bytes.bytes + mark, (size_t)r->bytes.length + 1);
-    }
-    return true;
+    r->file = wf_text_file_open(path, r->err);
+    bool ok = r->file != NULL;
+    while (ok && !r->ended && r->bytes.length == 0)
+        ok = wf_reader_fill(r);
+    return ok;
 }
 
 void wf_reader_close(wf_table_reader *r)
 {
-    if (r->file)
-        gzclose(r->file);
+    wf_text_file_close(r->file);
+    wf_text_clear(&r->notes);
     for (int64_t i = 0; i < r->fields.count; i++)
         clear_field(&r->fields.items[i]);
     free(r->fields.items);
@@ -488,8 +478,12 @@ bool wf_table_read(wf_table *table, const char *path, const wf_table_options *op
     const bool ok = wf_reader_open(&r, path) && read_format(&r, path) && keep_fields(&r) &&
                     (options->missing != WF_MISSING_DROP || drop_missing(table, err)) &&
                     label_rows(&r);
-    if (ok)
+    if (ok) {
         doubt_levels(&r);
+        wf_reader_note(&r, wf_text_file_doubt(r.file));
+        table->notes = r.notes;
+        r.notes = (wf_text){0};
+    }
     wf_reader_close(&r);
     if (!ok)
         wf_error_prefix(err, "cannot read the table '%s'", path);

@@ -3,7 +3,9 @@
 #include <string.h>
 #include <zlib.h>
 
-/* By the rule of grep and git: a zero byte near its start. */
+#include "src/data/encoding.h"
+
+/* By the rule of grep and git, a zero byte near its start; but UTF-16 has those too. */
 static bool is_binary(const char *path)
 {
     char start[4096];
@@ -11,7 +13,12 @@ static bool is_binary(const char *path)
     const int count = file ? gzread(file, start, sizeof start) : 0;
     if (file)
         gzclose(file);
-    return count > 0 && memchr(start, 0, (size_t)count);
+    if (count <= 0 || !memchr(start, 0, (size_t)count))
+        return false;
+    wf_text text = {0};
+    const bool is_text = wf_text_file_peek(path, &text);
+    wf_text_clear(&text);
+    return !is_text;
 }
 
 /* So that the last word of one file does not run into the first of the next. */
@@ -49,8 +56,9 @@ static bool add_files(wf_corpus *corpus, const char *folder, const wf_lines *fil
             if (split == WF_SPLITS)
                 leave_out(corpus, path, "its name gives no split", &left_out);
             else if (is_binary(path))
-                leave_out(corpus, path, "it is not text in UTF-8", &left_out);
-            else if (!wf_file_append(path, &corpus->text, err) || !end_line(&corpus->text, err) ||
+                leave_out(corpus, path, "it is not text", &left_out);
+            else if (!wf_file_append(path, &corpus->text, &corpus->warning, err) ||
+                     !end_line(&corpus->text, err) ||
                      !wf_list_add(&corpus->file_ends, corpus->text.size, err))
                 return false;
         }
@@ -82,7 +90,7 @@ bool wf_running_text_read(wf_corpus *corpus, const char *path, wf_text *absolute
                        "the data '%s' is pairs, but running text is wanted; for pairs use a model "
                        "with an encoder, such as translate_tiny",
                        path);
-    if (!wf_file_load(path, &corpus->text, err))
+    if (!wf_file_load(path, &corpus->text, &corpus->warning, err))
         return false;
     wf_corpus_end_split(corpus, WF_SPLIT_TRAIN);
     return corpus->text.size > 0 ||

@@ -227,6 +227,7 @@ static bool read_columns(reading *r, const wf_form *form, const char *path, wf_t
         !wf_list_add(&r->dims, (wf_field_dims){0}, err))
         return false;
     const wf_table_options options = {ROWS, r->columns.items, r->categorical.items,
+                                      .numeric = r->is_json ? NULL : r->columns.items,
                                       .dims = r->is_json ? r->dims.items : NULL};
     return wf_table_read(table, path, &options, err);
 }

@@ -21,22 +21,14 @@ static void assert_whole_text(const char *source, const char *text)
     wf_dataset_free(data);
 }
 
-static void text_keeps_every_byte_but_its_order_mark(void **state)
-{
-    (void)state;
-    corpus_write("marked.txt", "\xef\xbb\xbf"
-                               "f\xfcnf\r\nsechs");
-    corpus_write("marked.gz", "\xef\xbb\xbf"
-                              "f\xfcnf\r\nsechs");
-    assert_whole_text("marked.txt", "f\xfcnf\r\nsechs");
-    assert_whole_text("marked.gz", "f\xfcnf\r\nsechs");
-}
-
 static void folder_is_its_text_files_in_order(void **state)
 {
     (void)state;
     corpus_write("books/b.txt.gz", "second\n");
-    corpus_write("books/a.txt", "first");
+    corpus_write_bytes("books/a.txt",
+                       "\xff\xfe"
+                       "f\0i\0r\0s\0t\0",
+                       12);
     corpus_write("books/c/train.txt", "third\n");
     corpus_write("books/empty.txt", "");
     corpus_write("books/.git/config", "hidden\n");
@@ -77,11 +69,13 @@ static void gzip_that_is_cut_or_damaged_is_refused(void **state)
     assert_int_equal(fseek(file, -8, SEEK_END), 0); /* its checksum */
     fputs("????", file);
     fclose(file);
-    assert_contains(corpus_refusal("whole.gz", "text").message, "'whole.gz' is damaged");
+    assert_contains(corpus_refusal("whole.gz", "text").message,
+                    "'whole.gz': its gzip data is damaged");
     corpus_write("whole.gz", "the warp and the weft, the weft and the warp\n");
     for (off_t size = status.st_size - 1; size >= 2; size--) {
         assert_int_equal(truncate("whole.gz", size), 0);
-        assert_contains(corpus_refusal("whole.gz", "text").message, "'whole.gz' is cut short");
+        assert_contains(corpus_refusal("whole.gz", "text").message,
+                        "'whole.gz': its gzip data is cut short");
     }
 }
 
@@ -102,7 +96,7 @@ static void other_archives_and_pipes_are_not_taken_for_text(void **state)
 
 static uint8_t byte_at(int64_t position)
 {
-    return (uint8_t)(position % 251 + 1);
+    return (uint8_t)(position % 89 + ' ');
 }
 
 static void write_large(const char *name)
@@ -137,6 +131,21 @@ static void large_text_is_read_from_disk_plain_or_packed(void **state)
         wf_dataset_free(data);
     }
     assert_int_equal(digests[0], digests[1]);
+}
+
+static void large_text_is_decoded_to_its_end(void **state)
+{
+    (void)state;
+    write_large("large.txt");
+    FILE *file = fopen("large.txt", "abe");
+    require(file);
+    fputs("\nf\xfcnf\r\n", file);
+    fclose(file);
+    wf_dataset *data = corpus_open("large.txt", "text");
+    char end[sizeof "\nfünf\n"] = "";
+    wf_spool_read(&wf_dataset_corpus(data)->text, LARGE, sizeof end - 1, end);
+    assert_string_equal(end, "\nfünf\n");
+    wf_dataset_free(data);
 }
 
 static void large_file_that_changes_under_a_run_is_noticed(void **state)
@@ -213,12 +222,12 @@ static void lines_may_be_longer_than_a_block(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(text_keeps_every_byte_but_its_order_mark),
         cmocka_unit_test(folder_is_its_text_files_in_order),
         cmocka_unit_test(names_in_a_folder_give_its_splits),
         cmocka_unit_test(gzip_that_is_cut_or_damaged_is_refused),
         cmocka_unit_test(other_archives_and_pipes_are_not_taken_for_text),
         cmocka_unit_test(large_text_is_read_from_disk_plain_or_packed),
+        cmocka_unit_test(large_text_is_decoded_to_its_end),
         cmocka_unit_test(large_file_that_changes_under_a_run_is_noticed),
         cmocka_unit_test(read_that_fails_under_a_run_is_noticed),
         cmocka_unit_test(missing_temporary_folder_is_named),

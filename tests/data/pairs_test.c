@@ -94,13 +94,7 @@ static void bad_table_is_refused_with_file_and_line(void **state)
         {"bad.tsv:1-3", "a\tb\tc\nd\te\n", "bad.tsv:2: the row has 2 columns, but column 3"},
         {"bad.tsv:en-de", "a\tb\n", "must be two columns"},
         {"bad.tsv:0-1", "a\tb\n", "must be two columns"},
-        {"bad.tsv", "a\tb\nfive\tf\xfcnf\n", "bad.tsv:2: byte 7 (0xfc) is not UTF-8"},
-        {"bad.tsv", "a\tb\xc3", "bad.tsv:1: byte 4 (0xc3) is not UTF-8"},
-        {"bad.tsv", "a\tb\rc\td\r", "end in CR alone"},
-        {"bad.tsv",
-         "\xff\xfe"
-         "a",
-         "is UTF-16; convert it"},
+        {"bad.tsv", "a\tb\nfive\tf\x81nf\n", "'bad.tsv': line 2 is neither UTF-8 nor"},
         {"bad.tsv", "", "'bad.tsv' is empty"},
         {"bad.tsv", "\xef\xbb\xbf\n\n", "'bad.tsv' is empty"},
         {"absent.tsv", "", "'absent.tsv': No such file"},
@@ -110,7 +104,7 @@ static void bad_table_is_refused_with_file_and_line(void **state)
         assert_contains(corpus_refusal(cases[i][0], "pairs").message, cases[i][2]);
     }
     corpus_write_bytes("bad.tsv", "a\0\tb\n", 5);
-    assert_contains(corpus_refusal("bad.tsv", "pairs").message, "bad.tsv:1: byte 2 is 0");
+    assert_contains(corpus_refusal("bad.tsv", "pairs").message, "line 1 has a zero byte");
 }
 
 static void misaligned_files_are_refused_with_both_counts(void **state)

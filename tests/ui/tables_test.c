@@ -80,7 +80,7 @@ static void a_fault_is_reported_by_row_and_column(void **state)
         {"a,b\n1,2\n\"1,234\",4\n",
          "row 2 (line 3) of the column \"a\" is not a number: \"1,234\""},
         {"a\n$5\n$6\n", "is not a number: \"$5\""},
-        {"Report,\na,b\n1,2\n", "remove any title"},
+        {"Report,2024\na,b\n1,2\n", "remove any title"},
         {"a;b\n1,5;2.5\n", "may separate thousands"},
         {"a\tb\n1,234\t2\n", "the mark in \"1,234\" on line 2"},
         {"{\"X\": [[1, 2], [null, 4]]}", "the field \"X\" at row = 2, X_2 = 1 is missing"},

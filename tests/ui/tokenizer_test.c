@@ -164,7 +164,7 @@ static void a_bad_file_is_named(void **state)
         {"folder{}", "has no tokenizer.json, vocab.txt or vocab.json"},
         {"folder{['vocab.txt'] = ''}", "vocab.txt': it is empty"},
         {"folder{['vocab.txt'] = 'a\\nb\\n'}", "vocab.txt': none of its 2 tokens is [UNK]"},
-        {"folder{['vocab.txt'] = '[UNK]\\ncaf\\xe9\\n'}", "vocab.txt': line 2: it is not UTF-8"},
+        {"folder{['vocab.txt'] = '[UNK]\\ncaf\\x8d\\n'}", "vocab.txt': line 2 is neither UTF-8"},
         {"folder{['vocab.txt'] = words:sub(1, 33), ['config.json'] = '{\"vocab_size\": 147}'}",
          "vocab.txt': it is cut off after 6 of the model's 147 tokens"},
         {"folder{['vocab.txt'] = words, ['tokenizer_config.json'] = '{\"do_lower_case\": \"no\"}'}",

@@ -1,10 +1,8 @@
 /* The texts to decode, and their targets: from files, or from a split of the run's data. */
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "src/data/encoding.h"
 #include "src/data/texts.h"
 #include "src/models/saved.h"
 #include "src/models/train.h"
@@ -13,60 +11,20 @@
 static bool split_records(const wf_text *text, const char *delimiter, int64_t most,
                           wf_lines *records, wf_error *err)
 {
-    const bool by_line = wf_same(delimiter, "\n");
     const char *at = wf_text_string(text);
     while (*at && records->count < most) {
         const char *end = strstr(at, delimiter);
         const size_t length = end ? (size_t)(end - at) : strlen(at);
-        const bool has_return = by_line && length > 0 && at[length - 1] == '\r';
-        if (!wf_lines_add(records, at, length - has_return, err))
+        if (!wf_lines_add(records, at, length, err))
             return false;
         at += length + (end ? strlen(delimiter) : 0);
     }
     return true;
 }
 
-static bool read_file(const char *path, wf_text *text, wf_error *err)
-{
-    wf_spool spool = {0};
-    bool ok = wf_file_load(path, &spool, err);
-    for (wf_passage rest = wf_spool_whole(&spool); ok && rest.size > 0;)
-        ok = wf_passage_take(&rest, text, err);
-    wf_spool_clear(&spool);
-    return ok;
-}
-
-/* It stops at a zero byte, which is no text. */
-static bool read_pipe(const char *path, wf_text *text, wf_error *err)
-{
-    FILE *file = fopen(path, "rbe");
-    char piece[4096];
-    bool is_text = true;
-    while (file && is_text && !feof(file) && !ferror(file) && !text->failed) {
-        const size_t count = fread(piece, 1, sizeof piece, file);
-        is_text = !memchr(piece, '\0', count);
-        wf_text_add_bytes(text, piece, (int64_t)count);
-    }
-    const int cause = text->failed ? ENOMEM : !file || ferror(file) ? errno : 0;
-    if (file)
-        fclose(file);
-    return !cause || wf_fail_as(err, cause == EINTR ? WF_INTERRUPTED : WF_FAILED,
-                                "cannot read '%s': %s", path, strerror(cause));
-}
-
 static int64_t most_inputs(const wf_decode_job *job)
 {
     return job->plan.limit ? job->plan.limit : INT64_MAX;
-}
-
-static bool read_text(const char *path, wf_text *text, wf_error *err)
-{
-    struct stat status;
-    const bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    if (!(is_file ? read_file : read_pipe)(path, text, err))
-        return false;
-    return (int64_t)strlen(wf_text_string(text)) == text->length ||
-           wf_fail(err, "'%s' holds a zero byte; it must be text in UTF-8", path);
 }
 
 /* Reads this shard's file of that name. */
@@ -78,7 +36,7 @@ static bool read_records(const wf_decode_job *job, const char *name, wf_lines *r
     wf_text_add(&joined, "%s%s", name, files->suffix.text);
     char *path = wf_text_take(&joined, err);
     wf_text text = {0};
-    const bool ok = path && read_text(path, &text, err) &&
+    const bool ok = path && wf_text_file_read(path, &text, err) &&
                     split_records(&text, files->delimiter.text, most_inputs(job), records, err);
     if (!ok && files->shards > 1)
         wf_error_append(err, "; each shard reads a file of its own, such as `split -d -a 3` makes");

@@ -1,8 +1,8 @@
 /* Between JSON and Lua's values. */
+#include "src/data/encoding.h"
 #include "ui/commands/output.h"
 #include "ui/lua/internal.h"
 #include "ui/lua/modules.h"
-#include "ui/lua/source.h"
 
 enum { DEEPEST = 200 };
 
@@ -166,7 +166,7 @@ static int l_read(lua_State *L)
     wf_lua_check_at_most(L, 1);
     wf_text *text = wf_lua_hold_text(L);
     wf_error err = {0};
-    if (!wf_read_source(path, text, &err))
+    if (!wf_text_file_read(path, text, &err))
         wf_lua_raise(L, &err);
     return push_parsed(L, wf_format("'%s'", path).text, wf_text_string(text), (size_t)text->length);
 }

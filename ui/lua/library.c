@@ -3,9 +3,9 @@
  * `os` are there. */
 #include <lualib.h>
 
+#include "src/data/encoding.h"
 #include "ui/lua/assets.h"
 #include "ui/lua/internal.h"
-#include "ui/lua/source.h"
 
 /* load and loadfile. The upvalues are Lua's function and the position of its `mode`. */
 static int load_text(lua_State *L)
@@ -30,7 +30,7 @@ static int load_recorded(lua_State *L, const char *path)
 {
     wf_text *code = wf_lua_hold_text(L);
     wf_error err = {0};
-    if (!wf_read_source(path, code, &err))
+    if (!wf_text_file_read(path, code, &err))
         wf_lua_raise(L, &err);
     wf_session_add_source(wf_lua_session(L), wf_text_string(code));
     return load_or_raise(L, path, wf_text_string(code));

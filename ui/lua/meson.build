@@ -75,7 +75,6 @@ ui_sources += files(
   'sharing.c',
   'showing.c',
   'sights.c',
-  'source.c',
   'state.c',
   'steering.c',
   'table.c',

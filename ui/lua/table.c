@@ -215,13 +215,22 @@ static char check_mark(lua_State *L, const char *option, const char *mark, const
     return *mark;
 }
 
+static wf_date_order check_dates(lua_State *L, const char *order)
+{
+    if (!order)
+        return WF_DATES_UNKNOWN;
+    if (!wf_same(order, "dmy") && !wf_same(order, "mdy"))
+        wf_lua_fail(L, "`dates` must be \"dmy\" or \"mdy\", but is %s", wf_quoted(order).text);
+    return wf_same(order, "dmy") ? WF_DAY_FIRST : WF_MONTH_FIRST;
+}
+
 static wf_table_options hold_options(lua_State *L)
 {
     wf_table_options asked = {.rows = "row"};
     const char *missing = "error";
     struct {
-        const char *separator, *decimal;
-        int columns, categorical, levels, dims, na, header;
+        const char *separator, *decimal, *dates;
+        int columns, categorical, levels, dims, na, header, numeric;
     } given = {0};
     const wf_lua_option options[] = {
         {"rows", WF_LUA_STRING, &asked.rows},
@@ -234,6 +243,9 @@ static wf_table_options hold_options(lua_State *L)
         {"na", WF_LUA_ANY, &given.na},
         {"separator", WF_LUA_STRING, &given.separator},
         {"decimal", WF_LUA_STRING, &given.decimal},
+        {"numeric", WF_LUA_ANY, &given.numeric},
+        {"skip", WF_LUA_WHOLE, &asked.skip},
+        {"dates", WF_LUA_STRING, &given.dates},
     };
     wf_lua_read_options(L, 2, options, WF_COUNT(options));
     asked.missing = check_missing(L, missing);
@@ -241,6 +253,8 @@ static wf_table_options hold_options(lua_State *L)
     asked.decimal = check_mark(L, "decimal", given.decimal, ".,");
     asked.columns = hold_names(L, given.columns, "a list of names for 'columns'");
     asked.categorical = hold_names(L, given.categorical, "a list of names for 'categorical'");
+    asked.dates = check_dates(L, given.dates);
+    asked.numeric = hold_names(L, given.numeric, "a list of names for 'numeric'");
     asked.header = hold_names(L, given.header, "a list of names for 'header'");
     asked.na = hold_names(L, given.na, "a list of strings for 'na'");
     asked.levels = hold_levels(L, given.levels);
@@ -257,8 +271,8 @@ static int l_table(lua_State *L)
     const bool read = wf_table_read(&t->table, path, &options, &err);
     if (read && t->table.dropped.text[0])
         wf_print_note("%s: %s", path, t->table.dropped.text);
-    if (read && t->table.doubt.text[0])
-        wf_print_note("warning: %s: %s", path, t->table.doubt.text);
+    for (const char *note = wf_text_string(&t->table.notes); *note; note = strchr(note, '\n') + 1)
+        wf_print_note("warning: %s: %.*s", path, (int)strcspn(note, "\n"), note);
     for (int64_t i = 0; read && i < t->table.unread.count; i++) {
         const wf_unread_column *column = &t->table.unread.items[i];
         wf_print_note("warning: %s: %s is left out: %s", path, wf_quoted(column->name).text,
@@ -355,14 +369,16 @@ static int l_head(lua_State *L)
 static const wf_lua_function functions[] = {
     {"data.table", l_table,
      "data.table(path, {rows, columns, dims, categorical, levels, missing, na, separator, "
-     "decimal, header})",
+     "decimal, header, skip, numeric, dates})",
      "A CSV, TSV or Stan JSON file, gzipped or not. Each column is a field, and a tensor over the "
      "dimension `rows` (\"row\" by default); one of text is categorical, as are those listed in "
      "`categorical` or given `levels`. `columns` lists the only ones to read. `dims` names those "
-     "of "
-     "JSON's arrays, as in {X = {\"row\", \"feature\"}}. A missing cell, whose spellings `na` may "
+     "of JSON's arrays, as in {X = {\"row\", \"feature\"}}. A missing cell, whose spellings `na` "
+     "may "
      "list, is an error unless `missing` is \"drop\" (its row) or \"keep\" (as NaN). `header` "
-     "names the columns of a file that does not.",
+     "names the columns of a file that does not, and `skip` passes over lines above them. Digits "
+     "such as 007 make a column categorical unless `numeric` lists it. `dates` is \"dmy\" or "
+     "\"mdy\", where they do not show it.",
      EXAMPLE_TABLE "return schools.y / schools.sigma"},
 };
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "src/base/system.h"
+#include "src/data/encoding.h"
 #include "ui/commands/output.h"
 #include "ui/commands/rows.h"
 #include "ui/lua/internal.h"
-#include "ui/lua/source.h"
 #include "ui/repl/prompt.h"
 
 static const char *choose_editor(void)
@@ -57,7 +57,7 @@ static bool edit_text(wf_prompt *prompt, const char *text, size_t length, wf_err
     close(file);
     wf_text edited = {0};
     const bool ok =
-        written && run_editor(path.text, err) && wf_read_source(path.text, &edited, err);
+        written && run_editor(path.text, err) && wf_text_file_read(path.text, &edited, err);
     unlink(path.text);
     if (ok && edited.length > 0) {
         wf_entries_insert(&prompt->entries, wf_text_string(&edited));

@@ -1,7 +1,7 @@
 #include "ui/repl/script.h"
 
+#include "src/data/encoding.h"
 #include "ui/commands/rows.h"
-#include "ui/lua/source.h"
 #include "ui/lua/tokens.h"
 #include "ui/repl/prompt.h"
 #include "ui/viewer/viewer.h"
@@ -58,7 +58,8 @@ bool wf_script_run_input(wf_session *session, wf_error *err)
     wf_text input = {0};
     wf_prompt prompt;
     int64_t last_line = 0;
-    bool ok = wf_prompt_open(&prompt, session, false, err) && wf_read_source(NULL, &input, err) &&
+    bool ok = wf_prompt_open(&prompt, session, false, err) &&
+              wf_text_file_read(NULL, &input, err) &&
               check_entries(&prompt, wf_text_string(&input), &last_line, err);
     wf_entries_add(&prompt.entries, wf_text_string(&input));
     ok = ok && run_entries(&prompt, last_line, err);
@@ -79,7 +80,7 @@ static bool run_file(wf_session *session, const wf_arguments *arguments, wf_erro
         .arguments = arguments->rest,
         .argument_count = arguments->rest_count,
     };
-    bool ok = wf_read_source(chunk.name, &code, err);
+    bool ok = wf_text_file_read(chunk.name, &code, err);
     chunk.code = wf_text_string(&code);
     ok = ok && wf_script_run(session, &chunk, err);
     wf_text_clear(&code);

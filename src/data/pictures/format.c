@@ -58,7 +58,7 @@ static bool read_names(const char *path, wf_lines *names, wf_error *err)
 {
     wf_spool file = {0};
     wf_text text = {0};
-    bool ok = wf_file_append(path, &file, err);
+    bool ok = wf_file_append(path, &file, NULL, err);
     for (wf_passage rest = wf_spool_whole(&file); ok && rest.size > 0;)
         ok = wf_passage_take(&rest, &text, err);
     const char *line = wf_text_string(&text);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/base/names.h"
+#include "src/data/encoding.h"
 #include "src/data/files.h"
 #include "src/data/tokenizers/kind.h"
 
@@ -141,7 +142,7 @@ bool wf_tokenizer_keep(wf_bundle *files, const char *name, wf_span text, wf_erro
 static bool keep_path(wf_bundle *files, const char *path, const char *name, wf_error *err)
 {
     wf_spool spool = {0};
-    bool ok = wf_file_load(path, &spool, err);
+    bool ok = wf_file_load(path, &spool, NULL, err);
     if (ok && spool.size > LARGEST_FILE)
         ok = wf_fail(err, "'%s' has %s; a tokenizer's file may have %s", path,
                      wf_format_bytes(spool.size).text, wf_format_bytes(LARGEST_FILE).text);
@@ -191,7 +192,7 @@ static bool check_ending(wf_tokenizer *t, const char *folder, wf_error *err)
         folder, wf_folder_has(folder, "config.json") ? "config.json" : "bert_config.json", err);
     if (!path)
         return false;
-    json_t *config = json_load_file(path, 0, NULL);
+    json_t *config = wf_text_file_json(path, &(wf_error){0});
     const int64_t expected = json_integer_value(json_object_get(config, "vocab_size"));
     json_decref(config);
     free(path);

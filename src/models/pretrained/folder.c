@@ -1,12 +1,12 @@
 #include "src/models/pretrained/folder.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "src/base/memory.h"
 #include "src/base/system.h"
+#include "src/data/encoding.h"
 #include "src/data/fields.h"
 #include "src/graph/build.h"
 #include "src/models/pretrained/hub.h"
@@ -39,17 +39,9 @@ static bool read_config(wf_model_folder *folder, wf_text *path, wf_error *err)
         wf_hub_advise(folder->name, err);
         return false;
     }
-    json_error_t problem;
-    FILE *file = fopen(wf_text_string(path), "re");
-    if (!file)
-        return wf_fail(err, "%s: %s", wf_text_string(path), strerror(errno));
-    char mark[3];
-    if (fread(mark, 1, sizeof mark, file) != sizeof mark || memcmp(mark, "\xef\xbb\xbf", 3) != 0)
-        (void)fseek(file, 0, SEEK_SET);
-    folder->config = json_loadf(file, 0, &problem);
-    (void)fclose(file);
+    folder->config = wf_text_file_json(wf_text_string(path), err);
     if (!folder->config)
-        return wf_fail(err, "%s:%d: %s", wf_text_string(path), problem.line, problem.text);
+        return false;
     const bool ok = understand_config(folder, err);
     folder->stores_experts = folder->experts != NULL;
     if (!ok)
