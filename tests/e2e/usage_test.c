@@ -52,6 +52,7 @@ static void mistake_in_the_words_is_bad_usage(void **state)
     assert_refused(weft("trian"), 2, "did you mean 'train'?");
     assert_refused(weft("help", "moe_tyni"), 2, "did you mean 'moe_tiny'?");
     assert_refused(weft("runs", "--jsno"), 2, "did you mean '--json'?");
+    assert_refused(weft("loo", "1", "--variable", "y"), 2, "did you mean '--variables'?");
     assert_refused(weft("runs", "--json=yes"), 2, "takes no value");
     assert_refused(weft("runs", "extra"), 2, "one word too many");
     assert_refused(weft("show"), 2, "show needs RUN");

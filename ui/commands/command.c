@@ -195,7 +195,8 @@ static bool take_flag(parser *p, const char *word, wf_error *err)
 
     /* A script may have a --help of its own. */
     const int positional = next_positional(&p->arguments);
-    const bool in_rest = positional >= 0 && command->parameters[positional].type == WF_ARG_REST;
+    const bool in_rest = positional >= 0 && command->parameters[positional].type == WF_ARG_REST &&
+                         !command->parameters[positional].refuses_flags;
     const int common = find_parameter(wf_common_flags, COMMON_FLAGS, name.text);
     if (common == PLUGIN) {
         const char *path = NULL;

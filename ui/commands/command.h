@@ -38,6 +38,7 @@ typedef struct {
     const char *value; /* what usage calls a flag's value: "N" */
     const char *help;
     bool required;
+    bool refuses_flags; /* of a WF_ARG_REST: an unknown flag is a mistake after all */
 } wf_parameter;
 
 typedef struct wf_command wf_command;

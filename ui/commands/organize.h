@@ -14,7 +14,7 @@ bool wf_argument_runs(wf_session *session, const wf_arguments *arguments, wf_run
                       wf_error *err);
 
 /* clang-format off */
-#define WF_PARAMETER_MORE_RUNS {"MORE", WF_ARG_REST, NULL, "more runs"}
+#define WF_PARAMETER_MORE_RUNS {"MORE", WF_ARG_REST, NULL, "more runs", .refuses_flags = true}
 /* clang-format on */
 
 /* A new reference to {"runs": [...], "settings": {"dropout": [0, 0.1]}, "metrics": {"loss": [1.9,
