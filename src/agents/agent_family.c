@@ -36,8 +36,8 @@ static const wf_setting evaluation_rows[] = {
     {"eval_step_limit", WF_SETTING_INTEGER, "1000",
      "Steps after which an episode of an evaluation ends; -1 for no limit.", -1, 1e12,
      .aliases = WF_WORDS("eval_rl_env_max_episode_steps"), .steerable = true},
-    {"debug_videos", WF_SETTING_INTEGER, "1", "Games of each evaluation that are kept as videos.",
-     0, 1000, .aliases = WF_WORDS("num_debug_videos"), .steerable = true},
+    {"eval_videos", WF_SETTING_INTEGER, "1", "Games of each evaluation that are kept as videos.", 0,
+     1000, .aliases = WF_WORDS("num_debug_videos", "debug_videos"), .steerable = true},
 };
 
 static const wf_setting model_rows[] = {
@@ -69,7 +69,7 @@ wf_evaluation wf_agent_evaluation(const wf_config *config)
         .step_limit = wf_config_integer(config, "eval_step_limit"),
         .max_noops = wf_config_integer(config, "eval_max_noops"),
         .temperatures = wf_config_list(config, "eval_temperatures"),
-        .videos = wf_config_integer(config, "debug_videos"),
+        .videos = wf_config_integer(config, "eval_videos"),
     };
     if (!wf_agent_loops(config))
         return e;
@@ -145,7 +145,7 @@ static const wf_preset presets[] = {
      "eval_max_noops=0,default_mesh="},
     {"ppo_bricks", "An agent that learns bricks by PPO in half a minute.", &wf_ppo_family,
      "game=bricks,games=32,frame_stack=1,policy_channels=[16,16],policy_window=2,"
-     "policy_layers=[64],rollout_steps=32,batch_size=128,gae_gamma=0.9,gae_lambda=0.8,"
+     "policy_layers=[64],rollout_steps=32,batch_size=128,discount=0.9,gae_lambda=0.8,"
      "clip_range=0.2,value_loss_coef=0.1,entropy_loss_coef=0.03,optimizer=adam,learning_rate=1e-3,"
      "clip_grad_norm=0.5,learning_rate_schedule=linear_decay,train_steps=300,eval_every=100"},
     {"ppo_original_params", "Tensor2Tensor's PPO for pixel games.", &wf_ppo_family,

@@ -36,7 +36,7 @@ static const wf_setting rows[] = {
      "Where rollouts are played; without a world model, real.",
      .choices = WF_WORDS("simulated", "real"), .aliases = WF_WORDS("env_type"),
      .needs = &with_planner},
-    {"discount", WF_SETTING_REAL, "0.9", "Of each later reward; with a policy's run, its gamma.", 0,
+    {"discount", WF_SETTING_REAL, "0.9", "Of each later reward; with a policy's run, its own.", 0,
      1, .aliases = WF_WORDS("gamma", "gae_gamma"), .needs = &with_planner},
     {"uct_const", WF_SETTING_REAL, "0",
      "Weight of a bonus for actions that the rollout player likes and that were seldom tried.", 0,
@@ -207,7 +207,7 @@ static bool take_preset(wf_config *draft, const wf_config *asked, wf_error *err)
 static bool take_gamma(wf_config *draft, const wf_recipe *policy, wf_error *err)
 {
     wf_config *trained = wf_agent_config(policy, err);
-    const int at = trained ? wf_config_find(trained, "gae_gamma", err) : -1;
+    const int at = trained ? wf_config_find(trained, "discount", err) : -1;
     const bool ok =
         at >= 0 && wf_config_assign(draft, "discount", wf_config_text(trained, at).text, err);
     wf_config_free(trained);

@@ -22,7 +22,7 @@ extern const wf_settings wf_ppo_settings;
  * ball on the other, and then no advantage leads it there. */
 #define WF_PPO_TINY                                                                         \
     "optimizer=adam,learning_rate=2e-3,learning_rate_schedule=constant,clip_grad_norm=0.5," \
-    "batch_size=128,rollout_steps=32,gae_gamma=0.9,clip_range=0.2,"                         \
+    "batch_size=128,rollout_steps=32,discount=0.9,clip_range=0.2,"                          \
     "gae_lambda=0.8,entropy_loss_coef=0.05,"                                                \
     "policy_channels=[16,16],policy_window=4,policy_layers=[64]"
 #define WF_PPO_BASE                                                                           \

@@ -51,7 +51,7 @@ static bool keep_outcome(void *context, const wf_env *env, const wf_choices *cho
     (void)choices;
     sampler *s = context;
     const wf_env_view *view = wf_env_look(env);
-    const double gamma = wf_config_real(s->play->config, "gae_gamma");
+    const double gamma = wf_config_real(s->play->config, "discount");
     const bool is_last = s->row + s->games == s->steps * s->games;
     float *next_values = s->values + s->row + s->games;
     if ((is_last || memchr(view->status, WF_GAME_CUT, (size_t)s->games)) &&
@@ -107,8 +107,8 @@ static void estimate_advantages(const sampler *s)
     const wf_config *config = s->play->config;
     const wf_trajectories played = {s->steps, s->games, s->rewards, s->done, s->values};
     float *advantages = rows_from(s, WF_PPO_ADVANTAGE, 0);
-    wf_advantages(&played, wf_config_real(config, "gae_gamma"),
-                  wf_config_real(config, "gae_lambda"), advantages, rows_from(s, WF_PPO_RETURN, 0));
+    wf_advantages(&played, wf_config_real(config, "discount"), wf_config_real(config, "gae_lambda"),
+                  advantages, rows_from(s, WF_PPO_RETURN, 0));
     wf_normalize_advantages(advantages, s->steps * s->games);
 }
 

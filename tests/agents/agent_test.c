@@ -14,7 +14,7 @@
 
 #define SMALL                                                                              \
     "games=2,rollout_steps=5,batch_size=5,passes=1,policy_channels=[2],policy_layers=[4]," \
-    "eval_games=1,eval_temperatures=[0],eval_max_noops=0,eval_step_limit=8,debug_videos=0"
+    "eval_games=1,eval_temperatures=[0],eval_max_noops=0,eval_step_limit=8,eval_videos=0"
 #define SMALL_WORLD                                                                  \
     "world_hparams=hidden_size=8 batch_size=2 eval_examples=2 num_compress_steps=1 " \
     "num_hidden_layers=0 predicted_frames=1 warmup_steps=1"

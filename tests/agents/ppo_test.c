@@ -314,7 +314,7 @@ static void only_a_true_end_forfeits_the_value_of_the_last_stack(void **state)
                                    .highest_reward = 1};
     wf_env *env = wf_env_new(&kind, NULL, &traits, &(wf_env_options){2, 1, .step_limit = 3}, &err);
     wf_config *config =
-        new_config("rollout_steps=4,policy_layers=[],gae_gamma=0.5,gae_lambda=1", &err);
+        new_config("rollout_steps=4,policy_layers=[],discount=0.5,gae_lambda=1", &err);
     assert_ok(env && config, err);
     wf_bundle weights = {0};
     put_numbers(&weights, "logits/weight", WF_SHAPE({"input", 1}, {"action", 2}), NULL);

@@ -90,7 +90,7 @@ static void presets_are_planned_and_swept_as_networks_are(void **state)
                     "hidden over m");
     const char *const *sweep =
         WORDS("sweep", "ppo_tiny", "--data", "tictactoe", "--name", "clips", "--steps", "1",
-              "--over", "clip_range=0.1,0.3", "--hparams", "rollout_steps=8,debug_videos=0");
+              "--over", "clip_range=0.1,0.3", "--hparams", "rollout_steps=8,eval_videos=0");
     assert_contains(assert_status(program_run(NULL, sweep), 0).out, "mean_reward");
     assert_contains(assert_status(program_run(NULL, sweep), 0).err, "is done already");
     assert_contains(weft_ok("profile", "1", "--steps", "1").out, "product");

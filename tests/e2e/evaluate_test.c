@@ -8,9 +8,9 @@
 
 static const char small_loop[] =
     "epochs=2,real_steps=1008,world_updates=2,world_stride=2,policy_iterations=1,"
-    "world_hparams=hidden_size=8 batch_size=2,eval_games=1,debug_videos=0,"
+    "world_hparams=hidden_size=8 batch_size=2,eval_games=1,eval_videos=0,"
     "eval_model_batch_size=1,eval_model_batches=1,eval_model_steps=4";
-static const char short_dreams[] = "random_starts_step_limit=70,simulated_rollout_length=8";
+static const char short_dreams[] = "random_starts_step_limit=70,model_steps=8";
 
 static double count_metrics(int run, const char *pattern)
 {

@@ -55,8 +55,8 @@ static void take_env(lua_State *L, int index, call *c)
     suggest_count(L, config, scores_player && options->games > 1, "games", options->games);
     suggest_count(L, config, options->max_noops > 0 && wf_config_is(config, "mode", "agent_real"),
                   "max_noops", options->max_noops);
-    suggest_count(L, config, options->step_limit > 0,
-                  real ? "step_limit" : "simulated_rollout_length", options->step_limit);
+    suggest_count(L, config, options->step_limit > 0, real ? "step_limit" : "model_steps",
+                  options->step_limit);
     if (!real && !c->own.world && !c->own.model.id)
         wf_lua_take_model(L, index, &c->own);
 }
