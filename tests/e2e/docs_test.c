@@ -131,6 +131,20 @@ static void the_reference_has_commands_functions_presets_and_settings(void **sta
     assert_links_resolve(scratch_path("all help").text, "./*.md");
 }
 
+static void the_kept_reference_is_what_the_program_writes(void **state)
+{
+    (void)state;
+    const program_options bundled_only = {.variable = "WEFT_PLUGIN_PATH="};
+    assert_status(program_run(&bundled_only, WORDS("help", "--to", "fresh")), 0);
+    for (const char *const *name = WORDS("commands", "lua", "presets", "settings"); *name; name++) {
+        char *kept = read_page(source_path(wf_format("docs/reference/%s.md", *name).text).text);
+        const bool same = wf_same(kept, scratch_read(wf_format("fresh/%s.md", *name).text));
+        free(kept);
+        if (!same)
+            test_fail("docs/reference/%s.md is out of date; run ./dev reference", *name);
+    }
+}
+
 static void every_link_of_the_manual_resolves(void **state)
 {
     (void)state;
@@ -142,6 +156,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_link_to_no_file_or_to_no_heading_is_noticed),
         cmocka_unit_test(the_reference_has_commands_functions_presets_and_settings),
+        cmocka_unit_test(the_kept_reference_is_what_the_program_writes),
         cmocka_unit_test(every_link_of_the_manual_resolves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
