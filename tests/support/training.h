@@ -19,9 +19,9 @@ typedef struct training {
     wf_bundle checkpoint; /* the latest */
     int64_t checkpoint_step;
     int checkpoint_count;
+    bool begun;
     wf_text notes; /* a line each; a warning's begins with "warning: " */
     double work;   /* as last shown */
-    bool begun;
     int64_t end_step;
     wf_error error;
     int64_t interrupt_at;  /* if set, the user asks to stop when this step is shown */
