@@ -21,7 +21,7 @@ endforeach
 long_tests = ['e2e/shakespeare', 'e2e/scripts', 'e2e/stopping', 'e2e/video']
 
 # They draw long chains or train for long to check a statistic, on paths that shorter tests take
-# too. The suite `statistics` is left out under ThreadSanitizer.
+# too. The suite `statistics` is left out under the sanitizers.
 statistical_tests = ['agents/world_catch', 'prob/calibration', 'prob/metric']
 
 # A test's own code takes longer to optimize than to run, but for the oracles of kernels.

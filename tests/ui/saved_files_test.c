@@ -69,13 +69,17 @@ static const variant layouts[] = {
     {"dotted dates", {{"2024-01-05", "5.1.2024"}}, .needs_types = true},
 };
 
+/* Without strstr, which under AddressSanitizer measures all the rest of the text at each call. */
 static void replace_all(wf_text *text, const char *old, const char *with)
 {
     wf_text out = {0};
-    const char *rest = wf_text_string(text);
-    for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
-        wf_text_add(&out, "%.*s%s", (int)(at - rest), rest, with);
-    wf_text_add(&out, "%s", rest);
+    const int64_t length = (int64_t)strlen(old);
+    for (int64_t at = 0; at < text->length;) {
+        const char *here = text->bytes + at;
+        const bool found = at + length <= text->length && memcmp(here, old, (size_t)length) == 0;
+        wf_text_add_bytes(&out, found ? with : here, found ? (int64_t)strlen(with) : 1);
+        at += found ? length : 1;
+    }
     wf_text_clear(text);
     *text = out;
 }
